@@ -1,0 +1,47 @@
+#include "ir/access.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <array>
+
+namespace tile2cu::ir {
+namespace {
+
+// The order of the operands.
+constexpr std::array kAccessFields{&Access::base, &Access::offsets,  &Access::mask,
+                                   &Access::data, &Access::expected, &Access::shared};
+constexpr std::array kDimensionFields{&Dimension::origin, &Dimension::stride, &Dimension::extent, &Dimension::first,
+                                      &Dimension::end};
+
+}  // namespace
+
+bool Access::is_guarded() const {
+  return mask || llvm::any_of(dimensions, [](const Dimension& dimension) { return dimension.first || dimension.end; });
+}
+
+bool is_access(const Op& op) { return std::holds_alternative<AccessAttributes>(op.attributes); }
+
+Access access_of(const Op& op) {
+  Access access;
+  unsigned next = 0;
+  for (const auto field : kAccessFields) access.*field = op.operand(next++);
+  for (const int axis : op.as<AccessAttributes>().axes) {
+    Dimension& dimension = access.dimensions.emplace_back(Dimension{axis});
+    for (const auto field : kDimensionFields) dimension.*field = op.operand(next++);
+  }
+  return access;
+}
+
+void set_access(Op& op, const Access& access) {
+  Values operands;
+  auto& axes = op.as<AccessAttributes>().axes;
+  axes.clear();
+  for (const auto field : kAccessFields) operands.push_back(access.*field);
+  for (const Dimension& dimension : access.dimensions) {
+    axes.push_back(dimension.axis);
+    for (const auto field : kDimensionFields) operands.push_back(dimension.*field);
+  }
+  op.set_operands(operands);
+}
+
+}  // namespace tile2cu::ir

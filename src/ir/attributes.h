@@ -1,0 +1,140 @@
+// The kinds of operation, and what each holds besides its operands.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "ir/math.h"
+#include "ir/schedule_attributes.h"
+
+namespace tile2cu::ir {
+
+#define TILE2CU_TILE_OPS(X)                                                                                       \
+  /* Constant. A scalar. */                                                                                       \
+  X(Constant, "constant")                                                                                         \
+  /* Axis. The block's place in the logical grid, and the grid's size: u32. */                                    \
+  X(BlockId, "block_id")                                                                                          \
+  X(BlockCount, "block_count")                                                                                    \
+  /* Symbol. The address of a variable in global memory. */                                                       \
+  X(Global, "global")                                                                                             \
+  /* 0, 1, 2, ... as a tile of rank 1. */                                                                         \
+  X(Iota, "iota")                                                                                                 \
+  /* Arithmetic. Operands are scalars, or have the result's rank and stretch to its shape. */                     \
+  X(Elementwise, "elementwise")                                                                                   \
+  /* Promise. (value) -> the same value. */                                                                       \
+  X(Assume, "assume")                                                                                             \
+  /* (a scalar, or a tile of the result's rank) */                                                                \
+  X(Broadcast, "broadcast")                                                                                       \
+  /* (tile) The same row-major sequence. */                                                                       \
+  X(Reshape, "reshape")                                                                                           \
+  /* AxisOrder. (tile) */                                                                                         \
+  X(Permute, "permute")                                                                                           \
+  /* Axis. (first, second) */                                                                                     \
+  X(Concatenate, "concatenate")                                                                                   \
+  /* Steps. (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                          \
+  X(Window, "window")                                                                                             \
+  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                         \
+  X(Gather, "gather")                                                                                             \
+  /* Combination. (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */ \
+  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                         \
+  X(Reduce, "reduce")                                                                                             \
+  X(Scan, "scan")                                                                                                 \
+  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                     \
+  X(Mma, "mma")                                                                                                   \
+  /* AccessAttributes. The operands are those of `Access`. An atomic gives the old values, unless it stores. */   \
+  X(Load, "load")                                                                                                 \
+  X(Store, "store")                                                                                               \
+  X(Atomic, "atomic")                                                                                             \
+  /* Text, a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */         \
+  X(Print, "print")                                                                                               \
+  /* Text, a message. Prints it and stops the kernel with an error. */                                            \
+  X(Trap, "trap")                                                                                                 \
+  /* (condition) Two regions without arguments, which yield the results. */                                       \
+  X(If, "if")                                                                                                     \
+  /* LoopHints. (first, end, step, initial values...) The region takes the index and the carried values, and */   \
+  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */      \
+  X(For, "for")                                                                                                   \
+  /* (initial values...) The region takes the carried values and yields the next ones, then whether to run */     \
+  /* again. It runs at least once. */                                                                             \
+  X(Loop, "loop")                                                                                                 \
+  X(Yield, "yield")
+
+enum class OpKind : uint8_t {
+#define TILE2CU_ENUMERATOR(enumerator, name) enumerator,
+  TILE2CU_TILE_OPS(TILE2CU_ENUMERATOR) TILE2CU_SCHEDULE_OPS(TILE2CU_ENUMERATOR)
+#undef TILE2CU_ENUMERATOR
+};
+
+llvm::StringRef name_of(OpKind kind);
+
+/// The operands of a `For` that come before its initial values.
+constexpr unsigned kLoopBounds = 3;
+
+struct Axis {
+  int axis;
+};
+
+/// Axis i of the result is axis `order[i]` of the operand.
+struct AxisOrder {
+  llvm::SmallVector<int, 4> order;
+};
+
+struct Steps {
+  Shape steps;
+};
+
+/// The expression that names the variable at the end of the translation unit.
+struct Symbol {
+  std::string spelling;
+};
+
+struct Text {
+  std::string text;
+};
+
+/// What the program promises of a value. For a pointer, `divisor` counts bytes. The bounds are inclusive.
+struct Promise {
+  int64_t divisor = 1;
+  std::optional<int64_t> lowest, highest;
+};
+
+struct Combination {
+  int axis;
+  /// The operands may be combined in any order, not just in any grouping.
+  bool commutative = false;
+  /// Where warps exchange their partial results, once the schedule needs it.
+  llvm::SmallVector<Buffer*, 1> exchange;
+};
+
+struct LoopHints {
+  std::optional<int> stages;
+  /// From `#pragma unroll`: 0 for all the way.
+  std::optional<int> unroll;
+};
+
+/// These three are in the order of the language header's enumerations.
+enum class AtomicKind : uint8_t { Load, Store, Add, Sub, And, Or, Xor, Max, Min, Exchange, CompareExchange };
+enum class MemoryOrder : uint8_t { Relaxed, Acquire, Release, AcquireRelease };
+enum class MemoryScope : uint8_t { Block, Device, System };
+
+struct AccessAttributes {
+  /// The shape of the tile that moves.
+  Shape shape;
+  /// For each dimension of the array, the axis of the tile that runs along it, or -1 if none does.
+  llvm::SmallVector<int, 4> axes;
+  bool allow_tma = true;
+  AtomicKind atomic = AtomicKind::Load;
+  MemoryOrder order = MemoryOrder::Relaxed;
+  MemoryScope scope = MemoryScope::System;
+  Transfer transfer;
+};
+
+using Attributes = std::variant<std::monostate, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
+                                Combination, LoopHints, AccessAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+
+}  // namespace tile2cu::ir

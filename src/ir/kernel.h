@@ -1,0 +1,62 @@
+// One instantiation of a tile kernel, for one target.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+#include "ir/schedule.h"
+#include "ir/target.h"
+
+namespace tile2cu::ir {
+
+/// One argument of the kernel's body. A struct that is passed by value gives one for each scalar in it.
+struct Parameter {
+  /// The parameter of the source that holds it, counted after packs are expanded.
+  int source_index = 0;
+  /// Where it lies in that parameter, if that is a struct.
+  std::optional<int64_t> byte_offset;
+  bool is_restrict = false;
+};
+
+struct Hint {
+  int64_t value = 0;
+  Location location;
+};
+
+/// A shape as the program wrote it, as in `ct::shape<TM, 64>`: the name of each length, or "" for other expressions.
+struct SpelledShape {
+  Shape shape;
+  std::vector<std::string> names;
+};
+
+/// What the front end knows of a kernel besides its body.
+struct Signature {
+  /// Without namespaces and template arguments.
+  std::string name;
+  /// As a reader would write it: `library::fill<16>`.
+  std::string display_name;
+  Location location;
+  const Target* target = nullptr;
+  std::vector<Parameter> parameters;
+  /// Those that apply to the target.
+  std::map<std::string, Hint> hints;
+  std::vector<SpelledShape> spelled_shapes;
+};
+
+struct Kernel {
+  Signature signature;
+  Schedule schedule;
+  /// Its arguments are the parameters.
+  Block body{nullptr};
+
+  const Target& target() const { return *signature.target; }
+  std::optional<int64_t> hint(const std::string& key) const {
+    const auto found = signature.hints.find(key);
+    return found == signature.hints.end() ? std::nullopt : std::optional(found->second.value);
+  }
+};
+
+}  // namespace tile2cu::ir

@@ -1,0 +1,112 @@
+// The operations that apply to each element on its own.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "ir/type.h"
+
+namespace tile2cu::ir {
+
+// Enumerator, name, number of operands. The names are those of the language header's `detail::operation`.
+//
+// Operands have one element type, and so has the result, with these exceptions. Comparisons and tests give bool. The
+// count of a shift is any integer. `select` starts with a bool. `convert` and `bitcast` give any type, pointers
+// included. `offset` moves a pointer by any integer, counted in elements. Nothing is promoted: unsigned integers wrap
+// at their own width (bool at one bit), and signed overflow is undefined.
+#define TILE2CU_MATH(X)               \
+  X(Add, "add", 2)                    \
+  X(Sub, "sub", 2)                    \
+  X(Mul, "mul", 2)                    \
+  X(Div, "div", 2)                    \
+  X(Remainder, "remainder", 2)        \
+  X(FloorDiv, "floordiv", 2)          \
+  X(CeilDiv, "ceildiv", 2)            \
+  X(MulHi, "mulhi", 2)                \
+  X(Fma, "fma", 3)                    \
+  X(Max, "max", 2)                    \
+  X(Min, "min", 2)                    \
+  X(MaxNan, "max_propagating_nan", 2) \
+  X(MinNan, "min_propagating_nan", 2) \
+  X(Abs, "abs", 1)                    \
+  X(Negate, "negate", 1)              \
+  X(And, "bit_and", 2)                \
+  X(Or, "bit_or", 2)                  \
+  X(Xor, "bit_xor", 2)                \
+  X(Not, "bit_not", 1)                \
+  X(ShiftLeft, "shift_left", 2)       \
+  X(ShiftRight, "shift_right", 2)     \
+  X(Equal, "equal", 2)                \
+  X(NotEqual, "not_equal", 2)         \
+  X(Less, "less", 2)                  \
+  X(LessEqual, "less_equal", 2)       \
+  X(Greater, "greater", 2)            \
+  X(GreaterEqual, "greater_equal", 2) \
+  X(IsNan, "isnan", 1)                \
+  X(IsInf, "isinf", 1)                \
+  X(Exp, "exp", 1)                    \
+  X(Exp2, "exp2", 1)                  \
+  X(Log, "log", 1)                    \
+  X(Log2, "log2", 1)                  \
+  X(Sqrt, "sqrt", 1)                  \
+  X(Rsqrt, "rsqrt", 1)                \
+  X(Sin, "sin", 1)                    \
+  X(Cos, "cos", 1)                    \
+  X(Tan, "tan", 1)                    \
+  X(Sinh, "sinh", 1)                  \
+  X(Cosh, "cosh", 1)                  \
+  X(Tanh, "tanh", 1)                  \
+  X(Erf, "erf", 1)                    \
+  X(Floor, "floor", 1)                \
+  X(Ceil, "ceil", 1)                  \
+  X(Rint, "rint", 1)                  \
+  X(Pow, "pow", 2)                    \
+  X(Atan2, "atan2", 2)                \
+  X(Select, "select", 3)              \
+  X(Convert, "convert", 1)            \
+  X(Bitcast, "bitcast", 1)            \
+  X(Offset, "offset", 2)
+
+enum class Math : uint8_t {
+#define TILE2CU_ENUMERATOR(enumerator, name, operands) enumerator,
+  TILE2CU_MATH(TILE2CU_ENUMERATOR)
+#undef TILE2CU_ENUMERATOR
+};
+
+/// In the order of the language's `rounding_mode`.
+enum class Rounding : uint8_t { Nearest, Zero, Down, Up, Approximate, Full };
+
+struct Arithmetic {
+  Math math;
+  Rounding rounding = Rounding::Nearest;
+  bool flush_subnormals = false;
+
+  bool operator==(const Arithmetic&) const = default;
+  bool has_default_modes() const { return rounding == Rounding::Nearest && !flush_subnormals; }
+};
+
+/// A number. Integers and pointers are in `integer`, extended as their type says; floating values are in `real`,
+/// already rounded to their type.
+struct Constant {
+  int64_t integer = 0;
+  double real = 0;
+};
+
+llvm::StringRef name_of(Math math);
+std::optional<Math> math_named(llvm::StringRef name);
+int operand_count(Math math);
+bool is_comparison(Math math);
+
+/// `value` cut to the width of `type`.
+int64_t wrap(int64_t value, Element type);
+/// `value` rounded to the nearest number of the floating `type`.
+double round_to(double value, Element type);
+
+/// The result for constant operands, where it is defined and the same on every device.
+std::optional<Constant> evaluate(Arithmetic arithmetic, llvm::ArrayRef<Constant> operands, Element operand_type,
+                                 Element result_type);
+
+}  // namespace tile2cu::ir

@@ -1,0 +1,64 @@
+// The types of IR values. A scalar is a tile of rank 0.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/SmallVector.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace tile2cu::ir {
+
+enum class Scalar : uint8_t { Void, Bool, I8, U8, I16, U16, I32, U32, I64, U64, E4M3, E5M2, F16, BF16, TF32, F32, F64 };
+
+/// A number, or a pointer to one. A pointer to a struct is a pointer to bytes (U8); an enumeration is its integer.
+struct Element {
+  Scalar scalar = Scalar::Void;
+  uint8_t indirections = 0;
+  /// The innermost pointee is const.
+  bool is_const = false;
+
+  Element() = default;
+  Element(Scalar number) : scalar(number) {}  // NOLINT(google-explicit-constructor)
+  bool operator==(const Element&) const = default;
+
+  bool is_pointer() const { return indirections > 0; }
+  bool is_bool() const { return *this == Scalar::Bool; }
+  /// Includes bool.
+  bool is_integer() const { return !is_pointer() && scalar >= Scalar::Bool && scalar <= Scalar::U64; }
+  bool is_signed_integer() const;
+  bool is_floating() const { return !is_pointer() && scalar >= Scalar::E4M3; }
+  int bytes() const;
+  /// 1 for bool.
+  int bits() const { return is_bool() ? 1 : 8 * bytes(); }
+  Element pointer(bool to_const = false) const;
+  Element pointee() const;
+};
+
+using Shape = llvm::SmallVector<int64_t, 4>;
+
+struct Type {
+  Element element;
+  Shape shape;
+
+  bool operator==(const Type&) const = default;
+  int rank() const { return static_cast<int>(shape.size()); }
+  bool is_scalar() const { return shape.empty(); }
+  int64_t size() const;
+  Type with(Element other) const { return {other, shape}; }
+};
+
+int64_t product(llvm::ArrayRef<int64_t> numbers);
+
+/// The shape that both stretch to, aligned at the last axis, if there is one.
+std::optional<Shape> broadcast_shape(llvm::ArrayRef<int64_t> a, llvm::ArrayRef<int64_t> b);
+
+/// The axis of `to` that each axis of `from` becomes (-1 for axes of length 1), if a reshape between the two only
+/// adds and drops axes of length 1.
+std::optional<llvm::SmallVector<int, 4>> match_axes(llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to);
+
+std::string to_string(Element element);
+std::string to_string(const Type& type);
+
+}  // namespace tile2cu::ir
