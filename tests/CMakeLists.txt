@@ -1,1 +1,21 @@
-add_subdirectory(unit)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(NOT TARGET tile2cu OR NOT TARGET tile2cu_on_emulator)
+  return()
+endif()
+
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} acceptance/*.cu programs/*.cu)
+foreach(program IN LISTS programs)
+  cmake_path(REMOVE_EXTENSION program OUTPUT_VARIABLE name)
+  if(program MATCHES "/rejected/")
+    add_test(NAME ${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/expect_rejection.py
+                                  $<TARGET_FILE:tile2cu> ${CMAKE_CURRENT_SOURCE_DIR}/${program})
+    set_tests_properties(${name} PROPERTIES LABELS rejected)
+  else()
+    tile2cu_add_program_tests(${name} ${program})
+  endif()
+endforeach()

@@ -1,4 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT sources)
+  return()
+endif()
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE tile2cu_ir GTest::gtest_main)
 add_test(NAME unit COMMAND unit_tests)

@@ -1,0 +1,33 @@
+# Self-checking tile programs as tests: a program passes by exiting with 0, and is skipped with 77.
+include_guard(GLOBAL)
+
+# Each way to run a program is a test label, and has a target programs_<way> that builds its programs.
+foreach(way reference sm_90a sm_80 gpu_sm_90a gpu_sm_80)
+  add_custom_target(programs_${way})
+endforeach()
+
+function(_tile2cu_add_program_test name source way mode arch)
+  string(MAKE_C_IDENTIFIER "${name}_${way}" target)
+  add_executable(${target})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/acceptance)
+  tile2cu_sources(${target} ${source} ON ${mode} ARCH ${arch})
+  add_dependencies(programs_${way} ${target})
+  add_test(NAME ${name}:${way} COMMAND ${target})
+  set_tests_properties(${name}:${way} PROPERTIES LABELS ${way} SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# Adds the tests <name>:<way> for one program.
+function(tile2cu_add_program_tests name source)
+  _tile2cu_add_program_test(${name} ${source} reference reference sm_90a)
+  _tile2cu_add_program_test(${name} ${source} sm_90a emulator sm_90a)
+  # The code for the two architectures differs most where there is a matrix product.
+  file(STRINGS ${source} products REGEX "(mma[a-z0-9_]*|matmul)\\(")
+  if(products OR TILE2CU_EXHAUSTIVE_TESTS)
+    _tile2cu_add_program_test(${name} ${source} sm_80 emulator sm_80)
+  endif()
+  if(TILE2CU_GPU_TESTS)
+    _tile2cu_add_program_test(${name} ${source} gpu_sm_90a gpu sm_90a)
+    _tile2cu_add_program_test(${name} ${source} gpu_sm_80 gpu sm_80)
+  endif()
+endfunction()
