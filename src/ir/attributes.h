@@ -115,12 +115,20 @@ struct LoopHints {
   std::optional<int> stages;
   /// From `#pragma unroll`: 0 for all the way.
   std::optional<int> unroll;
+  /// Its iterations are blocks of the logical grid, which are not ordered with one another.
+  bool walks_grid = false;
 };
 
 /// These three are in the order of the language header's enumerations.
 enum class AtomicKind : uint8_t { Load, Store, Add, Sub, And, Or, Xor, Max, Min, Exchange, CompareExchange };
 enum class MemoryOrder : uint8_t { Relaxed, Acquire, Release, AcquireRelease };
 enum class MemoryScope : uint8_t { Block, Device, System };
+
+/// As the runtime spells them.
+llvm::StringRef name_of(Rounding rounding);
+llvm::StringRef name_of(AtomicKind kind);
+llvm::StringRef name_of(MemoryOrder order);
+llvm::StringRef name_of(MemoryScope scope);
 
 struct AccessAttributes {
   /// The shape of the tile that moves.

@@ -74,6 +74,13 @@ class Layout {
 /// running along the last axes of `order` first.
 Layout blocked_layout(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int> order, int64_t vector, int warps);
 
+/// The accumulator of mma.sync and wgmma, which is also their first operand if that has 16 bits. Warps interleave in
+/// bands of 16 rows, and take adjacent ranges of columns.
+Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps);
+
+/// Whether each 8 registers of a warp make up 16 x 16 elements in the order of ldmatrix and stmatrix.
+bool holds_matrices(const Layout& layout, int row_axis, int column_axis);
+
 std::string to_string(const Layout& layout);
 
 }  // namespace tile2cu::ir

@@ -2,8 +2,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <array>
-
 namespace tile2cu::ir {
 namespace {
 
@@ -23,13 +21,6 @@ constexpr uint64_t kOrderGap = uint64_t{1} << 32;
 
 }  // namespace
 
-llvm::StringRef name_of(OpKind kind) {
-#define TILE2CU_NAME(enumerator, name) name,
-  static constexpr std::array kNames{TILE2CU_TILE_OPS(TILE2CU_NAME) TILE2CU_SCHEDULE_OPS(TILE2CU_NAME)};
-#undef TILE2CU_NAME
-  return kNames.at(static_cast<size_t>(kind));
-}
-
 Block* Value::block() const { return op_ ? op_->block() : block_; }
 
 unsigned Value::index() const {
@@ -41,6 +32,13 @@ unsigned Value::index() const {
 void Value::replace_uses_with(Value* other) {
   if (other == this) return;
   while (!uses_.empty()) uses_.back().user->set_operand(uses_.back().index, other);
+}
+
+Value& Value::describe_as(const Value& other) {
+  name = other.name;
+  storage = other.storage;
+  layout = other.layout;
+  return *this;
 }
 
 Op::Op(OpKind op_kind, Attributes op_attributes, Location where)

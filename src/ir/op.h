@@ -59,6 +59,8 @@ class Value {
   /// In no particular order.
   llvm::ArrayRef<Use> uses() const { return uses_; }
   void replace_uses_with(Value* other);
+  /// Takes the name, the storage and the layout of `other`.
+  Value& describe_as(const Value& other);
 
  private:
   friend class Op;

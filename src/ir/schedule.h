@@ -1,15 +1,114 @@
 // The decisions that hold for a whole kernel.
 #pragma once
 
+#include <deque>
+#include <string>
 #include <vector>
 
-#include "ir/diagnostic.h"
+#include "ir/op.h"
 
 namespace tile2cu::ir {
 
+/// A tile in shared memory, stored as a matrix: the last axis of `order` makes the columns, and the others the rows.
+/// It is laid out as the runtime's `SharedTile`.
+struct Buffer {
+  std::string name;
+  Type type;
+  llvm::SmallVector<int, 4> order;
+  /// Unused elements at the end of each row.
+  int64_t padding = 0;
+  /// The width of the hardware swizzle in bytes, or 0.
+  int swizzle = 0;
+  int stages = 1;
+  /// The ring whose barriers guard it, if any.
+  Ring* ring = nullptr;
+  Location location;
+  /// Buffers of one `area` but different `overlay`s use the same memory at different times.
+  int area = -1, overlay = 0;
+
+  int column_axis() const { return order.back(); }
+  int64_t rows() const { return type.size() / type.shape[column_axis()]; }
+  int64_t columns() const { return type.shape[column_axis()] + padding; }
+  int64_t alignment() const { return swizzle ? 8 * swizzle : 128; }
+  /// The columns that lie together before the next row starts.
+  int64_t slab_columns() const { return swizzle ? swizzle / type.element.bytes() : columns(); }
+  int64_t stage_bytes() const;
+  int64_t bytes() const { return stages * stage_bytes(); }
+  int64_t byte_offset(llvm::ArrayRef<int64_t> coordinates) const;
+  bool overlaps(const Buffer& other) const {
+    return this == &other || (area == other.area && overlay != other.overlay);
+  }
+};
+
+/// A queue of stages from the producer to the consumers, with a `full` and an `empty` mbarrier for each.
+struct Ring {
+  /// Prefixes the names of its barriers; empty if the kernel has no other ring.
+  std::string name;
+  int stages = 1;
+  /// What TMA delivers to each stage.
+  int64_t bytes = 0;
+  /// Its buffers are read by ordinary loads, not only by wgmma.
+  bool read_by_threads = false;
+};
+
+/// An array as TMA sees it. The values belong to `Schedule::host`; lists run from the innermost dimension outward.
+struct TensorMap {
+  std::string name;
+  Value* base = nullptr;
+  Values extents;
+  /// Of all dimensions but the innermost.
+  Values strides;
+  Shape box;
+  int swizzle = 0;
+};
+
+/// What the launcher checks of a value in `Schedule::host` before it chooses this variant.
+struct Assumption {
+  Value* value;
+  Promise promise;
+};
+
 struct Schedule {
+  /// Those that compute; a producer's come on top.
+  int warps = 0;
+  int producer_warps = 0;
+  /// How many blocks are meant to share a multiprocessor; 0 leaves it to ptxas.
+  int occupancy = 0;
+  /// Resident blocks walk the logical grid.
+  bool persistent = false;
+  /// The buffers exceed shared memory, and lie in a workspace in global memory.
+  bool uses_workspace = false;
+  int64_t shared_bytes = 0;
+
+  std::deque<Buffer> buffers;
+  std::deque<Ring> rings;
+  std::deque<TensorMap> maps;
+  std::vector<Assumption> assumptions;
+  /// Scalar code for the launcher. Its arguments are the parameters.
+  Block host{nullptr};
   /// Hints that could not be honoured.
   std::vector<Diagnostic> warnings;
+
+  int threads() const { return (warps + producer_warps) * kWarpSize; }
+  /// Whether some launches cannot use this variant.
+  bool is_conditional() const { return !assumptions.empty() || !maps.empty(); }
 };
+
+/// Whether `op` gives its first operand's elements at other coordinates.
+bool is_view(const Op& op);
+/// The `Slot` that a shared tile is a view of.
+Op* slot_of(const Value* shared);
+Buffer& buffer_of(const Value* shared);
+
+/// The axis of a tile that a chain of permutations and of reshapes around axes of length 1 starts from.
+struct AxisSource {
+  Value* tile;
+  /// For each axis of the chain's result; -1 for those of length 1.
+  llvm::SmallVector<int, 4> axes;
+};
+AxisSource trace_axes(Value* value);
+
+/// Whether the rows of the buffer behind a matrix operand run along `k_axis`.
+bool is_k_major(Value* shared, int k_axis);
 
 }  // namespace tile2cu::ir

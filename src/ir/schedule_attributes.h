@@ -55,10 +55,11 @@ struct Transfer {
   int64_t vector = 1;
   /// The bounds along `axis` never cut through a vector.
   bool whole_vectors = true;
-  /// Which thread moves which element, if no tile in registers says so.
+  /// Which thread moves which element.
   Layout layout;
+  /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
-  Ring* ring = nullptr;
+  llvm::SmallVector<int, 4> map_order;
 };
 
 struct SharedTransfer {
@@ -66,14 +67,15 @@ struct SharedTransfer {
   int64_t vector = 1;
   /// By ldmatrix or stmatrix.
   bool matrices = false;
+  Layout layout;
 };
 
 enum class MmaUnit : uint8_t { Scalar, Warp, Warpgroup };
 
 struct Product {
   MmaUnit unit = MmaUnit::Scalar;
-  /// The columns of one instruction.
-  int64_t columns = 0;
+  /// How many warps share the rows and the columns, on tensor cores.
+  int64_t row_warps = 1, column_warps = 1;
 };
 
 struct BufferRef {

@@ -33,4 +33,11 @@ std::string join(const Range& items, llvm::StringRef separator) {
   return join(items, separator, [](const auto& item) { return item; });
 }
 
+/// As a C string literal.
+inline std::string quoted(llvm::StringRef text) {
+  std::string literal;
+  llvm::raw_string_ostream(literal).write_escaped(text);
+  return cat("\"", literal, "\"");
+}
+
 }  // namespace tile2cu
