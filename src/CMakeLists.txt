@@ -4,6 +4,7 @@ find_package(Clang REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/clang)
 # One static library for each stage, made of every source under its folder.
 function(tile2cu_add_stage stage)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tile2cu_${stage} STATIC ${sources})
   target_include_directories(tile2cu_${stage} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(tile2cu_${stage} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -12,3 +13,18 @@ function(tile2cu_add_stage stage)
 endfunction()
 
 tile2cu_add_stage(ir LLVM)
+tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
+
+# Clang's headers take most of the time that a file of the front end needs to compile.
+target_precompile_headers(tile2cu_frontend PRIVATE
+  <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
+  <clang/Basic/SourceManager.h> <clang/Lex/Preprocessor.h>)
+
+# Where tile2cu looks when it finds nothing beside its own binary.
+target_compile_definitions(tile2cu_frontend PUBLIC
+  TILE2CU_RUNTIME_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include"
+  TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
+  TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+
+add_executable(tile2cu driver/main.cpp)
+target_link_libraries(tile2cu PRIVATE tile2cu_frontend)

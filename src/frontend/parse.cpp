@@ -1,0 +1,115 @@
+#include "frontend/parse.h"
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/Attr.h>
+#include <clang/Driver/CreateInvocationFromArgs.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/Support/Process.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include "frontend/hints.h"
+
+namespace tile2cu::frontend {
+namespace {
+
+constexpr llvm::StringLiteral kPreludeName = "/<tile2cu prelude>";
+constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
+#undef __tile__
+#undef __tile_global__
+#define __tile__ __attribute__((device, annotate("tile2cu.tile")))
+#define __tile_global__ __attribute__((global, annotate("tile2cu.kernel")))
+#define __CUDACC_TILE__ 1
+#define __CUDACC_VER_MAJOR__ 13
+#define __CUDACC_VER_MINOR__ 4
+#define __CUDACC_VER_BUILD__ 0
+#ifndef __inline_hint__
+#define __inline_hint__
+#endif
+// A launch may leave out the block size.
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = dim3(), size_t, void*);
+)";
+
+/// Saves the time of parsing library code that neither runs on the device nor instantiates the program's templates.
+class LibrarySkipper : public clang::ASTConsumer {
+ public:
+  explicit LibrarySkipper(const clang::SourceManager& sources) : sources_(sources) {}
+
+  bool shouldSkipFunctionBody(clang::Decl* decl) override {
+    return sources_.isInSystemHeader(decl->getLocation()) && !decl->isTemplated() &&
+           !decl->hasAttr<clang::CUDADeviceAttr>();
+  }
+
+ private:
+  const clang::SourceManager& sources_;
+};
+
+class ParseAction : public clang::ASTFrontendAction {
+ public:
+  explicit ParseAction(const MakeObserver& make_observer) : make_observer_(make_observer) {}
+
+ protected:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
+    clang::Preprocessor& preprocessor = compiler.getPreprocessor();
+    accept_hints(preprocessor);
+    if (make_observer_) preprocessor.addPPCallbacks(make_observer_(preprocessor));
+    return std::make_unique<LibrarySkipper>(compiler.getSourceManager());
+  }
+
+ private:
+  const MakeObserver& make_observer_;
+};
+
+std::vector<std::string> clang_command(const ParseOptions& options, const ir::Target& target) {
+  std::vector<std::string> command = {
+      "clang++", "-fsyntax-only", "-std=c++20", "-nocudalib", "-resource-dir=" + options.clang_resources,
+      "--cuda-path=" + options.cuda_toolkit, "--cuda-gpu-arch=" + target.name.str(),
+      options.host_side ? "--cuda-host-only" : "--cuda-device-only", "-D__TILE2CU_PARSING__",
+      // Searched before the program's own folders, which may hold another cuda_tile.h.
+      "-I" + options.runtime_include, "--system-header-prefix=tile2cu/", "--system-header-prefix=cuda_tile.h",
+      "--system-header-prefix=cuda_tf32.h", "-isystem", options.cuda_toolkit + "/include/cccl",
+      // Warnings are left to the compiler of the output, but for mistakes that would vanish with a kernel's body.
+      "-Wno-everything", "-Wreturn-type", "-Wdivision-by-zero", "-Warray-bounds", "-Wshift-count-overflow"};
+  llvm::append_range(command, options.flags);
+  llvm::append_range(command, std::vector<std::string>{"-x", "cuda", "--", options.file});
+  return command;
+}
+
+}  // namespace
+
+std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Target& target,
+                                      const MakeObserver& make_observer) {
+  const auto diagnostic_options = std::make_shared<clang::DiagnosticOptions>();
+  diagnostic_options->ShowColors = llvm::sys::Process::StandardErrHasColors();
+  diagnostic_options->Warnings = {"no-unknown-cuda-version"};
+  const auto diagnostics =
+      clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), *diagnostic_options);
+
+  const std::vector<std::string> command = clang_command(options, target);
+  std::vector<const char*> arguments;
+  arguments.reserve(command.size());
+  for (const std::string& argument : command) arguments.push_back(argument.c_str());
+  const std::shared_ptr<clang::CompilerInvocation> invocation =
+      clang::createInvocation(arguments, {.Diags = diagnostics});
+  if (!invocation || diagnostics->hasErrorOccurred()) return nullptr;
+
+  invocation->getFrontendOpts().SkipFunctionBodies = true;
+  clang::PreprocessorOptions& preprocessing = invocation->getPreprocessorOpts();
+  preprocessing.Includes.push_back(kPreludeName.str());
+  preprocessing.addRemappedFile(kPreludeName, llvm::MemoryBuffer::getMemBuffer(kPrelude, kPreludeName).release());
+  for (const auto& [name, text] : options.contents) {
+    preprocessing.addRemappedFile(name, llvm::MemoryBuffer::getMemBufferCopy(text, name).release());
+  }
+
+  ParseAction action(make_observer);
+  std::unique_ptr<clang::ASTUnit> unit(clang::ASTUnit::LoadFromCompilerInvocationAction(
+      invocation, std::make_shared<clang::PCHContainerOperations>(), diagnostic_options, diagnostics, &action));
+  if (!unit || diagnostics->hasErrorOccurred()) return nullptr;
+  diagnostics->getClient()->BeginSourceFile(unit->getLangOpts(), &unit->getPreprocessor());
+  return unit;
+}
+
+}  // namespace tile2cu::frontend

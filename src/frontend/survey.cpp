@@ -1,0 +1,81 @@
+#include "frontend/survey.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
+
+namespace tile2cu::frontend {
+namespace {
+
+class Surveyor : public clang::DynamicRecursiveASTVisitor {
+ public:
+  Surveyor(const clang::SourceManager& sources, Survey& found) : sources_(sources), found_(found) {
+    ShouldVisitTemplateInstantiations = true;
+    // The instantiations of a generic lambda are reached through its class.
+    ShouldVisitImplicitCode = true;
+  }
+
+  bool TraverseDecl(clang::Decl* decl) override {
+    if (!decl || sources_.isInSystemHeader(decl->getLocation())) return true;
+    return clang::DynamicRecursiveASTVisitor::TraverseDecl(decl);
+  }
+
+  bool VisitFunctionDecl(clang::FunctionDecl* function) override {
+    const bool is_written = !function->isTemplateInstantiation();
+    const bool has_body = function->doesThisDeclarationHaveABody();
+    if (is_tile_kernel(*function)) {
+      if (is_written) found_.kernels.insert(function);
+      if (has_body && !function->isTemplated()) found_.instances.insert(function);
+    }
+    const bool on_device = function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>();
+    if (is_written && has_body && on_device && !function->hasAttr<clang::CUDAHostAttr>()) {
+      found_.device_functions.insert(function);
+    }
+    return true;
+  }
+
+  bool VisitVarDecl(clang::VarDecl* variable) override {
+    const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(variable->getParentFunctionOrMethod(true));
+    if (variable->hasAttr<clang::CUDASharedAttr>() && !(function && function->isTemplateInstantiation())) {
+      found_.shared_variables.insert(variable);
+    }
+    return true;
+  }
+
+  bool VisitCUDAKernelCallExpr(clang::CUDAKernelCallExpr* launch) override {
+    found_.launches.insert(launch);
+    launched_.insert(launch->getCallee()->IgnoreParenImpCasts());
+    return true;
+  }
+
+  bool VisitDeclRefExpr(clang::DeclRefExpr* mention) override {
+    if (mention->getDecl()->hasAttr<clang::CUDAGlobalAttr>() && !launched_.contains(mention)) {
+      found_.addresses.insert(mention);
+    }
+    return true;
+  }
+
+ private:
+  const clang::SourceManager& sources_;
+  Survey& found_;
+  llvm::DenseSet<const clang::Expr*> launched_;
+};
+
+}  // namespace
+
+Survey survey(clang::ASTContext& context) {
+  Survey found;
+  Surveyor(context.getSourceManager(), found).TraverseAST(context);
+  return found;
+}
+
+bool is_tile_kernel(const clang::Decl& decl) {
+  return llvm::any_of(decl.specific_attrs<clang::AnnotateAttr>(), [](const clang::AnnotateAttr* annotation) {
+    return annotation->getAnnotation() == "tile2cu.kernel";
+  });
+}
+
+}  // namespace tile2cu::frontend
