@@ -19,9 +19,11 @@ tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
 target_precompile_headers(tile2cu_frontend PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
   <clang/Basic/SourceManager.h> <clang/Lex/Preprocessor.h>)
+target_compile_options(tile2cu_frontend PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 # Where tile2cu looks when it finds nothing beside its own binary.
-target_compile_definitions(tile2cu_frontend PUBLIC
+set_property(SOURCE frontend/installation.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
   TILE2CU_RUNTIME_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include"
   TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
   TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")

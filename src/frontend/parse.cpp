@@ -12,6 +12,7 @@
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "frontend/hints.h"
+#include "frontend/installation.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -64,13 +65,16 @@ class ParseAction : public clang::ASTFrontendAction {
 };
 
 std::vector<std::string> clang_command(const ParseOptions& options, const ir::Target& target) {
+  const Installation& installed = installation();
   std::vector<std::string> command = {
-      "clang++", "-fsyntax-only", "-std=c++20", "-nocudalib", "-resource-dir=" + options.clang_resources,
-      "--cuda-path=" + options.cuda_toolkit, "--cuda-gpu-arch=" + target.name.str(),
+      "clang++", "-fsyntax-only", "-std=c++20", "-nocudalib", "-resource-dir=" + installed.clang_resources,
+      "--cuda-path=" + installed.cuda_toolkit, "--cuda-gpu-arch=" + target.name.str(),
       options.host_side ? "--cuda-host-only" : "--cuda-device-only", "-D__TILE2CU_PARSING__",
+      // Clang does not know this toolkit's version, and would assume the launch protocol of an old one.
+      "-Xclang", "-target-sdk-version=12.8",
       // Searched before the program's own folders, which may hold another cuda_tile.h.
-      "-I" + options.runtime_include, "--system-header-prefix=tile2cu/", "--system-header-prefix=cuda_tile.h",
-      "--system-header-prefix=cuda_tf32.h", "-isystem", options.cuda_toolkit + "/include/cccl",
+      "-I" + installed.runtime_include, "--system-header-prefix=tile2cu/", "--system-header-prefix=cuda_tile.h",
+      "--system-header-prefix=cuda_tf32.h", "-isystem", installed.cuda_toolkit + "/include/cccl",
       // Warnings are left to the compiler of the output, but for mistakes that would vanish with a kernel's body.
       "-Wno-everything", "-Wreturn-type", "-Wdivision-by-zero", "-Warray-bounds", "-Wshift-count-overflow"};
   llvm::append_range(command, options.flags);
