@@ -1,0 +1,23 @@
+// CUDA Tile C++, in namespace cuda::tiles. docs/language.md describes it.
+#pragma once
+
+#include "tile2cu/language/arithmetic.h"
+#include "tile2cu/language/assumptions.h"
+#include "tile2cu/language/atomics.h"
+#include "tile2cu/language/grid.h"
+#include "tile2cu/language/math.h"
+#include "tile2cu/language/matrix.h"
+#include "tile2cu/language/operators.h"
+#include "tile2cu/language/pointers.h"
+#include "tile2cu/language/range.h"
+#include "tile2cu/language/reductions.h"
+#include "tile2cu/language/shaping.h"
+#include "tile2cu/language/views.h"
+
+// The translator gives the primitives their meaning itself, and saves the time of reading these.
+#ifndef __TILE2CU_PARSING__
+#include "tile2cu/language/reference/combining.h"
+#include "tile2cu/language/reference/elementwise.h"
+#include "tile2cu/language/reference/memory.h"
+#include "tile2cu/language/reference/shaping.h"
+#endif

@@ -1,0 +1,111 @@
+// Arithmetic by name, with modes, and selection.
+#pragma once
+
+#include "tile2cu/language/operands.h"
+
+namespace cuda::tiles {
+
+#define TILE2CU_ROUNDED_FUNCTION(name)                                                                   \
+  template <rounding_mode Mode = default_rounding_mode(),                                                \
+            subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand L, \
+            detail::operand R>                                                                           \
+  TILE2CU_FUNCTION auto name(L a, R b, rounding_mode_constant<Mode> = {},                                \
+                             subnormals_rounding_mode_constant<Subnormals> = {}) {                       \
+    return detail::arithmetic<detail::operation::name, Mode, Subnormals>(a, b);                          \
+  }
+
+TILE2CU_ROUNDED_FUNCTION(add)
+TILE2CU_ROUNDED_FUNCTION(sub)
+TILE2CU_ROUNDED_FUNCTION(mul)
+TILE2CU_ROUNDED_FUNCTION(div)
+
+#undef TILE2CU_ROUNDED_FUNCTION
+
+template <rounding_mode Mode = default_rounding_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand A,
+          detail::operand B, detail::operand C>
+TILE2CU_FUNCTION auto fma(A a, B b, C c, rounding_mode_constant<Mode> = {},
+                          subnormals_rounding_mode_constant<Subnormals> = {}) {
+  using E = detail::arithmetic_element_t<detail::result_t<detail::arithmetic_element_t<A, B>, A, B>, C>;
+  static_assert(detail::check_operands<E, detail::element_t<A>, detail::element_t<B>, detail::element_t<C>>::done);
+  static_assert(detail::ieee_rounding<Mode>, "fma has no approximate form: use an IEEE rounding mode");
+  if constexpr (integral<E>) {
+    return tiles::add(tiles::mul(detail::cast<E>(a), detail::cast<E>(b)), detail::cast<E>(c));
+  } else {
+    return detail::apply<detail::operation::fma, E, Mode, detail::flush_v<E, Subnormals>>(
+        detail::cast<E>(a), detail::cast<E>(b), detail::cast<E>(c));
+  }
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto remainder(L a, R b) {
+  return detail::arithmetic<detail::operation::remainder>(a, b);
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto floordiv(L a, R b) {
+  return detail::integer_arithmetic<detail::operation::floordiv>(a, b);
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto ceildiv(L a, R b) {
+  return detail::integer_arithmetic<detail::operation::ceildiv>(a, b);
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto mulhi(L a, R b) {
+  return detail::integer_arithmetic<detail::operation::mulhi>(a, b);
+}
+
+namespace detail {
+
+template <class E, nan_propagation_mode Nan>
+inline constexpr bool propagates_v = floating_point_scalar<E> && Nan == nan_propagation_mode::propagate_nan;
+template <class E, nan_propagation_mode Nan>
+inline constexpr operation max_v = propagates_v<E, Nan> ? operation::max_propagating_nan : operation::max;
+template <class E, nan_propagation_mode Nan>
+inline constexpr operation min_v = propagates_v<E, Nan> ? operation::min_propagating_nan : operation::min;
+
+}  // namespace detail
+
+template <nan_propagation_mode Nan = default_nan_propagation_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand L,
+          detail::operand R>
+TILE2CU_FUNCTION auto max(L a, R b, nan_propagation_mode_constant<Nan> = {},
+                          subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::arithmetic<detail::max_v<detail::arithmetic_element_t<L, R>, Nan>, default_rounding_mode(),
+                            Subnormals>(a, b);
+}
+
+template <nan_propagation_mode Nan = default_nan_propagation_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand L,
+          detail::operand R>
+TILE2CU_FUNCTION auto min(L a, R b, nan_propagation_mode_constant<Nan> = {},
+                          subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::arithmetic<detail::min_v<detail::arithmetic_element_t<L, R>, Nan>, default_rounding_mode(),
+                            Subnormals>(a, b);
+}
+
+template <tile_like T>
+TILE2CU_FUNCTION T abs(T x) {
+  using E = detail::element_t<T>;
+  static_assert(detail::check_operands<E, E>::done);
+  return detail::apply<detail::operation::abs, E>(x);
+}
+
+template <detail::operand Condition, detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto select(Condition condition, L if_true, R if_false) {
+  using A = detail::element_t<L>;
+  using B = detail::element_t<R>;
+  using E = std::conditional_t<pointer_scalar<B> && scalar_convertible_to<A, B>, B, detail::arithmetic_element_t<L, R>>;
+  static_assert(detail::converts_as_operand<A, E> && detail::converts_as_operand<B, E>,
+                "an operand of select would be narrowed: give both one element type");
+  static_assert(detail::extended_v<> ||
+                    (std::is_same_v<L, R> && shape_broadcastable_to<detail::shape_t<Condition>, detail::shape_t<L>>),
+                "with --strict the operands of select have one type, and the condition broadcasts to their shape: "
+                "use ct::full or ct::broadcast");
+  return detail::apply<detail::operation::select, E>(detail::cast<bool>(condition), detail::cast<E>(if_true),
+                                                     detail::cast<E>(if_false));
+}
+
+}  // namespace cuda::tiles

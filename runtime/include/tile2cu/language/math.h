@@ -1,0 +1,106 @@
+// Mathematical functions of floating tiles and scalars.
+#pragma once
+
+#include "tile2cu/language/operands.h"
+
+namespace cuda::tiles {
+namespace detail {
+
+template <class E>
+struct check_floating {
+  static_assert(basic_floating_point_scalar<E>,
+                "a math function needs half, bfloat16, float or double elements: convert with ct::element_cast");
+  static constexpr bool done = true;
+};
+
+template <operation Op, rounding_mode Mode = default_rounding_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), class T>
+TILE2CU_FUNCTION T math(const T& x) {
+  static_assert(check_floating<element_t<T>>::done);
+  return detail::elementwise<T, Op, Mode, flush_v<element_t<T>, Subnormals>>(x);
+}
+
+/// A function that is either approximate or as accurate as it can be.
+template <operation Op, rounding_mode Mode, class T>
+TILE2CU_FUNCTION T approximable(const T& x) {
+  static_assert(!ieee_rounding<Mode>, "this function takes ct::round_full_t or ct::round_approximate_t");
+  return detail::math<Op, Mode == rounding_mode::round_approximate ? Mode : default_rounding_mode()>(x);
+}
+
+template <operation Op, class T>
+TILE2CU_FUNCTION with_element_t<T, bool> classify(const T& x) {
+  static_assert(floating_point_tile<T>, "isnan and isinf need floating elements");
+  using E = std::conditional_t<restricted_floating_point_tile<T>, float, element_t<T>>;
+  return detail::apply<Op, bool>(detail::cast<E>(x));
+}
+
+}  // namespace detail
+
+#define TILE2CU_MATH_FUNCTION(name)                  \
+  template <tile_like T>                             \
+  TILE2CU_FUNCTION T name(T x) {                     \
+    return detail::math<detail::operation::name>(x); \
+  }
+
+TILE2CU_MATH_FUNCTION(log)
+TILE2CU_MATH_FUNCTION(log2)
+TILE2CU_MATH_FUNCTION(sin)
+TILE2CU_MATH_FUNCTION(cos)
+TILE2CU_MATH_FUNCTION(tan)
+TILE2CU_MATH_FUNCTION(sinh)
+TILE2CU_MATH_FUNCTION(cosh)
+TILE2CU_MATH_FUNCTION(floor)
+TILE2CU_MATH_FUNCTION(ceil)
+
+#undef TILE2CU_MATH_FUNCTION
+
+template <rounding_mode Mode = rounding_mode::round_full, tile_like T>
+TILE2CU_FUNCTION T exp(T x, rounding_mode_constant<Mode> = {}) {
+  return detail::approximable<detail::operation::exp, Mode>(x);
+}
+
+template <rounding_mode Mode = rounding_mode::round_full, tile_like T>
+TILE2CU_FUNCTION T tanh(T x, rounding_mode_constant<Mode> = {}) {
+  return detail::approximable<detail::operation::tanh, Mode>(x);
+}
+
+template <subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
+TILE2CU_FUNCTION T exp2(T x, subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::math<detail::operation::exp2, default_rounding_mode(), Subnormals>(x);
+}
+
+template <subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
+TILE2CU_FUNCTION T rsqrt(T x, subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::math<detail::operation::rsqrt, default_rounding_mode(), Subnormals>(x);
+}
+
+template <rounding_mode Mode = default_rounding_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
+TILE2CU_FUNCTION T sqrt(T x, rounding_mode_constant<Mode> = {}, subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::math<detail::operation::sqrt, Mode == rounding_mode::round_full ? default_rounding_mode() : Mode,
+                      Subnormals>(x);
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto pow(L base, R exponent) {
+  static_assert(detail::check_floating<detail::arithmetic_element_t<L, R>>::done);
+  return detail::arithmetic<detail::operation::pow>(base, exponent);
+}
+
+template <detail::operand L, detail::operand R>
+TILE2CU_FUNCTION auto atan2(L y, R x) {
+  static_assert(detail::check_floating<detail::arithmetic_element_t<L, R>>::done);
+  return detail::arithmetic<detail::operation::atan2>(y, x);
+}
+
+template <tile_like T>
+TILE2CU_FUNCTION auto isnan(T x) {
+  return detail::classify<detail::operation::isnan>(x);
+}
+
+template <tile_like T>
+TILE2CU_FUNCTION auto isinf(T x) {
+  return detail::classify<detail::operation::isinf>(x);
+}
+
+}  // namespace cuda::tiles

@@ -1,0 +1,167 @@
+// How the operands of an elementwise operation are converted and broadcast.
+#pragma once
+
+#include "tile2cu/language/tile.h"
+
+namespace cuda::tiles {
+namespace detail {
+
+/// `x` with elements of type `E`.
+template <class E, class T>
+TILE2CU_FUNCTION with_element_t<T, E> cast(const T& x) {
+  if constexpr (!tile_like<T>) {
+    return detail::cast<E>(static_cast<element_t<T>>(x));
+  } else if constexpr (std::is_same_v<element_t<T>, E>) {
+    return x;
+  } else {
+    return detail::convert<with_element_t<T, E>>(x);
+  }
+}
+
+/// `x` as the tile-like `R`, to whose shape it broadcasts.
+template <class R, class T>
+TILE2CU_FUNCTION R stretch(const T& x) {
+  if constexpr (std::is_same_v<shape_t<T>, shape_t<R>> && is_tile_v<T> == is_tile_v<R>) {
+    return detail::cast<element_t<R>>(x);
+  } else {
+    return detail::broadcast<R>(detail::cast<element_t<R>>(x));
+  }
+}
+
+template <class... Shapes>
+struct joint_shape;
+template <class S>
+struct joint_shape<S> {
+  static constexpr bool agree = true;
+  using type = S;
+};
+template <class A, class B, class... Rest>
+struct joint_shape<A, B, Rest...> {
+  using rest = joint_shape<typename broadcasting<A, B>::type, Rest...>;
+  static constexpr bool agree = broadcasting<A, B>::agree && rest::agree;
+  using type = typename rest::type;
+};
+
+/// Scalars stay scalars.
+template <class E, class... Operands>
+using result_t =
+    std::conditional_t<(is_tile_v<Operands> || ...), tile<E, typename joint_shape<shape_t<Operands>...>::type>, E>;
+
+template <class... Shapes>
+struct check_broadcast {
+  static_assert(joint_shape<Shapes...>::agree,
+                "these shapes do not broadcast: counted from the last axis, lengths must be equal or 1; "
+                "ct::reshape an operand, or change its tile shape");
+  static constexpr bool done = true;
+};
+
+/// `Op` with results of type `E`, on operands that have their element types already.
+template <operation Op, class E, rounding_mode Mode = rounding_mode::round_ties_to_even, bool Flush = false,
+          class... Operands>
+TILE2CU_FUNCTION result_t<E, Operands...> apply(const Operands&... operands) {
+  static_assert(check_broadcast<shape_t<Operands>...>::done);
+  return detail::elementwise<result_t<E, Operands...>, Op, Mode, Flush>(operands...);
+}
+
+/// A scalar takes the element type of a tile.
+template <class L, class R>
+using arithmetic_element_t =
+    std::conditional_t<is_tile_v<L> == is_tile_v<R>, common_element_t<element_t<L>, element_t<R>>,
+                       element_t<std::conditional_t<is_tile_v<L>, L, R>>>;
+
+template <class L, class R>
+using comparison_element_t = common_element_t<element_t<L>, element_t<R>>;
+
+template <class From, class To>
+concept converts_as_operand =
+    non_narrowing_scalar_convertible_to<From, To> || (integral<From> && floating_point_scalar<To>);
+
+template <class E, class... Operands>
+struct check_operands {
+  static constexpr bool arithmetic = (arithmetic_scalar<Operands> && ...);
+  static_assert(arithmetic,
+                "arithmetic needs integer, half, bfloat16, float or double elements; "
+                "convert fp8 and tf32 with ct::element_cast first");
+  static_assert(!arithmetic || (converts_as_operand<Operands, E> && ...),
+                "an operand would be narrowed: a scalar takes the element type of a tile, and neither may lose range, "
+                "precision or its sign; give both one type (0.5f, 1u, a cast or ct::element_cast)");
+  static constexpr bool done = true;
+};
+
+/// Modes have no effect on the types that lack them.
+template <class E, rounding_mode Mode>
+inline constexpr rounding_mode rounding_v = floating_point_scalar<E> ? Mode : rounding_mode::round_ties_to_even;
+template <class E, subnormals_rounding_mode Subnormals>
+inline constexpr bool flush_v = one_of<E, float> && Subnormals == subnormals_rounding_mode::round_subnormals_to_zero;
+
+template <rounding_mode Mode>
+concept ieee_rounding = Mode != rounding_mode::round_approximate && Mode != rounding_mode::round_full;
+
+template <operation Op, rounding_mode Mode = rounding_mode::round_ties_to_even,
+          subnormals_rounding_mode Subnormals = subnormals_rounding_mode::preserve_subnormals, class L, class R>
+TILE2CU_FUNCTION result_t<arithmetic_element_t<L, R>, L, R> arithmetic(const L& a, const R& b) {
+  using E = arithmetic_element_t<L, R>;
+  static_assert(check_operands<E, element_t<L>, element_t<R>>::done);
+  static_assert(Op == operation::div || ieee_rounding<Mode>,
+                "this operation has no approximate form: use an IEEE rounding mode");
+  return detail::apply<Op, E, rounding_v<E, Mode>, flush_v<E, Subnormals>>(detail::cast<E>(a), detail::cast<E>(b));
+}
+
+template <operation Op, class L, class R>
+TILE2CU_FUNCTION result_t<arithmetic_element_t<L, R>, L, R> integer_arithmetic(const L& a, const R& b) {
+  static_assert(integral<element_t<L>> && integral<element_t<R>>,
+                "this operation needs integer elements: convert with ct::element_cast or ct::element_bitcast");
+  return detail::arithmetic<Op>(a, b);
+}
+
+template <class T>
+TILE2CU_FUNCTION with_element_t<T, unsigned long long> address_of(const T& pointers) {
+  return detail::bitcast<with_element_t<T, unsigned long long>>(pointers);
+}
+
+template <operation Op, class L, class R>
+TILE2CU_FUNCTION result_t<bool, L, R> compare(const L& a, const R& b) {
+  if constexpr (pointer_scalar<element_t<L>> && pointer_scalar<element_t<R>>) {
+    return detail::apply<Op, bool>(detail::address_of(a), detail::address_of(b));
+  } else {
+    using E = comparison_element_t<L, R>;
+    static_assert(check_operands<E, element_t<L>, element_t<R>>::done);
+    return detail::apply<Op, bool>(detail::cast<E>(a), detail::cast<E>(b));
+  }
+}
+
+template <class E>
+struct promoted : type_is<E> {};
+template <integral E>
+struct promoted<E> : type_is<decltype(+E{})> {};
+
+template <class L, class R, class E>
+concept operands_convert = broadcast_compatible<L, R> && converts_as_operand<tile_element_t<L>, E> &&
+                           converts_as_operand<tile_element_t<R>, E>;
+
+}  // namespace detail
+
+template <class L, class R>
+concept arithmetic_tile_convertible =
+    arithmetic_tile<L> && arithmetic_tile<R> &&
+    detail::operands_convert<L, R, detail::arithmetic_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>>;
+
+template <class L, class R>
+concept arithmetic_tile_comparable =
+    arithmetic_tile<L> && arithmetic_tile<R> &&
+    detail::operands_convert<L, R, detail::common_element_t<tile_element_t<L>, tile_element_t<R>>>;
+
+template <class L, class R>
+  requires arithmetic_tile_convertible<L, R>
+using arithmetic_tile_conversion_t =
+    detail::result_t<detail::arithmetic_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>, std::remove_cv_t<L>,
+                     std::remove_cv_t<R>>;
+
+template <class L, class R>
+  requires arithmetic_tile_comparable<L, R>
+using arithmetic_tile_comparison_t = detail::result_t<bool, std::remove_cv_t<L>, std::remove_cv_t<R>>;
+
+template <arithmetic_tile T>
+using arithmetic_tile_promotion_t = tile_with_element_t<T, typename detail::promoted<tile_element_t<T>>::type>;
+
+}  // namespace cuda::tiles

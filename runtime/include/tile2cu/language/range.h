@@ -1,0 +1,57 @@
+// The integers of a counted loop.
+#pragma once
+
+#include "tile2cu/language/tile.h"
+
+namespace cuda::tiles {
+
+/// `first`, `first + step`, ... below `end`. The step must be positive.
+template <integral I>
+class TILE2CU_ANNOTATE("range") irange {
+ public:
+  class iterator {
+   public:
+    using value_type = I;
+    using difference_type = std::ptrdiff_t;
+
+    iterator() = default;
+    TILE2CU_FUNCTION constexpr iterator(I value, I end, I step) : value_(value), end_(end), step_(step) {}
+
+    TILE2CU_FUNCTION constexpr I operator*() const { return value_; }
+    TILE2CU_FUNCTION constexpr bool operator==(const iterator& other) const { return value_ == other.value_; }
+    TILE2CU_FUNCTION constexpr bool operator!=(const iterator& other) const { return value_ != other.value_; }
+
+    /// Stops at the end instead of stepping past it, which could overflow.
+    TILE2CU_FUNCTION constexpr iterator& operator++() {
+      using Distance = std::make_unsigned_t<decltype(+value_)>;
+      const Distance left = static_cast<Distance>(end_) - static_cast<Distance>(value_);
+      value_ = left > static_cast<Distance>(step_) ? static_cast<I>(value_ + step_) : end_;
+      return *this;
+    }
+
+    TILE2CU_FUNCTION constexpr iterator operator++(int) {
+      const iterator before = *this;
+      ++*this;
+      return before;
+    }
+
+   private:
+    I value_{}, end_{}, step_{};
+  };
+
+  template <detail::index First, detail::index End, detail::index Step = int>
+  TILE2CU_FUNCTION constexpr irange(First first, End end, Step step = 1)
+      : first_(static_cast<I>(first)), end_(static_cast<I>(end)), step_(static_cast<I>(step)) {}
+
+  TILE2CU_FUNCTION constexpr iterator begin() const { return {first_ < end_ ? first_ : end_, end_, step_}; }
+  TILE2CU_FUNCTION constexpr iterator end() const { return {end_, end_, step_}; }
+
+ private:
+  // The translator reads these by position.
+  I first_, end_, step_;
+};
+
+template <detail::index... Bounds>
+irange(Bounds...) -> irange<std::common_type_t<detail::element_t<Bounds>...>>;
+
+}  // namespace cuda::tiles

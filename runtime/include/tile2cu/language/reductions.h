@@ -1,0 +1,151 @@
+// Reductions, which keep their axis with length 1, and inclusive scans.
+#pragma once
+
+#include "tile2cu/language/arithmetic.h"
+#include "tile2cu/language/shaping.h"
+
+namespace cuda::tiles {
+namespace detail {
+
+template <auto Axis, class S>
+struct check_axis {
+  static_assert(axis_of<Axis, S>, "the axis must be at least 0 and below the tile's rank");
+  static constexpr bool done = true;
+};
+
+template <class T, auto Axis>
+using reduced_t = tile<element_t<T>, typename with_length<shape_t<T>, static_cast<size_t>(Axis), 1>::type>;
+
+template <operation Op, rounding_mode Mode, bool Flush>
+struct combine {
+  template <class E>
+  TILE2CU_FUNCTION E operator()(E a, E b) const {
+    return detail::elementwise<E, Op, Mode, Flush>(a, b);
+  }
+};
+
+template <bool Scan, auto Axis, operation Op, rounding_mode Mode = default_rounding_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), class T>
+TILE2CU_FUNCTION std::conditional_t<Scan, T, reduced_t<T, Axis>> fold(const T& x) {
+  using E = element_t<T>;
+  static_assert(check_axis<Axis, shape_t<T>>::done && check_operands<E, E>::done);
+  static_assert(ieee_rounding<Mode>, "a reduction or scan has no approximate form: use an IEEE rounding mode");
+  static_assert(integral<E> || (Op != operation::bit_and && Op != operation::bit_or && Op != operation::bit_xor),
+                "a bitwise reduction needs integer elements");
+  using Function = combine<Op, rounding_v<E, Mode>, flush_v<E, Subnormals>>;
+  if constexpr (Scan) {
+    return detail::scan<T, static_cast<int>(Axis), true>(Function{}, x);
+  } else {
+    return detail::reduce<reduced_t<T, Axis>, static_cast<int>(Axis), true>(Function{}, x);
+  }
+}
+
+/// Reduces the first `Rank` axes, the others having length 1.
+template <operation Op, size_t Rank, class T>
+TILE2CU_FUNCTION element_t<T> fold_all(const T& x) {
+  if constexpr (Rank == 0) {
+    static_assert(extended_v<T>, "with --strict a reduction needs an axis: write ct::sum<0>(t)");
+    return detail::reshape<element_t<T>>(x);
+  } else {
+    return detail::fold_all<Op, Rank - 1>(detail::fold<false, Rank - 1, Op>(x));
+  }
+}
+
+/// Keeps the value that `Beats` the other. A number beats NaN, and of equals the lower position wins.
+template <operation Beats>
+struct keep_best {
+  template <class E>
+  TILE2CU_FUNCTION pair<E, unsigned> operator()(E a, unsigned a_position, E b, unsigned b_position) const {
+    const bool b_wins = either(beats(b, a), both(b_position < a_position, !beats(a, b)));
+    return {detail::apply<operation::select, E>(b_wins, b, a),
+            detail::apply<operation::select, unsigned>(b_wins, b_position, a_position)};
+  }
+
+ private:
+  TILE2CU_FUNCTION static bool either(bool a, bool b) { return detail::apply<operation::bit_or, bool>(a, b); }
+  TILE2CU_FUNCTION static bool both(bool a, bool b) { return detail::apply<operation::bit_and, bool>(a, b); }
+
+  template <class E>
+  TILE2CU_FUNCTION static bool beats(E a, E b) {
+    if constexpr (integral<E>) {
+      return detail::apply<Beats, bool>(a, b);
+    } else {
+      return either(detail::apply<Beats, bool>(a, b),
+                    both(detail::apply<operation::isnan, bool>(b), !detail::apply<operation::isnan, bool>(a)));
+    }
+  }
+};
+
+template <auto Axis, operation Beats, class T>
+TILE2CU_FUNCTION auto best_position(const T& x) {
+  using S = shape_t<T>;
+  using Positions = tile<unsigned, S>;
+  static_assert(check_axis<Axis, S>::done && check_operands<element_t<T>, element_t<T>>::done);
+  const auto positions = detail::stretch<Positions>(detail::line<unsigned, length_v<S, Axis>, Axis, S::rank()>());
+  using R = pair<reduced_t<T, Axis>, reduced_t<Positions, Axis>>;
+  return detail::reduce<R, static_cast<int>(Axis), true>(keep_best<Beats>{}, x, positions).second;
+}
+
+}  // namespace detail
+
+#define TILE2CU_ROUNDED_FOLD(name, is_scan, op)                                                    \
+  template <integral auto Axis, rounding_mode Mode = default_rounding_mode(),                      \
+            subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T> \
+  TILE2CU_FUNCTION auto name(T x, integral_constant<Axis> = {}, rounding_mode_constant<Mode> = {}, \
+                             subnormals_rounding_mode_constant<Subnormals> = {}) {                 \
+    return detail::fold<is_scan, Axis, detail::operation::op, Mode, Subnormals>(x);                \
+  }
+
+TILE2CU_ROUNDED_FOLD(sum, false, add)
+TILE2CU_ROUNDED_FOLD(prod, false, mul)
+TILE2CU_ROUNDED_FOLD(partial_sum, true, add)
+TILE2CU_ROUNDED_FOLD(partial_prod, true, mul)
+
+#undef TILE2CU_ROUNDED_FOLD
+
+template <integral auto Axis, nan_propagation_mode Nan = default_nan_propagation_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
+TILE2CU_FUNCTION auto reduce_max(T x, integral_constant<Axis> = {}, nan_propagation_mode_constant<Nan> = {},
+                                 subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::fold<false, Axis, detail::max_v<detail::element_t<T>, Nan>, default_rounding_mode(), Subnormals>(x);
+}
+
+template <integral auto Axis, nan_propagation_mode Nan = default_nan_propagation_mode(),
+          subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
+TILE2CU_FUNCTION auto reduce_min(T x, integral_constant<Axis> = {}, nan_propagation_mode_constant<Nan> = {},
+                                 subnormals_rounding_mode_constant<Subnormals> = {}) {
+  return detail::fold<false, Axis, detail::min_v<detail::element_t<T>, Nan>, default_rounding_mode(), Subnormals>(x);
+}
+
+#define TILE2CU_REDUCTION(name, result)                           \
+  template <integral auto Axis, tile_like T>                      \
+  TILE2CU_FUNCTION auto name(T x, integral_constant<Axis> = {}) { \
+    return result;                                                \
+  }
+
+TILE2CU_REDUCTION(reduce_bitand, (detail::fold<false, Axis, detail::operation::bit_and>(x)))
+TILE2CU_REDUCTION(reduce_bitor, (detail::fold<false, Axis, detail::operation::bit_or>(x)))
+TILE2CU_REDUCTION(reduce_bitxor, (detail::fold<false, Axis, detail::operation::bit_xor>(x)))
+TILE2CU_REDUCTION(all_of, (tiles::reduce_bitand<Axis>(detail::cast<bool>(x))))
+TILE2CU_REDUCTION(any_of, (tiles::reduce_bitor<Axis>(detail::cast<bool>(x))))
+TILE2CU_REDUCTION(max_element, (detail::best_position<Axis, detail::operation::greater>(x)))
+TILE2CU_REDUCTION(min_element, (detail::best_position<Axis, detail::operation::less>(x)))
+
+#undef TILE2CU_REDUCTION
+
+template <tile_like T>
+TILE2CU_FUNCTION auto sum(T x) {
+  return detail::fold_all<detail::operation::add, tile_rank_v<T>>(x);
+}
+
+template <tile_like T>
+TILE2CU_FUNCTION auto reduce_max(T x) {
+  return detail::fold_all<detail::operation::max, tile_rank_v<T>>(x);
+}
+
+template <tile_like T>
+TILE2CU_FUNCTION auto reduce_min(T x) {
+  return detail::fold_all<detail::operation::min, tile_rank_v<T>>(x);
+}
+
+}  // namespace cuda::tiles

@@ -1,0 +1,148 @@
+// The meaning of the primitives that combine elements: reductions, scans and matrix products.
+#pragma once
+
+#include "tile2cu/language/reference/elements.h"
+
+namespace cuda::tiles::detail {
+namespace reference {
+
+// An item is the element of one tile, or the pair of elements of two.
+
+template <class T>
+TILE2CU_SCALAR element_t<T> item(size_t position, const T& x) {
+  return reference::at(x, position);
+}
+
+template <class T, class U>
+TILE2CU_SCALAR pair<element_t<T>, element_t<U>> item(size_t position, const T& x, const U& y) {
+  return {reference::at(x, position), reference::at(y, position)};
+}
+
+template <class R, class E>
+TILE2CU_SCALAR void put(R& result, size_t position, E value) {
+  reference::at(result, position) = value;
+}
+
+template <class R, class A, class B>
+TILE2CU_SCALAR void put(R& result, size_t position, pair<A, B> value) {
+  reference::at(result.first, position) = value.first;
+  reference::at(result.second, position) = value.second;
+}
+
+TILE2CU_CALLS_TILE_CODE
+template <class Function, class E>
+TILE2CU_FUNCTION E join(Function& function, E earlier, E later) {
+  return function(earlier, later);
+}
+
+TILE2CU_CALLS_TILE_CODE
+template <class Function, class A, class B>
+TILE2CU_FUNCTION pair<A, B> join(Function& function, pair<A, B> earlier, pair<A, B> later) {
+  return function(earlier.first, earlier.second, later.first, later.second);
+}
+
+/// Joins by halves, which keeps the order and the error of a long floating sum small.
+template <class Item, class Function, class... Tiles>
+TILE2CU_FUNCTION Item join_run(Function& function, size_t first, size_t step, size_t count, const Tiles&... tiles) {
+  if (count == 1) return reference::item(first, tiles...);
+  const size_t half = count / 2;
+  return reference::join(function, reference::join_run<Item>(function, first, step, half, tiles...),
+                         reference::join_run<Item>(function, first + half * step, step, count - half, tiles...));
+}
+
+template <class T, class...>
+struct first_shape {
+  using type = shape_t<T>;
+};
+
+/// Integers are summed as unsigned, so that they wrap as the hardware's do. It reads only tf32's own bits.
+template <class Sum, class E>
+TILE2CU_SCALAR Sum factor(E x) {
+  if constexpr (one_of<E, __nv_tf32>) {
+    return runtime::bit_cast<float>(runtime::bit_cast<std::uint32_t>(x) & 0xffffe000U);
+  } else {
+    return runtime::convert<Sum>(x);
+  }
+}
+
+/// `sums += left * right`, four columns at a time because the reference is built without vectorisation.
+template <class Sum>
+TILE2CU_FUNCTION void add_row_product(Sum* sums, const Sum* left, const Sum* right, size_t depth, size_t columns) {
+  size_t column = 0;
+  for (; column + 4 <= columns; column += 4) {
+    Sum four[] = {sums[column], sums[column + 1], sums[column + 2], sums[column + 3]};
+    for (size_t k = 0; k < depth; ++k) {
+      const Sum* row = right + k * columns + column;
+      four[0] += left[k] * row[0];
+      four[1] += left[k] * row[1];
+      four[2] += left[k] * row[2];
+      four[3] += left[k] * row[3];
+    }
+    sums[column] = four[0];
+    sums[column + 1] = four[1];
+    sums[column + 2] = four[2];
+    sums[column + 3] = four[3];
+  }
+  for (; column < columns; ++column) {
+    for (size_t k = 0; k < depth; ++k) sums[column] += left[k] * right[k * columns + column];
+  }
+}
+
+}  // namespace reference
+
+template <class R, int Axis, bool Commutative, class Function, class... Tiles>
+TILE2CU_FUNCTION R reduce(Function function, const Tiles&... tiles) {
+  using S = typename reference::first_shape<Tiles...>::type;
+  using Item = decltype(reference::item(0, tiles...));
+  constexpr size_t length = length_v<S, Axis>;
+  constexpr size_t step = size_v<S, Axis + 1>;
+  R result;
+  for (size_t i = 0; i < size_v<S> / length; ++i) {
+    const size_t first = i / step * step * length + i % step;
+    reference::put(result, i, reference::join_run<Item>(function, first, step, length, tiles...));
+  }
+  return result;
+}
+
+template <class R, int Axis, bool Commutative, class Function, class... Tiles>
+TILE2CU_FUNCTION R scan(Function function, const Tiles&... tiles) {
+  using S = typename reference::first_shape<Tiles...>::type;
+  constexpr size_t length = length_v<S, Axis>;
+  constexpr size_t step = size_v<S, Axis + 1>;
+  R result;
+  for (size_t i = 0; i < size_v<S> / length; ++i) {
+    const size_t first = i / step * step * length + i % step;
+    auto running = reference::item(first, tiles...);
+    reference::put(result, first, running);
+    for (size_t next = first + step; next < first + length * step; next += step) {
+      running = reference::join(function, running, reference::item(next, tiles...));
+      reference::put(result, next, running);
+    }
+  }
+  return result;
+}
+
+template <class A, class B, class Accumulator>
+TILE2CU_FUNCTION Accumulator mma(const A& a, const B& b, const Accumulator& accumulator) {
+  using E = element_t<Accumulator>;
+  using Sum = std::conditional_t<integral<E>, unsigned, std::conditional_t<one_of<E, double>, double, float>>;
+  constexpr size_t rows = aligned_length_v<shape_t<A>, 3, 1>;
+  constexpr size_t depth = aligned_length_v<shape_t<A>, 3, 2>;
+  constexpr size_t columns = aligned_length_v<shape_t<B>, 3, 2>;
+  Sum right[reference::count_v<B>];
+  for (size_t i = 0; i < reference::count_v<B>; ++i) right[i] = reference::factor<Sum>(reference::at(b, i));
+  Accumulator result;
+  for (size_t row = 0; row < reference::count_v<A> / depth; ++row) {
+    Sum left[depth];
+    Sum sums[columns];
+    for (size_t k = 0; k < depth; ++k) left[k] = reference::factor<Sum>(reference::at(a, row * depth + k));
+    for (size_t j = 0; j < columns; ++j)
+      sums[j] = reference::factor<Sum>(reference::at(accumulator, row * columns + j));
+    reference::add_row_product(sums, left, right + row / rows * depth * columns, depth, columns);
+    for (size_t j = 0; j < columns; ++j)
+      reference::at(result, row * columns + j) = reference::runtime::convert<E>(sums[j]);
+  }
+  return result;
+}
+
+}  // namespace cuda::tiles::detail

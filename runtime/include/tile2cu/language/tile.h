@@ -1,0 +1,137 @@
+// The tile type, and the concepts and traits of tiles and scalars together.
+#pragma once
+
+#include "tile2cu/language/extents.h"
+#include "tile2cu/language/primitives.h"
+
+namespace cuda::tiles {
+
+template <class E, class S>
+struct TILE2CU_ANNOTATE("tile_type") tile final {
+  static_assert(scalar<E> && std::is_same_v<E, std::remove_cv_t<E>>,
+                "a tile's element must be an integer, a floating type or a pointer to one, without const or volatile");
+  static_assert(detail::is_extents_v<S> && shape_like<S>, "a tile's shape must be a ct::shape of constant lengths");
+  static_assert(detail::size_v<S> != 0, "every length of a tile must be positive");
+  static_assert(detail::size_v<S> <= detail::max_tile_size, "a tile has at most 2^24 elements: use smaller tiles");
+  static_assert(detail::extended_v<> || (detail::size_v<S> & (detail::size_v<S> - 1)) == 0,
+                "with --strict every length of a tile must be a power of two");
+
+  using element_type = E;
+  using shape_type = S;
+  using rank_type = size_t;
+
+  tile() = default;
+
+  template <scalar_convertible_to<E> From>
+  TILE2CU_FUNCTION explicit(!non_narrowing_scalar_convertible_to<From, E>) tile(const tile<From, S>& other)
+      : tile(detail::convert<tile>(other)) {}
+
+  template <scalar_convertible_to<E> From>
+    requires(S::rank() == 0)
+  TILE2CU_FUNCTION explicit(!non_narrowing_scalar_convertible_to<From, E>) tile(From value)
+      : tile(detail::reshape<tile>(detail::convert<E>(value))) {}
+
+  template <class To>
+    requires(detail::size_v<S> == 1 && scalar_convertible_to<E, To>)
+  TILE2CU_FUNCTION explicit operator To() const {
+    return detail::convert<To>(detail::reshape<E>(*this));
+  }
+
+  /// Row-major. Only the reference bodies of the primitives use it.
+  E reference_elements[tile_shape<S> ? detail::size_v<S> : 1];
+};
+
+namespace detail {
+
+template <class T>
+struct traits {};
+
+template <scalar T>
+struct traits<T> {
+  using element = T;
+  using shape = tiles::shape<>;
+  template <class E>
+  using with_element = E;
+};
+
+template <class T>
+struct traits<T* __restrict__> : traits<T*> {};
+
+template <class Element, class S>
+struct traits<tile<Element, S>> {
+  using element = Element;
+  using shape = S;
+  template <class E>
+  using with_element = tile<E, S>;
+};
+
+/// Constants and plain enumerators count as the integers they stand for.
+template <auto Value>
+struct traits<integral_constant<Value>> : traits<decltype(Value)> {};
+
+template <class T>
+  requires(std::is_enum_v<T> && std::is_convertible_v<T, long long>)
+struct traits<T> : traits<decltype(+T{})> {};
+
+template <class T>
+inline constexpr bool is_tile_v = false;
+template <class E, class S>
+inline constexpr bool is_tile_v<tile<E, S>> = true;
+
+/// What the library's functions take. They check the rest themselves, so that a misuse gets one clear message.
+template <class T>
+concept operand = requires { typename traits<T>::element; };
+
+template <class T>
+using element_t = typename traits<T>::element;
+template <class T>
+using shape_t = typename traits<T>::shape;
+template <class T, class E>
+using with_element_t = typename traits<T>::template with_element<E>;
+
+}  // namespace detail
+
+template <class T>
+concept tile_like = scalar<T> || detail::is_tile_v<std::remove_cv_t<T>>;
+
+template <tile_like T>
+using tile_element_t = detail::element_t<std::remove_cv_t<T>>;
+template <tile_like T>
+using tile_shape_t = detail::shape_t<std::remove_cv_t<T>>;
+template <tile_like T, scalar E>
+using tile_with_element_t = detail::with_element_t<std::remove_cv_t<T>, E>;
+template <tile_like T>
+inline constexpr size_t tile_size_v = detail::size_v<tile_shape_t<T>>;
+template <tile_like T>
+inline constexpr size_t tile_rank_v = tile_shape_t<T>::rank();
+
+template <class T>
+concept integral_tile = tile_like<T> && integral<tile_element_t<T>>;
+template <class T>
+concept basic_floating_point_tile = tile_like<T> && basic_floating_point_scalar<tile_element_t<T>>;
+template <class T>
+concept restricted_floating_point_tile = tile_like<T> && restricted_floating_point_scalar<tile_element_t<T>>;
+template <class T>
+concept floating_point_tile = tile_like<T> && floating_point_scalar<tile_element_t<T>>;
+template <class T>
+concept arithmetic_tile = tile_like<T> && arithmetic_scalar<tile_element_t<T>>;
+template <class T>
+concept numeric_tile = tile_like<T> && numeric_scalar<tile_element_t<T>>;
+template <class T>
+concept pointer_tile = tile_like<T> && pointer_scalar<tile_element_t<T>>;
+
+template <class From, class To>
+concept tile_convertible_to =
+    tile_like<From> && tile_like<To> && detail::same_lengths<tile_shape_t<From>, tile_shape_t<To>> &&
+    scalar_convertible_to<tile_element_t<From>, tile_element_t<To>>;
+template <class From, class To>
+concept non_narrowing_tile_convertible_to =
+    tile_convertible_to<From, To> && non_narrowing_scalar_convertible_to<tile_element_t<From>, tile_element_t<To>>;
+
+template <class T, class S>
+concept broadcastable_to = tile_like<T> && shape_broadcastable_to<tile_shape_t<T>, S>;
+template <class A, class B>
+concept broadcast_compatible =
+    tile_like<A> && tile_like<B> && shape_broadcast_compatible<tile_shape_t<A>, tile_shape_t<B>>;
+
+}  // namespace cuda::tiles

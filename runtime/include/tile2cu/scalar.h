@@ -1,0 +1,8 @@
+// What each operation does to one element, on the GPU and on the CPU. Generated code and the language's reference
+// bodies both call these.
+#pragma once
+
+#include "tile2cu/scalar/arithmetic.h"
+#include "tile2cu/scalar/convert.h"
+#include "tile2cu/scalar/math.h"
+#include "tile2cu/scalar/types.h"
