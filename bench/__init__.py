@@ -1,0 +1,1 @@
+"""The benchmark: kernels made by tile2cu beside vendor libraries and tuned Triton kernels."""

@@ -1,0 +1,1 @@
+"""Checking, tuning, timing and reporting, whoever the contenders are."""

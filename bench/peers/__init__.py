@@ -1,0 +1,1 @@
+"""The workloads, each with its reference and the peers that compete on it."""

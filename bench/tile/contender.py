@@ -1,0 +1,82 @@
+"""Compiled candidates as a contender, called through ctypes on PyTorch's current stream."""
+
+import ctypes
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from bench.harness.config import Config
+from bench.harness.report import OURS
+from bench.harness.tuning import DeviceLoss, Tuned
+from bench.harness.workload import Workload, new_output, poisoned_outputs
+from bench.tile.folder import Candidate
+from bench.tile.programs import PROGRAMS
+
+HANG_LIMIT_S = 5
+
+
+@cache
+def _load(library: str) -> ctypes.CDLL:
+    return ctypes.CDLL(library)
+
+
+def launch(candidate: Candidate, *inputs: Tensor) -> Tensor:
+    """Queue one call, and return its output."""
+    if candidate.library is None:
+        raise RuntimeError(candidate.failure)
+    program = PROGRAMS[candidate.workload]
+    out = new_output(program.output_shape, getattr(torch, program.output_type))
+    addresses = [tensor.data_ptr() for tensor in (*inputs, out)]
+    addresses.append(torch.cuda.current_stream().cuda_stream)
+    if status := _load(candidate.library).run(*map(ctypes.c_void_p, addresses)):
+        raise RuntimeError(f"the launch failed with CUDA error {status}")
+    return out
+
+
+def _wait(config: Config) -> None:
+    """Wait for the device, and blame this configuration for a fault or a hang."""
+    deadline = time.monotonic() + HANG_LIMIT_S
+    try:
+        while not torch.cuda.current_stream().query():
+            if time.monotonic() > deadline:
+                raise DeviceLoss(f"{OURS} {config} still runs after {HANG_LIMIT_S} s")
+            time.sleep(0.001)
+    except RuntimeError as error:
+        raise DeviceLoss(f"{OURS} {config}: {error}") from error
+
+
+class TileContender(Tuned):
+    """Holds every candidate against the reference: the compiler is under test, not only timed."""
+
+    def __init__(self, workload: Workload, candidates: Sequence[Candidate]) -> None:
+        super().__init__(self._launch, [candidate.config for candidate in candidates])
+        self._workload = workload
+        self._by_config = {str(candidate.config): candidate for candidate in candidates}
+        self._expected: Any = None
+
+    def _launch(self, *inputs: Tensor, **config: Any) -> Tensor:
+        return launch(self._by_config[str(config)], *inputs)
+
+    def _try_out(self, config: Config, inputs: Sequence[Any]) -> None:
+        if self._expected is None:
+            self._expected = self._workload.reference(*inputs)
+            torch.cuda.synchronize()
+        with poisoned_outputs():
+            out = self._launch(*inputs, **config)
+        _wait(config)
+        error, tolerance = self._workload.error(out, self._expected), self._workload.tolerance
+        if not error <= tolerance:  # NaN fails too.
+            raise ValueError(f"wrong result: error {error:.2e} above {tolerance:.0e}")
+
+
+def enter(candidates: Sequence[Candidate], alone: bool, workload: Workload) -> Workload:
+    """Return the workload with tile2cu among its contenders, or as the only one."""
+    if alone:
+        workload = replace(workload, contenders={})
+    own = [candidate for candidate in candidates if candidate.workload == workload.name]
+    return workload.with_contender(OURS, TileContender(workload, own)) if own else workload

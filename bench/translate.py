@@ -1,0 +1,38 @@
+"""Translate the benchmark's tile programs. This step needs tile2cu, and no GPU or PyTorch."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench.harness.selection import add_only_option, select
+from bench.tile import folder
+from bench.tile.programs import PROGRAMS
+
+
+def main() -> int:
+    """Return 1 if any candidate failed."""
+    parser = argparse.ArgumentParser(prog="python3 -m bench.translate", description=__doc__)
+    add_only_option(parser)
+    parser.add_argument("--folder", type=Path, default=folder.DEFAULT_FOLDER, help="where to write")
+    parser.add_argument("--tile2cu", type=Path, default=folder.DEFAULT_TILE2CU, help="the compiler")
+    parser.add_argument(
+        "--limit", type=int, metavar="N", help="only the first N candidates of each"
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", default=folder.CORES)
+    options = parser.parse_args()
+    names = select(parser, options.only, PROGRAMS)
+    if not options.tile2cu.is_file():
+        parser.error(f"{options.tile2cu} does not exist: build it, or name it with --tile2cu")
+    if options.jobs < 1 or (options.limit is not None and options.limit < 1):
+        parser.error("--jobs and --limit start at 1")
+
+    done = folder.translate(
+        options.tile2cu.resolve(), options.folder, names, options.limit, options.jobs
+    )
+    failed = sum(candidate.failure is not None for candidate in done)
+    print(f"{len(done) - failed} of {len(done)} candidates translated into {options.folder}")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,86 @@
+"""Time and peak memory of tile2cu itself: beside nvcc, and as its input grows tenfold."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bench.tile.folder import DEFAULT_TILE2CU, NVCC_FLAGS, ROOT
+
+_PROLOGUE = "#include <cuda_tile.h>\nnamespace ct = cuda::tiles;\n"
+
+
+def _kernel(name: str, statements: int) -> str:
+    steps = (
+        "  x = x * {0}.5f + tiles.load_masked(i + {0}, 0);\n",
+        "  x = x - ct::reduce_max<1>(x) * {0}.25f;\n",
+        "  tiles.store_masked(x, i + {0}, 1);\n",
+    )
+    return (
+        f"__tile_global__ void {name}(float* data, int rows, int columns) {{\n"
+        "  ct::tensor_span span{data, ct::extents{rows, columns}};\n"
+        "  ct::partition_view tiles{span, ct::shape<16, 128>{}};\n"
+        "  int i = ct::bid().x;\n"
+        "  auto x = tiles.load_masked(i, 0);\n"
+        + "".join(steps[step % len(steps)].format(step) for step in range(statements))
+        + "  tiles.store_masked(x, i, 0);\n}\n"
+    )
+
+
+_GROWTH: dict[str, tuple[Sequence[int], Callable[[int], str]]] = {
+    "kernels": ((1, 10, 100), lambda count: "".join(_kernel(f"k{i}", 6) for i in range(count))),
+    "statements": ((10, 100, 1000), lambda count: _kernel("k", count)),
+}
+
+
+def _cost(command: Sequence[str | Path], rounds: int) -> str:
+    """Return the median seconds, and the megabytes of the largest process, as two cells."""
+    seconds, kilobytes = [], 0
+    for _ in range(rounds):
+        start = time.perf_counter()
+        with subprocess.Popen(command) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"failed: {' '.join(map(str, command))}")
+        seconds.append(time.perf_counter() - start)
+        kilobytes = max(kilobytes, usage.ru_maxrss)
+    return f"{statistics.median(seconds):.2f} | {kilobytes * 1024 / 1e6:.0f}"
+
+
+def main() -> None:
+    """Print two Markdown tables."""
+    parser = argparse.ArgumentParser(prog="python3 -m bench.translator", description=__doc__)
+    parser.add_argument("--tile2cu", type=Path, default=DEFAULT_TILE2CU, help="the compiler")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
+    options = parser.parse_args()
+    if not options.tile2cu.is_file():
+        parser.error(f"{options.tile2cu} does not exist: build it, or name it with --tile2cu")
+
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "generated.cu")
+
+        def translate(source: Path) -> str:
+            return _cost([options.tile2cu.resolve(), source, "-o", output], options.rounds)
+
+        print("| example | tile2cu, s | MB | nvcc on its output, s | MB |\n" + "| --- " * 5 + "|")
+        include = [f"-I{ROOT / 'runtime' / 'include'}", f"-I{ROOT / 'examples'}"]
+        nvcc = ["nvcc", *NVCC_FLAGS, *include, "-c", str(output), "-o", f"{output}.o"]
+        for source in sorted((ROOT / "examples").glob("*.cu")):
+            if source.suffixes == [".cu"]:
+                print(f"| {source.stem} | {translate(source)} | {_cost(nvcc, options.rounds)} |")
+
+        print("\n| input | tile2cu, s | MB |\n" + "| --- " * 3 + "|")
+        grown = Path(folder, "grown.cu")
+        for what, (counts, write) in _GROWTH.items():
+            for count in counts:
+                grown.write_text(_PROLOGUE + write(count))
+                print(f"| {what}: {count} | {translate(grown)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

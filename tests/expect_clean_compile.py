@@ -1,0 +1,37 @@
+"""nvcc must compile generated code without a warning, a spill or serialised wgmma."""
+
+import argparse
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from bench.tile import folder
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("nvcc")
+subject = parser.add_mutually_exclusive_group(required=True)
+subject.add_argument("--source", help="a generated file")
+subject.add_argument("--workload", nargs=2, metavar=("TILE2CU", "NAME"), help="its first candidate")
+options = parser.parse_args()
+
+with tempfile.TemporaryDirectory() as name:
+    scratch = Path(name)
+    if options.source:
+        arguments = [options.source]
+    else:
+        tile2cu, workload = options.workload
+        [candidate] = folder.translate(Path(tile2cu), scratch, [workload], limit=1, jobs=1)
+        assert not candidate.failure
+        arguments = [candidate.source(scratch), *candidate.macros]
+    command = [options.nvcc, *folder.NVCC_FLAGS, f"-I{folder.ROOT}/runtime/include", *arguments]
+    command += ["-Werror=all-warnings", "-Xcompiler=-Wall,-Werror", "-Xptxas=-v"]
+    command += ["-c", "-o", scratch / "out.o"]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+print(result.stdout)
+assert result.returncode == 0
+assert "Potential Performance Loss" not in result.stdout
+spills = re.findall(r"(\d+) bytes spill", result.stdout)
+assert spills, "ptxas compiled no kernel"
+assert set(spills) == {"0"}
