@@ -1,0 +1,18 @@
+add_custom_target(refresh_examples)
+
+foreach(example matmul softmax transpose)
+  tile2cu_add_program_tests(examples/${example} ${example}.cu)
+
+  # Relative paths, and both files in one folder, keep the checkout's place out of the output.
+  add_custom_target(refresh_${example} COMMAND tile2cu ${example}.cu -o ${example}.generated.cu
+                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+  add_dependencies(refresh_examples refresh_${example})
+  add_test(NAME examples/${example}:current
+           COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/expect_current.py $<TARGET_FILE:tile2cu>
+                   ${CMAKE_CURRENT_SOURCE_DIR}/${example}.cu)
+  add_test(NAME examples/${example}:nvcc
+           COMMAND Python3::Interpreter -m tests.expect_clean_compile ${CUDAToolkit_NVCC_EXECUTABLE}
+                   --source examples/${example}.generated.cu
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(examples/${example}:nvcc PROPERTIES LABELS nvcc)
+endforeach()
