@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Translate the test programs into a folder that needs only nvcc and a GPU to run them."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ARCHITECTURES = ("sm_90a", "sm_80")
+TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
+PLAIN_CUDA = "tests/device"
+RUNNER = "run.py"
+
+
+def translate(tile2cu: Path, folder: Path, program: Path, arch: str) -> bool:
+    """Write the translation beside the program, so that its quoted includes travel with it."""
+    output = program.with_suffix(f".{arch}.cu")
+    command = [str(tile2cu), str(program), "--arch", arch, "-Itests/acceptance", "-o", str(output)]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(f"{program} for {arch}:\n{result.stderr}", file=sys.stderr)
+        (folder / output).with_suffix(".error").write_text(result.stderr)
+    return result.returncode == 0
+
+
+def copy_sources(folder: Path) -> None:
+    """Start the folder afresh, with the sources, the runtime's headers and the runner."""
+    shutil.rmtree(folder, ignore_errors=True)
+    left_out = shutil.ignore_patterns("rejected", "*.generated.cu", "CMakeLists.txt", "*.md")
+    for part in ("runtime/include", PLAIN_CUDA, *TILE_PROGRAMS):
+        shutil.copytree(ROOT / part, folder / part, ignore=left_out)
+    shutil.copy(ROOT / "scripts" / "run_gpu_tests.py", folder / RUNNER)
+
+
+def main() -> int:
+    """Return 1 if a program could not be translated."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=ROOT / "build" / "gpu-tests")
+    parser.add_argument("--tile2cu", type=Path, default=ROOT / "build" / "bin" / "tile2cu")
+    parser.add_argument("--only", metavar="PATTERN", type=re.compile, default="")
+    parser.add_argument("--arch", choices=ARCHITECTURES, help="one architecture instead of both")
+    options = parser.parse_args()
+    folder, tile2cu = options.folder, options.tile2cu.resolve()
+    if not tile2cu.is_file():
+        parser.error(f"{tile2cu} does not exist: build it, or name it with --tile2cu")
+    is_export = (folder / RUNNER).is_file() and (folder / PLAIN_CUDA).is_dir()
+    if any(folder.glob("*")) and not is_export:
+        parser.error(f"{folder} is not an earlier export, so it will not be replaced")
+
+    copy_sources(folder)
+    sources = sorted(file.relative_to(folder) for file in folder.rglob("*.cu"))
+    jobs = []
+    for source in (source for source in sources if options.only.search(str(source))):
+        if source.is_relative_to(PLAIN_CUDA):
+            shutil.copy(folder / source, (folder / source).with_suffix(".sm_90a.cu"))
+        else:
+            jobs += [(source, arch) for arch in ARCHITECTURES if options.arch in (None, arch)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        translated = list(pool.map(lambda job: translate(tile2cu, folder, *job), jobs))
+    print(f"{sum(translated)} of {len(jobs)} translated. With a GPU: python3 {folder / RUNNER}")
+    return int(not all(translated))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

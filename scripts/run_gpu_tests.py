@@ -1,0 +1,83 @@
+"""Compile and run every NAME.ARCH.cu under this file's folder, which export_gpu_tests.py wrote."""
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+# The PTX lets the code for sm_80 run on later cards.
+TARGETS = {
+    "sm_90a": "-gencode=arch=compute_90a,code=sm_90a",
+    "sm_80": "-gencode=arch=compute_80,code=[sm_80,compute_80]",
+}
+STATUSES = {0: "pass", 77: "skip", 124: "TIMEOUT", 137: "TIMEOUT"}
+LINES_SHOWN = 6
+
+
+def call(*command: str | Path) -> tuple[int, str]:
+    """Return the exit status and all output."""
+    result = subprocess.run(
+        command, cwd=FOLDER, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+    )
+    return result.returncode, result.stdout.decode(errors="replace")
+
+
+def outcome(name: str, arch: str, options: argparse.Namespace) -> tuple[str, str]:
+    """Return one word for the table, and the output behind it."""
+    program = FOLDER / f"{name}.{arch}"
+    if (error := Path(f"{program}.error")).exists():
+        return "TRANSLATE", error.read_text()
+    flags = ["-std=c++20", "-lineinfo", TARGETS[arch], "-Iruntime/include", "-Itests/acceptance"]
+    status, output = call("nvcc", *flags, f"{program}.cu", "-o", program)
+    if status:
+        return "COMPILE", output
+    limit = ["timeout", "--kill-after=2", str(options.timeout)]
+    status, output = call(*limit, "stdbuf", "-oL", *shlex.split(options.under), program)
+    return STATUSES.get(status, "FAIL"), output
+
+
+def main() -> int:
+    """Print each failure as it comes, then the table. Return 1 if there was one."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", metavar="PATTERN", type=re.compile, default="")
+    parser.add_argument("--timeout", metavar="SECONDS", type=int, default=30, help="for each run")
+    parser.add_argument("--under", metavar="COMMAND", default="", help="such as compute-sanitizer")
+    options = parser.parse_args()
+    tests = sorted(
+        (str(file.relative_to(FOLDER)).removesuffix(f".{arch}.{ending}"), arch)
+        for arch in TARGETS
+        for ending in ("cu", "error")
+        for file in FOLDER.rglob(f"*.{arch}.{ending}")
+        if options.only.search(str(file.relative_to(FOLDER)))
+    )
+    if not tests:
+        parser.error(f"no test under {FOLDER} matches")
+
+    def run(test: tuple[str, str]) -> str:
+        word, output = outcome(*test, options)
+        (FOLDER / f"{'.'.join(test)}.log").write_text(output)
+        if word.isupper():
+            lines = [line[:200] for line in output.strip().splitlines()]
+            shown = lines[-LINES_SHOWN:] if word in ("FAIL", "TIMEOUT") else lines[:LINES_SHOWN]
+            print("\n  ".join([f"{word} {'.'.join(test)}", *shown]), flush=True)
+        return word
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        words = dict(zip(tests, pool.map(run, tests), strict=True))
+    names = sorted({name for name, _ in tests})
+    rows = [["", *TARGETS], *([n, *(words.get((n, arch), "") for arch in TARGETS)] for n in names)]
+    for name, *cells in rows:
+        print(f"{name:{max(map(len, names))}}", *(f"{cell:9}" for cell in cells))
+    passed, skipped = (list(words.values()).count(word) for word in ("pass", "skip"))
+    failed = len(tests) - passed - skipped
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
