@@ -1,0 +1,41 @@
+// From schedule IR to the CUDA text at the end of a translated file.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace tile2cu::codegen {
+
+struct HostParameter {
+  /// As it is spelled inside namespace `tile2cu::runtime`.
+  std::string type;
+  std::string name;
+};
+
+/// One instantiation of a tile kernel.
+struct Instance {
+  /// Unique in the file.
+  std::string identifier;
+  /// The `Kernel<...>` type by which its host function finds the launcher.
+  std::string tag;
+  std::vector<HostParameter> parameters;
+  /// Of all targets; those of one target are adjacent, fastest first.
+  std::vector<std::unique_ptr<ir::Kernel>> variants;
+};
+
+struct PrintOptions {
+  bool line_directives = false;
+  /// The macros that are defined at the end of the user's file.
+  std::set<std::string> macros;
+};
+
+/// The CUDA kernels and their launchers.
+std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options);
+
+}  // namespace tile2cu::codegen
