@@ -1,0 +1,84 @@
+// More numerics: the error function, saturating conversion, and float products on tensor cores.
+#pragma once
+
+#include "cuda_tf32.h"
+#include "tile2cu/language/arithmetic.h"
+#include "tile2cu/language/extensions/names.h"
+#include "tile2cu/language/math.h"
+#include "tile2cu/language/matrix.h"
+#include "tile2cu/language/operators.h"
+
+namespace cuda::tiles::detail {
+
+template <class E>
+inline constexpr double largest_finite_v = one_of<E, __nv_fp8_e4m3>   ? 448.0
+                                           : one_of<E, __nv_fp8_e5m2> ? 57344.0
+                                           : one_of<E, __half>        ? 65504.0
+                                           : one_of<E, __nv_bfloat16> ? 0x1.fep127
+                                           : one_of<E, __nv_tf32>     ? 0x1.ffcp127
+                                           : one_of<E, float>         ? 0x1.fffffep127
+                                                                      : 0x1.fffffffffffffp1023;
+
+template <class E, class T>
+TILE2CU_FUNCTION auto clamp_integer(const T& x) {
+  using From = element_t<T>;
+  constexpr From high = digits_v<E> < digits_v<From> ? static_cast<From>(highest_v<E>) : highest_v<From>;
+  constexpr From low = std::is_signed_v<From> && (!std::is_signed_v<E> || digits_v<E> < digits_v<From>)
+                           ? static_cast<From>(lowest_v<E>)
+                           : lowest_v<From>;
+  return detail::cast<E>(tiles::min(tiles::max(x, low), high));
+}
+
+/// `x` is float or double. The highest integer may be neither, but the one after it is a power of two.
+template <class E, class T>
+TILE2CU_FUNCTION auto round_to_integer(const T& x) {
+  using From = element_t<T>;
+  constexpr From limit = 2 * static_cast<From>(1ULL << (digits_v<E> - 1));
+  const T rounded = detail::math<operation::rint>(x);
+  const T safe = tiles::select(rounded < limit, tiles::max(rounded, static_cast<From>(lowest_v<E>)), From{0});
+  return tiles::select(rounded >= limit, highest_v<E>, detail::cast<E>(safe));
+}
+
+}  // namespace cuda::tiles::detail
+
+namespace tile2cu {
+
+template <ct::tile_like T>
+TILE2CU_FUNCTION T erf(T x) {
+  return language::math<language::operation::erf>(x);
+}
+
+/// Rounds to nearest, ties to even, and clamps to the finite values of `E`. NaN becomes 0 if `E` is an integer.
+template <ct::numeric_scalar E, ct::numeric_tile T>
+TILE2CU_FUNCTION ct::tile_with_element_t<T, E> saturate_cast(T x) {
+  using From = ct::tile_element_t<T>;
+  using Real =
+      std::conditional_t<std::is_same_v<From, double> || (ct::integral<From> && sizeof(From) >= 4), double, float>;
+  if constexpr (ct::integral<E> && ct::integral<From>) {
+    return language::clamp_integer<E>(x);
+  } else if constexpr (ct::integral<E>) {
+    return language::round_to_integer<E>(language::cast<Real>(x));
+  } else if constexpr (ct::integral<From> && language::largest_finite_v<E> > 0x1p64) {
+    return language::cast<E>(x);
+  } else {
+    using Wide = std::conditional_t<std::is_same_v<E, double>, double, Real>;
+    constexpr auto largest = static_cast<Wide>(language::largest_finite_v<E>);
+    constexpr auto keep_nan = ct::nan_propagation_mode::propagate_nan;
+    return language::cast<E>(ct::min<keep_nan>(ct::max<keep_nan>(language::cast<Wide>(x), -largest), largest));
+  }
+}
+
+/// `a * b + accumulator` for finite floats, from three tf32 products: each operand is split into its leading bits and
+/// the rest, and the product of the two rests is left out.
+template <ct::tile_like A, ct::tile_like B, ct::tile_like Accumulator>
+TILE2CU_FUNCTION Accumulator mma_tf32x3(A a, B b, Accumulator accumulator) {
+  static_assert(std::is_same_v<ct::tile_element_t<A>, float> && std::is_same_v<ct::tile_element_t<B>, float>,
+                "mma_tf32x3 needs float operands");
+  const auto a_high = language::cast<__nv_tf32>(a);
+  const auto b_high = language::cast<__nv_tf32>(b);
+  const auto a_low = language::cast<__nv_tf32>(a - language::cast<float>(a_high));
+  const auto b_low = language::cast<__nv_tf32>(b - language::cast<float>(b_high));
+  return ct::mma(a_high, b_high, ct::mma(a_high, b_low, ct::mma(a_low, b_high, accumulator)));
+}
+
+}  // namespace tile2cu

@@ -1,0 +1,14 @@
+// CUDA Tile C++ and tile2cu's additions to it, which are in namespace tile2cu. docs/language.md describes them.
+#pragma once
+
+#ifdef TILE2CU_STRICT
+#error "--strict allows no extensions: include <cuda_tile.h> instead of <tile2cu/tile.h>"
+#endif
+
+#include "cuda_tile.h"
+#include "tile2cu/language/extensions/combining.h"
+#include "tile2cu/language/extensions/numbers.h"
+#include "tile2cu/language/extensions/print.h"
+#include "tile2cu/language/extensions/random.h"
+#include "tile2cu/language/extensions/span_access.h"
+#include "tile2cu/language/extensions/windows.h"
