@@ -1,0 +1,252 @@
+// The abstract interpreter that runs a kernel's AST and emits IR for what is not known until run time.
+#pragma once
+
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+
+#include <deque>
+#include <functional>
+
+#include "frontend/lower/constants.h"
+#include "frontend/lower/locals.h"
+#include "frontend/lower/lower.h"
+#include "frontend/lower/source.h"
+#include "frontend/lower/types.h"
+
+namespace tile2cu::frontend {
+
+/// A glvalue evaluates to a pointer to its object, which is local or in global memory. A prvalue that is one IR value
+/// evaluates to that. Any other prvalue is constructed in place, and evaluates to a pointer to that place.
+class Interpreter {
+ public:
+  Interpreter(clang::ASTContext& context, ir::Kernel& kernel, const LowerOptions& options);
+
+  /// Throws `Refusal`.
+  void run(const clang::FunctionDecl& kernel);
+  /// Reports the refusal that `run` threw.
+  void report(llvm::StringRef message) const;
+
+ private:
+  using Expr = clang::Expr;
+  using QualType = clang::QualType;
+  using Stmt = clang::Stmt;
+
+  /// The flags that stand in for jumps.
+  struct Flow {
+    /// False from a jump until its destination.
+    Address running = 0;
+    /// Of the innermost loop, if any: whether a break or a return ends it, and whether a return does.
+    Address stopped = 0, returned = 0;
+    /// For each switch inside that loop, whether a continue or a return has left it.
+    llvm::SmallVector<Address, 1> escaped;
+  };
+
+  struct Call {
+    const clang::FunctionDecl* function = nullptr;
+    clang::SourceLocation site;
+    bool is_user_code = false;
+    /// Pointers to the objects that they name.
+    llvm::SmallDenseMap<const clang::ValueDecl*, Datum, 4> variables{0};
+    Datum self, result;
+    Flow flow;
+  };
+
+  /// What is left to do at the end of a scope, last first.
+  using Cleanups = std::vector<std::function<void()>>;
+  using Pointers = llvm::SmallVector<Datum, 4>;
+  using Operands = llvm::ArrayRef<const Expr*>;
+
+  // lower.cpp
+  Pointers declare_parameters(const clang::FunctionDecl& kernel);
+  void count_step();
+  void refuse_if_strict(llvm::StringRef what) const;
+  Call& call() { return calls_.back(); }
+  ir::Value* truth(bool value) const { return value ? true_ : false_; }
+
+  // statements.cpp
+  void execute(const Stmt* statement);
+  void execute_scoped(const Stmt* statement);
+  void execute_sequence(llvm::ArrayRef<const Stmt*> statements);
+  void dispatch(const Stmt& statement);
+  void execute_attributed(const clang::AttributedStmt& statement);
+  void apply_hints(llvm::ArrayRef<const clang::Attr*> attributes);
+  void execute_declaration(const clang::DeclStmt& statement);
+  void execute_if(const clang::IfStmt& statement);
+  void execute_switch(const clang::SwitchStmt& statement);
+  ir::Value* matches(const clang::CaseStmt& label, ir::Value* selector);
+  void execute_return(const clang::ReturnStmt& statement);
+  void leave_function(ir::Value* when);
+  /// Makes the rest of the scope depend on no jump having happened. False if one always has.
+  bool guard_rest();
+  /// Carries on in one arm of a branch until the end of the scope.
+  void continue_in(ir::Op* branch, Arm taken, Arm otherwise, bool in_taken);
+  Arm run_arm(ir::Block& block, llvm::function_ref<void()> body);
+  ir::Value* flag(Address address) { return locals_.read(address).value; }
+  static void unwind(Cleanups& cleanups, size_t mark);
+
+  // iteration.cpp
+  struct LoopParts {
+    /// Null for true.
+    const Expr* condition = nullptr;
+    const clang::DeclStmt* condition_variable = nullptr;
+    const Expr* increment = nullptr;
+    /// The variable of a range-for.
+    const clang::DeclStmt* element = nullptr;
+    const Stmt* body = nullptr;
+    bool tests_first = true;
+  };
+  void execute_loop(const Stmt& statement);
+  void run_loop(const LoopParts& parts, const ir::LoopHints& hints);
+  void run_range(const clang::CXXForRangeStmt& statement, const ir::LoopHints& hints);
+  /// `body` runs inside the draft, with the flags of a new loop.
+  void build_loop(LoopDraft& draft, llvm::function_ref<void()> body);
+  ir::Value* test(const Expr* condition);
+
+  // expressions.cpp
+  /// A class or an array is constructed `into` that place, whose owner destroys it, or else in a temporary.
+  Datum evaluate(const Expr* expression, const Datum* into = nullptr);
+  Datum dispatch(const Expr& expression, const Datum* into);
+  Datum evaluate_construction(const Expr& expression, const Datum* into);
+  /// The value of a scalar or a tile, which is read if the expression is a glvalue.
+  Datum read(const Expr* expression);
+  ir::Value* value(const Expr* expression);
+  Datum evaluate_member(const clang::MemberExpr& expression);
+  Datum evaluate_temporary(const clang::MaterializeTemporaryExpr& expression);
+  Datum evaluate_substitution(const clang::SubstNonTypeTemplateParmExpr& expression, const Datum* into);
+  Datum evaluate_conditional(const clang::AbstractConditionalOperator& expression, const Datum* into, bool reads);
+  Datum select_reference(ir::Value* condition, const Expr* first, const Expr* second);
+  Datum evaluate_statements(const clang::StmtExpr& expression, const Datum* into);
+  /// `arm(true)` or `arm(false)`. They give data of `type`, or nothing if that is null.
+  Datum branch(ir::Value* condition, QualType type, llvm::function_ref<Datum(bool)> arm);
+
+  // operators.cpp
+  Datum evaluate_cast(const clang::CastExpr& cast, const Datum* into);
+  Datum cast_in_hierarchy(const clang::CastExpr& cast);
+  Datum cast_pointer(const Datum& pointer, QualType from, QualType to);
+  Datum evaluate_unary(const clang::UnaryOperator& expression);
+  Datum increment(const Datum& place, QualType type, int amount, bool gives_place);
+  Datum evaluate_binary(const clang::BinaryOperator& expression, const Datum* into);
+  Datum evaluate_assignment(const clang::BinaryOperator& expression);
+  Datum apply(clang::BinaryOperatorKind operation, const Datum& left, QualType left_type, const Datum& right,
+              QualType right_type);
+  /// Two pointers as integers whose difference counts cells or bytes.
+  std::pair<ir::Value*, ir::Value*> as_integers(const Datum& left, const Datum& right);
+  ir::Value* is_not_null(const Datum& pointer);
+
+  // memory.cpp
+  Datum allocate(QualType type) { return locals_.allocate(types_.layout(type).cells); }
+  Datum temporary(QualType type, const Datum& content);
+  Datum element(const Datum& pointer, QualType type, ir::Value* index);
+  Datum element(const Datum& pointer, QualType type, int64_t index);
+  /// The storage of a field, which for a reference is not what it refers to.
+  Datum field(const Datum& object, const clang::FieldDecl& member);
+  /// The object that a field names.
+  Datum member(const Datum& object, const clang::FieldDecl& member);
+  Datum base(const Datum& object, const clang::CXXRecordDecl& derived, const clang::CXXRecordDecl& base,
+             int direction = 1);
+  ir::Value* offset_bytes(ir::Value* pointer, int64_t bytes, ir::Element result);
+  Datum load_cell(const Datum& object, const ObjectLayout& layout, int64_t index);
+  void store_cell(const Datum& object, const ObjectLayout& layout, int64_t index, const Datum& datum);
+  Datum load(const Datum& place, QualType type);
+  void store(const Datum& place, QualType type, const Datum& datum);
+  void copy(const Datum& to, const Datum& from, QualType type);
+  void copy_bytes(const Datum& to, QualType to_type, const Datum& from, QualType from_type);
+  void clear(const Datum& place, QualType type);
+
+  // objects.cpp
+  void initialize(const Datum& place, QualType type, const Expr* initializer);
+  /// Lets `fill` construct a prvalue of `type`, and gives what that evaluates to.
+  Datum produce(QualType type, const Datum* into, llvm::function_ref<void(const Datum&)> fill);
+  void construct(const Datum& place, const clang::CXXConstructExpr& expression);
+  void construct_inherited(const Datum& place, const clang::CXXInheritedCtorInitExpr& expression);
+  void initialize_members(const clang::CXXConstructorDecl& constructor);
+  void initialize_list(const Datum& place, QualType type, Operands parts, const Expr* filler,
+                       const clang::FieldDecl* union_member);
+  void initialize_string(const Datum& place, QualType type, const clang::StringLiteral& literal);
+  void initialize_closure(const Datum& place, const clang::LambdaExpr& lambda);
+  void initialize_each(const Datum& place, const clang::ArrayInitLoopExpr& loop);
+  void initialize_std_list(const Datum& place, const clang::CXXStdInitializerListExpr& list);
+  Datum evaluate_new(const clang::CXXNewExpr& expression);
+  void destroy(const Datum& place, QualType type);
+  void destroy_members(const clang::CXXRecordDecl& record);
+  void destroy_later(Cleanups& cleanups, const Datum& place, QualType type);
+
+  // variables.cpp
+  void declare(const clang::VarDecl& variable);
+  void declare_bindings(const clang::DecompositionDecl& variable);
+  /// Makes an initialised object the variable's.
+  void bind(const clang::VarDecl& variable, const Datum& place);
+  Datum evaluate_reference(const clang::ValueDecl& declaration);
+  std::optional<Datum> constant_variable(const clang::VarDecl& variable);
+  Datum global_variable(const clang::VarDecl& variable);
+  Datum string_constant(const clang::StringLiteral& literal);
+  Datum constant_object(QualType type, llvm::ArrayRef<ir::Constant> numbers);
+  /// The prvalue, if Clang can compute it.
+  std::optional<Datum> fold(const Expr& expression, const Datum* into);
+  void name_constant(const Datum& datum, const clang::NamedDecl& declaration);
+
+  // calls.cpp
+  Datum evaluate_call(const clang::CallExpr& expression, const Datum* into);
+  Datum call_method(const clang::CallExpr& expression, const clang::CXXMethodDecl& method, const Datum* into);
+  Pointers evaluate_arguments(Operands arguments);
+  /// Gives what the call evaluates to. `arguments` point to the parameters' objects.
+  Datum invoke(const clang::FunctionDecl& function, const Datum& self, llvm::ArrayRef<Datum> arguments,
+               const Datum* into);
+  const clang::FunctionDecl& definition_to_inline(const clang::FunctionDecl& function);
+  void check_strict_call(const clang::FunctionDecl& function);
+  void bind_captures(const clang::CXXRecordDecl& closure);
+
+  // builtins.cpp
+  /// Empty, with nothing evaluated, if the function is not one that is mapped directly.
+  std::optional<Datum> call_builtin(const clang::CallExpr& expression, const clang::FunctionDecl& function);
+  std::optional<Datum> call_scalar_function(const clang::CallExpr& expression, llvm::StringRef name);
+  std::optional<Datum> call_small_float_operator(const clang::CallExpr& expression,
+                                                 const clang::FunctionDecl& function);
+  Datum call_small_float_method(const clang::CXXMethodDecl& method, const Expr* object, Operands arguments,
+                                const Datum* into);
+  ir::Value* to_small_float(const Expr* source, QualType type);
+  Datum call_memcpy(const clang::CallExpr& expression);
+  Datum call_printf(const clang::CallExpr& expression);
+  void fail_assertion(const clang::CallExpr& expression);
+  std::string read_string(const Expr* expression);
+
+  // primitives.cpp
+  struct Primitive;
+  Datum call_primitive(const clang::CallExpr& expression, const clang::FunctionDecl& function, llvm::StringRef name,
+                       const Datum* into);
+  ir::Value* compute(const Primitive& primitive);
+  ir::Value* access_pointers(const Primitive& primitive);
+  ir::Value* access_array(const Primitive& primitive);
+  void combine(const Primitive& primitive, const Datum& result);
+
+  clang::ASTContext& context_;
+  ir::Kernel& kernel_;
+  LowerOptions options_;
+  ir::Builder builder_;
+  /// The first operations of the kernel; constants that are needed everywhere go before them.
+  ir::Value* true_;
+  ir::Value* false_;
+  Types types_;
+  Constants constants_;
+  Locals locals_;
+  ShapeSpellings spellings_;
+
+  /// These two are left as they are by a `Refusal`, and say where it happened.
+  std::deque<Call> calls_;
+  clang::SourceLocation here_;
+
+  Cleanups scope_cleanups_, expression_cleanups_;
+  bool allow_tma_ = true;
+  /// For the loop that is about to start.
+  ir::LoopHints loop_hints_;
+  int64_t array_index_ = 0;
+  /// Expressions that stand for a value computed elsewhere.
+  llvm::DenseMap<const Expr*, Datum> given_values_;
+  llvm::DenseMap<const void*, Datum> constant_objects_;
+  llvm::DenseMap<const Stmt*, ir::Statement> descriptions_;
+
+  int64_t depth_ = 0, expressions_ = 0, operations_ = 0;
+  const ir::Op* last_counted_ = nullptr;
+};
+
+}  // namespace tile2cu::frontend

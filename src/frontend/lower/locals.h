@@ -1,0 +1,103 @@
+// The cells of all local objects, kept in SSA form while regions are opened and closed.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+
+#include <deque>
+#include <vector>
+
+#include "frontend/lower/datum.h"
+#include "frontend/lower/loops.h"
+
+namespace tile2cu::frontend {
+
+/// One side of a branch, with what it did to the cells from outside it.
+struct Arm {
+  ir::Block* block = nullptr;
+  llvm::MapVector<Address, Datum> writes;
+};
+
+/// Whether the cheap operations of a branch may run unconditionally, which makes selects of it.
+enum class Speculation : uint8_t { None, Cheap };
+
+class Locals {
+ public:
+  /// `builder` is kept appending to the innermost open region.
+  explicit Locals(ir::Builder& builder);
+
+  /// A pointer to new, unset cells. `types` must outlive them.
+  Datum allocate(llvm::ArrayRef<CellType> types);
+  /// Cells that never change and are never released. The values must be usable everywhere.
+  Datum allocate_constant(llvm::ArrayRef<CellType> types, llvm::ArrayRef<ir::Value*> values);
+  /// A bool for control flow. Its name goes only to the results of branches and loops.
+  Address allocate_flag(llvm::StringRef name, ir::Value* initial);
+  Address top() const { return static_cast<Address>(cells_.size()); }
+  /// Ends the life of the cells that were allocated since `top()` gave `mark`.
+  void release(Address mark) { cells_.resize(mark); }
+  bool is_dangling(const Datum& pointer) const;
+
+  /// Gives the variable's name to the values that its cells hold, now and later, unless they have one.
+  void name(Address first, int64_t count, llvm::StringRef variable);
+  /// Promises that no iteration of a loop sees what an earlier one wrote to these cells.
+  void freeze(Address first, int64_t count);
+
+  Datum read(Address address);
+  void write(Address address, const Datum& datum);
+  /// Through a local pointer. A run-time address becomes a chain of selects.
+  Datum load(const Datum& pointer, const ir::Type& type);
+  void store(const Datum& pointer, const Datum& datum, const ir::Type& type);
+  /// Whether counting cells of `types` from `pointer` reaches the same cells as counting bytes would.
+  bool can_view_as(const Datum& pointer, llvm::ArrayRef<CellType> types);
+
+  void open(ir::Block& block);
+  /// Leaves the innermost region and undoes its writes.
+  Arm suspend();
+  void resume(const Arm& arm);
+  /// Completes an `If`, the last operation of its block, from its suspended regions.
+  void join(ir::Op& branch, const Arm& taken, const Arm& otherwise, Speculation speculation);
+
+  void open_loop(ir::Block& block);
+  /// Leaves the loop's body, adds the cells that it changed to `draft`, and builds the loop.
+  void close_loop(LoopDraft& draft);
+
+ private:
+  struct Cell {
+    Datum content;
+    const CellType* type = nullptr;
+    std::string name;
+    /// The innermost frame that knows of `content`.
+    size_t depth = 0;
+    bool is_frozen = false;
+    bool is_flag = false;
+  };
+
+  /// A cell as it was before a frame first touched it.
+  struct Saved {
+    Address address;
+    Datum content;
+    size_t depth;
+    /// In a loop that read the cell before writing it: what the read gave.
+    Datum argument;
+  };
+
+  struct Frame {
+    ir::Block* block;
+    Address first_cell;
+    std::vector<Saved> saved;
+  };
+
+  Cell& cell(Address address);
+  static void name_content(Cell& held);
+  void carry(Address address, size_t loop_depth);
+  llvm::SmallVector<Address> candidates(const Datum& pointer, const ir::Type& type);
+  ir::Value* points_at(const Datum& pointer, Address address);
+  void move_builder();
+
+  ir::Builder& builder_;
+  std::deque<Cell> cells_, constants_;
+  std::vector<Frame> frames_;
+  /// The frames that are loops.
+  std::vector<size_t> loop_depths_;
+};
+
+}  // namespace tile2cu::frontend

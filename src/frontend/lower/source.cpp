@@ -1,0 +1,230 @@
+#include "frontend/lower/source.h"
+
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+#include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
+
+namespace tile2cu::frontend {
+namespace {
+
+using clang::SourceLocation;
+using llvm::dyn_cast;
+
+/// The enclosing namespaces that are not inline, outermost first.
+llvm::SmallVector<llvm::StringRef, 4> namespaces_of(const clang::Decl& declaration) {
+  llvm::SmallVector<llvm::StringRef, 4> names;
+  for (const clang::DeclContext* scope = declaration.getDeclContext(); scope; scope = scope->getParent()) {
+    const auto* space = dyn_cast<clang::NamespaceDecl>(scope);
+    if (space && !space->isInline()) names.insert(names.begin(), space->getName());
+  }
+  return names;
+}
+
+clang::SourceRange head_of(const clang::Stmt& statement) {
+  const SourceLocation begin = statement.getBeginLoc();
+  if (const auto* branch = dyn_cast<clang::IfStmt>(&statement)) return {begin, branch->getRParenLoc()};
+  if (const auto* choice = dyn_cast<clang::SwitchStmt>(&statement)) return {begin, choice->getRParenLoc()};
+  if (const auto* loop = dyn_cast<clang::ForStmt>(&statement)) return {begin, loop->getRParenLoc()};
+  if (const auto* loop = dyn_cast<clang::CXXForRangeStmt>(&statement)) return {begin, loop->getRParenLoc()};
+  if (const auto* loop = dyn_cast<clang::WhileStmt>(&statement)) return {begin, loop->getRParenLoc()};
+  if (const auto* loop = dyn_cast<clang::DoStmt>(&statement)) return {loop->getWhileLoc(), loop->getRParenLoc()};
+  return statement.getSourceRange();
+}
+
+struct Word {
+  llvm::StringRef text;
+  bool follows_space;
+};
+
+/// The tokens of `text`, without comments and directives.
+std::vector<Word> words_of(const std::string& text, const clang::LangOptions& language) {
+  clang::Lexer lexer(SourceLocation(), language, text.data(), text.data(), text.data() + text.size());
+  std::vector<Word> words;
+  const char* previous_end = text.data();
+  bool in_directive = false;
+  clang::Token token{};
+  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
+    const char* begin = lexer.getBufferLocation() - token.getLength();
+    if (token.isAtStartOfLine()) in_directive = token.is(clang::tok::hash);
+    if (!in_directive) words.push_back({{begin, token.getLength()}, begin != previous_end});
+    previous_end = lexer.getBufferLocation();
+  }
+  return words;
+}
+
+/// One past the bracket that closes the first word.
+size_t group_length(llvm::ArrayRef<Word> words, llvm::StringRef closing) {
+  int depth = 0;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i].text == words.front().text) ++depth;
+    if (words[i].text == closing && --depth == 0) return i + 1;
+  }
+  return words.size();
+}
+
+std::string one_line(llvm::ArrayRef<Word> words) {
+  const auto is_semicolon = [](const Word& word) { return word.text == ";"; };
+  std::string line;
+  while (!words.empty()) {
+    if (words.size() > 1 && words[0].text == "[" && words[1].text == "[") {
+      words = words.drop_front(group_length(words, "]"));
+      continue;
+    }
+    if (words.front().follows_space && !line.empty() && line.back() != '(') line += ' ';
+    // The statements of a lambda are quoted where they run.
+    const auto group = words.take_front(words.front().text == "{" ? group_length(words, "}") : 1);
+    const bool is_body = group.size() > 1 && llvm::any_of(group, is_semicolon);
+    line += is_body ? "{ ... }" : words.front().text;
+    words = words.drop_front(is_body ? group.size() : 1);
+  }
+  llvm::replace(line, '\n', ' ');
+  llvm::erase(line, '\r');
+  return line;
+}
+
+/// The constant or template parameter that an expression names, or "".
+std::string constant_name(const clang::Expr* expression) {
+  while (true) {
+    if (const auto* wrapper = dyn_cast<clang::FullExpr>(expression)) {
+      expression = wrapper->getSubExpr();
+    } else if (const auto* cast = dyn_cast<clang::CastExpr>(expression)) {
+      expression = cast->getSubExpr();
+    } else if (const auto* parentheses = dyn_cast<clang::ParenExpr>(expression)) {
+      expression = parentheses->getSubExpr();
+    } else {
+      break;
+    }
+  }
+  const clang::NamedDecl* named = nullptr;
+  if (const auto* parameter = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(expression)) {
+    // The parameter of an alias template stands for the name that was passed to it.
+    if (std::string passed = constant_name(parameter->getReplacement()); !passed.empty()) return passed;
+    if (!parameter->getPackIndex()) named = parameter->getParameter();
+  } else if (const auto* reference = dyn_cast<clang::DeclRefExpr>(expression)) {
+    named = reference->getDecl();
+  }
+  return named && is_user_code(*named) ? named->getNameAsString() : "";
+}
+
+}  // namespace
+
+std::optional<llvm::StringRef> annotation_after(const clang::Decl& declaration, llvm::StringRef prefix) {
+  for (const auto* attribute : declaration.specific_attrs<clang::AnnotateAttr>()) {
+    if (attribute->getAnnotation().starts_with(prefix)) return attribute->getAnnotation().drop_front(prefix.size());
+  }
+  return std::nullopt;
+}
+
+bool has_annotation(const clang::Decl& declaration, llvm::StringRef annotation) {
+  return llvm::any_of(declaration.specific_attrs<clang::AnnotateAttr>(),
+                      [&](const clang::AnnotateAttr* attribute) { return attribute->getAnnotation() == annotation; });
+}
+
+bool is_extension_code(const clang::Decl& declaration) {
+  const auto names = namespaces_of(declaration);
+  return !names.empty() && names[0] == "tile2cu";
+}
+
+bool is_language_code(const clang::Decl& declaration) {
+  const auto names = namespaces_of(declaration);
+  return (names.size() > 1 && names[0] == "cuda" && names[1] == "tiles") || is_extension_code(declaration);
+}
+
+bool is_user_code(const clang::Decl& declaration) {
+  const clang::SourceManager& sources = declaration.getASTContext().getSourceManager();
+  const SourceLocation where = sources.getExpansionLoc(declaration.getLocation());
+  return where.isValid() && !sources.isInSystemHeader(where) && !is_language_code(declaration);
+}
+
+ir::Statement describe(const clang::ASTContext& context, SourceLocation where, std::string text) {
+  const clang::SourceManager& sources = context.getSourceManager();
+  where = sources.getExpansionLoc(where);
+  const clang::PresumedLoc presumed = sources.getPresumedLoc(where);
+  if (presumed.isInvalid()) return {.text = std::move(text)};
+  const auto [file, offset] = sources.getDecomposedLoc(where);
+  const llvm::StringRef rest = sources.getBufferData(file).substr(offset - (presumed.getColumn() - 1));
+  return {presumed.getFilename(), static_cast<int>(presumed.getLine()), static_cast<int>(presumed.getColumn()),
+          std::move(text), rest.substr(0, rest.find_first_of("\r\n")).str()};
+}
+
+ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement) {
+  const clang::SourceManager& sources = context.getSourceManager();
+  const clang::SourceRange head = head_of(statement);
+  const std::string text =
+      clang::Lexer::getSourceText(sources.getExpansionRange(head), sources, context.getLangOpts()).str();
+  std::string line = one_line(words_of(text, context.getLangOpts()));
+  if (head == statement.getSourceRange() && !llvm::isa<clang::DoStmt>(statement) && !line.ends_with(';')) line += ';';
+  return describe(context, head.getBegin(), std::move(line));
+}
+
+std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
+                                             llvm::ArrayRef<const clang::Attr*> attributes, int arch) {
+  const auto number = [&](const clang::Expr* expression) -> std::optional<int64_t> {
+    clang::Expr::EvalResult result;
+    if (expression->isValueDependent() || !expression->EvaluateAsInt(result, context)) return std::nullopt;
+    return result.Val.getInt().tryExtValue();
+  };
+  std::map<std::string, SourceHint> hints;
+  for (const int wanted : {0, arch}) {
+    for (const clang::Attr* attribute : attributes) {
+      const auto* hint = dyn_cast<clang::AnnotateAttr>(attribute);
+      if (!hint || hint->getAnnotation() != "cutile.hint" || hint->args_size() == 0) continue;
+      const llvm::ArrayRef<clang::Expr*> arguments(hint->args_begin(), hint->args_end());
+      if (number(arguments[0]) != wanted) continue;
+      for (size_t i = 1; i + 1 < arguments.size(); i += 2) {
+        const auto* key = dyn_cast<clang::StringLiteral>(arguments[i]->IgnoreParenCasts());
+        const auto value = number(arguments[i + 1]);
+        if (key && value) hints[key->getString().str()] = {*value, arguments[i + 1]->getExprLoc()};
+      }
+    }
+  }
+  return hints;
+}
+
+void ShapeSpellings::note(clang::QualType type) {
+  while (!type.isNull() && seen_.insert(type.getTypePtr()).second) {
+    if (const auto* written = dyn_cast<clang::TemplateSpecializationType>(type.getTypePtr())) {
+      const clang::TemplateDecl* pattern = written->getTemplateName().getAsTemplateDecl();
+      if (pattern && pattern->getName() == "shape" && is_language_code(*pattern)) add(written->template_arguments());
+      note(written->template_arguments());
+    }
+    type = type->isReferenceType() ? type.getNonReferenceType() : type->getLocallyUnqualifiedSingleStepDesugaredType();
+  }
+}
+
+void ShapeSpellings::note(const clang::Expr& expression) {
+  llvm::ArrayRef<clang::TemplateArgumentLoc> arguments;
+  if (const auto* reference = dyn_cast<clang::DeclRefExpr>(&expression)) arguments = reference->template_arguments();
+  if (const auto* member = dyn_cast<clang::MemberExpr>(&expression)) arguments = member->template_arguments();
+  for (const clang::TemplateArgumentLoc& argument : arguments) note(argument.getArgument());
+  if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&expression)) note(cast->getTypeAsWritten());
+  if (const auto* object = dyn_cast<clang::CXXTemporaryObjectExpr>(&expression)) {
+    note(object->getTypeSourceInfo()->getType());
+  }
+}
+
+void ShapeSpellings::note(llvm::ArrayRef<clang::TemplateArgument> arguments) {
+  for (const clang::TemplateArgument& argument : arguments) {
+    if (argument.getKind() == clang::TemplateArgument::Type) note(argument.getAsType());
+  }
+}
+
+void ShapeSpellings::add(llvm::ArrayRef<clang::TemplateArgument> lengths) {
+  ir::SpelledShape spelled;
+  for (const clang::TemplateArgument& length : lengths) {
+    if (length.getKind() != clang::TemplateArgument::Expression || length.getAsExpr()->isValueDependent()) return;
+    const auto number = length.getAsExpr()->getIntegerConstantExpr(context_);
+    if (!number) return;
+    spelled.shape.push_back(number->tryExtValue().value_or(0));
+    spelled.names.push_back(constant_name(length.getAsExpr()));
+  }
+  const auto is_same = [&](const ir::SpelledShape& other) {
+    return other.shape == spelled.shape && other.names == spelled.names;
+  };
+  if (llvm::all_of(spelled.names, std::mem_fn(&std::string::empty)) || llvm::any_of(found_, is_same)) return;
+  found_.push_back(std::move(spelled));
+}
+
+}  // namespace tile2cu::frontend

@@ -1,0 +1,58 @@
+// What lowering reads from the program besides its meaning: whose code it is, its text, hints and spelled shapes.
+#pragma once
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/Expr.h>
+#include <llvm/ADT/DenseSet.h>
+
+#include <map>
+
+#include "ir/kernel.h"
+
+namespace tile2cu::frontend {
+
+/// What follows `prefix` in the first annotation that starts with it.
+std::optional<llvm::StringRef> annotation_after(const clang::Decl& declaration, llvm::StringRef prefix);
+bool has_annotation(const clang::Decl& declaration, llvm::StringRef annotation);
+
+/// In `tile2cu`.
+bool is_extension_code(const clang::Decl& declaration);
+/// In `cuda::tiles` or `tile2cu`.
+bool is_language_code(const clang::Decl& declaration);
+/// Not the language's, the toolkit's or the standard library's.
+bool is_user_code(const clang::Decl& declaration);
+
+/// The statement as written, or the head of a loop or a branch.
+ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement);
+ir::Statement describe(const clang::ASTContext& context, clang::SourceLocation where, std::string text);
+
+struct SourceHint {
+  int64_t value;
+  clang::SourceLocation where;
+};
+
+/// The hints for one architecture, which override those for all.
+std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
+                                             llvm::ArrayRef<const clang::Attr*> attributes, int arch);
+
+/// Collects the shapes that are written with named lengths.
+class ShapeSpellings {
+ public:
+  ShapeSpellings(const clang::ASTContext& context, std::vector<ir::SpelledShape>& found)
+      : context_(context), found_(found) {}
+
+  void note(clang::QualType type);
+  /// The types written in the expression itself, not in its operands.
+  void note(const clang::Expr& expression);
+
+ private:
+  void note(llvm::ArrayRef<clang::TemplateArgument> arguments);
+  void add(llvm::ArrayRef<clang::TemplateArgument> lengths);
+
+  const clang::ASTContext& context_;
+  std::vector<ir::SpelledShape>& found_;
+  llvm::DenseSet<const clang::Type*> seen_;
+};
+
+}  // namespace tile2cu::frontend

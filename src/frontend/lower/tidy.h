@@ -1,0 +1,16 @@
+// Removes the scaffolding that interpretation leaves in the IR.
+#pragma once
+
+#include "ir/op.h"
+
+namespace tile2cu::frontend {
+
+/// Leaving its regions aside.
+bool has_effect(const ir::Op& op);
+/// Whether it may run where the program would not have run it.
+bool is_cheap_and_safe(const ir::Op& op);
+
+/// Erases unused values and flags, and turns `if (c) {} else { ... }` around.
+void tidy(ir::Block& block);
+
+}  // namespace tile2cu::frontend

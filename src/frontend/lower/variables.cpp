@@ -1,0 +1,193 @@
+// Declarations, and what names refer to: local objects, constants and variables in global memory.
+#include <clang/AST/DeclTemplate.h>
+
+#include "frontend/lower/interpreter.h"
+#include "frontend/lower/refusal.h"
+
+namespace tile2cu::frontend {
+namespace {
+
+using llvm::dyn_cast;
+
+bool is_thread_builtin(const clang::VarDecl& variable) {
+  return !is_user_code(variable) && variable.getIdentifier() &&
+         llvm::is_contained({"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"}, variable.getName());
+}
+
+/// The value that the variable always has, if Clang knows it.
+const clang::APValue* constant_value(const clang::VarDecl& variable) {
+  const clang::ASTContext& context = variable.getASTContext();
+  const bool is_fixed = variable.isUsableInConstantExpressions(context) ||
+                        (variable.hasGlobalStorage() && variable.getType().isConstant(context));
+  const clang::VarDecl* definition = nullptr;
+  if (!is_fixed || !variable.getAnyInitializer(definition) || definition->getInit()->isValueDependent()) return nullptr;
+  return definition->evaluateValue();
+}
+
+}  // namespace
+
+void Interpreter::declare(const clang::VarDecl& variable) {
+  const clang::SourceLocation outer = std::exchange(here_, variable.getLocation());
+  if (call().is_user_code) spellings_.note(variable.getType());
+  const QualType type = variable.getType();
+  if (variable.hasAttr<clang::CUDASharedAttr>()) {
+    refuse("tile code cannot declare '__shared__' variables; the compiler places tiles in shared memory itself");
+  }
+  if (variable.hasGlobalStorage()) {
+    if (!constant_value(variable)) global_variable(variable);
+  } else if (type->isReferenceType()) {
+    const Datum place = evaluate(variable.getInit());
+    bind(variable, place);
+  } else if (!variable.isUsableInConstantExpressions(context_)) {
+    const Datum place = allocate(type);
+    call().variables[&variable] = place;
+    if (variable.hasInit()) initialize(place, type, variable.getInit());
+    bind(variable, place);
+    destroy_later(scope_cleanups_, place, type);
+  }
+  if (const auto* decomposed = dyn_cast<clang::DecompositionDecl>(&variable)) declare_bindings(*decomposed);
+  here_ = outer;
+}
+
+void Interpreter::declare_bindings(const clang::DecompositionDecl& variable) {
+  for (const clang::BindingDecl* binding : variable.flat_bindings()) {
+    const clang::VarDecl* holder = binding->getHoldingVar();
+    const Datum place = evaluate(holder ? holder->getInit() : binding->getBinding());
+    call().variables[binding] = place;
+    if (call().is_user_code && !variable.getType()->isLValueReferenceType() && place.is_local() && !place.value &&
+        !binding->getType()->isReferenceType()) {
+      locals_.name(place.offset, types_.layout(binding->getType()).size(), binding->getName());
+    }
+  }
+}
+
+void Interpreter::bind(const clang::VarDecl& variable, const Datum& place) {
+  call().variables[&variable] = place;
+  const QualType type = variable.getType().getNonReferenceType();
+  const bool is_reference = variable.getType()->isReferenceType();
+  if (is_reference) {
+    // It names the temporary that it keeps alive, but not another variable's object.
+    const Expr* source = llvm::isa<clang::ParmVarDecl>(variable) ? nullptr : variable.getInit();
+    if (const auto* full = llvm::dyn_cast_or_null<clang::FullExpr>(source)) source = full->getSubExpr();
+    if (!llvm::isa_and_nonnull<clang::MaterializeTemporaryExpr>(source)) return;
+  }
+  const int64_t size = types_.layout(type).size();
+  if (call().is_user_code && !variable.isImplicit()) locals_.name(place.offset, size, variable.getName());
+  if (type.isConstQualified() || (!is_reference && constants_.is_only_read(variable, *call().function))) {
+    locals_.freeze(place.offset, size);
+  }
+}
+
+Datum Interpreter::evaluate_reference(const clang::ValueDecl& declaration) {
+  if (const auto found = call().variables.find(&declaration); found != call().variables.end()) return found->second;
+  if (const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(&declaration)) {
+    const QualType type = enumerator->getType();
+    const auto numbers = constants_.of(clang::APValue(enumerator->getInitVal()), type);
+    ir::Value* number = builder_.constant(types_.value_type(type).element, numbers.value_or(Numbers(1)).front());
+    name_constant(number, declaration);
+    return number;
+  }
+  if (const auto* object = dyn_cast<clang::TemplateParamObjectDecl>(&declaration)) {
+    if (const auto numbers = constants_.of(object->getValue(), object->getType())) {
+      return constant_object(object->getType(), *numbers);
+    }
+  }
+  if (const auto* binding = dyn_cast<clang::BindingDecl>(&declaration)) return evaluate(binding->getBinding());
+  if (llvm::isa<clang::FunctionDecl>(declaration)) types_.pointer_to(declaration.getType());
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (!variable) refuse("tile code cannot use '", declaration.getNameAsString(), "' as a value");
+  if (is_thread_builtin(*variable)) {
+    refuse("tile code runs once for each block and cannot use '", variable->getName(),
+           "'; use 'cuda::tiles::bid()' and 'num_blocks()', and 'iota' to tell elements apart");
+  }
+  const auto constant = constant_variable(*variable);
+  return constant ? *constant : global_variable(*variable);
+}
+
+std::optional<Datum> Interpreter::constant_variable(const clang::VarDecl& variable) {
+  if (const auto found = constant_objects_.find(&variable); found != constant_objects_.end()) return found->second;
+  const QualType type = variable.getType();
+  // A table that lies in global memory anyway is better read from there.
+  const bool is_in_memory = has_annotation(variable, "tile2cu.tile") && !type->isScalarType();
+  const clang::APValue* known = is_in_memory ? nullptr : constant_value(variable);
+  if (!known) return std::nullopt;
+  if (type->isReferenceType()) return evaluate(variable.getAnyInitializer());
+
+  const auto numbers = constants_.of(*known, type);
+  if (!numbers) {
+    const Datum place = allocate(type);
+    initialize(place, type, variable.getAnyInitializer());
+    return place;
+  }
+  if (!types_.layout(type).is_value) return constant_objects_[&variable] = constant_object(type, *numbers);
+  ir::Value* number = builder_.constant(types_.value_type(type).element, numbers->front());
+  name_constant(number, variable);
+  const Datum place = temporary(type, number);
+  locals_.freeze(place.offset, 1);
+  return place;
+}
+
+Datum Interpreter::global_variable(const clang::VarDecl& variable) {
+  const std::string name = cat("'", variable.getName(), "'");
+  if (variable.isStaticLocal()) {
+    refuse("the static local ", name, " is not supported; make it a '__tile__' variable at namespace scope");
+  }
+  if (!variable.hasGlobalStorage()) refuse("tile code cannot use the local variable ", name, " of another function");
+  if (!has_annotation(variable, "tile2cu.tile")) {
+    refuse("tile code cannot use the variable ", name, "; make it '__tile__' or 'constexpr', or pass a pointer to it");
+  }
+  clang::PrintingPolicy policy = context_.getPrintingPolicy();
+  policy.SuppressUnwrittenScope = true;
+  std::string spelling = "::";
+  llvm::raw_string_ostream stream(spelling);
+  variable.getNameForDiagnostic(stream, policy, /*Qualified=*/true);
+  const ir::Type pointer{types_.pointer_to(variable.getType())};
+  return builder_.create(ir::OpKind::Global, {}, {pointer}, ir::Symbol{spelling})->result();
+}
+
+Datum Interpreter::string_constant(const clang::StringLiteral& literal) {
+  if (const auto found = constant_objects_.find(&literal); found != constant_objects_.end()) return found->second;
+  const ObjectLayout& layout = types_.layout(literal.getType());
+  Numbers codes(layout.size());
+  for (unsigned i = 0; i < literal.getLength(); ++i) {
+    codes[i].integer = ir::wrap(literal.getCodeUnit(i), layout.cells[i].type.element);
+  }
+  return constant_objects_[&literal] = constant_object(literal.getType(), codes);
+}
+
+Datum Interpreter::constant_object(QualType type, llvm::ArrayRef<ir::Constant> numbers) {
+  const ObjectLayout& layout = types_.layout(type);
+  ir::Builder at_start(true_->op());
+  ir::Values values;
+  for (const auto [cell, number] : llvm::zip_equal(layout.cells, numbers)) {
+    values.push_back(
+        cell.is_empty() ? nullptr : at_start.broadcast(at_start.constant(cell.type.element, number), cell.type.shape));
+  }
+  operations_ += layout.size();
+  return locals_.allocate_constant(layout.cells, values);
+}
+
+std::optional<Datum> Interpreter::fold(const Expr& expression, const Datum* into) {
+  const auto numbers = constants_.of(expression);
+  if (!numbers) return std::nullopt;
+  const ObjectLayout& layout = types_.layout(expression.getType());
+  if (layout.is_value) return builder_.constant(layout.cells.front().type.element, numbers->front());
+  return produce(expression.getType(), into, [&](const Datum& place) {
+    for (int64_t i = 0; i < layout.size(); ++i) {
+      const CellType& cell = layout.cells[i];
+      if (!cell.is_empty()) store_cell(place, layout, i, builder_.constant(cell.type.element, (*numbers)[i]));
+    }
+  });
+}
+
+void Interpreter::name_constant(const Datum& datum, const clang::NamedDecl& declaration) {
+  if (!call().is_user_code || datum.is_local() || !ir::defined_by(datum.value, ir::OpKind::Constant)) return;
+  const ir::Element type = datum.value->element();
+  // Members and variable templates have a value for each instantiation, under a name that says little.
+  const bool is_generic = llvm::isa<clang::VarTemplateSpecializationDecl>(declaration) ||
+                          llvm::isa<clang::ClassTemplateSpecializationDecl>(declaration.getDeclContext());
+  if (type.is_bool() || type.is_pointer() || is_generic || !is_user_code(declaration)) return;
+  if (datum.value->name.empty()) datum.value->name = declaration.getNameAsString();
+}
+
+}  // namespace tile2cu::frontend
