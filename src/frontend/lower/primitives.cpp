@@ -160,7 +160,11 @@ ir::Value* Interpreter::access_array(const Primitive& primitive) {
 void Interpreter::combine(const Primitive& primitive, const Datum& result) {
   // The primitive's body calls the function, which makes Clang choose and instantiate it.
   const clang::FunctionDecl* function = call_operator_in(primitive.function.getBody());
-  if (!function) refuse("the function of a reduction must be a lambda or a functor");
+  if (!function) {
+    refuse("the language header's body of the primitive '", primitive.name, "' must call its function, as in ",
+           "'function(typename Tiles::element_type{}..., typename Tiles::element_type{}...);', so that Clang ",
+           "instantiates it");
+  }
   ir::Op* op = builder_.combine(primitive.name == "scan" ? OpKind::Scan : OpKind::Reduce, primitive.values,
                                 {static_cast<int>(primitive.numbers[0]), primitive.numbers[1] != 0});
 
