@@ -1,0 +1,36 @@
+#include "crash.h"
+
+#include "grid.h"
+
+namespace tile2cu::emulator {
+
+CrashReporter::CrashReporter() {
+  struct sigaction action{};
+  sigaction(SIGSEGV, nullptr, &action);
+  if (action.sa_handler != SIG_DFL) return;
+  is_installed_ = true;
+
+  static char handler_stack[1 << 18];  // the fiber's own may be the one that overflowed
+  stack_t stack{};
+  stack.ss_sp = handler_stack;
+  stack.ss_size = sizeof(handler_stack);
+  sigaltstack(&stack, &previous_stack_);
+  action.sa_sigaction = report;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
+CrashReporter::~CrashReporter() {
+  if (!is_installed_) return;
+  std::signal(SIGSEGV, SIG_DFL);
+  sigaltstack(&previous_stack_, nullptr);
+}
+
+void CrashReporter::report(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  if (suspect == nullptr) return;  // not the kernel's: it happens again, without this handler
+  running = nullptr;
+  if (suspect->fiber.overflowed_at(info->si_addr)) fault(*suspect, "stack overflow");
+  fault(*suspect, format("out-of-bounds access at %p", info->si_addr));
+}
+
+}  // namespace tile2cu::emulator

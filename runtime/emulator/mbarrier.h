@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "clock.h"
+#include "tma.h"
+
+namespace tile2cu::emulator {
+
+struct Grid;
+struct Thread;
+
+struct MbarrierState {
+  int arrivals = 0;
+  int pending = 0;
+  int64_t pending_bytes = 0;
+  int parity = 0;  // of the present phase
+  Stamp phase;     // the end of the present phase
+  Arrivals arrived;
+  Announcement ended;
+  std::vector<Thread*> waiters;
+  std::vector<BoxCopy> loads;  // in flight
+
+  Site initialised_at = 0;
+  Stamp init_fence;  // the first fence of the thread that initialised it; kNever until then
+
+  // Completes the oldest load.
+  void deliver(Grid& grid);
+  void end_phase_if_due();
+};
+
+// The barrier at `address`, in any block of the thread's cluster; counts as an access to it.
+MbarrierState& use_mbarrier(Thread& thread, void* address);
+
+// For users that an ordinary barrier does not order after the initialisation: TMA, and other blocks.
+void require_init_fence(Thread& thread, const MbarrierState& barrier, const char* user);
+
+// Marks the barriers that the thread has initialised as fenced.
+void fence_mbarrier_inits(Thread& thread);
+
+// Completes loads that threads wait for. False if there were none.
+bool deliver_awaited_loads(Grid& grid);
+
+}  // namespace tile2cu::emulator

@@ -1,0 +1,59 @@
+#include "report.h"
+
+#include <execinfo.h>
+
+#include <cinttypes>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "grid.h"
+#include "source_lines.h"
+
+namespace tile2cu::emulator {
+namespace {
+
+// Fibers cannot be unwound, and the program's destructors might wait for the device.
+[[noreturn]] void stop() {
+  std::fflush(nullptr);
+  std::_Exit(1);
+}
+
+}  // namespace
+
+std::string format(const char* pattern, ...) {  // NOLINT(modernize-avoid-variadic-functions): checked like printf
+  char text[1024];
+  va_list arguments;
+  va_start(arguments, pattern);
+  std::vsnprintf(text, sizeof(text), pattern, arguments);
+  va_end(arguments);
+  return text;
+}
+
+Trace trace_here() {
+  void* frames[32];
+  return {frames, frames + backtrace(frames, 32)};
+}
+
+std::string describe(const Thread& thread) { return thread.grid->describe(thread.cluster->number, thread.actor); }
+
+void fault(const Thread& thread, const std::string& message, const std::vector<Note>& notes) {
+  fault_at(trace_here(), message + ", in " + describe(thread), notes);
+}
+
+void fault_at(const Trace& where, const std::string& message, const std::vector<Note>& notes) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s: error: %s\n", source_line(where).c_str(), message.c_str());
+  for (const Note& note : notes)
+    std::fprintf(stderr, "%s: note: %s\n", source_line(note.where).c_str(), note.text.c_str());
+  std::fprintf(stderr, "tile2cu emulator: stopped (sm_%d, seed %" PRIu64 ")\n", settings.arch / 10, settings.seed);
+  stop();
+}
+
+void fail(const std::string& message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "tile2cu emulator: error: %s\n", message.c_str());
+  stop();
+}
+
+}  // namespace tile2cu::emulator

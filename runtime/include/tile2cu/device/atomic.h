@@ -1,0 +1,41 @@
+// Atomics on global or shared memory. Each update gives the old value.
+#pragma once
+
+#include <tile2cu/device/types.h>
+
+#ifdef TILE2CU_ON_CPU
+#include <tile2cu/emulator/atomic.h>
+#else
+#include <tile2cu/device/ptx/atomic.h>
+#endif
+
+namespace tile2cu::runtime {
+
+#define TILE2CU_ATOMIC_UPDATE(name, update)                                     \
+  template <Order O, Scope S, class T>                                          \
+  TILE2CU_WRAPPER T name(T* pointer, std::type_identity_t<T> value) {           \
+    return detail::atomic_update<detail::Update::update, O, S>(pointer, value); \
+  }
+
+TILE2CU_ATOMIC_UPDATE(atomic_add, add)
+TILE2CU_ATOMIC_UPDATE(atomic_and, bit_and)
+TILE2CU_ATOMIC_UPDATE(atomic_or, bit_or)
+TILE2CU_ATOMIC_UPDATE(atomic_xor, bit_xor)
+TILE2CU_ATOMIC_UPDATE(atomic_max, max)
+TILE2CU_ATOMIC_UPDATE(atomic_min, min)
+TILE2CU_ATOMIC_UPDATE(atomic_exchange, exchange)
+
+#undef TILE2CU_ATOMIC_UPDATE
+
+template <Order O, Scope S, class T>
+TILE2CU_WRAPPER T atomic_sub(T* pointer, std::type_identity_t<T> value) {
+  if constexpr (std::is_integral_v<T>) {
+    return atomic_add<O, S>(pointer, static_cast<T>(0 - static_cast<uint64_t>(value)));
+  } else if constexpr (std::is_class_v<T>) {
+    return atomic_add<O, S>(pointer, T(-static_cast<float>(value)));
+  } else {
+    return atomic_add<O, S>(pointer, -value);
+  }
+}
+
+}  // namespace tile2cu::runtime

@@ -1,0 +1,84 @@
+// The instruction wrappers, and the few that are written once on top of others.
+// device/ptx describes each one; emulator/wrappers.h has the same set for the CPU.
+#pragma once
+
+#include <tile2cu/device/types.h>
+
+#ifdef TILE2CU_ON_CPU
+#include <tile2cu/emulator/wrappers.h>
+#else
+#include <tile2cu/device/ptx/matrix.h>
+#include <tile2cu/device/ptx/memory.h>
+#include <tile2cu/device/ptx/sync.h>
+#include <tile2cu/device/ptx/tma.h>
+#include <tile2cu/device/ptx/wgmma.h>
+#endif
+
+namespace tile2cu::runtime {
+
+namespace detail {
+
+template <Shuffle Mode, class T>
+TILE2CU_WRAPPER T shuffle_any(T value, int argument) {
+  using Word = Bits<sizeof(T)>;
+  const Word bits = reinterpret<Word>(value);
+  if constexpr (sizeof(T) == 8) {
+    const uint64_t low = shuffle_word<Mode>(static_cast<uint32_t>(bits), argument);
+    const uint64_t high = shuffle_word<Mode>(static_cast<uint32_t>(bits >> 32), argument);
+    return reinterpret<T>(high << 32 | low);
+  } else {
+    return reinterpret<T>(static_cast<Word>(shuffle_word<Mode>(bits, argument)));
+  }
+}
+
+}  // namespace detail
+
+// Shuffles take the whole warp, and do not order memory.
+template <class T>
+TILE2CU_WRAPPER T shuffle(T value, int lane) {
+  return detail::shuffle_any<detail::Shuffle::index>(value, lane);
+}
+
+template <class T>
+TILE2CU_WRAPPER T shuffle_xor(T value, int mask) {
+  return detail::shuffle_any<detail::Shuffle::butterfly>(value, mask);
+}
+
+// The first `delta` lanes keep their own value.
+template <class T>
+TILE2CU_WRAPPER T shuffle_up(T value, int delta) {
+  return detail::shuffle_any<detail::Shuffle::up>(value, delta);
+}
+
+// The last `delta` lanes keep their own value.
+template <class T>
+TILE2CU_WRAPPER T shuffle_down(T value, int delta) {
+  return detail::shuffle_any<detail::Shuffle::down>(value, delta);
+}
+
+// Lane 0's value. Shows ptxas that a branch on it does not split the warp.
+TILE2CU_WRAPPER int warp_uniform(int value) { return shuffle(value, 0); }
+
+// N values as 32-bit fragments, earlier values in the low bits.
+template <int N, class T>
+TILE2CU_WRAPPER void pack(uint32_t* fragments, const T* values) {
+  constexpr int kPerWord = 4 / sizeof(T);
+  static_assert(N % kPerWord == 0, "the values must fill whole words");
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N / kPerWord; ++i) {
+    uint32_t word;
+    __builtin_memcpy(&word, static_cast<const void*>(values + i * kPerWord), sizeof(word));
+    fragments[i] = word;
+  }
+}
+
+// stmatrix: the inverse of load_matrices, for 2 * Count 16-bit values in each lane.
+template <int Count, bool Transposed = false, class T>
+TILE2CU_WRAPPER void store_matrices(void* row, const T* values) {
+  static_assert(Count == 1 || Count == 2 || Count == 4);
+  uint32_t fragments[Count];
+  pack<Count * 4 / sizeof(T)>(fragments, values);
+  detail::store_fragments<Count, Transposed>(row, fragments);
+}
+
+}  // namespace tile2cu::runtime

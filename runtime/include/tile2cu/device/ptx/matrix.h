@@ -1,0 +1,85 @@
+// A warp's matrix instructions: ldmatrix, stmatrix and mma.sync.
+#pragma once
+
+#include <tile2cu/device/ptx/assembly.h>
+
+namespace tile2cu::runtime {
+
+namespace detail {
+
+template <bool Transposed>
+using Transposition = Pasted<Text(Transposed ? ".trans" : "")>;
+
+template <int Count, bool Transposed>
+TILE2CU_WRAPPER void store_fragments(void* row, const uint32_t* f) {
+  if constexpr (Count == 1) {
+    TILE2CU_PTX_SM90("stmatrix.sync.aligned.m8n8.x1%0.shared.b16 [%1], {%2};" ::"C"(Transposition<Transposed>::text),
+                     "r"(shared_address(row)), "r"(f[0]) : "memory");
+  } else if constexpr (Count == 2) {
+    TILE2CU_PTX_SM90(
+        "stmatrix.sync.aligned.m8n8.x2%0.shared.b16 [%1], {%2, %3};" ::"C"(Transposition<Transposed>::text),
+        "r"(shared_address(row)), "r"(f[0]), "r"(f[1]) : "memory");
+  } else {
+    TILE2CU_PTX_SM90(
+        "stmatrix.sync.aligned.m8n8.x4%0.shared.b16 [%1], {%2, %3, %4, %5};" ::"C"(Transposition<Transposed>::text),
+        "r"(shared_address(row)), "r"(f[0]), "r"(f[1]), "r"(f[2]), "r"(f[3]) : "memory");
+  }
+}
+
+template <Operand A, Operand B>
+using MmaSuffix =
+    Pasted<Text(k_suffix(A), ".row.col", accumulator_suffix(A), suffix(A), suffix(B), accumulator_suffix(A))>;
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 890
+constexpr bool kHasFp8Mma = false;
+#else
+constexpr bool kHasFp8Mma = true;
+#endif
+
+}  // namespace detail
+
+// ldmatrix: `Count` matrices of 8 x 8 16-bit values. Lane 8 * m + i gives the address of row i of matrix m.
+template <int Count, bool Transposed = false>
+TILE2CU_WRAPPER void load_matrices(uint32_t* fragments, const void* row) {
+  static_assert(Count == 1 || Count == 2 || Count == 4);
+  using Suffix = detail::Transposition<Transposed>;
+  const uint32_t address = detail::shared_address(row);
+  if constexpr (Count == 1) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1%1.shared.b16 {%0}, [%2];"
+                 : "=r"(fragments[0])
+                 : "C"(Suffix::text), "r"(address)
+                 : "memory");
+  } else if constexpr (Count == 2) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2%2.shared.b16 {%0, %1}, [%3];"
+                 : "=r"(fragments[0]), "=r"(fragments[1])
+                 : "C"(Suffix::text), "r"(address)
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4%4.shared.b16 {%0, %1, %2, %3}, [%5];"
+                 : "=r"(fragments[0]), "=r"(fragments[1]), "=r"(fragments[2]), "=r"(fragments[3])
+                 : "C"(Suffix::text), "r"(address)
+                 : "memory");
+  }
+}
+
+// d += a * b for 16 rows, 8 columns and 32 bytes of k. A lane holds 4 values of d, 4 words of a and 2 of b.
+template <class A, class B = A, class Acc>
+TILE2CU_WRAPPER void mma_sync(Acc* d, const uint32_t* a, const uint32_t* b) {
+  using Types = detail::Product<A, B, Acc>;
+  using Suffix = detail::MmaSuffix<Types::a, Types::b>;
+  constexpr bool kIsFp8 = Types::a == detail::Operand::e4m3 || Types::a == detail::Operand::e5m2;
+#define TILE2CU_MMA(kind)                                                                                  \
+  asm volatile("mma.sync.aligned.m16n8%10 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : kind(d[0]), kind(d[1]), kind(d[2]), kind(d[3])                                            \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "C"(Suffix::text))
+  if constexpr (std::is_same_v<Acc, int>) {
+    TILE2CU_MMA("+r");
+  } else if constexpr (!kIsFp8 || detail::kHasFp8Mma) {
+    TILE2CU_MMA("+f");
+  } else {
+    __trap();
+  }
+#undef TILE2CU_MMA
+}
+
+}  // namespace tile2cu::runtime

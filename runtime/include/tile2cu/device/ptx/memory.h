@@ -1,0 +1,81 @@
+// Shared memory, vector accesses and cp.async.
+#pragma once
+
+#include <tile2cu/device/ptx/assembly.h>
+
+namespace tile2cu::runtime {
+
+// The block's dynamic shared memory.
+template <class T>
+TILE2CU_WRAPPER T& shared_memory() {
+  extern __shared__ __align__(1024) unsigned char tile2cu_shared_bytes[];
+  return *reinterpret_cast<T*>(tile2cu_shared_bytes);
+}
+
+// The same place in the shared memory of a block of the cluster.
+template <class T>
+TILE2CU_WRAPPER T* in_block(T* shared, int rank) {
+  T* remote = shared;
+  TILE2CU_PTX_SM90("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(shared), "r"(rank));
+  return remote;
+}
+
+// Starts a copy from global memory. What `source_bytes` leaves of the destination becomes zero.
+template <int Bytes>
+TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
+  static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
+  using Cache = detail::Pasted<detail::Text(Bytes == 16 ? ".cg" : ".ca")>;
+  asm volatile("cp.async%0.shared.global [%1], [%2], %3, %4;" ::"C"(Cache::text), "r"(detail::shared_address(shared)),
+               "l"(__cvta_generic_to_global(global)), "n"(Bytes), "r"(source_bytes)
+               : "memory");
+}
+
+TILE2CU_WRAPPER void copy_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Returns when all but the thread's `Pending` newest groups of copies have arrived.
+template <int Pending>
+TILE2CU_WRAPPER void copy_wait() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+namespace detail {
+
+template <size_t Bytes>
+using Vector = std::conditional_t<Bytes == 16, uint4, std::conditional_t<Bytes == 8, uint2, Bits<Bytes>>>;
+
+template <size_t Bytes, class T>
+TILE2CU_WRAPPER void load_vector(T* registers, const T* from) {
+  if constexpr (Bytes == sizeof(T)) {
+    *registers = *from;
+  } else {
+    const Vector<Bytes> vector = *reinterpret_cast<const Vector<Bytes>*>(from);
+    __builtin_memcpy(static_cast<void*>(registers), &vector, Bytes);
+  }
+}
+
+// Chooses between whole words, which spares narrow elements a select each.
+template <size_t Bytes, class T>
+TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
+  if constexpr (Bytes == sizeof(T)) {
+    if (inside) *registers = *from;
+  } else {
+    Vector<Bytes> vector;
+    __builtin_memcpy(&vector, static_cast<const void*>(registers), Bytes);
+    if (inside) vector = *reinterpret_cast<const Vector<Bytes>*>(from);
+    __builtin_memcpy(static_cast<void*>(registers), &vector, Bytes);
+  }
+}
+
+template <size_t Bytes, class T>
+TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
+  if constexpr (Bytes == sizeof(T)) {
+    *to = *registers;
+  } else {
+    Vector<Bytes> vector;
+    __builtin_memcpy(&vector, static_cast<const void*>(registers), Bytes);
+    *reinterpret_cast<Vector<Bytes>*>(to) = vector;
+  }
+}
+
+}  // namespace detail
+}  // namespace tile2cu::runtime

@@ -1,0 +1,99 @@
+// Barriers, fences, shuffles and register budgets.
+#pragma once
+
+#include <tile2cu/device/ptx/assembly.h>
+
+namespace tile2cu::runtime {
+
+TILE2CU_WRAPPER void sync_block() { __syncthreads(); }
+TILE2CU_WRAPPER void sync_warp() { __syncwarp(); }
+
+// Named barriers, 0 to 15; sync_block uses 0. `threads` counts those that only arrive too, in whole warps.
+TILE2CU_WRAPPER void sync_threads(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+TILE2CU_WRAPPER void arrive_threads(int barrier, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+TILE2CU_WRAPPER void sync_cluster() {
+  TILE2CU_PTX_SM90("barrier.cluster.arrive;\nbarrier.cluster.wait;" :: : "memory");
+}
+
+TILE2CU_WRAPPER int cluster_rank() {
+  int rank = 0;
+  TILE2CU_PTX_SM90("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
+TILE2CU_WRAPPER void trap() { __trap(); }
+
+// A barrier in shared memory. A phase ends when its arrivals and its expected bytes are all in.
+struct Mbarrier {
+  uint64_t state;
+
+  TILE2CU_WRAPPER void init(int arrivals) {
+    TILE2CU_PTX_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(detail::shared_address(this)),
+                     "r"(arrivals) : "memory");
+  }
+
+  TILE2CU_WRAPPER void arrive() {
+    TILE2CU_PTX_SM90("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(detail::shared_address(this)) : "memory");
+  }
+
+  // Arrives on this barrier's twin in a block of the cluster.
+  TILE2CU_WRAPPER void arrive_in_block(int rank) {
+    TILE2CU_PTX_SM90(
+        "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
+        "  mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(detail::shared_address(this)),
+        "r"(rank) : "memory");
+  }
+
+  TILE2CU_WRAPPER void arrive_expecting(int bytes) {
+    TILE2CU_PTX_SM90("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(detail::shared_address(this)),
+                     "r"(bytes) : "memory");
+  }
+
+  // Returns once the phase with this parity has ended; on a fresh barrier, parity 1 has.
+  TILE2CU_WRAPPER void wait(int parity) {
+    TILE2CU_PTX_SM90(
+        "{ .reg .pred done;\n"
+        "  again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+        "  @!done bra again; }" ::"r"(detail::shared_address(this)),
+        "r"(parity) : "memory");
+  }
+};
+
+// Shows this thread's Mbarrier::init calls to TMA and to the cluster. A barrier must follow.
+TILE2CU_WRAPPER void fence_barrier_init() { TILE2CU_PTX_SM90("fence.mbarrier_init.release.cluster;" :: : "memory"); }
+
+// Orders this thread's accesses to shared memory before later ones by TMA or wgmma.
+TILE2CU_WRAPPER void fence_async_proxy() { TILE2CU_PTX_SM90("fence.proxy.async.shared::cta;" :: : "memory"); }
+
+// A warpgroup gives registers to the block's pool, or waits until it can take them.
+template <int Count>
+TILE2CU_WRAPPER void shrink_registers() {
+  TILE2CU_PTX_SM90A("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+template <int Count>
+TILE2CU_WRAPPER void grow_registers() {
+  TILE2CU_PTX_SM90A("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+namespace detail {
+
+template <Shuffle Mode>
+TILE2CU_WRAPPER uint32_t shuffle_word(uint32_t value, int argument) {
+  if constexpr (Mode == Shuffle::index) {
+    return __shfl_sync(~0U, value, argument);
+  } else if constexpr (Mode == Shuffle::up) {
+    return __shfl_up_sync(~0U, value, argument);
+  } else if constexpr (Mode == Shuffle::down) {
+    return __shfl_down_sync(~0U, value, argument);
+  } else {
+    return __shfl_xor_sync(~0U, value, argument);
+  }
+}
+
+}  // namespace detail
+}  // namespace tile2cu::runtime

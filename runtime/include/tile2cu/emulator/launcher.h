@@ -1,0 +1,51 @@
+// What the driver rewrites `<<<>>>` and `__shared__` to when a program runs on the CPU.
+#pragma once
+
+#include <tile2cu/emulator/calls.h>
+
+#include <utility>
+
+namespace tile2cu::emulator {
+
+// Each emulated thread calls `function` with its own copy of the arguments.
+template <class Function, class... Arguments>
+cudaError_t launch(const LaunchShape& shape, Function function, const Arguments&... arguments) {
+  const auto call = [function, arguments...] { function(arguments...); };
+  using Call = std::remove_const_t<decltype(call)>;
+  return launch_closure(
+      shape, {new Call(call), sizeof(Call), [](const void* object) { (*static_cast<const Call*>(object))(); },
+              [](void* object) { delete static_cast<Call*>(object); }});
+}
+
+template <class Function>
+auto launcher(Function function, dim3 grid, dim3 block = 1, size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
+  return [=](auto... arguments) { emulator::launch({grid, block, shared_bytes, stream}, function, arguments...); };
+}
+
+template <class T>
+TILE2CU_WRAPPER T* dynamic_shared() {
+  return static_cast<T*>(dynamic_shared_bytes());
+}
+
+// The block's instance of the `__shared__` variable that `Unique` stands for.
+template <class T, auto Unique>
+TILE2CU_WRAPPER T& static_shared() {
+  static char key;
+  return *static_cast<T*>(static_shared_bytes(&key, sizeof(T), alignof(T)));
+}
+
+template <class... Parameters, size_t... I>
+cudaError_t launch_unpacking(const LaunchShape& shape, void (*kernel)(Parameters...), [[maybe_unused]] void** arguments,
+                             std::index_sequence<I...> /*positions*/) {
+  return emulator::launch(shape, kernel, *static_cast<Parameters*>(arguments[I])...);
+}
+
+}  // namespace tile2cu::emulator
+
+// Preferred to the toolkit's overload, which drops the kernel's type.
+template <class... Parameters>
+cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
+  return tile2cu::emulator::launch_unpacking({grid, block, shared_bytes, stream}, kernel, arguments,
+                                             std::index_sequence_for<Parameters...>{});
+}

@@ -1,0 +1,105 @@
+// From `k<<<grid, 1, 0, stream>>>(arguments)` to the generated launcher of that instance of the tile kernel.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tile2cu::runtime {
+
+struct Launch {
+  dim3 grid;
+  cudaStream_t stream = nullptr;
+  dim3 block;
+  size_t shared_bytes = 0;
+};
+
+template <size_t Size>
+struct Name {
+  char characters[Size] = {};
+
+  constexpr Name(const char (&text)[Size]) {  // NOLINT(google-explicit-constructor): written as a string literal
+    for (size_t i = 0; i < Size; ++i) characters[i] = text[i];
+  }
+};
+
+// Tags that pick a launcher by overloading: the kernel's name, then its template arguments.
+template <Name, class...>
+struct Kernel {};
+template <auto>
+struct Value {};
+
+// Makes the next cudaGetLastError fail. CUDA has no call that sets the error, so this makes a call that fails alike.
+inline void report_launch_error(cudaError_t error) {
+  if (error == cudaSuccess || cudaPeekAtLastError() == error) return;
+  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction) {
+    cudaFuncAttributes attributes;
+    cudaFuncGetAttributes(&attributes, static_cast<const void*>(nullptr));
+  } else {
+    cudaDeviceGetAttribute(nullptr, cudaDevAttrWarpSize, 0);
+  }
+}
+
+inline uint64_t block_count(dim3 grid) { return uint64_t{grid.x} * grid.y * grid.z; }
+
+inline bool is_aligned(const volatile void* pointer, size_t bytes) {
+  return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
+}
+
+// A member of a kernel's struct parameter, private ones included.
+template <class T, class Struct>
+__host__ __device__ T field(const Struct& object, size_t byte_offset) {
+  T value;
+  __builtin_memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(__builtin_addressof(object)) + byte_offset,
+                   sizeof(T));
+  return value;
+}
+
+namespace detail {
+
+// A stack, because the arguments of a launch may launch too. It wraps around, so that the entries which exceptions
+// leave behind do no harm.
+class PendingLaunches {
+ public:
+  void push(const Launch& launch) { launches_[count_++ % kDepth] = launch; }
+
+  bool pop(Launch& launch) {
+    if (count_ == 0) return false;
+    launch = launches_[--count_ % kDepth];
+    return true;
+  }
+
+ private:
+  static constexpr size_t kDepth = 32;
+  Launch launches_[kDepth];
+  size_t count_ = 0;
+};
+
+inline PendingLaunches& pending_launches() {
+  static thread_local PendingLaunches launches;
+  return launches;
+}
+
+inline bool is_valid_grid(dim3 grid) {
+  return grid.x >= 1 && grid.y >= 1 && grid.z >= 1 && grid.x <= 0x7FFFFFFF && grid.y <= 0xFFFF && grid.z <= 0xFFFF;
+}
+
+}  // namespace detail
+
+inline void configure(dim3 grid, dim3 block = 1, size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
+  detail::pending_launches().push({grid, stream, block, shared_bytes});
+}
+
+// The body of a tile kernel's host function. Generated code defines `launch` at the end of the file.
+template <class Tag, class... Arguments>
+static void launch_instance(Tag tag, const Arguments&... arguments) {
+  Launch pending;
+  if (!detail::pending_launches().pop(pending)) return report_launch_error(cudaErrorMissingConfiguration);
+  if (!detail::is_valid_grid(pending.grid) || block_count(pending.block) != 1) {
+    return report_launch_error(cudaErrorInvalidConfiguration);
+  }
+  launch(tag, static_cast<const Launch&>(pending), arguments...);
+}
+
+}  // namespace tile2cu::runtime
