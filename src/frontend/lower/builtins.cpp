@@ -61,6 +61,8 @@ std::optional<Datum> Interpreter::call_builtin(const clang::CallExpr& expression
   if (is_contained({"addressof", "__addressof", "assume_aligned"}, name)) {
     return reinterpret(builder_, evaluate(expression.getArg(0)), types_.value_type(expression.getType()));
   }
+  if (expression.isGLValue() && is_contained({"max", "min", "clamp"}, name))
+    return call_max_or_min(expression, function);
   return call_scalar_function(expression, name);
 }
 
@@ -131,6 +133,20 @@ Datum Interpreter::call_small_float_method(const clang::CXXMethodDecl& method, c
   const ObjectLayout& layout = types_.layout(result);
   if (layout.is_value) return builder_.convert(number, types_.value_type(result).element);
   return produce(result, into, [&](const Datum& place) { store_cell(place, layout, 0, number); });
+}
+
+/// `std::max(p[i], 0.0f)` returns a reference to global memory or to a local. A copy stands in for the former.
+Datum Interpreter::call_max_or_min(const clang::CallExpr& expression, const clang::FunctionDecl& function) {
+  if (function.isInStdNamespace())
+    refuse_if_strict(cat("calling 'std::", function.getName(), "', which is not '__tile__',"));
+  Pointers places = evaluate_arguments({expression.getArgs(), expression.getNumArgs()});
+  const bool has_local = llvm::any_of(places, std::mem_fn(&Datum::is_local));
+  for (Datum& place : places) {
+    if (!has_local || place.is_local()) continue;
+    const Datum original = std::exchange(place, allocate(expression.getType()));
+    copy(place, original, expression.getType());
+  }
+  return invoke(function, {}, places, nullptr);
 }
 
 Datum Interpreter::call_memcpy(const clang::CallExpr& expression) {

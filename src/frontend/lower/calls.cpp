@@ -19,8 +19,9 @@ bool is_marked_tile(const clang::FunctionDecl& function) {
 bool is_tile_function(const clang::FunctionDecl& function) {
   if (is_marked_tile(function) || function.isImplicit() || function.isDefaulted()) return true;
   if (clang::isLambdaCallOperator(&function) || is_language_code(function)) return true;
+  // What is left of the libraries is libcu++, and the members of `std::initializer_list` and its like.
   return !is_user_code(function) && !function.getDeclContext()->getRedeclContext()->isTranslationUnit() &&
-         (!function.isInStdNamespace() || function.getReturnType()->isReferenceType());
+         !function.isInStdNamespace();
 }
 
 std::string quoted(const clang::FunctionDecl& function) { return cat("'", function.getNameAsString(), "'"); }
@@ -158,11 +159,15 @@ Datum Interpreter::invoke(const clang::FunctionDecl& function, const Datum& self
     run_body({});
     return {};
   }
-  return produce(type, into, [&](const Datum& result) {
+  Datum returned = produce(type, into, [&](const Datum& result) {
     // Whatever writes the result also ends every loop of the function.
     if (types_.layout(type).is_value) locals_.freeze(result.offset, 1);
     run_body(result);
   });
+  if (locals_.is_dangling(returned)) {
+    refuse(quoted(function), " returns the address of a local variable or a temporary; return the value instead");
+  }
+  return returned;
 }
 
 void Interpreter::bind_captures(const clang::CXXRecordDecl& closure) {

@@ -249,32 +249,11 @@ Datum Interpreter::evaluate_conditional(const clang::AbstractConditionalOperator
   const QualType type = expression.getType();
   if (type->isVoidType()) return branch(condition, {}, evaluate_side);
   if (reads) return branch(condition, type, [&](bool taken) { return read(side(taken)); });
-  if (expression.isGLValue()) {
-    const bool is_max_or_min = !call().is_user_code && type.isConstQualified() && isa<clang::DeclRefExpr>(side(true)) &&
-                               isa<clang::DeclRefExpr>(side(false));
-    if (is_max_or_min) return select_reference(condition, side(true), side(false));
-    return branch(condition, context_.getLValueReferenceType(type), evaluate_side);
-  }
+  if (expression.isGLValue()) return branch(condition, context_.getLValueReferenceType(type), evaluate_side);
   if (types_.layout(type).is_value) return branch(condition, type, evaluate_side);
   return produce(type, into, [&](const Datum& place) {
     branch(condition, {}, [&](bool taken) { return evaluate(side(taken), &place); });
   });
-}
-
-/// `std::max(p[i], 0.0f)` returns a reference to global memory or to a local. A copy stands in for the former.
-Datum Interpreter::select_reference(ir::Value* condition, const Expr* first, const Expr* second) {
-  const QualType type = first->getType();
-  std::array places{evaluate(first), evaluate(second)};
-  if (places[0].is_local() != places[1].is_local()) {
-    Datum& global = places[0].is_local() ? places[1] : places[0];
-    const Datum local = allocate(type);
-    copy(local, global, type);
-    global = local;
-  }
-  if (const auto known = ir::integer_of(condition)) return *known ? places[0] : places[1];
-  const ir::Type pointer{types_.pointer_to(type)};
-  return choose(builder_, condition, reinterpret(builder_, places[0], pointer),
-                reinterpret(builder_, places[1], pointer), pointer);
 }
 
 Datum Interpreter::evaluate_statements(const clang::StmtExpr& expression, const Datum* into) {

@@ -114,7 +114,6 @@ class Interpreter {
   Datum evaluate_temporary(const clang::MaterializeTemporaryExpr& expression);
   Datum evaluate_substitution(const clang::SubstNonTypeTemplateParmExpr& expression, const Datum* into);
   Datum evaluate_conditional(const clang::AbstractConditionalOperator& expression, const Datum* into, bool reads);
-  Datum select_reference(ir::Value* condition, const Expr* first, const Expr* second);
   Datum evaluate_statements(const clang::StmtExpr& expression, const Datum* into);
   /// `arm(true)` or `arm(false)`. They give data of `type`, or nothing if that is null.
   Datum branch(ir::Value* condition, QualType type, llvm::function_ref<Datum(bool)> arm);
@@ -205,6 +204,7 @@ class Interpreter {
   Datum call_small_float_method(const clang::CXXMethodDecl& method, const Expr* object, Operands arguments,
                                 const Datum* into);
   ir::Value* to_small_float(const Expr* source, QualType type);
+  Datum call_max_or_min(const clang::CallExpr& expression, const clang::FunctionDecl& function);
   Datum call_memcpy(const clang::CallExpr& expression);
   Datum call_printf(const clang::CallExpr& expression);
   void fail_assertion(const clang::CallExpr& expression);

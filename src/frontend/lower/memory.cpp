@@ -8,6 +8,9 @@ namespace {
 using ir::Math;
 using ir::Scalar;
 
+/// A constant, a comparison and a select for each cell that a run-time address may mean.
+int64_t select_operations(const Datum& pointer) { return pointer.value ? 3 * (pointer.span() / pointer.stride) : 0; }
+
 void require_plain_memory(const ObjectLayout& layout) {
   if (layout.has_tile) {
     refuse("the layout of a tile in memory is unspecified; use 'cuda::tiles::load' and 'store', or a view");
@@ -81,7 +84,7 @@ Datum Interpreter::load_cell(const Datum& object, const ObjectLayout& layout, in
   const CellType& cell = layout.cells[index];
   if (cell.is_empty()) return {};
   if (object.is_local()) {
-    operations_ += object.value ? object.span() / object.stride : 0;
+    operations_ += select_operations(object);
     return locals_.load(object.moved(index), cell.type);
   }
   require_plain_memory(layout);
@@ -94,7 +97,7 @@ void Interpreter::store_cell(const Datum& object, const ObjectLayout& layout, in
   const CellType& cell = layout.cells[index];
   if (cell.is_empty()) return;
   if (object.is_local()) {
-    operations_ += object.value ? object.span() / object.stride : 0;
+    operations_ += select_operations(object);
     return locals_.store(object.moved(index), datum, cell.type);
   }
   require_plain_memory(layout);

@@ -120,10 +120,9 @@ std::optional<Datum> Interpreter::constant_variable(const clang::VarDecl& variab
     return place;
   }
   if (!types_.layout(type).is_value) return constant_objects_[&variable] = constant_object(type, *numbers);
-  ir::Value* number = builder_.constant(types_.value_type(type).element, numbers->front());
-  name_constant(number, variable);
-  const Datum place = temporary(type, number);
-  locals_.freeze(place.offset, 1);
+  // Each mention gets a constant of its own, which is named only if the user wrote it.
+  const Datum place = constant_object(type, *numbers);
+  name_constant(locals_.read(place.offset), variable);
   return place;
 }
 

@@ -1,0 +1,7 @@
+// flags: --arch sm_80
+#include <cuda_fp8.h>
+#include <cuda_tile.h>
+
+__tile_global__ void widen(const __nv_fp8_e4m3* in, float* out) {
+  *out = static_cast<float>(*in);  // error: is not available on sm_80
+}
