@@ -70,10 +70,11 @@ __tile__ int nest(int x) {
 }
 __tile_global__ void deep_calls(int* out) { *out = nest<300>(*out); }
 
-template <int Depth>
-__tile__ int branch_out(int x) {
-  int table[1024] = {};
-  if constexpr (Depth > 0) table[x] = branch_out<Depth - 1>(x) + branch_out<Depth - 1>(x + 1);  // error: the limit of
-  return table[0];
+template <int Depth, int Next = (Depth > 0 ? Depth - 1 : 0)>
+__tile__ int grow(const int* table, int i) {
+  return Depth == 0 ? table[i] : grow<Next>(table, i) + grow<Next>(table, i + 1);  // error: limit of 500000 operations
 }
-__tile_global__ void many_calls(int* out) { *out = branch_out<30>(*out); }
+__tile_global__ void many_calls(int* out) {
+  int table[1024] = {};
+  *out = grow<30>(table, *out);
+}
