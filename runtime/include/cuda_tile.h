@@ -21,3 +21,12 @@
 #include "tile2cu/language/reference/memory.h"
 #include "tile2cu/language/reference/shaping.h"
 #endif
+
+// nvcc does not look into a template that is never used, so programs get away with `ct::` in one without having
+// declared the alias. Other compilers need it to exist.
+#ifndef TILE2CU_STRICT
+namespace tile2cu::customary_names {
+namespace ct = ::cuda::tiles;
+}  // namespace tile2cu::customary_names
+using namespace tile2cu::customary_names;
+#endif

@@ -28,6 +28,12 @@ TILE2CU_FUNCTION auto fma(A a, B b, C c, rounding_mode_constant<Mode> = {},
                           subnormals_rounding_mode_constant<Subnormals> = {}) {
   using E = detail::arithmetic_element_t<detail::result_t<detail::arithmetic_element_t<A, B>, A, B>, C>;
   static_assert(detail::check_operands<E, detail::element_t<A>, detail::element_t<B>, detail::element_t<C>>::done);
+  static_assert(detail::check_modes<E, Mode, Subnormals>::done);
+  static_assert(
+      detail::extended_v<E> ||
+          (basic_floating_point_tile<A> && basic_floating_point_tile<B> && std::is_same_v<detail::element_t<C>, E> &&
+           detail::same_lengths<detail::shape_t<C>, detail::shape_t<detail::result_t<E, A, B, C>>>),
+      "with --strict fma takes floating operands, and the last has the result's type: use ct::full or ct::broadcast");
   static_assert(detail::ieee_rounding<Mode>, "fma has no approximate form: use an IEEE rounding mode");
   if constexpr (integral<E>) {
     return tiles::add(tiles::mul(detail::cast<E>(a), detail::cast<E>(b)), detail::cast<E>(c));
@@ -104,8 +110,12 @@ TILE2CU_FUNCTION auto select(Condition condition, L if_true, R if_false) {
                     (std::is_same_v<L, R> && shape_broadcastable_to<detail::shape_t<Condition>, detail::shape_t<L>>),
                 "with --strict the operands of select have one type, and the condition broadcasts to their shape: "
                 "use ct::full or ct::broadcast");
-  return detail::apply<detail::operation::select, E>(detail::cast<bool>(condition), detail::cast<E>(if_true),
-                                                     detail::cast<E>(if_false));
+  if constexpr (detail::is_tile_v<Condition> && detail::shape_t<Condition>::rank() == 0) {
+    return tiles::select(static_cast<bool>(condition), if_true, if_false);
+  } else {
+    return detail::apply<detail::operation::select, E>(detail::cast<bool>(condition), detail::cast<E>(if_true),
+                                                       detail::cast<E>(if_false));
+  }
 }
 
 }  // namespace cuda::tiles

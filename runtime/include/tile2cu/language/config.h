@@ -30,7 +30,8 @@ namespace cuda::tiles {
 namespace std = ::std;
 using std::size_t;
 
-// Calls within these headers are qualified, so that a program's function of the same name is never chosen.
+// Calls within these headers are qualified, so that a program's function of the same name is never chosen. A helper
+// that checks its operands returns `auto`: it is then instantiated at once, and the error can name the program's line.
 namespace detail {
 
 /// Whether tile2cu's extensions are allowed. It is a template so that it can be asserted in one.
@@ -51,6 +52,14 @@ TILE2CU_FUNCTION constexpr auto nth([[maybe_unused]] First first, [[maybe_unused
   } else {
     return detail::nth<Index - 1>(rest...);
   }
+}
+
+template <size_t... Values>
+TILE2CU_FUNCTION constexpr size_t value_at([[maybe_unused]] size_t position) {
+  [[maybe_unused]] size_t next = 0;
+  size_t found = 0;
+  ((found = next++ == position ? Values : found), ...);
+  return found;
 }
 
 }  // namespace detail

@@ -4,9 +4,19 @@
 #include "tile2cu/language/scalars.h"
 
 namespace cuda::tiles {
+namespace detail {
+
+template <size_t Length>
+struct as_length {};
+
+}  // namespace detail
 
 template <integral auto Value>
-struct integral_constant {
+struct integral_constant
+#ifndef __clang__
+    : detail::as_length<static_cast<size_t>(Value)>  // For a deduction guide of extents.
+#endif
+{
   using value_type = decltype(Value);
   using type = integral_constant;
   static constexpr value_type value = Value;
@@ -25,9 +35,10 @@ template <char... Characters>
 consteval unsigned long long parse_integer() {
   const char text[] = {Characters..., 0};
   const int prefix = text[0] == '0' ? text[1] | 0x20 : 0;
-  const unsigned base = prefix == 0 ? 10 : prefix == 'x' ? 16 : prefix == 'b' ? 2 : 8;
+  // A leading zero does not mean octal to NVIDIA's compiler.
+  const unsigned base = prefix == 'x' ? 16 : prefix == 'b' ? 2 : 10;
   unsigned long long value = 0;
-  for (const char* next = text + (base == 16 || base == 2 ? 2 : 0); *next != 0; ++next) {
+  for (const char* next = text + (base == 10 ? 0 : 2); *next != 0; ++next) {
     if (*next != '\'')
       value = value * base + static_cast<unsigned>(*next <= '9' ? *next - '0' : (*next | 0x20) - 'a' + 10);
   }
@@ -50,10 +61,34 @@ TILE2CU_FUNCTION constexpr auto operator""_ic() {
 
 }  // namespace literals
 
-template <auto Value>
-TILE2CU_FUNCTION constexpr integral_constant<-Value> operator-(integral_constant<Value> /*constant*/) {
-  return {};
-}
+#define TILE2CU_UNARY_OPERATOR(symbol)                                                             \
+  template <auto A>                                                                                \
+  TILE2CU_FUNCTION constexpr integral_constant<(symbol A)> operator symbol(integral_constant<A>) { \
+    return {};                                                                                     \
+  }
+#define TILE2CU_BINARY_OPERATOR(symbol)                                                              \
+  template <auto A, auto B>                                                                          \
+  TILE2CU_FUNCTION constexpr integral_constant<(A symbol B)> operator symbol(integral_constant<A>,   \
+                                                                             integral_constant<B>) { \
+    return {};                                                                                       \
+  }
+
+TILE2CU_UNARY_OPERATOR(+)
+TILE2CU_UNARY_OPERATOR(-)
+TILE2CU_UNARY_OPERATOR(~)
+TILE2CU_BINARY_OPERATOR(+)
+TILE2CU_BINARY_OPERATOR(-)
+TILE2CU_BINARY_OPERATOR(*)
+TILE2CU_BINARY_OPERATOR(/)
+TILE2CU_BINARY_OPERATOR(%)
+TILE2CU_BINARY_OPERATOR(&)
+TILE2CU_BINARY_OPERATOR(|)
+TILE2CU_BINARY_OPERATOR(^)
+TILE2CU_BINARY_OPERATOR(<<)
+TILE2CU_BINARY_OPERATOR(>>)
+
+#undef TILE2CU_BINARY_OPERATOR
+#undef TILE2CU_UNARY_OPERATOR
 
 /// Axis i of a permuted tile is axis `Axes[i]` of the source.
 template <size_t... Axes>
@@ -64,6 +99,7 @@ struct dimension_map {
   TILE2CU_FUNCTION constexpr dimension_map(integral_constant<Values>... /*axes*/) {}
 
   TILE2CU_FUNCTION static constexpr size_t rank() { return sizeof...(Axes); }
+  TILE2CU_FUNCTION static constexpr size_t mapping(size_t axis) { return detail::value_at<Axes...>(axis); }
 };
 
 template <auto... Values>
@@ -84,13 +120,14 @@ enum class view_padding : std::uint8_t { zero, negative_zero, positive_inf, nega
 enum class memory_order : std::uint8_t { relaxed, acquire, release, acq_rel };
 enum class thread_scope : std::uint8_t { block, device, system };
 
-#define TILE2CU_MODE_CONSTANT(mode)                                    \
-  template <mode Value>                                                \
-  struct mode##_constant {                                             \
-    using value_type = mode;                                           \
-    using type = mode##_constant;                                      \
-    static constexpr mode value = Value;                               \
-    TILE2CU_FUNCTION constexpr operator mode() const { return Value; } \
+#define TILE2CU_MODE_CONSTANT(mode)                                      \
+  template <mode Value>                                                  \
+  struct mode##_constant {                                               \
+    using value_type = mode;                                             \
+    using type = mode##_constant;                                        \
+    static constexpr mode value = Value;                                 \
+    TILE2CU_FUNCTION constexpr operator mode() const { return Value; }   \
+    TILE2CU_FUNCTION constexpr mode operator()() const { return Value; } \
   }
 
 TILE2CU_MODE_CONSTANT(rounding_mode);

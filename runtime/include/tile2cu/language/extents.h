@@ -12,22 +12,16 @@ namespace detail {
 
 inline constexpr size_t dynamic = ~size_t{0};
 
+/// What can stand for a length or a position. NVIDIA's compiler takes floating numbers too.
 template <class T>
-concept index = integral<T> || is_constant_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, long long>) ||
+concept index = integral<T> || one_of<T, float, double> || is_constant_v<T> ||
+                (std::is_enum_v<T> && std::is_convertible_v<T, long long>) ||
                 (integral<typename T::element_type> && std::is_constructible_v<long long, T>);
 
 template <class T>
 inline constexpr size_t static_value_v = dynamic;
 template <auto Value>
 inline constexpr size_t static_value_v<integral_constant<Value>> = static_cast<size_t>(Value);
-
-template <size_t... Values>
-TILE2CU_FUNCTION constexpr size_t value_at([[maybe_unused]] size_t position) {
-  [[maybe_unused]] size_t next = 0;
-  size_t found = 0;
-  ((found = next++ == position ? Values : found), ...);
-  return found;
-}
 
 template <class I, size_t Count>
 struct stored_values {
@@ -124,6 +118,12 @@ struct extents {
 
 template <detail::index... Given>
 extents(Given...) -> extents<std::uint32_t, detail::static_value_v<Given>...>;
+
+#ifndef __clang__
+// GCC deduces `shape{8_ic}` only from a guide whose parameters hold the lengths as they are.
+template <size_t... Lengths>
+extents(detail::as_length<Lengths>...) -> extents<std::uint32_t, Lengths...>;
+#endif
 
 template <integral I, size_t... Steps>
 struct strides {
@@ -277,6 +277,8 @@ concept tile_shape =
     detail::is_extents_v<S> && shape_like<S> && detail::size_v<S> != 0 && detail::size_v<S> <= detail::max_tile_size &&
     (detail::extended_v<> || (detail::size_v<S> & (detail::size_v<S> - 1)) == 0);
 
+template <class A, class B>
+concept same_shape = shape_like<A> && shape_like<B> && detail::same_lengths<A, B>;
 template <class A, class B>
 concept shape_broadcast_compatible = shape_like<A> && shape_like<B> && detail::broadcasting<A, B>::agree;
 template <class A, class B>

@@ -174,6 +174,11 @@ struct layout_strided {
   using mapping = layout_strided_mapping<X, Strides>;
 };
 
+template <layout_mapping M>
+struct layout_mapping_static_stride {
+  TILE2CU_FUNCTION constexpr size_t operator()(size_t axis) const { return M::static_stride(axis); }
+};
+
 template <layout_mapping A, layout_mapping B>
 TILE2CU_FUNCTION constexpr bool layout_mapping_equal(const A& a, const B& b) {
   return detail::values_equal(a.extents(), b.extents()) &&

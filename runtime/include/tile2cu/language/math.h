@@ -15,20 +15,20 @@ struct check_floating {
 
 template <operation Op, rounding_mode Mode = default_rounding_mode(),
           subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), class T>
-TILE2CU_FUNCTION T math(const T& x) {
-  static_assert(check_floating<element_t<T>>::done);
+TILE2CU_FUNCTION auto math(const T& x) {
+  static_assert(check_floating<element_t<T>>::done && check_modes<element_t<T>, Mode, Subnormals>::done);
   return detail::elementwise<T, Op, Mode, flush_v<element_t<T>, Subnormals>>(x);
 }
 
 /// A function that is either approximate or as accurate as it can be.
 template <operation Op, rounding_mode Mode, class T>
-TILE2CU_FUNCTION T approximable(const T& x) {
+TILE2CU_FUNCTION auto approximable(const T& x) {
   static_assert(!ieee_rounding<Mode>, "this function takes ct::round_full_t or ct::round_approximate_t");
   return detail::math<Op, Mode == rounding_mode::round_approximate ? Mode : default_rounding_mode()>(x);
 }
 
 template <operation Op, class T>
-TILE2CU_FUNCTION with_element_t<T, bool> classify(const T& x) {
+TILE2CU_FUNCTION auto classify(const T& x) {
   static_assert(floating_point_tile<T>, "isnan and isinf need floating elements");
   using E = std::conditional_t<restricted_floating_point_tile<T>, float, element_t<T>>;
   return detail::apply<Op, bool>(detail::cast<E>(x));

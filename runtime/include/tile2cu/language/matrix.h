@@ -66,7 +66,7 @@ using matmul_result_t = tile<detail::product_element_t<tile_element_t<A>>,
                              typename detail::product_shape<tile_shape_t<A>, tile_shape_t<B>>::type>;
 
 template <tile_like A, tile_like B, tile_like Accumulator>
-TILE2CU_FUNCTION Accumulator mma(A a, B b, Accumulator accumulator) {
+TILE2CU_FUNCTION auto mma(A a, B b, Accumulator accumulator) {
   using S = detail::shape_t<Accumulator>;
   static_assert(detail::factor_elements<detail::element_t<A>, detail::element_t<B>>,
                 "a matrix product needs 8-bit integers, or one floating type for both operands: use ct::element_cast");

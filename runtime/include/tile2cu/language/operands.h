@@ -8,8 +8,9 @@ namespace detail {
 
 /// `x` with elements of type `E`.
 template <class E, class T>
-TILE2CU_FUNCTION with_element_t<T, E> cast(const T& x) {
+TILE2CU_FUNCTION auto cast(const T& x) {
   if constexpr (!tile_like<T>) {
+    static_assert(extended_v<T>, "with --strict a constant or an enumerator is no operand: cast it to an integer");
     return detail::cast<E>(static_cast<element_t<T>>(x));
   } else if constexpr (std::is_same_v<element_t<T>, E>) {
     return x;
@@ -20,7 +21,7 @@ TILE2CU_FUNCTION with_element_t<T, E> cast(const T& x) {
 
 /// `x` as the tile-like `R`, to whose shape it broadcasts.
 template <class R, class T>
-TILE2CU_FUNCTION R stretch(const T& x) {
+TILE2CU_FUNCTION auto stretch(const T& x) {
   if constexpr (std::is_same_v<shape_t<T>, shape_t<R>> && is_tile_v<T> == is_tile_v<R>) {
     return detail::cast<element_t<R>>(x);
   } else {
@@ -58,7 +59,7 @@ struct check_broadcast {
 /// `Op` with results of type `E`, on operands that have their element types already.
 template <operation Op, class E, rounding_mode Mode = rounding_mode::round_ties_to_even, bool Flush = false,
           class... Operands>
-TILE2CU_FUNCTION result_t<E, Operands...> apply(const Operands&... operands) {
+TILE2CU_FUNCTION auto apply(const Operands&... operands) {
   static_assert(check_broadcast<shape_t<Operands>...>::done);
   return detail::elementwise<result_t<E, Operands...>, Op, Mode, Flush>(operands...);
 }
@@ -97,18 +98,28 @@ inline constexpr bool flush_v = one_of<E, float> && Subnormals == subnormals_rou
 template <rounding_mode Mode>
 concept ieee_rounding = Mode != rounding_mode::round_approximate && Mode != rounding_mode::round_full;
 
+template <class E, rounding_mode Mode, subnormals_rounding_mode Subnormals>
+struct check_modes {
+  static_assert(extended_v<E> || one_of<E, float> ||
+                    (ieee_rounding<Mode> && Subnormals == default_subnormals_rounding_mode()),
+                "with --strict only float is approximated or flushed to zero: leave out the mode");
+  static_assert(extended_v<E> || floating_point_scalar<E> || Mode == default_rounding_mode(),
+                "with --strict integers take no rounding mode");
+  static constexpr bool done = true;
+};
+
 template <operation Op, rounding_mode Mode = rounding_mode::round_ties_to_even,
           subnormals_rounding_mode Subnormals = subnormals_rounding_mode::preserve_subnormals, class L, class R>
-TILE2CU_FUNCTION result_t<arithmetic_element_t<L, R>, L, R> arithmetic(const L& a, const R& b) {
+TILE2CU_FUNCTION auto arithmetic(const L& a, const R& b) {
   using E = arithmetic_element_t<L, R>;
-  static_assert(check_operands<E, element_t<L>, element_t<R>>::done);
+  static_assert(check_operands<E, element_t<L>, element_t<R>>::done && check_modes<E, Mode, Subnormals>::done);
   static_assert(Op == operation::div || ieee_rounding<Mode>,
                 "this operation has no approximate form: use an IEEE rounding mode");
   return detail::apply<Op, E, rounding_v<E, Mode>, flush_v<E, Subnormals>>(detail::cast<E>(a), detail::cast<E>(b));
 }
 
 template <operation Op, class L, class R>
-TILE2CU_FUNCTION result_t<arithmetic_element_t<L, R>, L, R> integer_arithmetic(const L& a, const R& b) {
+TILE2CU_FUNCTION auto integer_arithmetic(const L& a, const R& b) {
   static_assert(integral<element_t<L>> && integral<element_t<R>>,
                 "this operation needs integer elements: convert with ct::element_cast or ct::element_bitcast");
   return detail::arithmetic<Op>(a, b);
@@ -120,7 +131,7 @@ TILE2CU_FUNCTION with_element_t<T, unsigned long long> address_of(const T& point
 }
 
 template <operation Op, class L, class R>
-TILE2CU_FUNCTION result_t<bool, L, R> compare(const L& a, const R& b) {
+TILE2CU_FUNCTION auto compare(const L& a, const R& b) {
   if constexpr (pointer_scalar<element_t<L>> && pointer_scalar<element_t<R>>) {
     return detail::apply<Op, bool>(detail::address_of(a), detail::address_of(b));
   } else {
@@ -159,7 +170,12 @@ using arithmetic_tile_conversion_t =
 
 template <class L, class R>
   requires arithmetic_tile_comparable<L, R>
-using arithmetic_tile_comparison_t = detail::result_t<bool, std::remove_cv_t<L>, std::remove_cv_t<R>>;
+using arithmetic_tile_comparison_t = detail::result_t<detail::common_element_t<tile_element_t<L>, tile_element_t<R>>,
+                                                      std::remove_cv_t<L>, std::remove_cv_t<R>>;
+
+template <tile_like A, tile_like B, scalar E>
+  requires broadcast_compatible<A, B>
+using mutual_broadcast_t = detail::result_t<E, std::remove_cv_t<A>, std::remove_cv_t<B>>;
 
 template <arithmetic_tile T>
 using arithmetic_tile_promotion_t = tile_with_element_t<T, typename detail::promoted<tile_element_t<T>>::type>;

@@ -10,8 +10,7 @@ template <class L, class R>
 concept operator_operands = (is_tile_v<L> || is_tile_v<R>) && operand<L> && operand<R>;
 
 template <class Pointers, class Offsets>
-TILE2CU_FUNCTION result_t<element_t<Pointers>, Pointers, Offsets> advance(const Pointers& pointers,
-                                                                          const Offsets& offsets) {
+TILE2CU_FUNCTION auto advance(const Pointers& pointers, const Offsets& offsets) {
   static_assert(integral<element_t<Offsets>>,
                 "a pointer moves by an integer: convert the offsets with ct::element_cast");
   static_assert(!std::is_void_v<std::remove_pointer_t<element_t<Pointers>>>,
@@ -20,7 +19,14 @@ TILE2CU_FUNCTION result_t<element_t<Pointers>, Pointers, Offsets> advance(const 
 }
 
 template <operation Op, class L, class R>
-TILE2CU_FUNCTION result_t<element_t<L>, L, R> shift(const L& value, const R& count) {
+TILE2CU_FUNCTION auto modulo(const L& a, const R& b) {
+  static_assert(extended_v<L> || integral<arithmetic_element_t<L, R>>,
+                "with --strict % needs integer elements: use ct::remainder");
+  return detail::arithmetic<Op>(a, b);
+}
+
+template <operation Op, class L, class R>
+TILE2CU_FUNCTION auto shift(const L& value, const R& count) {
   static_assert(integral<element_t<L>> && integral<element_t<R>>, "a shift needs integer elements");
   return detail::apply<Op, element_t<L>>(detail::cast<element_t<L>>(value), detail::cast<element_t<R>>(count));
 }
@@ -68,7 +74,7 @@ TILE2CU_FUNCTION auto operator-(L a, R b) {
 
 TILE2CU_OPERATOR(*, arithmetic, mul)
 TILE2CU_OPERATOR(/, arithmetic, div)
-TILE2CU_OPERATOR(%, arithmetic, remainder)
+TILE2CU_OPERATOR(%, modulo, remainder)
 TILE2CU_OPERATOR(&, integer_arithmetic, bit_and)
 TILE2CU_OPERATOR(|, integer_arithmetic, bit_or)
 TILE2CU_OPERATOR(^, integer_arithmetic, bit_xor)
@@ -140,7 +146,7 @@ TILE2CU_FUNCTION tile<bool, S> operator!=(std::nullptr_t /*null*/, const tile<E*
 namespace detail {
 
 template <class T, class Result>
-TILE2CU_FUNCTION T assigned(const Result& result) {
+TILE2CU_FUNCTION auto assigned(const Result& result) {
   static_assert(extended_v<T>, "with --strict there is no compound assignment: write a = a + b");
   static_assert(non_narrowing_tile_convertible_to<Result, T>,
                 "a compound assignment must keep the shape and the element type of its left side: "

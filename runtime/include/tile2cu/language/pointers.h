@@ -59,13 +59,20 @@ TILE2CU_FUNCTION auto values_for(const Values& values) {
 
 }  // namespace detail
 
-template <tile_like Pointers, detail::operand Mask, detail::operand Pad = int>
-TILE2CU_FUNCTION auto load_masked(Pointers pointers, Mask mask, Pad pad = 0) {
+template <tile_like Pointers, detail::operand Mask, detail::operand Pad>
+TILE2CU_FUNCTION auto load_masked(Pointers pointers, Mask mask, Pad pad) {
   using E = detail::loaded_element_t<Pointers>;
   static_assert(
       numeric_scalar<detail::element_t<Pad>> && shape_broadcastable_to<detail::shape_t<Pad>, detail::shape_t<Pointers>>,
       "the padding must be a number, or a tile that broadcasts to the shape of the pointers");
+  static_assert(detail::extended_v<E> || non_narrowing_scalar_convertible_to<detail::element_t<Pad>, E>,
+                "with --strict the padding must not be narrowed: give it the element's type");
   return detail::load<detail::loaded_t<Pointers>>(pointers, detail::mask_for<Pointers>(mask), detail::cast<E>(pad));
+}
+
+template <tile_like Pointers, detail::operand Mask>
+TILE2CU_FUNCTION auto load_masked(Pointers pointers, Mask mask) {
+  return tiles::load_masked(pointers, mask, detail::cast<detail::loaded_element_t<Pointers>>(0));
 }
 
 template <tile_like Pointers>

@@ -8,6 +8,8 @@ namespace cuda::tiles {
 /// `first`, `first + step`, ... below `end`. The step must be positive.
 template <integral I>
 class TILE2CU_ANNOTATE("range") irange {
+  using Distance = std::make_unsigned_t<decltype(+I{})>;
+
  public:
   class iterator {
    public:
@@ -23,7 +25,6 @@ class TILE2CU_ANNOTATE("range") irange {
 
     /// Stops at the end instead of stepping past it, which could overflow.
     TILE2CU_FUNCTION constexpr iterator& operator++() {
-      using Distance = std::make_unsigned_t<decltype(+value_)>;
       const Distance left = static_cast<Distance>(end_) - static_cast<Distance>(value_);
       value_ = left > static_cast<Distance>(step_) ? static_cast<I>(value_ + step_) : end_;
       return *this;
@@ -43,6 +44,17 @@ class TILE2CU_ANNOTATE("range") irange {
   TILE2CU_FUNCTION constexpr irange(First first, End end, Step step = 1)
       : first_(static_cast<I>(first)), end_(static_cast<I>(end)), step_(static_cast<I>(step)) {}
 
+  TILE2CU_FUNCTION constexpr I lower_bound() const { return first_; }
+  TILE2CU_FUNCTION constexpr I upper_bound() const { return end_; }
+  TILE2CU_FUNCTION constexpr I step() const { return step_; }
+  TILE2CU_FUNCTION constexpr bool empty() const { return first_ >= end_; }
+  TILE2CU_FUNCTION constexpr I size() const {
+    return empty() ? I{0}
+                   : static_cast<I>((static_cast<Distance>(end_) - static_cast<Distance>(first_) - 1) /
+                                        static_cast<Distance>(step_) +
+                                    1);
+  }
+
   TILE2CU_FUNCTION constexpr iterator begin() const { return {first_ < end_ ? first_ : end_, end_, step_}; }
   TILE2CU_FUNCTION constexpr iterator end() const { return {end_, end_, step_}; }
 
@@ -51,7 +63,11 @@ class TILE2CU_ANNOTATE("range") irange {
   I first_, end_, step_;
 };
 
-template <detail::index... Bounds>
-irange(Bounds...) -> irange<std::common_type_t<detail::element_t<Bounds>...>>;
+template <detail::index First, detail::index... Others>
+  requires(detail::extended_v<> || (std::is_same_v<First, Others> && ...))
+irange(First, Others...) -> irange<std::common_type_t<detail::element_t<First>, detail::element_t<Others>...>>;
+
+template <integral I>
+using irange_iterator = typename irange<I>::iterator;
 
 }  // namespace cuda::tiles

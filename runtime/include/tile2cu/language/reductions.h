@@ -26,9 +26,10 @@ struct combine {
 
 template <bool Scan, auto Axis, operation Op, rounding_mode Mode = default_rounding_mode(),
           subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), class T>
-TILE2CU_FUNCTION std::conditional_t<Scan, T, reduced_t<T, Axis>> fold(const T& x) {
+TILE2CU_FUNCTION auto fold(const T& x) {
   using E = element_t<T>;
-  static_assert(check_axis<Axis, shape_t<T>>::done && check_operands<E, E>::done);
+  static_assert(check_axis<Axis, shape_t<T>>::done && check_operands<E, E>::done &&
+                check_modes<E, Mode, Subnormals>::done);
   static_assert(ieee_rounding<Mode>, "a reduction or scan has no approximate form: use an IEEE rounding mode");
   static_assert(integral<E> || (Op != operation::bit_and && Op != operation::bit_or && Op != operation::bit_xor),
                 "a bitwise reduction needs integer elements");
@@ -42,7 +43,7 @@ TILE2CU_FUNCTION std::conditional_t<Scan, T, reduced_t<T, Axis>> fold(const T& x
 
 /// Reduces the first `Rank` axes, the others having length 1.
 template <operation Op, size_t Rank, class T>
-TILE2CU_FUNCTION element_t<T> fold_all(const T& x) {
+TILE2CU_FUNCTION auto fold_all(const T& x) {
   if constexpr (Rank == 0) {
     static_assert(extended_v<T>, "with --strict a reduction needs an axis: write ct::sum<0>(t)");
     return detail::reshape<element_t<T>>(x);
@@ -87,6 +88,9 @@ TILE2CU_FUNCTION auto best_position(const T& x) {
 }
 
 }  // namespace detail
+
+template <tile_like T, size_t Axis>
+using reduction_result_t = detail::reduced_t<std::remove_cv_t<T>, Axis>;
 
 #define TILE2CU_ROUNDED_FOLD(name, is_scan, op)                                                    \
   template <integral auto Axis, rounding_mode Mode = default_rounding_mode(),                      \

@@ -48,15 +48,11 @@ TILE2CU_FUNCTION auto element_bitcast(T x) {
   using From = detail::element_t<T>;
   using To = std::remove_cv_t<E>;
   static_assert(sizeof(To) == sizeof(From), "element_bitcast needs element types of one size");
-  if constexpr (detail::one_of<bool, From, To>) {
-    // A bool is a byte that holds 0 or 1.
-    if constexpr (std::is_same_v<From, bool>) {
-      return detail::cast<To>(
-          detail::bitcast<detail::with_element_t<T, std::conditional_t<integral<To>, unsigned char, To>>>(
-              detail::cast<unsigned char>(x)));
-    } else {
-      return detail::cast<bool>(detail::bitcast<detail::with_element_t<T, unsigned char>>(x));
-    }
+  // A bool is a byte that holds 0 or 1.
+  if constexpr (std::is_same_v<From, bool>) {
+    return tiles::element_bitcast<To>(detail::cast<unsigned char>(x));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return detail::cast<bool>(tiles::element_bitcast<unsigned char>(x));
   } else {
     return detail::bitcast<detail::with_element_t<T, To>>(x);
   }
@@ -90,12 +86,29 @@ TILE2CU_FUNCTION constexpr dimension_map<(Axes > 1 ? Axes : 1 - Axes)...> first_
   return {};
 }
 
+template <class T, size_t... Axes>
+TILE2CU_FUNCTION auto permuted(const T& x, dimension_map<Axes...> /*order*/) {
+  constexpr bool valid = is_permutation_v<tile_rank_v<T>, Axes...>;
+  static_assert(valid, "a dimension_map must name each axis of the tile once");
+  if constexpr (!valid || sizeof...(Axes) < 2) {
+    return x;
+  } else {
+    return detail::permute<tile<element_t<T>, shape<length_v<shape_t<T>, Axes>...>>, static_cast<int>(Axes)...>(x);
+  }
+}
+
+template <class S, class T, class Axes = axes_of<S>>
+inline constexpr bool divides_v = false;
+template <class S, class T, size_t... Axes>
+inline constexpr bool divides_v<S, T, std::index_sequence<Axes...>> =
+    ((length_v<shape_t<T>, Axes> % length_v<S, Axes> == 0) && ...);
+
 template <class>
 inline constexpr size_t unit_step_v = 1;
 
 template <class S, class T, size_t... Axes, class... Indices>
 TILE2CU_FUNCTION auto extract(const T& x, std::index_sequence<Axes...> /*axes*/, Indices... indices) {
-  static_assert(((length_v<shape_t<T>, Axes> % length_v<S, Axes> == 0) && ...),
+  static_assert(divides_v<S, T>,
                 "each length of an extracted tile must divide the source's: tile2cu::window takes any part");
   return detail::window<tile<element_t<T>, plain_shape_t<S>>, unit_step_v<Indices>...>(
       x, static_cast<int>(indices) * static_cast<int>(length_v<S, Axes>)...);
@@ -109,21 +122,9 @@ TILE2CU_FUNCTION auto line() {
 
 }  // namespace detail
 
-template <tile_like T, size_t... Axes>
-TILE2CU_FUNCTION auto permute(T x, dimension_map<Axes...> /*order*/) {
-  constexpr bool valid = detail::is_permutation_v<tile_rank_v<T>, Axes...>;
-  static_assert(valid, "a dimension_map must name each axis of the tile once");
-  if constexpr (!valid || sizeof...(Axes) < 2) {
-    return x;
-  } else {
-    using S = shape<detail::length_v<detail::shape_t<T>, Axes>...>;
-    return detail::permute<tile<detail::element_t<T>, S>, static_cast<int>(Axes)...>(x);
-  }
-}
-
 template <class Order, tile_like T>
-TILE2CU_FUNCTION auto permute(T x) {
-  return tiles::permute(x, Order{});
+TILE2CU_FUNCTION auto permute(T x, Order order = {}) {
+  return detail::permuted(x, order);
 }
 
 template <tile_like T>
@@ -164,5 +165,22 @@ template <shape_like S, tile_like T, detail::index... Indices>
 TILE2CU_FUNCTION auto extract(T x, Indices... indices) {
   return tiles::extract(x, S{}, indices...);
 }
+
+template <tile_like T, class Order>
+using tile_permutation_t = decltype(tiles::permute<Order>(T{}));
+template <tile_like T>
+using tile_transpose_t = decltype(tiles::transpose(T{}));
+
+template <class A, class B, size_t Axis>
+concept concatenation_compatible = tile_like<A> && tile_like<B> && detail::axis_of<Axis, tile_shape_t<A>> &&
+                                   std::is_same_v<tile_element_t<A>, tile_element_t<B>> &&
+                                   std::is_same_v<typename detail::with_length<tile_shape_t<A>, Axis, 1>::type,
+                                                  typename detail::with_length<tile_shape_t<B>, Axis, 1>::type>;
+template <tile_like A, tile_like B, size_t Axis>
+using concatenation_t = decltype(tiles::cat<Axis>(A{}, B{}));
+
+template <class S, class T>
+concept extractable_from =
+    tile_shape<S> && tile_like<T> && S::rank() == tile_rank_v<T> && detail::divides_v<S, std::remove_cv_t<T>>;
 
 }  // namespace cuda::tiles

@@ -14,8 +14,15 @@ struct default_accessor {
   using reference = E&;
 };
 
+/// A program sets this for an accessor of its own that reads an element as a pointer does.
 template <class A>
-concept accessor_policy = std::is_same_v<typename A::data_handle_type, typename A::element_type*>;
+inline constexpr bool enable_contiguous_accessor_policy = false;
+template <class E>
+inline constexpr bool enable_contiguous_accessor_policy<default_accessor<E>> = true;
+
+template <class A>
+concept accessor_policy =
+    enable_contiguous_accessor_policy<A> && std::is_same_v<typename A::data_handle_type, typename A::element_type*>;
 
 template <class Span>
 concept tensor_span_like = requires(const Span& span) {
@@ -24,6 +31,9 @@ concept tensor_span_like = requires(const Span& span) {
   span.data_handle();
   span.mapping();
 };
+
+template <class Span>
+concept storeable_tensor_span = tensor_span_like<Span> && !std::is_const_v<typename Span::element_type>;
 
 template <class E, extents_like X, class Layout = layout_right, accessor_policy Accessor = default_accessor<E>>
 class tensor_span {
@@ -42,7 +52,11 @@ class tensor_span {
   using reference = E&;
 
   tensor_span() = default;
-  TILE2CU_FUNCTION constexpr tensor_span(E* data, const X& lengths, Layout = {}) : data_(data), mapping_(lengths) {}
+  TILE2CU_FUNCTION constexpr tensor_span(E* data, const X& lengths, Layout = {}, Accessor = {})
+      : data_(data), mapping_(lengths) {}
+
+  /// A template, so that `{data, {}}` means the lengths.
+  template <class = void>
   TILE2CU_FUNCTION constexpr tensor_span(E* data, const mapping_type& mapping, Accessor = {})
       : data_(data), mapping_(mapping) {}
 
@@ -70,6 +84,8 @@ template <class E, extents_like X>
 tensor_span(E*, X) -> tensor_span<E, X>;
 template <class E, extents_like X, class Layout>
 tensor_span(E*, X, Layout) -> tensor_span<E, X, Layout>;
+template <class E, extents_like X, class Layout, accessor_policy Accessor>
+tensor_span(E*, X, Layout, Accessor) -> tensor_span<E, X, Layout, Accessor>;
 template <class E, layout_mapping M>
 tensor_span(E*, M) -> tensor_span<E, typename M::extents_type, typename M::layout_type>;
 template <class E, layout_mapping M, accessor_policy Accessor>
@@ -121,7 +137,7 @@ TILE2CU_FUNCTION auto inside([[maybe_unused]] const Span& span, std::index_seque
 }
 
 template <class E, view_padding Padding>
-TILE2CU_FUNCTION E padding_value() {
+TILE2CU_FUNCTION auto padding_value() {
   constexpr bool infinite = Padding == view_padding::positive_inf || Padding == view_padding::negative_inf;
   static_assert(Padding == view_padding::zero || floating_point_scalar<E>,
                 "only floating elements can be padded with anything but zero");

@@ -41,6 +41,9 @@ struct TILE2CU_ANNOTATE("tile_type") tile final {
   E reference_elements[tile_shape<S> ? detail::size_v<S> : 1];
 };
 
+template <scalar E>
+tile(E) -> tile<E, shape<>>;
+
 namespace detail {
 
 template <class T>
@@ -127,6 +130,9 @@ concept tile_convertible_to =
 template <class From, class To>
 concept non_narrowing_tile_convertible_to =
     tile_convertible_to<From, To> && non_narrowing_scalar_convertible_to<tile_element_t<From>, tile_element_t<To>>;
+
+template <class T>
+concept bool_tile_convertible = tile_like<T> && scalar_convertible_to<tile_element_t<T>, bool>;
 
 template <class T, class S>
 concept broadcastable_to = tile_like<T> && shape_broadcastable_to<tile_shape_t<T>, S>;

@@ -10,6 +10,9 @@ namespace detail {
 template <class T>
 concept mode_tag = std::is_enum_v<typename T::value_type>;
 
+template <class T, class Mode>
+concept tag_of = std::is_same_v<typename T::value_type, Mode>;
+
 template <auto Value>
 struct mode_argument {
   using value_type = decltype(Value);
@@ -22,12 +25,11 @@ struct view_call {
   static constexpr size_t index_count = (size_t{0} + ... + (mode_tag<Arguments> ? 0 : 1));
 
   template <class Mode>
-  static constexpr size_t count =
-      (size_t{0} + ... + (requires { requires std::is_same_v<typename Arguments::value_type, Mode>; } ? 1 : 0));
+  static constexpr size_t count = (size_t{0} + ... + (tag_of<Arguments, Mode> ? 1 : 0));
 
   template <class Argument, class Mode>
   static consteval Mode take(Mode otherwise) {
-    if constexpr (requires { requires std::is_same_v<typename Argument::value_type, Mode>; }) {
+    if constexpr (tag_of<Argument, Mode>) {
       return Argument::value;
     } else {
       return otherwise;
@@ -63,8 +65,9 @@ TILE2CU_FUNCTION auto index_on(Arguments... arguments) {
 }
 
 template <class Index>
-TILE2CU_FUNCTION long long wide_index(Index value) {
+TILE2CU_FUNCTION auto wide_index(Index value) {
   static_assert(index<Index>, "an index must be an integer, and tags come before the indices");
+  static_assert(extended_v<Index> || scalar<Index>, "with --strict an index must be a scalar: cast it to an integer");
   return static_cast<long long>(value);
 }
 
@@ -74,7 +77,7 @@ struct regular_placement {
   static constexpr bool is_box = true;
 
   template <size_t Axis, class Index>
-  TILE2CU_FUNCTION static long long origin(Index index) {
+  TILE2CU_FUNCTION static auto origin(Index index) {
     constexpr auto step = static_cast<long long>(detail::static_value_on<Steps>(Axis));
     return detail::wide_index(index) * step;
   }
@@ -155,7 +158,7 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
 
  private:
   template <size_t Axis, class... Arguments>
-  TILE2CU_FUNCTION dimension side(Arguments... arguments) const {
+  TILE2CU_FUNCTION auto side(Arguments... arguments) const {
     return detail::dimension_of<Axis>(span_,
                                       Placement::template origin<Axis>(detail::index_on<Axis, rank>(arguments...)));
   }
@@ -199,6 +202,9 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
   TILE2CU_FUNCTION void write(const Values& given, [[maybe_unused]] Arguments... arguments) const {
     static_assert(check_write<element_type, S, Values>::done && check_atomic<Kind, Call::order, value_type>::done);
     if constexpr (check_view_call<Call, rank, false, Atomic>::counted && !std::is_const_v<element_type>) {
+      static_assert(extended_v<Call> || Kind == atomic_kind::store ||
+                        (Call::order == memory_order::relaxed && Call::scope != thread_scope::system),
+                    "with --strict a view's atomic update is relaxed, and names block or device scope");
       const auto values = detail::stretch<view_tile_type>(given);
       if constexpr (Atomic && Placement::is_box && rank > 0 && Kind != atomic_kind::store) {
         detail::array_atomic<Masked, Kind, Call::order, Call::scope>(detail::base_of(span_), values,

@@ -26,12 +26,12 @@ TILE2CU_FUNCTION auto signed_offset(const Offset& offset) {
 }
 
 template <class Offset>
-TILE2CU_FUNCTION long long origin_at(const Offset& offset) {
+TILE2CU_FUNCTION auto origin_at(const Offset& offset) {
   return static_cast<long long>(detail::signed_offset(offset));
 }
 
 template <border Border, class Position>
-TILE2CU_FUNCTION Position folded(const Position& position, long long extent) {
+TILE2CU_FUNCTION auto folded(const Position& position, long long extent) {
   const long long last = tiles::max(extent - 1, 0LL);
   if constexpr (Border == border::clamp) {
     return tiles::min(tiles::max(position, 0LL), last);
@@ -91,7 +91,7 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
   }
 
   template <atomic_kind Kind, class T, class... Offsets>
-  TILE2CU_FUNCTION static void write(const Span& span, const T& given, Offsets... offsets) {
+  TILE2CU_FUNCTION static auto write(const Span& span, const T& given, Offsets... offsets) {
     static_assert(check_write<typename Span::element_type, S, T>::done &&
                   check_atomic<Kind, memory_order::relaxed, E>::done);
     const auto values = detail::reshape<full_tile>(detail::cast<E>(given));

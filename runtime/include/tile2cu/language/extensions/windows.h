@@ -36,8 +36,8 @@ TILE2CU_FUNCTION auto gather_at(const T& x, const Positions&... positions) {
 
 /// `wanted` are the positions in `part` of the elements of `x`.
 template <class T, class Part, size_t... Axes, class... Positions>
-TILE2CU_FUNCTION T overlay(const T& x, const Part& part, std::index_sequence<Axes...> /*axes*/,
-                           const Positions&... wanted) {
+TILE2CU_FUNCTION auto overlay(const T& x, const Part& part, std::index_sequence<Axes...> /*axes*/,
+                              const Positions&... wanted) {
   static_assert(((length_v<shape_t<Part>, Axes> <= length_v<shape_t<T>, Axes>) && ...),
                 "this window is larger than its tile: it must lie inside");
   const auto covered = ((wanted >= 0 && wanted < static_cast<int>(length_v<shape_t<Part>, Axes>)) && ...);
@@ -47,7 +47,8 @@ TILE2CU_FUNCTION T overlay(const T& x, const Part& part, std::index_sequence<Axe
 }
 
 template <class T, class Part, size_t... Axes, class... Offsets>
-TILE2CU_FUNCTION T replace_window(const T& x, const Part& part, std::index_sequence<Axes...> axes, Offsets... offsets) {
+TILE2CU_FUNCTION auto replace_window(const T& x, const Part& part, std::index_sequence<Axes...> axes,
+                                     Offsets... offsets) {
   return detail::overlay(
       x, part, axes,
       (detail::line<int, length_v<shape_t<T>, Axes>, Axes, sizeof...(Axes)>() - static_cast<int>(offsets))...);

@@ -1,0 +1,52 @@
+// Each marked line must get one error, with the words given. Those marked `strict` compile unless TILE2CU_STRICT is
+// set.
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <cuda_tile.h>
+
+namespace ct = cuda::tiles;
+
+template <class E, size_t... Lengths>
+using Tile = ct::tile<E, ct::shape<Lengths...>>;
+
+template <class E>
+using View = ct::partition_view<ct::tensor_span<E, ct::shape<64>>, ct::shape<8>>;
+
+void operands(Tile<float, 8> x, Tile<int, 8> i, Tile<float, 4, 8> matrix, Tile<__nv_fp8_e4m3, 8> fp8) {
+  x + ct::transpose(matrix);                       // error: do not broadcast
+  x * 0.5;                                         // error: would be narrowed
+  i < 4U;                                          // error: would be narrowed
+  fp8 + fp8;                                       // error: convert fp8 and tf32
+  x & x;                                           // error: needs integer elements
+  ct::exp(i);                                      // error: a math function needs
+  ct::sum<2>(matrix);                              // error: below the tile's rank
+  ct::reshape<ct::shape<4, 4>>(x);                 // error: keep the number of elements
+  ct::broadcast<ct::shape<8, 4>>(x);               // error: does not broadcast to this shape
+  ct::permute(matrix, ct::dimension_map<1, 1>{});  // error: each axis of the tile once
+  ct::cat<1>(matrix, Tile<float, 8, 8>{});         // error: equal lengths on every other axis
+  ct::matmul(matrix, matrix);                      // error: MxK, KxN and MxN
+  ct::iota<Tile<int8_t, 256>>();                   // error: does not fit
+  ct::zeros<Tile<char, 8192, 4096>>();             // error: at most 2^24 elements
+}
+
+void accesses(Tile<__half*, 8> pointers, View<const float> input, View<int> counts, View<__nv_fp8_e4m3> fp8) {
+  ct::store(pointers, input.load(0));                                       // error: stored values would be narrowed
+  ct::store(pointers, Tile<__half, 4>{});                                   // error: shape of their destination
+  ct::load_masked(pointers, Tile<bool, 2, 8>{});                            // error: the mask does not broadcast
+  ct::atomic_max<ct::memory_order::relaxed>(pointers, ct::load(pointers));  // error: 32- or 64-bit integers
+  ct::atomic_load<ct::memory_order::release>(pointers);                     // error: relaxed or acquire
+  input.store(input.load(0), 0);                                            // error: cannot store to const
+  input.load(0, 0);                                                         // error: one index for each axis
+  counts.load_masked<ct::view_padding::nan>(0);                             // error: only floating elements
+  fp8.load_masked<ct::view_padding::positive_inf>(0);                       // error: has no infinity
+}
+
+void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide) {
+  ct::zeros<Tile<float, 6>>();                     // strict: power of two
+  x += x;                                          // strict: no compound assignment
+  ct::select(x > 0, x, 0.0F);                      // strict: operands of select
+  ct::store(pointers, 1.0F);                       // strict: need the full shape
+  ct::sum(x);                                      // strict: needs an axis
+  ct::load_masked(pointers, true, 0.0);            // strict: padding must not be narrowed
+  ct::div(wide, wide, ct::round_approximate_t{});  // strict: only float
+}
