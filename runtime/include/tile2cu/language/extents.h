@@ -122,6 +122,7 @@ extents(Given...) -> extents<std::uint32_t, detail::static_value_v<Given>...>;
 #ifndef __clang__
 // GCC deduces `shape{8_ic}` only from a guide whose parameters hold the lengths as they are.
 template <size_t... Lengths>
+  requires(sizeof...(Lengths) > 0)
 extents(detail::as_length<Lengths>...) -> extents<std::uint32_t, Lengths...>;
 #endif
 
