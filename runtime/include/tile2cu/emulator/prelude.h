@@ -22,6 +22,7 @@
 #include <tile2cu/emulator/intrinsics.h>
 #include <tile2cu/emulator/launcher.h>
 #include <tile2cu/emulator/math.h>
+#include <tile2cu/emulator/symbols.h>
 
 #undef __cluster_dims__
 #undef __launch_bounds__
