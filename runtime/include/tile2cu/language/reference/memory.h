@@ -4,7 +4,7 @@
 #include "tile2cu/language/reference/elements.h"
 
 #ifdef TILE2CU_ON_CPU
-#include "tile2cu/runtime.h"
+#include "tile2cu/device/atomic.h"
 #endif
 
 namespace cuda::tiles::detail {
