@@ -60,7 +60,7 @@ CASE(SmallFloats) {
   const __nv_bfloat16 coarse = __float2bfloat16(255.0F + x) * __nv_bfloat16(3.0F);
   const __half larger = half > __half(2052) ? -half : __hmax(half, __half(2050));
   return static_cast<int>(larger) + 10000LL * __bfloat162float(coarse) + __half_as_ushort(half) +
-         __half2int_rn(__half(x * 0.5F));
+         __half2int_rz(__half(x * 0.5F));
 }
 
 struct Particle {
