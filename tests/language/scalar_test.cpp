@@ -52,6 +52,8 @@ TEST(Convert, RoundsLargeIntegersOnce) {
   EXPECT_EQ(rt::convert<double>(rt::convert<rt::bf16>((257LL << 54) + 1)), 258 * 0x1p54);
   EXPECT_EQ(rt::convert<double>(rt::convert<rt::bf16>(-(257LL << 54) - 1)), -258 * 0x1p54);
   EXPECT_EQ(rt::convert<double>(rt::convert<rt::bf16>(257LL << 54)), 256 * 0x1p54);
+  EXPECT_EQ(rt::convert<double>(rt::convert<rt::bf16>(-(259 << 22) + 1)), -258 * 0x1p22);
+  EXPECT_EQ(rt::convert<double>(rt::convert<rt::bf16>(~0U)), 0x1p32);
   EXPECT_EQ(bits(rt::convert<rt::f16>(-70000)), 0xfc00U);
 }
 

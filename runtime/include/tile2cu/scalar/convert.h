@@ -128,6 +128,10 @@ TILE2CU_SCALAR float round_to_odd(T value) {
     const bool is_large = ::fabs(static_cast<double>(value)) >= 0x1p53;
     const T sticky = (value & 0xfff) != 0 ? (value & ~T{0xfff}) | 0x800 : value;
     return scalar::round_to_odd(static_cast<double>(is_large ? sticky : value));
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) == 4) {
+    const auto nearest = static_cast<float>(value);
+    const T odd = (value & 0xff) != 0 ? (value & ~T{0xff}) | 0x100 : value;
+    return ::fabsf(nearest) < 0x1p24F ? nearest : static_cast<float>(odd);
   } else if constexpr (sizeof(T) <= 2 || std::is_same_v<T, float>) {
     return static_cast<float>(value);
   } else {
@@ -161,6 +165,8 @@ TILE2CU_SCALAR To convert(From value) {
     return value;
   } else if constexpr (scalar::kIsNarrowFloat<From>) {
     return runtime::convert<To>(scalar::widen(value));
+  } else if constexpr (std::is_integral_v<From> && scalar::kIsOneOf<To, f16, e4m3, e5m2>) {
+    return scalar::narrow<To>(static_cast<float>(value));  // Exact as far as these types reach.
   } else if constexpr (scalar::kIsNarrowFloat<To>) {
     return scalar::narrow<To>(scalar::round_to_odd(value));
   } else if constexpr (std::is_same_v<To, bool>) {
