@@ -199,14 +199,16 @@ T assume_at_most(T x) {
 }
 
 #ifdef __TILE2CU_PARSING__
-// C++ demands a definition of a template that is used with a local type, such as a lambda's.
+// The call makes Clang choose and instantiate the function, which the translator then inlines.
 template <class R, int Axis, bool Commutative, class Function, class... Tiles>
-TILE2CU_FUNCTION R reduce(Function /*function*/, const Tiles&... /*tiles*/) {
+TILE2CU_FUNCTION R reduce(Function function, const Tiles&... /*tiles*/) {
+  function(typename Tiles::element_type{}..., typename Tiles::element_type{}...);
   __builtin_unreachable();
 }
 
 template <class R, int Axis, bool Commutative, class Function, class... Tiles>
-TILE2CU_FUNCTION R scan(Function /*function*/, const Tiles&... /*tiles*/) {
+TILE2CU_FUNCTION R scan(Function function, const Tiles&... /*tiles*/) {
+  function(typename Tiles::element_type{}..., typename Tiles::element_type{}...);
   __builtin_unreachable();
 }
 #endif
