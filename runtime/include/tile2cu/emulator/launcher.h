@@ -22,6 +22,23 @@ auto launcher(Function function, dim3 grid, dim3 block = 1, size_t shared_bytes 
   return [=](auto... arguments) { emulator::launch({grid, block, shared_bytes, stream}, function, arguments...); };
 }
 
+// With the kernel's type known, the arguments are converted before they are copied, as nvcc's launches do.
+template <class... Parameters>
+auto launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
+              cudaStream_t stream = nullptr) {
+  return [=](Parameters... arguments) { emulator::launch({grid, block, shared_bytes, stream}, kernel, arguments...); };
+}
+
+// A tile kernel's block size must be 1. Any other becomes an empty block, whose launch fails.
+inline dim3 tile_block(dim3 block) { return block.x == 1 && block.y == 1 && block.z == 1 ? block : dim3(0); }
+
+// For the source of a tile kernel, in reference mode.
+template <class Function>
+auto tile_launcher(Function function, dim3 grid, dim3 block = 1, size_t /*shared_bytes*/ = 0,
+                   cudaStream_t stream = nullptr) {
+  return emulator::launcher(function, grid, tile_block(block), 0, stream);
+}
+
 template <class T>
 TILE2CU_WRAPPER T* dynamic_shared() {
   return static_cast<T*>(dynamic_shared_bytes());

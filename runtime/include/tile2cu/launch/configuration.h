@@ -29,6 +29,8 @@ template <Name, class...>
 struct Kernel {};
 template <auto>
 struct Value {};
+template <template <class...> class>
+struct Template {};
 
 // Makes the next cudaGetLastError fail. CUDA has no call that sets the error, so this makes a call that fails alike.
 inline void report_launch_error(cudaError_t error) {

@@ -36,6 +36,17 @@ class PerDevice {
   uint64_t values_[kDevices] = {};
 };
 
+// While one is active, start_kernel fills it in and starts nothing. See by_address.h.
+struct Probe {
+  const void* function = nullptr;
+  Geometry geometry;
+};
+
+inline Probe*& active_probe() {
+  static thread_local Probe* probe = nullptr;
+  return probe;
+}
+
 inline int current_device() {
   int device = 0;
   cudaGetDevice(&device);
@@ -114,8 +125,12 @@ inline int device_arch() {
 // Failures surface in cudaGetLastError.
 template <auto Function, class... Arguments>
 void start_kernel(const Geometry& geometry, cudaStream_t stream, const Arguments&... arguments) {
-  if (detail::allow_shared_bytes<Function>(geometry.shared_bytes))
+  if (!detail::allow_shared_bytes<Function>(geometry.shared_bytes)) return;
+  if (detail::Probe* probe = detail::active_probe()) {
+    *probe = {reinterpret_cast<const void*>(Function), geometry};
+  } else {
     detail::start(Function, geometry, stream, arguments...);
+  }
 }
 
 // How many blocks the current device holds at once: a multiple of `cluster`, and never zero, so that a kernel which
