@@ -28,5 +28,12 @@ set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
   TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
   TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 
+tile2cu_add_stage(driver tile2cu_frontend $<TARGET_NAME_IF_EXISTS:tile2cu_transforms>
+                  $<TARGET_NAME_IF_EXISTS:tile2cu_codegen>)
+
 add_executable(tile2cu driver/main.cpp)
-target_link_libraries(tile2cu PRIVATE tile2cu_frontend)
+target_compile_definitions(tile2cu PRIVATE TILE2CU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tile2cu PRIVATE tile2cu_driver)
+if(NOT TARGET tile2cu_codegen)
+  target_link_options(tile2cu PRIVATE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)
+endif()

@@ -1,35 +1,116 @@
-#include <llvm/Support/InitLLVM.h>
+#include <clang/Basic/Version.h>
 #include <llvm/Support/raw_ostream.h>
 
-#include "frontend/program.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include <cstdlib>
+
+#include "driver/compilation_database.h"
+#include "driver/failure.h"
+#include "driver/files.h"
+#include "driver/gpu.h"
+#include "driver/options.h"
+#include "driver/process.h"
+#include "driver/toolchain.h"
+#include "driver/translate.h"
+#include "frontend/installation.h"
+
+namespace tile2cu::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_files(const Options& options) {
+  std::error_code error;
+  if (!fs::is_regular_file(options.input, error)) {
+    throw Failure(ExitStatus::bad_input,
+                  "cannot read '" + options.input + "': " + (error ? error.message() : "it is not a regular file"));
+  }
+  check_output(options.output, {options.input});
+  check_output(options.dependency_file, {options.input});
+  if (!options.dependency_file.empty() && fs::weakly_canonical(fs::absolute(options.dependency_file), error) ==
+                                              fs::weakly_canonical(fs::absolute(options.output), error)) {
+    throw Failure(ExitStatus::wrong_call, "-o and -MF name the same file");
+  }
+
+  const frontend::Installation& installed = frontend::installation();
+  if (!fs::exists(installed.cuda_toolkit + "/include/cuda_runtime.h", error)) {
+    throw Failure(ExitStatus::bad_input, "cannot find the CUDA toolkit's headers in '" + installed.cuda_toolkit +
+                                             "'; install CUDA Toolkit 13, or set CUDA_HOME to its folder");
+  }
+  for (const std::string& folder : {installed.runtime_include, installed.clang_resources}) {
+    if (!fs::exists(folder, error))
+      throw Failure(ExitStatus::bad_input, "cannot find '" + folder + "'; reinstall tile2cu");
+  }
+}
+
+void choose_machine_and_targets(Options& options) {
+  if (options.command == Command::run && options.machine.value_or(Machine::gpu) == Machine::gpu) {
+    const ir::Target* gpu = find_gpu();
+    if (!gpu && options.machine) {
+      throw Failure(ExitStatus::bad_input, "found no GPU of compute capability 8.0 or more; use --on emulator");
+    }
+    if (!options.machine) {
+      print_diagnostic("note", nullptr, gpu ? "running on the GPU" : "found no GPU; running on the emulator");
+    }
+    options.machine = gpu ? Machine::gpu : Machine::emulator;
+    if (gpu && options.targets.empty()) options.targets = {gpu};
+  }
+  if (!options.machine) options.machine = Machine::gpu;
+  if (options.targets.empty()) options.targets = {ir::find_target("sm_90a")};
+}
+
+void complete_source_flags(Options& options) {
+  std::vector<std::string>& flags = options.source_flags;
+  if (options.strict) flags.emplace_back("-DTILE2CU_STRICT");
+  if (options.compilation_database.empty()) return;
+  const auto recorded = flags_from_database(options.compilation_database, options.input);
+  flags.insert(flags.begin(), recorded.begin(), recorded.end());
+}
+
+/// The dependency file goes first: a new one beside an old output does no harm.
+void write_outputs(const Options& options, const Translation& translation, llvm::StringRef contents) {
+  check_output(options.output, translation.dependencies);
+  check_output(options.dependency_file, translation.dependencies);
+  if (!options.dependency_file.empty()) {
+    write_file(options.dependency_file, make_rule(options.output, translation.dependencies));
+  }
+  write_file(options.output, contents, /*is_executable=*/options.command == Command::build);
+}
+
+int build_or_run(const Options& options) {
+  const Toolchain toolchain(options);
+  const Translation translation = translate(options);
+  const TemporaryFolder folder;
+  const std::string program = toolchain.compile(translation.text, folder.path());
+  if (options.command == Command::build) {
+    write_outputs(options, translation, read_file(program));
+    return 0;
+  }
+  if (options.seed) setenv("TILE2CU_SEED", std::to_string(*options.seed).c_str(), /*overwrite=*/1);
+  std::vector<std::string> command = {program};
+  llvm::append_range(command, options.program_arguments);
+  return run_process(command);
+}
+
+int execute(Options options) {
+  if (options.command == Command::help || options.command == Command::version) {
+    write_file("", options.command == Command::help ? usage()
+                                                    : "tile2cu " TILE2CU_VERSION " (Clang " CLANG_VERSION_STRING ")\n");
+    return 0;
+  }
+  check_files(options);
+  complete_source_flags(options);
+  choose_machine_and_targets(options);
+  if (options.command != Command::translate) return build_or_run(options);
+  const Translation translation = translate(options);
+  write_outputs(options, translation, translation.text);
+  return 0;
+}
+
+}  // namespace
+}  // namespace tile2cu::driver
 
 int main(int argc, char** argv) {
-  using namespace tile2cu;
-  const llvm::InitLLVM stack_traces(argc, argv);
-  frontend::ParseOptions options;
-  frontend::LowerOptions lowering;
-  for (const llvm::StringRef argument : llvm::ArrayRef(argv + 1, argv + argc)) {
-    if (argument == "--strict") {
-      lowering.strict = true;
-      options.flags.emplace_back("-DTILE2CU_STRICT");
-    } else if (!argument.starts_with("-")) {
-      options.file = argument;
-    } else if (argument != "--dump-ir=frontend") {
-      options.flags.push_back(argument.str());
-    }
-  }
-  try {
-    const auto kernels = frontend::read_kernels(options, *ir::find_target("sm_90a"), lowering);
-    if (!kernels) return 1;
-    for (const auto& kernel : *kernels) {
-      llvm::outs() << ir::to_string(*kernel);
-      llvm::outs().flush();
-      ir::verify(*kernel);
-    }
-  } catch (const std::exception& error) {
-    llvm::errs() << "tile2cu: internal error: " << error.what() << "\n";
-    return 70;
-  }
+  using namespace tile2cu::driver;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  return run_guarded([&] { return execute(parse_options(arguments)); });
 }

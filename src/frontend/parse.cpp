@@ -2,6 +2,7 @@
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -22,7 +23,11 @@ constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
 #undef __tile__
 #undef __tile_global__
 #define __tile__ __attribute__((device, annotate("tile2cu.tile")))
+#ifdef __TILE2CU_CALLS_KERNELS__
+#define __tile_global__ __attribute__((host, device, annotate("tile2cu.kernel")))
+#else
 #define __tile_global__ __attribute__((global, annotate("tile2cu.kernel")))
+#endif
 #define __CUDACC_TILE__ 1
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 4
@@ -33,6 +38,29 @@ constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
 // A launch may leave out the block size.
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = dim3(), size_t, void*);
 )";
+
+/// Keeps quiet about the error that `KernelCalls` expects, and about all after the first twenty.
+class Printer : public clang::TextDiagnosticPrinter {
+ public:
+  Printer(clang::DiagnosticOptions& options, KernelCalls calls) : TextDiagnosticPrinter(llvm::errs(), options) {
+    if (calls == KernelCalls::skip) expected_ = clang::diag::err_global_call_not_config;
+    if (calls == KernelCalls::accept) expected_ = clang::diag::err_kern_call_not_global_function;
+  }
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
+    constexpr unsigned kMaxErrors = 20;
+    if (level != clang::DiagnosticsEngine::Note) {
+      is_quiet_ = diagnostic.getID() == expected_ || getNumErrors() >= kMaxErrors;
+    }
+    if (is_quiet_) return;
+    setPrefix(diagnostic.getLocation().isValid() ? "" : "tile2cu");
+    TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
+  }
+
+ private:
+  std::optional<unsigned> expected_;
+  bool is_quiet_ = false;
+};
 
 /// Saves the time of parsing library code that neither runs on the device nor instantiates the program's templates.
 class LibrarySkipper : public clang::ASTConsumer {
@@ -67,9 +95,10 @@ class ParseAction : public clang::ASTFrontendAction {
 std::vector<std::string> clang_command(const ParseOptions& options, const ir::Target& target) {
   const Installation& installed = installation();
   std::vector<std::string> command = {
-      "clang++", "-fsyntax-only", "-std=c++20", "-nocudalib", "-resource-dir=" + installed.clang_resources,
-      "--cuda-path=" + installed.cuda_toolkit, "--cuda-gpu-arch=" + target.name.str(),
-      options.host_side ? "--cuda-host-only" : "--cuda-device-only", "-D__TILE2CU_PARSING__",
+      "clang++", "-fsyntax-only", "-std=c++20", "-nocudalib", "-ferror-limit=0",
+      "-resource-dir=" + installed.clang_resources, "--cuda-path=" + installed.cuda_toolkit,
+      "--cuda-gpu-arch=" + target.name.str(), options.host_side ? "--cuda-host-only" : "--cuda-device-only",
+      "-D__TILE2CU_PARSING__",
       // Clang does not know this toolkit's version, and would assume the launch protocol of an old one.
       "-Xclang", "-target-sdk-version=12.8",
       // Searched before the program's own folders, which may hold another cuda_tile.h.
@@ -77,6 +106,8 @@ std::vector<std::string> clang_command(const ParseOptions& options, const ir::Ta
       "--system-header-prefix=cuda_tf32.h", "-isystem", installed.cuda_toolkit + "/include/cccl",
       // Warnings are left to the compiler of the output, but for mistakes that would vanish with a kernel's body.
       "-Wno-everything", "-Wreturn-type", "-Wdivision-by-zero", "-Warray-bounds", "-Wshift-count-overflow"};
+  if (!options.warns) command.emplace_back("-Wno-everything");
+  if (options.kernel_calls == KernelCalls::accept) command.emplace_back("-D__TILE2CU_CALLS_KERNELS__");
   llvm::append_range(command, options.flags);
   llvm::append_range(command, std::vector<std::string>{"-x", "cuda", "--", options.file});
   return command;
@@ -89,8 +120,8 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
   const auto diagnostic_options = std::make_shared<clang::DiagnosticOptions>();
   diagnostic_options->ShowColors = llvm::sys::Process::StandardErrHasColors();
   diagnostic_options->Warnings = {"no-unknown-cuda-version"};
-  const auto diagnostics =
-      clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), *diagnostic_options);
+  const auto diagnostics = clang::CompilerInstance::createDiagnostics(
+      *llvm::vfs::getRealFileSystem(), *diagnostic_options, new Printer(*diagnostic_options, options.kernel_calls));
 
   const std::vector<std::string> command = clang_command(options, target);
   std::vector<const char*> arguments;
@@ -111,9 +142,16 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
   ParseAction action(make_observer);
   std::unique_ptr<clang::ASTUnit> unit(clang::ASTUnit::LoadFromCompilerInvocationAction(
       invocation, std::make_shared<clang::PCHContainerOperations>(), diagnostic_options, diagnostics, &action));
-  if (!unit || diagnostics->hasErrorOccurred()) return nullptr;
+  if (!unit || has_errors(*unit)) return nullptr;
+  if (options.kernel_calls == KernelCalls::accept) diagnostics->Reset(/*soft=*/true);
   diagnostics->getClient()->BeginSourceFile(unit->getLangOpts(), &unit->getPreprocessor());
   return unit;
+}
+
+bool has_errors(const clang::ASTUnit& unit) { return unit.getDiagnostics().getClient()->getNumErrors() > 0; }
+
+bool skipped_kernel_calls(const clang::ASTUnit& unit) {
+  return unit.getDiagnostics().hasErrorOccurred() && !has_errors(unit);
 }
 
 }  // namespace tile2cu::frontend

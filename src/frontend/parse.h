@@ -18,4 +18,8 @@ using MakeObserver = std::function<std::unique_ptr<clang::PPCallbacks>(clang::Pr
 std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Target& target,
                                       const MakeObserver& make_observer = {});
 
+/// Whether an error has been printed for this unit.
+bool has_errors(const clang::ASTUnit& unit);
+bool skipped_kernel_calls(const clang::ASTUnit& unit);
+
 }  // namespace tile2cu::frontend

@@ -1,18 +1,43 @@
-// The front end as the driver sees it.
+// The front end as the driver sees it: a source file in, its kernels and its rewritten text out.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "frontend/instance_name.h"
 #include "frontend/lower/lower.h"
 #include "frontend/parse_options.h"
+#include "frontend/rewrite/options.h"
 
 namespace tile2cu::frontend {
 
+struct ProgramOptions {
+  ParseOptions parsing;
+  LowerOptions lowering;
+  RewriteOptions rewriting;
+  std::vector<const ir::Target*> targets;
+};
+
+struct KernelInstance {
+  /// Its identifier is unique in the program.
+  InstanceName name;
+  /// One for each target.
+  std::vector<std::unique_ptr<ir::Kernel>> kernels;
+};
+
+struct Program {
+  /// The output up to the generated kernels.
+  std::string text;
+  std::vector<KernelInstance> instances;
+  /// The program's own macros that are still defined at its end.
+  std::set<std::string> macros;
+  /// Every file that was read.
+  std::set<std::string> dependencies;
+};
+
 /// Empty after errors, which have been printed.
-std::optional<std::vector<std::unique_ptr<ir::Kernel>>> read_kernels(const ParseOptions& options,
-                                                                     const ir::Target& target,
-                                                                     const LowerOptions& lowering);
+std::optional<Program> read_program(const ProgramOptions& options);
 
 }  // namespace tile2cu::frontend

@@ -6,6 +6,7 @@
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace tile2cu::frontend {
 namespace {
@@ -20,6 +21,8 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
 
   bool TraverseDecl(clang::Decl* decl) override {
     if (!decl || sources_.isInSystemHeader(decl->getLocation())) return true;
+    const auto* device = decl->getAttr<clang::CUDADeviceAttr>();
+    const llvm::SaveAndRestore scope(in_device_code_, in_device_code_ || (device && !device->isImplicit()));
     return clang::DynamicRecursiveASTVisitor::TraverseDecl(decl);
   }
 
@@ -37,6 +40,9 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
     return true;
   }
 
+  // What is left of a call that the parser skipped mentions a kernel without taking its address.
+  bool TraverseRecoveryExpr(clang::RecoveryExpr*) override { return true; }
+
   bool VisitVarDecl(clang::VarDecl* variable) override {
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(variable->getParentFunctionOrMethod(true));
     if (variable->hasAttr<clang::CUDASharedAttr>() && !(function && function->isTemplateInstantiation())) {
@@ -51,9 +57,21 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
     return true;
   }
 
+  bool VisitCallExpr(clang::CallExpr* call) override {
+    const clang::FunctionDecl* callee = call->getDirectCallee();
+    if (callee && is_tile_kernel(*callee) && !in_device_code_ && !llvm::isa<clang::CUDAKernelCallExpr>(call)) {
+      found_.calls_from_host.insert(call);
+    }
+    return true;
+  }
+
   bool VisitDeclRefExpr(clang::DeclRefExpr* mention) override {
     if (mention->getDecl()->hasAttr<clang::CUDAGlobalAttr>() && !launched_.contains(mention)) {
       found_.addresses.insert(mention);
+    }
+    const auto* variable = llvm::dyn_cast<clang::VarDecl>(mention->getDecl());
+    if (variable && variable->hasAttr<clang::CUDASharedAttr>() && !variable->isLocalVarDecl()) {
+      found_.global_shared_uses.insert(mention);
     }
     return true;
   }
@@ -62,6 +80,7 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
   const clang::SourceManager& sources_;
   Survey& found_;
   llvm::DenseSet<const clang::Expr*> launched_;
+  bool in_device_code_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 namespace clang {
 class ASTContext;
+class CallExpr;
 class CUDAKernelCallExpr;
 class Decl;
 class DeclRefExpr;
@@ -23,12 +24,16 @@ struct Survey {
   llvm::SetVector<const clang::FunctionDecl*> instances;
   /// Of any kind of kernel. A launch in a template appears for the template and for each instantiation.
   llvm::SetVector<const clang::CUDAKernelCallExpr*> launches;
+  /// Calls of tile kernels that are neither launches nor in device code.
+  llvm::SetVector<const clang::CallExpr*> calls_from_host;
   /// Mentions of a kernel of any kind, other than to launch it.
   llvm::SetVector<const clang::DeclRefExpr*> addresses;
   /// Definitions, as they are written, of functions that run only on the device.
   llvm::SetVector<const clang::FunctionDecl*> device_functions;
   /// As they are written.
   llvm::SetVector<const clang::VarDecl*> shared_variables;
+  /// Mentions of those declared outside functions.
+  llvm::SetVector<const clang::DeclRefExpr*> global_shared_uses;
 };
 
 /// Looks at everything outside system headers.

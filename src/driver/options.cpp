@@ -1,0 +1,200 @@
+#include "driver/options.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "driver/failure.h"
+#include "transforms/pipeline.h"
+
+namespace tile2cu::driver {
+namespace {
+
+constexpr llvm::StringLiteral kUsage = R"(Translates CUDA Tile C++ into CUDA C++.
+
+usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output without -o)
+       tile2cu build FILE -o PROGRAM [options]   translate and compile
+       tile2cu run FILE [options] [-- ARGS]      build and run
+
+  --arch ARCH[,ARCH...]   targets: sm_80, sm_86, sm_89, sm_90a (default), sm_100, sm_120
+  --on MACHINE            gpu, emulator or reference; run takes the GPU if there is one
+  -I DIR, -D NAME[=VALUE], -U NAME, -std=STANDARD
+  -p DIR                  take those flags from DIR/compile_commands.json
+  -MD, -MF FILE           write the files that were read as a Make rule
+  --strict                refuse tile2cu's extensions to the language
+  --line-directives       point debuggers and profilers at the source
+  --dump-ir=PASS|all      print the IR after a pass; the first is frontend
+  -h, --help, --version
+
+build and run:
+  -g                      debug information
+  --sanitize              check the program with the host compiler's sanitizers
+  -l LIBRARY, -L DIR      link a library
+  -Xnvcc FLAG             pass a flag to nvcc
+  --seed N                how the emulator interleaves threads
+  --shared                build a shared library
+)";
+
+[[noreturn]] void refuse(const llvm::Twine& message) {
+  throw Failure(ExitStatus::wrong_call, (message + "; see tile2cu --help").str());
+}
+
+Machine parse_machine(llvm::StringRef name) {
+  if (name == "gpu") return Machine::gpu;
+  if (name == "emulator") return Machine::emulator;
+  if (name == "reference") return Machine::reference;
+  refuse("--on takes gpu, emulator or reference, not '" + name + "'");
+}
+
+void add_targets(llvm::StringRef list, std::vector<const ir::Target*>& targets) {
+  for (const llvm::StringRef name : llvm::split(list, ',')) {
+    const ir::Target* target = ir::find_target(name);
+    if (!target) {
+      const auto names = llvm::map_range(ir::targets(), [](const ir::Target& known) { return known.name; });
+      refuse("unknown architecture '" + name + "'; choose from " + llvm::join(names, ", "));
+    }
+    if (!llvm::is_contained(targets, target)) targets.push_back(target);
+  }
+}
+
+void check_pass(llvm::StringRef name) {
+  if (name == "frontend") return;
+  std::vector<std::string> names = {"frontend"};
+  for (const auto& pass : transforms::pass_names()) {
+    if (!llvm::is_contained(names, pass)) names.emplace_back(pass);
+  }
+  names.emplace_back("all");
+  if (!llvm::is_contained(names, name)) refuse("unknown pass '" + name + "'; choose from " + llvm::join(names, ", "));
+}
+
+class OptionReader {
+ public:
+  explicit OptionReader(llvm::ArrayRef<std::string> arguments) : rest_(arguments) {}
+
+  Options read() {
+    if (flag("build")) {
+      options_.command = Command::build;
+    } else if (flag("run")) {
+      options_.command = Command::run;
+    }
+    while (!rest_.empty()) {
+      if (flag("--help") || flag("-h")) return {.command = Command::help};
+      if (flag("--version")) return {.command = Command::version};
+      const std::string word = rest_.front();
+      if (read_build_option()) {
+        if (options_.command == Command::translate) refuse("'" + word + "' is for tile2cu build and tile2cu run");
+      } else if (!read_source_option() && !read_output_option()) {
+        read_operand();
+      }
+    }
+    finish();
+    return options_;
+  }
+
+ private:
+  bool flag(llvm::StringRef name) {
+    const bool is_next = !rest_.empty() && rest_.front() == name;
+    if (is_next) rest_ = rest_.drop_front();
+    return is_next;
+  }
+
+  bool flag(llvm::StringRef name, bool& setting) { return flag(name) && (setting = true); }
+
+  /// Reads `name VALUE`, and also `--name=VALUE` or `-nVALUE`, into `value_`.
+  bool valued(llvm::StringRef name) {
+    llvm::StringRef word = rest_.front();
+    if (!word.consume_front(name)) return false;
+    const bool is_separate = word.empty();
+    if (!is_separate && name.size() > 2 && !word.consume_front("=") && name != "-MF") return false;
+    if (is_separate && rest_.size() > 1) word = rest_[1];
+    if (word.empty()) refuse(name + " needs a value");
+    value_ = word;
+    rest_ = rest_.drop_front(is_separate ? 2 : 1);
+    return true;
+  }
+
+  bool valued(llvm::StringRef name, std::string& setting) {
+    if (!valued(name)) return false;
+    setting = value_;
+    return true;
+  }
+
+  bool passed_on(llvm::StringRef name, std::vector<std::string>& flags, llvm::StringRef joint = "") {
+    if (!valued(name)) return false;
+    flags.push_back((name + joint + value_).str());
+    return true;
+  }
+
+  bool read_source_option() {
+    return passed_on("-I", options_.source_flags) || passed_on("-D", options_.source_flags) ||
+           passed_on("-U", options_.source_flags) || passed_on("-std", options_.source_flags, "=") ||
+           valued("-p", options_.compilation_database) || flag("--strict", options_.strict);
+  }
+
+  bool read_output_option() {
+    if (valued("--arch")) {
+      add_targets(value_, options_.targets);
+    } else if (valued("--on")) {
+      options_.machine = parse_machine(value_);
+    } else if (valued("--dump-ir", options_.dump_ir)) {
+      check_pass(value_);
+    } else {
+      return valued("-o", options_.output) || flag("-MD", wants_dependencies_) ||
+             valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives);
+    }
+    return true;
+  }
+
+  bool read_build_option() {
+    if (valued("--seed")) {
+      if (value_.getAsInteger(10, options_.seed.emplace()))
+        refuse("--seed takes a number from 0 up, not '" + value_ + "'");
+    } else if (valued("-Xnvcc")) {
+      options_.nvcc_flags.push_back(value_.str());
+    } else {
+      return flag("-g", options_.debug) || flag("--sanitize", options_.sanitize) || flag("--shared", options_.shared) ||
+             passed_on("-l", options_.link_flags) || passed_on("-L", options_.link_flags);
+    }
+    return true;
+  }
+
+  void read_operand() {
+    const std::string& word = rest_.consume_front();
+    if (word == "--") {
+      if (options_.command != Command::run) refuse("arguments after -- are for tile2cu run");
+      options_.program_arguments = std::exchange(rest_, {}).vec();
+    } else if (word.starts_with('-')) {
+      refuse("unknown option '" + word + "'");
+    } else if (!options_.input.empty()) {
+      refuse("one input file at a time, not '" + options_.input + "' and '" + word + "'");
+    } else {
+      options_.input = word;
+    }
+  }
+
+  void finish() {
+    if (options_.input.empty()) refuse("no input file");
+    if (options_.output == "-") options_.output.clear();
+    if (options_.command == Command::build && options_.output.empty()) refuse("tile2cu build needs -o PROGRAM");
+    if (options_.command == Command::run && (options_.shared || !options_.output.empty())) {
+      refuse("-o and --shared are for tile2cu build");
+    }
+    if ((wants_dependencies_ || !options_.dependency_file.empty()) && options_.output.empty()) refuse("-MD needs -o");
+    if (wants_dependencies_ && options_.dependency_file.empty()) options_.dependency_file = options_.output + ".d";
+    if (options_.machine == Machine::reference && !llvm::is_contained({"", "frontend", "all"}, options_.dump_ir)) {
+      refuse("--on reference runs no pass after frontend");
+    }
+  }
+
+  llvm::ArrayRef<std::string> rest_;
+  llvm::StringRef value_;
+  Options options_;
+  bool wants_dependencies_ = false;
+};
+
+}  // namespace
+
+Options parse_options(llvm::ArrayRef<std::string> arguments) { return OptionReader(arguments).read(); }
+
+llvm::StringRef usage() { return kUsage; }
+
+}  // namespace tile2cu::driver

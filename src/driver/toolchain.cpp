@@ -1,0 +1,157 @@
+#include "driver/toolchain.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Process.h>
+#include <llvm/Support/Program.h>
+
+#include "driver/failure.h"
+#include "driver/files.h"
+#include "driver/process.h"
+#include "frontend/installation.h"
+
+namespace tile2cu::driver {
+namespace {
+
+using Words = std::vector<std::string>;
+
+void add(Words& command, const Words& words) { llvm::append_range(command, words); }
+
+/// The program that `variable` names, or else the first of `names` that exists.
+std::optional<std::string> find_program(llvm::StringRef variable, Words names) {
+  const auto chosen = llvm::sys::Process::GetEnv(variable);
+  const bool is_chosen = chosen && !chosen->empty();
+  if (is_chosen) names = {*chosen};
+  for (const std::string& name : names) {
+    const auto path = llvm::sys::findProgramByName(name);
+    if (path && llvm::sys::fs::can_execute(*path)) return *path;
+  }
+  if (!is_chosen) return std::nullopt;
+  throw Failure(ExitStatus::bad_input, "cannot find '" + *chosen + "', which " + variable.str() + " names");
+}
+
+std::string find_nvcc() {
+  const std::string& toolkit = frontend::installation().cuda_toolkit;
+  if (const auto nvcc = find_program("CUDACXX", {toolkit + "/bin/nvcc", "nvcc"})) return *nvcc;
+  throw Failure(ExitStatus::bad_input,
+                "cannot find nvcc in '" + toolkit +
+                    "/bin' or on PATH; install CUDA Toolkit 13, set CUDACXX, or use --on emulator");
+}
+
+std::string find_host_compiler() {
+  if (const auto compiler = find_program("CXX", {"c++", "g++", "clang++"})) return *compiler;
+  throw Failure(ExitStatus::bad_input, "cannot find a C++ compiler on PATH; install g++ or clang++, or set CXX");
+}
+
+/// Code for an `a` architecture runs on that one alone. The others also get PTX, for later GPUs.
+std::string code_flag(const ir::Target& target) {
+  const std::string real = target.name.str(), ptx = "compute_" + target.name.split('_').second.str();
+  return "arch=" + ptx + ",code=" + (target.name.ends_with("a") ? real : "[" + real + "," + ptx + "]");
+}
+
+/// The emulator supplies the hooks of the thread sanitizer, to see every access.
+Words access_hook_flags(bool is_clang) {
+  if (is_clang) {
+    return {"-fsanitize=thread", "-mllvm", "-tsan-distinguish-volatile", "-fno-sanitize-thread-func-entry-exit"};
+  }
+  return {"-fsanitize=thread", "--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0",
+          "-Wno-tsan"};
+}
+
+}  // namespace
+
+Toolchain::Toolchain(const Options& options) : options_(options) {
+  if (options.machine == Machine::gpu) {
+    compiler_ = find_nvcc();
+    return;
+  }
+  compiler_ = find_host_compiler();
+  const std::string& library = frontend::installation().emulator_library;
+  if (!llvm::sys::fs::exists(library)) {
+    throw Failure(ExitStatus::bad_input, "cannot find '" + library + "'; build the target tile2cu_emulator");
+  }
+}
+
+std::string Toolchain::compile(llvm::StringRef text, const std::filesystem::path& folder) const {
+  // nvcc hands its file names to a shell, so the user's are kept away from it.
+  const std::string source = folder / "translated.cu", program = folder / "program";
+  write_file(source, text);
+  if (options_.machine == Machine::gpu) {
+    compile_for_gpu(source, program);
+  } else {
+    compile_for_cpu(source, program);
+  }
+  return program;
+}
+
+/// The runtime's headers need C++20, whatever the program was read as.
+Words Toolchain::source_flags() const {
+  Words flags = {"-std=c++20", "-I" + frontend::installation().runtime_include};
+  for (llvm::StringRef flag : options_.source_flags) {
+    if (flag.starts_with("-std=")) {
+      if (flag.contains("++2")) flags.front() = flag;
+    } else if (flag.consume_front("--include=")) {
+      add(flags, {"-include", flag.str()});
+    } else {
+      flags.push_back(flag.str());
+    }
+  }
+  return flags;
+}
+
+void Toolchain::compile_for_gpu(const std::string& source, const std::string& program) const {
+  Words command = {compiler_, "-O3", "--expt-relaxed-constexpr"};
+  add(command, source_flags());
+  for (const ir::Target* target : options_.targets) add(command, {"-gencode", code_flag(*target)});
+  if (options_.debug) command.emplace_back("-g");
+  if (options_.debug || options_.line_directives) command.emplace_back("-lineinfo");
+  if (options_.sanitize) add(command, {"-Xcompiler", "-fsanitize=undefined"});
+  if (options_.shared) add(command, {"-shared", "-Xcompiler", "-fPIC"});
+  add(command, options_.nvcc_flags);
+  add(command, {source, "-o", program});
+  add(command, options_.link_flags);
+  run(command);
+}
+
+void Toolchain::compile_for_cpu(const std::string& source, const std::string& program) const {
+  const frontend::Installation& installed = frontend::installation();
+  const bool is_reference = options_.machine == Machine::reference;
+  const std::string object = program + ".o", version = program + ".compiler";
+  run({compiler_, "--version"}, version);
+  const bool is_clang = llvm::StringRef(read_file(version)).contains("clang");
+
+  // The address sanitizer cannot be combined with the emulator's hooks.
+  Words sanitizers;
+  if (options_.sanitize) {
+    sanitizers = {is_reference ? "-fsanitize=address,undefined" : "-fsanitize=undefined", "-fno-sanitize-recover=all"};
+  }
+  Words compile = {compiler_, "-x", "c++", "-fno-strict-aliasing", "-ffp-contract=off", "-Wno-unknown-pragmas"};
+  add(compile, options_.debug ? Words{"-O0", "-g"} : Words{"-O1", "-g1"});
+  add(compile, source_flags());
+  add(compile, {"-isystem", installed.cuda_toolkit + "/include", "-isystem", installed.cuda_toolkit + "/include/cccl"});
+  add(compile, {"-DTILE2CU_ON_CPU", "-DTILE2CU_EMULATED_ARCH=" + std::to_string(options_.targets.front()->arch),
+                "-include", "tile2cu/emulator/prelude.h"});
+  add(compile, is_reference ? Words{"-DTILE2CU_REFERENCE"} : access_hook_flags(is_clang));
+  add(compile, sanitizers);
+  if (is_clang) compile.emplace_back("-Wno-pass-failed");
+  if (options_.seed) compile.push_back("-DTILE2CU_SEED=" + std::to_string(*options_.seed) + "ULL");
+  if (options_.shared) compile.emplace_back("-fPIC");
+  add(compile, {"-c", source, "-o", object});
+  run(compile);
+
+  // A step of its own, which leaves out the thread sanitizer's runtime.
+  Words link = {compiler_, object, "-o", program};
+  add(link, options_.link_flags);
+  add(link, {installed.emulator_library, "-lboost_context", "-pthread", "-ldl"});
+  add(link, sanitizers);
+  if (options_.shared) link.emplace_back("-shared");
+  run(link);
+}
+
+void Toolchain::run(const Words& command, const std::string& output) const {
+  if (run_process(command, output) == 0) return;
+  const std::string name = std::filesystem::path(compiler_).filename();
+  throw Failure(ExitStatus::bad_input, name + " could not build the translation of '" + options_.input + "'");
+}
+
+}  // namespace tile2cu::driver

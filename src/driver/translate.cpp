@@ -1,0 +1,103 @@
+#include "driver/translate.h"
+
+#include <llvm/Support/raw_ostream.h>
+
+#include <filesystem>
+
+#include "codegen/instance.h"
+#include "driver/failure.h"
+#include "frontend/activity.h"
+#include "frontend/program.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "transforms/pipeline.h"
+
+namespace tile2cu::driver {
+namespace {
+
+frontend::ProgramOptions program_options(const Options& options) {
+  frontend::ProgramOptions result{.parsing = {.file = options.input, .flags = options.source_flags},
+                                  .lowering = {.strict = options.strict},
+                                  .rewriting = {.machine = options.machine.value_or(Machine::gpu)},
+                                  .targets = options.targets};
+  // A build's translation is gone by the time that anyone reads a message about it.
+  const bool is_kept = options.command == Command::translate;
+  result.rewriting.line_directives = options.line_directives || result.rewriting.on_cpu() || !is_kept;
+  std::error_code error;
+  if (is_kept && !options.output.empty() && !std::filesystem::is_other(options.output, error)) {
+    result.rewriting.output_folder = std::filesystem::absolute(options.output).parent_path();
+  }
+  return result;
+}
+
+template <class Work>
+auto on_kernel(const std::string& pass, const ir::Kernel& kernel, Work work) {
+  return frontend::in_activity(pass, kernel.signature.display_name, kernel.signature.location, work);
+}
+
+void check_frontend(const frontend::Program& program, const Options& options) {
+  for (const frontend::KernelInstance& instance : program.instances) {
+    for (const auto& kernel : instance.kernels) {
+      on_kernel("frontend", *kernel, [&] {
+        if (options.dump_ir == "frontend" || options.dump_ir == "all") llvm::outs() << ir::to_string(*kernel);
+        llvm::outs().flush();
+        ir::verify(*kernel);
+      });
+    }
+  }
+}
+
+codegen::Instance schedule(const frontend::KernelInstance& source, const Options& options) {
+  codegen::Instance instance{.identifier = source.name.identifier, .tag = source.name.tag};
+  for (const auto& [type, name] : source.name.parameters) instance.parameters.push_back({type, name});
+  const transforms::Options passes{.dump_after = options.dump_ir == "frontend" ? "" : options.dump_ir,
+                                   .dump = &llvm::outs()};
+  for (const auto& kernel : source.kernels) {
+    auto variants = on_kernel("transforms", *kernel, [&] { return transforms::schedule(*kernel, passes); });
+    std::ranges::move(variants, std::back_inserter(instance.variants));
+  }
+  llvm::outs().flush();
+  return instance;
+}
+
+/// Variants and instances of one kernel tend to repeat each other's.
+void print_warnings(const codegen::Instance& instance, std::set<std::string>& printed) {
+  for (const auto& variant : instance.variants) {
+    for (const auto& [location, message] : variant->schedule.warnings) {
+      const ir::Location& where = location ? location : variant->signature.location;
+      const std::string place = where ? where->file + ":" + std::to_string(where->line) : "";
+      if (printed.insert(place + message).second) print_diagnostic("warning", where, message);
+    }
+  }
+}
+
+}  // namespace
+
+Translation translate(const Options& options) {
+  const frontend::ProgramOptions reading = program_options(options);
+  std::optional<frontend::Program> program = frontend::read_program(reading);
+  if (!program) throw Failure(ExitStatus::bad_input, "");
+  check_frontend(*program, options);
+
+  const bool only_dumps = !options.dump_ir.empty() && options.command == Command::translate && options.output.empty();
+  if (only_dumps && options.dump_ir == "frontend") return {};
+  std::vector<codegen::Instance> instances;
+  if (reading.rewriting.replaces_kernels()) {
+    std::set<std::string> printed;
+    for (const frontend::KernelInstance& source : program->instances) {
+      print_warnings(instances.emplace_back(schedule(source, options)), printed);
+    }
+  }
+  if (only_dumps) return {};
+
+  std::string generated;
+  if (!instances.empty()) {
+    const codegen::PrintOptions printing{.line_directives = reading.rewriting.line_directives,
+                                         .macros = program->macros};
+    generated = "\n" + frontend::in_activity("codegen", "", nullptr,
+                                             [&] { return codegen::print_instances(instances, printing); });
+  }
+  return {program->text + generated, std::move(program->dependencies)};
+}
+
+}  // namespace tile2cu::driver

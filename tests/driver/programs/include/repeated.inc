@@ -1,0 +1,3 @@
+__tile_global__ void NAME(int* out) { *out = VALUE; }
+#undef NAME
+#undef VALUE
