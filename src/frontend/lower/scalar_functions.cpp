@@ -133,6 +133,12 @@ Value* first_set(Builder& builder, Value* number) {
   return builder.select(builder.math(Math::Equal, bits, 0), bits, count);
 }
 
+Value* trailing_zeros(Builder& builder, Value* number) {
+  Value* bits = builder.convert(number, unsigned_like(number->element()));
+  return population_count(builder,
+                          builder.math(Math::And, {builder.math(Math::Not, {bits}), builder.math(Math::Sub, bits, 1)}));
+}
+
 Value* is_finite(Builder& builder, Value* number) {
   return builder.math(Math::Less, {builder.math(Math::Abs, {number}), builder.real(number->element(), INFINITY)});
 }
@@ -155,6 +161,7 @@ ScalarFunction composite(StringRef name) {
   const Unary on_integers = llvm::StringSwitch<Unary>(name)
                                 .Cases({"__popc", "__popcll", "popcount", "popcountl", "popcountll"}, population_count)
                                 .Cases({"__clz", "__clzll", "clz", "clzl", "clzll"}, leading_zeros)
+                                .Cases({"ctz", "ctzl", "ctzll"}, trailing_zeros)
                                 .Cases({"__ffs", "__ffsll", "ffs", "ffsl", "ffsll"}, first_set)
                                 .Default(nullptr);
   const Unary on_reals =

@@ -43,7 +43,7 @@ CASE(Bits) {
   uint32_t copied = 0;
   memcpy(&copied, &number, sizeof copied);
   return static_cast<long long>(both.real * 4) + halves.high + (copied >> 20) + __builtin_popcount(copied) +
-         100000 * __builtin_clz(x + 1) + 10000000 * __builtin_ffs(x);
+         100000 * __builtin_clz(x + 1) + 10000000 * __builtin_ffs(x) + __builtin_ctz(x + 4);
 }
 
 CASE(Libm) {
