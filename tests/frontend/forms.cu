@@ -29,7 +29,7 @@ __tile_global__ void counted(const int* __restrict__ lengths, int* out, int n, s
     if (i == 2) continue;
     sum += i;
   }
-  for (int j = ct::bid().x; j <= n; j += ct::num_blocks().x) sum += j;
+  for (size_t j = ct::bid().x; j <= size; j += 2 * ct::num_blocks().x) sum += j;
   for (int k = 0; k < size; k += kRows) sum += k;
   for (int m = 0; m < lengths[n]; m++) out[m] = sum;
 }

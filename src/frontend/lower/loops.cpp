@@ -16,6 +16,7 @@ using ir::Value;
 
 /// A narrower counter may wrap around and go on.
 constexpr int kCounterBits = 32;
+constexpr int kStepDepth = 6;
 
 bool writes_memory(const ir::Block& block) {
   return !ir::collect(block, OpKind::Store).empty() || !ir::collect(block, OpKind::Atomic).empty();
@@ -80,6 +81,17 @@ Value* step_of(const CarriedValue& variable) {
   return nullptr;
 }
 
+/// Whether a step may stem from a negative number. Looks through `depth` operations.
+bool may_be_negative(const Value* step, int depth) {
+  if (const auto known = ir::integer_of(step)) return *known < 0;
+  const Op* op = step->op();
+  if (!op || !(op->is(Math::Convert) || op->is(Math::Add) || op->is(Math::Mul))) {
+    return !step->element().is_integer() || step->element().is_signed_integer() || (op && op->is(Math::Negate));
+  }
+  return depth == 0 ||
+         llvm::any_of(op->operands(), [&](const Value* part) { return may_be_negative(part, depth - 1); });
+}
+
 /// Whether counting up meets the bound of a `!=`. A signed counter that missed it would overflow.
 bool meets_bound(const Value* first, const Value* bound, const Value* step) {
   if (first->type != bound->type || !first->element().is_signed_integer()) return false;
@@ -110,6 +122,8 @@ std::optional<Counter> find_counter(LoopDraft& draft) {
   if (known_step && ir::wrap(*known_step, type.bits() == kCounterBits ? ir::Scalar::I32 : ir::Scalar::I64) <= 0) {
     return std::nullopt;
   }
+  // With an unsigned test, `i += direction` may count down until it wraps around.
+  if (!index_type.is_signed_integer() && may_be_negative(step, kStepDepth)) return std::nullopt;
   if (test->is(Math::NotEqual) && !meets_bound(variable->initial, bound, step)) return std::nullopt;
 
   invariants.hoist();

@@ -90,6 +90,8 @@ CASE(LoopsThatDoNotCount) {
   }
   for (int i = 0, step = 1; i < x; i += step) step += i;
   for (unsigned i = x; i < 13U; i += -1) sum += 1000;
+  const int direction = x % 2 ? 1 : -1;
+  for (unsigned i = x; i < 13U; i += direction) sum += 3000;
   for (unsigned char i = x; i < 250; i += 101) sum += 7;
   for (int i = x; i > 0; i -= 5) sum += i;
   int tests = 0;
