@@ -20,7 +20,7 @@ target_link_libraries(tile2cu_emulator PUBLIC tile2cu_runtime PRIVATE Boost::con
 
 # For targets whose CUDA sources the host compiler builds. Define TILE2CU_EMULATED_ARCH for another device than 900.
 set(on_cpu_options "SHELL:-include tile2cu/emulator/prelude.h" -g1 -fno-strict-aliasing -ffp-contract=off
-                   -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+                   -fno-optimize-sibling-calls -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 add_library(tile2cu_on_reference INTERFACE)
 target_compile_definitions(tile2cu_on_reference INTERFACE TILE2CU_REFERENCE)

@@ -1,5 +1,6 @@
 #include "atomics.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "access.h"
@@ -49,12 +50,13 @@ void start_atomic(Thread& thread, const volatile void* address, size_t bytes, Sc
 }
 
 void finish_atomic(Thread& thread, const volatile void* address, AtomicEffect effect) {
-  if (effect.has_changed) {
-    thread.grid->note_progress();
-  } else if (address == thread.last_polled) {
+  auto& recent = thread.recent_atomics;
+  if (std::find(recent.begin(), recent.end(), address) == recent.end()) {
+    *std::shift_left(recent.begin(), recent.end(), 1) = address;
+  } else {
     ++thread.grid->idle_polls;
   }
-  thread.last_polled = address;
+  if (effect.has_changed) thread.grid->note_progress();
   if (settings.checks()) synchronise(thread, reinterpret_cast<uintptr_t>(address), effect);
 }
 

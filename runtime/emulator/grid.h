@@ -3,6 +3,7 @@
 
 #include <tile2cu/emulator/calls.h>
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <string>
@@ -71,7 +72,7 @@ struct Thread {
   ClockRef clock_at_fence;
   uint32_t time_at_fence = 0;
   ClockRef seen_by_atomics;
-  const volatile void* last_polled = nullptr;
+  std::array<const volatile void*, 4> recent_atomics{};  // their addresses, to recognise polling
 
   CopyGroups<SmallCopy> copies;
   CopyGroups<BoxCopy> stores;

@@ -32,7 +32,8 @@ std::string format(const char* pattern, ...) {  // NOLINT(modernize-avoid-variad
 
 Trace trace_here() {
   void* frames[32];
-  return {frames, frames + backtrace(frames, 32)};
+  Trace trace(frames, frames + backtrace(frames, 32));
+  return trace;
 }
 
 std::string describe(const Thread& thread) { return thread.grid->describe(thread.cluster->number, thread.actor); }

@@ -19,22 +19,28 @@ const void* symbol_address(const T& symbol, size_t bytes, size_t offset) {
 }  // namespace tile2cu::emulator
 
 template <class T>
-cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice, cudaStream_t stream = nullptr) {
-  return cudaMemcpyToSymbolAsync(tile2cu::emulator::symbol_address(symbol, bytes, offset), from, bytes, offset, kind, stream);
+cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, size_t bytes, size_t offset = 0,
+                                    cudaMemcpyKind kind = cudaMemcpyHostToDevice, cudaStream_t stream = nullptr) {
+  return cudaMemcpyToSymbolAsync(tile2cu::emulator::symbol_address(symbol, bytes, offset), from, bytes, offset, kind,
+                                 stream);
 }
 
 template <class T>
-cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
+cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, size_t bytes, size_t offset = 0,
+                               cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
   return cudaMemcpyToSymbol(tile2cu::emulator::symbol_address(symbol, bytes, offset), from, bytes, offset, kind);
 }
 
 template <class T>
-cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDeviceToHost, cudaStream_t stream = nullptr) {
-  return cudaMemcpyFromSymbolAsync(to, tile2cu::emulator::symbol_address(symbol, bytes, offset), bytes, offset, kind, stream);
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, size_t bytes, size_t offset = 0,
+                                      cudaMemcpyKind kind = cudaMemcpyDeviceToHost, cudaStream_t stream = nullptr) {
+  return cudaMemcpyFromSymbolAsync(to, tile2cu::emulator::symbol_address(symbol, bytes, offset), bytes, offset, kind,
+                                   stream);
 }
 
 template <class T>
-cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
+cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, size_t bytes, size_t offset = 0,
+                                 cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
   return cudaMemcpyFromSymbol(to, tile2cu::emulator::symbol_address(symbol, bytes, offset), bytes, offset, kind);
 }
 

@@ -1,0 +1,244 @@
+// Shuffles, barriers, clusters, vectors, cp.async and atomics.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+
+#include "harness.cuh"
+
+namespace test {
+
+template <class T>
+__global__ void shuffles(const T* in, T* out) {
+  const int lane = threadIdx.x;
+  out[lane] = shuffle(in[lane], lane * 7 + 3);
+  out[32 + lane] = shuffle_xor(in[lane], 5);
+  out[64 + lane] = shuffle_up(in[lane], 3);
+  out[96 + lane] = shuffle_down(in[lane], 3);
+  out[128 + lane] = in[warp_uniform(lane + 9)];
+}
+
+template <class T>
+void test_shuffles(double scale) {
+  const Buffer<T> in(32, [&](int i) { return (i - 7) * scale; }), out(160);
+  start_kernel<shuffles<T>>({1, 32}, nullptr, in.data(), out.data());
+  out.expect("shuffles", [&](int i) {
+    const int lane = i % 32;
+    const int sources[] = {(lane * 7 + 3) % 32, lane ^ 5, lane < 3 ? lane : lane - 3, lane > 28 ? lane : lane + 3, 9};
+    return (sources[i / 32] - 7) * scale;
+  });
+}
+
+__global__ void cuda_intrinsics(int* out) {
+  const int lane = threadIdx.x % 32;
+  int* own = out + threadIdx.x * 10;
+  own[0] = __shfl_sync(~0U, lane, 11, 8);
+  own[1] = __shfl_up_sync(~0U, lane, 2, 8);
+  own[2] = __shfl_down_sync(~0U, lane, 2, 8);
+  own[3] = __shfl_xor_sync(~0U, lane, 8, 8);
+  own[4] = static_cast<int>(__ballot_sync(~0U, lane % 16 == 1));
+  own[5] = __popc(__match_any_sync(~0U, lane / 5));
+  own[6] = __reduce_max_sync(~0U, -lane - 1) + __all_sync(~0U, lane < 32) + __any_sync(~0U, lane > 40);
+  own[7] = __syncthreads_count(threadIdx.x % 3 == 0);
+  own[8] = lane < 4 ? __shfl_xor_sync(0xFU, lane, 1) : __shfl_sync(~0xFU, lane, 4);
+  own[9] = static_cast<int>(__byte_perm(__brev(1U << lane), 0x07060504, 0x4443));
+}
+
+inline void test_cuda_intrinsics() {
+  const Buffer<int> out(640);
+  start_kernel<cuda_intrinsics>({1, 64}, nullptr, out.data());
+  out.expect("CUDA's intrinsics", [](int i) {
+    const int lane = i / 10 % 32;
+    const int wanted[] = {lane / 8 * 8 + 3,
+                          lane % 8 < 2 ? lane : lane - 2,
+                          lane % 8 > 5 ? lane : lane + 2,
+                          lane & ~8,
+                          0x20002,
+                          lane < 30 ? 5 : 2,
+                          0,
+                          22,
+                          lane < 4 ? lane ^ 1 : 4,
+                          0x04040400 | 0x80 >> std::min(lane, 8)};
+    return wanted[i % 10];
+  });
+}
+
+// Warp 0 hands values to warp 1, while warp 2 takes no part.
+__global__ void named_barriers(int* out) {
+  auto& slots = shared_memory<int[32]>();
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  for (int round = 0; round < 3; ++round) {
+    if (warp == 0) {
+      if (round > 0) sync_threads(2, 64);
+      slots[lane] = round * 100 + lane;
+      arrive_threads(1, 64);
+    } else if (warp == 1) {
+      sync_threads(1, 64);
+      out[round * 32 + lane] = slots[31 - lane];
+      if (round < 2) arrive_threads(2, 64);
+    }
+  }
+}
+
+inline void test_named_barriers() {
+  const Buffer<int> out(96);
+  start_kernel<named_barriers>({1, 96, 128}, nullptr, out.data());
+  out.expect("named barriers", [](int i) { return i / 32 * 100 + 31 - i % 32; });
+}
+
+__global__ void pass_around_cluster(int* out) {
+  auto& slots = shared_memory<int[32]>();
+  slots[threadIdx.x] = blockIdx.x * 32 + threadIdx.x;
+  sync_cluster();
+  out[blockIdx.x * 32 + threadIdx.x] = in_block(&slots[0], (cluster_rank() + 1) % 4)[threadIdx.x];
+  sync_cluster();
+}
+
+inline void test_clusters() {
+  const Buffer<int> out(12 * 32);
+  start_kernel<pass_around_cluster>({12, 32, 128, 4}, nullptr, out.data());
+  out.expect("a peer's shared memory", [](int i) { return i / 128 * 128 + (i + 32) % 128; });
+}
+
+// Thread t has t - 1 elements of its vector inside.
+template <class T, int N>
+__global__ void vectors(const T* in, T* out) {
+  const int t = threadIdx.x;
+  T values[N];
+  load_first<N>(values, in + t * N, t - 1, T(9));
+  store<N>(out + t * N, values);
+  load_if<N>(values, in + t * N, t % 2 == 0, T(8));
+  store_first<N>(out + (32 + t) * N, values, t - 1);
+}
+
+template <class T, int N>
+void test_vectors() {
+  const Buffer<T> in(32 * N, small), out(64 * N);
+  start_kernel<vectors<T, N>>({1, 32}, nullptr, in.data(), out.data());
+  out.expect("vectors", [](int i) {
+    const int t = i / N % 32;
+    const bool inside = i % N < t - 1;
+    if (i < 32 * N) return inside ? small(i) : 9;
+    if (!inside) return 0;
+    return t % 2 == 0 ? small(i - 32 * N) : 8;
+  });
+}
+
+template <int Bytes>
+__global__ void copies(const int8_t* in, int8_t* out) {
+  auto& stage = shared_memory<int8_t[2][32 * Bytes]>();
+  const int t = threadIdx.x, source_bytes = t % (Bytes + 1);
+  copy_async<Bytes>(stage[0] + t * Bytes, source_bytes == 0 ? nullptr : in + t * Bytes, source_bytes);
+  copy_commit();
+  copy_async<Bytes>(stage[1] + t * Bytes, in + t * Bytes);
+  copy_commit();
+  copy_commit();
+  copy_wait<2>();
+  for (int i = t * Bytes; i < (t + 1) * Bytes; ++i) out[i] = stage[0][i];
+  copy_wait<1>();
+  sync_block();
+  for (int i = t; i < 32 * Bytes; i += 32) out[32 * Bytes + i] = stage[1][i];
+}
+
+template <int Bytes>
+void test_copies() {
+  const Buffer<int8_t> in(32 * Bytes, [](int i) { return i % 100 + 1; }), out(64 * Bytes);
+  start_kernel<copies<Bytes>>({1, 32, 64 * Bytes}, nullptr, in.data(), out.data());
+  out.expect("cp.async", [](int i) {
+    if (i >= 32 * Bytes) return (i - 32 * Bytes) % 100 + 1;
+    return i % Bytes < i / Bytes % (Bytes + 1) ? i % 100 + 1 : 0;
+  });
+}
+
+// Without a source to read, the address may be misaligned too.
+__global__ void copy_of_nothing(const char* wild, int source_bytes, int* out) {
+  auto& stage = shared_memory<int[4]>();
+  stage[1] = 7;
+  copy_async<16>(stage, wild, source_bytes);
+  copy_commit();
+  copy_wait<0>();
+  *out = stage[1] + 1;
+}
+
+inline void test_copy_of_nothing() {
+  const Buffer<int> out(1);
+  start_kernel<copy_of_nothing>({1, 1, 16}, nullptr, reinterpret_cast<const char*>(out.data()) + 2, 0, out.data());
+  out.expect("cp.async from a misaligned address", [](int) { return 1; });
+}
+
+template <class T>
+__global__ void atomics(T* cells) {
+  const int t = blockIdx.x * 32 + threadIdx.x;
+  atomic_add<Order::relaxed, Scope::device>(cells, T(1));
+  atomic_sub<Order::release, Scope::system>(cells + 1, T(1));
+  atomic_max<Order::acquire, Scope::device>(cells + 2, T(t - 20));
+  atomic_min<Order::acq_rel, Scope::device>(cells + 3, T(t - 20));
+  if (t == 5) {
+    atomic_store<Order::release, Scope::block>(cells + 4,
+                                               atomic_exchange<Order::relaxed, Scope::block>(cells + 5, T(3)));
+    cells[7] = atomic_compare_exchange<Order::acq_rel, Scope::device>(cells + 6, T(1), T(2));
+    atomic_compare_exchange<Order::relaxed, Scope::device>(cells + 6,
+                                                           atomic_load<Order::acquire, Scope::device>(cells + 6), T(4));
+  }
+  if constexpr (std::is_integral_v<T>) {
+    atomic_and<Order::relaxed, Scope::device>(cells + 8, T(t == 9 ? 6 : 7));
+    atomic_or<Order::relaxed, Scope::device>(cells + 9, T(t == 9 ? 8 : 1));
+    if (t < 3) atomic_xor<Order::relaxed, Scope::device>(cells + 10, T(3));
+  }
+}
+
+template <class T>
+void test_atomics() {
+  const Buffer<T> cells(12, [](int) { return 5; });
+  start_kernel<atomics<T>>({2, 32}, nullptr, cells.data());
+  cells.expect("atomics", [](int i) {
+    if (std::is_unsigned_v<T> && (i == 2 || i == 3)) return T(i == 2 ? -1 : 0);
+    const int wanted[] = {69, -59, 43, -20, 5, 3, 4, 5, 4, 13, 6, 5};
+    return T(i < 8 || std::is_integral_v<T> ? wanted[i] : 5);
+  });
+}
+
+// Each block waits for the one that started before it, and adds to its sum.
+__global__ void chain_of_blocks(int* sums, int* flags) {
+  const int turn = atomic_add<Order::relaxed, Scope::device>(flags, 1);
+  while (turn > 0 && atomic_load<Order::acquire, Scope::device>(flags + turn) == 0) {
+  }
+  sums[turn] = turn + (turn > 0 ? sums[turn - 1] : 0);
+  atomic_store<Order::release, Scope::device>(flags + turn + 1, 1);
+}
+
+inline void test_chain_of_blocks() {
+  const Buffer<int> sums(40), flags(41);
+  start_kernel<chain_of_blocks>({40, 1}, nullptr, sums.data(), flags.data());
+  sums.expect("acquire and release", [](int i) { return i * (i + 1) / 2; });
+}
+
+inline void test_threads() {
+  test_shuffles<int8_t>(1);
+  test_shuffles<__half>(0.5);
+  test_shuffles<double>(1.0 / 3);
+  test_cuda_intrinsics();
+  test_named_barriers();
+  test_clusters();
+  test_vectors<int8_t, 16>();
+  test_vectors<__half, 8>();
+  test_vectors<__half, 2>();
+  test_vectors<float, 2>();
+  test_vectors<double, 1>();
+  test_copies<4>();
+  test_copies<8>();
+  test_copies<16>();
+  test_atomics<int>();
+  test_atomics<unsigned>();
+  test_atomics<long>();
+  test_atomics<int8_t>();
+  test_atomics<float>();
+  test_atomics<double>();
+  test_atomics<__half>();
+  test_atomics<__nv_bfloat16>();
+  test_chain_of_blocks();
+}
+
+}  // namespace test

@@ -1,0 +1,22 @@
+// Holds each wrapper against values computed on the host. Passing both on the GPU and on the emulator shows that
+// the emulator follows the hardware.
+#include "launches.cuh"
+#include "matrices.cuh"
+#include "pipeline.cuh"
+#include "threads.cuh"
+#include "tma.cuh"
+
+int main() {
+  if (test::device_arch() != 900) {
+    std::printf("SKIP wrappers: needs an sm_90a GPU\n");
+    return 77;
+  }
+  test::test_threads();
+  test::test_matrices();
+  test::test_tma();
+  test::pipeline::test_matmul();
+  test::test_launches();
+  test::test_copy_of_nothing();
+  if (test::failures == 0) std::printf("PASS wrappers\n");
+  return test::failures == 0 ? 0 : 1;
+}

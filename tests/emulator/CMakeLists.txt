@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(emulator_tests ${sources})
+target_include_directories(emulator_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(emulator_tests PRIVATE tile2cu_on_emulator GTest::gtest_main)
+foreach(seed 0 1 2)
+  add_test(NAME emulator:seed${seed} COMMAND emulator_tests)
+  set_tests_properties(emulator:seed${seed} PROPERTIES ENVIRONMENT TILE2CU_SEED=${seed} LABELS emulator)
+endforeach()
