@@ -107,6 +107,8 @@ struct Combination {
   int axis;
   /// The operands may be combined in any order, not just in any grouping.
   bool commutative = false;
+  /// The layout in which the operands are combined.
+  Layout layout;
   /// Where warps exchange their partial results, once the schedule needs it.
   llvm::SmallVector<Buffer*, 1> exchange;
 };

@@ -44,6 +44,9 @@ struct Signature {
   /// Those that apply to the target.
   std::map<std::string, Hint> hints;
   std::vector<SpelledShape> spelled_shapes;
+
+  /// The constant by which the program most likely knows a length of a tile; empty if there is none.
+  std::string name_of_length(llvm::ArrayRef<int64_t> shape, int axis) const;
 };
 
 struct Kernel {

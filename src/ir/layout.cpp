@@ -53,7 +53,7 @@ Layout::Layout(llvm::ArrayRef<Digits> axes) : axes_(axes) {
       if (digit.owner == Owner::Register) in_registers.push_back(&digit);
     }
   }
-  llvm::stable_sort(in_registers, [](const Digit* a, const Digit* b) { return a->stride < b->stride; });
+  llvm::sort(in_registers, [](const Digit* a, const Digit* b) { return a->stride < b->stride; });
   int64_t stride = 1;
   for (Digit* digit : in_registers) digit->stride = std::exchange(stride, stride * digit->extent);
   for (Digits& digits : axes_) merge_neighbours(digits, false);
@@ -134,6 +134,15 @@ Layout Layout::sliced(llvm::ArrayRef<int64_t> shape) const {
   return Layout(axes);
 }
 
+std::optional<Layout> Layout::truncated(int axis, int64_t length) const {
+  if (axes_[axis].empty() || axes_[axis].back().owner != Owner::Register) return std::nullopt;
+  const int64_t below = extent(axis) / axes_[axis].back().extent;
+  if (length % below != 0) return std::nullopt;
+  Axes axes = axes_;
+  axes[axis].back().extent = length / below;
+  return Layout(axes);
+}
+
 Layout Layout::permuted(llvm::ArrayRef<int> order) const {
   Axes axes;
   for (const int axis : order) axes.push_back(axes_[axis]);
@@ -200,12 +209,17 @@ Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int6
         {Owner::Warp, column_warps, row_warps}}});
 }
 
-bool holds_matrices(const Layout& layout, int row_axis, int column_axis) {
-  const Layout::Digits &rows = layout.digits(row_axis), &columns = layout.digits(column_axis);
-  return rows.size() >= 2 && columns.size() >= 3 && rows[0] == Digit{Owner::Lane, 8, 4} &&
-         rows[1] == Digit{Owner::Register, 2, 2} && columns[0] == Digit{Owner::Register, 2, 1} &&
-         columns[1] == Digit{Owner::Lane, 4, 1} && columns[2].owner == Owner::Register && columns[2].stride == 4 &&
-         columns[2].extent % 2 == 0;
+int matrix_row_axis(const Layout& layout, int column_axis) {
+  const Layout::Digits& columns = layout.digits(column_axis);
+  if (columns.size() < 3 || columns[0] != Digit{Owner::Register, 2, 1} || columns[1] != Digit{Owner::Lane, 4, 1} ||
+      columns[2].owner != Owner::Register || columns[2].stride != 4 || columns[2].extent % 2 != 0) {
+    return -1;
+  }
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const Layout::Digits& rows = layout.digits(axis);
+    if (rows.size() >= 2 && rows[0] == Digit{Owner::Lane, 8, 4} && rows[1] == Digit{Owner::Register, 2, 2}) return axis;
+  }
+  return -1;
 }
 
 std::string to_string(const Layout& layout) {

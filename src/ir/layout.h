@@ -61,6 +61,8 @@ class Layout {
   Layout without_digits(int axis) const;
   /// The layout in which an operand of `shape` meets this one by broadcasting.
   Layout sliced(llvm::ArrayRef<int64_t> shape) const;
+  /// The layout of a part of `length` positions along `axis`, if each thread holds its share of every such part.
+  std::optional<Layout> truncated(int axis, int64_t length) const;
   /// Axis i of the result is axis `order[i]`.
   Layout permuted(llvm::ArrayRef<int> order) const;
   /// The layout of the same registers under another shape, if the digits divide that way.
@@ -78,8 +80,8 @@ Layout blocked_layout(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int> order, 
 /// bands of 16 rows, and take adjacent ranges of columns.
 Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps);
 
-/// Whether each 8 registers of a warp make up 16 x 16 elements in the order of ldmatrix and stmatrix.
-bool holds_matrices(const Layout& layout, int row_axis, int column_axis);
+/// The axis that makes the rows, if each 8 registers of a warp are 16 x 16 elements in the order of stmatrix; else -1.
+int matrix_row_axis(const Layout& layout, int column_axis);
 
 std::string to_string(const Layout& layout);
 

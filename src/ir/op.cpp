@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <cmath>
+
 namespace tile2cu::ir {
 namespace {
 
@@ -38,6 +40,7 @@ Value& Value::describe_as(const Value& other) {
   name = other.name;
   storage = other.storage;
   layout = other.layout;
+  promise = other.promise;
   return *this;
 }
 
@@ -200,6 +203,11 @@ std::optional<Constant> constant_of(const Value* value) {
   while (defined_by(value, OpKind::Broadcast) || defined_by(value, OpKind::Reshape)) value = value->op()->operand(0);
   const Op* op = defined_by(value, OpKind::Constant);
   return op ? std::optional(op->as<Constant>()) : std::nullopt;
+}
+
+bool is_zero(const Value* value) {
+  const auto constant = constant_of(value);
+  return constant && constant->integer == 0 && constant->real == 0 && !std::signbit(constant->real);
 }
 
 std::optional<int64_t> integer_of(const Value* value) {

@@ -47,6 +47,8 @@ class Value {
   Storage storage = Storage::Undecided;
   /// With `Storage::Registers`.
   Layout layout;
+  /// What the launcher has checked, or a pass has proved.
+  Promise promise;
 
   Element element() const { return type.element; }
   const Shape& shape() const { return type.shape; }
@@ -59,7 +61,7 @@ class Value {
   /// In no particular order.
   llvm::ArrayRef<Use> uses() const { return uses_; }
   void replace_uses_with(Value* other);
-  /// Takes the name, the storage and the layout of `other`.
+  /// Takes all but the type and the uses from `other`.
   Value& describe_as(const Value& other);
 
  private:
@@ -183,5 +185,7 @@ Op* defined_by(const Value* value, Math math);
 /// The number in every element of `value`, if it is a constant.
 std::optional<Constant> constant_of(const Value* value);
 std::optional<int64_t> integer_of(const Value* value);
+/// Whether all its bits are 0.
+bool is_zero(const Value* value);
 
 }  // namespace tile2cu::ir

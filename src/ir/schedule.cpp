@@ -22,7 +22,7 @@ int64_t Buffer::byte_offset(llvm::ArrayRef<int64_t> coordinates) const {
 
 bool is_view(const Op& op) {
   return op.is(OpKind::Broadcast) || op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Window) ||
-         op.is(OpKind::Gather) || op.is(OpKind::Assume);
+         op.is(OpKind::Assume);
 }
 
 Op* slot_of(const Value* shared) {
@@ -44,6 +44,22 @@ AxisSource trace_axes(Value* value) {
     source.tile = op->operand(0);
   }
   return source;
+}
+
+llvm::SmallVector<WeightedDigit, 4> combination_order(const Op& op) {
+  const auto& combination = op.as<Combination>();
+  llvm::SmallVector<WeightedDigit, 4> digits;
+  int64_t weight = 1;
+  for (const Digit& digit : combination.layout.digits(combination.axis)) {
+    digits.push_back({digit, std::exchange(weight, weight * digit.extent)});
+  }
+  // Where the order is free, the least has to cross lanes and warps.
+  if (op.is(OpKind::Reduce) && combination.commutative) {
+    llvm::sort(digits, [](const WeightedDigit& a, const WeightedDigit& b) {
+      return std::pair(a.digit.owner, a.weight) < std::pair(b.digit.owner, b.weight);
+    });
+  }
+  return digits;
 }
 
 bool is_k_major(Value* shared, int k_axis) {

@@ -20,6 +20,8 @@ struct Buffer {
   /// The width of the hardware swizzle in bytes, or 0.
   int swizzle = 0;
   int stages = 1;
+  /// Tensor cores or windows read it, so a load can fill it without passing through registers.
+  bool is_operand = false;
   /// The ring whose barriers guard it, if any.
   Ring* ring = nullptr;
   Location location;
@@ -81,6 +83,8 @@ struct Schedule {
   int64_t shared_bytes = 0;
 
   std::deque<Buffer> buffers;
+  /// The buffers in the order in which they lie in memory.
+  std::vector<Buffer*> members;
   std::deque<Ring> rings;
   std::deque<TensorMap> maps;
   std::vector<Assumption> assumptions;
@@ -91,7 +95,7 @@ struct Schedule {
 
   int threads() const { return (warps + producer_warps) * kWarpSize; }
   /// Whether some launches cannot use this variant.
-  bool is_conditional() const { return !assumptions.empty() || !maps.empty(); }
+  bool is_conditional() const { return !assumptions.empty() || !maps.empty() || (persistent && !uses_workspace); }
 };
 
 /// Whether `op` gives its first operand's elements at other coordinates.
@@ -107,6 +111,14 @@ struct AxisSource {
   llvm::SmallVector<int, 4> axes;
 };
 AxisSource trace_axes(Value* value);
+
+/// A digit of the axis that a `Reduce` or a `Scan` runs along, and what it counts for in the coordinate.
+struct WeightedDigit {
+  Digit digit;
+  int64_t weight;
+};
+/// The digits in the order in which they are combined.
+llvm::SmallVector<WeightedDigit, 4> combination_order(const Op& op);
 
 /// Whether the rows of the buffer behind a matrix operand run along `k_axis`.
 bool is_k_major(Value* shared, int k_axis);

@@ -39,7 +39,7 @@ struct TensorMap;
   X(RingRelease, "ring_release")                                                                                \
   /* Text, the reason. Joins the threads of a role. */                                                          \
   X(Barrier, "barrier")                                                                                         \
-  /* Text, the reason. Orders this thread's accesses to shared memory with those of TMA and wgmma. */           \
+  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */           \
   X(ProxyFence, "proxy_fence")                                                                                  \
   /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */          \
   X(Role, "role")                                                                                               \
@@ -53,8 +53,6 @@ struct Transfer {
   /// `vector` neighbours along `axis` move as one; -1 if no axis is contiguous.
   int axis = -1;
   int64_t vector = 1;
-  /// The bounds along `axis` never cut through a vector.
-  bool whole_vectors = true;
   /// Which thread moves which element.
   Layout layout;
   /// Of TMA: the map, and the dimensions of the access in the map's order.
@@ -76,6 +74,8 @@ struct Product {
   MmaUnit unit = MmaUnit::Scalar;
   /// How many warps share the rows and the columns, on tensor cores.
   int64_t row_warps = 1, column_warps = 1;
+  /// The first operand stays in registers.
+  bool from_registers = false;
 };
 
 struct BufferRef {
@@ -88,7 +88,7 @@ struct RingRef {
 
 struct Pending {
   int groups = 0;
-  /// Of a CopyWait: the buffers whose copies it completes.
+  /// The buffers whose copies it completes.
   llvm::SmallVector<Buffer*, 2> buffers;
 };
 

@@ -1,0 +1,29 @@
+// The program's named constants, which keep their names in the output.
+#pragma once
+
+#include <map>
+
+#include "codegen/writer.h"
+
+namespace tile2cu::codegen {
+
+class Constants {
+ public:
+  /// Declares those of `kernel` that are not declared yet.
+  void declare(const ir::Kernel& kernel, Writer& out);
+
+  /// By name if it has one. Of exactly the constant's type.
+  Expr exact(const ir::Value* constant) const;
+  /// The same, but an `int` where that holds the value: for use beside an operand of the right type.
+  Expr plain(const ir::Value* constant) const;
+  /// A length of a tile.
+  Expr length(const ir::Kernel& kernel, llvm::ArrayRef<int64_t> shape, int axis) const;
+
+ private:
+  void declare(const std::string& name, ir::Element type, ir::Constant value, Writer& out);
+
+  /// From the source's name and the value's text.
+  std::map<std::pair<std::string, std::string>, std::string> names_;
+};
+
+}  // namespace tile2cu::codegen

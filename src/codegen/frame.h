@@ -1,0 +1,108 @@
+// The state in which one function's code is written: the variable of each value, and expressions for the rest.
+#pragma once
+
+#include "codegen/constants.h"
+#include "codegen/index.h"
+#include "codegen/inlining.h"
+#include "codegen/writer.h"
+#include "ir/access.h"
+#include "ir/facts.h"
+
+namespace tile2cu::codegen {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+/// A thread's share of a tile: an array, or a plain variable if it is one element.
+struct Variable {
+  Expr name;
+  int64_t size = 1;
+
+  Expr operator[](const Index& index) const { return size == 1 ? name : Expr(cat(name, "[", index.print(), "]")); }
+  Expr address(const Index& index) const { return size > 1 && index.is_zero() ? name : unary("&", (*this)[index]); }
+};
+
+/// The members of a kernel's shared struct, its tensor maps and its positions in rings, by their names in the output.
+struct Resources {
+  struct RingNames {
+    std::string full, empty, position;
+  };
+  llvm::DenseMap<const Buffer*, std::string> buffers;
+  llvm::DenseMap<const Ring*, RingNames> rings;
+  llvm::DenseMap<const TensorMap*, std::string> maps;
+};
+
+class Frame {
+ public:
+  Frame(const Kernel& scheduled, const Block& body, const Constants& named, Writer& writer)
+      : kernel(scheduled), constants(named), out(writer), inlining(body) {}
+
+  const Kernel& kernel;
+  const Constants& constants;
+  Writer& out;
+  const Inlining inlining;
+  Facts facts;
+  Resources resources;
+
+  // Variables.
+  void bind(const Value* value, Variable variable) { variables_[value] = std::move(variable); }
+  Variable variable(const Value* value) const { return variables_.at(value); }
+  /// Declares an uninitialised variable.
+  Variable declare(Element type, llvm::StringRef wish, int64_t size);
+  Variable declare(const Value* value, llvm::StringRef fallback = "");
+  /// Writes `source` to `target`, which has `layout`.
+  void assign(const Variable& target, const Layout& layout, const Value* source);
+  /// A variable that holds `value` in exactly that layout, under a name like `wish` if it has to be made.
+  Variable in_registers(const Value* value, const Layout& layout, llvm::StringRef wish);
+  /// Gives `result` a variable that starts as `source`, in place of one that `op` reads last if there is one.
+  Variable initialize(const Value* result, const Value* source, const Op& op);
+  /// The variable among `reads` that `op` may turn into `result`.
+  const Value* reusable(llvm::ArrayRef<Inlining::Read> reads, const Value* result, const Op& op) const;
+
+  // Expressions. They may write declarations to the present scope first.
+  Expr scalar(const Value* value) { return element(value, {}); }
+  /// `at` may be the coordinates of a larger tile that `value` stretches to.
+  Expr element(const Value* value, const Coordinates& at);
+  /// As if `op` were inlined.
+  Expr evaluate(const Op& op, const Coordinates& at);
+  /// Like `element`, without the casts that integer promotion beside an i64 makes anyway.
+  Expr widened(const Value* value, const Coordinates& at = {});
+  Index index(const Value* value, const Coordinates& at = {});
+  /// The coordinates in the operand of a view.
+  Coordinates through(const Op& view, const Coordinates& at);
+
+  // Shared memory.
+  struct Place {
+    Expr tile;
+    Index row, column;
+
+    Expr call(llvm::StringRef member) const { return cat(tile, ".", member, "(", row.print(), ", ", column.print(), ")"); }
+  };
+  Place place(const Value* shared, const Coordinates& at);
+  Expr member(const Buffer& buffer) const { return "shared." + resources.buffers.at(&buffer); }
+
+  // Threads and loops.
+  Index thread() const { return Index::thread(int64_t{kernel.schedule.warps} * kWarpSize); }
+  Index digit_value(const Digit& digit, const Index& reg) const;
+  Coordinates coordinates(const Layout& layout, const Index& reg) const;
+  /// Which of the threads that hold copies acts for them; empty if there are no copies.
+  Expr is_owner(const Layout& layout) const;
+  /// Which registers are no padding; empty if there is none.
+  static Expr is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const Coordinates& at);
+  /// An unrolled loop from `first` to below `end`; no loop if it has one iteration.
+  void repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body, int64_t first = 0);
+  void barrier(llvm::StringRef reason);
+
+ private:
+  Expr elementwise(const Op& op, const Coordinates& at);
+  Expr infix(const Op& op, llvm::StringRef operation, const Coordinates& at);
+  Expr conversion(const Op& op, const Coordinates& at);
+
+  llvm::DenseMap<const Value*, Variable> variables_;
+};
+
+/// The register that holds the element at `at`, in the thread that holds it.
+Index register_at(const Layout& layout, const Coordinates& at);
+/// The user's name for `value`, or one that says what it is.
+std::string name_for(const Value* value);
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,77 @@
+#include "codegen/inlining.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+
+namespace tile2cu::codegen {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+Inlining::Inlining(const Block& body) {
+  walk(body, [&](Op& op) {
+    if (is_pure(op)) {
+      int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
+      for (const Value* operand : op.operands()) size += sizes_.lookup(operand);
+      if (should_inline(op, size)) {
+        sizes_[op.result()] = size;
+        return;
+      }
+    }
+    for (const Value* operand : op.operands()) {
+      llvm::SmallDenseSet<const Value*> counted;
+      for (const Read& read : reads(operand)) {
+        if (!counted.insert(read.variable).second) continue;
+        LastRead& last = last_reads_[read.variable];
+        const Op* reader = op.ancestor_in(read.variable->block());
+        last = {reader, last.op == reader ? last.count + 1 : 1};
+      }
+    }
+  });
+}
+
+bool Inlining::should_inline(const Op& op, int size) const {
+  constexpr int kWorthRepeating = 2, kLongest = 24;
+  const Value* value = op.result();
+  if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
+  if (op.is(OpKind::Gather)) return false;
+  if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
+  if (!value->name.empty() || size > kLongest) return false;
+  const bool has_one_use = value->uses().size() == 1;
+  if (value->type.is_scalar()) {
+    // A value that reads a tile's register is taken before that is used again.
+    return !op.is(OpKind::Reshape) && (has_one_use || size <= kWorthRepeating);
+  }
+  if (!has_one_use) return false;
+  const Op& user = *value->uses()[0].user;
+  const bool is_stretched = (user.is(OpKind::Elementwise) && user.result()->shape() != value->shape()) ||
+                            (is_access(user) && user.as<AccessAttributes>().shape != value->shape());
+  return user.block() == op.block() && !is_view(user) && !is_stretched;
+}
+
+void Inlining::add_reads(const Value* value, bool is_pointwise, llvm::SmallVector<Read>& found) const {
+  if (!value) return;
+  if (!is_inlined(value)) return found.push_back({value, is_pointwise});
+  const Op& op = *value->op();
+  for (const Value* operand : op.operands()) add_reads(operand, is_pointwise && (op.is(OpKind::Elementwise) || op.is(OpKind::Assume)), found);
+}
+
+llvm::SmallVector<Inlining::Read> Inlining::reads(const Value* value) const {
+  llvm::SmallVector<Read> found;
+  add_reads(value, true, found);
+  return found;
+}
+
+llvm::SmallVector<Inlining::Read> Inlining::operand_reads(const Op& op) const {
+  llvm::SmallVector<Read> found;
+  for (const Value* operand : op.operands()) add_reads(operand, true, found);
+  return found;
+}
+
+bool Inlining::dies_at(const Value* variable, const Op& op) const {
+  const LastRead last = last_reads_.lookup(variable);
+  return last.op == &op && (last.count == 1 || op.is(OpKind::Elementwise));
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,182 @@
+#include "codegen/writer.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/JSON.h>
+
+namespace tile2cu::codegen {
+namespace {
+
+bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); }
+
+/// Keywords that a derived name could be, and what generated code calls or declares by a fixed name.
+bool is_reserved(llvm::StringRef name) {
+  static const llvm::StringSet<> kReserved = [] {
+    llvm::StringSet<> words;
+    collect_words(
+        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap next_index "
+        "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t convert bit_cast "
+        "load store load_if load_first store_first copy_async copy_commit copy_wait load_matrices store_matrices pack pin "
+        "shuffle shuffle_xor shuffle_up sync_block sync_threads sync_warp sync_cluster cluster_rank warp_uniform shared_memory flush_subnormal "
+        "mma_sync wgmma wgmma_fence wgmma_commit wgmma_wait tma_load tma_multicast tma_store tma_store_commit tma_store_wait "
+        "fence_async_proxy fence_barrier_init prefetch_tensor_map grow_registers shrink_registers "
+        "atomic_load atomic_store atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_max atomic_min "
+        "atomic_exchange atomic_compare_exchange is_aligned encode_tensor_map start_kernel resident_blocks block_count device_arch field "
+        "report_launch_error Major Order Scope Rounding Ring Mbarrier SharedTile TensorMap Workspace Launch",
+        words);
+    return words;
+  }();
+  return kReserved.contains(name) || ir::math_named(name);
+}
+
+}  // namespace
+
+void collect_words(llvm::StringRef code, llvm::StringSet<>& words) {
+  while (!code.empty()) {
+    size_t length = std::max<size_t>(code.take_while(is_word_character).size(), 1);
+    if (code.starts_with("//")) {
+      length = code.find('\n');
+    } else if (code.front() == '"') {
+      while (length < code.size() && code[length] != '"') length += code[length] == '\\' ? 2 : 1;
+      ++length;
+    } else if (is_word_character(code.front())) {
+      words.insert(code.take_front(length));
+    }
+    code = code.substr(length);
+  }
+}
+
+std::string comment_text(llvm::StringRef text) {
+  std::string line = llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+  for (char& c : line) c = llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c;
+  return llvm::StringRef(line).rtrim("\\ ").str();
+}
+
+void Writer::add(Line line) {
+  Scope& scope = scopes_.back();
+  for (const ir::Location& statement : std::exchange(unquoted_, {})) {
+    if (!scope.lines.empty() && !scope.lines.back().is_comment) blank_line();
+    scope.lines.push_back({cat("// ", statement->line, ": ", comment_text(statement->text)), {}, {}, true});
+    scope.quoted.push_back(statement.get());
+  }
+  if (line.text.empty()) return;
+  line.location = statement_;
+  scope.lines.push_back(std::move(line));
+}
+
+void Writer::blank_line() {
+  auto& lines = scopes_.back().lines;
+  if (!lines.empty() && !lines.back().text.empty()) lines.push_back({"", {}, {}, true});
+}
+
+void Writer::start_statement(const ir::Location& statement) {
+  if (!statement) return;
+  statement_ = statement;
+  // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
+  const auto was_quoted = [&](const Scope& scope) { return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get()); };
+  const bool goes_on = unquoted_.empty() && (was_quoted(scopes_.back()) || (scopes_.back().quoted.empty() && llvm::any_of(scopes_, was_quoted)));
+  if (goes_on || statement->text.empty()) return;
+  const auto is_same = [&](const ir::Location& other) { return other->line == statement->line && other->text == statement->text; };
+  if (llvm::none_of(unquoted_, is_same)) unquoted_.push_back(statement);
+}
+
+Expr Writer::declare(ir::Element type, llvm::StringRef wish, const Expr& value) {
+  const std::string variable = name(wish);
+  optional_line(variable, cat(constant_declaration(type, variable), " = ", value, ";"));
+  return variable;
+}
+
+std::string Writer::name(llvm::StringRef wish) {
+  const auto is_free = [&](const std::string& candidate) {
+    return !taken_.contains(candidate) && !is_reserved(candidate) && !options_.macros.contains(candidate);
+  };
+  std::string stem = wish.str();
+  llvm::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+  if (stem.empty() || llvm::isDigit(stem.front())) stem = "value" + stem;
+  std::string candidate = is_reserved(stem) ? stem + "_value" : stem;
+  // Low numbers are used again; beyond them the search goes on where it stopped, to stay linear.
+  constexpr int kReused = 16;
+  for (int suffix = 2; !is_free(candidate); ++suffix) {
+    candidate = cat(stem, "_", suffix < kReused ? suffix : kReused + next_suffix_[stem]++);
+  }
+  taken_.insert(candidate);
+  scopes_.back().names.push_back(candidate);
+  return candidate;
+}
+
+Expr Writer::recall(llvm::StringRef key) const {
+  for (const Scope& scope : llvm::reverse(scopes_)) {
+    if (const auto found = scope.memory.find(key); found != scope.memory.end()) return found->second;
+  }
+  return {};
+}
+
+std::vector<Writer::Line> Writer::close_scope() {
+  Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  unquoted_.clear();
+  for (const std::string& name : scope.names) taken_.erase(name);
+  std::vector<Line> kept;
+  llvm::StringSet<> mentioned;
+  for (Line& line : llvm::reverse(scope.lines)) {
+    if (!line.declares.empty() && !mentioned.contains(line.declares)) continue;
+    if (line.is_comment && kept.empty()) continue;
+    collect_words(line.text, mentioned);
+    line.declares.clear();
+    kept.push_back(std::move(line));
+  }
+  std::reverse(kept.begin(), kept.end());
+  return kept;
+}
+
+std::vector<Writer::Line> Writer::nested(llvm::function_ref<void()> body) {
+  add({});
+  const ir::Location outer = statement_;
+  scopes_.emplace_back();
+  body();
+  statement_ = outer;
+  return close_scope();
+}
+
+void Writer::append(const std::string& head, std::vector<Line> body, llvm::StringRef tail) {
+  line(head, " {");
+  llvm::append_range(scopes_.back().lines, std::move(body));
+  if (!tail.empty()) line(tail);
+}
+
+void Writer::block(const std::string& head, llvm::function_ref<void()> body, llvm::StringRef tail) {
+  std::vector<Line> lines = nested(body);
+  constexpr size_t kShort = 96;
+  const bool is_control = llvm::StringRef(head).starts_with("for (") || llvm::StringRef(head).starts_with("if (");
+  const auto is_simple = [&](llvm::StringRef text) {
+    return head.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") && !text.contains("//");
+  };
+  if (is_control && lines.size() == 1 && is_simple(lines[0].text)) return line(head, " ", lines[0].text);
+  append(head, std::move(lines), cat("}", tail));
+}
+
+void Writer::guarded(const Expr& condition, llvm::function_ref<void()> body) {
+  if (condition.empty()) return body();
+  block(cat("if (", condition, ")"), body);
+}
+
+void Writer::if_else(const Expr& condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise) {
+  append(cat("if (", condition, ")"), nested(body), "");
+  append("} else", nested(otherwise), "}");
+}
+
+std::string Writer::finish() {
+  std::string text;
+  for (const Line& line : close_scope()) {
+    if (options_.line_directives && line.location && line.text.front() != '#' && line.text.front() != '}') {
+      // Between a pragma and its loop nothing may stand.
+      const size_t last = llvm::StringRef(text).drop_back(!text.empty()).rfind('\n') + 1;
+      const size_t place = llvm::StringRef(text).substr(last).starts_with("#pragma") ? last : text.size();
+      text.insert(place, cat("#line ", line.location->line, " ", quoted(line.location->file), "\n"));
+    }
+    text += line.text + "\n";
+  }
+  return text;
+}
+
+}  // namespace tile2cu::codegen

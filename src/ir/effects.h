@@ -1,0 +1,31 @@
+// What operations do besides giving results.
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace tile2cu::ir {
+
+/// Its results depend on its operands alone, and it has no regions.
+bool is_pure(const Op& op);
+/// It must stay even if its results are not used. Says nothing of its regions.
+bool has_effect(const Op& op);
+
+bool writes_global(const Op& op);
+/// An atomic that orders other accesses.
+bool is_ordering(const Op& op);
+
+/// The parameter or variable that a pointer is derived from; null if unknown.
+const Value* root_of(const Value* pointer);
+/// The name of the array that an access goes to, for names and comments.
+std::string array_name(const Op& access);
+/// Whether two accesses must keep their order.
+bool conflict(const Kernel& kernel, const Op& a, const Op& b);
+/// The accesses in `scope` that conflict with `access`, which may be among them.
+std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access);
+
+/// The innermost loop around `op`, within one block of the logical grid.
+Op* enclosing_loop(const Op& op);
+/// Whether some execution of `a` may come before one of `b`, within one block of the logical grid.
+bool may_precede(Op& a, Op& b);
+
+}  // namespace tile2cu::ir

@@ -1,0 +1,160 @@
+// Lets buffers that are never live together share memory, and settles the block's size in bytes and its occupancy.
+// An area is a union, and each of its overlays a struct of buffers.
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <map>
+
+#include "ir/builder.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Sharing costs barriers, which small buffers are not worth.
+constexpr int64_t kWorthSharing = 2048;
+
+struct Lifetime {
+  int64_t first = INT64_MAX, last = -1;
+
+  bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
+};
+
+class Lifetimes {
+ public:
+  explicit Lifetimes(const Kernel& kernel) {
+    number(kernel.body);
+    walk(kernel.body, [&](Op& op) {
+      for (const Value* operand : op.operands()) {
+        if (operand && operand->storage == Storage::Shared) add_use(buffer_of(operand), op, slot_of(operand)->block());
+      }
+      if (const auto* combination = std::get_if<Combination>(&op.attributes)) {
+        for (const Buffer* buffer : combination->exchange) add_use(*buffer, op, op.block());
+      }
+    });
+  }
+
+  Lifetime of(const Buffer& buffer) const { return buffers_.lookup(&buffer); }
+
+ private:
+  void number(const Block& block) {
+    for (const Op* op : block.ops()) {
+      const int64_t first = next_++;
+      for (const auto& region : op->regions()) number(*region);
+      ops_[op] = {first, next_++};
+    }
+  }
+
+  void add_use(const Buffer& buffer, Op& user, const Block* definition) {
+    // What is written before a loop and read in it must last through the loop. So must a ring, in all loops around it.
+    const bool is_in_flight = buffer.ring || buffer.stages > 1 || user.is(OpKind::TmaStore);
+    Op* span = user.ancestor_in(definition);
+    for (Op* outer = span; is_in_flight && outer; outer = outer->parent()) {
+      if (is_loop(*outer)) span = outer;
+    }
+    Lifetime& life = buffers_[&buffer];
+    life.first = std::min(life.first, buffer.ring ? 0 : ops_[span].first);
+    life.last = std::max(life.last, user.is(OpKind::TmaStore) ? INT64_MAX : ops_[span].last);
+  }
+
+  int64_t next_ = 0;
+  llvm::DenseMap<const Op*, Lifetime> ops_;
+  llvm::DenseMap<const Buffer*, Lifetime> buffers_;
+};
+
+struct Area {
+  std::vector<std::vector<Buffer*>> overlays;
+
+  int64_t alignment() const {
+    int64_t widest = 1;
+    for (const auto& overlay : overlays) {
+      for (const Buffer* buffer : overlay) widest = std::max(widest, buffer->alignment());
+    }
+    return widest;
+  }
+
+  int64_t bytes() const {
+    uint64_t most = 0;
+    for (const auto& overlay : overlays) {
+      uint64_t end = 0;
+      for (const Buffer* buffer : overlay) end = llvm::alignTo(end, buffer->alignment()) + buffer->bytes();
+      most = std::max(most, end);
+    }
+    return static_cast<int64_t>(llvm::alignTo(most, alignment()));
+  }
+};
+
+/// The buffers that may join an overlay are those that are live with nothing in the area's other overlays.
+bool place(Buffer& buffer, Area& area, const Lifetimes& lifetimes) {
+  std::optional<size_t> home;
+  for (const auto [index, overlay] : llvm::enumerate(area.overlays)) {
+    if (llvm::none_of(overlay, [&](const Buffer* other) { return lifetimes.of(*other).overlaps(lifetimes.of(buffer)); })) continue;
+    if (home) return false;
+    home = index;
+  }
+  if (!home) area.overlays.emplace_back();
+  area.overlays[home.value_or(area.overlays.size() - 1)].push_back(&buffer);
+  return true;
+}
+
+void settle_occupancy(Kernel& kernel) {
+  Schedule& schedule = kernel.schedule;
+  const int warps = schedule.warps + schedule.producer_warps;
+  const bool reallocates = schedule.producer_warps > 1;
+  schedule.occupancy = reallocates;
+  const int64_t wanted = kernel.hint("occupancy").value_or(schedule.occupancy);
+  constexpr int kMostBlocks = 16;
+  const int most_warps = kernel.target().shared_bytes > 100 * 1024 ? 64 : 48;
+  if (wanted == schedule.occupancy) return;
+  if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
+    reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
+  } else if (wanted > 1 && (reallocates || product_registers(kernel, schedule.warps) > register_limit(static_cast<int>(wanted) * warps))) {
+    reject_hint(kernel, "occupancy", "the accumulators need too many registers");
+  } else if (schedule.shared_bytes > shared_budget(kernel) && !schedule.uses_workspace) {
+    reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));
+  } else {
+    schedule.occupancy = static_cast<int>(wanted);
+  }
+}
+
+}  // namespace
+
+void allocate_shared(Kernel& kernel, const Attempt& /*attempt*/) {
+  Schedule& schedule = kernel.schedule;
+  const Lifetimes lifetimes(kernel);
+  std::multimap<int64_t, Buffer*> by_start;
+  for (Buffer& buffer : schedule.buffers) {
+    if (lifetimes.of(buffer).last >= 0) by_start.emplace(lifetimes.of(buffer).first, &buffer);
+  }
+
+  std::vector<Area> areas;
+  std::multimap<int64_t, Buffer*, std::greater<>> apart;
+  for (const auto& [start, buffer] : by_start) {
+    if (buffer->bytes() < kWorthSharing && by_start.size() < 32) {
+      apart.emplace(buffer->alignment(), buffer);
+    } else if (llvm::none_of(areas, [&](Area& area) { return place(*buffer, area, lifetimes); })) {
+      areas.push_back({{{buffer}}});
+    }
+  }
+  for (const auto& [alignment, buffer] : apart) areas.push_back({{{buffer}}});
+
+  uint64_t end = 0, alignment = 8;
+  for (const auto [index, area] : llvm::enumerate(areas)) {
+    end = llvm::alignTo(end, area.alignment()) + area.bytes();
+    alignment = std::max<uint64_t>(alignment, area.alignment());
+    for (const auto [overlay, buffers] : llvm::enumerate(area.overlays)) {
+      for (Buffer* buffer : buffers) {
+        buffer->area = static_cast<int>(index);
+        buffer->overlay = static_cast<int>(overlay);
+        schedule.members.push_back(buffer);
+      }
+    }
+  }
+  for (const Ring& ring : schedule.rings) end += 2 * sizeof(uint64_t) * ring.stages;
+  schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
+  settle_occupancy(kernel);
+}
+
+}  // namespace tile2cu::transforms

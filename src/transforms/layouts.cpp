@@ -1,0 +1,169 @@
+// Gives each tile its storage and layout, and each access its vector width. Tiles made of coordinates and scalars are
+// recomputed where they are used. Where an operand is in the wrong threads, a `Relayout` brings it over.
+//
+// Afterwards every operand in registers is held by the threads that its user needs, but for those that staging moves
+// to shared memory: the matrices of a product, the tile of a gather, and the operands of results marked `Shared`.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "transforms/passes.h"
+#include "transforms/support/layout_inference.h"
+#include "transforms/support/vectors.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+void mark_recomputed(const Kernel& kernel) {
+  constexpr int kMostOperations = 24;
+  llvm::DenseMap<const Value*, int> costs;
+  walk(kernel.body, [&](Op& op) {
+    const bool is_function = op.is(OpKind::Iota) || op.is(OpKind::Elementwise) || op.is(OpKind::Gather) || is_view(op);
+    if (!is_function || op.result()->type.is_scalar() || llvm::any_of(op.operands(), needs_layout)) return;
+    int cost = op.is(OpKind::Elementwise);
+    for (const Value* operand : op.operands()) cost += costs.lookup(operand);
+    if (cost > kMostOperations) return;
+    costs[op.result()] = cost;
+    op.result()->storage = Storage::Recomputed;
+  });
+}
+
+class Assignment {
+ public:
+  Assignment(Kernel& kernel, const Attempt& attempt)
+      : warps_(kernel.schedule.warps), facts_(kernel, attempt), wanted_(infer_layouts(kernel, facts_)) {}
+
+  void visit(Op& op) {
+    if (is_access(op)) return visit_access(op);
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
+    if (op.is(OpKind::Yield)) return visit_yield(op);
+    if (llvm::none_of(op.results(), needs_layout)) return;
+    if (op.is(OpKind::Concatenate) || (is_view(op) && !op.is(OpKind::Broadcast))) return visit_view(op);
+    for (Value* result : op.results()) {
+      if (needs_layout(result)) place(result, wanted_.at(result));
+    }
+    if (is_loop(op)) return visit_loop(op);
+    if (op.is(OpKind::Mma)) return visit_product(op);
+    for (unsigned i = op.is(OpKind::Gather); i < op.operands().size(); ++i) demand(op, i, op.result()->layout);
+  }
+
+ private:
+  static void place(Value* value, const Layout& layout) {
+    value->storage = Storage::Registers;
+    value->layout = layout;
+  }
+
+  static Value* relayout(Builder builder, Value* value, const Type& type, const Layout& layout) {
+    Value* moved = builder.create(OpKind::Relayout, {value}, {type})->result();
+    place(moved, layout);
+    return moved;
+  }
+
+  /// All uses get the tile by way of shared memory.
+  static void pass_through_shared(Value* value, const Layout& layout) {
+    Value* moved = relayout(Builder::after(value->op()), nullptr, value->type, layout);
+    value->replace_uses_with(moved);
+    moved->op()->set_operand(0, value);
+    moved->name = value->name;
+  }
+
+  void demand(Op& user, unsigned index, const Layout& whole) {
+    Value* value = user.operand(index);
+    if (!needs_layout(value)) return;
+    const Layout layout = whole.sliced(value->shape());
+    if (value->layout.same_threads(layout)) return;
+    for (const Use& use : value->uses()) {
+      const bool serves = use.user->is(OpKind::Relayout) && use.user->result()->layout.same_threads(layout);
+      if (serves && use.user->block()->contains(user.block())) return user.set_operand(index, use.user->result());
+    }
+    // Outside the loops that do not change the tile, but otherwise beside the statement that needs it.
+    user.set_operand(index, relayout(Builder(user.ancestor_in(value->block())), value, value->type, layout));
+  }
+
+  void visit_access(Op& op) {
+    const Shape& shape = op.as<AccessAttributes>().shape;
+    if (shape.empty()) return;
+    const Value* data = access_of(op).data;
+    std::optional<Layout> layout;
+    if (needs_layout(data) && data->shape() == shape) {
+      layout = data->layout;
+    } else if (op.result_count()) {
+      layout = wanted_.at(op.result());
+    }
+    if (!layout || !is_coalesced(op, *layout)) layout = coalesced_layout(op, warps_, facts_);
+    set_transfer(op, *layout, facts_);
+    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, *layout);
+    if (!op.result_count()) return;
+    place(op.result(), *layout);
+    // Of the threads that hold copies, only one makes the atomic.
+    if (op.is(OpKind::Atomic) && !op.result()->uses().empty() && !layout->unused_digits(warps_).empty()) {
+      pass_through_shared(op.result(), wanted_.at(op.result()));
+    }
+  }
+
+  void visit_combination(Op& op) {
+    auto& combination = op.as<Combination>();
+    const auto* held = llvm::find_if(op.operands(), needs_layout);
+    combination.layout = held != op.operands().end() ? (*held)->layout : default_layout(op.operand(0)->type, warps_);
+    for (unsigned i = 0; i < op.result_count(); ++i) {
+      demand(op, i, combination.layout);
+      place(op.result(i), combination.layout.sliced(op.result(i)->shape()));
+    }
+  }
+
+  /// A window at fixed offsets may be a part of each thread's registers.
+  static std::optional<Layout> layout_of_part(const Op& window) {
+    std::optional<Layout> layout = window.operand(0)->layout;
+    for (const auto [axis, length] : llvm::enumerate(window.result()->shape())) {
+      if (!layout || length == window.operand(0)->shape()[axis]) continue;
+      const auto offset = integer_of(window.operand(1 + axis));
+      if (!offset || window.as<Steps>().steps[axis] != 1 || *offset % length != 0) return std::nullopt;
+      layout = layout->truncated(static_cast<int>(axis), length);
+    }
+    return layout;
+  }
+
+  void visit_view(Op& op) {
+    std::optional<Layout> layout;
+    if (!op.is(OpKind::Concatenate)) layout = op.is(OpKind::Window) ? layout_of_part(op) : layout_after(op, op.operand(0)->layout);
+    if (layout) return place(op.result(), *layout);
+    op.result()->storage = Storage::Shared;
+    pass_through_shared(op.result(), wanted_.at(op.result()));
+  }
+
+  void visit_loop(Op& op) {
+    for (Value* result : op.results()) {
+      if (!needs_layout(result)) continue;
+      const Carried faces = *carried(result);
+      place(faces.argument, result->layout);
+      demand(op, faces.initial.index, result->layout);
+    }
+  }
+
+  void visit_yield(Op& op) {
+    for (unsigned i = 0; i < op.operands().size(); ++i) {
+      if (needs_layout(op.operand(i))) demand(op, i, op.parent()->result(i)->layout);
+    }
+  }
+
+  void visit_product(Op& op) {
+    demand(op, 2, op.result()->layout);
+    auto& product = op.as<Product>();
+    const Value* a = op.operand(0);
+    product.from_registers = product.unit != MmaUnit::Scalar && a->element().bytes() == 2 && product.column_warps == 1 &&
+                             (!needs_layout(a) || a->layout.same_threads(accumulator_layout(a->shape(), product.row_warps, 1)));
+  }
+
+  int warps_;
+  Assumptions facts_;
+  WantedLayouts wanted_;
+};
+
+}  // namespace
+
+void assign_layouts(Kernel& kernel, const Attempt& attempt) {
+  mark_recomputed(kernel);
+  Assignment assignment(kernel, attempt);
+  walk(kernel.body, [&](Op& op) { assignment.visit(op); });
+}
+
+}  // namespace tile2cu::transforms

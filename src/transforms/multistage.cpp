@@ -1,0 +1,132 @@
+// Gives each cp.async its wait. In a counted loop, copies whose addresses follow from the index run some iterations
+// ahead, through a ring of buffers; all others are awaited just before their tile is needed.
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/clone.h"
+#include "ir/effects.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+#include "transforms/support/buffers.h"
+#include "transforms/support/dead_code.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Whether `op` can run for a later iteration of `loop` than the present one.
+bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop, llvm::DenseSet<const Value*>& seen) {
+  const Block& body = loop.region();
+  if (is_access(op) ? op.is(OpKind::Atomic) || !conflicts_in(kernel, body, op).empty() : !is_pure(op)) return false;
+  return llvm::all_of(op.operands(), [&](const Value* value) {
+    if (!value || value->block() != &body || value == body.argument(0) || !seen.insert(value).second) return true;
+    const bool reads_shared = op.is(OpKind::Gather) && value->storage == Storage::Shared;
+    return value->op() && !reads_shared && can_run_ahead(kernel, *value->op(), loop, seen);
+  });
+}
+
+Pending pending(int groups, llvm::ArrayRef<Op*> copies) {
+  Pending wait{groups};
+  for (const Op* copy : copies) wait.buffers.push_back(&buffer_of(access_of(*copy).shared));
+  return wait;
+}
+
+class Pipeline {
+ public:
+  Pipeline(Op& loop, llvm::ArrayRef<Op*> copies, int stages) : loop_(loop), copies_(copies), stages_(stages) {}
+
+  void build() {
+    Block& body = loop_.region();
+    Builder builder(&loop_);
+    Value* zero = builder.integer(Scalar::I32, 0);
+    Op* prologue = builder.counted_loop(zero, builder.integer(Scalar::I32, stages_ - 1), builder.integer(Scalar::I32, 1));
+    prologue->as<LoopHints>().unroll = 0;
+    Value* early = prologue->region().argument(0);
+    early->name = "stage";
+    Builder inside(Builder(prologue->region(), loop_.location).yield());
+    issue(inside, loop_.operand(0), early, early);
+
+    Value* stage = add_carried(loop_, zero);
+    stage->name = "stage";
+    builder = Builder(body.front());
+    builder.location = copies_.front()->location;
+    builder.create(OpKind::CopyWait, {}, {}, pending(stages_ - 2, copies_));
+    Value* refilled = builder.math(Math::Remainder, builder.math(Math::Add, stage, stages_ - 1), stages_);
+    refilled->name = "refill";
+    issue(builder, body.argument(0), builder.integer(Scalar::I32, stages_ - 1), refilled);
+    builder = Builder(body.yield());
+    builder.location = nullptr;
+    body.yield()->add_operand(builder.math(Math::Remainder, builder.math(Math::Add, stage, 1), stages_));
+
+    for (Op* copy : copies_) {
+      Op* tile = slot_of(access_of(*copy).shared);
+      tile->add_operand(stage);
+      tile->as<BufferRef>().buffer->stages = stages_;
+      copy->erase();
+    }
+  }
+
+ private:
+  /// Starts the copies of the iteration `distance` after `index`, if there is one. The group is closed either way.
+  void issue(Builder& builder, Value* index, Value* distance, Value* stage) {
+    const Element type = index->element();
+    Facts facts;
+    const Range reach{facts.range(loop_.operand(0)).low, facts.range(loop_.operand(1)).high + stages_ * facts.range(loop_.operand(2)).high};
+    const Element wide = (reach.fits(type) && type.bits() >= 32) || type.bits() == 64 ? type : Scalar::I64;
+    Value* ahead = builder.math(Math::Add, {builder.convert(index, wide), builder.math(Math::Mul, {builder.convert(distance, wide), builder.convert(loop_.operand(2), wide)})});
+    Op* guard = builder.branch(builder.math(Math::Less, {ahead, builder.convert(loop_.operand(1), wide)}));
+    Builder(guard->region(1), nullptr).yield();
+    Builder inside(guard->region(0), builder.location);
+    Cloner cloner;
+    Value* later = inside.convert(ahead, type);
+    if (later != index && later != distance && later->op()) later->name = "next_" + loop_.region().argument(0)->name;
+    cloner.map(loop_.region().argument(0), later);
+    for (const Op* copy : copies_) {
+      Value* tile = access_of(*copy).shared;
+      cloner.map(tile, slot(inside, buffer_of(tile), stage));
+      for (Value* operand : copy->operands()) cloner.clone_with_operands(operand, loop_.region(), inside);
+      cloner.clone(*copy, inside);
+    }
+    inside.yield();
+    builder.create(OpKind::CopyCommit);
+  }
+
+  Op& loop_;
+  llvm::ArrayRef<Op*> copies_;
+  int stages_;
+};
+
+}  // namespace
+
+void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
+  llvm::MapVector<Op*, std::vector<Op*>> by_loop;
+  for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
+    Op* loop = enclosing_loop(*copy);
+    llvm::DenseSet<const Value*> seen;
+    const bool is_ahead = loop && loop == copy->parent() && loop->is(OpKind::For) && can_run_ahead(kernel, *copy, *loop, seen);
+    by_loop[is_ahead ? loop : nullptr].push_back(copy);
+  }
+
+  std::vector<Op*> in_place;
+  for (const auto& [loop, copies] : by_loop) {
+    int64_t bytes = 0;
+    for (const Op* copy : copies) bytes += buffer_of(access_of(*copy).shared).stage_bytes();
+    const int stages = loop ? pipeline_stages(kernel, attempt, *loop, bytes, 3) : 1;
+    if (stages > 1) {
+      Pipeline(*loop, copies, stages).build();
+    } else {
+      llvm::append_range(in_place, copies);
+    }
+  }
+
+  llvm::MapVector<Op*, std::vector<Op*>> by_deadline;
+  for (Op* copy : in_place) by_deadline[deadline_of(kernel, *copy)].push_back(copy);
+  for (const auto& [deadline, copies] : by_deadline) {
+    Builder builder(deadline);
+    builder.create(OpKind::CopyCommit);
+    builder.create(OpKind::CopyWait, {}, {}, pending(0, copies));
+  }
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,34 @@
+// The passes. Each is one file, which opens with its contract; pipeline.cpp gives their order.
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace tile2cu::transforms {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+/// What one run of the passes is allowed. A plan that does not fit is tried again with less.
+struct Attempt {
+  /// The launcher can check assumptions, and fall back on another variant.
+  bool may_assume = true;
+  int max_stages = 32;
+  /// Buffers go to global memory, where only ordinary loads and stores reach them.
+  bool use_workspace = false;
+};
+
+void simplify(Kernel& kernel, const Attempt& attempt);
+void recover_accesses(Kernel& kernel, const Attempt& attempt);
+void drop_masks(Kernel& kernel, const Attempt& attempt);
+void plan_warps(Kernel& kernel, const Attempt& attempt);
+void assign_layouts(Kernel& kernel, const Attempt& attempt);
+void store_through_tma(Kernel& kernel, const Attempt& attempt);
+void stage_tiles(Kernel& kernel, const Attempt& attempt);
+void load_asynchronously(Kernel& kernel, const Attempt& attempt);
+void make_persistent(Kernel& kernel, const Attempt& attempt);
+void pipeline_copies(Kernel& kernel, const Attempt& attempt);
+void specialize_warps(Kernel& kernel, const Attempt& attempt);
+void overlap_products(Kernel& kernel, const Attempt& attempt);
+void allocate_shared(Kernel& kernel, const Attempt& attempt);
+void synchronize(Kernel& kernel, const Attempt& attempt);
+
+}  // namespace tile2cu::transforms

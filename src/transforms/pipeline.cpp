@@ -1,0 +1,101 @@
+#include "transforms/pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/clone.h"
+#include "ir/printer.h"
+#include "ir/text.h"
+#include "ir/verifier.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+struct Pass {
+  const char* name;
+  void (*run)(Kernel&, const Attempt&);
+};
+
+constexpr auto kPasses = std::to_array<Pass>({
+    {"simplify", simplify},
+    {"accesses", recover_accesses},
+    {"resimplify", simplify},
+    {"masks", drop_masks},
+    {"plan", plan_warps},
+    {"layouts", assign_layouts},
+    {"tma-stores", store_through_tma},
+    {"staging", stage_tiles},
+    {"async-loads", load_asynchronously},
+    {"persistence", make_persistent},
+    {"multistage", pipeline_copies},
+    {"specialization", specialize_warps},
+    {"overlap", overlap_products},
+    {"allocation", allocate_shared},
+    {"synchronization", synchronize},
+});
+
+std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options, std::string& dump) {
+  auto kernel = clone(source);
+  dump.clear();
+  for (const Pass& pass : kPasses) {
+    try {
+      pass.run(*kernel, attempt);
+      if (options.dump_after == pass.name || options.dump_after == "all") {
+        dump += cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
+      }
+      verify(*kernel);
+    } catch (InternalError& error) {
+      if (options.dump) *options.dump << dump;
+      error.pass = pass.name;
+      error.kernel = source.signature.display_name;
+      throw;
+    }
+  }
+  return kernel;
+}
+
+int deepest_pipeline(const Schedule& schedule) {
+  int stages = 1;
+  for (const Buffer& buffer : schedule.buffers) stages = std::max(stages, buffer.is_operand ? buffer.stages : 1);
+  return stages;
+}
+
+/// The first of ever smaller plans that fits.
+std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options& options) {
+  Attempt attempt{may_assume};
+  std::string dump;
+  while (true) {
+    auto kernel = run_passes(source, attempt, options, dump);
+    const int stages = deepest_pipeline(kernel->schedule);
+    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : kernel->target().shared_bytes;
+    if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) {
+      if (options.dump) *options.dump << dump;
+      return kernel;
+    }
+    attempt.use_workspace = stages == 1;
+    attempt.max_stages = std::max(stages - 1, 1);
+  }
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Options& options) {
+  std::vector<std::unique_ptr<Kernel>> variants;
+  variants.push_back(fit(kernel, true, options));
+  if (variants.front()->schedule.is_conditional()) {
+    variants.push_back(fit(kernel, false, options));
+    // Hints are about the fast variant.
+    variants.back()->schedule.warnings.clear();
+  }
+  return variants;
+}
+
+std::vector<std::string> pass_names() {
+  std::vector<std::string> names;
+  for (const Pass& pass : kPasses) names.emplace_back(pass.name);
+  return names;
+}
+
+}  // namespace tile2cu::transforms

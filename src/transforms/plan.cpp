@@ -1,0 +1,137 @@
+// Chooses the number of warps, and for each matrix product its instruction and how the warps share it.
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <numeric>
+
+#include "ir/builder.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int kMostWarps = 32;
+constexpr const char* kWarpsHint = "num_worker_warps_per_cta";
+
+/// Tensor cores know neither batches nor sums of 16 bits.
+void normalize(Op& product) {
+  Builder builder(&product);
+  const Type type = product.result()->type;
+  const bool is_single = type.rank() == 3 && type.shape[0] == 1;
+  if (!is_single && type.element != Scalar::F16) return;
+  Values operands(product.operands());
+  for (Value*& operand : operands) {
+    if (is_single) operand = builder.reshape(operand, llvm::ArrayRef(operand->shape()).drop_front());
+  }
+  Value* start = builder.convert(operands[2], type.element == Scalar::F16 ? Scalar::F32 : type.element);
+  Value* sum = builder.reshape(builder.convert(builder.mma(operands[0], operands[1], start), type.element), type.shape);
+  sum->name = product.result()->name;
+  product.result()->replace_uses_with(sum);
+  product.erase();
+}
+
+bool suits_tensor_cores(const Op& product) {
+  const Type &a = product.operand(0)->type, &sum = product.result()->type;
+  const Element b = product.operand(1)->element();
+  const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 && (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
+  const bool integers = sum.element == Scalar::I32 && a.element.is_integer() && a.element.bits() == 8 && b.bits() == 8;
+  return (floats || integers) && sum.rank() == 2 && sum.shape[0] % 16 == 0 && sum.shape[1] % 8 == 0 && a.shape[1] * a.element.bytes() % 32 == 0;
+}
+
+/// Whether the first operand of one product is computed from the result of another.
+bool has_chained_products(llvm::ArrayRef<Op*> products) {
+  llvm::DenseSet<const Value*> seen;
+  Values work;
+  for (const Op* product : products) work.push_back(product->operand(0));
+  while (!work.empty()) {
+    const Op* op = work.pop_back_val()->op();
+    if (op && op->is(OpKind::Mma)) return true;
+    if (!op || !(op->is(OpKind::Elementwise) || is_view(*op))) continue;
+    llvm::copy_if(op->operands(), std::back_inserter(work), [&](const Value* value) { return seen.insert(value).second; });
+  }
+  return false;
+}
+
+std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, int warps) {
+  const Shape& shape = product.result()->shape();
+  if (!kernel.target().has_wgmma || warps % 4 != 0 || shape[0] % 64 != 0) return std::nullopt;
+  const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
+  const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
+  // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
+  const int available = warps <= 8 ? 232 : (kRegisterFile / kWarpgroupSize - 40) / (warps / 4) / 8 * 8;
+  if (shape[1] % (unit * column_groups) != 0 || shape[1] / column_groups > widest || product_registers(kernel, warps) > available) return std::nullopt;
+  return Product{MmaUnit::Warpgroup, 4 * row_groups, column_groups};
+}
+
+/// As many warps as the product divides into. Square parts read the least; whole rows let a chain stay in registers.
+Product on_warps(const Op& product, int warps, bool is_chained) {
+  const Shape& shape = product.result()->shape();
+  Product best{MmaUnit::Warp};
+  const auto merit = [&](const Product& split) {
+    return std::pair(split.row_warps * split.column_warps, is_chained ? split.row_warps : -(shape[0] / split.row_warps + shape[1] / split.column_warps));
+  };
+  for (int64_t rows = 1; rows <= warps; ++rows) {
+    if (warps % rows != 0 || shape[0] / 16 % rows != 0) continue;
+    const Product split{MmaUnit::Warp, rows, std::gcd(shape[1] / 8, warps / rows)};
+    if (merit(split) > merit(best)) best = split;
+  }
+  return best;
+}
+
+int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
+  int64_t rows = INT64_MAX, most_parts = 1;
+  for (const Op* product : products) {
+    rows = std::min(rows, product->result()->shape()[0]);
+    most_parts = std::max(most_parts, product->result()->type.size() / 128);
+  }
+  if (kernel.target().has_wgmma) {
+    for (const int warps : {rows == 192 ? 12 : rows % 128 == 0 ? 8 : 4, 8}) {
+      if (llvm::all_of(products, [&](const Op* product) { return on_warpgroups(kernel, *product, warps).has_value(); })) return warps;
+    }
+  }
+  constexpr int kComfortable = 160;
+  int warps = static_cast<int>(std::min<int64_t>(most_parts, 4));
+  while (warps < 8 && product_registers(kernel, warps) > kComfortable) warps *= 2;
+  return warps;
+}
+
+/// Four warps, more if threads would hold over 32 elements each, fewer if they would have nothing to vectorise.
+int warps_for_tiles(int64_t largest) {
+  int warps = 4;
+  while (warps < kMostWarps && largest > 32 * kWarpSize * warps) warps *= 2;
+  while (warps > 1 && largest < 4 * kWarpSize * warps) warps /= 2;
+  return warps;
+}
+
+int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
+  if (const auto hint = kernel.hint(kWarpsHint)) {
+    if (*hint >= 1 && *hint <= kMostWarps) return static_cast<int>(*hint);
+    reject_hint(kernel, kWarpsHint, cat("a block has 1 to ", kMostWarps, " warps"));
+  }
+  if (!products.empty()) return warps_for_products(kernel, products);
+  int64_t largest = 1;
+  walk(kernel.body, [&](Op& op) {
+    if (is_access(op)) largest = std::max(largest, product(op.as<AccessAttributes>().shape));
+    for (const Value* result : op.results()) largest = std::max(largest, result->type.size());
+  });
+  return warps_for_tiles(largest);
+}
+
+}  // namespace
+
+void plan_warps(Kernel& kernel, const Attempt& attempt) {
+  kernel.schedule.uses_workspace = attempt.use_workspace;
+  for (Op* product : collect(kernel.body, OpKind::Mma)) normalize(*product);
+  std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
+  llvm::erase_if(products, [&](const Op* product) { return attempt.use_workspace || !suits_tensor_cores(*product); });
+
+  const int warps = kernel.schedule.warps = choose_warps(kernel, products);
+  const bool is_chained = has_chained_products(products);
+  for (Op* product : products) {
+    product->as<Product>() = on_warpgroups(kernel, *product, warps).value_or(on_warps(*product, warps, is_chained));
+  }
+}
+
+}  // namespace tile2cu::transforms

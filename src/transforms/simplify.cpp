@@ -1,0 +1,174 @@
+// Folds constants, shares equal operations, flattens control flow whose course is known, and removes dead code.
+#include <llvm/ADT/STLExtras.h>
+
+#include <bit>
+#include <map>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "ir/facts.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/dead_code.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Equal for pure operations that give the same value.
+std::string key_of(const Op& op) {
+  std::string key = cat(name_of(op.kind), to_string(op.result()->type), join(op.operands(), ","), ":");
+  if (const auto* number = std::get_if<Constant>(&op.attributes)) {
+    // Equal constants with different names read better apart.
+    return cat(key, number->integer, ",", std::bit_cast<uint64_t>(number->real), op.result()->name);
+  }
+  if (const auto* math = std::get_if<Arithmetic>(&op.attributes)) return cat(key, name_of(math->math), name_of(math->rounding), math->flush_subnormals);
+  if (const auto* axis = std::get_if<Axis>(&op.attributes)) return cat(key, axis->axis);
+  if (const auto* order = std::get_if<AxisOrder>(&op.attributes)) return cat(key, join(order->order, ","));
+  if (const auto* steps = std::get_if<Steps>(&op.attributes)) return cat(key, join(steps->steps, ","));
+  if (const auto* symbol = std::get_if<Symbol>(&op.attributes)) return cat(key, symbol->spelling);
+  if (const auto* promise = std::get_if<Promise>(&op.attributes)) {
+    return cat(key, promise->divisor, ",", promise->lowest.value_or(INT64_MIN), ",", promise->highest.value_or(INT64_MAX));
+  }
+  return key;
+}
+
+class Simplifier {
+ public:
+  bool changed = false;
+
+  void run(Block& block) {
+    std::vector<std::string> added;
+    for (Op* op : block.ops()) visit(*op, added);
+    for (const std::string& key : added) available_.erase(key);
+  }
+
+ private:
+  void visit(Op& op, std::vector<std::string>& added) {
+    for (const auto& region : op.regions()) run(*region);
+    if (op.is(OpKind::If)) return simplify_branch(op);
+    if (is_loop(op)) return simplify_loop(op);
+    if (!is_pure(op) || op.result()->uses().empty()) return;
+    if (Value* simpler = fold(op)) return replace(op.result(), simpler);
+    const auto [known, is_new] = available_.try_emplace(key_of(op), op.result());
+    if (is_new) {
+      added.push_back(known->first);
+    } else {
+      replace(op.result(), known->second);
+    }
+  }
+
+  void replace(Value* value, Value* with) {
+    if (value->uses().empty() || value == with) return;
+    if (with->name.empty() && !constant_of(with)) with->name = value->name;
+    value->replace_uses_with(with);
+    changed = true;
+  }
+
+  /// What the builder makes of `op` now, if that is something else.
+  Value* fold(Op& op) {
+    Builder builder(&op);
+    const Type& type = op.result()->type;
+    Value* rebuilt = nullptr;
+    switch (op.kind) {
+      case OpKind::Elementwise:
+        rebuilt = fold_by_range(op, builder);
+        if (!rebuilt) rebuilt = builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
+        break;
+      case OpKind::Broadcast: rebuilt = builder.broadcast(op.operand(0), type.shape); break;
+      case OpKind::Reshape: rebuilt = builder.reshape(op.operand(0), type.shape); break;
+      case OpKind::Permute: rebuilt = builder.permute(op.operand(0), op.as<AxisOrder>().order); break;
+      case OpKind::Assume: return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
+      default: return nullptr;
+    }
+    const Op* twin = rebuilt->op();
+    const bool is_same = twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && key_of(*twin) == key_of(op);
+    return is_same ? nullptr : rebuilt;
+  }
+
+  Value* fold_by_range(const Op& op, Builder& builder) {
+    const Type& type = op.result()->type;
+    Value* a = op.operand(0);
+    if (!a->element().is_integer()) return nullptr;
+    if (const Op* inner = op.is(Math::Convert) ? defined_by(a, Math::Convert) : nullptr) {
+      Value* source = inner->operand(0);
+      const bool is_exact = source->element().is_integer() && !a->element().is_bool() && facts_.range(source).fits(a->element());
+      return is_exact && a->name.empty() ? builder.convert(source, type.element) : nullptr;
+    }
+    if (!is_comparison(op.as<Arithmetic>().math)) return nullptr;
+    const Range x = facts_.range(a), y = facts_.range(op.operand(1));
+    const bool below = op.is(Math::Less) || op.is(Math::LessEqual), above = op.is(Math::Greater) || op.is(Math::GreaterEqual);
+    std::optional<bool> truth;
+    if (x.high < y.low) truth = below || op.is(Math::NotEqual);
+    if (x.low > y.high) truth = above || op.is(Math::NotEqual);
+    if (x.high <= y.low && (op.is(Math::LessEqual) || op.is(Math::Greater))) truth = below;
+    if (x.low >= y.high && (op.is(Math::GreaterEqual) || op.is(Math::Less))) truth = above;
+    return truth ? builder.broadcast(builder.boolean(*truth), type.shape) : nullptr;
+  }
+
+  /// Moves the operations of `region` before `op`, whose results become what it yields. Dead code removal takes `op`.
+  void inline_region(Op& op, Block& region) {
+    for (Op* inner : region.ops()) {
+      if (inner != region.yield()) inner->move_before(&op);
+    }
+    for (Value* result : op.results()) replace(result, region.yield()->operand(result->index()));
+    discard(op);
+  }
+
+  void discard(Op& op) {
+    op.erase();
+    facts_.forget();
+    changed = true;
+  }
+
+  void simplify_branch(Op& op) {
+    if (const auto known = integer_of(op.operand(0))) return inline_region(op, op.region(*known ? 0 : 1));
+    for (Value* result : op.results()) {
+      if (result->uses().empty()) continue;
+      Value *a = op.region(0).yield()->operand(result->index()), *b = op.region(1).yield()->operand(result->index());
+      for (Value* value : {a, b}) {
+        if (defined_by(value, OpKind::Constant) && value->op()->parent() == &op) value->op()->move_before(&op);
+      }
+      const bool are_outside = a->block()->parent() != &op && b->block()->parent() != &op;
+      if (a == b || (are_outside && result->type.is_scalar())) replace(result, Builder(&op).select(op.operand(0), a, b));
+    }
+  }
+
+  void simplify_loop(Op& op) {
+    for (unsigned i = 0; i < op.result_count(); ++i) {
+      const Carried faces = carried(op, i);
+      if (faces.next_value() != faces.argument && faces.next_value() != faces.initial_value()) continue;
+      replace(faces.argument, faces.initial_value());
+      replace(faces.result, faces.initial_value());
+    }
+    bool runs_once = op.is(OpKind::Loop) && integer_of(op.region().yield()->operands().back()) == 0;
+    if (op.is(OpKind::For)) {
+      const Range first = facts_.range(op.operand(0)), end = facts_.range(op.operand(1));
+      if (first.low >= end.high) {
+        for (Value* result : op.results()) replace(result, carried(result)->initial_value());
+        return discard(op);
+      }
+      runs_once = first.high < end.low && first.low + facts_.range(op.operand(2)).low >= end.high;
+      if (runs_once) replace(op.region().argument(0), op.operand(0));
+    }
+    if (!runs_once) return;
+    for (unsigned i = 0; i < op.result_count(); ++i) replace(carried(op, i).argument, carried(op, i).initial_value());
+    inline_region(op, op.region());
+  }
+
+  std::map<std::string, Value*> available_;
+  Facts facts_;
+};
+
+}  // namespace
+
+void simplify(Kernel& kernel, const Attempt& /*attempt*/) {
+  constexpr int kMostRounds = 8;
+  for (int round = 0; round < kMostRounds; ++round) {
+    Simplifier simplifier;
+    simplifier.run(kernel.body);
+    remove_dead_code(kernel.body);
+    if (!simplifier.changed) break;
+  }
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,28 @@
+// Making shared buffers, and moving tiles between them and registers.
+#pragma once
+
+#include "ir/builder.h"
+#include "ir/facts.h"
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+
+/// Row-major but for `column_axis`, which goes last.
+Buffer buffer_for(const Value& tile, int column_axis);
+/// The widest swizzle whose slabs divide `columns`, or 0.
+int widest_swizzle(int64_t columns, Element element);
+/// The order, swizzle and padding in which writing in one layout and reading in another takes the fewest cycles.
+Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read);
+
+/// Adds `buffer` to the kernel and gives its tile.
+Value* add_buffer(Kernel& kernel, Builder& builder, Buffer buffer, Value* stage = nullptr);
+Value* slot(Builder& builder, Buffer& buffer, Value* stage);
+void write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
+Value* read_shared(Builder& builder, Value* shared, const Layout& layout);
+
+/// The operations that read or write a shared tile or a view of it.
+std::vector<Op*> users_through_views(const Value* shared);
+/// The operation in the block of an asynchronous `copy` before which it must be complete.
+Op* deadline_of(const Kernel& kernel, Op& copy);
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,128 @@
+#include "transforms/support/layout_inference.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <deque>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "transforms/support/vectors.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool rearranges(const Op& op) { return op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Assume); }
+
+std::optional<Layout> layout_before(const Op& view, const Layout& result) {
+  if (!view.is(OpKind::Permute)) return result.reshaped(view.result()->shape(), view.operand(0)->shape());
+  const auto& order = view.as<AxisOrder>().order;
+  llvm::SmallVector<int, 4> inverse(order.size());
+  for (const auto [position, axis] : llvm::enumerate(order)) inverse[axis] = static_cast<int>(position);
+  return result.permuted(inverse);
+}
+
+class Inference {
+ public:
+  WantedLayouts wanted;
+
+  void offer(const Value* value, const std::optional<Layout>& layout) {
+    if (layout && needs_layout(value) && wanted.try_emplace(value, layout->sliced(value->shape())).second) work_.push_back(value);
+  }
+
+  /// For an operation that works on all its operands and results in one layout.
+  void offer_all(const Op& op, const Layout& layout) {
+    for (const Value* value : op.results()) offer(value, op.is(OpKind::Reduce) ? layout.without_digits(op.as<Combination>().axis) : layout);
+    for (const Value* value : op.operands().drop_front(op.is(OpKind::Gather))) offer(value, layout);
+  }
+
+  void spread() {
+    for (; !work_.empty(); work_.pop_front()) {
+      const Value* value = work_.front();
+      const Layout layout = wanted.at(value);
+      to_definition(value, layout);
+      for (const Use& use : value->uses()) to_user(value, use, layout);
+    }
+  }
+
+ private:
+  void to_definition(const Value* value, const Layout& layout) {
+    if (const auto faces = carried(value)) {
+      for (const Value* face : {faces->argument, faces->result, faces->next_value(), faces->initial_value()}) offer(face, layout);
+      return;
+    }
+    const Op& op = *value->op();
+    if (op.is(OpKind::If)) {
+      for (const auto& region : op.regions()) offer(region->yield()->operand(value->index()), layout);
+    } else if (rearranges(op)) {
+      offer(op.operand(0), layout_before(op, layout));
+    } else if (op.is(OpKind::Mma)) {
+      offer(op.operand(2), layout);
+    } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) || is_access(op)) {
+      offer_all(op, layout);
+    }
+  }
+
+  void to_user(const Value* value, const Use& use, const Layout& layout) {
+    Op& op = *use.user;
+    if (op.is(OpKind::Yield)) {
+      offer(op.parent()->result(use.index), layout);
+    } else if (is_loop(op)) {
+      offer(op.result(use.index - (op.is(OpKind::For) ? kLoopBounds : 0)), layout);
+    } else if (rearranges(op)) {
+      offer(op.result(), layout_after(op, layout));
+    } else if (op.is(OpKind::Mma)) {
+      if (use.index == 2) offer(op.result(), layout);
+    } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan) || (is_access(op) && op.as<AccessAttributes>().shape == value->shape()) ||
+               ((op.is(OpKind::Elementwise) || (op.is(OpKind::Gather) && use.index > 0)) && op.result()->shape() == value->shape())) {
+      offer_all(op, layout);
+    }
+  }
+
+  std::deque<const Value*> work_;
+};
+
+/// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
+struct Anchor {
+  Op* access;
+  const Value* tile;
+  std::tuple<int64_t, bool, int, bool, int> priority;
+};
+
+}  // namespace
+
+std::optional<Layout> layout_after(const Op& view, const Layout& operand) {
+  if (view.is(OpKind::Permute)) return operand.permuted(view.as<AxisOrder>().order);
+  return operand.reshaped(view.operand(0)->shape(), view.result()->shape());
+}
+
+WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
+  Inference inference;
+  std::vector<Anchor> anchors;
+  walk(kernel.body, [&](Op& op) {
+    if (const auto* split = std::get_if<Product>(&op.attributes); split && split->unit != MmaUnit::Scalar) {
+      inference.offer(op.result(), accumulator_layout(op.result()->shape(), split->row_warps, split->column_warps));
+    }
+    const int order = -static_cast<int>(anchors.size());
+    if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
+      const int bytes = contiguous_axis(op) < 0 ? 0 : access_of(op).element().bytes();
+      anchors.push_back({&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
+    }
+    for (const Value* tile : op.results()) {
+      if (needs_layout(tile)) anchors.push_back({nullptr, tile, {tile->type.size(), false, 0, false, order}});
+    }
+  });
+  inference.spread();
+
+  llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
+  for (const Anchor& anchor : anchors) {
+    if (!anchor.access) {
+      inference.offer(anchor.tile, default_layout(anchor.tile->type, kernel.schedule.warps));
+    } else if (const Value* tile = anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data; !inference.wanted.contains(tile)) {
+      inference.offer_all(*anchor.access, coalesced_layout(*anchor.access, kernel.schedule.warps, facts));
+    }
+    inference.spread();
+  }
+  return std::move(inference.wanted);
+}
+
+}  // namespace tile2cu::transforms

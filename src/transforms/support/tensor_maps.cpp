@@ -1,0 +1,111 @@
+#include "transforms/support/tensor_maps.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "transforms/support/buffers.h"
+#include "transforms/support/vectors.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int64_t kMostDimensions = 5, kLongestBox = 256;
+/// Stands in for an extent that no access reaches.
+constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);
+
+/// The dimensions of the access, innermost in `buffer` first.
+llvm::SmallVector<int, 4> map_order(const Access& access, const Buffer& buffer) {
+  llvm::SmallVector<int, 4> order, single;
+  for (const int axis : llvm::reverse(buffer.order)) {
+    for (const auto [index, dimension] : llvm::enumerate(access.dimensions)) {
+      if (dimension.axis == axis) (buffer.type.shape[axis] > 1 ? order : single).push_back(static_cast<int>(index));
+    }
+  }
+  for (const auto [index, dimension] : llvm::enumerate(access.dimensions)) {
+    if (dimension.axis < 0) single.push_back(static_cast<int>(index));
+  }
+  order.append(single);
+  return order;
+}
+
+/// A box is one slab wide. Rows beyond one box take more copies, if they run along one axis.
+std::optional<Shape> box_for(const Access& access, const Buffer& buffer) {
+  Shape box;
+  for (const int index : map_order(access, buffer)) {
+    const int axis = access.dimensions[index].axis;
+    int64_t length = box.empty() ? buffer.slab_columns() : axis < 0 ? 1 : buffer.type.shape[axis];
+    while (!box.empty() && length > kLongestBox && length % 16 == 0 && buffer.type.shape[axis] == buffer.rows()) length /= 2;
+    if (length > kLongestBox) return std::nullopt;
+    box.push_back(length);
+  }
+  return box;
+}
+
+/// TMA has one extent, and stops at both ends of it.
+Value* extent_for(const Dimension& dimension) { return dimension.end ? dimension.end : dimension.extent; }
+
+bool has_plain_bounds(const Dimension& dimension, Assumptions& facts) {
+  const Value* extent = extent_for(dimension);
+  if (!facts.is_known_at_launch(dimension.stride) || (extent && !facts.is_known_at_launch(extent))) return false;
+  const Range stride = facts.range(dimension.stride), origin = facts.range(dimension.origin);
+  if (stride.high <= 0 || (!extent && origin.high >= kLongestExtent)) return false;
+  if (dimension.first) return integer_of(dimension.first) == 0;
+  return dimension.extent || origin.low >= 0;
+}
+
+bool is_multiple_of(const Value* value, int64_t length) {
+  const Op* scaled = defined_by(value, Math::Mul);
+  return length == 1 || (scaled && llvm::any_of(scaled->operands(), [&](const Value* factor) { return integer_of(factor) == length; }));
+}
+
+bool same_map(const TensorMap& a, const TensorMap& b) {
+  return same_expression(a.base, b.base) && llvm::equal(a.extents, b.extents, same_expression) &&
+         llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle;
+}
+
+}  // namespace
+
+bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
+
+bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+  const Access access = access_of(op);
+  const bool stores = writes_global(op);
+  if (!kernel.target().has_tma || !op.as<AccessAttributes>().allow_tma || access.offsets || access.mask ||
+      access.dimensions.size() > kMostDimensions || !facts.is_known_at_launch(access.base) || !buffer.swizzle ||
+      contiguous_axis(op) != buffer.column_axis() || (!stores && !pads_with_zero(access)) || !box_for(access, buffer)) {
+    return false;
+  }
+  int64_t covered = 1;
+  const int64_t unit = kVectorBytes / access.element().bytes();
+  llvm::SmallVector<Multiple> multiples{{access.base, kVectorBytes}};
+  for (const Dimension& dimension : access.dimensions) {
+    if (!has_plain_bounds(dimension, facts)) return false;
+    const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
+    covered *= length;
+    const bool is_inner = dimension.axis == buffer.column_axis();
+    multiples.push_back({is_inner ? dimension.origin : dimension.stride, unit});
+    // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside then.
+    if (stores && is_inner) multiples.push_back({dimension.end, unit});
+    if (stores && dimension.first && facts.range(dimension.origin).low < 0 && !is_multiple_of(dimension.origin, length)) return false;
+  }
+  return covered == product(op.as<AccessAttributes>().shape) && facts.require(multiples);
+}
+
+void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {
+  const Access access = access_of(op);
+  Transfer& transfer = op.as<AccessAttributes>().transfer;
+  transfer.map_order = map_order(access, buffer);
+  TensorMap map{array_name(op) + "_map", facts.on_host(access.base), {}, {}, *box_for(access, buffer), buffer.swizzle};
+  for (const int index : transfer.map_order) {
+    const Dimension& dimension = access.dimensions[index];
+    Value* extent = extent_for(dimension);
+    if (!map.extents.empty()) map.strides.push_back(facts.on_host(dimension.stride));
+    map.extents.push_back(extent ? facts.on_host(extent) : Builder(kernel.schedule.host, nullptr).integer(Scalar::I32, kLongestExtent));
+  }
+  auto& maps = kernel.schedule.maps;
+  const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });
+  transfer.map = same == maps.end() ? &maps.emplace_back(std::move(map)) : &*same;
+}
+
+}  // namespace tile2cu::transforms

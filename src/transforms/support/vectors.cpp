@@ -1,0 +1,103 @@
+#include "transforms/support/vectors.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/bit.h>
+
+#include <numeric>
+
+#include "ir/effects.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
+
+bool varies_along(const Value* value, int axis) { return value && !value->type.is_scalar() && value->shape()[axis] > 1; }
+
+/// Wider vectors would leave threads without work.
+int64_t fair_share(int64_t size, int warps) {
+  return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
+}
+
+int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
+  const int axis = contiguous_axis(op);
+  const Access access = access_of(op);
+  if (axis < 0 || op.is(OpKind::Atomic) || varies_along(access.mask, axis)) return 1;
+  int64_t width = std::gcd(std::gcd(most, shape_of(op)[axis]), kVectorBytes / access.element().bytes());
+  while (width > 1 && !require_alignment(op, width, facts)) width /= 2;
+  return width;
+}
+
+}  // namespace
+
+int contiguous_axis(const Op& op) {
+  const Access access = access_of(op);
+  for (const Dimension& dimension : llvm::reverse(access.dimensions)) {
+    const int axis = dimension.axis;
+    if (axis >= 0 && shape_of(op)[axis] > 1 && integer_of(dimension.stride) == 1 && !varies_along(access.base, axis) &&
+        !varies_along(access.offsets, axis)) {
+      return axis;
+    }
+  }
+  return -1;
+}
+
+llvm::SmallVector<int, 4> memory_order(const Op& op) {
+  const Shape& shape = shape_of(op);
+  const int contiguous = contiguous_axis(op);
+  auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));
+  const auto place = [&](int axis) { return std::tuple(axis == contiguous, shape[axis] > 1, axis); };
+  llvm::sort(order, [&](int a, int b) { return place(a) < place(b); });
+  return order;
+}
+
+bool require_alignment(const Op& op, int64_t elements, Assumptions& facts) {
+  const Access access = access_of(op);
+  const int axis = contiguous_axis(op);
+  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
+  for (const Dimension& dimension : access.dimensions) {
+    if (dimension.axis == axis) {
+      multiples.append({{dimension.origin, elements}, {dimension.first, elements}});
+    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
+      multiples.push_back({dimension.stride, elements});
+    } else {
+      multiples.push_back({dimension.origin, elements, dimension.stride});
+    }
+  }
+  return facts.require(multiples);
+}
+
+Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
+  const Shape& shape = shape_of(access);
+  return blocked_layout(shape, memory_order(access), widest_vector(access, fair_share(product(shape), warps), facts), warps);
+}
+
+bool is_coalesced(const Op& op, const Layout& layout) {
+  const int axis = contiguous_axis(op);
+  if (axis < 0 || product(shape_of(op)) <= kWarpSize) return true;
+  int64_t neighbours = 1;
+  for (const auto [position, digit] : llvm::enumerate(layout.digits(axis))) {
+    if (digit.owner == Owner::Warp || (digit.owner == Owner::Register && (position > 0 || digit.stride > 1))) break;
+    neighbours *= digit.extent;
+  }
+  // L1 puts the halves of a sector together for loads. A tile that is read along one axis only is small.
+  constexpr int64_t kSectorBytes = 32;
+  const bool is_line = product(shape_of(op)) == shape_of(op)[axis];
+  const int64_t enough = writes_global(op) ? kSectorBytes : kSectorBytes / 2;
+  return neighbours >= shape_of(op)[axis] || neighbours * access_of(op).element().bytes() >= enough || is_line;
+}
+
+void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
+  Transfer& transfer = op.as<AccessAttributes>().transfer;
+  transfer.layout = layout;
+  transfer.axis = contiguous_axis(op);
+  transfer.vector = transfer.axis < 0 ? 1 : widest_vector(op, layout.run_length(transfer.axis), facts);
+}
+
+Layout default_layout(const Type& type, int warps) {
+  const int64_t vector = std::min(kVectorBytes / type.element.bytes(), fair_share(type.size(), warps));
+  return blocked_layout(type.shape, llvm::to_vector<4>(llvm::seq<int>(type.rank())), vector, warps);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,28 @@
+// How wide an access can be, and the layout that suits it.
+#pragma once
+
+#include "ir/access.h"
+#include "transforms/support/assumptions.h"
+
+namespace tile2cu::transforms {
+
+constexpr int64_t kVectorBytes = 16;
+
+/// The axis along which neighbours of the tile are neighbours in memory, or -1.
+int contiguous_axis(const Op& access);
+/// The axes of the tile by falling distance in memory, as far as that is known.
+llvm::SmallVector<int, 4> memory_order(const Op& access);
+/// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`.
+bool require_alignment(const Op& access, int64_t elements, Assumptions& facts);
+
+/// The layout in which warps access whole sectors with the widest instructions.
+Layout coalesced_layout(const Op& access, int warps, Assumptions& facts);
+/// Whether `layout` is too little worse than that to be worth a trip through shared memory.
+bool is_coalesced(const Op& access, const Layout& layout);
+/// Fills in the `Transfer` of an access that runs in `layout`.
+void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
+
+/// The layout of a tile that nothing constrains.
+Layout default_layout(const Type& type, int warps);
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,203 @@
+// Places barriers and proxy fences. It follows what threads have read and written since the last barrier, in shared
+// and in global memory, and puts a barrier before an operation that conflicts with any of it.
+//
+// Rings between roles are guarded by their mbarriers; here they count only where another buffer reuses their memory.
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/buffers.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+struct Effect {
+  /// Of an access to global memory.
+  const Op* access = nullptr;
+  const Buffer* buffer = nullptr;
+  bool writes = false;
+  /// It happened in an earlier iteration, where the same values meant other addresses.
+  bool is_stale = false;
+
+  bool operator==(const Effect&) const = default;
+};
+
+using Effects = std::vector<Effect>;
+
+void merge(Effects& into, const Effects& more) {
+  for (const Effect& effect : more) {
+    if (!llvm::is_contained(into, effect)) into.push_back(effect);
+  }
+}
+
+/// Whether each address that both accesses touch belongs to one and the same thread.
+bool stay_in_one_thread(const Op& a, const Op& b, int warps) {
+  const auto &first = a.as<AccessAttributes>(), &second = b.as<AccessAttributes>();
+  if (first.shape.empty()) return second.shape.empty() && a.is(OpKind::Store) && b.is(OpKind::Store);
+  const auto is_plain = [](const Op& op) { return op.is(OpKind::Load) || op.is(OpKind::Store); };
+  if (!is_plain(a) || !is_plain(b) || first.shape != second.shape || first.axes != second.axes ||
+      !first.transfer.layout.same_threads(second.transfer.layout) || !first.transfer.layout.unused_digits(warps).empty()) {
+    return false;
+  }
+  // One of them is a store, so no two of its active elements have one address.
+  const Access x = access_of(a), y = access_of(b);
+  return x.base == y.base && x.offsets == y.offsets && x.mask == y.mask &&
+         llvm::equal(x.dimensions, y.dimensions, [](const Dimension& p, const Dimension& q) {
+           return p.origin == q.origin && p.stride == q.stride && p.first == q.first && p.end == q.end;
+         });
+}
+
+class Synchronizer {
+ public:
+  explicit Synchronizer(Kernel& kernel) : kernel_(kernel) {
+    walk(kernel.body, [&](Op& op) {
+      const bool is_wgmma = op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup;
+      if (!is_wgmma && !op.is(OpKind::TmaStore)) return;
+      for (const Value* operand : op.operands()) {
+        if (operand && operand->storage == Storage::Shared) read_asynchronously_.insert(&buffer_of(operand));
+      }
+    });
+  }
+
+  void run(Block& block, Effects& pending) {
+    for (Op* op : block.ops()) {
+      if (op->is(OpKind::If)) {
+        Effects otherwise = pending;
+        run(op->region(0), pending);
+        run(op->region(1), otherwise);
+        merge(pending, otherwise);
+      } else if (is_loop(*op)) {
+        run_loop(*op, pending);
+      } else {
+        visit(*op, pending);
+      }
+    }
+  }
+
+ private:
+  void run_loop(Op& loop, Effects& pending) {
+    const bool walks_grid = loop.is(OpKind::For) && loop.as<LoopHints>().walks_grid;
+    Effects at_end = pending;
+    run(loop.region(), at_end);
+    Effects again = pending;
+    for (Effect effect : at_end) {
+      effect.is_stale = effect.access && loop.region().contains(effect.access->block());
+      if (!effect.access || !walks_grid) merge(again, {effect});
+    }
+    if (again.size() != pending.size()) {
+      at_end = again;
+      run(loop.region(), at_end);
+    }
+    const bool may_skip = loop.is(OpKind::For) && !(integer_of(loop.operand(0)) && integer_of(loop.operand(0)) < integer_of(loop.operand(1)));
+    if (!may_skip) pending.clear();
+    merge(pending, at_end);
+  }
+
+  /// Why `next` must wait for `earlier`; empty if it need not.
+  std::string hazard(const Effect& earlier, const Effect& next) const {
+    if (next.buffer) {
+      if (!earlier.buffer || !earlier.buffer->overlaps(*next.buffer) || (!earlier.writes && !next.writes)) return {};
+      return cat(earlier.buffer->name, earlier.writes ? " is whole" : " has been read");
+    }
+    if (!earlier.access || !conflict(kernel_, *earlier.access, *next.access) ||
+        (!earlier.is_stale && stay_in_one_thread(*earlier.access, *next.access, kernel_.schedule.warps))) {
+      return {};
+    }
+    return cat("the ", writes_global(*earlier.access) ? "writes to " : "reads of ", array_name(*earlier.access), " are done");
+  }
+
+  static Effects effects_of(const Op& op) {
+    Effects effects;
+    if (is_access(op)) effects.push_back({&op});
+    const bool writes = op.is(OpKind::WriteShared) || op.is(OpKind::CopyAsync);
+    for (const Value* operand : is_view(op) ? llvm::ArrayRef<Value*>() : op.operands()) {
+      if (operand && operand->storage == Storage::Shared) effects.push_back({nullptr, &buffer_of(operand), writes});
+    }
+    if (const auto* combination = std::get_if<Combination>(&op.attributes)) {
+      for (const Buffer* buffer : combination->exchange) effects.push_back({nullptr, buffer, true});
+    }
+    return effects;
+  }
+
+  void visit(Op& op, Effects& pending) {
+    if (op.is(OpKind::Barrier)) return pending.clear();
+    const bool is_first_visit = visited_.insert(&op).second;
+    if (op.is(OpKind::CopyWait)) return complete_copies(op, pending, is_first_visit);
+    // The thread that waits tells the others at the next barrier.
+    if (op.is(OpKind::StoreWait)) return merge(pending, {{nullptr, op.as<Pending>().buffers.front()}});
+
+    const Effects effects = effects_of(op);
+    std::string reason;
+    for (const Effect& next : effects) {
+      for (const Effect& earlier : pending) reason = reason.empty() ? hazard(earlier, next) : reason;
+    }
+    if (!reason.empty()) {
+      Builder(&op).create(OpKind::Barrier, {}, {}, Text{reason});
+      pending.clear();
+    }
+    // An exchange between warps has a barrier between its writes and its reads.
+    const bool exchanges = (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) && !effects.empty();
+    if (exchanges) pending.clear();
+    for (Effect effect : effects) {
+      effect.writes &= !exchanges;
+      // Until its wait, nothing else touches what an asynchronous copy does.
+      if (!op.is(OpKind::CopyAsync) && !op.is(OpKind::TmaStore)) merge(pending, {effect});
+    }
+    if (!is_first_visit) return;
+    if (op.is(OpKind::WriteShared) && read_asynchronously_.contains(&buffer_of(op.operand(0)))) fence(Builder::after(&op));
+    if (op.is(OpKind::RingRelease) && op.as<RingRef>().ring->read_by_threads) fence(Builder(&op));
+  }
+
+  /// A wait covers the thread's own copies only, so a barrier always follows.
+  void complete_copies(Op& wait, Effects& pending, bool is_first_visit) {
+    pending.clear();
+    if (!is_first_visit) return;
+    const auto& buffers = wait.as<Pending>().buffers;
+    Builder builder = Builder::after(&wait);
+    if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); })) fence(builder);
+    const std::string names = join(buffers, " and ", [](const Buffer* buffer) { return buffer->name; });
+    builder.create(OpKind::Barrier, {}, {}, Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
+                                                       wait.parent() && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
+  }
+
+  static void fence(Builder builder) { builder.create(OpKind::ProxyFence); }
+
+  Kernel& kernel_;
+  llvm::DenseSet<const Buffer*> read_asynchronously_;
+  llvm::DenseSet<const Op*> visited_;
+};
+
+/// One fence serves all the writes before it, if nothing synchronises in between.
+void merge_fences(Block& block) {
+  for (Op* fence : collect(block, OpKind::ProxyFence)) {
+    const Op* next = fence->next();
+    while (is_pure(*next) || next->is(OpKind::Load) || next->is(OpKind::WriteShared)) next = next->next();
+    if (next->is(OpKind::ProxyFence)) fence->erase();
+  }
+}
+
+}  // namespace
+
+void synchronize(Kernel& kernel, const Attempt& /*attempt*/) {
+  const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
+  std::vector<Block*> teams;
+  for (const Op* role : roles) {
+    if (!role->as<RoleAttributes>().single_thread) teams.push_back(&role->region());
+  }
+  if (roles.empty()) teams.push_back(&kernel.body);
+  for (Block* team : teams) {
+    Effects pending;
+    Synchronizer(kernel).run(*team, pending);
+    merge_fences(*team);
+    if (collect(*team, OpKind::TmaStore).empty()) continue;
+    // Shared memory must outlive the stores that read it.
+    Builder builder(team->yield());
+    builder.location = nullptr;
+    builder.create(OpKind::StoreWait, {}, {}, Pending{});
+  }
+}
+
+}  // namespace tile2cu::transforms
