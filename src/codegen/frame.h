@@ -33,8 +33,8 @@ struct Resources {
 
 class Frame {
  public:
-  Frame(const Kernel& scheduled, const Block& body, const Constants& named, Writer& writer)
-      : kernel(scheduled), constants(named), out(writer), inlining(body) {}
+  Frame(const Kernel& scheduled, Inlining choice, const Constants& named, Writer& writer)
+      : kernel(scheduled), constants(named), out(writer), inlining(std::move(choice)) {}
 
   const Kernel& kernel;
   const Constants& constants;

@@ -31,6 +31,12 @@ Inlining::Inlining(const Block& body) {
   });
 }
 
+Inlining Inlining::everything(const Block& body) {
+  Inlining all;
+  for (const Op* op : body.ops()) all.sizes_[op->result()] = 0;
+  return all;
+}
+
 bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();

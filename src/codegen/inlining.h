@@ -11,6 +11,8 @@ namespace tile2cu::codegen {
 class Inlining {
  public:
   explicit Inlining(const ir::Block& body);
+  /// For scalar code that is printed as expressions alone.
+  static Inlining everything(const ir::Block& body);
 
   bool is_inlined(const ir::Value* value) const { return sizes_.contains(value); }
 
@@ -28,6 +30,7 @@ class Inlining {
   bool dies_at(const ir::Value* variable, const ir::Op& op) const;
 
  private:
+  Inlining() = default;
   bool should_inline(const ir::Op& op, int size) const;
   void add_reads(const ir::Value* value, bool is_pointwise, llvm::SmallVector<Read>& found) const;
 

@@ -14,7 +14,7 @@ bool is_reserved(llvm::StringRef name) {
   static const llvm::StringSet<> kReserved = [] {
     llvm::StringSet<> words;
     collect_words(
-        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap next_index "
+        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap next_index clamp_count "
         "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t convert bit_cast "
         "load store load_if load_first store_first copy_async copy_commit copy_wait load_matrices store_matrices pack pin "
         "shuffle shuffle_xor shuffle_up sync_block sync_threads sync_warp sync_cluster cluster_rank warp_uniform shared_memory flush_subnormal "

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 #include <tile2cu/device/atomic.h>
+#include <tile2cu/device/counting.h>
 #include <tile2cu/device/instructions.h>
 #include <tile2cu/device/ring.h>
 #include <tile2cu/device/shared_tile.h>

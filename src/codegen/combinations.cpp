@@ -1,0 +1,258 @@
+// Reductions and scans. The digits of the axis are combined one after another: in registers by a loop, across lanes by
+// shuffles, across warps through shared memory. A scan also adds to each element what came before it at each step.
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/statements.h"
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// One scalar for each tile that is combined.
+using Tuple = llvm::SmallVector<Expr, 2>;
+using Variables = llvm::SmallVector<Variable, 2>;
+
+Tuple at(const Variables& variables, const Index& index) {
+  return llvm::map_to_vector<2>(variables, [&](const Variable& variable) { return variable[index]; });
+}
+
+class CombinationWriter {
+ public:
+  CombinationWriter(Frame& frame, const Op& op)
+      : frame_(frame), out_(frame.out), op_(op), combination_(op.as<Combination>()), layout_(combination_.layout),
+        rest_(layout_.without_digits(combination_.axis)), scans_(op.is(OpKind::Scan)), digits_(combination_order(op)) {}
+
+  void write() {
+    if (scans_) {
+      for (const Value* result : op_.results()) scanned_.push_back(frame_.declare(result));
+    }
+    combine_registers(true);
+    while (done_ < digits_.size()) {
+      const Owner owner = digits_[done_].digit.owner;
+      owner == Owner::Register ? combine_registers(false) : owner == Owner::Lane ? combine_lanes() : combine_warps();
+    }
+    for (const auto [result, total] : llvm::zip(op_.results(), totals_)) {
+      if (!scans_) frame_.bind(result, total);
+    }
+  }
+
+ private:
+  // A step works on the digits from `done_` to `next`. The totals so far are held for each register of the other axes
+  // (`r`), and each value of the register digits that are still to come (`group`).
+
+  int64_t registers(size_t first, size_t last) const {
+    int64_t count = 1;
+    for (size_t i = first; i < last; ++i) count *= digits_[i].digit.owner == Owner::Register ? digits_[i].digit.extent : 1;
+    return count;
+  }
+
+  /// What the digits from `first` to `last` add to the coordinate, if `counter` counts those in registers.
+  Index position(size_t first, size_t last, Index counter) const {
+    Index sum;
+    for (size_t i = first; i < last; ++i) {
+      const auto& [digit, weight] = digits_[i];
+      sum = sum + (digit.owner == Owner::Register ? counter % digit.extent : frame_.digit_value(digit, 0)) * weight;
+      if (digit.owner == Owner::Register) counter = counter / digit.extent;
+    }
+    return sum;
+  }
+
+  Coordinates coordinates(const Index& r, const Index& along) const {
+    Coordinates all = frame_.coordinates(rest_, r);
+    all[combination_.axis] = along;
+    return all;
+  }
+
+  /// Whether the part that starts at `along` holds anything. Padding lies at the end, so a scan need not care.
+  Expr has_elements(const Index& along) const {
+    const int64_t length = op_.operand(0)->shape()[combination_.axis];
+    return scans_ || layout_.extent(combination_.axis) == length ? Expr() : binary(along.print(), "<", number(length));
+  }
+
+  void for_each_total(size_t next, llvm::function_ref<void(const Index& r, const Index& group, const Index& slot)> body) {
+    frame_.repeat("group", registers(next, digits_.size()), 1, [&](const Index& group) {
+      frame_.repeat("r", rest_.registers(), 1, [&](const Index& r) { body(r, group, group * rest_.registers() + r); });
+    });
+  }
+
+  Variables declare_totals(size_t next) {
+    Variables totals;
+    for (const Value* result : op_.results()) {
+      const bool is_final = !scans_ && registers(next, digits_.size()) == 1;
+      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : "_total"), registers(next, digits_.size()) * rest_.registers()));
+    }
+    return totals;
+  }
+
+  Tuple declare(llvm::StringRef wish, const Tuple& values, bool is_constant = true) {
+    Tuple names;
+    for (const auto [result, value] : llvm::zip(op_.results(), values)) {
+      names.push_back(is_constant ? out_.declare(result->element(), wish, value) : Expr(out_.name(wish)));
+      if (!is_constant) out_.line(type_name(result->element()), " ", names.back(), " = ", value, ";");
+    }
+    return names;
+  }
+
+  void copy(const Tuple& targets, const Tuple& values) {
+    for (const auto [target, value] : llvm::zip(targets, values)) out_.line(target, " = ", value, ";");
+  }
+
+  /// `targets = f(earlier, later)`.
+  void combine(const Tuple& targets, const Tuple& earlier, const Tuple& later) {
+    const Block& function = op_.region();
+    const size_t count = targets.size();
+    for (const Value* argument : function.arguments()) {
+      const size_t i = argument->index();
+      const Expr& value = i < count ? earlier[i] : later[i - count];
+      // A shuffle must happen once and in every lane, whatever the function makes of its argument.
+      const bool is_used_once = argument->uses().size() == 1 && function.ops().size() == 2 && !argument->element().is_bool() && !function.front()->is(Math::Select);
+      const bool is_cheap = value.text.find('(') == std::string::npos && value.precedence == Precedence::Primary;
+      frame_.bind(argument, {is_used_once || is_cheap ? value : out_.declare(argument->element(), i < count ? "earlier" : "later", value)});
+    }
+    write_block(frame_, function);
+    const auto variables = llvm::map_to_vector<2>(targets, [](const Expr& target) { return Variable{target}; });
+    write_assignments(frame_, variables, function.yield()->operands(), function.yield()->operands());
+  }
+
+  /// Puts `before` in front of the elements that the finished digits and `along` select.
+  void prepend(const Tuple& before, const Index& r, const Index& along) {
+    frame_.repeat("e", registers(0, done_), 1, [&](const Index& e) {
+      const Tuple elements = at(scanned_, register_at(layout_, coordinates(r, along + position(0, done_, e))));
+      combine(elements, before, elements);
+    });
+  }
+
+  void combine_registers(bool is_first) {
+    size_t next = done_;
+    while (next < digits_.size() && digits_[next].digit.owner == Owner::Register) ++next;
+    const int64_t count = registers(done_, next);
+    const Variables totals = declare_totals(next);
+    for_each_total(next, [&](const Index& r, const Index& group, const Index& slot) {
+      const auto along = [&](const Index& i) { return position(done_, next, i) + position(next, digits_.size(), group); };
+      const auto part = [&](const Index& i) {
+        if (!is_first) return at(totals_, (group * count + i) * rest_.registers() + r);
+        return llvm::map_to_vector<2>(op_.operands(), [&](const Value* tile) { return frame_.element(tile, coordinates(r, along(i))); });
+      };
+      const Tuple total = at(totals, slot);
+      const auto keep = [&](const Index& i) {
+        if (scans_ && is_first) copy(at(scanned_, register_at(layout_, coordinates(r, along(i)))), total);
+      };
+      copy(total, part(0));
+      keep(0);
+      frame_.repeat("i", count, 1, [&](const Index& i) {
+        if (scans_ && !is_first) prepend(total, r, along(i));
+        out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
+        keep(i);
+      }, 1);
+    });
+    totals_ = totals;
+    done_ = next;
+  }
+
+  static Tuple shuffled(llvm::StringRef function, const Tuple& values, const Expr& argument) {
+    return llvm::map_to_vector<2>(values, [&](const Expr& value) { return call(function, {value, argument}); });
+  }
+
+  void for_each_distance(const Digit& digit, llvm::function_ref<void(const Expr&)> body) {
+    if (digit.extent == 2) return body(number(digit.stride));
+    const std::string name = out_.name("distance");
+    out_.line("#pragma unroll");
+    out_.block(cat("for (int ", name, " = ", digit.stride, "; ", name, " < ", digit.stride * digit.extent, "; ", name, " *= 2)"), [&] { body(name); });
+    out_.release(name);
+  }
+
+  void combine_lanes() {
+    const auto [digit, weight] = digits_[done_];
+    const Index lane = frame_.digit_value(digit, 0);
+    const Expr offset = (lane * digit.stride).print();
+    for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
+      const Tuple total = at(totals_, slot);
+      const Index above = position(done_ + 1, digits_.size(), group);
+      if (!scans_) return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, offset, distance, above); });
+      for_each_distance(digit, [&](const Expr& distance) {
+        const Tuple lower = declare("lower", shuffled("shuffle_up", total, distance));
+        out_.guarded(binary(offset, ">=", distance), [&] { combine(total, lower, total); });
+      });
+      const Tuple before = declare("before", shuffled("shuffle_up", total, number(digit.stride)));
+      out_.guarded(binary(lane.print(), ">", "0"), [&] { prepend(before, r, above); });
+      const int64_t last = (digit.extent - 1) * digit.stride;
+      if (done_ + 1 < digits_.size()) copy(total, shuffled("shuffle", total, last == kWarpSize - 1 ? number(last) : binary("lane", "|", number(last))));
+    });
+    ++done_;
+  }
+
+  /// Both lanes of a pair end up with the same total.
+  void reduce_pair(const Tuple& total, const Expr& offset, const Expr& distance, const Index& above) {
+    const auto [digit, weight] = digits_[done_];
+    const Tuple exchanged = shuffled("shuffle_xor", total, distance);
+    if (combination_.commutative && has_elements(0).empty()) return combine(total, total, exchanged);
+    const Tuple other = declare("other", exchanged);
+    const Expr is_upper = out_.declare(Scalar::Bool, "is_upper", binary(binary("lane", "&", distance), "!=", "0"));
+    Tuple lower, upper;
+    for (const auto [mine, theirs] : llvm::zip(total, other)) {
+      lower.push_back(conditional(is_upper, theirs, mine));
+      upper.push_back(conditional(is_upper, mine, theirs));
+    }
+    upper = declare("upper", upper);
+    copy(total, lower);
+    const Expr start = binary(binary(binary(offset, "|", distance), "/", distance), "*", distance);
+    const Index along = above + Index::opaque(digit.stride == 1 ? start : binary(start, "/", number(digit.stride))) * weight;
+    out_.guarded(has_elements(along), [&] { combine(total, total, upper); });
+  }
+
+  void combine_warps() {
+    const auto [digit, weight] = digits_[done_];
+    // Lanes that differ in a digit of another axis, or in one still to come, have totals of their own.
+    llvm::SmallVector<Layout::Digits, 1> distinct(1);
+    for (int axis = 0; axis < rest_.rank(); ++axis) distinct[0].append(rest_.digits(axis));
+    for (const WeightedDigit& later : llvm::drop_begin(digits_, done_ + 1)) distinct[0].push_back(later.digit);
+    llvm::erase_if(distinct[0], [](const Digit& other) { return other.owner != Owner::Lane; });
+    const int warps = frame_.kernel.schedule.warps;
+    const Index warp = frame_.thread() / kWarpSize, lanes = frame_.coordinates(Layout(distinct), 0)[0];
+    const int64_t lane_count = Layout(distinct).extent(0);
+    const auto cell = [&](const Index& slot, const Index& of_warp) {
+      return llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
+        return unary("*", Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.call("at"));
+      });
+    };
+    distinct[0].push_back({Owner::Warp, warps, 1});
+    out_.guarded(frame_.is_owner(Layout(distinct)), [&] {
+      for_each_total(done_ + 1, [&](const Index& /*r*/, const Index& /*group*/, const Index& slot) { copy(cell(slot, warp), at(totals_, slot)); });
+    });
+    frame_.barrier(cat(frame_.resources.buffers.at(combination_.exchange.front()), " is whole"));
+
+    const Index first_warp = warp % digit.stride + warp / (digit.stride * digit.extent) * (digit.stride * digit.extent);
+    const Expr own = frame_.digit_value(digit, 0).print();
+    for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
+      const Tuple total = at(totals_, slot);
+      const Index above = position(done_ + 1, digits_.size(), group);
+      copy(total, cell(slot, first_warp));
+      const Tuple before = scans_ ? declare("before", total, false) : Tuple();
+      frame_.repeat("w", digit.extent, 1, [&](const Index& w) {
+        if (scans_) out_.guarded(binary(w.print(), "==", own), [&] { copy(before, total); });
+        out_.guarded(has_elements(above + w * weight), [&] { combine(total, total, cell(slot, first_warp + w * digit.stride)); });
+      }, 1);
+      if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, above); });
+    });
+    first_row_ += totals_.front().size;
+    ++done_;
+  }
+
+  Frame& frame_;
+  Writer& out_;
+  const Op& op_;
+  const Combination& combination_;
+  const Layout& layout_;
+  const Layout rest_;
+  const bool scans_;
+  const llvm::SmallVector<WeightedDigit, 4> digits_;
+  size_t done_ = 0;
+  int64_t first_row_ = 0;
+  Variables totals_, scanned_;
+};
+
+}  // namespace
+
+void write_combination(Frame& frame, const Op& op) { CombinationWriter(frame, op).write(); }
+
+}  // namespace tile2cu::codegen

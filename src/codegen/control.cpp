@@ -1,0 +1,176 @@
+// Blocks, loops and branches, and the operations that are one line.
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/statements.h"
+#include "ir/builder.h"
+#include "ir/effects.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+void write_pure(Frame& frame, const Op& op) {
+  const Value* result = op.result();
+  if (result->layout.registers() == 1 && result->type.is_scalar()) {
+    return frame.bind(result, {frame.out.declare(result->element(), name_for(result), frame.evaluate(op, {}))});
+  }
+  const Value* old = op.is(OpKind::Elementwise) ? frame.reusable(frame.inlining.operand_reads(op), result, op) : nullptr;
+  if (!old && result->layout.registers() == 1 && op.is(OpKind::Elementwise)) {
+    const Expr value = frame.evaluate(op, frame.coordinates(result->layout, 0));
+    frame.bind(result, {frame.out.name(name_for(result))});
+    return frame.out.line(type_name(result->element()), " ", frame.variable(result).name, " = ", value, ";");
+  }
+  const Variable target = old ? frame.variable(old) : frame.declare(result);
+  frame.bind(result, target);
+  frame.repeat("r", target.size, 1, [&](const Index& r) {
+    const Coordinates at = frame.coordinates(result->layout, r);
+    Expr value = frame.evaluate(op, at);
+    // The positions of a gather mean nothing in padding.
+    const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
+    if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
+    frame.out.line(target[r], " = ", value, ";");
+  });
+}
+
+llvm::SmallVector<Variable> variables_of(const Frame& frame, llvm::ArrayRef<Value*> values) {
+  return llvm::map_to_vector(values, [&](const Value* value) { return frame.variable(value); });
+}
+
+void write_body(Frame& frame, const Block& body, llvm::ArrayRef<Value*> results) {
+  write_block(frame, body);
+  write_assignments(frame, variables_of(frame, results), results, body.yield()->operands());
+}
+
+void write_branch(Frame& frame, const Op& op) {
+  const Expr condition = frame.scalar(op.operand(0));
+  for (const Value* result : op.results()) frame.declare(result);
+  const auto side = [&](unsigned index) { return [&, index] { write_body(frame, op.region(index), op.results()); }; };
+  const auto is_empty = [&](unsigned index) { return op.result_count() == 0 && op.region(index).front() == op.region(index).yield(); };
+  if (is_empty(1)) return frame.out.guarded(condition, side(0));
+  if (is_empty(0)) return frame.out.guarded(unary("!", condition), side(1));
+  frame.out.if_else(condition, side(0), side(1));
+}
+
+void declare_carried(Frame& frame, Op& loop) {
+  for (unsigned i = 0; i < loop.result_count(); ++i) {
+    const Carried faces = carried(loop, i);
+    frame.bind(faces.result, frame.initialize(faces.argument, faces.initial_value(), loop));
+  }
+}
+
+std::string advance(Frame& frame, const Op& loop, const std::string& index, const Expr& end) {
+  if (integer_of(loop.operand(2)) == 1) return "++" + index;
+  const Element type = loop.operand(0)->element();
+  const Wide reach = frame.facts.range(loop.operand(1)).high - 1 + frame.facts.range(loop.operand(2)).high;
+  if (reach <= Range::of(type).high) return cat(index, " += ", frame.widened(loop.operand(2)));
+  return cat(index, " = ", call("next_index", {index, frame.scalar(loop.operand(2)), end}));
+}
+
+void write_counted_loop(Frame& frame, Op& loop) {
+  const Value* index = loop.region().argument(0);
+  declare_carried(frame, loop);
+  const Expr first = frame.widened(loop.operand(0)), end = frame.scalar(loop.operand(1));
+  const std::string name = frame.out.name(index->name.empty() ? "index" : index->name);
+  frame.bind(index, {name});
+  const std::string step = advance(frame, loop, name, end);
+  // Copies of a matrix product's loop body gain nothing and cost registers.
+  std::optional<int> unroll = loop.as<LoopHints>().unroll;
+  if (!unroll && !collect(loop.region(), OpKind::Mma).empty()) unroll = 1;
+  if (unroll) frame.out.line("#pragma unroll", *unroll ? cat(" ", *unroll) : "");
+  frame.out.block(cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
+                  [&] { write_body(frame, loop.region(), loop.results()); });
+  frame.out.release(name);
+}
+
+void write_loop(Frame& frame, Op& loop) {
+  declare_carried(frame, loop);
+  const std::string again = frame.out.name("again");
+  frame.out.block(cat("for (bool ", again, " = true; ", again, ";)"), [&] {
+    write_block(frame, loop.region());
+    const auto yielded = loop.region().yield()->operands();
+    frame.out.line(again, " = ", frame.scalar(yielded.back()), ";");
+    write_assignments(frame, variables_of(frame, loop.results()), loop.results(), yielded.drop_back());
+  });
+  frame.out.release(again);
+}
+
+void write_message(Frame& frame, const Op& op) {
+  const std::string& text = op.as<Text>().text;
+  frame.out.guarded("thread == 0", [&] {
+    llvm::SmallVector<Expr> arguments{quoted(text)};
+    for (const Value* operand : op.operands()) arguments.push_back(frame.scalar(operand));
+    if (op.is(OpKind::Trap)) arguments = {quoted("%s\n"), quoted(text)};
+    frame.out.line(call("printf", arguments), ";");
+    if (op.is(OpKind::Trap)) frame.out.line("trap();");
+  });
+  if (op.is(OpKind::Trap)) frame.barrier("no thread goes on past a failed assertion");
+}
+
+void write_op(Frame& frame, Op& op) {
+  Writer& out = frame.out;
+  switch (op.kind) {
+    case OpKind::If: return write_branch(frame, op);
+    case OpKind::For: return write_counted_loop(frame, op);
+    case OpKind::Loop: return write_loop(frame, op);
+    case OpKind::Print:
+    case OpKind::Trap: return write_message(frame, op);
+    case OpKind::Load:
+    case OpKind::Store:
+    case OpKind::Atomic:
+    case OpKind::CopyAsync: return write_access(frame, op);
+    case OpKind::ReadShared:
+    case OpKind::WriteShared: return write_shared_transfer(frame, op);
+    case OpKind::TmaLoad:
+    case OpKind::TmaStore: return write_tma(frame, op);
+    case OpKind::RingAcquire:
+    case OpKind::RingWait:
+    case OpKind::RingRelease: return write_ring_step(frame, op);
+    case OpKind::Reduce:
+    case OpKind::Scan: return write_combination(frame, op);
+    case OpKind::Mma: return write_product(frame, op);
+    case OpKind::MmaWait: return write_product_wait(frame, op);
+    case OpKind::CopyCommit: return out.line("copy_commit();");
+    case OpKind::CopyWait: return out.line("copy_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::StoreWait: return out.line("if (thread == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::Barrier: return frame.barrier(op.as<Text>().text);
+    case OpKind::ProxyFence: return out.line("fence_async_proxy();");
+    default: return write_pure(frame, op);
+  }
+}
+
+}  // namespace
+
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like, llvm::ArrayRef<Value*> sources) {
+  const auto is_in_place = [&](size_t i) { return !frame.inlining.is_inlined(sources[i]) && frame.variable(sources[i]).name.text == targets[i].name.text; };
+  llvm::StringSet<> changed;
+  llvm::SmallVector<std::optional<Variable>> saved(targets.size());
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (is_in_place(i)) continue;
+    const auto is_spoilt = [&](const Inlining::Read& read) {
+      const std::string name = frame.variable(read.variable).name.text;
+      return changed.contains(name) || (!read.is_pointwise && name == targets[i].name.text);
+    };
+    if (llvm::any_of(frame.inlining.reads(sources[i]), is_spoilt)) {
+      saved[i] = frame.declare(like[i]->element(), "next_" + targets[i].name.text, targets[i].size);
+      frame.assign(*saved[i], like[i]->layout, sources[i]);
+    }
+    changed.insert(targets[i].name.text);
+  }
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!saved[i]) {
+      frame.assign(targets[i], like[i]->layout, sources[i]);
+      continue;
+    }
+    frame.repeat("r", targets[i].size, 1, [&](const Index& r) { frame.out.line(targets[i][r], " = ", (*saved[i])[r], ";"); });
+  }
+}
+
+void write_block(Frame& frame, const Block& block) {
+  for (Op* op : llvm::drop_end(block.ops())) {
+    const bool is_inlined = is_pure(*op) && frame.inlining.is_inlined(op->result());
+    // A statement that only gathers scalars for a later one is quoted if it names a tile.
+    if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared)) frame.out.start_statement(op->location);
+    if (!is_inlined) write_op(frame, *op);
+  }
+}
+
+}  // namespace tile2cu::codegen

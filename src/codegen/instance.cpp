@@ -1,0 +1,86 @@
+#include "codegen/instance.h"
+
+#include <clang/Format/Format.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Path.h>
+
+#include "codegen/launcher.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+std::string formatted(const std::string& code) {
+  clang::format::FormatStyle style = clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
+  style.ColumnLimit = 120;
+  style.DerivePointerAlignment = false;
+  style.BreakStringLiterals = false;
+  auto result = clang::tooling::applyAllReplacements(code, clang::format::reformat(style, code, {clang::tooling::Range(0, code.size())}));
+  if (!result) throw ir::InternalError(llvm::toString(result.takeError()));
+  return *result;
+}
+
+std::vector<VariantNames> name_variants(const Instance& instance, bool has_several_targets, Writer& out) {
+  std::vector<VariantNames> names;
+  for (const auto& variant : instance.variants) {
+    const auto same_target = [&](const auto& other) { return &other->target() == &variant->target(); };
+    const bool is_alone = llvm::count_if(instance.variants, same_target) == 1, is_fast = variant->schedule.is_conditional();
+    const std::string target = has_several_targets ? cat("_", variant->target().name) : "";
+    names.push_back({out.name(cat(instance.variants.front()->signature.name, is_alone ? "_kernel" : is_fast ? "_fast" : "_general", target)),
+                     out.name(cat(is_alone ? "" : is_fast ? "Fast" : "General", "Shared", target))});
+  }
+  return names;
+}
+
+std::string print_instance(const Instance& instance, const PrintOptions& options) {
+  const ir::Signature& signature = instance.variants.front()->signature;
+  const bool has_several_targets = signature.target != instance.variants.back()->signature.target;
+  Writer out(options);
+  Constants constants;
+  const std::string space = instance.identifier + "_kernels";
+  out.line("// ", comment_text(signature.display_name), signature.location ? cat(", from ", comment_text(llvm::sys::path::filename(signature.location->file)), ":", signature.location->line) : "");
+  out.line("namespace ", space, " {");
+  out.blank_line();
+  for (const auto& variant : instance.variants) constants.declare(*variant, out);
+  const std::vector<VariantNames> names = name_variants(instance, has_several_targets, out);
+  for (const auto [variant, own] : llvm::zip(instance.variants, names)) {
+    out.blank_line();
+    try {
+      write_kernel(out, *variant, own, constants, has_several_targets);
+    } catch (ir::InternalError& error) {
+      error.pass = "codegen";
+      error.kernel = signature.display_name;
+      throw;
+    }
+  }
+  out.blank_line();
+  out.line("}  // namespace ", space);
+  out.blank_line();
+  write_launcher(out, instance, names, constants, space);
+  return formatted(out.finish());
+}
+
+/// The toolkit's headers for the element types that `words` name.
+std::string includes_for(const llvm::StringSet<>& words) {
+  std::string text;
+  if (words.contains("bf16")) text += "#include <cuda_bf16.h>\n";
+  if (words.contains("f16")) text += "#include <cuda_fp16.h>\n";
+  if (words.contains("e4m3") || words.contains("e5m2")) text += "#include <cuda_fp8.h>\n";
+  if (words.contains("tf32")) text += "#include <cuda_tf32.h>\n";
+  return text;
+}
+
+}  // namespace
+
+std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options) {
+  if (instances.empty()) return {};
+  const std::string code = join(instances, "\n", [&](const Instance& instance) { return print_instance(instance, options); });
+  llvm::StringSet<> words;
+  collect_words(code, words);
+  std::string preamble = includes_for(words);
+  for (const std::string& macro : options.user_macros) {
+    if (words.contains(macro)) preamble += cat("#undef ", macro, "\n");
+  }
+  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\ninline namespace {\n\n", code, "\n}  // namespace\n}  // namespace tile2cu::runtime\n");
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,16 @@
+// One variant of a kernel as a CUDA kernel, with its shared struct.
+#pragma once
+
+#include "codegen/constants.h"
+
+namespace tile2cu::codegen {
+
+struct VariantNames {
+  std::string function, shared_struct;
+};
+
+/// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the
+/// parameters of the body.
+void write_kernel(Writer& out, const ir::Kernel& kernel, const VariantNames& names, const Constants& constants, bool has_other_targets);
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,149 @@
+// Matrix products: by wgmma, by ldmatrix and mma.sync, or by ordinary arithmetic.
+#include "codegen/statements.h"
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+class ProductWriter {
+ public:
+  ProductWriter(Frame& frame, const Op& op)
+      : frame_(frame), out_(frame.out), op_(op), product_(op.as<Product>()), a_(op.operand(0)), b_(op.operand(1)), layout_(op.result()->layout),
+        depth_(a_->shape().back()), k_step_(32 / a_->element().bytes()) {}
+
+  void write() {
+    if (product_.from_registers) pack_fragments();
+    // wgmma can overwrite its sum instead of adding to it.
+    starts_afresh_ = product_.unit == MmaUnit::Warpgroup && is_zero(op_.operand(2));
+    sum_ = starts_afresh_ ? frame_.declare(op_.result()) : frame_.initialize(op_.result(), op_.operand(2), op_);
+    if (product_.unit == MmaUnit::Scalar) return on_threads();
+    row_blocks_ = a_->shape()[0] / (16 * product_.row_warps);
+    columns_ = b_->shape()[1] / product_.column_warps;
+    product_.unit == MmaUnit::Warp ? on_warps() : on_warpgroups();
+  }
+
+ private:
+  std::string operand_types() const {
+    return a_->element() == b_->element() ? type_name(a_->element()) : cat(type_name(a_->element()), ", ", type_name(b_->element()));
+  }
+
+  Index warp() const { return frame_.thread() / kWarpSize; }
+  Index first_column() const { return warp() / product_.row_warps % product_.column_warps * columns_; }
+
+  void pack_fragments() {
+    const Variable values = frame_.in_registers(a_, accumulator_layout(a_->shape(), product_.row_warps, 1), "operand");
+    fragments_ = frame_.declare(Scalar::U32, values.name.text + "_fragments", values.size / 2);
+    out_.line("pack<", values.size, ">(", fragments_.name, ", ", values.name, ");");
+  }
+
+  Expr packed_fragment(const Index& block, const Index& k) const { return fragments_.address(block * (depth_ / 4) + k / 4); }
+
+  void on_threads() {
+    const Element type = op_.result()->element();
+    const std::string name = out_.name("k");
+    out_.line("#pragma unroll ", layout_.registers() <= 16 ? 4 : 1);
+    out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ++", name, ")"), [&] {
+      frame_.repeat("r", sum_.size, 1, [&](const Index& r) {
+        const Coordinates at = frame_.coordinates(layout_, r);
+        Coordinates in_a = at, in_b = at;
+        in_a[at.size() - 1] = in_b[at.size() - 2] = Index::counter(name, depth_);
+        const Expr term = binary(cast(frame_.element(a_, in_a), a_->element(), type), "*", cast(frame_.element(b_, in_b), b_->element(), type));
+        out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at), [&] { out_.line(sum_[r], " += ", term, ";"); });
+      });
+    });
+    out_.release(name);
+  }
+
+  /// Each lane gives one row of the 8 x 8 matrices, which lie `along` and `across` k from the fragment's corner.
+  void load_fragment(const Expr& registers, unsigned operand, int matrices, Index across, Index along) {
+    Value* tile = op_.operand(operand);
+    const bool transposed = !is_k_major(tile, 1 - static_cast<int>(operand));
+    Index& stored_row = transposed ? along : across;
+    stored_row = stored_row + frame_.thread() % 8;
+    const Expr row = frame_.place(tile, operand == 0 ? Coordinates{across, along} : Coordinates{along, across}).call("at");
+    out_.line("load_matrices<", matrices, transposed ? ", true" : "", ">(", registers, ", ", row, ");");
+  }
+
+  void on_warps() {
+    const Index odd_matrix = frame_.thread() / 8 % 2, upper_pair = frame_.thread() / 16 % 2;
+    const int64_t pair = columns_ % 16 == 0 ? 2 : 1;
+    frame_.repeat("k", depth_, k_step_, [&](const Index& k) {
+      Variable a;
+      if (!product_.from_registers) {
+        a = frame_.declare(Scalar::U32, buffer_of(a_).name + "_fragments", 4 * row_blocks_);
+        frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+          const Index row = (m * product_.row_warps + warp() % product_.row_warps) * 16;
+          load_fragment(a.address(m * 4), 0, 4, row + odd_matrix * 8, k + upper_pair * (k_step_ / 2));
+        });
+      }
+      frame_.repeat("n", columns_ / 8, pair, [&](const Index& n) {
+        const Variable b = frame_.declare(Scalar::U32, buffer_of(b_).name + "_fragments", 2 * pair);
+        load_fragment(b.name, 1, static_cast<int>(2 * pair), first_column() + n * 8 + (pair == 2 ? upper_pair * 8 : 0), k + odd_matrix * (k_step_ / 2));
+        frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+          for (int64_t half = 0; half < pair; ++half) {
+            const Expr left = product_.from_registers ? packed_fragment(m, k) : a.address(m * 4);
+            out_.line("mma_sync<", operand_types(), ">(", sum_.address(m * (columns_ / 2) + (n + half) * 4), ", ", left, ", ", b.address(2 * half), ");");
+          }
+        });
+      });
+    });
+  }
+
+  void on_warpgroups() {
+    const bool a_k_major = product_.from_registers || is_k_major(a_, 1), b_k_major = is_k_major(b_, 0);
+    std::string instruction = cat("wgmma<", columns_, ", ", operand_types());
+    if (!a_k_major || !b_k_major) {
+      instruction = cat("wgmma<", columns_, ", ", type_name(a_->element()), ", ", type_name(b_->element()), ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
+    }
+    // Ordinary writes to its registers must stay on this side of the fence.
+    if (product_.from_registers) out_.line("pin(", fragments_.name, ");");
+    if (!starts_afresh_ && !is_in_flight(op_.operand(2))) out_.line("pin(", sum_.name, ");");
+    out_.line("wgmma_fence();");
+    frame_.repeat("k", depth_, k_step_, [&](const Index& k) {
+      frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+        const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
+        llvm::SmallVector<Expr> arguments{
+            sum_.address(m * (columns_ / 2)),
+            product_.from_registers ? packed_fragment(m, k) : frame_.place(a_, {row, k}).call(a_k_major ? "k_major" : "mn_major"),
+            frame_.place(b_, {k, first_column()}).call(b_k_major ? "k_major" : "mn_major")};
+        if (starts_afresh_) arguments.push_back(k.is_zero() ? Expr("false") : binary(k.print(), ">", "0"));
+        out_.line(call(instruction + ">", arguments), ";");
+      });
+    });
+    out_.line("wgmma_commit();");
+  }
+
+  /// Whether an earlier wgmma may still be adding to `sum`.
+  static bool is_in_flight(const Value* sum) {
+    const auto faces = sum->op() ? std::nullopt : carried(sum);
+    const Op* source = defined_by(faces ? faces->next_value() : sum, OpKind::Mma);
+    return source && source->as<Product>().unit == MmaUnit::Warpgroup;
+  }
+
+  Frame& frame_;
+  Writer& out_;
+  const Op& op_;
+  const Product& product_;
+  Value *a_, *b_;
+  const Layout& layout_;
+  const int64_t depth_, k_step_;
+  /// Of one warp: its blocks of 16 rows, and its columns.
+  int64_t row_blocks_ = 0, columns_ = 0;
+  bool starts_afresh_ = false;
+  Variable sum_, fragments_;
+};
+
+}  // namespace
+
+void write_product(Frame& frame, const Op& op) { ProductWriter(frame, op).write(); }
+
+void write_product_wait(Frame& frame, const Op& op) {
+  const int groups = op.as<Pending>().groups;
+  frame.out.line("wgmma_wait<", groups, ">();", groups > 0 ? "  // the iteration before has read its stage" : "");
+  for (const Value* result : op.results()) {
+    frame.bind(result, frame.variable(op.operand(result->index())));
+    frame.out.line("pin(", frame.variable(result).name, ");");
+  }
+}
+
+}  // namespace tile2cu::codegen

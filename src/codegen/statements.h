@@ -1,0 +1,29 @@
+// The code for each kind of operation.
+#pragma once
+
+#include "codegen/frame.h"
+
+namespace tile2cu::codegen {
+
+// control.cpp
+/// All operations but the final yield.
+void write_block(Frame& frame, const Block& block);
+/// Assigns all at once: no target changes before every source is read. The targets are laid out `like` those values.
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like, llvm::ArrayRef<Value*> sources);
+
+// global_memory.cpp
+void write_access(Frame& frame, const Op& op);
+
+// shared_memory.cpp
+void write_shared_transfer(Frame& frame, const Op& op);
+void write_tma(Frame& frame, const Op& op);
+void write_ring_step(Frame& frame, const Op& op);
+
+// combinations.cpp
+void write_combination(Frame& frame, const Op& op);
+
+// products.cpp
+void write_product(Frame& frame, const Op& op);
+void write_product_wait(Frame& frame, const Op& op);
+
+}  // namespace tile2cu::codegen
