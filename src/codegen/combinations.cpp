@@ -19,8 +19,14 @@ Tuple at(const Variables& variables, const Index& index) {
 class CombinationWriter {
  public:
   CombinationWriter(Frame& frame, const Op& op)
-      : frame_(frame), out_(frame.out), op_(op), combination_(op.as<Combination>()), layout_(combination_.layout),
-        rest_(layout_.without_digits(combination_.axis)), scans_(op.is(OpKind::Scan)), digits_(combination_order(op)) {}
+      : frame_(frame),
+        out_(frame.out),
+        op_(op),
+        combination_(op.as<Combination>()),
+        layout_(combination_.layout),
+        rest_(layout_.without_digits(combination_.axis)),
+        scans_(op.is(OpKind::Scan)),
+        digits_(combination_order(op)) {}
 
   void write() {
     if (scans_) {
@@ -42,7 +48,8 @@ class CombinationWriter {
 
   int64_t registers(size_t first, size_t last) const {
     int64_t count = 1;
-    for (size_t i = first; i < last; ++i) count *= digits_[i].digit.owner == Owner::Register ? digits_[i].digit.extent : 1;
+    for (size_t i = first; i < last; ++i)
+      count *= digits_[i].digit.owner == Owner::Register ? digits_[i].digit.extent : 1;
     return count;
   }
 
@@ -69,7 +76,8 @@ class CombinationWriter {
     return scans_ || layout_.extent(combination_.axis) == length ? Expr() : binary(along.print(), "<", number(length));
   }
 
-  void for_each_total(size_t next, llvm::function_ref<void(const Index& r, const Index& group, const Index& slot)> body) {
+  void for_each_total(size_t next,
+                      llvm::function_ref<void(const Index& r, const Index& group, const Index& slot)> body) {
     frame_.repeat("group", registers(next, digits_.size()), 1, [&](const Index& group) {
       frame_.repeat("r", rest_.registers(), 1, [&](const Index& r) { body(r, group, group * rest_.registers() + r); });
     });
@@ -79,7 +87,8 @@ class CombinationWriter {
     Variables totals;
     for (const Value* result : op_.results()) {
       const bool is_final = !scans_ && registers(next, digits_.size()) == 1;
-      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : "_total"), registers(next, digits_.size()) * rest_.registers()));
+      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : "_total"),
+                                      registers(next, digits_.size()) * rest_.registers()));
     }
     return totals;
   }
@@ -105,9 +114,12 @@ class CombinationWriter {
       const size_t i = argument->index();
       const Expr& value = i < count ? earlier[i] : later[i - count];
       // A shuffle must happen once and in every lane, whatever the function makes of its argument.
-      const bool is_used_once = argument->uses().size() == 1 && function.ops().size() == 2 && !argument->element().is_bool() && !function.front()->is(Math::Select);
+      const bool is_used_once = argument->uses().size() == 1 && function.ops().size() == 2 &&
+                                !argument->element().is_bool() && !function.front()->is(Math::Select);
       const bool is_cheap = value.text.find('(') == std::string::npos && value.precedence == Precedence::Primary;
-      frame_.bind(argument, {is_used_once || is_cheap ? value : out_.declare(argument->element(), i < count ? "earlier" : "later", value)});
+      frame_.bind(argument, {is_used_once || is_cheap
+                                 ? value
+                                 : out_.declare(argument->element(), i < count ? "earlier" : "later", value)});
     }
     write_block(frame_, function);
     const auto variables = llvm::map_to_vector<2>(targets, [](const Expr& target) { return Variable{target}; });
@@ -128,10 +140,13 @@ class CombinationWriter {
     const int64_t count = registers(done_, next);
     const Variables totals = declare_totals(next);
     for_each_total(next, [&](const Index& r, const Index& group, const Index& slot) {
-      const auto along = [&](const Index& i) { return position(done_, next, i) + position(next, digits_.size(), group); };
+      const auto along = [&](const Index& i) {
+        return position(done_, next, i) + position(next, digits_.size(), group);
+      };
       const auto part = [&](const Index& i) {
         if (!is_first) return at(totals_, (group * count + i) * rest_.registers() + r);
-        return llvm::map_to_vector<2>(op_.operands(), [&](const Value* tile) { return frame_.element(tile, coordinates(r, along(i))); });
+        return llvm::map_to_vector<2>(
+            op_.operands(), [&](const Value* tile) { return frame_.element(tile, coordinates(r, along(i))); });
       };
       const Tuple total = at(totals, slot);
       const auto keep = [&](const Index& i) {
@@ -139,11 +154,14 @@ class CombinationWriter {
       };
       copy(total, part(0));
       keep(0);
-      frame_.repeat("i", count, 1, [&](const Index& i) {
-        if (scans_ && !is_first) prepend(total, r, along(i));
-        out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
-        keep(i);
-      }, 1);
+      frame_.repeat(
+          "i", count, 1,
+          [&](const Index& i) {
+            if (scans_ && !is_first) prepend(total, r, along(i));
+            out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
+            keep(i);
+          },
+          1);
     });
     totals_ = totals;
     done_ = next;
@@ -157,7 +175,9 @@ class CombinationWriter {
     if (digit.extent == 2) return body(number(digit.stride));
     const std::string name = out_.name("distance");
     out_.line("#pragma unroll");
-    out_.block(cat("for (int ", name, " = ", digit.stride, "; ", name, " < ", digit.stride * digit.extent, "; ", name, " *= 2)"), [&] { body(name); });
+    out_.block(cat("for (int ", name, " = ", digit.stride, "; ", name, " < ", digit.stride * digit.extent, "; ", name,
+                   " *= 2)"),
+               [&] { body(name); });
     out_.release(name);
   }
 
@@ -168,7 +188,8 @@ class CombinationWriter {
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
       const Tuple total = at(totals_, slot);
       const Index above = position(done_ + 1, digits_.size(), group);
-      if (!scans_) return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, offset, distance, above); });
+      if (!scans_)
+        return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, offset, distance, above); });
       for_each_distance(digit, [&](const Expr& distance) {
         const Tuple lower = declare("lower", shuffled("shuffle_up", total, distance));
         out_.guarded(binary(offset, ">=", distance), [&] { combine(total, lower, total); });
@@ -176,7 +197,9 @@ class CombinationWriter {
       const Tuple before = declare("before", shuffled("shuffle_up", total, number(digit.stride)));
       out_.guarded(binary(lane.print(), ">", "0"), [&] { prepend(before, r, above); });
       const int64_t last = (digit.extent - 1) * digit.stride;
-      if (done_ + 1 < digits_.size()) copy(total, shuffled("shuffle", total, last == kWarpSize - 1 ? number(last) : binary("lane", "|", number(last))));
+      if (done_ + 1 < digits_.size())
+        copy(total,
+             shuffled("shuffle", total, last == kWarpSize - 1 ? number(last) : binary("lane", "|", number(last))));
     });
     ++done_;
   }
@@ -196,7 +219,8 @@ class CombinationWriter {
     upper = declare("upper", upper);
     copy(total, lower);
     const Expr start = binary(binary(binary(offset, "|", distance), "/", distance), "*", distance);
-    const Index along = above + Index::opaque(digit.stride == 1 ? start : binary(start, "/", number(digit.stride))) * weight;
+    const Index along =
+        above + Index::opaque(digit.stride == 1 ? start : binary(start, "/", number(digit.stride))) * weight;
     out_.guarded(has_elements(along), [&] { combine(total, total, upper); });
   }
 
@@ -212,12 +236,15 @@ class CombinationWriter {
     const int64_t lane_count = Layout(distinct).extent(0);
     const auto cell = [&](const Index& slot, const Index& of_warp) {
       return llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
-        return unary("*", Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.call("at"));
+        return unary("*",
+                     Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.call("at"));
       });
     };
     distinct[0].push_back({Owner::Warp, warps, 1});
     out_.guarded(frame_.is_owner(Layout(distinct)), [&] {
-      for_each_total(done_ + 1, [&](const Index& /*r*/, const Index& /*group*/, const Index& slot) { copy(cell(slot, warp), at(totals_, slot)); });
+      for_each_total(done_ + 1, [&](const Index& /*r*/, const Index& /*group*/, const Index& slot) {
+        copy(cell(slot, warp), at(totals_, slot));
+      });
     });
     frame_.barrier(cat(frame_.resources.buffers.at(combination_.exchange.front()), " is whole"));
 
@@ -228,10 +255,14 @@ class CombinationWriter {
       const Index above = position(done_ + 1, digits_.size(), group);
       copy(total, cell(slot, first_warp));
       const Tuple before = scans_ ? declare("before", total, false) : Tuple();
-      frame_.repeat("w", digit.extent, 1, [&](const Index& w) {
-        if (scans_) out_.guarded(binary(w.print(), "==", own), [&] { copy(before, total); });
-        out_.guarded(has_elements(above + w * weight), [&] { combine(total, total, cell(slot, first_warp + w * digit.stride)); });
-      }, 1);
+      frame_.repeat(
+          "w", digit.extent, 1,
+          [&](const Index& w) {
+            if (scans_) out_.guarded(binary(w.print(), "==", own), [&] { copy(before, total); });
+            out_.guarded(has_elements(above + w * weight),
+                         [&] { combine(total, total, cell(slot, first_warp + w * digit.stride)); });
+          },
+          1);
       if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, above); });
     });
     first_row_ += totals_.front().size;

@@ -9,7 +9,8 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 
 /// The type under which a constant is declared.
 Element declared_type(Element type, Constant value) {
-  const bool is_int = type.is_integer() && !type.is_bool() && value.integer >= (type.is_signed_integer() ? -INT32_MAX : 0) && value.integer <= INT32_MAX;
+  const bool is_int = type.is_integer() && !type.is_bool() &&
+                      value.integer >= (type.is_signed_integer() ? -INT32_MAX : 0) && value.integer <= INT32_MAX;
   return is_int ? Scalar::I32 : type;
 }
 
@@ -22,7 +23,8 @@ void Constants::declare(const std::string& name, Element type, Constant value, W
   const auto [entry, is_new] = names_.try_emplace({name, literal(declared, value).text});
   if (!is_new) return;
   entry->second = out.name(name);
-  out.optional_line(entry->second, cat("constexpr ", type_name(declared), " ", entry->second, " = ", entry->first.second, ";"));
+  out.optional_line(entry->second,
+                    cat("constexpr ", type_name(declared), " ", entry->second, " = ", entry->first.second, ";"));
 }
 
 void Constants::declare(const Kernel& kernel, Writer& out) {
@@ -30,7 +32,8 @@ void Constants::declare(const Kernel& kernel, Writer& out) {
     for (const auto [name, length] : llvm::zip(spelled.names, spelled.shape)) declare(name, Scalar::I64, {length}, out);
   }
   for (const Block* block : {&kernel.body, &kernel.schedule.host}) {
-    for (const Op* op : collect(*block, OpKind::Constant)) declare(op->result()->name, op->result()->element(), op->as<Constant>(), out);
+    for (const Op* op : collect(*block, OpKind::Constant))
+      declare(op->result()->name, op->result()->element(), op->as<Constant>(), out);
   }
 }
 
@@ -45,7 +48,8 @@ Expr Constants::exact(const Value* constant) const {
   const Constant value = constant->op()->as<Constant>();
   const Element declared = declared_type(constant->element(), value);
   const Expr text = plain(constant);
-  return text.text == literal(declared, value).text ? literal(constant->element(), value) : cast(text, declared, constant->element());
+  return text.text == literal(declared, value).text ? literal(constant->element(), value)
+                                                    : cast(text, declared, constant->element());
 }
 
 Expr Constants::length(const Kernel& kernel, llvm::ArrayRef<int64_t> shape, int axis) const {

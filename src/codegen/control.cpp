@@ -13,7 +13,8 @@ void write_pure(Frame& frame, const Op& op) {
   if (result->layout.registers() == 1 && result->type.is_scalar()) {
     return frame.bind(result, {frame.out.declare(result->element(), name_for(result), frame.evaluate(op, {}))});
   }
-  const Value* old = op.is(OpKind::Elementwise) ? frame.reusable(frame.inlining.operand_reads(op), result, op) : nullptr;
+  const Value* old =
+      op.is(OpKind::Elementwise) ? frame.reusable(frame.inlining.operand_reads(op), result, op) : nullptr;
   if (!old && result->layout.registers() == 1 && op.is(OpKind::Elementwise)) {
     const Expr value = frame.evaluate(op, frame.coordinates(result->layout, 0));
     frame.bind(result, {frame.out.name(name_for(result))});
@@ -44,7 +45,9 @@ void write_branch(Frame& frame, const Op& op) {
   const Expr condition = frame.scalar(op.operand(0));
   for (const Value* result : op.results()) frame.declare(result);
   const auto side = [&](unsigned index) { return [&, index] { write_body(frame, op.region(index), op.results()); }; };
-  const auto is_empty = [&](unsigned index) { return op.result_count() == 0 && op.region(index).front() == op.region(index).yield(); };
+  const auto is_empty = [&](unsigned index) {
+    return op.result_count() == 0 && op.region(index).front() == op.region(index).yield();
+  };
   if (is_empty(1)) return frame.out.guarded(condition, side(0));
   if (is_empty(0)) return frame.out.guarded(unary("!", condition), side(1));
   frame.out.if_else(condition, side(0), side(1));
@@ -76,8 +79,9 @@ void write_counted_loop(Frame& frame, Op& loop) {
   std::optional<int> unroll = loop.as<LoopHints>().unroll;
   if (!unroll && !collect(loop.region(), OpKind::Mma).empty()) unroll = 1;
   if (unroll) frame.out.line("#pragma unroll", *unroll ? cat(" ", *unroll) : "");
-  frame.out.block(cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
-                  [&] { write_body(frame, loop.region(), loop.results()); });
+  frame.out.block(
+      cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
+      [&] { write_body(frame, loop.region(), loop.results()); });
   frame.out.release(name);
 }
 
@@ -108,39 +112,59 @@ void write_message(Frame& frame, const Op& op) {
 void write_op(Frame& frame, Op& op) {
   Writer& out = frame.out;
   switch (op.kind) {
-    case OpKind::If: return write_branch(frame, op);
-    case OpKind::For: return write_counted_loop(frame, op);
-    case OpKind::Loop: return write_loop(frame, op);
+    case OpKind::If:
+      return write_branch(frame, op);
+    case OpKind::For:
+      return write_counted_loop(frame, op);
+    case OpKind::Loop:
+      return write_loop(frame, op);
     case OpKind::Print:
-    case OpKind::Trap: return write_message(frame, op);
+    case OpKind::Trap:
+      return write_message(frame, op);
     case OpKind::Load:
     case OpKind::Store:
     case OpKind::Atomic:
-    case OpKind::CopyAsync: return write_access(frame, op);
+    case OpKind::CopyAsync:
+      return write_access(frame, op);
     case OpKind::ReadShared:
-    case OpKind::WriteShared: return write_shared_transfer(frame, op);
+    case OpKind::WriteShared:
+      return write_shared_transfer(frame, op);
     case OpKind::TmaLoad:
-    case OpKind::TmaStore: return write_tma(frame, op);
+    case OpKind::TmaStore:
+      return write_tma(frame, op);
     case OpKind::RingAcquire:
     case OpKind::RingWait:
-    case OpKind::RingRelease: return write_ring_step(frame, op);
+    case OpKind::RingRelease:
+      return write_ring_step(frame, op);
     case OpKind::Reduce:
-    case OpKind::Scan: return write_combination(frame, op);
-    case OpKind::Mma: return write_product(frame, op);
-    case OpKind::MmaWait: return write_product_wait(frame, op);
-    case OpKind::CopyCommit: return out.line("copy_commit();");
-    case OpKind::CopyWait: return out.line("copy_wait<", op.as<Pending>().groups, ">();");
-    case OpKind::StoreWait: return out.line("if (thread == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
-    case OpKind::Barrier: return frame.barrier(op.as<Text>().text);
-    case OpKind::ProxyFence: return out.line("fence_async_proxy();");
-    default: return write_pure(frame, op);
+    case OpKind::Scan:
+      return write_combination(frame, op);
+    case OpKind::Mma:
+      return write_product(frame, op);
+    case OpKind::MmaWait:
+      return write_product_wait(frame, op);
+    case OpKind::CopyCommit:
+      return out.line("copy_commit();");
+    case OpKind::CopyWait:
+      return out.line("copy_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::StoreWait:
+      return out.line("if (thread == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::Barrier:
+      return frame.barrier(op.as<Text>().text);
+    case OpKind::ProxyFence:
+      return out.line("fence_async_proxy();");
+    default:
+      return write_pure(frame, op);
   }
 }
 
 }  // namespace
 
-void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like, llvm::ArrayRef<Value*> sources) {
-  const auto is_in_place = [&](size_t i) { return !frame.inlining.is_inlined(sources[i]) && frame.variable(sources[i]).name.text == targets[i].name.text; };
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
+                       llvm::ArrayRef<Value*> sources) {
+  const auto is_in_place = [&](size_t i) {
+    return !frame.inlining.is_inlined(sources[i]) && frame.variable(sources[i]).name.text == targets[i].name.text;
+  };
   llvm::StringSet<> changed;
   llvm::SmallVector<std::optional<Variable>> saved(targets.size());
   for (size_t i = 0; i < targets.size(); ++i) {
@@ -160,7 +184,8 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
       frame.assign(targets[i], like[i]->layout, sources[i]);
       continue;
     }
-    frame.repeat("r", targets[i].size, 1, [&](const Index& r) { frame.out.line(targets[i][r], " = ", (*saved[i])[r], ";"); });
+    frame.repeat("r", targets[i].size, 1,
+                 [&](const Index& r) { frame.out.line(targets[i][r], " = ", (*saved[i])[r], ";"); });
   }
 }
 
@@ -168,7 +193,8 @@ void write_block(Frame& frame, const Block& block) {
   for (Op* op : llvm::drop_end(block.ops())) {
     const bool is_inlined = is_pure(*op) && frame.inlining.is_inlined(op->result());
     // A statement that only gathers scalars for a later one is quoted if it names a tile.
-    if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared)) frame.out.start_statement(op->location);
+    if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared))
+      frame.out.start_statement(op->location);
     if (!is_inlined) write_op(frame, *op);
   }
 }

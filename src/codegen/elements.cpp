@@ -9,23 +9,40 @@ namespace {
 
 const char* operator_for(Math math, Element type) {
   switch (math) {
-    case Math::Add: return type.is_bool() ? "!=" : "+";
-    case Math::Sub: return type.is_bool() ? "!=" : "-";
-    case Math::Mul: return type.is_bool() ? "&&" : "*";
-    case Math::Div: return "/";
-    case Math::Remainder: return type.is_floating() ? nullptr : "%";
-    case Math::And: return type.is_bool() ? "&&" : "&";
-    case Math::Or: return type.is_bool() ? "||" : "|";
-    case Math::Xor: return type.is_bool() ? "!=" : "^";
-    case Math::ShiftLeft: return "<<";
-    case Math::ShiftRight: return ">>";
-    case Math::Equal: return "==";
-    case Math::NotEqual: return "!=";
-    case Math::Less: return "<";
-    case Math::LessEqual: return "<=";
-    case Math::Greater: return ">";
-    case Math::GreaterEqual: return ">=";
-    default: return nullptr;
+    case Math::Add:
+      return type.is_bool() ? "!=" : "+";
+    case Math::Sub:
+      return type.is_bool() ? "!=" : "-";
+    case Math::Mul:
+      return type.is_bool() ? "&&" : "*";
+    case Math::Div:
+      return "/";
+    case Math::Remainder:
+      return type.is_floating() ? nullptr : "%";
+    case Math::And:
+      return type.is_bool() ? "&&" : "&";
+    case Math::Or:
+      return type.is_bool() ? "||" : "|";
+    case Math::Xor:
+      return type.is_bool() ? "!=" : "^";
+    case Math::ShiftLeft:
+      return "<<";
+    case Math::ShiftRight:
+      return ">>";
+    case Math::Equal:
+      return "==";
+    case Math::NotEqual:
+      return "!=";
+    case Math::Less:
+      return "<";
+    case Math::LessEqual:
+      return "<=";
+    case Math::Greater:
+      return ">";
+    case Math::GreaterEqual:
+      return ">=";
+    default:
+      return nullptr;
   }
 }
 
@@ -36,7 +53,9 @@ std::string function_for(const Arithmetic& arithmetic) {
 }
 
 bool takes_modes(Math math) {
-  return llvm::is_contained({Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Fma, Math::Sqrt, Math::Rsqrt, Math::Exp, Math::Exp2, Math::Tanh}, math);
+  return llvm::is_contained({Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Fma, Math::Sqrt, Math::Rsqrt, Math::Exp,
+                             Math::Exp2, Math::Tanh},
+                            math);
 }
 
 const Value* without_views(const Value* value) {
@@ -50,9 +69,11 @@ Expr Frame::element(const Value* value, const Coordinates& at) {
   Coordinates own(value->type.rank());
   for (int axis = 0; axis < value->type.rank(); ++axis) own[axis] = value->shape()[axis] == 1 ? Index() : at[axis];
   if (value->storage == Storage::Shared) return unary("*", place(value, own).call("at"));
-  if (!inlining.is_inlined(value)) return variable(value)[value->type.is_scalar() ? Index() : register_at(value->layout, own)];
+  if (!inlining.is_inlined(value))
+    return variable(value)[value->type.is_scalar() ? Index() : register_at(value->layout, own)];
 
-  const bool deserves_name = value->storage == Storage::Recomputed && !value->name.empty() && !defined_by(value, OpKind::Broadcast);
+  const bool deserves_name =
+      value->storage == Storage::Recomputed && !value->name.empty() && !defined_by(value, OpKind::Broadcast);
   if (!deserves_name) return evaluate(*value->op(), own);
   const std::string key = cat(value, join(own, ",", [](const Index& index) { return index.print(); }));
   if (Expr known = out.recall(key); !known.empty()) return known;
@@ -68,7 +89,8 @@ Coordinates Frame::through(const Op& view, const Coordinates& at) {
   if (view.is(OpKind::Permute)) {
     for (const auto [axis, origin] : llvm::enumerate(view.as<AxisOrder>().order)) source[origin] = at[axis];
   } else if (view.is(OpKind::Window)) {
-    for (size_t axis = 0; axis < from.size(); ++axis) source[axis] = index(view.operand(1 + axis)) + at[axis] * view.as<Steps>().steps[axis];
+    for (size_t axis = 0; axis < from.size(); ++axis)
+      source[axis] = index(view.operand(1 + axis)) + at[axis] * view.as<Steps>().steps[axis];
   } else if (view.is(OpKind::Gather)) {
     for (size_t axis = 0; axis < from.size(); ++axis) source[axis] = index(view.operand(1 + axis), at);
   } else if (!view.is(OpKind::Reshape)) {
@@ -78,7 +100,8 @@ Coordinates Frame::through(const Op& view, const Coordinates& at) {
   } else {
     Index flat;
     for (size_t axis = 0; axis < to.size(); ++axis) flat = flat * to[axis] + at[axis];
-    for (size_t axis = from.size(); axis-- > 0; flat = flat / from[axis]) source[axis] = axis == 0 ? flat : flat % from[axis];
+    for (size_t axis = from.size(); axis-- > 0; flat = flat / from[axis])
+      source[axis] = axis == 0 ? flat : flat % from[axis];
   }
   return source;
 }
@@ -99,17 +122,28 @@ Index Frame::index(const Value* value, const Coordinates& at) {
 Expr Frame::evaluate(const Op& op, const Coordinates& at) {
   const auto component = [&] { return "xyz"[op.as<Axis>().axis]; };
   switch (op.kind) {
-    case OpKind::Constant: return constants.exact(op.result());
-    case OpKind::BlockId: return cat("blockIdx.", component());
-    case OpKind::BlockCount: return cat(kernel.schedule.persistent ? "grid." : "gridDim.", component());
-    case OpKind::ResidentId: return "blockIdx.x";
-    case OpKind::ResidentCount: return "gridDim.x";
-    case OpKind::GridSize: return {"grid.x * grid.y * grid.z", Precedence::Product};
-    case OpKind::Global: return call(cat("reinterpret_cast<", type_name(op.result()->element()), ">"), {unary("&", op.as<Symbol>().spelling)});
-    case OpKind::Iota: return cast(at[0].print(), Scalar::I32, op.result()->element());
-    case OpKind::Elementwise: return elementwise(op, at);
+    case OpKind::Constant:
+      return constants.exact(op.result());
+    case OpKind::BlockId:
+      return cat("blockIdx.", component());
+    case OpKind::BlockCount:
+      return cat(kernel.schedule.persistent ? "grid." : "gridDim.", component());
+    case OpKind::ResidentId:
+      return "blockIdx.x";
+    case OpKind::ResidentCount:
+      return "gridDim.x";
+    case OpKind::GridSize:
+      return {"grid.x * grid.y * grid.z", Precedence::Product};
+    case OpKind::Global:
+      return call(cat("reinterpret_cast<", type_name(op.result()->element()), ">"),
+                  {unary("&", op.as<Symbol>().spelling)});
+    case OpKind::Iota:
+      return cast(at[0].print(), Scalar::I32, op.result()->element());
+    case OpKind::Elementwise:
+      return elementwise(op, at);
     default:
-      if (!is_view(op) && !op.is(OpKind::Gather)) throw InternalError(cat("'", name_of(op.kind), "' has no expression"), op.location);
+      if (!is_view(op) && !op.is(OpKind::Gather))
+        throw InternalError(cat("'", name_of(op.kind), "' has no expression"), op.location);
       return element(op.operand(0), through(op, at));
   }
 }
@@ -117,8 +151,10 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
 Expr Frame::widened(const Value* value, const Coordinates& at) {
   const Value* source = without_views(value);
   if (defined_by(source, OpKind::Constant)) return constants.plain(source);
-  const Op* widening = inlining.is_inlined(source) && source->name.empty() ? defined_by(source, Math::Convert) : nullptr;
-  const bool is_implicit = widening && source->element() == Scalar::I64 && widening->operand(0)->element().is_integer() && widening->operand(0)->element().bits() < 64;
+  const Op* widening =
+      inlining.is_inlined(source) && source->name.empty() ? defined_by(source, Math::Convert) : nullptr;
+  const bool is_implicit = widening && source->element() == Scalar::I64 &&
+                           widening->operand(0)->element().is_integer() && widening->operand(0)->element().bits() < 64;
   return element(is_implicit ? widening->operand(0) : value, at);
 }
 
@@ -131,10 +167,12 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
   const bool leads_with_constant = is_wide_integer && !is_shift && constant_of(a) && !constant_of(b);
   Expr left = leads_with_constant ? widened(a, at) : element(a, at);
   const Expr right = is_wide_integer && !leads_with_constant ? widened(b, at) : element(b, at);
-  if (op.is(Math::Add) && type.is_signed_integer() && is_wide_integer && integer_of(b) < 0 && right.text.front() == '-') {
+  if (op.is(Math::Add) && type.is_signed_integer() && is_wide_integer && integer_of(b) < 0 &&
+      right.text.front() == '-') {
     return binary(left, "-", right.text.substr(1));
   }
-  if (!result.is_integer() || result.bits() >= 32 || (result.is_bool() && !is_shift && !op.is(Math::Div) && !op.is(Math::Remainder))) {
+  if (!result.is_integer() || result.bits() >= 32 ||
+      (result.is_bool() && !is_shift && !op.is(Math::Div) && !op.is(Math::Remainder))) {
     return binary(left, operation, right);
   }
   // C++ promotes narrow integers to int, whose product could overflow.
@@ -146,7 +184,8 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
 Expr Frame::conversion(const Op& op, const Coordinates& at) {
   const Element from = op.operand(0)->element(), to = op.result()->element();
   const Expr value = element(op.operand(0), at);
-  if (op.is(Math::Bitcast) && !(from.is_pointer() && to.is_pointer())) return call(cat("bit_cast<", type_name(to), ">"), {value});
+  if (op.is(Math::Bitcast) && !(from.is_pointer() && to.is_pointer()))
+    return call(cat("bit_cast<", type_name(to), ">"), {value});
   const bool adds_const = from.indirections == 1 && to == from.pointee().pointer(true);
   return adds_const ? value : cast(value, from, to);
 }
@@ -161,16 +200,21 @@ Expr Frame::elementwise(const Op& op, const Coordinates& at) {
     return binary(pointer, "+", widened(op.operand(1), at));
   }
   // Padding may hold a zero divisor, which the runtime's functions survive on a CPU too.
-  const bool may_divide_by_zero = (math == Math::Div || math == Math::Remainder) && type.is_integer() && !op.result()->type.is_scalar() && !constant_of(op.operand(1));
-  const bool has_operators = !type.is_floating() || type.scalar >= Scalar::F32 || is_comparison(math) || math != Math::Div;
+  const bool may_divide_by_zero = (math == Math::Div || math == Math::Remainder) && type.is_integer() &&
+                                  !op.result()->type.is_scalar() && !constant_of(op.operand(1));
+  const bool has_operators =
+      !type.is_floating() || type.scalar >= Scalar::F32 || is_comparison(math) || math != Math::Div;
   const bool is_restricted = type.is_floating() && (type.bytes() == 1 || type == Scalar::TF32);
   const char* operation = operator_for(math, op.operand(0)->element());
-  if (operation && (arithmetic.has_default_modes() || !type.is_floating()) && !may_divide_by_zero && has_operators && !is_restricted) return infix(op, operation, at);
+  if (operation && (arithmetic.has_default_modes() || !type.is_floating()) && !may_divide_by_zero && has_operators &&
+      !is_restricted)
+    return infix(op, operation, at);
 
   llvm::SmallVector<Expr, 3> operands;
   for (const Value* operand : op.operands()) operands.push_back(element(operand, at));
   if (math == Math::Select) return conditional(operands[0], operands[1], operands[2]);
-  if (is_comparison(math)) return binary(cast(operands[0], type, Scalar::F32), operation, cast(operands[1], type, Scalar::F32));
+  if (is_comparison(math))
+    return binary(cast(operands[0], type, Scalar::F32), operation, cast(operands[1], type, Scalar::F32));
   if (math == Math::Not || math == Math::Negate) {
     if (type.is_bool()) return math == Math::Not ? unary("!", operands[0]) : operands[0];
     const Expr result = unary(math == Math::Not ? "~" : "-", operands[0]);

@@ -27,7 +27,9 @@ Precedence precedence_of(llvm::StringRef operation) {
       .Default(Precedence::Comparison);
 }
 
-Expr signed_text(const std::string& text) { return {text, text.front() == '-' ? Precedence::Unary : Precedence::Primary}; }
+Expr signed_text(const std::string& text) {
+  return {text, text.front() == '-' ? Precedence::Unary : Precedence::Primary};
+}
 
 bool is_builtin(Element type) { return !type.is_floating() || type.scalar >= Scalar::F32; }
 
@@ -76,7 +78,9 @@ Expr conditional(const Expr& condition, const Expr& a, const Expr& b) {
   return {cat(condition.at(Precedence::Or), " ? ", a.at(Precedence::Or), " : ", b), Precedence::Conditional};
 }
 
-Expr call(llvm::StringRef function, llvm::ArrayRef<Expr> arguments) { return cat(function, "(", join(arguments, ", "), ")"); }
+Expr call(llvm::StringRef function, llvm::ArrayRef<Expr> arguments) {
+  return cat(function, "(", join(arguments, ", "), ")");
+}
 
 Expr plus(const Expr& a, const Expr& b) {
   if (b.empty() || b.text == "0") return a.empty() ? b : a;
@@ -86,8 +90,11 @@ Expr plus(const Expr& a, const Expr& b) {
 Expr both(const Expr& a, const Expr& b) { return a.empty() ? b : b.empty() ? a : binary(a, "&&", b); }
 
 std::string type_name(Element type) {
-  static constexpr std::array kNames{"void", "bool", "int8_t", "uint8_t", "int16_t", "uint16_t", "int", "unsigned", "int64_t", "uint64_t", "e4m3", "e5m2", "f16", "bf16", "tf32", "float", "double"};
-  return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)), std::string(type.indirections, '*'));
+  static constexpr std::array kNames{"void", "bool",     "int8_t",  "uint8_t",  "int16_t", "uint16_t",
+                                     "int",  "unsigned", "int64_t", "uint64_t", "e4m3",    "e5m2",
+                                     "f16",  "bf16",     "tf32",    "float",    "double"};
+  return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)),
+             std::string(type.indirections, '*'));
 }
 
 std::string constant_declaration(Element type, llvm::StringRef name) {
@@ -96,26 +103,38 @@ std::string constant_declaration(Element type, llvm::StringRef name) {
 
 Expr literal(Element type, ir::Constant value) {
   if (type.is_pointer()) {
-    return value.integer == 0 ? call(cat("static_cast<", type_name(type), ">"), {"nullptr"}) : cast(literal(Scalar::I64, value), Scalar::I64, type);
+    return value.integer == 0 ? call(cat("static_cast<", type_name(type), ">"), {"nullptr"})
+                              : cast(literal(Scalar::I64, value), Scalar::I64, type);
   }
   switch (type.scalar) {
-    case Scalar::Bool: return value.integer ? "true" : "false";
-    case Scalar::I32: return value.integer == INT32_MIN ? Expr("INT32_MIN") : number(value.integer);
-    case Scalar::U32: return cat(value.integer, "u");
-    case Scalar::U64: return cat("uint64_t(", static_cast<uint64_t>(value.integer), "u)");
-    case Scalar::F32: return real_literal(static_cast<float>(value.real), "f");
-    case Scalar::F64: return real_literal(value.real, "");
-    default: return type.is_floating() ? cast(literal(Scalar::F32, value), Scalar::F32, type) : call(type_name(type), {number(value.integer)});
+    case Scalar::Bool:
+      return value.integer ? "true" : "false";
+    case Scalar::I32:
+      return value.integer == INT32_MIN ? Expr("INT32_MIN") : number(value.integer);
+    case Scalar::U32:
+      return cat(value.integer, "u");
+    case Scalar::U64:
+      return cat("uint64_t(", static_cast<uint64_t>(value.integer), "u)");
+    case Scalar::F32:
+      return real_literal(static_cast<float>(value.real), "f");
+    case Scalar::F64:
+      return real_literal(value.real, "");
+    default:
+      return type.is_floating() ? cast(literal(Scalar::F32, value), Scalar::F32, type)
+                                : call(type_name(type), {number(value.integer)});
   }
 }
 
 Expr cast(const Expr& value, Element from, Element to) {
   if (from == to) return value;
   if (!is_builtin(from) || !is_builtin(to)) return call(cat("convert<", type_name(to), ">"), {value});
-  if (!to.is_pointer()) return call(type_name(to), {from.is_pointer() && !to.is_bool() && to.bits() < 64 ? call("uint64_t", {value}) : value});
+  if (!to.is_pointer())
+    return call(type_name(to),
+                {from.is_pointer() && !to.is_bool() && to.bits() < 64 ? call("uint64_t", {value}) : value});
   const Expr source = from.is_pointer() || from.bits() == 64 ? value : call("int64_t", {value});
   // Only a C cast also drops const.
-  if (from.is_const && (!to.is_const || to.indirections > 1)) return {cat("(", type_name(to), ")", source.at(Precedence::Unary)), Precedence::Unary};
+  if (from.is_const && (!to.is_const || to.indirections > 1))
+    return {cat("(", type_name(to), ")", source.at(Precedence::Unary)), Precedence::Unary};
   return call(cat("reinterpret_cast<", type_name(to), ">"), {source});
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include <string>
 

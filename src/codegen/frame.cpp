@@ -10,20 +10,31 @@ namespace {
 
 const char* noun_for(Math math) {
   switch (math) {
-    case Math::Add: return "sum";
-    case Math::Sub: return "difference";
-    case Math::Mul: return "product";
+    case Math::Add:
+      return "sum";
+    case Math::Sub:
+      return "difference";
+    case Math::Mul:
+      return "product";
     case Math::Div:
     case Math::FloorDiv:
-    case Math::CeilDiv: return "quotient";
-    case Math::Remainder: return "rest";
-    case Math::Max: return "larger";
-    case Math::Min: return "smaller";
-    case Math::Select: return "chosen";
-    case Math::Offset: return "pointer";
+    case Math::CeilDiv:
+      return "quotient";
+    case Math::Remainder:
+      return "rest";
+    case Math::Max:
+      return "larger";
+    case Math::Min:
+      return "smaller";
+    case Math::Select:
+      return "chosen";
+    case Math::Offset:
+      return "pointer";
     case Math::Convert:
-    case Math::Bitcast: return "converted";
-    default: return "result";
+    case Math::Bitcast:
+      return "converted";
+    default:
+      return "result";
   }
 }
 
@@ -33,11 +44,13 @@ std::string name_for(const Value* value) {
   // A view that the program named has no variable, and passes its name on.
   for (const Value* seen = value;; seen = seen->uses()[0].user->result()) {
     if (!seen->name.empty()) return seen->name;
-    if (seen->uses().size() != 1 || !is_view(*seen->uses()[0].user) || seen->uses()[0].user->result()->type.is_scalar()) break;
+    if (seen->uses().size() != 1 || !is_view(*seen->uses()[0].user) || seen->uses()[0].user->result()->type.is_scalar())
+      break;
   }
   const Op* op = value->op();
   if (!op) return "carried";
-  if (is_access(*op)) return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
+  if (is_access(*op))
+    return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
   if (op->is(OpKind::ReadShared)) return buffer_of(op->operand(0)).name;
   if (op->is(OpKind::Reduce)) return "reduced";
   if (op->is(OpKind::Scan)) return "running";
@@ -68,22 +81,26 @@ Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size) {
 
 Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
   const bool has_own_name = !value->name.empty() || fallback.empty();
-  return variables_[value] = declare(value->element(), has_own_name ? name_for(value) : fallback.str(), value->layout.registers());
+  return variables_[value] =
+             declare(value->element(), has_own_name ? name_for(value) : fallback.str(), value->layout.registers());
 }
 
 void Frame::assign(const Variable& target, const Layout& layout, const Value* source) {
   if (!inlining.is_inlined(source) && variable(source).name.text == target.name.text) return;
-  repeat("r", target.size, 1, [&](const Index& r) { out.line(target[r], " = ", element(source, coordinates(layout, r)), ";"); });
+  repeat("r", target.size, 1,
+         [&](const Index& r) { out.line(target[r], " = ", element(source, coordinates(layout, r)), ";"); });
 }
 
 Variable Frame::in_registers(const Value* value, const Layout& layout, llvm::StringRef wish) {
   // Views that leave each element in its register need no copy.
   const Value* source = value;
   while (source->storage == Storage::Registers && inlining.is_inlined(source) &&
-         (defined_by(source, OpKind::Reshape) || defined_by(source, OpKind::Permute) || defined_by(source, OpKind::Assume))) {
+         (defined_by(source, OpKind::Reshape) || defined_by(source, OpKind::Permute) ||
+          defined_by(source, OpKind::Assume))) {
     source = source->op()->operand(0);
   }
-  if (value->storage == Storage::Registers && value->layout == layout && !inlining.is_inlined(source)) return variable(source);
+  if (value->storage == Storage::Registers && value->layout == layout && !inlining.is_inlined(source))
+    return variable(source);
   const Variable copy = declare(value->element(), wish, layout.registers());
   assign(copy, layout, value);
   return copy;
@@ -93,9 +110,12 @@ const Value* Frame::reusable(llvm::ArrayRef<Inlining::Read> reads, const Value* 
   for (const Inlining::Read& read : reads) {
     const Value* candidate = read.variable;
     const bool is_same_thing = result->name.empty() || result->name == candidate->name || op.is(OpKind::Mma);
-    const auto reads_elsewhere = [&](const Inlining::Read& other) { return other.variable == candidate && !other.is_pointwise; };
-    if (is_same_thing && candidate->storage == Storage::Registers && candidate->type == result->type && candidate->layout == result->layout &&
-        inlining.dies_at(candidate, op) && llvm::none_of(reads, reads_elsewhere)) {
+    const auto reads_elsewhere = [&](const Inlining::Read& other) {
+      return other.variable == candidate && !other.is_pointwise;
+    };
+    if (is_same_thing && candidate->storage == Storage::Registers && candidate->type == result->type &&
+        candidate->layout == result->layout && inlining.dies_at(candidate, op) &&
+        llvm::none_of(reads, reads_elsewhere)) {
       return candidate;
     }
   }
@@ -108,7 +128,8 @@ Variable Frame::initialize(const Value* result, const Value* source, const Op& o
   } else if (const int64_t size = result->layout.registers(); size == 1 || is_zero(source)) {
     const Expr value = size == 1 ? element(source, coordinates(result->layout, 0)) : "{}";
     bind(result, {out.name(name_for(result)), size});
-    out.line(type_name(result->element()), " ", variable(result).name, size > 1 ? cat("[", size, "]") : "", " = ", value, ";");
+    out.line(type_name(result->element()), " ", variable(result).name, size > 1 ? cat("[", size, "]") : "", " = ",
+             value, ";");
     return variable(result);
   } else {
     declare(result);
@@ -128,14 +149,17 @@ Frame::Place Frame::place(const Value* shared, const Coordinates& at) {
 }
 
 Index Frame::digit_value(const Digit& digit, const Index& reg) const {
-  const Index index = digit.owner == Owner::Register ? reg : digit.owner == Owner::Lane ? thread() % kWarpSize : thread() / kWarpSize;
+  const Index index = digit.owner == Owner::Register ? reg
+                      : digit.owner == Owner::Lane   ? thread() % kWarpSize
+                                                     : thread() / kWarpSize;
   return index / digit.stride % digit.extent;
 }
 
 Coordinates Frame::coordinates(const Layout& layout, const Index& reg) const {
   Coordinates at(layout.rank());
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    for (const Digit& digit : llvm::reverse(layout.digits(axis))) at[axis] = at[axis] * digit.extent + digit_value(digit, reg);
+    for (const Digit& digit : llvm::reverse(layout.digits(axis)))
+      at[axis] = at[axis] * digit.extent + digit_value(digit, reg);
   }
   return at;
 }
@@ -155,21 +179,24 @@ Expr Frame::is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const
   return inside;
 }
 
-void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body, int64_t first) {
+void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
+                   int64_t first) {
   if (first >= end) return;
   if (first + step >= end) return body(first);
   // More would not fit the registers anyway, and nvcc takes minutes over it.
   constexpr int64_t kMostUnrolled = 512;
   const std::string name = out.name(wish);
   out.line("#pragma unroll", end > kMostUnrolled ? " 1" : "");
-  out.block(cat("for (int ", name, " = ", first, "; ", name, " < ", end, "; ", step == 1 ? cat("++", name) : cat(name, " += ", step), ")"),
+  out.block(cat("for (int ", name, " = ", first, "; ", name, " < ", end, "; ",
+                step == 1 ? cat("++", name) : cat(name, " += ", step), ")"),
             [&] { body(Index::counter(name, end, step)); });
   out.release(name);
 }
 
 void Frame::barrier(llvm::StringRef reason) {
   const Schedule& schedule = kernel.schedule;
-  const std::string sync = schedule.producer_warps ? cat("sync_threads(1, ", schedule.warps * kWarpSize, ")") : "sync_block()";
+  const std::string sync =
+      schedule.producer_warps ? cat("sync_threads(1, ", schedule.warps * kWarpSize, ")") : "sync_block()";
   out.line(sync, ";  // ", reason);
 }
 

@@ -75,7 +75,9 @@ class Frame {
     Expr tile;
     Index row, column;
 
-    Expr call(llvm::StringRef member) const { return cat(tile, ".", member, "(", row.print(), ", ", column.print(), ")"); }
+    Expr call(llvm::StringRef member) const {
+      return cat(tile, ".", member, "(", row.print(), ", ", column.print(), ")");
+    }
   };
   Place place(const Value* shared, const Coordinates& at);
   Expr member(const Buffer& buffer) const { return "shared." + resources.buffers.at(&buffer); }
@@ -89,7 +91,8 @@ class Frame {
   /// Which registers are no padding; empty if there is none.
   static Expr is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const Coordinates& at);
   /// An unrolled loop from `first` to below `end`; no loop if it has one iteration.
-  void repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body, int64_t first = 0);
+  void repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
+              int64_t first = 0);
   void barrier(llvm::StringRef reason);
 
  private:

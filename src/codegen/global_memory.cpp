@@ -21,7 +21,12 @@ struct Site {
 class AccessWriter {
  public:
   AccessWriter(Frame& frame, const Op& op)
-      : frame_(frame), out_(frame.out), op_(op), attributes_(op.as<AccessAttributes>()), transfer_(attributes_.transfer), access_(access_of(op)) {}
+      : frame_(frame),
+        out_(frame.out),
+        op_(op),
+        attributes_(op.as<AccessAttributes>()),
+        transfer_(attributes_.transfer),
+        access_(access_of(op)) {}
 
   void write() {
     if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
@@ -42,7 +47,9 @@ class AccessWriter {
   }
 
  private:
-  int64_t length(const Dimension& dimension) const { return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis); }
+  int64_t length(const Dimension& dimension) const {
+    return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis);
+  }
 
   const char* position_name(size_t dimension) const {
     const size_t from_end = access_.dimensions.size() - dimension;
@@ -58,7 +65,8 @@ class AccessWriter {
     const Element type = dimension.origin->element();
     if (fits && constant_of(dimension.origin)) return {coordinate.print_after(frame_.widened(dimension.origin)), false};
     const bool is_wide = type != Scalar::I32 || (!fits && length(dimension) > 1);
-    return {coordinate.print_after(cast(frame_.scalar(dimension.origin), type, is_wide ? Scalar::I64 : Scalar::I32)), is_wide};
+    return {coordinate.print_after(cast(frame_.scalar(dimension.origin), type, is_wide ? Scalar::I64 : Scalar::I32)),
+            is_wide};
   }
 
   /// A bound as a signed number.
@@ -66,14 +74,17 @@ class AccessWriter {
     if (beside_i64 && value->element() != Scalar::U64) return frame_.widened(value);
     if (constant_of(value) && frame_.facts.range(value).fits(Scalar::I32)) return frame_.widened(value);
     const Op* widening = frame_.inlining.is_inlined(value) ? defined_by(value, Math::Convert) : nullptr;
-    if (widening && widening->operand(0)->element() == Scalar::I32 && value->element() == Scalar::I64) return frame_.widened(value);
-    return value->element().is_signed_integer() ? frame_.scalar(value) : cast(frame_.scalar(value), value->element(), Scalar::I64);
+    if (widening && widening->operand(0)->element() == Scalar::I32 && value->element() == Scalar::I64)
+      return frame_.widened(value);
+    return value->element().is_signed_integer() ? frame_.scalar(value)
+                                                : cast(frame_.scalar(value), value->element(), Scalar::I64);
   }
 
   Expr offset(const Dimension& dimension, const Expr& place, bool is_wide) {
     if (integer_of(dimension.stride) == 1 || place.text == "0") return place;
     const Range stride = frame_.facts.range(dimension.stride);
-    const bool is_small = !dimension.origin && Range{stride.low * length(dimension), stride.high * length(dimension)}.fits(Scalar::I32);
+    const bool is_small =
+        !dimension.origin && Range{stride.low * length(dimension), stride.high * length(dimension)}.fits(Scalar::I32);
     if (is_small) return binary(place, "*", bound(dimension.stride, false));
     return binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true));
   }
@@ -86,14 +97,16 @@ class AccessWriter {
     for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
       auto [place, is_wide] = position(dimension, at);
       const bool is_checked = dimension.first || dimension.end;
-      if (!place.is_word() && (is_checked || access_.dimensions.size() > 1)) place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_name(number), place);
+      if (!place.is_word() && (is_checked || access_.dimensions.size() > 1))
+        place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_name(number), place);
       if (integer_of(dimension.stride) != 0) site.address = plus(site.address, offset(dimension, place, is_wide));
       if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
       if (!dimension.end) continue;
       if (dimension.axis != transfer_.axis || frame_.facts.divisor(dimension.end) >= transfer_.vector) {
         site.inside = both(site.inside, binary(place, "<", bound(dimension.end, is_wide)));
       } else {
-        const bool may_overflow = !is_wide && frame_.facts.range(dimension.end).low < 0 && dimension.end->element().bits() < 64;
+        const bool may_overflow =
+            !is_wide && frame_.facts.range(dimension.end).low < 0 && dimension.end->element().bits() < 64;
         const Expr end = bound(dimension.end, is_wide);
         site.count = binary(may_overflow ? call("int64_t", {end}) : end, "-", place);
       }
@@ -106,7 +119,9 @@ class AccessWriter {
 
   static Expr pointee(const Expr& address) { return unary("*", address); }
 
-  Expr loaded(const Site& site) { return site.inside.empty() ? pointee(site.address) : conditional(site.inside, pointee(site.address), pad()); }
+  Expr loaded(const Site& site) {
+    return site.inside.empty() ? pointee(site.address) : conditional(site.inside, pointee(site.address), pad());
+  }
 
   void load_scalar() {
     const Expr value = loaded(locate({}));
@@ -129,7 +144,8 @@ class AccessWriter {
   void store(const Variable& registers, const Index& r, const Coordinates& at) {
     const Site site = locate(at);
     const std::string width = cat("<", transfer_.vector, ">");
-    if (!site.count.empty()) return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
+    if (!site.count.empty())
+      return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
     out_.guarded(site.inside, [&] {
       if (transfer_.vector == 1) return out_.line(pointee(site.address), " = ", frame_.element(access_.data, at), ";");
       out_.line(call("store" + width, {site.address, registers.address(r)}), ";");
@@ -142,7 +158,9 @@ class AccessWriter {
     const bool compares = attributes_.atomic == AtomicKind::CompareExchange;
     if (compares) arguments.push_back(frame_.element(access_.expected, at));
     if (attributes_.atomic != AtomicKind::Load) arguments.push_back(frame_.element(access_.data, at));
-    const Expr update = call(cat("atomic_", name_of(attributes_.atomic), "<Order::", name_of(attributes_.order), ", Scope::", name_of(attributes_.scope), ">"), arguments);
+    const Expr update = call(cat("atomic_", name_of(attributes_.atomic), "<Order::", name_of(attributes_.order),
+                                 ", Scope::", name_of(attributes_.scope), ">"),
+                             arguments);
     if (registers.name.empty()) return out_.guarded(site.inside, [&] { out_.line(update, ";"); });
     const Expr skipped = compares ? arguments[1] : literal(access_.element(), {});
     out_.line(registers[r], " = ", site.inside.empty() ? update : conditional(site.inside, update, skipped), ";");
@@ -155,8 +173,11 @@ class AccessWriter {
       const int size = access_.element().bytes();
       const Expr bytes = number(transfer_.vector * size);
       llvm::SmallVector<Expr> arguments{frame_.place(access_.shared, at).call("at"), site.address};
-      const Expr whole = site.count.empty() ? bytes : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
-      if (!site.inside.empty() || !site.count.empty()) arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
+      const Expr whole = site.count.empty()
+                             ? bytes
+                             : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
+      if (!site.inside.empty() || !site.count.empty())
+        arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
       out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
     });
   }

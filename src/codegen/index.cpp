@@ -30,7 +30,8 @@ Index Index::opaque(const Expr& expression) {
 void Index::add(Term term) {
   if (term.modulus <= 1 || term.scale == 0) return;
   const auto continues = [](const Term& low, const Term& high) {
-    return low.kind != Kind::Opaque && low.variable.text == high.variable.text && low.divisor * low.modulus == high.divisor && low.scale * low.modulus == high.scale;
+    return low.kind != Kind::Opaque && low.variable.text == high.variable.text &&
+           low.divisor * low.modulus == high.divisor && low.scale * low.modulus == high.scale;
   };
   for (Term& other : terms_) {
     if (!continues(other, term) && !continues(term, other)) continue;
@@ -60,7 +61,8 @@ Index Index::operator*(int64_t factor) const {
 
 std::pair<Index, Index> Index::split(int64_t divisor) const {
   if (divisor == 1) return {*this, 0};
-  if (has_opaque_part() || constant_ < 0) return {opaque(binary(print(), "/", number(divisor))), opaque(binary(print(), "%", number(divisor)))};
+  if (has_opaque_part() || constant_ < 0)
+    return {opaque(binary(print(), "/", number(divisor))), opaque(binary(print(), "%", number(divisor)))};
   Index high(constant_ / divisor), low(constant_ % divisor);
   int64_t most = low.constant_;
   for (Term term : terms_) {
@@ -71,7 +73,8 @@ std::pair<Index, Index> Index::split(int64_t divisor) const {
     }
     const int64_t below = divisor / term.scale;
     if (divisor % term.scale == 0 && below < term.modulus && (term.modulus % below == 0 || term.is_top())) {
-      high.add({term.kind, term.variable, term.extent, term.step, term.divisor * below, llvm::divideCeilSigned(term.modulus, below), 1});
+      high.add({term.kind, term.variable, term.extent, term.step, term.divisor * below,
+                llvm::divideCeilSigned(term.modulus, below), 1});
       term.modulus = below;
     }
     most += (term.modulus - 1) * term.scale;
@@ -92,7 +95,8 @@ Index Index::without_lanes() const {
   for (Term term : terms_) {
     if (term.kind != Kind::Thread) continue;
     const int64_t lanes = std::max<int64_t>(kWarpSize / term.divisor, 1);
-    rest.add({term.kind, term.variable, term.extent, 1, term.divisor * lanes, term.modulus / lanes, term.scale * lanes});
+    rest.add(
+        {term.kind, term.variable, term.extent, 1, term.divisor * lanes, term.modulus / lanes, term.scale * lanes});
   }
   return rest;
 }
@@ -124,7 +128,9 @@ Expr Index::Term::print() const {
 
 Expr Index::print_after(Expr start) const {
   auto terms = terms_;
-  const auto place = [](const Term& term) { return std::tuple(term.kind != Kind::Opaque, -term.scale, term.variable.text); };
+  const auto place = [](const Term& term) {
+    return std::tuple(term.kind != Kind::Opaque, -term.scale, term.variable.text);
+  };
   llvm::sort(terms, [&](const Term& a, const Term& b) { return place(a) < place(b); });
   for (const Term& term : terms) start = plus(start, term.print());
   if (start.empty() || start.text == "0") return number(constant_);

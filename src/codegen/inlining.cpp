@@ -60,7 +60,8 @@ void Inlining::add_reads(const Value* value, bool is_pointwise, llvm::SmallVecto
   if (!value) return;
   if (!is_inlined(value)) return found.push_back({value, is_pointwise});
   const Op& op = *value->op();
-  for (const Value* operand : op.operands()) add_reads(operand, is_pointwise && (op.is(OpKind::Elementwise) || op.is(OpKind::Assume)), found);
+  for (const Value* operand : op.operands())
+    add_reads(operand, is_pointwise && (op.is(OpKind::Elementwise) || op.is(OpKind::Assume)), found);
 }
 
 llvm::SmallVector<Inlining::Read> Inlining::reads(const Value* value) const {

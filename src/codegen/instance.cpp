@@ -14,7 +14,8 @@ std::string formatted(const std::string& code) {
   style.ColumnLimit = 120;
   style.DerivePointerAlignment = false;
   style.BreakStringLiterals = false;
-  auto result = clang::tooling::applyAllReplacements(code, clang::format::reformat(style, code, {clang::tooling::Range(0, code.size())}));
+  auto result = clang::tooling::applyAllReplacements(
+      code, clang::format::reformat(style, code, {clang::tooling::Range(0, code.size())}));
   if (!result) throw ir::InternalError(llvm::toString(result.takeError()));
   return *result;
 }
@@ -23,10 +24,18 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
   std::vector<VariantNames> names;
   for (const auto& variant : instance.variants) {
     const auto same_target = [&](const auto& other) { return &other->target() == &variant->target(); };
-    const bool is_alone = llvm::count_if(instance.variants, same_target) == 1, is_fast = variant->schedule.is_conditional();
+    const bool is_alone = llvm::count_if(instance.variants, same_target) == 1,
+               is_fast = variant->schedule.is_conditional();
     const std::string target = has_several_targets ? cat("_", variant->target().name) : "";
-    names.push_back({out.name(cat(instance.variants.front()->signature.name, is_alone ? "_kernel" : is_fast ? "_fast" : "_general", target)),
-                     out.name(cat(is_alone ? "" : is_fast ? "Fast" : "General", "Shared", target))});
+    names.push_back({out.name(cat(instance.variants.front()->signature.name,
+                                  is_alone  ? "_kernel"
+                                  : is_fast ? "_fast"
+                                            : "_general",
+                                  target)),
+                     out.name(cat(is_alone  ? ""
+                                  : is_fast ? "Fast"
+                                            : "General",
+                                  "Shared", target))});
   }
   return names;
 }
@@ -37,7 +46,10 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   Writer out(options);
   Constants constants;
   const std::string space = instance.identifier + "_kernels";
-  out.line("// ", comment_text(signature.display_name), signature.location ? cat(", from ", comment_text(llvm::sys::path::filename(signature.location->file)), ":", signature.location->line) : "");
+  out.line("// ", comment_text(signature.display_name),
+           signature.location ? cat(", from ", comment_text(llvm::sys::path::filename(signature.location->file)), ":",
+                                    signature.location->line)
+                              : "");
   out.line("namespace ", space, " {");
   out.blank_line();
   for (const auto& variant : instance.variants) constants.declare(*variant, out);
@@ -73,14 +85,16 @@ std::string includes_for(const llvm::StringSet<>& words) {
 
 std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options) {
   if (instances.empty()) return {};
-  const std::string code = join(instances, "\n", [&](const Instance& instance) { return print_instance(instance, options); });
+  const std::string code =
+      join(instances, "\n", [&](const Instance& instance) { return print_instance(instance, options); });
   llvm::StringSet<> words;
   collect_words(code, words);
   std::string preamble = includes_for(words);
-  for (const std::string& macro : options.user_macros) {
+  for (const std::string& macro : options.macros) {
     if (words.contains(macro)) preamble += cat("#undef ", macro, "\n");
   }
-  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\ninline namespace {\n\n", code, "\n}  // namespace\n}  // namespace tile2cu::runtime\n");
+  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\ninline namespace {\n\n", code,
+             "\n}  // namespace\n}  // namespace tile2cu::runtime\n");
 }
 
 }  // namespace tile2cu::codegen

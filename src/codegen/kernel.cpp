@@ -15,29 +15,40 @@ std::string summary(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
   std::vector<std::string> parts;
   if (schedule.persistent) parts.emplace_back("persistent");
-  parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ", schedule.producer_warps == 1 ? "warp" : "warpgroup") : counted(schedule.warps, "warp"));
+  parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
+                                                schedule.producer_warps == 1 ? "warp" : "warpgroup")
+                                          : counted(schedule.warps, "warp"));
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;
   walk(kernel.body, [&](Op& op) {
     if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
-      features.insert(counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
+      features.insert(
+          counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
     } else if (op.is(OpKind::TmaStore)) {
       features.insert("TMA stores");
     } else if (op.is(OpKind::Mma)) {
       const MmaUnit unit = op.as<Product>().unit;
-      features.insert(unit == MmaUnit::Warpgroup ? "wgmma" : unit == MmaUnit::Warp ? "mma.sync" : "products without tensor cores");
+      features.insert(unit == MmaUnit::Warpgroup ? "wgmma"
+                      : unit == MmaUnit::Warp    ? "mma.sync"
+                                                 : "products without tensor cores");
     } else if (is_access(op) && op.as<AccessAttributes>().transfer.vector > 1) {
-      features.insert(cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
+      features.insert(
+          cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
     }
   });
   llvm::append_range(parts, features);
-  parts.push_back(cat(schedule.shared_bytes ? counted(schedule.shared_bytes, "byte") + " of" : "no", schedule.uses_workspace ? " workspace in global memory" : " shared memory"));
+  parts.push_back(cat(schedule.shared_bytes ? counted(schedule.shared_bytes, "byte") + " of" : "no",
+                      schedule.uses_workspace ? " workspace in global memory" : " shared memory"));
   return join(parts, "; ");
 }
 
 class KernelWriter {
  public:
   KernelWriter(Writer& out, const Kernel& kernel, const VariantNames& names, const Constants& constants)
-      : out_(out), kernel_(kernel), schedule_(kernel.schedule), names_(names), frame_(kernel, Inlining(kernel.body), constants, out) {}
+      : out_(out),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        names_(names),
+        frame_(kernel, Inlining(kernel.body), constants, out) {}
 
   void write(bool has_other_targets) {
     if (schedule_.shared_bytes) out_.block("struct " + names_.shared_struct, [&] { write_members(); }, ";");
@@ -57,14 +68,19 @@ class KernelWriter {
  private:
   void write_member(const Buffer& buffer) {
     const Shape& shape = buffer.type.shape;
-    const auto length = [&](int axis, int64_t value) { return shape[axis] == value ? frame_.constants.length(kernel_, shape, axis) : number(value); };
+    const auto length = [&](int axis, int64_t value) {
+      return shape[axis] == value ? frame_.constants.length(kernel_, shape, axis) : number(value);
+    };
     const auto* row_axis = llvm::find_if(buffer.order, [&](int axis) { return shape[axis] > 1; });
     const bool is_tile = buffer.is_operand || buffer.type.size() > 64;
-    const Expr rows = is_tile && row_axis < buffer.order.end() - 1 ? length(*row_axis, buffer.rows()) : number(buffer.rows());
-    Expr columns = is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
+    const Expr rows =
+        is_tile && row_axis < buffer.order.end() - 1 ? length(*row_axis, buffer.rows()) : number(buffer.rows());
+    Expr columns =
+        is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
     columns = plus(columns, number(buffer.padding));
     const std::string& name = frame_.resources.buffers[&buffer] = out_.name(buffer.name);
-    out_.line("SharedTile<", type_name(buffer.type.element), ", ", rows, ", ", columns, buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", name,
+    out_.line("SharedTile<", type_name(buffer.type.element), ", ", rows, ", ", columns,
+              buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", name,
               buffer.stages > 1 ? cat("[", buffer.stages, "]") : "", ";");
   }
 
@@ -80,13 +96,17 @@ class KernelWriter {
         write_all(area);
         continue;
       }
-      out_.block("union", [&] {
-        for (auto left = area; !left.empty();) {
-          const auto overlay = left.take_while([&](const Buffer* buffer) { return buffer->overlay == left.front()->overlay; });
-          left = left.drop_front(overlay.size());
-          overlay.size() == 1 ? write_all(overlay) : out_.block("struct", [&] { write_all(overlay); }, ";");
-        }
-      }, ";");
+      out_.block(
+          "union",
+          [&] {
+            for (auto left = area; !left.empty();) {
+              const auto overlay =
+                  left.take_while([&](const Buffer* buffer) { return buffer->overlay == left.front()->overlay; });
+              left = left.drop_front(overlay.size());
+              overlay.size() == 1 ? write_all(overlay) : out_.block("struct", [&] { write_all(overlay); }, ";");
+            }
+          },
+          ";");
     }
     for (const Ring& ring : schedule_.rings) {
       const std::string prefix = ring.name.empty() ? "" : ring.name + "_";
@@ -98,7 +118,8 @@ class KernelWriter {
   /// nvcc takes `__restrict__` on a pointer that the kernel never writes through to mean that no other block does.
   bool may_restrict(const Value* parameter) const {
     return parameter->element().is_pointer() && kernel_.signature.parameters[parameter->index()].is_restrict &&
-           llvm::none_of(collect(kernel_.body, OpKind::Atomic), [](const Op* op) { return is_ordering(*op); }) && !is_shared_between_threads(parameter);
+           llvm::none_of(collect(kernel_.body, OpKind::Atomic), [](const Op* op) { return is_ordering(*op); }) &&
+           !is_shared_between_threads(parameter);
   }
 
   /// Whether threads exchange data through it, across barriers that `__restrict__` would let nvcc ignore.
@@ -116,33 +137,42 @@ class KernelWriter {
     for (const Value* parameter : kernel_.body.arguments()) {
       const std::string& name = taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name));
       frame_.bind(parameter, {name});
-      parameters.push_back(cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
+      parameters.push_back(
+          cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
     }
     std::vector<std::string> leading;
     for (const TensorMap& map : schedule_.maps) {
-      leading.push_back("const __grid_constant__ TensorMap " + (frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name))));
+      leading.push_back("const __grid_constant__ TensorMap " +
+                        (frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name))));
     }
     if (schedule_.persistent) leading.emplace_back("dim3 grid");
     if (schedule_.uses_workspace) leading.push_back(names_.shared_struct + "* workspace");
     llvm::append_range(leading, parameters);
-    return cat("__global__ __launch_bounds__(", schedule_.threads(), schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(", join(leading, ", "), ")");
+    return cat("__global__ __launch_bounds__(", schedule_.threads(),
+               schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",
+               join(leading, ", "), ")");
   }
 
   void write_prologue() {
     if (schedule_.shared_bytes) {
-      out_.optional_line("shared", cat("auto& shared = ", schedule_.uses_workspace ? "workspace[blockIdx.x]" : cat("shared_memory<", names_.shared_struct, ">()"), ";"));
+      out_.optional_line("shared", cat("auto& shared = ",
+                                       schedule_.uses_workspace ? "workspace[blockIdx.x]"
+                                                                : cat("shared_memory<", names_.shared_struct, ">()"),
+                                       ";"));
     }
     // ptxas must see that the branch into a role, and the descriptors of wgmma, are the same in all lanes.
     const auto is_wgmma = [](const Op* op) { return op->as<Product>().unit == MmaUnit::Warpgroup; };
     const bool needs_uniform = schedule_.producer_warps || llvm::any_of(collect(kernel_.body, OpKind::Mma), is_wgmma);
     out_.optional_line("thread", "const int thread = threadIdx.x;");
-    out_.optional_line("warp", needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
+    out_.optional_line("warp",
+                       needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
     out_.optional_line("lane", "const int lane = thread % 32;");
     if (schedule_.rings.empty()) return;
 
     out_.blank_line();
     out_.guarded("thread == 0", [&] {
-      for (const TensorMap& map : schedule_.maps) out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
+      for (const TensorMap& map : schedule_.maps)
+        out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
       for (const Ring& ring : schedule_.rings) {
         const auto& names = frame_.resources.rings.at(&ring);
         frame_.repeat("stage", ring.stages, 1, [&](const Index& stage) {
@@ -155,7 +185,8 @@ class KernelWriter {
     out_.line("sync_block();  // the barriers are initialised");
     out_.blank_line();
     for (const Ring& ring : schedule_.rings) {
-      const std::string& position = frame_.resources.rings[&ring].position = out_.name(ring.name.empty() ? "ring" : ring.name + "_ring");
+      const std::string& position = frame_.resources.rings[&ring].position =
+          out_.name(ring.name.empty() ? "ring" : ring.name + "_ring");
       out_.line("Ring<", ring.stages, "> ", position, ";");
     }
   }
@@ -164,13 +195,16 @@ class KernelWriter {
     const auto& role = op.as<RoleAttributes>();
     out_.line("// The ", role.name, role.single_thread ? ": one thread issues the loads." : ".");
     if (role.registers) out_.line(role.single_thread ? "shrink_registers<" : "grow_registers<", role.registers, ">();");
-    out_.guarded(role.single_thread ? cat("thread == ", role.first_warp * kWarpSize) : "", [&] { write_block(frame_, op.region()); });
+    out_.guarded(role.single_thread ? cat("thread == ", role.first_warp * kWarpSize) : "",
+                 [&] { write_block(frame_, op.region()); });
   }
 
   void write_roles() {
     const std::vector<Op*> roles = collect(kernel_.body, OpKind::Role);
     if (roles.empty()) return write_block(frame_, kernel_.body);
-    out_.if_else(cat("warp >= ", roles[0]->as<RoleAttributes>().first_warp), [&] { write_role(*roles[0]); }, [&] { write_role(*roles[1]); });
+    out_.if_else(
+        cat("warp >= ", roles[0]->as<RoleAttributes>().first_warp), [&] { write_role(*roles[0]); },
+        [&] { write_role(*roles[1]); });
   }
 
   Writer& out_;
@@ -182,7 +216,8 @@ class KernelWriter {
 
 }  // namespace
 
-void write_kernel(Writer& out, const Kernel& kernel, const VariantNames& names, const Constants& constants, bool has_other_targets) {
+void write_kernel(Writer& out, const Kernel& kernel, const VariantNames& names, const Constants& constants,
+                  bool has_other_targets) {
   KernelWriter(out, kernel, names, constants).write(has_other_targets);
 }
 

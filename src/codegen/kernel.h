@@ -11,6 +11,7 @@ struct VariantNames {
 
 /// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the
 /// parameters of the body.
-void write_kernel(Writer& out, const ir::Kernel& kernel, const VariantNames& names, const Constants& constants, bool has_other_targets);
+void write_kernel(Writer& out, const ir::Kernel& kernel, const VariantNames& names, const Constants& constants,
+                  bool has_other_targets);
 
 }  // namespace tile2cu::codegen

@@ -11,9 +11,10 @@ namespace {
 bool is_same_type(llvm::StringRef spelled, Element type) {
   std::string words = spelled.str();
   llvm::erase(words, ' ');
-  const std::pair<const char*, const char*> kAliases[] = {
-      {"::__nv_bfloat16", "bf16"}, {"::__half", "f16"}, {"::__nv_fp8_e4m3", "e4m3"}, {"::__nv_fp8_e5m2", "e5m2"},
-      {"unsignedint", "unsigned"}, {"unsignedchar", "uint8_t"}, {"unsignedshort", "uint16_t"}, {"__restrict", ""}};
+  const std::pair<const char*, const char*> kAliases[] = {{"::__nv_bfloat16", "bf16"},   {"::__half", "f16"},
+                                                          {"::__nv_fp8_e4m3", "e4m3"},   {"::__nv_fp8_e5m2", "e5m2"},
+                                                          {"unsignedint", "unsigned"},   {"unsignedchar", "uint8_t"},
+                                                          {"unsignedshort", "uint16_t"}, {"__restrict", ""}};
   for (const auto& [from, to] : kAliases) {
     if (const size_t at = words.find(from); at != std::string::npos) words.replace(at, strlen(from), to);
   }
@@ -24,15 +25,19 @@ bool is_same_type(llvm::StringRef spelled, Element type) {
 
 class LauncherWriter {
  public:
-  LauncherWriter(Writer& out, const Instance& instance, const Constants& constants) : out_(out), instance_(instance), constants_(constants) {}
+  LauncherWriter(Writer& out, const Instance& instance, const Constants& constants)
+      : out_(out), instance_(instance), constants_(constants) {}
 
   void write(llvm::ArrayRef<VariantNames> names, const std::string& space) {
     std::vector<std::string> taken, parameters{instance_.tag};
-    for (const HostParameter& parameter : instance_.parameters) taken.push_back(out_.name(parameter.name.empty() ? "argument" : parameter.name));
+    for (const HostParameter& parameter : instance_.parameters)
+      taken.push_back(out_.name(parameter.name.empty() ? "argument" : parameter.name));
     launch_ = out_.name("configuration");
     parameters.push_back("const Launch& " + launch_);
     for (const auto [parameter, name] : llvm::zip(instance_.parameters, taken)) {
-      parameters.push_back(cat(is_declarator_simple(parameter.type) ? parameter.type : cat("std::type_identity_t<", parameter.type, ">"), " ", name));
+      parameters.push_back(
+          cat(is_declarator_simple(parameter.type) ? parameter.type : cat("std::type_identity_t<", parameter.type, ">"),
+              " ", name));
     }
     out_.block(cat("[[maybe_unused]] void launch(", join(parameters, ", "), ")"), [&] {
       out_.line("using namespace ", space, ";");
@@ -50,22 +55,29 @@ class LauncherWriter {
     const Kernel& kernel = *instance_.variants.front();
     for (const auto [value, parameter] : llvm::zip(kernel.body.arguments(), kernel.signature.parameters)) {
       const std::string& source = sources[parameter.source_index];
-      const bool is_whole = !parameter.byte_offset && is_same_type(instance_.parameters[parameter.source_index].type, value->element());
-      const Expr part = call(cat("field<", type_name(value->element()), ">"), {source, number(parameter.byte_offset.value_or(0))});
-      arguments_.push_back(is_whole ? Expr(source) : out_.declare(value->element(), parameter.byte_offset ? value->name : source + "_value", part));
+      const bool is_whole =
+          !parameter.byte_offset && is_same_type(instance_.parameters[parameter.source_index].type, value->element());
+      const Expr part =
+          call(cat("field<", type_name(value->element()), ">"), {source, number(parameter.byte_offset.value_or(0))});
+      arguments_.push_back(
+          is_whole ? Expr(source)
+                   : out_.declare(value->element(), parameter.byte_offset ? value->name : source + "_value", part));
     }
   }
 
   void write_targets(llvm::ArrayRef<VariantNames> names) {
     std::map<int, std::vector<size_t>, std::greater<>> by_target;
-    for (const auto [index, variant] : llvm::enumerate(instance_.variants)) by_target[variant->target().arch].push_back(index);
+    for (const auto [index, variant] : llvm::enumerate(instance_.variants))
+      by_target[variant->target().arch].push_back(index);
     for (const auto& [arch, variants] : by_target) {
       const auto write_all = [&] {
-        for (const size_t index : variants) write_variant(*instance_.variants[index], names[index], by_target.size() > 1);
+        for (const size_t index : variants)
+          write_variant(*instance_.variants[index], names[index], by_target.size() > 1);
       };
       // The oldest target also serves newer devices, through its PTX.
       const bool is_exact = instance_.variants[variants.front()]->target().has_wgmma;
-      out_.guarded(arch == by_target.rbegin()->first ? "" : cat("device_arch() ", is_exact ? "==" : ">=", " ", arch), write_all);
+      out_.guarded(arch == by_target.rbegin()->first ? "" : cat("device_arch() ", is_exact ? "==" : ">=", " ", arch),
+                   write_all);
     }
   }
 
@@ -78,34 +90,48 @@ class LauncherWriter {
     if (promise.highest) condition = both(condition, binary(value, "<=", number(*promise.highest)));
     if (promise.divisor == 1) return condition;
     const Expr divisor = number(promise.divisor);
-    return both(condition, assumption.value->element().is_pointer() ? call("is_aligned", {value, divisor}) : binary(binary(value, "%", divisor), "==", "0"));
+    return both(condition, assumption.value->element().is_pointer() ? call("is_aligned", {value, divisor})
+                                                                    : binary(binary(value, "%", divisor), "==", "0"));
   }
 
   static Expr encode(Frame& frame, const TensorMap& map, const Expr& name) {
     const auto list = [&](llvm::ArrayRef<Value*> values) {
-      return cat("{", join(values, ", ", [&](const Value* value) { return value->element() == Scalar::U64 ? call("int64_t", {frame.scalar(value)}) : frame.widened(value); }), "}");
+      return cat("{",
+                 join(values, ", ",
+                      [&](const Value* value) {
+                        return value->element() == Scalar::U64 ? call("int64_t", {frame.scalar(value)})
+                                                               : frame.widened(value);
+                      }),
+                 "}");
     };
-    return call("encode_tensor_map", {name, frame.scalar(map.base), list(map.extents), list(map.strides), cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
+    return call("encode_tensor_map", {name, frame.scalar(map.base), list(map.extents), list(map.strides),
+                                      cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
   }
 
   void write_variant(const Kernel& kernel, const VariantNames& names, bool must_return) {
     const Schedule& schedule = kernel.schedule;
     Frame frame(kernel, Inlining::everything(schedule.host), constants_, out_);
-    for (const auto [parameter, argument] : llvm::zip(schedule.host.arguments(), arguments_)) frame.bind(parameter, {argument});
+    for (const auto [parameter, argument] : llvm::zip(schedule.host.arguments(), arguments_))
+      frame.bind(parameter, {argument});
     Expr condition;
     for (const Assumption& assumption : schedule.assumptions) condition = both(condition, holds(frame, assumption));
     const Expr blocks = cat("block_count(", launch_, ".grid)"), fits = binary(blocks, "<=", "INT32_MAX");
     if (schedule.persistent && !schedule.uses_workspace) condition = both(condition, fits);
     llvm::SmallVector<Expr> leading;
-    for (const TensorMap& map : schedule.maps) condition = both(condition, encode(frame, map, leading.emplace_back(out_.name(map.name))));
+    for (const TensorMap& map : schedule.maps)
+      condition = both(condition, encode(frame, map, leading.emplace_back(out_.name(map.name))));
     if (!leading.empty()) out_.line("TensorMap ", join(leading, ", "), ";");
 
     out_.guarded(condition, [&] {
-      const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace ? cat("sizeof(", names.shared_struct, ")") : "0";
+      const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace
+                                                                   ? cat("sizeof(", names.shared_struct, ")")
+                                                                   : "0";
       Expr grid = launch_ + ".grid";
       if (schedule.persistent) {
         leading.push_back(grid);
-        grid = out_.declare(Scalar::U32, "blocks", call("min<uint64_t>", {blocks, call(cat("resident_blocks<", names.function, ">"), {threads, bytes})}));
+        grid = out_.declare(
+            Scalar::U32, "blocks",
+            call("min<uint64_t>", {blocks, call(cat("resident_blocks<", names.function, ">"), {threads, bytes})}));
       }
       if (schedule.uses_workspace) {
         out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
@@ -116,7 +142,8 @@ class LauncherWriter {
       llvm::SmallVector<Expr> arguments{cat("{", grid, ", ", threads, ", ", bytes, "}"), launch_ + ".stream"};
       arguments.append(leading);
       arguments.append(arguments_);
-      out_.line(must_return || !condition.empty() ? "return " : "", call(cat("start_kernel<", names.function, ">"), arguments), ";");
+      out_.line(must_return || !condition.empty() ? "return " : "",
+                call(cat("start_kernel<", names.function, ">"), arguments), ";");
     });
   }
 
@@ -129,7 +156,8 @@ class LauncherWriter {
 
 }  // namespace
 
-void write_launcher(Writer& out, const Instance& instance, llvm::ArrayRef<VariantNames> names, const Constants& constants, const std::string& space) {
+void write_launcher(Writer& out, const Instance& instance, llvm::ArrayRef<VariantNames> names,
+                    const Constants& constants, const std::string& space) {
   LauncherWriter(out, instance, constants).write(names, space);
 }
 

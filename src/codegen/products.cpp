@@ -8,8 +8,15 @@ namespace {
 class ProductWriter {
  public:
   ProductWriter(Frame& frame, const Op& op)
-      : frame_(frame), out_(frame.out), op_(op), product_(op.as<Product>()), a_(op.operand(0)), b_(op.operand(1)), layout_(op.result()->layout),
-        depth_(a_->shape().back()), k_step_(32 / a_->element().bytes()) {}
+      : frame_(frame),
+        out_(frame.out),
+        op_(op),
+        product_(op.as<Product>()),
+        a_(op.operand(0)),
+        b_(op.operand(1)),
+        layout_(op.result()->layout),
+        depth_(a_->shape().back()),
+        k_step_(32 / a_->element().bytes()) {}
 
   void write() {
     if (product_.from_registers) pack_fragments();
@@ -24,7 +31,8 @@ class ProductWriter {
 
  private:
   std::string operand_types() const {
-    return a_->element() == b_->element() ? type_name(a_->element()) : cat(type_name(a_->element()), ", ", type_name(b_->element()));
+    return a_->element() == b_->element() ? type_name(a_->element())
+                                          : cat(type_name(a_->element()), ", ", type_name(b_->element()));
   }
 
   Index warp() const { return frame_.thread() / kWarpSize; }
@@ -36,7 +44,9 @@ class ProductWriter {
     out_.line("pack<", values.size, ">(", fragments_.name, ", ", values.name, ");");
   }
 
-  Expr packed_fragment(const Index& block, const Index& k) const { return fragments_.address(block * (depth_ / 4) + k / 4); }
+  Expr packed_fragment(const Index& block, const Index& k) const {
+    return fragments_.address(block * (depth_ / 4) + k / 4);
+  }
 
   void on_threads() {
     const Element type = op_.result()->element();
@@ -47,8 +57,10 @@ class ProductWriter {
         const Coordinates at = frame_.coordinates(layout_, r);
         Coordinates in_a = at, in_b = at;
         in_a[at.size() - 1] = in_b[at.size() - 2] = Index::counter(name, depth_);
-        const Expr term = binary(cast(frame_.element(a_, in_a), a_->element(), type), "*", cast(frame_.element(b_, in_b), b_->element(), type));
-        out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at), [&] { out_.line(sum_[r], " += ", term, ";"); });
+        const Expr term = binary(cast(frame_.element(a_, in_a), a_->element(), type), "*",
+                                 cast(frame_.element(b_, in_b), b_->element(), type));
+        out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at),
+                     [&] { out_.line(sum_[r], " += ", term, ";"); });
       });
     });
     out_.release(name);
@@ -60,7 +72,8 @@ class ProductWriter {
     const bool transposed = !is_k_major(tile, 1 - static_cast<int>(operand));
     Index& stored_row = transposed ? along : across;
     stored_row = stored_row + frame_.thread() % 8;
-    const Expr row = frame_.place(tile, operand == 0 ? Coordinates{across, along} : Coordinates{along, across}).call("at");
+    const Expr row =
+        frame_.place(tile, operand == 0 ? Coordinates{across, along} : Coordinates{along, across}).call("at");
     out_.line("load_matrices<", matrices, transposed ? ", true" : "", ">(", registers, ", ", row, ");");
   }
 
@@ -78,11 +91,13 @@ class ProductWriter {
       }
       frame_.repeat("n", columns_ / 8, pair, [&](const Index& n) {
         const Variable b = frame_.declare(Scalar::U32, buffer_of(b_).name + "_fragments", 2 * pair);
-        load_fragment(b.name, 1, static_cast<int>(2 * pair), first_column() + n * 8 + (pair == 2 ? upper_pair * 8 : 0), k + odd_matrix * (k_step_ / 2));
+        load_fragment(b.name, 1, static_cast<int>(2 * pair), first_column() + n * 8 + (pair == 2 ? upper_pair * 8 : 0),
+                      k + odd_matrix * (k_step_ / 2));
         frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
           for (int64_t half = 0; half < pair; ++half) {
             const Expr left = product_.from_registers ? packed_fragment(m, k) : a.address(m * 4);
-            out_.line("mma_sync<", operand_types(), ">(", sum_.address(m * (columns_ / 2) + (n + half) * 4), ", ", left, ", ", b.address(2 * half), ");");
+            out_.line("mma_sync<", operand_types(), ">(", sum_.address(m * (columns_ / 2) + (n + half) * 4), ", ", left,
+                      ", ", b.address(2 * half), ");");
           }
         });
       });
@@ -93,7 +108,8 @@ class ProductWriter {
     const bool a_k_major = product_.from_registers || is_k_major(a_, 1), b_k_major = is_k_major(b_, 0);
     std::string instruction = cat("wgmma<", columns_, ", ", operand_types());
     if (!a_k_major || !b_k_major) {
-      instruction = cat("wgmma<", columns_, ", ", type_name(a_->element()), ", ", type_name(b_->element()), ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
+      instruction = cat("wgmma<", columns_, ", ", type_name(a_->element()), ", ", type_name(b_->element()),
+                        ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
     }
     // Ordinary writes to its registers must stay on this side of the fence.
     if (product_.from_registers) out_.line("pin(", fragments_.name, ");");
@@ -104,7 +120,8 @@ class ProductWriter {
         const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
         llvm::SmallVector<Expr> arguments{
             sum_.address(m * (columns_ / 2)),
-            product_.from_registers ? packed_fragment(m, k) : frame_.place(a_, {row, k}).call(a_k_major ? "k_major" : "mn_major"),
+            product_.from_registers ? packed_fragment(m, k)
+                                    : frame_.place(a_, {row, k}).call(a_k_major ? "k_major" : "mn_major"),
             frame_.place(b_, {k, first_column()}).call(b_k_major ? "k_major" : "mn_major")};
         if (starts_afresh_) arguments.push_back(k.is_zero() ? Expr("false") : binary(k.print(), ">", "0"));
         out_.line(call(instruction + ">", arguments), ";");

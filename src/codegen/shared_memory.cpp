@@ -19,9 +19,11 @@ void write_matrices(Frame& frame, const Op& op, const Variable& registers) {
 }
 
 /// The ring position's stage, which then moves on.
-void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers, const char* parity) {
+void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers,
+                const char* parity) {
   const Ring& ring = *op.as<RingRef>().ring;
-  const Expr stage = frame.out.declare(Scalar::I32, ring.name.empty() ? "stage" : ring.name + "_stage", position + ".stage");
+  const Expr stage =
+      frame.out.declare(Scalar::I32, ring.name.empty() ? "stage" : ring.name + "_stage", position + ".stage");
   frame.bind(op.result(), {stage});
   frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
   frame.out.line(position, ".advance();");
@@ -45,12 +47,17 @@ void write_shared_transfer(Frame& frame, const Op& op) {
   out.guarded(reads ? Expr() : frame.is_owner(transfer.layout), [&] {
     frame.repeat("r", transfer.layout.registers(), transfer.vector, [&](const Index& r) {
       const Coordinates at = frame.coordinates(transfer.layout, r);
-      const Expr address = frame.place(shared, at).call("at"), inside = Frame::is_inside(transfer.layout, shared->shape(), at);
+      const Expr address = frame.place(shared, at).call("at"),
+                 inside = Frame::is_inside(transfer.layout, shared->shape(), at);
       const std::string width = cat("<", transfer.vector, ">");
-      if (reads && !inside.empty()) return out.line(call("load_if" + width, {registers.address(r), address, inside, literal(shared->element(), {})}), ";");
+      if (reads && !inside.empty())
+        return out.line(
+            call("load_if" + width, {registers.address(r), address, inside, literal(shared->element(), {})}), ";");
       out.guarded(inside, [&] {
         if (transfer.vector > 1) {
-          out.line(reads ? call("load" + width, {registers.address(r), address}) : call("store" + width, {address, registers.address(r)}), ";");
+          out.line(reads ? call("load" + width, {registers.address(r), address})
+                         : call("store" + width, {address, registers.address(r)}),
+                   ";");
         } else if (reads) {
           out.line(registers[r], " = *", address, ";");
         } else {
@@ -73,12 +80,15 @@ void write_tma(Frame& frame, const Op& op) {
     llvm::SmallVector<Expr> arguments{map, start};
     if (!stores) {
       const Expr stage = frame.scalar(slot_of(access.shared)->operand(0));
-      arguments = {start, map, cat("shared.", frame.resources.rings.at(buffer_of(access.shared).ring).full, "[", stage, "]")};
+      arguments = {start, map,
+                   cat("shared.", frame.resources.rings.at(buffer_of(access.shared).ring).full, "[", stage, "]")};
     }
     for (const int index : transfer.map_order) {
       const Dimension& dimension = access.dimensions[index];
       const Index inside = dimension.axis < 0 ? Index() : corner[dimension.axis];
-      arguments.push_back(inside.print_after(!dimension.origin ? Expr() : inside.is_zero() ? frame.widened(dimension.origin) : frame.scalar(dimension.origin)));
+      arguments.push_back(inside.print_after(!dimension.origin  ? Expr()
+                                             : inside.is_zero() ? frame.widened(dimension.origin)
+                                                                : frame.scalar(dimension.origin)));
     }
     frame.out.line(call(stores ? "tma_store" : "tma_load", arguments), ";");
   };
@@ -110,7 +120,8 @@ void write_ring_step(Frame& frame, const Op& op) {
   if (op.is(OpKind::RingWait)) return take_stage(frame, op, names.position, names.full, "");
   if (op.is(OpKind::RingAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
-    return frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", ring.bytes, ");");
+    return frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", ring.bytes,
+                          ");");
   }
   if (ring.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");
   frame.out.line("if (lane == 0) shared.", names.empty, "[", frame.scalar(op.operand(0)), "].arrive();");

@@ -9,7 +9,8 @@ namespace tile2cu::codegen {
 /// All operations but the final yield.
 void write_block(Frame& frame, const Block& block);
 /// Assigns all at once: no target changes before every source is read. The targets are laid out `like` those values.
-void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like, llvm::ArrayRef<Value*> sources);
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
+                       llvm::ArrayRef<Value*> sources);
 
 // global_memory.cpp
 void write_access(Frame& frame, const Op& op);

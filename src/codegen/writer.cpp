@@ -14,14 +14,19 @@ bool is_reserved(llvm::StringRef name) {
   static const llvm::StringSet<> kReserved = [] {
     llvm::StringSet<> words;
     collect_words(
-        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap next_index clamp_count "
+        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap "
+        "next_index clamp_count "
         "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t convert bit_cast "
-        "load store load_if load_first store_first copy_async copy_commit copy_wait load_matrices store_matrices pack pin "
-        "shuffle shuffle_xor shuffle_up sync_block sync_threads sync_warp sync_cluster cluster_rank warp_uniform shared_memory flush_subnormal "
-        "mma_sync wgmma wgmma_fence wgmma_commit wgmma_wait tma_load tma_multicast tma_store tma_store_commit tma_store_wait "
+        "load store load_if load_first store_first copy_async copy_commit copy_wait load_matrices store_matrices pack "
+        "pin "
+        "shuffle shuffle_xor shuffle_up sync_block sync_threads sync_warp sync_cluster cluster_rank warp_uniform "
+        "shared_memory flush_subnormal "
+        "mma_sync wgmma wgmma_fence wgmma_commit wgmma_wait tma_load tma_multicast tma_store tma_store_commit "
+        "tma_store_wait "
         "fence_async_proxy fence_barrier_init prefetch_tensor_map grow_registers shrink_registers "
         "atomic_load atomic_store atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_max atomic_min "
-        "atomic_exchange atomic_compare_exchange is_aligned encode_tensor_map start_kernel resident_blocks block_count device_arch field "
+        "atomic_exchange atomic_compare_exchange is_aligned encode_tensor_map start_kernel resident_blocks block_count "
+        "device_arch field "
         "report_launch_error Major Order Scope Rounding Ring Mbarrier SharedTile TensorMap Workspace Launch",
         words);
     return words;
@@ -73,10 +78,15 @@ void Writer::start_statement(const ir::Location& statement) {
   if (!statement) return;
   statement_ = statement;
   // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
-  const auto was_quoted = [&](const Scope& scope) { return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get()); };
-  const bool goes_on = unquoted_.empty() && (was_quoted(scopes_.back()) || (scopes_.back().quoted.empty() && llvm::any_of(scopes_, was_quoted)));
+  const auto was_quoted = [&](const Scope& scope) {
+    return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get());
+  };
+  const bool goes_on = unquoted_.empty() && (was_quoted(scopes_.back()) ||
+                                             (scopes_.back().quoted.empty() && llvm::any_of(scopes_, was_quoted)));
   if (goes_on || statement->text.empty()) return;
-  const auto is_same = [&](const ir::Location& other) { return other->line == statement->line && other->text == statement->text; };
+  const auto is_same = [&](const ir::Location& other) {
+    return other->line == statement->line && other->text == statement->text;
+  };
   if (llvm::none_of(unquoted_, is_same)) unquoted_.push_back(statement);
 }
 
@@ -149,7 +159,8 @@ void Writer::block(const std::string& head, llvm::function_ref<void()> body, llv
   constexpr size_t kShort = 96;
   const bool is_control = llvm::StringRef(head).starts_with("for (") || llvm::StringRef(head).starts_with("if (");
   const auto is_simple = [&](llvm::StringRef text) {
-    return head.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") && !text.contains("//");
+    return head.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") &&
+           !text.contains("//");
   };
   if (is_control && lines.size() == 1 && is_simple(lines[0].text)) return line(head, " ", lines[0].text);
   append(head, std::move(lines), cat("}", tail));

@@ -23,7 +23,9 @@ class Writer {
   explicit Writer(const PrintOptions& options) : options_(options), scopes_(1) {}
 
   template <class... Parts>
-  void line(const Parts&... parts) { add({cat(parts...)}); }
+  void line(const Parts&... parts) {
+    add({cat(parts...)});
+  }
   /// A line that goes away if nothing after it in its scope mentions `name`.
   void optional_line(const std::string& name, const std::string& text) { add({text, name}); }
   /// `const type name = value;`, under a name like `wish`.

@@ -51,8 +51,10 @@ bool is_pure(const Op& op) {
     case OpKind::Slot:
     case OpKind::ResidentId:
     case OpKind::ResidentCount:
-    case OpKind::GridSize: return true;
-    default: return is_view(op);
+    case OpKind::GridSize:
+      return true;
+    default:
+      return is_view(op);
   }
 }
 

@@ -26,7 +26,8 @@ Range multiplied(const Range& a, const Range& b) {
     const Wide size_x = x < 0 ? -x : x, size_y = y < 0 ? -y : y;
     return size_x != 0 && size_y > kHuge / size_x ? (negative ? -kHuge : kHuge) : x * y;
   };
-  const auto [low, high] = std::minmax({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
+  const auto [low, high] =
+      std::minmax({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
   return {low, high};
 }
 
@@ -91,21 +92,31 @@ Range Facts::derive_range(const Value* value) {
       const Wide number = type == Scalar::U64 ? Wide{static_cast<uint64_t>(bits)} : Wide{bits};
       return {number, number};
     }
-    case OpKind::Iota: return {0, value->type.size() - 1};
-    case OpKind::BlockId: return {0, (op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight) - 1};
-    case OpKind::BlockCount: return {1, op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight};
+    case OpKind::Iota:
+      return {0, value->type.size() - 1};
+    case OpKind::BlockId:
+      return {0, (op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight) - 1};
+    case OpKind::BlockCount:
+      return {1, op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight};
     case OpKind::ResidentId:
     case OpKind::ResidentCount:
-    case OpKind::GridSize: return {0, kGridWidth};
-    case OpKind::Assume: return narrowed(range(op->operand(0)), op->as<Promise>());
-    case OpKind::If: return hull(range(op->region(0).yield()->operand(value->index())), range(op->region(1).yield()->operand(value->index())));
+    case OpKind::GridSize:
+      return {0, kGridWidth};
+    case OpKind::Assume:
+      return narrowed(range(op->operand(0)), op->as<Promise>());
+    case OpKind::If:
+      return hull(range(op->region(0).yield()->operand(value->index())),
+                  range(op->region(1).yield()->operand(value->index())));
     case OpKind::Elementwise: {
       const Range exact = unwrapped_range(*op);
       if (exact.within(any)) return exact;
-      const bool cannot_wrap = type.is_signed_integer() && type.bits() >= 32 && (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Mul));
-      return cannot_wrap ? Range{std::clamp(exact.low, any.low, any.high), std::clamp(exact.high, any.low, any.high)} : any;
+      const bool cannot_wrap = type.is_signed_integer() && type.bits() >= 32 &&
+                               (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Mul));
+      return cannot_wrap ? Range{std::clamp(exact.low, any.low, any.high), std::clamp(exact.high, any.low, any.high)}
+                         : any;
     }
-    default: return is_view(*op) ? range(op->operand(0)) : any;
+    default:
+      return is_view(*op) ? range(op->operand(0)) : any;
   }
 }
 
@@ -116,14 +127,22 @@ Range Facts::unwrapped_range(const Op& op) {
   const bool natural = a.low >= 0 && b.low >= 0;
   const bool known_shift = b.low == b.high && b.low >= 0 && b.low < 63;
   switch (op.as<Arithmetic>().math) {
-    case Math::Convert: return op.result()->element().is_bool() ? any : a;
-    case Math::Add: return {a.low + b.low, a.high + b.high};
-    case Math::Sub: return {a.low - b.high, a.high - b.low};
-    case Math::Negate: return {-a.high, -a.low};
-    case Math::Mul: return multiplied(a, b);
-    case Math::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
-    case Math::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-    case Math::Select: return hull(range(op.operand(1)), b);
+    case Math::Convert:
+      return op.result()->element().is_bool() ? any : a;
+    case Math::Add:
+      return {a.low + b.low, a.high + b.high};
+    case Math::Sub:
+      return {a.low - b.high, a.high - b.low};
+    case Math::Negate:
+      return {-a.high, -a.low};
+    case Math::Mul:
+      return multiplied(a, b);
+    case Math::Max:
+      return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Math::Min:
+      return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Math::Select:
+      return hull(range(op.operand(1)), b);
     case Math::Div:
     case Math::FloorDiv:
     case Math::CeilDiv: {
@@ -136,10 +155,14 @@ Range Facts::unwrapped_range(const Op& op) {
       const Wide largest = std::max<Wide>({-b.low, b.high, 1}) - 1;
       return {a.low < 0 ? std::max(a.low, -largest) : 0, a.high > 0 ? std::min(a.high, largest) : 0};
     }
-    case Math::And: return natural ? Range{0, std::min(a.high, b.high)} : b.low >= 0 ? Range{0, b.high} : any;
-    case Math::ShiftLeft: return known_shift ? multiplied(a, {Wide{1} << b.low, Wide{1} << b.low}) : any;
-    case Math::ShiftRight: return known_shift ? Range{a.low >> b.low, a.high >> b.low} : any;
-    default: return any;
+    case Math::And:
+      return natural ? Range{0, std::min(a.high, b.high)} : b.low >= 0 ? Range{0, b.high} : any;
+    case Math::ShiftLeft:
+      return known_shift ? multiplied(a, {Wide{1} << b.low, Wide{1} << b.low}) : any;
+    case Math::ShiftRight:
+      return known_shift ? Range{a.low >> b.low, a.high >> b.low} : any;
+    default:
+      return any;
   }
 }
 
@@ -147,7 +170,8 @@ int64_t Facts::divisor(const Value* value) {
   if (!value) return kLargestDivisor;
   const auto [known, is_new] = divisors_.try_emplace(value, step_size(value->element()));
   if (!is_new || value->element().is_floating()) return known->second;
-  const int64_t derived = std::max({derive_divisor(value), power_of_two_in(value->promise.divisor), step_size(value->element())});
+  const int64_t derived =
+      std::max({derive_divisor(value), power_of_two_in(value->promise.divisor), step_size(value->element())});
   return divisors_[value] = std::min(derived, kLargestDivisor);
 }
 
@@ -162,11 +186,17 @@ int64_t Facts::derive_divisor(const Value* value) {
   const Op* op = value->op();
   if (!op) return 1;
   switch (op->kind) {
-    case OpKind::Constant: return power_of_two_in(op->as<Constant>().integer);
-    case OpKind::Assume: return std::max(divisor(op->operand(0)), power_of_two_in(op->as<Promise>().divisor));
-    case OpKind::If: return std::min(divisor(op->region(0).yield()->operand(value->index())), divisor(op->region(1).yield()->operand(value->index())));
-    case OpKind::Elementwise: return elementwise_divisor(*op);
-    default: return is_view(*op) ? divisor(op->operand(0)) : 1;
+    case OpKind::Constant:
+      return power_of_two_in(op->as<Constant>().integer);
+    case OpKind::Assume:
+      return std::max(divisor(op->operand(0)), power_of_two_in(op->as<Promise>().divisor));
+    case OpKind::If:
+      return std::min(divisor(op->region(0).yield()->operand(value->index())),
+                      divisor(op->region(1).yield()->operand(value->index())));
+    case OpKind::Elementwise:
+      return elementwise_divisor(*op);
+    default:
+      return is_view(*op) ? divisor(op->operand(0)) : 1;
   }
 }
 
@@ -177,19 +207,28 @@ int64_t Facts::elementwise_divisor(const Op& op) {
   switch (op.as<Arithmetic>().math) {
     case Math::Convert:
     case Math::Bitcast:
-    case Math::Negate: return a;
+    case Math::Negate:
+      return a;
     case Math::Add:
     case Math::Sub:
     case Math::Max:
     case Math::Min:
-    case Math::Remainder: return std::min(a, b);
-    case Math::Offset: return std::min(a, b * step_size(op.result()->element()));
-    case Math::Select: return std::min(divisor(op.operand(1)), b);
-    case Math::Mul: return a * b;
-    case Math::And: return std::max(a, b);
-    case Math::ShiftLeft: return number >= 0 && number <= 30 ? a << *number : a;
-    case Math::Div: return number == b ? std::max<int64_t>(a / b, 1) : 1;
-    default: return 1;
+    case Math::Remainder:
+      return std::min(a, b);
+    case Math::Offset:
+      return std::min(a, b * step_size(op.result()->element()));
+    case Math::Select:
+      return std::min(divisor(op.operand(1)), b);
+    case Math::Mul:
+      return a * b;
+    case Math::And:
+      return std::max(a, b);
+    case Math::ShiftLeft:
+      return number >= 0 && number <= 30 ? a << *number : a;
+    case Math::Div:
+      return number == b ? std::max<int64_t>(a / b, 1) : 1;
+    default:
+      return 1;
   }
 }
 

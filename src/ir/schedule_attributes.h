@@ -39,7 +39,7 @@ struct TensorMap;
   X(RingRelease, "ring_release")                                                                                \
   /* Text, the reason. Joins the threads of a role. */                                                          \
   X(Barrier, "barrier")                                                                                         \
-  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */           \
+  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                             \
   X(ProxyFence, "proxy_fence")                                                                                  \
   /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */          \
   X(Role, "role")                                                                                               \

@@ -10,7 +10,9 @@
 namespace tile2cu::transforms {
 namespace {
 
-Value* without_broadcast(Value* value) { return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value; }
+Value* without_broadcast(Value* value) {
+  return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value;
+}
 
 class Recovery {
  public:
@@ -19,7 +21,8 @@ class Recovery {
   void run() {
     access_.base = split_pointer(access_.base, address_);
     if (access_.mask) split_mask(std::exchange(access_.mask, nullptr));
-    for (Value* tile : address_.rest) access_.offsets = access_.offsets ? builder_.math(Math::Add, {access_.offsets, tile}) : tile;
+    for (Value* tile : address_.rest)
+      access_.offsets = access_.offsets ? builder_.math(Math::Add, {access_.offsets, tile}) : tile;
     for (const auto& [axis, term] : address_.axes) {
       const Bounds& bounds = bounds_[axis];
       Value* origin = term.origin.is_zero() ? nullptr : analysis_.build(term.origin);
@@ -43,7 +46,8 @@ class Recovery {
       offset = analysis_.add(offset, analysis_.decompose(op->operand(1), true));
       return base;
     }
-    if (op->is(Math::Convert) && op->operand(0)->element().is_pointer() && step_size(op->operand(0)->element()) == step_size(pointers->element())) {
+    if (op->is(Math::Convert) && op->operand(0)->element().is_pointer() &&
+        step_size(op->operand(0)->element()) == step_size(pointers->element())) {
       return builder_.convert(split_pointer(op->operand(0), offset), pointers->element());
     }
     if (op->is(OpKind::Broadcast)) return split_pointer(op->operand(0), offset);
@@ -74,13 +78,17 @@ class Recovery {
       const auto inner = difference(op->operand(0), comparison);
       return inner ? analysis_.through_view(*inner, *op) : std::nullopt;
     }
-    const bool is_ordering = op->is(Math::Less) || op->is(Math::LessEqual) || op->is(Math::Greater) || op->is(Math::GreaterEqual);
+    const bool is_ordering =
+        op->is(Math::Less) || op->is(Math::LessEqual) || op->is(Math::Greater) || op->is(Math::GreaterEqual);
     if (!is_ordering || !op->operand(0)->element().is_integer()) return std::nullopt;
     comparison = op->as<Arithmetic>().math;
     Affine left = analysis_.decompose(op->operand(0), false), right = analysis_.decompose(op->operand(1), false);
     if (left.axes.empty()) {
       std::swap(left, right);
-      comparison = op->is(Math::Less) ? Math::Greater : op->is(Math::Greater) ? Math::Less : op->is(Math::LessEqual) ? Math::GreaterEqual : Math::LessEqual;
+      comparison = op->is(Math::Less)        ? Math::Greater
+                   : op->is(Math::Greater)   ? Math::Less
+                   : op->is(Math::LessEqual) ? Math::GreaterEqual
+                                             : Math::LessEqual;
     }
     if (!right.axes.empty() || !right.rest.empty()) return std::nullopt;
     left.scalar.add(right.scalar, -1);
@@ -106,7 +114,9 @@ class Recovery {
     const bool is_end = comparison == Math::Less || comparison == Math::LessEqual;
     Value*& bound = is_end ? bounds_[axis].end : bounds_[axis].first;
     Value* next = analysis_.build(limit);
-    bound = bound ? builder_.math(is_end ? Math::Min : Math::Max, {builder_.convert(bound, Scalar::I64), builder_.convert(next, Scalar::I64)}) : next;
+    bound = bound ? builder_.math(is_end ? Math::Min : Math::Max,
+                                  {builder_.convert(bound, Scalar::I64), builder_.convert(next, Scalar::I64)})
+                  : next;
     return true;
   }
 
@@ -126,7 +136,8 @@ void make_padding_scalar(Op& load) {
   access.data = varies || !access.is_guarded() ? nullptr : pad;
   set_access(load, access);
   if (!varies || !access.mask) return;
-  Op* choice = Builder::after(&load).create(OpKind::Elementwise, {access.mask, nullptr, pad}, {load.result()->type}, Arithmetic{Math::Select});
+  Op* choice = Builder::after(&load).create(OpKind::Elementwise, {access.mask, nullptr, pad}, {load.result()->type},
+                                            Arithmetic{Math::Select});
   load.result()->replace_uses_with(choice->result());
   choice->set_operand(1, load.result());
   choice->result()->name = std::exchange(load.result()->name, "");
@@ -160,7 +171,9 @@ void name_lengths(const Kernel& kernel, Op& op) {
   const Shape& shape = op.as<AccessAttributes>().shape;
   for (const Dimension& dimension : access_of(op).dimensions) {
     Op* scaled = defined_by(dimension.origin, Math::Mul);
-    if (!scaled || dimension.axis < 0 || integer_of(scaled->operand(1)) != shape[dimension.axis] || !scaled->operand(1)->name.empty()) continue;
+    if (!scaled || dimension.axis < 0 || integer_of(scaled->operand(1)) != shape[dimension.axis] ||
+        !scaled->operand(1)->name.empty())
+      continue;
     scaled->set_operand(1, Builder(scaled).integer(scaled->result()->element(), shape[dimension.axis]));
     scaled->operand(1)->name = kernel.signature.name_of_length(shape, dimension.axis);
   }

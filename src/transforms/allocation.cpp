@@ -1,5 +1,6 @@
 // Lets buffers that are never live together share memory, and settles the block's size in bytes and its occupancy.
 // An area is a union, and each of its overlays a struct of buffers.
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -90,7 +91,9 @@ struct Area {
 bool place(Buffer& buffer, Area& area, const Lifetimes& lifetimes) {
   std::optional<size_t> home;
   for (const auto [index, overlay] : llvm::enumerate(area.overlays)) {
-    if (llvm::none_of(overlay, [&](const Buffer* other) { return lifetimes.of(*other).overlaps(lifetimes.of(buffer)); })) continue;
+    if (llvm::none_of(overlay,
+                      [&](const Buffer* other) { return lifetimes.of(*other).overlaps(lifetimes.of(buffer)); }))
+      continue;
     if (home) return false;
     home = index;
   }
@@ -110,7 +113,8 @@ void settle_occupancy(Kernel& kernel) {
   if (wanted == schedule.occupancy) return;
   if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
-  } else if (wanted > 1 && (reallocates || product_registers(kernel, schedule.warps) > register_limit(static_cast<int>(wanted) * warps))) {
+  } else if (wanted > 1 && (reallocates || product_registers(kernel, schedule.warps) >
+                                               register_limit(static_cast<int>(wanted) * warps))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
   } else if (schedule.shared_bytes > shared_budget(kernel) && !schedule.uses_workspace) {
     reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));

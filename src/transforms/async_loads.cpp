@@ -21,27 +21,34 @@ class ProducerSlice {
 
   bool can_issue(Op& load) {
     const auto earlier = [&](Op* other) { return may_precede(*other, load); };
-    return llvm::none_of(conflicts_in(kernel_, kernel_.body, load), earlier) && can_compute(load.operands()) && can_follow(load.parent());
+    return llvm::none_of(conflicts_in(kernel_, kernel_.body, load), earlier) && can_compute(load.operands()) &&
+           can_follow(load.parent());
   }
 
  private:
   bool can_follow(const Op* control) {
     if (!control) return true;
-    const auto course = control->is(OpKind::Loop) ? control->region().yield()->operands().take_back() : control->operands().take_front(control->is(OpKind::For) ? kLoopBounds : 1);
+    const auto course = control->is(OpKind::Loop)
+                            ? control->region().yield()->operands().take_back()
+                            : control->operands().take_front(control->is(OpKind::For) ? kLoopBounds : 1);
     return (control->is(OpKind::If) || is_loop(*control)) && can_compute(course) && can_follow(control->parent());
   }
 
   bool can_compute(llvm::ArrayRef<Value*> values) {
-    return llvm::all_of(values, [&](const Value* value) { return !value || !seen_.insert(value).second || can_compute(*value); });
+    return llvm::all_of(
+        values, [&](const Value* value) { return !value || !seen_.insert(value).second || can_compute(*value); });
   }
 
   bool can_compute(const Value& value) {
     if (!value.type.is_scalar()) return false;
-    if (const auto faces = carried(&value)) return can_compute({faces->initial_value(), faces->next_value()}) && can_follow(faces->initial.user);
+    if (const auto faces = carried(&value))
+      return can_compute({faces->initial_value(), faces->next_value()}) && can_follow(faces->initial.user);
     const Op* op = value.op();
     if (!op) return can_follow(value.block()->parent());
     if (op->is(OpKind::If)) {
-      return can_compute({op->region(0).yield()->operand(value.index()), op->region(1).yield()->operand(value.index())}) && can_follow(op);
+      return can_compute(
+                 {op->region(0).yield()->operand(value.index()), op->region(1).yield()->operand(value.index())}) &&
+             can_follow(op);
     }
     const bool is_constant_memory = op->is(OpKind::Load) && conflicts_in(kernel_, kernel_.body, *op).empty();
     return (is_pure(*op) || is_constant_memory) && can_compute(op->operands()) && can_follow(op->parent());
@@ -78,10 +85,13 @@ void convert(Kernel& kernel, const Candidate& candidate, OpKind kind, Assumption
 bool wants_producer(Kernel& kernel, llvm::ArrayRef<Candidate> candidates) {
   const auto hint = kernel.hint("warp_specialize");
   const bool has_room = kernel.schedule.warps < 32;
-  const auto benefits = [&](const Candidate& candidate) { return candidate.suits_tma && (hint || enclosing_loop(*candidate.load)); };
+  const auto benefits = [&](const Candidate& candidate) {
+    return candidate.suits_tma && (hint || enclosing_loop(*candidate.load));
+  };
   const bool wants = has_room && hint.value_or(kernel.hint("stages") != 1) && llvm::any_of(candidates, benefits);
   if (!wants && hint.value_or(0) && kernel.target().has_tma) {
-    reject_hint(kernel, "warp_specialize", has_room ? "no load of a matrix operand suits TMA" : "a block has no warp left for a producer");
+    reject_hint(kernel, "warp_specialize",
+                has_room ? "no load of a matrix operand suits TMA" : "a block has no warp left for a producer");
   }
   return wants;
 }
@@ -95,8 +105,11 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
     Op* load = defined_by(write->operand(1), OpKind::Load);
     const Buffer& buffer = buffer_of(write->operand(0));
     // Of several buffers for one load, the nearest gets the copy, and the others are filled from it.
-    if (attempt.use_workspace || !load || !buffer.is_operand || load->next() != write->operand(0)->op() || contiguous_axis(*load) != buffer.column_axis()) continue;
-    const bool by_tma = attempt.may_assume && kernel.hint("warp_specialize") != 0 && ProducerSlice(kernel).can_issue(*load) && suits_tma(kernel, *load, buffer, facts);
+    if (attempt.use_workspace || !load || !buffer.is_operand || load->next() != write->operand(0)->op() ||
+        contiguous_axis(*load) != buffer.column_axis())
+      continue;
+    const bool by_tma = attempt.may_assume && kernel.hint("warp_specialize") != 0 &&
+                        ProducerSlice(kernel).can_issue(*load) && suits_tma(kernel, *load, buffer, facts);
     candidates.push_back({load, write, by_tma});
   }
 
@@ -105,7 +118,8 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
     const Access access = access_of(*candidate.load);
     if (has_producer && candidate.suits_tma) {
       convert(kernel, candidate, OpKind::TmaLoad, facts);
-    } else if (candidate.load->as<AccessAttributes>().transfer.vector * access.element().bytes() >= 4 && pads_with_zero(access)) {
+    } else if (candidate.load->as<AccessAttributes>().transfer.vector * access.element().bytes() >= 4 &&
+               pads_with_zero(access)) {
       convert(kernel, candidate, OpKind::CopyAsync, facts);
     }
   }

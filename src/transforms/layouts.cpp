@@ -124,7 +124,8 @@ class Assignment {
 
   void visit_view(Op& op) {
     std::optional<Layout> layout;
-    if (!op.is(OpKind::Concatenate)) layout = op.is(OpKind::Window) ? layout_of_part(op) : layout_after(op, op.operand(0)->layout);
+    if (!op.is(OpKind::Concatenate))
+      layout = op.is(OpKind::Window) ? layout_of_part(op) : layout_after(op, op.operand(0)->layout);
     if (layout) return place(op.result(), *layout);
     op.result()->storage = Storage::Shared;
     pass_through_shared(op.result(), wanted_.at(op.result()));
@@ -149,8 +150,9 @@ class Assignment {
     demand(op, 2, op.result()->layout);
     auto& product = op.as<Product>();
     const Value* a = op.operand(0);
-    product.from_registers = product.unit != MmaUnit::Scalar && a->element().bytes() == 2 && product.column_warps == 1 &&
-                             (!needs_layout(a) || a->layout.same_threads(accumulator_layout(a->shape(), product.row_warps, 1)));
+    product.from_registers =
+        product.unit != MmaUnit::Scalar && a->element().bytes() == 2 && product.column_warps == 1 &&
+        (!needs_layout(a) || a->layout.same_threads(accumulator_layout(a->shape(), product.row_warps, 1)));
   }
 
   int warps_;

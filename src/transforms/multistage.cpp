@@ -39,7 +39,8 @@ class Pipeline {
     Block& body = loop_.region();
     Builder builder(&loop_);
     Value* zero = builder.integer(Scalar::I32, 0);
-    Op* prologue = builder.counted_loop(zero, builder.integer(Scalar::I32, stages_ - 1), builder.integer(Scalar::I32, 1));
+    Op* prologue =
+        builder.counted_loop(zero, builder.integer(Scalar::I32, stages_ - 1), builder.integer(Scalar::I32, 1));
     prologue->as<LoopHints>().unroll = 0;
     Value* early = prologue->region().argument(0);
     early->name = "stage";
@@ -71,9 +72,12 @@ class Pipeline {
   void issue(Builder& builder, Value* index, Value* distance, Value* stage) {
     const Element type = index->element();
     Facts facts;
-    const Range reach{facts.range(loop_.operand(0)).low, facts.range(loop_.operand(1)).high + stages_ * facts.range(loop_.operand(2)).high};
+    const Range reach{facts.range(loop_.operand(0)).low,
+                      facts.range(loop_.operand(1)).high + stages_ * facts.range(loop_.operand(2)).high};
     const Element wide = (reach.fits(type) && type.bits() >= 32) || type.bits() == 64 ? type : Scalar::I64;
-    Value* ahead = builder.math(Math::Add, {builder.convert(index, wide), builder.math(Math::Mul, {builder.convert(distance, wide), builder.convert(loop_.operand(2), wide)})});
+    Value* ahead = builder.math(
+        Math::Add, {builder.convert(index, wide), builder.math(Math::Mul, {builder.convert(distance, wide),
+                                                                           builder.convert(loop_.operand(2), wide)})});
     Op* guard = builder.branch(builder.math(Math::Less, {ahead, builder.convert(loop_.operand(1), wide)}));
     Builder(guard->region(1), nullptr).yield();
     Builder inside(guard->region(0), builder.location);
@@ -103,7 +107,8 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
     Op* loop = enclosing_loop(*copy);
     llvm::DenseSet<const Value*> seen;
-    const bool is_ahead = loop && loop == copy->parent() && loop->is(OpKind::For) && can_run_ahead(kernel, *copy, *loop, seen);
+    const bool is_ahead =
+        loop && loop == copy->parent() && loop->is(OpKind::For) && can_run_ahead(kernel, *copy, *loop, seen);
     by_loop[is_ahead ? loop : nullptr].push_back(copy);
   }
 

@@ -15,7 +15,9 @@ std::vector<Op*> accumulation(const Carried& faces) {
   while (sum->uses().size() == 1 && sum->uses()[0].user->block() == faces.argument->block()) {
     const Use use = sum->uses()[0];
     if (use.user == faces.next.user && use.index == faces.next.index) return waits;
-    if (!use.user->is(OpKind::Mma) || use.index != 2 || !use.user->next()->is(OpKind::MmaWait) || use.user->result()->layout != sum->layout) break;
+    if (!use.user->is(OpKind::Mma) || use.index != 2 || !use.user->next()->is(OpKind::MmaWait) ||
+        use.user->result()->layout != sum->layout)
+      break;
     sum = waits.emplace_back(use.user->next())->result();
   }
   return {};

@@ -29,7 +29,8 @@ bool has_even_work(const Kernel& kernel) {
     const bool depends = op.is(OpKind::BlockId) || llvm::any_of(op.operands(), varies);
     if (depends) varying.insert_range(op.results());
     if (op.is(OpKind::Yield) && depends && op.parent()) varying.insert_range(op.parent()->results());
-    if (op.is(OpKind::Loop) || (op.is(OpKind::For) && llvm::any_of(op.operands().take_front(kLoopBounds), varies))) is_even = false;
+    if (op.is(OpKind::Loop) || (op.is(OpKind::For) && llvm::any_of(op.operands().take_front(kLoopBounds), varies)))
+      is_even = false;
   });
   return is_even;
 }
@@ -52,7 +53,9 @@ void make_persistent(Kernel& kernel, const Attempt& attempt) {
   const std::vector<Op*> ids = collect(kernel.body, OpKind::BlockId);
   Builder builder(body.front());
   builder.location = nullptr;
-  const auto number = [&](OpKind kind, Attributes attributes = {}) { return builder.create(kind, {}, {Type{Scalar::U32}}, std::move(attributes))->result(); };
+  const auto number = [&](OpKind kind, Attributes attributes = {}) {
+    return builder.create(kind, {}, {Type{Scalar::U32}}, std::move(attributes))->result();
+  };
   Value *first = number(OpKind::ResidentId), *end = number(OpKind::GridSize), *step = number(OpKind::ResidentCount);
   Op* loop = builder.counted_loop(first, end, step);
   loop->as<LoopHints>().walks_grid = true;
@@ -65,7 +68,8 @@ void make_persistent(Kernel& kernel, const Attempt& attempt) {
     builder = Builder(id);
     const int axis = id->as<Axis>().axis;
     Value* position = block;
-    for (int inner = 0; inner < axis; ++inner) position = builder.math(Math::Div, {position, number(OpKind::BlockCount, Axis{inner})});
+    for (int inner = 0; inner < axis; ++inner)
+      position = builder.math(Math::Div, {position, number(OpKind::BlockCount, Axis{inner})});
     if (axis < 2) position = builder.math(Math::Remainder, {position, number(OpKind::BlockCount, Axis{axis})});
     position->name = id->result()->name;
     position->promise = {1, 0, axis == 0 ? INT32_MAX - 1 : UINT16_MAX - 1};

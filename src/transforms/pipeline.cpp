@@ -36,14 +36,16 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"synchronization", synchronize},
 });
 
-std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options, std::string& dump) {
+std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options,
+                                   std::string& dump) {
   auto kernel = clone(source);
   dump.clear();
   for (const Pass& pass : kPasses) {
     try {
       pass.run(*kernel, attempt);
       if (options.dump_after == pass.name || options.dump_after == "all") {
-        dump += cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
+        dump +=
+            cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
       }
       verify(*kernel);
     } catch (InternalError& error) {
@@ -69,7 +71,8 @@ std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options
   while (true) {
     auto kernel = run_passes(source, attempt, options, dump);
     const int stages = deepest_pipeline(kernel->schedule);
-    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : kernel->target().shared_bytes;
+    const int64_t limit =
+        stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : kernel->target().shared_bytes;
     if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) {
       if (options.dump) *options.dump << dump;
       return kernel;

@@ -35,9 +35,11 @@ void normalize(Op& product) {
 bool suits_tensor_cores(const Op& product) {
   const Type &a = product.operand(0)->type, &sum = product.result()->type;
   const Element b = product.operand(1)->element();
-  const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 && (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
+  const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 &&
+                      (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
   const bool integers = sum.element == Scalar::I32 && a.element.is_integer() && a.element.bits() == 8 && b.bits() == 8;
-  return (floats || integers) && sum.rank() == 2 && sum.shape[0] % 16 == 0 && sum.shape[1] % 8 == 0 && a.shape[1] * a.element.bytes() % 32 == 0;
+  return (floats || integers) && sum.rank() == 2 && sum.shape[0] % 16 == 0 && sum.shape[1] % 8 == 0 &&
+         a.shape[1] * a.element.bytes() % 32 == 0;
 }
 
 /// Whether the first operand of one product is computed from the result of another.
@@ -49,7 +51,8 @@ bool has_chained_products(llvm::ArrayRef<Op*> products) {
     const Op* op = work.pop_back_val()->op();
     if (op && op->is(OpKind::Mma)) return true;
     if (!op || !(op->is(OpKind::Elementwise) || is_view(*op))) continue;
-    llvm::copy_if(op->operands(), std::back_inserter(work), [&](const Value* value) { return seen.insert(value).second; });
+    llvm::copy_if(op->operands(), std::back_inserter(work),
+                  [&](const Value* value) { return seen.insert(value).second; });
   }
   return false;
 }
@@ -61,7 +64,9 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
   // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
   const int available = warps <= 8 ? 232 : (kRegisterFile / kWarpgroupSize - 40) / (warps / 4) / 8 * 8;
-  if (shape[1] % (unit * column_groups) != 0 || shape[1] / column_groups > widest || product_registers(kernel, warps) > available) return std::nullopt;
+  if (shape[1] % (unit * column_groups) != 0 || shape[1] / column_groups > widest ||
+      product_registers(kernel, warps) > available)
+    return std::nullopt;
   return Product{MmaUnit::Warpgroup, 4 * row_groups, column_groups};
 }
 
@@ -70,7 +75,8 @@ Product on_warps(const Op& product, int warps, bool is_chained) {
   const Shape& shape = product.result()->shape();
   Product best{MmaUnit::Warp};
   const auto merit = [&](const Product& split) {
-    return std::pair(split.row_warps * split.column_warps, is_chained ? split.row_warps : -(shape[0] / split.row_warps + shape[1] / split.column_warps));
+    return std::pair(split.row_warps * split.column_warps,
+                     is_chained ? split.row_warps : -(shape[0] / split.row_warps + shape[1] / split.column_warps));
   };
   for (int64_t rows = 1; rows <= warps; ++rows) {
     if (warps % rows != 0 || shape[0] / 16 % rows != 0) continue;
@@ -88,7 +94,8 @@ int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
   }
   if (kernel.target().has_wgmma) {
     for (const int warps : {rows == 192 ? 12 : rows % 128 == 0 ? 8 : 4, 8}) {
-      if (llvm::all_of(products, [&](const Op* product) { return on_warpgroups(kernel, *product, warps).has_value(); })) return warps;
+      if (llvm::all_of(products, [&](const Op* product) { return on_warpgroups(kernel, *product, warps).has_value(); }))
+        return warps;
     }
   }
   constexpr int kComfortable = 160;

@@ -21,13 +21,15 @@ std::string key_of(const Op& op) {
     // Equal constants with different names read better apart.
     return cat(key, number->integer, ",", std::bit_cast<uint64_t>(number->real), op.result()->name);
   }
-  if (const auto* math = std::get_if<Arithmetic>(&op.attributes)) return cat(key, name_of(math->math), name_of(math->rounding), math->flush_subnormals);
+  if (const auto* math = std::get_if<Arithmetic>(&op.attributes))
+    return cat(key, name_of(math->math), name_of(math->rounding), math->flush_subnormals);
   if (const auto* axis = std::get_if<Axis>(&op.attributes)) return cat(key, axis->axis);
   if (const auto* order = std::get_if<AxisOrder>(&op.attributes)) return cat(key, join(order->order, ","));
   if (const auto* steps = std::get_if<Steps>(&op.attributes)) return cat(key, join(steps->steps, ","));
   if (const auto* symbol = std::get_if<Symbol>(&op.attributes)) return cat(key, symbol->spelling);
   if (const auto* promise = std::get_if<Promise>(&op.attributes)) {
-    return cat(key, promise->divisor, ",", promise->lowest.value_or(INT64_MIN), ",", promise->highest.value_or(INT64_MAX));
+    return cat(key, promise->divisor, ",", promise->lowest.value_or(INT64_MIN), ",",
+               promise->highest.value_or(INT64_MAX));
   }
   return key;
 }
@@ -72,16 +74,27 @@ class Simplifier {
     switch (op.kind) {
       case OpKind::Elementwise:
         rebuilt = fold_by_range(op, builder);
-        if (!rebuilt) rebuilt = builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
+        if (!rebuilt)
+          rebuilt =
+              builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
         break;
-      case OpKind::Broadcast: rebuilt = builder.broadcast(op.operand(0), type.shape); break;
-      case OpKind::Reshape: rebuilt = builder.reshape(op.operand(0), type.shape); break;
-      case OpKind::Permute: rebuilt = builder.permute(op.operand(0), op.as<AxisOrder>().order); break;
-      case OpKind::Assume: return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
-      default: return nullptr;
+      case OpKind::Broadcast:
+        rebuilt = builder.broadcast(op.operand(0), type.shape);
+        break;
+      case OpKind::Reshape:
+        rebuilt = builder.reshape(op.operand(0), type.shape);
+        break;
+      case OpKind::Permute:
+        rebuilt = builder.permute(op.operand(0), op.as<AxisOrder>().order);
+        break;
+      case OpKind::Assume:
+        return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
+      default:
+        return nullptr;
     }
     const Op* twin = rebuilt->op();
-    const bool is_same = twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && key_of(*twin) == key_of(op);
+    const bool is_same =
+        twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && key_of(*twin) == key_of(op);
     return is_same ? nullptr : rebuilt;
   }
 
@@ -91,12 +104,14 @@ class Simplifier {
     if (!a->element().is_integer()) return nullptr;
     if (const Op* inner = op.is(Math::Convert) ? defined_by(a, Math::Convert) : nullptr) {
       Value* source = inner->operand(0);
-      const bool is_exact = source->element().is_integer() && !a->element().is_bool() && facts_.range(source).fits(a->element());
+      const bool is_exact =
+          source->element().is_integer() && !a->element().is_bool() && facts_.range(source).fits(a->element());
       return is_exact && a->name.empty() ? builder.convert(source, type.element) : nullptr;
     }
     if (!is_comparison(op.as<Arithmetic>().math)) return nullptr;
     const Range x = facts_.range(a), y = facts_.range(op.operand(1));
-    const bool below = op.is(Math::Less) || op.is(Math::LessEqual), above = op.is(Math::Greater) || op.is(Math::GreaterEqual);
+    const bool below = op.is(Math::Less) || op.is(Math::LessEqual),
+               above = op.is(Math::Greater) || op.is(Math::GreaterEqual);
     std::optional<bool> truth;
     if (x.high < y.low) truth = below || op.is(Math::NotEqual);
     if (x.low > y.high) truth = above || op.is(Math::NotEqual);
@@ -129,7 +144,8 @@ class Simplifier {
         if (defined_by(value, OpKind::Constant) && value->op()->parent() == &op) value->op()->move_before(&op);
       }
       const bool are_outside = a->block()->parent() != &op && b->block()->parent() != &op;
-      if (a == b || (are_outside && result->type.is_scalar())) replace(result, Builder(&op).select(op.operand(0), a, b));
+      if (a == b || (are_outside && result->type.is_scalar()))
+        replace(result, Builder(&op).select(op.operand(0), a, b));
     }
   }
 

@@ -68,7 +68,8 @@ void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loa
     constexpr int64_t kLargeStage = 24 * 1024;
     const Op* loop = enclosing_loop(*deadline);
     const int64_t bytes = loop_bytes[loop];
-    build_ring(kernel, group, deadline, loop ? pipeline_stages(kernel, attempt, *loop, bytes, bytes >= kLargeStage ? 6 : 4) : 1);
+    build_ring(kernel, group, deadline,
+               loop ? pipeline_stages(kernel, attempt, *loop, bytes, bytes >= kLargeStage ? 6 : 4) : 1);
   }
   if (kernel.schedule.rings.size() == 1) kernel.schedule.rings.front().name.clear();
 }
@@ -78,7 +79,8 @@ std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
   constexpr int kProducerRegisters = 40, kHeadroom = 32, kMostForConsumers = 232;
   const int warps = kernel.schedule.warps;
   RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
-  if (kernel.target().has_wgmma && warps % 4 == 0 && warps >= 8 && warps <= 16 && product_registers(kernel, warps) + kHeadroom > register_limit(warps + 1)) {
+  if (kernel.target().has_wgmma && warps % 4 == 0 && warps >= 8 && warps <= 16 &&
+      product_registers(kernel, warps) + kHeadroom > register_limit(warps + 1)) {
     const int pool = register_limit(warps + 4) * (warps / 4 + 1);
     producer.warps = 4;
     producer.registers = kProducerRegisters;

@@ -29,7 +29,8 @@ std::string name_for(const Value* tile) {
 
 /// The axis along which `tile` is cheapest to write.
 int natural_axis(const Value* tile) {
-  if (const Op* load = defined_by(tile, OpKind::Load); load && contiguous_axis(*load) >= 0) return contiguous_axis(*load);
+  if (const Op* load = defined_by(tile, OpKind::Load); load && contiguous_axis(*load) >= 0)
+    return contiguous_axis(*load);
   int axis = tile->type.rank() - 1;
   for (int other = 0; tile->storage == Storage::Registers && other < tile->type.rank(); ++other) {
     if (tile->layout.run_length(other) > 1) axis = other;
@@ -50,7 +51,8 @@ class Stager {
       stage_concatenation(op);
     } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
       add_exchange(op);
-    } else if ((is_view(op) && op.result()->storage == Storage::Shared) || (op.is(OpKind::Gather) && op.operand(0)->storage == Storage::Registers)) {
+    } else if ((is_view(op) && op.result()->storage == Storage::Shared) ||
+               (op.is(OpKind::Gather) && op.operand(0)->storage == Storage::Registers)) {
       op.set_operand(0, in_shared(op.operand(0), buffer_for(*op.operand(0), op.operand(0)->type.rank() - 1), op));
     }
   }
@@ -60,7 +62,8 @@ class Stager {
   Value* in_shared(Value* tile, Buffer buffer, Op& user) {
     for (Value* copy : copies_[tile]) {
       const Buffer& earlier = buffer_of(copy);
-      if (earlier.order == buffer.order && earlier.swizzle == buffer.swizzle && earlier.padding == buffer.padding) return copy;
+      if (earlier.order == buffer.order && earlier.swizzle == buffer.swizzle && earlier.padding == buffer.padding)
+        return copy;
     }
     const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
     Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
@@ -74,7 +77,9 @@ class Stager {
   static Value* replay(Value* view, const Value* bottom, Value* shared, Builder& builder) {
     if (view == bottom) return shared;
     const Op& op = *view->op();
-    Value* result = builder.create(op.kind, {replay(op.operand(0), bottom, shared, builder)}, {view->type}, op.attributes)->result();
+    Value* result =
+        builder.create(op.kind, {replay(op.operand(0), bottom, shared, builder)}, {view->type}, op.attributes)
+            ->result();
     result->storage = Storage::Shared;
     return result;
   }
@@ -88,7 +93,8 @@ class Stager {
     if (product.unit != MmaUnit::Scalar) {
       const int k_axis = source.axes[1 - index], other_axis = source.axes[index];
       // Only 16-bit operands can be transposed on the way, and a warpgroup must start at a whole slab.
-      const int64_t part = operand->shape()[index] / (index == 1 && product.unit == MmaUnit::Warpgroup ? product.column_warps : 1);
+      const int64_t part =
+          operand->shape()[index] / (index == 1 && product.unit == MmaUnit::Warpgroup ? product.column_warps : 1);
       const bool transposed = natural == other_axis && operand->element().bytes() == 2 && part % 16 == 0;
       buffer = buffer_for(*source.tile, transposed ? other_axis : k_axis);
       buffer.swizzle = widest_swizzle(transposed ? part : operand->shape()[1 - index], operand->element());
@@ -110,7 +116,8 @@ class Stager {
   void stage_relayout(Op& op) {
     Value* tile = op.operand(0);
     const Layout& layout = op.result()->layout;
-    if (tile->storage != Storage::Shared) tile = in_shared(tile, conflict_free_buffer(kernel_, *tile, tile->layout, layout), op);
+    if (tile->storage != Storage::Shared)
+      tile = in_shared(tile, conflict_free_buffer(kernel_, *tile, tile->layout, layout), op);
     Builder builder(&op);
     Value* moved = read_shared(builder, tile, layout);
     moved->name = op.result()->name;
@@ -147,7 +154,9 @@ class Stager {
     }
     if (rows == 0) return;
     for (const Value* result : op.results()) {
-      Buffer buffer{(result->name.empty() ? name_for(result) : result->name) + "_by_warp", {result->element(), {rows, kernel_.schedule.warps * lanes}}, {0, 1}};
+      Buffer buffer{(result->name.empty() ? name_for(result) : result->name) + "_by_warp",
+                    {result->element(), {rows, kernel_.schedule.warps * lanes}},
+                    {0, 1}};
       buffer.location = op.location;
       combination.exchange.push_back(&kernel_.schedule.buffers.emplace_back(buffer));
     }

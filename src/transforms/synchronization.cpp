@@ -39,7 +39,8 @@ bool stay_in_one_thread(const Op& a, const Op& b, int warps) {
   if (first.shape.empty()) return second.shape.empty() && a.is(OpKind::Store) && b.is(OpKind::Store);
   const auto is_plain = [](const Op& op) { return op.is(OpKind::Load) || op.is(OpKind::Store); };
   if (!is_plain(a) || !is_plain(b) || first.shape != second.shape || first.axes != second.axes ||
-      !first.transfer.layout.same_threads(second.transfer.layout) || !first.transfer.layout.unused_digits(warps).empty()) {
+      !first.transfer.layout.same_threads(second.transfer.layout) ||
+      !first.transfer.layout.unused_digits(warps).empty()) {
     return false;
   }
   // One of them is a store, so no two of its active elements have one address.
@@ -91,7 +92,8 @@ class Synchronizer {
       at_end = again;
       run(loop.region(), at_end);
     }
-    const bool may_skip = loop.is(OpKind::For) && !(integer_of(loop.operand(0)) && integer_of(loop.operand(0)) < integer_of(loop.operand(1)));
+    const bool may_skip = loop.is(OpKind::For) &&
+                          !(integer_of(loop.operand(0)) && integer_of(loop.operand(0)) < integer_of(loop.operand(1)));
     if (!may_skip) pending.clear();
     merge(pending, at_end);
   }
@@ -106,7 +108,8 @@ class Synchronizer {
         (!earlier.is_stale && stay_in_one_thread(*earlier.access, *next.access, kernel_.schedule.warps))) {
       return {};
     }
-    return cat("the ", writes_global(*earlier.access) ? "writes to " : "reads of ", array_name(*earlier.access), " are done");
+    return cat("the ", writes_global(*earlier.access) ? "writes to " : "reads of ", array_name(*earlier.access),
+               " are done");
   }
 
   static Effects effects_of(const Op& op) {
@@ -147,7 +150,8 @@ class Synchronizer {
       if (!op.is(OpKind::CopyAsync) && !op.is(OpKind::TmaStore)) merge(pending, {effect});
     }
     if (!is_first_visit) return;
-    if (op.is(OpKind::WriteShared) && read_asynchronously_.contains(&buffer_of(op.operand(0)))) fence(Builder::after(&op));
+    if (op.is(OpKind::WriteShared) && read_asynchronously_.contains(&buffer_of(op.operand(0))))
+      fence(Builder::after(&op));
     if (op.is(OpKind::RingRelease) && op.as<RingRef>().ring->read_by_threads) fence(Builder(&op));
   }
 
@@ -157,10 +161,12 @@ class Synchronizer {
     if (!is_first_visit) return;
     const auto& buffers = wait.as<Pending>().buffers;
     Builder builder = Builder::after(&wait);
-    if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); })) fence(builder);
+    if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); }))
+      fence(builder);
     const std::string names = join(buffers, " and ", [](const Buffer* buffer) { return buffer->name; });
-    builder.create(OpKind::Barrier, {}, {}, Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
-                                                       wait.parent() && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
+    builder.create(OpKind::Barrier, {}, {},
+                   Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
+                            wait.parent() && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
   }
 
   static void fence(Builder builder) { builder.create(OpKind::ProxyFence); }

@@ -52,8 +52,11 @@ void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
     tile = builder.window(tile, buffer.type.shape, offsets, Shape(tile->type.rank(), 1));
     tile->storage = Storage::Registers;
     tile->layout = *part_layout;
-    Value*& origin = llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; })->origin;
-    origin = origin ? builder.math(Math::Add, {builder.convert(origin, Scalar::I64), builder.convert(offsets[axis], Scalar::I64)}) : offsets[axis];
+    Value*& origin =
+        llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; })->origin;
+    origin = origin ? builder.math(Math::Add,
+                                   {builder.convert(origin, Scalar::I64), builder.convert(offsets[axis], Scalar::I64)})
+                    : offsets[axis];
   }
   access.data = nullptr;
   access.shared = add_buffer(kernel, builder, buffer, stage);
@@ -67,13 +70,15 @@ void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
 }  // namespace
 
 void store_through_tma(Kernel& kernel, const Attempt& attempt) {
-  const bool has_products = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return op->as<Product>().unit != MmaUnit::Scalar; });
+  const bool has_products = llvm::any_of(collect(kernel.body, OpKind::Mma),
+                                         [](const Op* op) { return op->as<Product>().unit != MmaUnit::Scalar; });
   if (!attempt.may_assume || !has_products) return;
   Assumptions facts(kernel, attempt);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::Relayout);
-    if (relayout && relayout->operand(0)->storage == Storage::Registers && relayout->result()->shape() == store->as<AccessAttributes>().shape &&
-        contiguous_axis(*store) >= 0 && may_land_late(kernel, *store)) {
+    if (relayout && relayout->operand(0)->storage == Storage::Registers &&
+        relayout->result()->shape() == store->as<AccessAttributes>().shape && contiguous_axis(*store) >= 0 &&
+        may_land_late(kernel, *store)) {
       convert(kernel, *store, relayout->operand(0), facts);
     }
   }

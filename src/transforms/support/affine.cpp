@@ -33,7 +33,8 @@ Sum AffineAnalysis::sum_of(Value* scalar) {
 }
 
 Value* AffineAnalysis::build(const Sum& sum) {
-  if (sum.constant == 0 && sum.terms.size() == 1 && sum.terms[0].second == 1 && sum.terms[0].first->element() != Scalar::U64) {
+  if (sum.constant == 0 && sum.terms.size() == 1 && sum.terms[0].second == 1 &&
+      sum.terms[0].first->element() != Scalar::U64) {
     return sum.terms[0].first;
   }
   Value* total = builder_.integer(Scalar::I64, 0);
@@ -48,7 +49,8 @@ Value* AffineAnalysis::build(const Sum& sum) {
 Sum AffineAnalysis::multiply(const Sum& a, const Sum& b) {
   if (a.terms.empty()) return Sum{}.add(b, a.constant);
   if (b.terms.empty()) return Sum{}.add(a, b.constant);
-  return sum_of(builder_.math(Math::Mul, {builder_.convert(build(a), Scalar::I64), builder_.convert(build(b), Scalar::I64)}));
+  return sum_of(
+      builder_.math(Math::Mul, {builder_.convert(build(a), Scalar::I64), builder_.convert(build(b), Scalar::I64)}));
 }
 
 Affine AffineAnalysis::add(Affine a, const Affine& b) {
@@ -106,7 +108,8 @@ bool AffineAnalysis::never_wraps(const Op& op, bool modular) {
   if (facts_.unwrapped_range(op).fits(type)) return true;
   // `start + iota` cannot carry if `start` is a multiple of the tile's length.
   for (unsigned side = 0; op.is(Math::Add) && side < 2; ++side) {
-    const int64_t room = std::min<int64_t>(facts_.divisor(op.operand(side)), int64_t{1} << std::min(type.bits() - 1, 62));
+    const int64_t room =
+        std::min<int64_t>(facts_.divisor(op.operand(side)), int64_t{1} << std::min(type.bits() - 1, 62));
     if (facts_.range(op.operand(1 - side)).within({0, room - 1})) return true;
   }
   return false;
@@ -117,7 +120,9 @@ std::optional<Affine> AffineAnalysis::decompose_operation(const Op& op, bool mod
   if (is_view(op)) return through_view(decompose(op.operand(0), modular), op);
   const bool is_linear = op.is(Math::Add) || op.is(Math::Sub) || op.is(Math::Mul) || op.is(Math::Negate) ||
                          op.is(Math::ShiftLeft) || op.is(Math::Convert);
-  if (!is_linear || !op.operand(0)->element().is_integer() || op.result()->element().is_bool() || !never_wraps(op, modular)) return std::nullopt;
+  if (!is_linear || !op.operand(0)->element().is_integer() || op.result()->element().is_bool() ||
+      !never_wraps(op, modular))
+    return std::nullopt;
 
   const Sum minus{{}, -1};
   const Affine a = decompose(op.operand(0), modular);

@@ -27,7 +27,8 @@ bool Assumptions::is_known_at_launch(const Value* value) {
   if (!value->type.is_scalar() || value->element().is_floating()) return false;
   const Op* op = value->op();
   if (!op) return value->block() == &kernel_.body;
-  if (!op->is(OpKind::Constant) && !op->is(OpKind::Assume) && (!op->is(OpKind::Elementwise) || may_trap(*op))) return false;
+  if (!op->is(OpKind::Constant) && !op->is(OpKind::Assume) && (!op->is(OpKind::Elementwise) || may_trap(*op)))
+    return false;
   if (const auto known = known_at_launch_.find(value); known != known_at_launch_.end()) return known->second;
   const bool known = llvm::all_of(op->operands(), [&](const Value* operand) { return is_known_at_launch(operand); });
   return known_at_launch_[value] = known;
@@ -36,7 +37,8 @@ bool Assumptions::is_known_at_launch(const Value* value) {
 Value* Assumptions::on_host(Value* value) {
   Block& host = kernel_.schedule.host;
   Cloner cloner;
-  for (const auto [parameter, argument] : llvm::zip(kernel_.body.arguments(), host.arguments())) cloner.map(parameter, argument);
+  for (const auto [parameter, argument] : llvm::zip(kernel_.body.arguments(), host.arguments()))
+    cloner.map(parameter, argument);
   Builder builder(host, nullptr);
   return cloner.clone_with_operands(value, kernel_.body, builder);
 }
@@ -59,7 +61,8 @@ bool Assumptions::require_range(Value* value, int64_t lowest, int64_t highest) {
   if (widening && widening->operand(0)->element().is_integer() && range(widening->operand(0)).fits(value->element())) {
     return require_range(widening->operand(0), lowest, highest);
   }
-  record(value, {1, known.low < lowest ? std::optional(lowest) : std::nullopt, known.high > highest ? std::optional(highest) : std::nullopt});
+  record(value, {1, known.low < lowest ? std::optional(lowest) : std::nullopt,
+                 known.high > highest ? std::optional(highest) : std::nullopt});
   return true;
 }
 
@@ -90,17 +93,21 @@ bool Assumptions::plan(const Multiple& multiple, Plan& needed, int depth) {
   if (multiple.factor) return plan_product(multiple, needed, depth);
   const auto part = [&](Value* other, int64_t unit = 1) { return plan({other, wanted / unit}, needed, depth + 1); };
 
-  if (Value* increment = increment_of(value)) return part(carried(value)->initial_value()) && part(increment, step_size(value->element()));
+  if (Value* increment = increment_of(value))
+    return part(carried(value)->initial_value()) && part(increment, step_size(value->element()));
   const Op* op = value->op();
   if (const Op* loop = op ? nullptr : value->block()->parent()) {
     return loop->is(OpKind::For) && value->index() == 0 && part(loop->operand(0)) && part(loop->operand(2));
   }
   if (op) {
     if (op->is(OpKind::Constant)) return false;
-    if (is_view(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating())) return part(op->operand(0));
-    if (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Offset)) return part(op->operand(0)) && part(op->operand(1), step_size(value->element()));
+    if (is_view(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating()))
+      return part(op->operand(0));
+    if (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Offset))
+      return part(op->operand(0)) && part(op->operand(1), step_size(value->element()));
     const bool has_constant = op->is(Math::Mul) && (constant_of(op->operand(0)) || constant_of(op->operand(1)));
-    if (op->is(Math::Mul) && (has_constant || !is_known_at_launch(value))) return plan_product({op->operand(0), wanted, op->operand(1)}, needed, depth);
+    if (op->is(Math::Mul) && (has_constant || !is_known_at_launch(value)))
+      return plan_product({op->operand(0), wanted, op->operand(1)}, needed, depth);
   }
   if (!is_known_at_launch(value)) return false;
   needed.push_back(multiple);
@@ -112,7 +119,8 @@ bool same_expression(const Value* a, const Value* b) {
   const Op *x = a ? a->op() : nullptr, *y = b ? b->op() : nullptr;
   if (!x || !y || x->kind != y->kind || a->type != b->type) return false;
   if (x->is(OpKind::Constant)) return integer_of(a) && integer_of(a) == integer_of(b);
-  const bool same_operation = x->is(OpKind::Assume) || (x->is(OpKind::Elementwise) && x->as<Arithmetic>() == y->as<Arithmetic>());
+  const bool same_operation =
+      x->is(OpKind::Assume) || (x->is(OpKind::Elementwise) && x->as<Arithmetic>() == y->as<Arithmetic>());
   return same_operation && llvm::equal(x->operands(), y->operands(), same_expression);
 }
 

@@ -1,5 +1,6 @@
 #include "transforms/support/budget.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
@@ -51,8 +52,10 @@ int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int6
   const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel) / stage_bytes, 2, deepest));
   const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, attempt.max_stages));
   if (hint && stages != *hint) {
-    warn(kernel, location, cat("the hint 'stages = ", *hint, "' is not honoured: ",
-        *hint < 1 ? "a loop has at least one stage" : cat("shared memory has room for ", stages, " of ", stage_bytes, " bytes")));
+    warn(kernel, location,
+         cat("the hint 'stages = ", *hint, "' is not honoured: ",
+             *hint < 1 ? "a loop has at least one stage"
+                       : cat("shared memory has room for ", stages, " of ", stage_bytes, " bytes")));
   }
   return stages;
 }

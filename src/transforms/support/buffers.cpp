@@ -23,7 +23,8 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout) {
   const Buffer& buffer = buffer_of(shared);
   AxisSource source = trace_axes(shared);
   int64_t alignment = kVectorBytes;
-  if (const Op* window = defined_by(source.tile, OpKind::Window); window && window->operand(0)->op()->is(OpKind::Slot)) {
+  if (const Op* window = defined_by(source.tile, OpKind::Window);
+      window && window->operand(0)->op()->is(OpKind::Slot)) {
     const int axis = buffer.column_axis();
     alignment = window->as<Steps>().steps[axis] == 1 ? Facts().divisor(window->operand(1 + axis)) : 1;
   } else if (!source.tile->op()->is(OpKind::Slot)) {
@@ -36,9 +37,9 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout) {
 
 bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout& layout) {
   const int row_axis = matrix_row_axis(layout, buffer.column_axis());
-  return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 && buffer.columns() % 8 == 0 &&
-         layout.extent(buffer.column_axis()) == buffer.type.shape[buffer.column_axis()] && row_axis >= 0 &&
-         layout.extent(row_axis) == buffer.rows() && buffer.type.shape[row_axis] == buffer.rows() &&
+  return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 &&
+         buffer.columns() % 8 == 0 && layout.extent(buffer.column_axis()) == buffer.type.shape[buffer.column_axis()] &&
+         row_axis >= 0 && layout.extent(row_axis) == buffer.rows() && buffer.type.shape[row_axis] == buffer.rows() &&
          layout.unused_digits(kernel.schedule.warps).empty();
 }
 
@@ -56,7 +57,8 @@ int64_t cycles(const Buffer& buffer, const Layout& layout, bool by_matrices) {
       const int64_t word = buffer.byte_offset(layout.coordinates(by_matrices ? lane % 8 * 4 : lane, 0)) / kBankBytes;
       banks.at(word % kBanks).insert(word);
     }
-    total += static_cast<int64_t>(llvm::max_element(banks, [](const auto& a, const auto& b) { return a.size() < b.size(); })->size());
+    total += static_cast<int64_t>(
+        llvm::max_element(banks, [](const auto& a, const auto& b) { return a.size() < b.size(); })->size());
   }
   // An instruction costs about as much to issue as a cycle of the memory does.
   return (total + 1) * layout.registers() / vector;
@@ -84,12 +86,14 @@ Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layou
   for (int axis = tile.type.rank() - 1; axis >= 0; --axis) {
     const int bytes = tile.element().bytes();
     const int swizzle = widest_swizzle(tile.shape()[axis], tile.element());
-    for (const auto& [width, padding] : {std::pair{0, 0}, {swizzle, 0}, {0, 16 / bytes}, {0, 8 / bytes}, {0, 4 / bytes}}) {
+    for (const auto& [width, padding] :
+         {std::pair{0, 0}, {swizzle, 0}, {0, 16 / bytes}, {0, 8 / bytes}, {0, 4 / bytes}}) {
       Buffer buffer = buffer_for(tile, axis);
       buffer.swizzle = width;
       buffer.padding = padding;
       if (buffer.bytes() > 5 * buffer_for(tile, axis).bytes() / 4) continue;
-      const int64_t cost = cycles(buffer, written, can_store_matrices(kernel, buffer, written)) + cycles(buffer, read, false);
+      const int64_t cost =
+          cycles(buffer, written, can_store_matrices(kernel, buffer, written)) + cycles(buffer, read, false);
       if (cost >= fewest) continue;
       fewest = cost;
       best = buffer;
@@ -104,18 +108,19 @@ Value* add_buffer(Kernel& kernel, Builder& builder, Buffer buffer, Value* stage)
 }
 
 Value* slot(Builder& builder, Buffer& buffer, Value* stage) {
-  Value* tile = builder.create(OpKind::Slot, stage ? Values{stage} : Values{}, {buffer.type}, BufferRef{&buffer})->result();
+  Value* tile =
+      builder.create(OpKind::Slot, stage ? Values{stage} : Values{}, {buffer.type}, BufferRef{&buffer})->result();
   tile->storage = Storage::Shared;
   return tile;
 }
 
 void write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile) {
   const Buffer& buffer = buffer_of(shared);
-  const Layout layout = tile->storage == Storage::Registers
-                            ? tile->layout
-                            : default_layout(tile->type, kernel.schedule.warps);
+  const Layout layout =
+      tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, kernel.schedule.warps);
   SharedTransfer transfer = transfer_for(shared, layout);
-  if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout)) transfer = {buffer.column_axis(), 8, true, layout};
+  if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout))
+    transfer = {buffer.column_axis(), 8, true, layout};
   builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);
 }
 

@@ -18,8 +18,9 @@ class Liveness {
   void add(Op* op) {
     if (!op || !ops_.insert(op).second) return;
     add(op->parent());
-    need(op->is(OpKind::Loop) ? op->region().yield()->operands().take_back()
-         : op->is(OpKind::For) ? op->operands().take_front(kLoopBounds) : op->operands());
+    need(op->is(OpKind::Loop)  ? op->region().yield()->operands().take_back()
+         : op->is(OpKind::For) ? op->operands().take_front(kLoopBounds)
+                               : op->operands());
     if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) need(op->region().yield()->operands());
   }
 

@@ -26,12 +26,14 @@ class Inference {
   WantedLayouts wanted;
 
   void offer(const Value* value, const std::optional<Layout>& layout) {
-    if (layout && needs_layout(value) && wanted.try_emplace(value, layout->sliced(value->shape())).second) work_.push_back(value);
+    if (layout && needs_layout(value) && wanted.try_emplace(value, layout->sliced(value->shape())).second)
+      work_.push_back(value);
   }
 
   /// For an operation that works on all its operands and results in one layout.
   void offer_all(const Op& op, const Layout& layout) {
-    for (const Value* value : op.results()) offer(value, op.is(OpKind::Reduce) ? layout.without_digits(op.as<Combination>().axis) : layout);
+    for (const Value* value : op.results())
+      offer(value, op.is(OpKind::Reduce) ? layout.without_digits(op.as<Combination>().axis) : layout);
     for (const Value* value : op.operands().drop_front(op.is(OpKind::Gather))) offer(value, layout);
   }
 
@@ -47,7 +49,8 @@ class Inference {
  private:
   void to_definition(const Value* value, const Layout& layout) {
     if (const auto faces = carried(value)) {
-      for (const Value* face : {faces->argument, faces->result, faces->next_value(), faces->initial_value()}) offer(face, layout);
+      for (const Value* face : {faces->argument, faces->result, faces->next_value(), faces->initial_value()})
+        offer(face, layout);
       return;
     }
     const Op& op = *value->op();
@@ -57,7 +60,8 @@ class Inference {
       offer(op.operand(0), layout_before(op, layout));
     } else if (op.is(OpKind::Mma)) {
       offer(op.operand(2), layout);
-    } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) || is_access(op)) {
+    } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) ||
+               is_access(op)) {
       offer_all(op, layout);
     }
   }
@@ -72,8 +76,10 @@ class Inference {
       offer(op.result(), layout_after(op, layout));
     } else if (op.is(OpKind::Mma)) {
       if (use.index == 2) offer(op.result(), layout);
-    } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan) || (is_access(op) && op.as<AccessAttributes>().shape == value->shape()) ||
-               ((op.is(OpKind::Elementwise) || (op.is(OpKind::Gather) && use.index > 0)) && op.result()->shape() == value->shape())) {
+    } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan) ||
+               (is_access(op) && op.as<AccessAttributes>().shape == value->shape()) ||
+               ((op.is(OpKind::Elementwise) || (op.is(OpKind::Gather) && use.index > 0)) &&
+                op.result()->shape() == value->shape())) {
       offer_all(op, layout);
     }
   }
@@ -105,7 +111,8 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
       const int bytes = contiguous_axis(op) < 0 ? 0 : access_of(op).element().bytes();
-      anchors.push_back({&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
+      anchors.push_back(
+          {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
     }
     for (const Value* tile : op.results()) {
       if (needs_layout(tile)) anchors.push_back({nullptr, tile, {tile->type.size(), false, 0, false, order}});
@@ -117,7 +124,9 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   for (const Anchor& anchor : anchors) {
     if (!anchor.access) {
       inference.offer(anchor.tile, default_layout(anchor.tile->type, kernel.schedule.warps));
-    } else if (const Value* tile = anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data; !inference.wanted.contains(tile)) {
+    } else if (const Value* tile =
+                   anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data;
+               !inference.wanted.contains(tile)) {
       inference.offer_all(*anchor.access, coalesced_layout(*anchor.access, kernel.schedule.warps, facts));
     }
     inference.spread();

@@ -35,7 +35,8 @@ std::optional<Shape> box_for(const Access& access, const Buffer& buffer) {
   for (const int index : map_order(access, buffer)) {
     const int axis = access.dimensions[index].axis;
     int64_t length = box.empty() ? buffer.slab_columns() : axis < 0 ? 1 : buffer.type.shape[axis];
-    while (!box.empty() && length > kLongestBox && length % 16 == 0 && buffer.type.shape[axis] == buffer.rows()) length /= 2;
+    while (!box.empty() && length > kLongestBox && length % 16 == 0 && buffer.type.shape[axis] == buffer.rows())
+      length /= 2;
     if (length > kLongestBox) return std::nullopt;
     box.push_back(length);
   }
@@ -56,7 +57,8 @@ bool has_plain_bounds(const Dimension& dimension, Assumptions& facts) {
 
 bool is_multiple_of(const Value* value, int64_t length) {
   const Op* scaled = defined_by(value, Math::Mul);
-  return length == 1 || (scaled && llvm::any_of(scaled->operands(), [&](const Value* factor) { return integer_of(factor) == length; }));
+  return length == 1 || (scaled && llvm::any_of(scaled->operands(),
+                                                [&](const Value* factor) { return integer_of(factor) == length; }));
 }
 
 bool same_map(const TensorMap& a, const TensorMap& b) {
@@ -85,9 +87,11 @@ bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumpt
     covered *= length;
     const bool is_inner = dimension.axis == buffer.column_axis();
     multiples.push_back({is_inner ? dimension.origin : dimension.stride, unit});
-    // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside then.
+    // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside
+    // then.
     if (stores && is_inner) multiples.push_back({dimension.end, unit});
-    if (stores && dimension.first && facts.range(dimension.origin).low < 0 && !is_multiple_of(dimension.origin, length)) return false;
+    if (stores && dimension.first && facts.range(dimension.origin).low < 0 && !is_multiple_of(dimension.origin, length))
+      return false;
   }
   return covered == product(op.as<AccessAttributes>().shape) && facts.require(multiples);
 }
@@ -101,7 +105,8 @@ void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions
     const Dimension& dimension = access.dimensions[index];
     Value* extent = extent_for(dimension);
     if (!map.extents.empty()) map.strides.push_back(facts.on_host(dimension.stride));
-    map.extents.push_back(extent ? facts.on_host(extent) : Builder(kernel.schedule.host, nullptr).integer(Scalar::I32, kLongestExtent));
+    map.extents.push_back(extent ? facts.on_host(extent)
+                                 : Builder(kernel.schedule.host, nullptr).integer(Scalar::I32, kLongestExtent));
   }
   auto& maps = kernel.schedule.maps;
   const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });

@@ -13,7 +13,9 @@ namespace {
 
 const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
 
-bool varies_along(const Value* value, int axis) { return value && !value->type.is_scalar() && value->shape()[axis] > 1; }
+bool varies_along(const Value* value, int axis) {
+  return value && !value->type.is_scalar() && value->shape()[axis] > 1;
+}
 
 /// Wider vectors would leave threads without work.
 int64_t fair_share(int64_t size, int warps) {
@@ -70,7 +72,8 @@ bool require_alignment(const Op& op, int64_t elements, Assumptions& facts) {
 
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
   const Shape& shape = shape_of(access);
-  return blocked_layout(shape, memory_order(access), widest_vector(access, fair_share(product(shape), warps), facts), warps);
+  return blocked_layout(shape, memory_order(access), widest_vector(access, fair_share(product(shape), warps), facts),
+                        warps);
 }
 
 bool is_coalesced(const Op& op, const Layout& layout) {
