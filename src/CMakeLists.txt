@@ -9,17 +9,24 @@ function(tile2cu_add_stage stage)
   target_include_directories(tile2cu_${stage} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(tile2cu_${stage} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
   target_compile_options(tile2cu_${stage} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(tile2cu_${stage} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
   target_link_libraries(tile2cu_${stage} PUBLIC ${ARGN})
 endfunction()
 
 tile2cu_add_stage(ir LLVM)
+tile2cu_add_stage(transforms tile2cu_ir)
+tile2cu_add_stage(codegen tile2cu_ir clang-cpp)
 tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
 
-# Clang's headers take most of the time that a file of the front end needs to compile.
+# Library headers take most of the time that a file needs to compile.
 target_precompile_headers(tile2cu_frontend PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
   <clang/Basic/SourceManager.h> <clang/Lex/Preprocessor.h>)
-target_compile_options(tile2cu_frontend PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+target_precompile_headers(tile2cu_ir PRIVATE
+  <llvm/ADT/DenseSet.h> <llvm/ADT/MapVector.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h> <llvm/ADT/StringSet.h>
+  <llvm/ADT/ilist.h> <llvm/Support/raw_ostream.h> <cmath> <deque> <map> <memory> <numeric> <set> <variant>)
+target_precompile_headers(tile2cu_transforms REUSE_FROM tile2cu_ir)
+target_precompile_headers(tile2cu_codegen REUSE_FROM tile2cu_ir)
 
 # Where tile2cu looks when it finds nothing beside its own binary.
 set_property(SOURCE frontend/installation.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
@@ -28,12 +35,8 @@ set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
   TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
   TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 
-tile2cu_add_stage(driver tile2cu_frontend $<TARGET_NAME_IF_EXISTS:tile2cu_transforms>
-                  $<TARGET_NAME_IF_EXISTS:tile2cu_codegen>)
+tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen)
 
 add_executable(tile2cu driver/main.cpp)
 target_compile_definitions(tile2cu PRIVATE TILE2CU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tile2cu PRIVATE tile2cu_driver)
-if(NOT TARGET tile2cu_codegen)
-  target_link_options(tile2cu PRIVATE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)
-endif()

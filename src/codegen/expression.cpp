@@ -79,7 +79,7 @@ Expr conditional(const Expr& condition, const Expr& a, const Expr& b) {
 }
 
 Expr call(llvm::StringRef function, llvm::ArrayRef<Expr> arguments) {
-  return cat(function, "(", join(arguments, ", "), ")");
+  return cat(function, "(", tile2cu::join(arguments, ", "), ")");
 }
 
 Expr plus(const Expr& a, const Expr& b) {

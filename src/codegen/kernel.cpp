@@ -150,7 +150,7 @@ class KernelWriter {
     llvm::append_range(leading, parameters);
     return cat("__global__ __launch_bounds__(", schedule_.threads(),
                schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",
-               join(leading, ", "), ")");
+               tile2cu::join(leading, ", "), ")");
   }
 
   void write_prologue() {

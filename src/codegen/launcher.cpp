@@ -120,7 +120,7 @@ class LauncherWriter {
     llvm::SmallVector<Expr> leading;
     for (const TensorMap& map : schedule.maps)
       condition = both(condition, encode(frame, map, leading.emplace_back(out_.name(map.name))));
-    if (!leading.empty()) out_.line("TensorMap ", join(leading, ", "), ";");
+    if (!leading.empty()) out_.line("TensorMap ", tile2cu::join(leading, ", "), ";");
 
     out_.guarded(condition, [&] {
       const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace

@@ -101,7 +101,7 @@ std::string Writer::name(llvm::StringRef wish) {
     return !taken_.contains(candidate) && !is_reserved(candidate) && !options_.macros.contains(candidate);
   };
   std::string stem = wish.str();
-  llvm::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+  std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
   if (stem.empty() || llvm::isDigit(stem.front())) stem = "value" + stem;
   std::string candidate = is_reserved(stem) ? stem + "_value" : stem;
   // Low numbers are used again; beyond them the search goes on where it stopped, to stay linear.

@@ -16,7 +16,7 @@ namespace {
 
 /// Equal for pure operations that give the same value.
 std::string key_of(const Op& op) {
-  std::string key = cat(name_of(op.kind), to_string(op.result()->type), join(op.operands(), ","), ":");
+  std::string key = cat(name_of(op.kind), to_string(op.result()->type), tile2cu::join(op.operands(), ","), ":");
   if (const auto* number = std::get_if<Constant>(&op.attributes)) {
     // Equal constants with different names read better apart.
     return cat(key, number->integer, ",", std::bit_cast<uint64_t>(number->real), op.result()->name);
