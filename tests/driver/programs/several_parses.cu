@@ -2,7 +2,7 @@
 #include "expect.h"
 
 template <int N>
-__tile_global__ void put(int* out) {
+__tile_global__ void put_number(int* out) {
   *out = N;
 }
 
@@ -14,7 +14,7 @@ __tile_global__ void put_architecture(int* out) {
 #endif
 }
 
-__tile__ void put_seven(int* out) { put<7>(out); }
+__tile__ void put_seven(int* out) { put_number<7>(out); }
 
 __tile_global__ void outer(int* out) {
   put_seven(out);
@@ -34,10 +34,10 @@ constexpr int kSide = 2;
 int main() {
   int* out = new_cell();
 #ifndef __CUDA_ARCH__
-  put<3><<<1>>>(out);
+  put_number<3><<<1>>>(out);
   expect_cell("launched in host-only code", out, 3);
 #endif
-  put<kSide><<<1>>>(out);
+  put_number<kSide><<<1>>>(out);
   expect_cell("instantiated with the host's constant", out, 2);
   outer<<<1>>>(out);
   expect_cell("called from tile code", out, 8);
