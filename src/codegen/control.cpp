@@ -190,7 +190,7 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
 }
 
 void write_block(Frame& frame, const Block& block) {
-  for (Op* op : llvm::drop_end(block.ops())) {
+  for (Op* op = block.front(); op != block.yield(); op = op->next()) {
     const bool is_inlined = is_pure(*op) && frame.inlining.is_inlined(op->result());
     // A statement that only gathers scalars for a later one is quoted if it names a tile.
     if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared))
