@@ -155,7 +155,7 @@ class CombinationWriter {
       copy(total, part(0));
       keep(0);
       frame_.repeat(
-          "i", count, 1,
+          "i|j|e", count, 1,
           [&](const Index& i) {
             if (scans_ && !is_first) prepend(total, r, along(i));
             out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
@@ -236,8 +236,7 @@ class CombinationWriter {
     const int64_t lane_count = Layout(distinct).extent(0);
     const auto cell = [&](const Index& slot, const Index& of_warp) {
       return llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
-        return unary("*",
-                     Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.call("at"));
+        return Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.element();
       });
     };
     distinct[0].push_back({Owner::Warp, warps, 1});

@@ -68,7 +68,7 @@ const Value* without_views(const Value* value) {
 Expr Frame::element(const Value* value, const Coordinates& at) {
   Coordinates own(value->type.rank());
   for (int axis = 0; axis < value->type.rank(); ++axis) own[axis] = value->shape()[axis] == 1 ? Index() : at[axis];
-  if (value->storage == Storage::Shared) return unary("*", place(value, own).call("at"));
+  if (value->storage == Storage::Shared) return place(value, own).element();
   if (!inlining.is_inlined(value))
     return variable(value)[value->type.is_scalar() ? Index() : register_at(value->layout, own)];
 

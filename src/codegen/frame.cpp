@@ -23,9 +23,9 @@ const char* noun_for(Math math) {
     case Math::Remainder:
       return "rest";
     case Math::Max:
-      return "larger";
+      return "maximum";
     case Math::Min:
-      return "smaller";
+      return "minimum";
     case Math::Select:
       return "chosen";
     case Math::Offset:
@@ -51,11 +51,18 @@ std::string name_for(const Value* value) {
   if (!op) return "carried";
   if (is_access(*op))
     return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
-  if (op->is(OpKind::ReadShared)) return buffer_of(op->operand(0)).name;
-  if (op->is(OpKind::Reduce)) return "reduced";
+  const Op* user = value->uses().size() == 1 ? value->uses()[0].user : nullptr;
+  if (op->is(OpKind::ReadShared))
+    return user && is_access(*user) ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
+  if (op->is(OpKind::Reduce)) {
+    const Op* function = defined_by(op->region().yield()->operand(value->index()), OpKind::Elementwise);
+    return function ? noun_for(function->as<Arithmetic>().math) : "reduced";
+  }
+  if (op->is(Math::Convert) && !value->element().is_pointer() && !op->operand(0)->name.empty())
+    return cat(op->operand(0)->name, "_", type_name(value->element()));
   if (op->is(OpKind::Scan)) return "running";
   if (op->is(OpKind::Mma)) return "product";
-  if (is_view(*op)) return name_for(op->operand(0)) + "_value";
+  if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
   if (value->element().is_bool()) return "condition";
   return op->is(OpKind::Elementwise) ? noun_for(op->as<Arithmetic>().math) : "result";
 }
@@ -75,7 +82,7 @@ Index register_at(const Layout& layout, const Coordinates& at) {
 
 Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size) {
   const std::string name = out.name(wish);
-  out.line(type_name(type), " ", name, size > 1 ? cat("[", size, "]") : "", ";");
+  size > 1 ? out.line(type_name(type), " ", name, "[", size, "];") : out.declare_unset(type, name);
   return {name, size};
 }
 

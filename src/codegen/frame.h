@@ -75,6 +75,7 @@ class Frame {
     Expr tile;
     Index row, column;
 
+    Expr element() const { return cat(tile, "(", row.print(), ", ", column.print(), ")"); }
     Expr call(llvm::StringRef member) const {
       return cat(tile, ".", member, "(", row.print(), ", ", column.print(), ")");
     }

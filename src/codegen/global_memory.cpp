@@ -9,7 +9,7 @@ namespace {
 
 /// Where one vector lies, and how much of it may be touched.
 struct Site {
-  Expr address;
+  Expr address, element;
   /// Empty if it always may.
   Expr inside;
   /// The elements before the bound, where that can fall inside a vector; else empty.
@@ -51,9 +51,14 @@ class AccessWriter {
     return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis);
   }
 
-  const char* position_name(size_t dimension) const {
+  std::string position_name(size_t dimension) const {
     const size_t from_end = access_.dimensions.size() - dimension;
-    return access_.dimensions.size() == 1 ? "index" : from_end == 1 ? "column" : from_end == 2 ? "row" : "plane";
+    const char* noun = access_.dimensions.size() == 1 ? "index"
+                       : from_end == 1                ? "column"
+                       : from_end == 2                ? "row"
+                       : from_end == 3                ? "plane"
+                                                      : "volume";
+    return cat(noun, "|", array_name(op_), "_", noun);
   }
 
   /// `origin + coordinate`, and whether that is an i64.
@@ -64,6 +69,10 @@ class AccessWriter {
     if (!dimension.origin) return {coordinate.print(), false};
     const Element type = dimension.origin->element();
     if (fits && constant_of(dimension.origin)) return {coordinate.print_after(frame_.widened(dimension.origin)), false};
+    const Op* widening =
+        frame_.inlining.is_inlined(dimension.origin) ? defined_by(dimension.origin, Math::Convert) : nullptr;
+    if (coordinate.is_zero() && widening && type == Scalar::I64 && widening->operand(0)->element() == Scalar::I32)
+      return {frame_.scalar(widening->operand(0)), false};
     const bool is_wide = type != Scalar::I32 || (!fits && length(dimension) > 1);
     return {coordinate.print_after(cast(frame_.scalar(dimension.origin), type, is_wide ? Scalar::I64 : Scalar::I32)),
             is_wide};
@@ -80,26 +89,37 @@ class AccessWriter {
                                                 : cast(frame_.scalar(value), value->element(), Scalar::I64);
   }
 
-  Expr offset(const Dimension& dimension, const Expr& place, bool is_wide) {
-    if (integer_of(dimension.stride) == 1 || place.text == "0") return place;
+  /// `place * stride`, and whether that is an i64.
+  std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide) {
+    if (integer_of(dimension.stride) == 1 || place.text == "0") return {place, is_wide};
     const Range stride = frame_.facts.range(dimension.stride);
     const bool is_small =
         !dimension.origin && Range{stride.low * length(dimension), stride.high * length(dimension)}.fits(Scalar::I32);
-    if (is_small) return binary(place, "*", bound(dimension.stride, false));
-    return binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true));
+    if (is_small) return {binary(place, "*", bound(dimension.stride, false)), false};
+    return {binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true)), true};
   }
 
   Site locate(const Coordinates& at) {
     Site site;
-    site.address = frame_.element(access_.base, at);
-    if (access_.offsets) site.address = plus(site.address, frame_.widened(access_.offsets, at));
+    const Expr base = site.address = frame_.element(access_.base, at);
+    // The steps can be summed into one subscript unless two ints meet, which could overflow.
+    Expr subscript;
+    bool is_exact = true, is_sum_wide = false;
+    const auto step = [&](const Expr& distance, bool is_wide) {
+      if (distance.text == "0") return;
+      is_sum_wide |= is_wide;
+      is_exact &= subscript.empty() || is_sum_wide;
+      subscript = plus(subscript, distance);
+      site.address = plus(site.address, distance);
+    };
+    if (access_.offsets) step(frame_.widened(access_.offsets, at), false);
     site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
     for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
       auto [place, is_wide] = position(dimension, at);
       const bool is_checked = dimension.first || dimension.end;
       if (!place.is_word() && (is_checked || access_.dimensions.size() > 1))
         place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_name(number), place);
-      if (integer_of(dimension.stride) != 0) site.address = plus(site.address, offset(dimension, place, is_wide));
+      if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
       if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
       if (!dimension.end) continue;
       if (dimension.axis != transfer_.axis || frame_.facts.divisor(dimension.end) >= transfer_.vector) {
@@ -112,15 +132,15 @@ class AccessWriter {
       }
     }
     if (access_.mask) site.inside = both(site.inside, frame_.element(access_.mask, at));
+    site.element = is_exact && !subscript.empty() ? Expr(cat(base.at(Precedence::Primary), "[", subscript, "]"))
+                                                  : unary("*", site.address);
     return site;
   }
 
   Expr pad() { return access_.data ? frame_.scalar(access_.data) : literal(access_.element(), {}); }
 
-  static Expr pointee(const Expr& address) { return unary("*", address); }
-
   Expr loaded(const Site& site) {
-    return site.inside.empty() ? pointee(site.address) : conditional(site.inside, pointee(site.address), pad());
+    return site.inside.empty() ? site.element : conditional(site.inside, site.element, pad());
   }
 
   void load_scalar() {
@@ -147,7 +167,7 @@ class AccessWriter {
     if (!site.count.empty())
       return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
     out_.guarded(site.inside, [&] {
-      if (transfer_.vector == 1) return out_.line(pointee(site.address), " = ", frame_.element(access_.data, at), ";");
+      if (transfer_.vector == 1) return out_.line(site.element, " = ", frame_.element(access_.data, at), ";");
       out_.line(call("store" + width, {site.address, registers.address(r)}), ";");
     });
   }

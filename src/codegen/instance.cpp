@@ -53,8 +53,8 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   out.line("namespace ", space, " {");
   out.blank_line();
   for (const auto& variant : instance.variants) constants.declare(*variant, out);
-  const std::vector<VariantNames> names = name_variants(instance, has_several_targets, out);
-  for (const auto [variant, own] : llvm::zip(instance.variants, names)) {
+  std::vector<VariantNames> names = name_variants(instance, has_several_targets, out);
+  for (auto&& [variant, own] : llvm::zip(instance.variants, names)) {
     out.blank_line();
     try {
       write_kernel(out, *variant, own, constants, has_several_targets);

@@ -43,7 +43,7 @@ std::string summary(const Kernel& kernel) {
 
 class KernelWriter {
  public:
-  KernelWriter(Writer& out, const Kernel& kernel, const VariantNames& names, const Constants& constants)
+  KernelWriter(Writer& out, const Kernel& kernel, VariantNames& names, const Constants& constants)
       : out_(out),
         kernel_(kernel),
         schedule_(kernel.schedule),
@@ -55,13 +55,15 @@ class KernelWriter {
     out_.blank_line();
     out_.line("// Schedule for ", kernel_.target().name, ": ", summary(kernel_), ".");
     std::vector<std::string> taken;
-    const std::string head = signature(taken);
-    out_.block(head, [&] {
-      if (has_other_targets) out_.line("#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == ", kernel_.target().arch);
-      write_prologue();
-      write_roles();
-      if (has_other_targets) out_.line("#endif");
-    });
+    name_parameters(taken);
+    out_.function([&](const llvm::StringSet<>& mentioned) { return signature(mentioned); },
+                  [&] {
+                    if (has_other_targets)
+                      out_.line("#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == ", kernel_.target().arch);
+                    write_prologue();
+                    write_roles();
+                    if (has_other_targets) out_.line("#endif");
+                  });
     for (const std::string& name : taken) out_.release(name);
   }
 
@@ -72,7 +74,7 @@ class KernelWriter {
       return shape[axis] == value ? frame_.constants.length(kernel_, shape, axis) : number(value);
     };
     const auto* row_axis = llvm::find_if(buffer.order, [&](int axis) { return shape[axis] > 1; });
-    const bool is_tile = buffer.is_operand || buffer.type.size() > 64;
+    const bool is_tile = (buffer.is_operand || buffer.type.size() > 64) && !buffer.is_part;
     const Expr rows =
         is_tile && row_axis < buffer.order.end() - 1 ? length(*row_axis, buffer.rows()) : number(buffer.rows());
     Expr columns =
@@ -132,25 +134,28 @@ class KernelWriter {
     return writes && (reads || !collect(kernel_.body, OpKind::Barrier).empty());
   }
 
-  std::string signature(std::vector<std::string>& taken) {
+  void name_parameters(std::vector<std::string>& taken) {
+    for (const Value* parameter : kernel_.body.arguments())
+      frame_.bind(parameter, {taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name))});
+    for (const TensorMap& map : schedule_.maps) frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name));
+  }
+
+  std::string signature(const llvm::StringSet<>& mentioned) {
     std::vector<std::string> parameters;
+    for (const TensorMap& map : schedule_.maps)
+      parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
+    if (schedule_.persistent) parameters.emplace_back("dim3 grid");
+    if (schedule_.uses_workspace) parameters.push_back(names_.shared_struct + "* workspace");
     for (const Value* parameter : kernel_.body.arguments()) {
-      const std::string& name = taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name));
-      frame_.bind(parameter, {name});
+      const std::string name = frame_.variable(parameter).name.text;
+      if (!mentioned.contains(name)) continue;
+      names_.parameters.push_back(parameter->index());
       parameters.push_back(
           cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
     }
-    std::vector<std::string> leading;
-    for (const TensorMap& map : schedule_.maps) {
-      leading.push_back("const __grid_constant__ TensorMap " +
-                        (frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name))));
-    }
-    if (schedule_.persistent) leading.emplace_back("dim3 grid");
-    if (schedule_.uses_workspace) leading.push_back(names_.shared_struct + "* workspace");
-    llvm::append_range(leading, parameters);
     return cat("__global__ __launch_bounds__(", schedule_.threads(),
                schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",
-               tile2cu::join(leading, ", "), ")");
+               tile2cu::join(parameters, ", "), ")");
   }
 
   void write_prologue() {
@@ -210,13 +215,13 @@ class KernelWriter {
   Writer& out_;
   const Kernel& kernel_;
   const Schedule& schedule_;
-  const VariantNames& names_;
+  VariantNames& names_;
   Frame frame_;
 };
 
 }  // namespace
 
-void write_kernel(Writer& out, const Kernel& kernel, const VariantNames& names, const Constants& constants,
+void write_kernel(Writer& out, const Kernel& kernel, VariantNames& names, const Constants& constants,
                   bool has_other_targets) {
   KernelWriter(out, kernel, names, constants).write(has_other_targets);
 }

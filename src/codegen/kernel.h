@@ -7,11 +7,13 @@ namespace tile2cu::codegen {
 
 struct VariantNames {
   std::string function, shared_struct;
+  /// The parameters of the body that the kernel takes; `write_kernel` fills them in.
+  llvm::SmallVector<unsigned> parameters;
 };
 
 /// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the
-/// parameters of the body.
-void write_kernel(Writer& out, const ir::Kernel& kernel, const VariantNames& names, const Constants& constants,
+/// parameters of the body that it uses.
+void write_kernel(Writer& out, const ir::Kernel& kernel, VariantNames& names, const Constants& constants,
                   bool has_other_targets);
 
 }  // namespace tile2cu::codegen

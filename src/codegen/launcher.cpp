@@ -11,10 +11,18 @@ namespace {
 bool is_same_type(llvm::StringRef spelled, Element type) {
   std::string words = spelled.str();
   llvm::erase(words, ' ');
-  const std::pair<const char*, const char*> kAliases[] = {{"::__nv_bfloat16", "bf16"},   {"::__half", "f16"},
-                                                          {"::__nv_fp8_e4m3", "e4m3"},   {"::__nv_fp8_e5m2", "e5m2"},
-                                                          {"unsignedint", "unsigned"},   {"unsignedchar", "uint8_t"},
-                                                          {"unsignedshort", "uint16_t"}, {"__restrict", ""}};
+  constexpr auto kAliases = std::to_array<std::pair<const char*, const char*>>({{"__nv_bfloat16", "bf16"},
+                                                                                {"__half", "f16"},
+                                                                                {"__nv_fp8_e4m3", "e4m3"},
+                                                                                {"__nv_fp8_e5m2", "e5m2"},
+                                                                                {"__nv_tf32", "tf32"},
+                                                                                {"unsignedint", "unsigned"},
+                                                                                {"unsignedchar", "uint8_t"},
+                                                                                {"signedchar", "int8_t"},
+                                                                                {"unsignedshort", "uint16_t"},
+                                                                                {"short", "int16_t"},
+                                                                                {"unsignedlong", "uint64_t"},
+                                                                                {"long", "int64_t"}});
   for (const auto& [from, to] : kAliases) {
     if (const size_t at = words.find(from); at != std::string::npos) words.replace(at, strlen(from), to);
   }
@@ -55,8 +63,7 @@ class LauncherWriter {
     const Kernel& kernel = *instance_.variants.front();
     for (const auto [value, parameter] : llvm::zip(kernel.body.arguments(), kernel.signature.parameters)) {
       const std::string& source = sources[parameter.source_index];
-      const bool is_whole =
-          !parameter.byte_offset && is_same_type(instance_.parameters[parameter.source_index].type, value->element());
+      const bool is_whole = !parameter.byte_offset && is_same_type(parameter.source_type, value->element());
       const Expr part =
           call(cat("field<", type_name(value->element()), ">"), {source, number(parameter.byte_offset.value_or(0))});
       arguments_.push_back(
@@ -141,7 +148,7 @@ class LauncherWriter {
       }
       llvm::SmallVector<Expr> arguments{cat("{", grid, ", ", threads, ", ", bytes, "}"), launch_ + ".stream"};
       arguments.append(leading);
-      arguments.append(arguments_);
+      for (const unsigned index : names.parameters) arguments.push_back(arguments_[index]);
       out_.line(must_return || !condition.empty() ? "return " : "",
                 call(cat("start_kernel<", names.function, ">"), arguments), ";");
     });

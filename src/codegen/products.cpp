@@ -50,7 +50,7 @@ class ProductWriter {
 
   void on_threads() {
     const Element type = op_.result()->element();
-    const std::string name = out_.name("k");
+    const std::string name = out_.name("k|kk");
     out_.line("#pragma unroll ", layout_.registers() <= 16 ? 4 : 1);
     out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ++", name, ")"), [&] {
       frame_.repeat("r", sum_.size, 1, [&](const Index& r) {
@@ -80,20 +80,20 @@ class ProductWriter {
   void on_warps() {
     const Index odd_matrix = frame_.thread() / 8 % 2, upper_pair = frame_.thread() / 16 % 2;
     const int64_t pair = columns_ % 16 == 0 ? 2 : 1;
-    frame_.repeat("k", depth_, k_step_, [&](const Index& k) {
+    frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
       Variable a;
       if (!product_.from_registers) {
         a = frame_.declare(Scalar::U32, buffer_of(a_).name + "_fragments", 4 * row_blocks_);
-        frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+        frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
           const Index row = (m * product_.row_warps + warp() % product_.row_warps) * 16;
           load_fragment(a.address(m * 4), 0, 4, row + odd_matrix * 8, k + upper_pair * (k_step_ / 2));
         });
       }
-      frame_.repeat("n", columns_ / 8, pair, [&](const Index& n) {
+      frame_.repeat("n|nn", columns_ / 8, pair, [&](const Index& n) {
         const Variable b = frame_.declare(Scalar::U32, buffer_of(b_).name + "_fragments", 2 * pair);
         load_fragment(b.name, 1, static_cast<int>(2 * pair), first_column() + n * 8 + (pair == 2 ? upper_pair * 8 : 0),
                       k + odd_matrix * (k_step_ / 2));
-        frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+        frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
           for (int64_t half = 0; half < pair; ++half) {
             const Expr left = product_.from_registers ? packed_fragment(m, k) : a.address(m * 4);
             out_.line("mma_sync<", operand_types(), ">(", sum_.address(m * (columns_ / 2) + (n + half) * 4), ", ", left,
@@ -115,8 +115,8 @@ class ProductWriter {
     if (product_.from_registers) out_.line("pin(", fragments_.name, ");");
     if (!starts_afresh_ && !is_in_flight(op_.operand(2))) out_.line("pin(", sum_.name, ");");
     out_.line("wgmma_fence();");
-    frame_.repeat("k", depth_, k_step_, [&](const Index& k) {
-      frame_.repeat("m", row_blocks_, 1, [&](const Index& m) {
+    frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
+      frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
         const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
         llvm::SmallVector<Expr> arguments{
             sum_.address(m * (columns_ / 2)),

@@ -39,7 +39,7 @@ void write_shared_transfer(Frame& frame, const Op& op) {
   if (reads) {
     registers = frame.declare(op.result());
   } else if (transfer.vector > 1) {
-    registers = frame.in_registers(op.operand(1), transfer.layout, buffer_of(shared).name);
+    registers = frame.in_registers(op.operand(1), transfer.layout, name_for(op.operand(1)));
   }
   if (transfer.matrices) return write_matrices(frame, op, registers);
 
@@ -47,8 +47,8 @@ void write_shared_transfer(Frame& frame, const Op& op) {
   out.guarded(reads ? Expr() : frame.is_owner(transfer.layout), [&] {
     frame.repeat("r", transfer.layout.registers(), transfer.vector, [&](const Index& r) {
       const Coordinates at = frame.coordinates(transfer.layout, r);
-      const Expr address = frame.place(shared, at).call("at"),
-                 inside = Frame::is_inside(transfer.layout, shared->shape(), at);
+      const Frame::Place place = frame.place(shared, at);
+      const Expr address = place.call("at"), inside = Frame::is_inside(transfer.layout, shared->shape(), at);
       const std::string width = cat("<", transfer.vector, ">");
       if (reads && !inside.empty())
         return out.line(
@@ -59,9 +59,9 @@ void write_shared_transfer(Frame& frame, const Op& op) {
                          : call("store" + width, {address, registers.address(r)}),
                    ";");
         } else if (reads) {
-          out.line(registers[r], " = *", address, ";");
+          out.line(registers[r], " = ", place.element(), ";");
         } else {
-          out.line("*", address, " = ", frame.element(op.operand(1), at), ";");
+          out.line(place.element(), " = ", frame.element(op.operand(1), at), ";");
         }
       });
     });

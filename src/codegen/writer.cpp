@@ -66,7 +66,18 @@ void Writer::add(Line line) {
   }
   if (line.text.empty()) return;
   line.location = statement_;
+  if (!scope.lines.empty() && !scope.lines.back().unset.empty() &&
+      line.text.starts_with(scope.lines.back().unset + " = ")) {
+    Line& declaration = scope.lines.back();
+    declaration.text.pop_back();
+    declaration.text += line.text.substr(std::exchange(declaration.unset, "").size());
+    return;
+  }
   scope.lines.push_back(std::move(line));
+}
+
+void Writer::declare_unset(ir::Element type, const std::string& name) {
+  add({.text = cat(type_name(type), " ", name, ";"), .unset = name});
 }
 
 void Writer::blank_line() {
@@ -100,7 +111,8 @@ std::string Writer::name(llvm::StringRef wish) {
   const auto is_free = [&](const std::string& candidate) {
     return !taken_.contains(candidate) && !is_reserved(candidate) && !options_.macros.contains(candidate);
   };
-  std::string stem = wish.str();
+  while (wish.contains('|') && !is_free(wish.split('|').first.str())) wish = wish.split('|').second;
+  std::string stem = wish.split('|').first.str();
   std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
   if (stem.empty() || llvm::isDigit(stem.front())) stem = "value" + stem;
   std::string candidate = is_reserved(stem) ? stem + "_value" : stem;
@@ -163,7 +175,19 @@ void Writer::block(const std::string& head, llvm::function_ref<void()> body, llv
            !text.contains("//");
   };
   if (is_control && lines.size() == 1 && is_simple(lines[0].text)) return line(head, " ", lines[0].text);
+  const auto is_conjunction = [](llvm::StringRef text) {
+    return text.starts_with("if (") && !text.contains("||") && !text.contains('?');
+  };
+  if (lines.size() == 1 && is_conjunction(head) && is_conjunction(lines[0].text))
+    return line(llvm::StringRef(head).drop_back(), " && ", lines[0].text.substr(strlen("if (")));
   append(head, std::move(lines), cat("}", tail));
+}
+
+void Writer::function(llvm::function_ref<std::string(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body) {
+  std::vector<Line> lines = nested(body);
+  llvm::StringSet<> mentioned;
+  for (const Line& line : lines) collect_words(line.text, mentioned);
+  append(head(mentioned), std::move(lines), "}");
 }
 
 void Writer::guarded(const Expr& condition, llvm::function_ref<void()> body) {
@@ -185,7 +209,8 @@ std::string Writer::finish() {
       const size_t place = llvm::StringRef(text).substr(last).starts_with("#pragma") ? last : text.size();
       text.insert(place, cat("#line ", line.location->line, " ", quoted(line.location->file), "\n"));
     }
-    text += line.text + "\n";
+    // libFormat leaves a comment in the first column if a directive follows it there.
+    text += cat(line.text.starts_with("//") ? " " : "", line.text, "\n");
   }
   return text;
 }

@@ -30,15 +30,20 @@ class Writer {
   void optional_line(const std::string& name, const std::string& text) { add({text, name}); }
   /// `const type name = value;`, under a name like `wish`.
   Expr declare(ir::Element type, llvm::StringRef wish, const Expr& value);
+  /// `type name;`, which takes in an assignment that comes next.
+  void declare_unset(ir::Element type, const std::string& name);
   void blank_line();
 
   /// `head { body }`; without the braces if the body is one short line.
   void block(const std::string& head, llvm::function_ref<void()> body, llvm::StringRef tail = "");
+  /// The same with a head that depends on the identifiers in the body.
+  void function(llvm::function_ref<std::string(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body);
   /// `if (condition) body`, or just the body if the condition is empty.
   void guarded(const Expr& condition, llvm::function_ref<void()> body);
   void if_else(const Expr& condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise);
 
-  /// A name like `wish` that hides nothing. It is taken until the end of the present scope.
+  /// A name like `wish` that hides nothing; "a|b" asks for the first that is free.
+  /// It is taken until the end of the present scope.
   std::string name(llvm::StringRef wish);
   /// Gives back a name that was taken for the head of a block.
   void release(const std::string& name) { taken_.erase(name); }
@@ -59,6 +64,8 @@ class Writer {
     std::string declares;
     ir::Location location;
     bool is_comment = false;
+    /// The variable that it declares without a value.
+    std::string unset;
   };
 
   struct Scope {

@@ -19,6 +19,8 @@ struct Parameter {
   /// Where it lies in that parameter, if that is a struct.
   std::optional<int64_t> byte_offset;
   bool is_restrict = false;
+  /// The type of that parameter, without aliases.
+  std::string source_type;
 };
 
 struct Hint {

@@ -22,6 +22,8 @@ struct Buffer {
   int stages = 1;
   /// Tensor cores or windows read it, so a load can fill it without passing through registers.
   bool is_operand = false;
+  /// It holds one piece of a tile at a time.
+  bool is_part = false;
   /// The ring whose barriers guard it, if any.
   Ring* ring = nullptr;
   Location location;

@@ -30,6 +30,7 @@ void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
   if (part_layout) {
     buffer.type.shape[axis] = slab;
     buffer.stages = 2;
+    buffer.is_part = true;
   }
   if (!suits_tma(kernel, store, buffer, facts)) return;
 

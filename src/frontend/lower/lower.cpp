@@ -67,9 +67,10 @@ Interpreter::Pointers Interpreter::declare_parameters(const clang::FunctionDecl&
       const llvm::StringRef name = parameter->getIdentifier() ? parameter->getName() : "unnamed";
       locals_.write(place.offset + static_cast<Address>(index),
                     kernel_.body.add_argument(cell.type, cat(name, cell.suffix)));
-      kernel_.signature.parameters.push_back({static_cast<int>(places.size()),
-                                              layout.is_value ? std::nullopt : std::optional(cell.byte_offset),
-                                              cell.is_restrict || type.isRestrictQualified()});
+      kernel_.signature.parameters.push_back(
+          {static_cast<int>(places.size()), layout.is_value ? std::nullopt : std::optional(cell.byte_offset),
+           cell.is_restrict || type.isRestrictQualified(),
+           type.getCanonicalType().getUnqualifiedType().getAsString(context_.getPrintingPolicy())});
     }
     places.push_back(place);
   }

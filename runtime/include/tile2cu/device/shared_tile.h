@@ -22,6 +22,8 @@ struct SharedTile {
     return reinterpret_cast<T*>(bytes + (row_offset(row, column) + (byte_in_row(column) ^ pattern)));
   }
 
+  TILE2CU_WRAPPER T& operator()(unsigned row, unsigned column) { return *at(row, column); }
+
   // The address before the swizzle: where a TMA box that starts at this element goes.
   TILE2CU_WRAPPER T* start(unsigned row, unsigned column) {
     return reinterpret_cast<T*>(bytes + (row_offset(row, column) + byte_in_row(column)));
@@ -60,6 +62,7 @@ struct SharedTile<T, Rows, Columns, 0> {
   alignas(128) unsigned char bytes[sizeof(T) * Rows * Columns];
 
   TILE2CU_WRAPPER T* at(int row, int column) { return reinterpret_cast<T*>(bytes) + (row * Columns + column); }
+  TILE2CU_WRAPPER T& operator()(int row, int column) { return *at(row, column); }
   TILE2CU_WRAPPER T* start(int row, int column) { return at(row, column); }
 };
 
