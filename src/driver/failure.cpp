@@ -1,7 +1,6 @@
 #include "driver/failure.h"
 
 #include <llvm/Support/Format.h>
-#include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Signals.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/thread.h>
@@ -11,24 +10,28 @@
 #include <csignal>
 #include <cstring>
 
+#include "ir/activity.h"
+
 namespace tile2cu::driver {
 namespace {
 
-constexpr llvm::StringLiteral kOurFault = "tile2cu: note: this is a fault of the compiler, not of the program\n";
+void report_fault(llvm::StringRef what, const ir::Location& location, llvm::StringRef pass, llvm::StringRef kernel) {
+  print_diagnostic("internal error", location, what);
+  llvm::raw_ostream& out = llvm::errs();
+  if (!pass.empty()) out << "tile2cu: note: in pass '" << pass << (kernel.empty() ? "" : "', kernel '") << kernel << "'\n";
+  out << "tile2cu: note: this is a fault of the compiler, not of the program\n";
+}
 
 [[noreturn]] void report_signal(int number) {
   // A report that hangs, on a lock that the fault left held, ends with this alarm.
   std::signal(SIGALRM, [](int) { _exit(static_cast<int>(ExitStatus::internal_fault)); });
   alarm(10);
-  llvm::raw_ostream& out = llvm::errs();
-  out << "tile2cu: internal error: " << strsignal(number) << "\n";
-  for (const auto* activity = static_cast<const llvm::PrettyStackTraceEntry*>(llvm::SavePrettyStackState()); activity;
-       activity = activity->getNextEntry()) {
-    out << "tile2cu: note: ";
-    activity->print(out);
+  if (const ir::Activity* activity = ir::Activity::innermost()) {
+    report_fault(strsignal(number), activity->location, activity->pass, activity->kernel);
+  } else {
+    report_fault(strsignal(number), nullptr, "", "");
   }
-  out << kOurFault;
-  if (std::getenv("TILE2CU_BACKTRACE")) llvm::sys::PrintStackTrace(out);
+  if (std::getenv("TILE2CU_BACKTRACE")) llvm::sys::PrintStackTrace(llvm::errs());
   _exit(static_cast<int>(ExitStatus::internal_fault));
 }
 
@@ -43,15 +46,6 @@ void catch_signals() {
   for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) sigaction(number, &action, nullptr);
 }
 
-void report(const ir::InternalError& error) {
-  print_diagnostic("internal error", error.location, error.what());
-  if (!error.pass.empty()) {
-    llvm::errs() << "tile2cu: note: in pass '" << error.pass << "'"
-                 << (error.kernel.empty() ? "" : ", kernel '" + error.kernel + "'") << "\n";
-  }
-  llvm::errs() << kOurFault;
-}
-
 int run_catching(const std::function<int()>& work) {
   try {
     return work();
@@ -62,11 +56,11 @@ int run_catching(const std::function<int()>& work) {
     print_diagnostic("error", error.location, error.what());
     return static_cast<int>(ExitStatus::bad_input);
   } catch (const ir::InternalError& error) {
-    report(error);
+    report_fault(error.what(), error.location, error.pass, error.kernel);
   } catch (const std::exception& error) {
-    report(ir::InternalError(error.what()));
+    report_fault(error.what(), nullptr, "", "");
   } catch (...) {
-    report(ir::InternalError("an exception of unknown type"));
+    report_fault("an exception of unknown type", nullptr, "", "");
   }
   return static_cast<int>(ExitStatus::internal_fault);
 }
@@ -102,7 +96,7 @@ int run_guarded(const std::function<int()>& work) {
     const stack_t no_stack = {.ss_flags = SS_DISABLE};
     sigaltstack(&no_stack, nullptr);
   });
-  // Signals are for the worker, whose activities a report lists.
+  // Signals are for the worker, whose activity a report names.
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);

@@ -6,8 +6,8 @@
 
 #include "codegen/instance.h"
 #include "driver/failure.h"
-#include "frontend/activity.h"
 #include "frontend/program.h"
+#include "ir/activity.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "transforms/pipeline.h"
@@ -32,7 +32,7 @@ frontend::ProgramOptions program_options(const Options& options) {
 
 template <class Work>
 auto on_kernel(const std::string& pass, const ir::Kernel& kernel, Work work) {
-  return frontend::in_activity(pass, kernel.signature.display_name, kernel.signature.location, work);
+  return ir::in_activity(pass, kernel.signature.display_name, kernel.signature.location, work);
 }
 
 void check_frontend(const frontend::Program& program, const Options& options) {
@@ -94,7 +94,7 @@ Translation translate(const Options& options) {
   if (!instances.empty()) {
     const codegen::PrintOptions printing{.line_directives = reading.rewriting.line_directives,
                                          .macros = program->macros};
-    generated = "\n" + frontend::in_activity("codegen", "", nullptr,
+    generated = "\n" + ir::in_activity("codegen", "", nullptr,
                                              [&] { return codegen::print_instances(instances, printing); });
   }
   return {program->text + generated, std::move(program->dependencies)};

@@ -2,16 +2,15 @@
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
-#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
-#include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include "frontend/diagnostics.h"
 #include "frontend/hints.h"
 #include "frontend/installation.h"
 
@@ -38,29 +37,6 @@ constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
 // A launch may leave out the block size.
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = dim3(), size_t, void*);
 )";
-
-/// Keeps quiet about the error that `KernelCalls` expects, and about all after the first twenty.
-class Printer : public clang::TextDiagnosticPrinter {
- public:
-  Printer(clang::DiagnosticOptions& options, KernelCalls calls) : TextDiagnosticPrinter(llvm::errs(), options) {
-    if (calls == KernelCalls::skip) expected_ = clang::diag::err_global_call_not_config;
-    if (calls == KernelCalls::accept) expected_ = clang::diag::err_kern_call_not_global_function;
-  }
-
-  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
-    constexpr unsigned kMaxErrors = 20;
-    if (level != clang::DiagnosticsEngine::Note) {
-      is_quiet_ = diagnostic.getID() == expected_ || getNumErrors() >= kMaxErrors;
-    }
-    if (is_quiet_) return;
-    setPrefix(diagnostic.getLocation().isValid() ? "" : "tile2cu");
-    TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
-  }
-
- private:
-  std::optional<unsigned> expected_;
-  bool is_quiet_ = false;
-};
 
 /// Saves the time of parsing library code that neither runs on the device nor instantiates the program's templates.
 class LibrarySkipper : public clang::ASTConsumer {
@@ -121,7 +97,7 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
   diagnostic_options->ShowColors = llvm::sys::Process::StandardErrHasColors();
   diagnostic_options->Warnings = {"no-unknown-cuda-version"};
   const auto diagnostics = clang::CompilerInstance::createDiagnostics(
-      *llvm::vfs::getRealFileSystem(), *diagnostic_options, new Printer(*diagnostic_options, options.kernel_calls));
+      *llvm::vfs::getRealFileSystem(), *diagnostic_options, make_printer(*diagnostic_options, options.kernel_calls).release());
 
   const std::vector<std::string> command = clang_command(options, target);
   std::vector<const char*> arguments;

@@ -8,10 +8,10 @@
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/Support/FileSystem.h>
 
-#include "frontend/activity.h"
 #include "frontend/parse.h"
 #include "frontend/rewrite/rewriter.h"
 #include "frontend/spelling.h"
+#include "ir/activity.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -160,7 +160,7 @@ class Reader {
     for (const clang::FunctionDecl* instance : found.instances) {
       const auto name = names.name_of(*instance);
       if (!name) continue;
-      auto kernel = in_activity("frontend", qualified_name(*instance), location_of(*instance),
+      auto kernel = ir::in_activity("frontend", qualified_name(*instance), location_of(*instance),
                                 [&] { return lower_kernel(context, *instance, target, options_.lowering); });
       if (!kernel) continue;
       const auto [known, is_new] = by_launcher_.try_emplace(name->launcher_key(), program_.instances.size());
@@ -185,7 +185,7 @@ class Reader {
 }  // namespace
 
 std::optional<Program> read_program(const ProgramOptions& options) {
-  return in_activity("frontend", "", nullptr, [&] { return Reader(options).read(); });
+  return ir::in_activity("frontend", "", nullptr, [&] { return Reader(options).read(); });
 }
 
 }  // namespace tile2cu::frontend

@@ -21,7 +21,9 @@ def marks(source, kind):
 def diagnostic_faults(path, source, output):
     reported = re.findall(rf"{re.escape(path.name)}:(\d+):\d+: (error|note): (.*)", output)
     for kind, text, line, _ in marks(source, "error|note"):
-        if not any((int(at), level) == (line, kind) and text in message for at, level, message in reported):
+        if not any(
+            (int(at), level) == (line, kind) and text in message for at, level, message in reported
+        ):
             yield f"line {line}: no {kind} with '{text}'"
     expected = {line for _, _, line, _ in marks(source, "error")}
     for at, level, message in reported:
@@ -30,7 +32,10 @@ def diagnostic_faults(path, source, output):
 
 
 def form_faults(source, output):
-    kernels = {found[1]: found[0] for found in re.finditer(r"^kernel (\w+).*?^}", output, re.MULTILINE | re.DOTALL)}
+    kernels = {
+        found[1]: found[0]
+        for found in re.finditer(r"^kernel (\w+).*?^}", output, re.MULTILINE | re.DOTALL)
+    }
     for kind, pattern, line, rest in marks(source, "has|lacks"):
         name = re.search(r"__tile_global__ void (\w+)", rest)[1]
         if bool(re.search(pattern, kernels[name])) != (kind == "has"):
@@ -41,7 +46,9 @@ def main():
     compiler, path = sys.argv[1], Path(sys.argv[2])
     source = path.read_text()
     flags = [flag for _, text, _, _ in marks(source, "flags") for flag in text.split()]
-    result = subprocess.run([compiler, path, "--dump-ir=frontend", *flags], capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [compiler, path, "--dump-ir=frontend", *flags], capture_output=True, text=True, check=False
+    )
     output = result.stdout + result.stderr
     faults = list(diagnostic_faults(path, source, output))
     if result.returncode != (1 if "// error: " in source else 0):

@@ -1,7 +1,5 @@
 #include "frontend/lower/lower.h"
 
-#include <llvm/Support/thread.h>
-
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/tidy.h"
@@ -9,8 +7,6 @@
 namespace tile2cu::frontend {
 namespace {
 
-/// Enough for `kMaxExpressionDepth`; only the pages in use take memory.
-constexpr std::optional<unsigned> kStackBytes = 512U << 20U;
 constexpr size_t kMaxCallNotes = 10;
 
 std::string display_name(const clang::FunctionDecl& function) {
@@ -130,17 +126,8 @@ std::unique_ptr<ir::Kernel> lower_kernel(clang::ASTContext& context, const clang
   signature.target = &target;
 
   Interpreter interpreter(context, *kernel, options);
-  std::exception_ptr failure;
-  llvm::thread(kStackBytes, [&] {
-    try {
-      interpreter.run(function);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  }).join();
-
   try {
-    if (failure) std::rethrow_exception(failure);
+    interpreter.run(function);
   } catch (const Refusal& refusal) {
     interpreter.report(refusal.what());
     if (const clang::SourceLocation request = function.getPointOfInstantiation(); request.isValid()) {
@@ -149,10 +136,6 @@ std::unique_ptr<ir::Kernel> lower_kernel(clang::ASTContext& context, const clang
           << signature.display_name;
     }
     return nullptr;
-  } catch (ir::InternalError& error) {
-    error.pass = "frontend";
-    error.kernel = signature.display_name;
-    throw;
   }
   return kernel;
 }

@@ -3,6 +3,7 @@
 
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
+#include "ir/activity.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -79,6 +80,7 @@ void Interpreter::execute(const Stmt* statement) {
     const auto [description, is_new] = descriptions_.try_emplace(statement);
     if (is_new) description->second = describe(context_, *statement);
     builder_.location = std::make_shared<ir::Statement>(description->second);
+    ir::Activity::reach(builder_.location);
   }
   ++depth_;
   count_step();
