@@ -1,6 +1,8 @@
 // The element type of tf32 matrix products: a float with ten fraction bits.
 #pragma once
 
+#include "tile2cu/hide_macros.h"
+
 #include "tile2cu/scalar/types.h"
 
 struct alignas(4) __nv_tf32 {
@@ -10,3 +12,5 @@ struct alignas(4) __nv_tf32 {
 
   unsigned __x;
 };
+
+#include "tile2cu/restore_macros.h"

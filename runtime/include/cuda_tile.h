@@ -1,6 +1,8 @@
 // CUDA Tile C++, in namespace cuda::tiles. docs/language.md describes it.
 #pragma once
 
+#include "tile2cu/hide_macros.h"
+
 #include "tile2cu/language/arithmetic.h"
 #include "tile2cu/language/assumptions.h"
 #include "tile2cu/language/atomics.h"
@@ -30,3 +32,5 @@ namespace ct = ::cuda::tiles;
 }  // namespace tile2cu::customary_names
 using namespace tile2cu::customary_names;
 #endif
+
+#include "tile2cu/restore_macros.h"

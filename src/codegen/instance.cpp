@@ -5,6 +5,7 @@
 #include <llvm/Support/Path.h>
 
 #include "codegen/launcher.h"
+#include "ir/activity.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -56,19 +57,24 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   std::vector<VariantNames> names = name_variants(instance, has_several_targets, out);
   for (auto&& [variant, own] : llvm::zip(instance.variants, names)) {
     out.blank_line();
-    try {
-      write_kernel(out, *variant, own, constants, has_several_targets);
-    } catch (ir::InternalError& error) {
-      error.pass = "codegen";
-      error.kernel = signature.display_name;
-      throw;
-    }
+    write_kernel(out, *variant, own, constants, has_several_targets);
   }
   out.blank_line();
   out.line("}  // namespace ", space);
   out.blank_line();
   write_launcher(out, instance, names, constants, space);
-  return formatted(out.finish());
+  const std::string code = out.finish();
+  std::set<std::string> hiding = hiding_names(code, out.names());
+  if (hiding.empty()) return formatted(qualify_calls(code, options.functions));
+  PrintOptions avoiding = options;
+  avoiding.macros.merge(hiding);
+  return print_instance(instance, avoiding);
+}
+
+/// Those that generated code means when it names them.
+bool is_standard_macro(llvm::StringRef name) {
+  return name == "NAN" || name == "INFINITY" || name == "assert" || name.starts_with("TILE2CU_") ||
+         (name.contains("INT") && (name.ends_with("_MIN") || name.ends_with("_MAX")));
 }
 
 /// The toolkit's headers for the element types that `words` name.
@@ -85,13 +91,16 @@ std::string includes_for(const llvm::StringSet<>& words) {
 
 std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options) {
   if (instances.empty()) return {};
-  const std::string code =
-      join(instances, "\n", [&](const Instance& instance) { return print_instance(instance, options); });
+  const std::string code = join(instances, "\n", [&](const Instance& instance) {
+    const ir::Signature& signature = instance.variants.front()->signature;
+    return ir::in_activity("codegen", signature.display_name, signature.location,
+                           [&] { return print_instance(instance, options); });
+  });
   llvm::StringSet<> words;
   collect_words(code, words);
   std::string preamble = includes_for(words);
   for (const std::string& macro : options.macros) {
-    if (words.contains(macro)) preamble += cat("#undef ", macro, "\n");
+    if (words.contains(macro) && !is_standard_macro(macro)) preamble += cat("#undef ", macro, "\n");
   }
   return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\ninline namespace {\n\n", code,
              "\n}  // namespace\n}  // namespace tile2cu::runtime\n");

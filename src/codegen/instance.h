@@ -31,8 +31,10 @@ struct Instance {
 
 struct PrintOptions {
   bool line_directives = false;
-  /// The macros that are defined at the end of the user's file.
+  /// The macros that may be defined at the end of the user's file.
   std::set<std::string> macros;
+  /// The user's functions at global scope.
+  std::set<std::string> functions;
 };
 
 /// The CUDA kernels and their launchers.

@@ -4,30 +4,20 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
 
+#include "ir/activity.h"
+
 namespace tile2cu::codegen {
 namespace {
 
-bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); }
-
-/// Keywords that a derived name could be, and what generated code calls or declares by a fixed name.
+/// Keywords that a derived name could be, and the types and variables that generated code has by fixed names. Functions
+/// and templates need no entry: `hiding_names` finds them.
 bool is_reserved(llvm::StringRef name) {
   static const llvm::StringSet<> kReserved = [] {
     llvm::StringSet<> words;
     collect_words(
-        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx gridDim dim3 printf trap "
-        "next_index clamp_count "
-        "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t convert bit_cast "
-        "load store load_if load_first store_first copy_async copy_commit copy_wait load_matrices store_matrices pack "
-        "pin "
-        "shuffle shuffle_xor shuffle_up sync_block sync_threads sync_warp sync_cluster cluster_rank warp_uniform "
-        "shared_memory flush_subnormal "
-        "mma_sync wgmma wgmma_fence wgmma_commit wgmma_wait tma_load tma_multicast tma_store tma_store_commit "
-        "tma_store_wait "
-        "fence_async_proxy fence_barrier_init prefetch_tensor_map grow_registers shrink_registers "
-        "atomic_load atomic_store atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_max atomic_min "
-        "atomic_exchange atomic_compare_exchange is_aligned encode_tensor_map start_kernel resident_blocks block_count "
-        "device_arch field "
-        "report_launch_error Major Order Scope Rounding Ring Mbarrier SharedTile TensorMap Workspace Launch",
+        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx blockDim gridDim dim3 "
+        "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t size_t "
+        "Mbarrier TensorMap Workspace Launch cudaErrorInvalidConfiguration",
         words);
     return words;
   }();
@@ -35,21 +25,6 @@ bool is_reserved(llvm::StringRef name) {
 }
 
 }  // namespace
-
-void collect_words(llvm::StringRef code, llvm::StringSet<>& words) {
-  while (!code.empty()) {
-    size_t length = std::max<size_t>(code.take_while(is_word_character).size(), 1);
-    if (code.starts_with("//")) {
-      length = code.find('\n');
-    } else if (code.front() == '"') {
-      while (length < code.size() && code[length] != '"') length += code[length] == '\\' ? 2 : 1;
-      ++length;
-    } else if (is_word_character(code.front())) {
-      words.insert(code.take_front(length));
-    }
-    code = code.substr(length);
-  }
-}
 
 std::string comment_text(llvm::StringRef text) {
   std::string line = llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
@@ -88,6 +63,7 @@ void Writer::blank_line() {
 void Writer::start_statement(const ir::Location& statement) {
   if (!statement) return;
   statement_ = statement;
+  ir::Activity::reach(statement);
   // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
   const auto was_quoted = [&](const Scope& scope) {
     return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get());
@@ -115,13 +91,14 @@ std::string Writer::name(llvm::StringRef wish) {
   std::string stem = wish.split('|').first.str();
   std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
   if (stem.empty() || llvm::isDigit(stem.front())) stem = "value" + stem;
-  std::string candidate = is_reserved(stem) ? stem + "_value" : stem;
+  std::string candidate = is_reserved(stem) || options_.macros.contains(stem) ? stem + "_value" : stem;
   // Low numbers are used again; beyond them the search goes on where it stopped, to stay linear.
   constexpr int kReused = 16;
   for (int suffix = 2; !is_free(candidate); ++suffix) {
     candidate = cat(stem, "_", suffix < kReused ? suffix : kReused + next_suffix_[stem]++);
   }
   taken_.insert(candidate);
+  given_.insert(candidate);
   scopes_.back().names.push_back(candidate);
   return candidate;
 }

@@ -9,12 +9,11 @@
 
 #include "codegen/expression.h"
 #include "codegen/instance.h"
+#include "codegen/words.h"
 #include "ir/text.h"
 
 namespace tile2cu::codegen {
 
-/// Adds the identifiers in `code` to `words`, leaving out comments.
-void collect_words(llvm::StringRef code, llvm::StringSet<>& words);
 /// `text` on one line, with nothing in it that could end or continue a `//` comment.
 std::string comment_text(llvm::StringRef text);
 
@@ -56,6 +55,8 @@ class Writer {
   void start_statement(const ir::Location& statement);
 
   std::string finish();
+  /// Every name that was given out.
+  const llvm::StringSet<>& names() const { return given_; }
 
  private:
   struct Line {
@@ -83,7 +84,7 @@ class Writer {
 
   const PrintOptions& options_;
   std::vector<Scope> scopes_;
-  llvm::StringSet<> taken_;
+  llvm::StringSet<> taken_, given_;
   llvm::StringMap<int> next_suffix_;
   std::vector<ir::Location> unquoted_;
   ir::Location statement_;

@@ -18,7 +18,8 @@ namespace {
 void report_fault(llvm::StringRef what, const ir::Location& location, llvm::StringRef pass, llvm::StringRef kernel) {
   print_diagnostic("internal error", location, what);
   llvm::raw_ostream& out = llvm::errs();
-  if (!pass.empty()) out << "tile2cu: note: in pass '" << pass << (kernel.empty() ? "" : "', kernel '") << kernel << "'\n";
+  if (!pass.empty())
+    out << "tile2cu: note: in pass '" << pass << (kernel.empty() ? "" : "', kernel '") << kernel << "'\n";
   out << "tile2cu: note: this is a fault of the compiler, not of the program\n";
 }
 

@@ -93,9 +93,9 @@ Translation translate(const Options& options) {
   std::string generated;
   if (!instances.empty()) {
     const codegen::PrintOptions printing{.line_directives = reading.rewriting.line_directives,
-                                         .macros = program->macros};
-    generated = "\n" + ir::in_activity("codegen", "", nullptr,
-                                             [&] { return codegen::print_instances(instances, printing); });
+                                         .macros = program->macros,
+                                         .functions = program->functions};
+    generated = "\n" + codegen::print_instances(instances, printing);
   }
   return {program->text + generated, std::move(program->dependencies)};
 }

@@ -10,6 +10,10 @@ namespace {
 
 using Level = clang::DiagnosticsEngine::Level;
 
+clang::FullSourceLoc place_of(const clang::Diagnostic& diagnostic) {
+  return clang::FullSourceLoc(diagnostic.getLocation(), diagnostic.getSourceManager());
+}
+
 bool is_in_library(const clang::Diagnostic& diagnostic) {
   return diagnostic.getLocation().isValid() && diagnostic.getSourceManager().isInSystemHeader(diagnostic.getLocation());
 }
@@ -54,15 +58,15 @@ class Printer : public clang::TextDiagnosticPrinter {
     if (is_quiet_) return;
     if (const auto message = assertion_message(diagnostic); message && is_in_library(diagnostic)) {
       ++NumErrors;
-      held_ = {{diagnostic.getLocation(), diagnostic.getSourceManager()}, *message};
+      held_ = {place_of(diagnostic), *message};
     } else if (!held_) {
       setPrefix(diagnostic.getLocation().isValid() ? "" : "tile2cu");
       TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
     } else if (diagnostic.getLocation().isValid() && !is_in_library(diagnostic)) {
       // This note tells what the program asked for, with the types and shapes.
-      held_->place = {diagnostic.getLocation(), diagnostic.getSourceManager()};
+      held_->place = place_of(diagnostic);
       print_held();
-      clang::StoredDiagnostic note(level, diagnostic);
+      const clang::StoredDiagnostic note(level, diagnostic);
       renderer_->emitDiagnostic(note.getLocation(), level, note.getMessage(), {}, {});
     }
   }

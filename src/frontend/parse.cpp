@@ -96,8 +96,9 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
   const auto diagnostic_options = std::make_shared<clang::DiagnosticOptions>();
   diagnostic_options->ShowColors = llvm::sys::Process::StandardErrHasColors();
   diagnostic_options->Warnings = {"no-unknown-cuda-version"};
-  const auto diagnostics = clang::CompilerInstance::createDiagnostics(
-      *llvm::vfs::getRealFileSystem(), *diagnostic_options, make_printer(*diagnostic_options, options.kernel_calls).release());
+  const auto diagnostics =
+      clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), *diagnostic_options,
+                                                 make_printer(*diagnostic_options, options.kernel_calls).release());
 
   const std::vector<std::string> command = clang_command(options, target);
   std::vector<const char*> arguments;

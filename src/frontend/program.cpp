@@ -67,7 +67,7 @@ class Reader {
       if (!gather_edits(rewriter)) return false;
       const auto expanded = rewriter.expand_macros();
       if (expanded.empty()) {
-        program_.text = rewriter.finish(definitions_in(parsing_.flags), parsing_.contents);
+        program_.text = rewriter.finish(definitions_in(parsing_.flags), parsing_.contents, macros_ever_defined_);
         parsing_.contents[parsing_.file] = rewriter.main_file().text;
         return true;
       }
@@ -109,6 +109,7 @@ class Reader {
       if (const auto address = spell_address(*instance)) addresses_.insert(*address);
     }
     note_files_and_macros(*unit);
+    program_.functions.insert(found.global_functions.begin(), found.global_functions.end());
     return has_errors(*unit) ? nullptr : std::move(unit);
   }
 
@@ -118,15 +119,10 @@ class Reader {
       llvm::SmallString<256> path;
       if (!llvm::sys::fs::real_path(entry.first.getName(), path)) program_.dependencies.emplace(path);
     }
-    clang::Preprocessor& preprocessor = unit.getPreprocessor();
-    for (const auto& entry : preprocessor.macros()) {
-      const clang::MacroInfo* macro = preprocessor.getMacroInfo(entry.first);
-      if (!macro || macro->isBuiltinMacro() || entry.first->getName().starts_with("_")) continue;
-      const clang::SourceLocation definition = macro->getDefinitionLoc();
-      if (!sources.isInSystemHeader(definition) && !sources.isWrittenInBuiltinFile(definition) &&
-          entry.first->getName() != "cutile") {
-        program_.macros.emplace(entry.first->getName());
-      }
+    for (const clang::IdentifierInfo* macro : llvm::make_first_range(unit.getPreprocessor().macros())) {
+      if (macro->getName().starts_with("_")) continue;
+      macros_ever_defined_.emplace(macro->getName());
+      if (macro->hasMacroDefinition()) program_.macros.emplace(macro->getName());
     }
   }
 
@@ -161,7 +157,7 @@ class Reader {
       const auto name = names.name_of(*instance);
       if (!name) continue;
       auto kernel = ir::in_activity("frontend", qualified_name(*instance), location_of(*instance),
-                                [&] { return lower_kernel(context, *instance, target, options_.lowering); });
+                                    [&] { return lower_kernel(context, *instance, target, options_.lowering); });
       if (!kernel) continue;
       const auto [known, is_new] = by_launcher_.try_emplace(name->launcher_key(), program_.instances.size());
       if (is_new) program_.instances.push_back({*name});
@@ -179,6 +175,7 @@ class Reader {
   /// Of the instances that any parse has seen.
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> addresses_;
   std::map<std::string, size_t> by_launcher_;
+  std::set<std::string> macros_ever_defined_;
   bool tests_architecture_ = false, calls_kernels_ = false;
 };
 

@@ -31,8 +31,10 @@ struct Program {
   /// The output up to the generated kernels.
   std::string text;
   std::vector<KernelInstance> instances;
-  /// The program's own macros that are still defined at its end.
+  /// The macros that are defined at its end, those of system headers too.
   std::set<std::string> macros;
+  /// The program's own functions at global scope.
+  std::set<std::string> functions;
   /// Every file that was read.
   std::set<std::string> dependencies;
 };

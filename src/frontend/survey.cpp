@@ -27,6 +27,7 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
   }
 
   bool VisitFunctionDecl(clang::FunctionDecl* function) override {
+    note_if_global(*function);
     const bool is_written = !function->isTemplateInstantiation();
     const bool has_body = function->doesThisDeclarationHaveABody();
     if (is_tile_kernel(*function)) {
@@ -37,6 +38,11 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
     if (is_written && has_body && on_device && !function->hasAttr<clang::CUDAHostAttr>()) {
       found_.device_functions.insert(function);
     }
+    return true;
+  }
+
+  bool VisitUsingDecl(clang::UsingDecl* declaration) override {
+    note_if_global(*declaration);
     return true;
   }
 
@@ -77,6 +83,13 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
   }
 
  private:
+  void note_if_global(const clang::NamedDecl& function) {
+    const clang::DeclContext* scope = function.getDeclContext()->getRedeclContext();
+    while (scope->isInlineNamespace()) scope = scope->getParent()->getRedeclContext();
+    if (scope->isTranslationUnit() && function.getIdentifier())
+      found_.global_functions.emplace_back(function.getName());
+  }
+
   const clang::SourceManager& sources_;
   Survey& found_;
   llvm::DenseSet<const clang::Expr*> launched_;

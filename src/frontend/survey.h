@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/SetVector.h>
 
+#include <string>
 #include <vector>
 
 namespace clang {
@@ -34,6 +35,8 @@ struct Survey {
   llvm::SetVector<const clang::VarDecl*> shared_variables;
   /// Mentions of those declared outside functions.
   llvm::SetVector<const clang::DeclRefExpr*> global_shared_uses;
+  /// The names of functions, and of what using-declarations bring, at global scope.
+  std::vector<std::string> global_functions;
 };
 
 /// Looks at everything outside system headers.

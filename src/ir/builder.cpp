@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
 
+#include "ir/activity.h"
 #include "ir/text.h"
 
 namespace tile2cu::ir {
@@ -28,6 +29,7 @@ Builder Builder::after(Op* op) {
 }
 
 Op* Builder::create(OpKind kind, llvm::ArrayRef<Value*> operands, llvm::ArrayRef<Type> results, Attributes attributes) {
+  Activity::reach(location);
   Op* op = block_->insert(std::make_unique<Op>(kind, std::move(attributes), location), before_);
   op->set_operands(operands);
   for (const Type& type : results) op->add_result(type);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/activity.h"
 #include "ir/clone.h"
 #include "ir/printer.h"
 #include "ir/text.h"
@@ -41,6 +42,7 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
   auto kernel = clone(source);
   dump.clear();
   for (const Pass& pass : kPasses) {
+    Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
       pass.run(*kernel, attempt);
       if (options.dump_after == pass.name || options.dump_after == "all") {
@@ -48,11 +50,9 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
             cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
       }
       verify(*kernel);
-    } catch (InternalError& error) {
+    } catch (const std::exception&) {
       if (options.dump) *options.dump << dump;
-      error.pass = pass.name;
-      error.kernel = source.signature.display_name;
-      throw;
+      activity.rethrow();
     }
   }
   return kernel;

@@ -2,6 +2,8 @@
 // nvcc gets the wrappers as PTX; with TILE2CU_ON_CPU they call the emulator.
 #pragma once
 
+#include <tile2cu/hide_macros.h>
+
 #include <cuda_runtime.h>
 #include <tile2cu/device/atomic.h>
 #include <tile2cu/device/counting.h>
@@ -24,3 +26,5 @@
 #define __tile__ __device__ __attribute__((unused))
 #define __tile_global__
 #endif
+
+#include <tile2cu/restore_macros.h>

@@ -1,6 +1,8 @@
 // CUDA Tile C++ and tile2cu's additions to it, which are in namespace tile2cu. docs/language.md describes them.
 #pragma once
 
+#include "tile2cu/hide_macros.h"
+
 #ifdef TILE2CU_STRICT
 #error "--strict allows no extensions: include <cuda_tile.h> instead of <tile2cu/tile.h>"
 #endif
@@ -12,3 +14,5 @@
 #include "tile2cu/language/extensions/random.h"
 #include "tile2cu/language/extensions/span_access.h"
 #include "tile2cu/language/extensions/windows.h"
+
+#include "tile2cu/restore_macros.h"

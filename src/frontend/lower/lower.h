@@ -17,7 +17,8 @@ struct LowerOptions {
   bool strict = false;
 };
 
-/// Reports a broken rule through the context's diagnostics engine, and then returns null.
+/// Reports a broken rule through the context's diagnostics engine, and then returns null. Deep programs need a
+/// large stack.
 std::unique_ptr<ir::Kernel> lower_kernel(clang::ASTContext& context, const clang::FunctionDecl& instance,
                                          const ir::Target& target, const LowerOptions& options);
 

@@ -90,7 +90,7 @@ std::string start_of_launcher(const LaunchForm& form, const std::string& callee)
   const std::string start =
       form.kind == Kind::reference ? "tile2cu::emulator::tile_launcher(" : "tile2cu::emulator::launcher(";
   if (!form.pointer_type.empty()) return start + "static_cast<" + form.pointer_type + ">(" + callee + ")";
-  return start + "[](auto... launch_arguments) { " + callee + "(launch_arguments...); }";
+  return start + "[](auto... tile2cu_arguments) { " + callee + "(tile2cu_arguments...); }";
 }
 
 }  // namespace

@@ -28,13 +28,14 @@ class Rewriter {
   /// Some edits cannot be made within a macro. Gives the new text of each file in which such macros are then written
   /// out, to be parsed again by a new rewriter. Nothing if this one can finish.
   std::map<std::string, std::string> expand_macros();
-  /// `definitions` are the macros of the command line; the text repeats those that it depends on.
-  std::string finish(std::map<std::string, std::string> definitions,
-                     const std::map<std::string, std::string>& contents);
+  /// `definitions` are the macros of the command line; the text repeats those that it depends on. `macros` are all
+  /// that were ever defined.
+  std::string finish(std::map<std::string, std::string> definitions, const std::map<std::string, std::string>& contents,
+                     const std::set<std::string>& macros);
   const SourceFile& main_file() const { return *main_file_; }
 
  private:
-  std::string registrations() const;
+  std::string registrations(const std::set<std::string>& macros) const;
   void note_addresses(const Survey& survey, const SourceMap& map);
   void note_device_code(const Survey& survey, const SourceMap& map);
 

@@ -1,6 +1,8 @@
 // Force-included when a host compiler builds a CUDA file: stands in for what nvcc provides by itself.
 #pragma once
 
+#include <tile2cu/hide_macros.h>
+
 #ifndef TILE2CU_ON_CPU
 #define TILE2CU_ON_CPU
 #endif
@@ -44,3 +46,5 @@
 namespace tile2cu::emulator {
 [[maybe_unused]] static const bool kIsSetUp = set_up(TILE2CU_EMULATED_ARCH, TILE2CU_SEED);
 }  // namespace tile2cu::emulator
+
+#include <tile2cu/restore_macros.h>

@@ -2,6 +2,8 @@
 // function, which CUDA does not know; on the CPU no kernel is known unless it is registered here.
 #pragma once
 
+#include <tile2cu/hide_macros.h>
+
 #include <tile2cu/launch/configuration.h>
 #include <tile2cu/launch/kernel.h>
 
@@ -209,3 +211,5 @@ cudaError_t cudaFuncSetCacheConfig(Function* kernel, cudaFuncCache preference) {
 
 }  // namespace tile2cu::by_address
 // NOLINTEND(readability-identifier-naming)
+
+#include <tile2cu/restore_macros.h>
