@@ -1,3 +1,8 @@
+# The options of emulated.py, for the suites that generate their programs.
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
+cmake_path(GET cuda_include PARENT_PATH cuda_folder)
+set(emulated_tools --build ${PROJECT_BINARY_DIR} --cuda ${cuda_folder})
+
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

@@ -9,6 +9,18 @@
 #include "report.h"
 
 namespace tile2cu::emulator {
+namespace {
+
+uint64_t number_in(const char* variable, uint64_t otherwise) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return otherwise;
+  char* end = nullptr;
+  const uint64_t number = std::strtoull(text, &end, 10);
+  if (*end != '\0') fail(format("%s must be a number, not '%s'", variable, text));
+  return number;
+}
+
+}  // namespace
 
 constinit Settings settings;
 
@@ -31,13 +43,8 @@ int Settings::resident_clusters(int threads, size_t shared_bytes, int cluster_si
 }
 
 bool set_up(int arch, uint64_t seed) {
-  settings.arch = arch;
-  settings.seed = seed;
-  if (const char* text = std::getenv("TILE2CU_SEED"); text != nullptr && *text != '\0') {
-    char* end = nullptr;
-    settings.seed = std::strtoull(text, &end, 10);
-    if (*end != '\0') fail(format("TILE2CU_SEED must be a number, not '%s'", text));
-  }
+  settings.arch = static_cast<int>(number_in("TILE2CU_ARCH", arch));
+  settings.seed = number_in("TILE2CU_SEED", seed);
   const char* checks = std::getenv("TILE2CU_CHECKS");
   settings.checks_wanted = checks == nullptr || std::string_view(checks) != "0";
   return true;
