@@ -39,9 +39,9 @@ int main() {
 #include <cuda_bf16.h>
 
 namespace tile2cu::runtime {
-inline namespace {
 
 // matmul, from matmul.cu:12
+namespace {
 namespace matmul_kernels {
 
 constexpr int TM = 128;
@@ -249,9 +249,10 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
 }
 
 }  // namespace matmul_kernels
+}  // namespace
 
-[[maybe_unused]] void launch(Kernel<"matmul">, const Launch& configuration, const ::bf16* a, const ::bf16* b, ::bf16* c,
-                             int m, int n, int k) {
+[[maybe_unused]] static void launch(Kernel<"matmul">, const Launch& configuration, const ::bf16* a, const ::bf16* b,
+                                    ::bf16* c, int m, int n, int k) {
   using namespace matmul_kernels;
   TensorMap c_map, a_map, b_map;
   if (m >= 0 && k >= 0 && k % 8 == 0 && n >= 0 && n % 8 == 0 && is_aligned(b, 16) && is_aligned(a, 16) &&
@@ -268,5 +269,4 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
                                k);
 }
 
-}  // namespace
 }  // namespace tile2cu::runtime

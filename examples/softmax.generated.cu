@@ -33,9 +33,9 @@ int main() {
 }
 
 namespace tile2cu::runtime {
-inline namespace {
 
 // softmax, from softmax.cu:10
+namespace {
 namespace softmax_kernels {
 
 struct FastShared {
@@ -174,9 +174,10 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
 }
 
 }  // namespace softmax_kernels
+}  // namespace
 
-[[maybe_unused]] void launch(Kernel<"softmax">, const Launch& configuration, const float* x, float* y, int rows,
-                             int columns) {
+[[maybe_unused]] static void launch(Kernel<"softmax">, const Launch& configuration, const float* x, float* y, int rows,
+                                    int columns) {
   using namespace softmax_kernels;
   if (rows >= 0 && columns >= 0 && columns % 4 == 0 && is_aligned(x, 16) && is_aligned(y, 16)) {
     return start_kernel<softmax_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, x, y, rows,
@@ -186,5 +187,4 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
                                 columns);
 }
 
-}  // namespace
 }  // namespace tile2cu::runtime

@@ -32,9 +32,9 @@ int main() {
 }
 
 namespace tile2cu::runtime {
-inline namespace {
 
 // transpose, from transpose.cu:10
+namespace {
 namespace transpose_kernels {
 
 constexpr int TM = 64;
@@ -124,9 +124,10 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
 }
 
 }  // namespace transpose_kernels
+}  // namespace
 
-[[maybe_unused]] void launch(Kernel<"transpose">, const Launch& configuration, const float* in, float* out, int rows,
-                             int columns) {
+[[maybe_unused]] static void launch(Kernel<"transpose">, const Launch& configuration, const float* in, float* out,
+                                    int rows, int columns) {
   using namespace transpose_kernels;
   if (rows >= 0 && rows % 4 == 0 && columns >= 0 && columns % 4 == 0 && is_aligned(in, 16) && is_aligned(out, 16)) {
     return start_kernel<transpose_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, in, out,
@@ -136,5 +137,4 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
                                   columns);
 }
 
-}  // namespace
 }  // namespace tile2cu::runtime

@@ -51,6 +51,7 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
            signature.location ? cat(", from ", comment_text(llvm::sys::path::filename(signature.location->file)), ":",
                                     signature.location->line)
                               : "");
+  out.line("namespace {");
   out.line("namespace ", space, " {");
   out.blank_line();
   for (const auto& variant : instance.variants) constants.declare(*variant, out);
@@ -61,6 +62,7 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   }
   out.blank_line();
   out.line("}  // namespace ", space);
+  out.line("}  // namespace");
   out.blank_line();
   write_launcher(out, instance, names, constants, space);
   const std::string code = out.finish();
@@ -102,8 +104,8 @@ std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptio
   for (const std::string& macro : options.macros) {
     if (words.contains(macro) && !is_standard_macro(macro)) preamble += cat("#undef ", macro, "\n");
   }
-  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\ninline namespace {\n\n", code,
-             "\n}  // namespace\n}  // namespace tile2cu::runtime\n");
+  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\n\n", code,
+             "\n}  // namespace tile2cu::runtime\n");
 }
 
 }  // namespace tile2cu::codegen

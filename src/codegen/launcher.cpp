@@ -47,7 +47,7 @@ class LauncherWriter {
           cat(is_declarator_simple(parameter.type) ? parameter.type : cat("std::type_identity_t<", parameter.type, ">"),
               " ", name));
     }
-    out_.block(cat("[[maybe_unused]] void launch(", join(parameters, ", "), ")"), [&] {
+    out_.block(cat("[[maybe_unused]] static void launch(", join(parameters, ", "), ")"), [&] {
       out_.line("using namespace ", space, ";");
       unpack(taken);
       write_targets(names);
