@@ -100,6 +100,7 @@ std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptio
   });
   llvm::StringSet<> words;
   collect_words(code, words);
+  words.insert("runtime");
   std::string preamble = includes_for(words);
   for (const std::string& macro : options.macros) {
     if (words.contains(macro) && !is_standard_macro(macro)) preamble += cat("#undef ", macro, "\n");

@@ -19,10 +19,13 @@ namespace {
 
 constexpr llvm::StringLiteral kPreludeName = "/<tile2cu prelude>";
 constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
+#include <tile2cu/restore_macros.h>
 #undef __tile__
 #undef __tile_global__
 #define __tile__ __attribute__((device, annotate("tile2cu.tile")))
 #ifdef __TILE2CU_CALLS_KERNELS__
+#undef __grid_constant__
+#define __grid_constant__
 #define __tile_global__ __attribute__((host, device, annotate("tile2cu.kernel")))
 #else
 #define __tile_global__ __attribute__((global, annotate("tile2cu.kernel")))
@@ -110,6 +113,8 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
 
   invocation->getFrontendOpts().SkipFunctionBodies = true;
   clang::PreprocessorOptions& preprocessing = invocation->getPreprocessorOpts();
+  // Clang reads more of the toolkit than nvcc does, and some of it does not survive -DN.
+  preprocessing.Includes.insert(preprocessing.Includes.begin(), "tile2cu/hide_macros.h");
   preprocessing.Includes.push_back(kPreludeName.str());
   preprocessing.addRemappedFile(kPreludeName, llvm::MemoryBuffer::getMemBuffer(kPrelude, kPreludeName).release());
   for (const auto& [name, text] : options.contents) {

@@ -172,7 +172,11 @@ std::optional<std::string> spell_address(const clang::FunctionDecl& function) {
   std::string name = "::" + qualified_name(function);
   if (const clang::TemplateArgumentList* list = function.getTemplateSpecializationArgs()) {
     std::vector<std::string> arguments;
-    for (const clang::TemplateArgument& argument : flatten(list->asArray())) {
+    // What follows a pack can only be deduced.
+    const auto* pack = llvm::find_if(list->asArray(), [](const clang::TemplateArgument& argument) {
+      return argument.getKind() == clang::TemplateArgument::Pack;
+    });
+    for (const clang::TemplateArgument& argument : flatten(list->asArray().take_front(pack - list->data() + 1))) {
       const auto text = spell(argument, function.getASTContext());
       if (!text) return std::nullopt;
       arguments.push_back(*text);

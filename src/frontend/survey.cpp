@@ -8,6 +8,8 @@
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "frontend/lower/source.h"
+
 namespace tile2cu::frontend {
 namespace {
 
@@ -38,6 +40,11 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
     if (is_written && has_body && on_device && !function->hasAttr<clang::CUDAHostAttr>()) {
       found_.device_functions.insert(function);
     }
+    return true;
+  }
+
+  bool VisitDeclaratorDecl(clang::DeclaratorDecl* declaration) override {
+    if (has_annotation(*declaration, "tile2cu.tile")) found_.tile_entities.push_back(declaration);
     return true;
   }
 
@@ -104,10 +111,6 @@ Survey survey(clang::ASTContext& context) {
   return found;
 }
 
-bool is_tile_kernel(const clang::Decl& decl) {
-  return llvm::any_of(decl.specific_attrs<clang::AnnotateAttr>(), [](const clang::AnnotateAttr* annotation) {
-    return annotation->getAnnotation() == "tile2cu.kernel";
-  });
-}
+bool is_tile_kernel(const clang::Decl& decl) { return has_annotation(decl, "tile2cu.kernel"); }
 
 }  // namespace tile2cu::frontend

@@ -13,6 +13,7 @@ class CUDAKernelCallExpr;
 class Decl;
 class DeclRefExpr;
 class FunctionDecl;
+class NamedDecl;
 class VarDecl;
 }  // namespace clang
 
@@ -35,6 +36,8 @@ struct Survey {
   llvm::SetVector<const clang::VarDecl*> shared_variables;
   /// Mentions of those declared outside functions.
   llvm::SetVector<const clang::DeclRefExpr*> global_shared_uses;
+  /// Functions and variables marked `__tile__`.
+  std::vector<const clang::NamedDecl*> tile_entities;
   /// The names of functions, and of what using-declarations bring, at global scope.
   std::vector<std::string> global_functions;
 };

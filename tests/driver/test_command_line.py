@@ -85,16 +85,33 @@ class BadInput(DriverTest):
             self.assertIn(source.splitlines()[line - 1], result.stderr)
         self.assertEqual((self.folder / "out.cu").read_text(), "as it was")
         self.assertEqual(self.files(), ["a.cu", "out.cu"])
+        return result.stderr
 
     def test_syntax(self):
         source = (
-            "int x = ;\n[[cutile::hint(0, occupancy)]] "
+            "int x = ;\n[[cutile::hint(0, occupancy)]] __tile_global__ void hinted() {}\n"
             + KERNEL
             + "void f() { put<<<1>>>(1, 2); }\n"
         )
         self.expect_errors(
-            source, {1: "expected expression", 2: "a hint has the form", 3: "no matching"}
+            source, {1: "expected expression", 2: "a hint has the form", 4: "too many arguments"}
         )
+
+    def test_misuse_of_the_language_is_reported_at_the_programs_line(self):
+        source = (
+            "#include <cuda_tile.h>\n"
+            "template <int N> using Row = ct::tile<float, ct::shape<N>>;\n"
+            "template <int N> __tile__ auto widen(Row<8> row) { return row + Row<N>{}; }\n"
+            "__tile_global__ void mismatched() { widen<16>({}); }\n"
+            "__tile_global__ void narrowed() { Row<8>{} * 0.5; }\n"
+        )
+        errors = self.expect_errors(source, {3: "do not broadcast", 5: "would be narrowed"})
+        self.assertRegex(errors, r"a\.cu:4:\d+: note: in instantiation of .*'widen<16>'")
+        self.assertNotIn("runtime/include", errors)
+
+    def test_an_unsupported_construct(self):
+        source = '__tile_global__ void jump() {\n  asm("trap;");\n}\n'
+        self.expect_errors(source, {2: "tile code"})
 
     def test_what_a_kernel_cannot_be(self):
         source = (
@@ -167,7 +184,7 @@ class Options(DriverTest):
     def test_run_passes_arguments_and_status_and_leaves_nothing(self):
         self.write(
             "a b.cu",
-            'int main(int, char** argv) { printf("%s %s", argv[1], __FILE__); return 42; }',
+            '#include <cstdio>\nint main(int, char** argv) { printf("%s %s", argv[1], __FILE__); return 42; }',
         )
         environment = {"CUDA_VISIBLE_DEVICES": "", "TMPDIR": str(self.folder)}
         result = self.tile2cu(

@@ -1,5 +1,7 @@
 #include "frontend/lower/lower.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/tidy.h"
@@ -16,6 +18,30 @@ std::string display_name(const clang::FunctionDecl& function) {
   llvm::raw_string_ostream stream(name);
   function.getNameForDiagnostic(stream, policy, /*Qualified=*/true);
   return name;
+}
+
+/// A loop whose count is not constant is unrolled only if its pragma gives a number.
+int64_t unrolled_copies(const ir::Op& op) {
+  const std::optional<int> asked = op.is(ir::OpKind::For) ? op.as<ir::LoopHints>().unroll : std::nullopt;
+  if (!asked) return 1;
+  const auto first = ir::integer_of(op.operand(0)), end = ir::integer_of(op.operand(1)),
+             step = ir::integer_of(op.operand(2));
+  if (!first || !end || !step || *step <= 0) return std::max(*asked, 1);
+  if (*end <= *first) return 1;
+  const uint64_t trips = (static_cast<uint64_t>(*end) - *first - 1) / *step + 1;
+  return static_cast<int64_t>(std::min<uint64_t>(trips, *asked ? *asked : INT32_MAX));
+}
+
+/// The pragmas go on to nvcc, which would take hours.
+void check_unrolling(const ir::Block& block, int64_t outer_copies) {
+  for (const ir::Op* op : block.ops()) {
+    const int64_t copies = outer_copies * unrolled_copies(*op);
+    if (copies > kMaxUnrolledCopies) {
+      throw ir::InputError(op->location, cat("unrolling would exceed the limit of ", kMaxUnrolledCopies,
+                                             " copies of this loop's body; give '#pragma unroll' a smaller count"));
+    }
+    for (const auto& region : op->regions()) check_unrolling(*region, copies);
+  }
 }
 
 }  // namespace
@@ -43,6 +69,7 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
   invoke(kernel, {}, parameters, nullptr);
   builder_.yield();
   tidy(kernel_.body);
+  check_unrolling(kernel_.body, 1);
 }
 
 Interpreter::Pointers Interpreter::declare_parameters(const clang::FunctionDecl& kernel) {
@@ -121,6 +148,9 @@ std::unique_ptr<ir::Kernel> lower_kernel(clang::ASTContext& context, const clang
   auto kernel = std::make_unique<ir::Kernel>();
   ir::Signature& signature = kernel->signature;
   signature.name = function.getNameAsString();
+  // nvcc takes only ASCII in the name of a kernel.
+  std::erase_if(signature.name, [](char character) { return !llvm::isASCII(character); });
+  if (signature.name.empty()) signature.name = "tile";
   signature.display_name = display_name(function);
   signature.location = std::make_shared<ir::Statement>(describe(context, function.getLocation(), ""));
   signature.target = &target;

@@ -17,6 +17,8 @@ constexpr int64_t kMaxExpressionDepth = 20'000;
 /// These two count what is left after inlining.
 constexpr int64_t kMaxExpressions = 10'000'000;
 constexpr int64_t kMaxOperations = 500'000;
+/// Of a loop's body, that `#pragma unroll` on it and on the loops around it asks for.
+constexpr int64_t kMaxUnrolledCopies = 16'384;
 
 /// A broken rule. It has no position: that is wherever the interpreter stood when it was thrown.
 class Refusal : public std::runtime_error {

@@ -36,6 +36,8 @@ class Rewriter {
 
  private:
   std::string registrations(const std::set<std::string>& macros) const;
+  std::string ascii_spellings() const;
+  void note_device_name(const clang::NamedDecl& entity);
   void note_addresses(const Survey& survey, const SourceMap& map);
   void note_device_code(const Survey& survey, const SourceMap& map);
 
@@ -47,6 +49,8 @@ class Rewriter {
   std::set<Position> device_architecture_tests_;
   /// Calls that tell <tile2cu/launch/by_address.h> of the kernels whose address is taken.
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> registrations_;
+  /// Of what becomes a device function or variable.
+  std::set<std::string> non_ascii_names_;
   bool calls_kernels_ = false;
 };
 

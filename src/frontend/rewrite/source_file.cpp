@@ -37,7 +37,11 @@ std::vector<RawToken> tokenize(const std::string& text) {
 
 size_t count_lines(llvm::StringRef text) { return text.count('\n') + text.count('\r') - text.count("\r\n"); }
 
-size_t start_of_line(llvm::StringRef text, size_t offset) { return text.take_front(offset).find_last_of("\r\n") + 1; }
+size_t start_of_line(llvm::StringRef text, size_t offset) {
+  constexpr llvm::StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
+  const size_t start = text.take_front(offset).find_last_of("\r\n") + 1;
+  return start == 0 && text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : start;
+}
 
 }  // namespace
 

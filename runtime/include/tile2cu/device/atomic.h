@@ -30,11 +30,11 @@ TILE2CU_ATOMIC_UPDATE(atomic_exchange, exchange)
 template <Order O, Scope S, class T>
 TILE2CU_WRAPPER T atomic_sub(T* pointer, std::type_identity_t<T> value) {
   if constexpr (std::is_integral_v<T>) {
-    return atomic_add<O, S>(pointer, static_cast<T>(0 - static_cast<uint64_t>(value)));
+    return runtime::atomic_add<O, S>(pointer, static_cast<T>(0 - static_cast<uint64_t>(value)));
   } else if constexpr (std::is_class_v<T>) {
-    return atomic_add<O, S>(pointer, T(-static_cast<float>(value)));
+    return runtime::atomic_add<O, S>(pointer, T(-static_cast<float>(value)));
   } else {
-    return atomic_add<O, S>(pointer, -value);
+    return runtime::atomic_add<O, S>(pointer, -value);
   }
 }
 

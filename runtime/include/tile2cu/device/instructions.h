@@ -21,13 +21,13 @@ namespace detail {
 template <Shuffle Mode, class T>
 TILE2CU_WRAPPER T shuffle_any(T value, int argument) {
   using Word = Bits<sizeof(T)>;
-  const Word bits = reinterpret<Word>(value);
+  const Word bits = detail::reinterpret<Word>(value);
   if constexpr (sizeof(T) == 8) {
     const uint64_t low = shuffle_word<Mode>(static_cast<uint32_t>(bits), argument);
     const uint64_t high = shuffle_word<Mode>(static_cast<uint32_t>(bits >> 32), argument);
-    return reinterpret<T>(high << 32 | low);
+    return detail::reinterpret<T>(high << 32 | low);
   } else {
-    return reinterpret<T>(static_cast<Word>(shuffle_word<Mode>(bits, argument)));
+    return detail::reinterpret<T>(static_cast<Word>(shuffle_word<Mode>(bits, argument)));
   }
 }
 
@@ -77,7 +77,7 @@ template <int Count, bool Transposed = false, class T>
 TILE2CU_WRAPPER void store_matrices(void* row, const T* values) {
   static_assert(Count == 1 || Count == 2 || Count == 4);
   uint32_t fragments[Count];
-  pack<Count * 4 / sizeof(T)>(fragments, values);
+  runtime::pack<Count * 4 / sizeof(T)>(fragments, values);
   detail::store_fragments<Count, Transposed>(row, fragments);
 }
 

@@ -37,21 +37,22 @@ template <int N, class T, class Count>
 TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* from, Count count,
                                 std::type_identity_t<T> pad) {
   if (count >= Count{N}) {
-    load<N>(registers, from);
+    runtime::load<N>(registers, from);
   } else {
     TILE2CU_UNROLLED
-    for (int i = 0; i < N; ++i) load_if<1>(registers + i, from + i, i < N - 1 && static_cast<Count>(i) < count, pad);
+    for (int i = 0; i < N; ++i)
+      runtime::load_if<1>(registers + i, from + i, i < N - 1 && static_cast<Count>(i) < count, pad);
   }
 }
 
 template <int N, class T, class Count>
 TILE2CU_WRAPPER void store_first(T* to, const std::type_identity_t<T>* registers, Count count) {
   if (count >= Count{N}) {
-    store<N>(to, registers);
+    runtime::store<N>(to, registers);
   } else {
     TILE2CU_UNROLLED
     for (int i = 0; i < N - 1; ++i) {
-      if (static_cast<Count>(i) < count) store<1>(to + i, registers + i);
+      if (static_cast<Count>(i) < count) runtime::store<1>(to + i, registers + i);
     }
   }
 }
