@@ -80,14 +80,15 @@ class KernelWriter {
     Expr columns =
         is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
     columns = plus(columns, number(buffer.padding));
-    const std::string& name = frame_.resources.buffers[&buffer] = out_.name(buffer.name);
     out_.line("SharedTile<", type_name(buffer.type.element), ", ", rows, ", ", columns,
-              buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", name,
+              buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", frame_.resources.buffers.at(&buffer),
               buffer.stages > 1 ? cat("[", buffer.stages, "]") : "", ";");
   }
 
   /// Buffers that are never live together are the alternatives of a union.
   void write_members() {
+    // The members of unnamed unions and structs are all in one scope.
+    for (const Buffer* buffer : schedule_.members) frame_.resources.buffers[buffer] = out_.name(buffer->name);
     for (llvm::ArrayRef<Buffer*> rest = schedule_.members; !rest.empty();) {
       const auto area = rest.take_while([&](const Buffer* buffer) { return buffer->area == rest.front()->area; });
       rest = rest.drop_front(area.size());
