@@ -137,8 +137,7 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
 
       // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
       bf16 acc_bf16[128];
-#pragma unroll
-      for (int r = 0; r < 128; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
+      convert_pairs<128>(acc_bf16, acc);
 #pragma unroll
       for (int part = 0; part < 4; ++part) {
         if (thread == 0) tma_store_wait<1>();

@@ -22,5 +22,13 @@ foreach(program IN LISTS programs)
     set_tests_properties(${name} PROPERTIES LABELS rejected)
   else()
     tile2cu_add_program_tests(${name} ${program})
+    file(STRINGS ${program} wants_nvcc REGEX "^// nvcc compiles this cleanly")
+    if(wants_nvcc)
+      add_test(NAME ${name}:nvcc
+               COMMAND Python3::Interpreter -m tests.expect_clean_compile ${CUDAToolkit_NVCC_EXECUTABLE}
+                       --program $<TARGET_FILE:tile2cu> ${CMAKE_CURRENT_SOURCE_DIR}/${program}
+               WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+      set_tests_properties(${name}:nvcc PROPERTIES LABELS nvcc)
+    endif()
   endif()
 endforeach()

@@ -12,6 +12,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("nvcc")
 subject = parser.add_mutually_exclusive_group(required=True)
 subject.add_argument("--source", help="a generated file")
+subject.add_argument("--program", nargs=2, metavar=("TILE2CU", "FILE"), help="a test program")
 subject.add_argument("--workload", nargs=2, metavar=("TILE2CU", "NAME"), help="its first candidate")
 options = parser.parse_args()
 
@@ -19,6 +20,9 @@ with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
     if options.source:
         arguments = [options.source]
+    elif options.program:
+        arguments = [scratch / "out.cu", f"-I{folder.ROOT}/tests/acceptance"]
+        subprocess.run([*options.program, "-o", *arguments], check=True)
     else:
         tile2cu, workload = options.workload
         [candidate] = folder.translate(Path(tile2cu), scratch, [workload], limit=1, jobs=1)

@@ -51,6 +51,8 @@ class Frame {
   Variable declare(const Value* value, llvm::StringRef fallback = "");
   /// Writes `source` to `target`, which has `layout`.
   void assign(const Variable& target, const Layout& layout, const Value* source);
+  /// Writes the result of `op` to `target`, if it narrows the sums of a product in a way that can go two at a time.
+  bool narrow_sums(const Variable& target, const Layout& layout, const Op& op);
   /// A variable that holds `value` in exactly that layout, under a name like `wish` if it has to be made.
   Variable in_registers(const Value* value, const Layout& layout, llvm::StringRef wish);
   /// Gives `result` a variable that starts as `source`, in place of one that `op` reads last if there is one.
