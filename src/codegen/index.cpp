@@ -107,7 +107,7 @@ bool Index::has_opaque_part() const {
 
 Expr Index::Term::print() const {
   Term term = *this;
-  if (kind == Kind::Thread && divisor * modulus <= kWarpSize) {
+  if (kind == Kind::Thread && kWarpSize % (divisor * modulus) == 0) {
     term.variable = "lane";
     term.extent = kWarpSize;
   } else if (kind == Kind::Thread && divisor % kWarpSize == 0) {

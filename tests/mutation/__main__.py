@@ -1,4 +1,4 @@
-"""Delete each barrier, wait and fence of generated code in turn, and see that the emulator tells."""
+"""Delete each barrier, wait and fence of generated code in turn; the emulator must tell."""
 
 import argparse
 import re

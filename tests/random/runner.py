@@ -46,9 +46,8 @@ def _culprit(kernels: Sequence[Kernel], text: str, source: Path, message: str) -
         if line:
             before = "\n".join(text.splitlines()[: int(line) + 1])
             name = ["", *re.findall(r"__tile_global__ void (\w+)", before)][-1]
-        if name := re.sub(r"_(fast|general|kernels?)\w*$", "", name):
-            if name in by_name:
-                return by_name[name]
+        if found := by_name.get(re.sub(r"_(fast|general|kernels?)\w*$", "", name)):
+            return found
     return None
 
 
