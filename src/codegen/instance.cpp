@@ -10,9 +10,10 @@
 namespace tile2cu::codegen {
 namespace {
 
-std::string formatted(const std::string& code) {
+std::string formatted(const std::string& code, const PrintOptions& options) {
   clang::format::FormatStyle style = clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
-  style.ColumnLimit = 120;
+  // The rest of a wrapped line would count as the source's next line.
+  style.ColumnLimit = options.line_directives ? 0 : 120;
   style.DerivePointerAlignment = false;
   style.BreakStringLiterals = false;
   auto result = clang::tooling::applyAllReplacements(
@@ -67,7 +68,7 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   write_launcher(out, instance, names, constants, space);
   const std::string code = out.finish();
   std::set<std::string> hiding = hiding_names(code, out.names());
-  if (hiding.empty()) return formatted(qualify_calls(code, options.functions));
+  if (hiding.empty()) return formatted(qualify_calls(code, options.functions), options);
   PrintOptions avoiding = options;
   avoiding.macros.merge(hiding);
   return print_instance(instance, avoiding);

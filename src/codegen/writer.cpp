@@ -183,8 +183,9 @@ std::string Writer::finish() {
     if (options_.line_directives && line.location && line.text.front() != '#' && line.text.front() != '}') {
       // Between a pragma and its loop nothing may stand.
       const size_t last = llvm::StringRef(text).drop_back(!text.empty()).rfind('\n') + 1;
-      const size_t place = llvm::StringRef(text).substr(last).starts_with("#pragma") ? last : text.size();
-      text.insert(place, cat("#line ", line.location->line, " ", quoted(line.location->file), "\n"));
+      const bool has_pragma = llvm::StringRef(text).substr(last).starts_with("#pragma");
+      const auto number = line.location->line - (has_pragma && line.location->line > 1);
+      text.insert(has_pragma ? last : text.size(), cat("#line ", number, " ", quoted(line.location->file), "\n"));
     }
     // libFormat leaves a comment in the first column if a directive follows it there.
     text += cat(line.text.starts_with("//") ? " " : "", line.text, "\n");

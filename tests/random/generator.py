@@ -7,7 +7,8 @@ from pathlib import Path
 from tests.random import values as v
 from tests.random.builder import SOURCES, STEPS, Builder, Style
 from tests.random.features.hints import kernel_hints
-from tests.random.features.memory import store_unused
+from tests.random.features.memory import loaded, store_unused
+from tests.random.features.products import contract
 from tests.random.program import Kernel
 
 for feature in sorted(Path(__file__).with_name("features").glob("*.py")):
@@ -44,12 +45,26 @@ def _style(generator: random.Random) -> Style:
     )
 
 
+def _favour_tensor_cores(style: Style) -> None:
+    """The pipelines take only kernels in which much is regular, which chance alone seldom makes."""
+    style.tidiness = 1
+    style.lengths = (16, 32, 64, 64, 128)
+    style.steps[contract] = sum(style.steps.values()) / 4
+    style.sources[loaded] *= 3
+
+
 def generate(seed: int) -> Kernel:
     generator = random.Random(seed)
     grid = generator.choice(LARGE_GRIDS if generator.random() < 0.1 else GRIDS)
     builder = Builder(Kernel(f"kernel_{seed}", grid), _style(generator), generator)
     builder.kernel.hints = kernel_hints(builder)
-    builder.add_steps(generator.randint(1, 6))
+    if generator.random() < 0.25:
+        _favour_tensor_cores(builder.style)
+        builder.add_steps(generator.choice([0, 0, 1]))
+        contract(builder)
+        builder.add_steps(generator.randint(0, 2))
+    else:
+        builder.add_steps(generator.randint(1, 6))
     while not builder.values() and not any(array.is_written for array in builder.kernel.arrays):
         builder.add_steps(1)
     store_unused(builder)

@@ -30,7 +30,7 @@ from tests.random.values import (
 FACTORS = {F16: 5, BF16: 5, TF32: 1.5, F32: 1, F64: 0.5, I8: 1, U8: 0.5}
 TENSOR_CORE_LENGTHS = (16, 32, 64, 64, 64, 128, 128)
 OTHER_LENGTHS = (8, 24, 40, 48, 72, 80, 96, 176, 192)
-MAX_MULTIPLICATIONS = 2**20
+MAX_MULTIPLICATIONS = 2**21
 # Products of fp8 are summed with fewer bits than float has.
 FP8_SUMS = 2048
 
@@ -70,7 +70,7 @@ def _product(b: Builder, like: Value | None = None) -> Product:
     total = F64 if left == F64 else F32 if left.is_floating else I32
     if left in (F16, *FP8) and b.chance(0.15):
         total = F16
-    regularity = b.pick([1, 1, 0.8, 0.2])
+    regularity = b.pick([1, 1, 1, 0.8, 0.2])
     rows, columns, depth = (_length(b, b.chance(regularity)) for _ in range(3))
     batch = (b.pick([1, 2, 3 if b.style.is_extended else 4]),) * b.chance(0.12)
     if like:
@@ -78,7 +78,7 @@ def _product(b: Builder, like: Value | None = None) -> Product:
     elif b.chance(0.03):
         rows, columns, depth = b.pick([(128, 256, 16), (256, 128, 32), (256, 256, 16)])
     # Tensor cores are emulated far faster than a thread's own multiplications.
-    budget = MAX_MULTIPLICATIONS // (16 if left in (F32, F64) else 1) // (batch or (1,))[0]
+    budget = MAX_MULTIPLICATIONS // (32 if left in (F32, F64) else 1) // (batch or (1,))[0]
     while rows * columns * depth * b.trips() > budget and columns > 1:
         columns = (columns + 1) // 2
     return Product(left, right, total, batch, rows, columns, depth)
@@ -89,7 +89,7 @@ def _factors(
 ):
     def factor(element: Element, rows: int, columns: int, depth_axis: int, batch: Shape) -> Value:
         shape = (*batch, rows, columns)
-        if not counter or b.chance(0.25):
+        if not counter or b.chance(0.2):
             return b.tile(element, shape, allowed)
         is_transposed = not batch and b.chance(0.4)
         indices = {len(batch) + (1 - depth_axis if is_transposed else depth_axis): counter}
