@@ -15,6 +15,7 @@ ARCHITECTURES = ("sm_90a", "sm_80")
 TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
 PLAIN_CUDA = "tests/device"
 RUNNER = "run.py"
+IMAGE_LIBRARY = Path("/usr/include/stb")
 
 
 def translate(tile2cu: Path, folder: Path, program: Path, arch: str) -> bool:
@@ -29,11 +30,13 @@ def translate(tile2cu: Path, folder: Path, program: Path, arch: str) -> bool:
 
 
 def copy_sources(folder: Path) -> None:
-    """Start the folder afresh, with the sources, the runtime's headers and the runner."""
+    """Start the folder afresh, with the sources, the headers that they need and the runner."""
     shutil.rmtree(folder, ignore_errors=True)
     left_out = shutil.ignore_patterns("rejected", "*.generated.cu", "CMakeLists.txt", "*.md")
     for part in ("runtime/include", PLAIN_CUDA, *TILE_PROGRAMS):
         shutil.copytree(ROOT / part, folder / part, ignore=left_out)
+    if IMAGE_LIBRARY.is_dir():
+        shutil.copytree(IMAGE_LIBRARY, folder / "libraries" / IMAGE_LIBRARY.name)
     shutil.copy(ROOT / "scripts" / "run_gpu_tests.py", folder / RUNNER)
 
 

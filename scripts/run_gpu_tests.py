@@ -33,7 +33,7 @@ def outcome(name: str, arch: str, options: argparse.Namespace) -> tuple[str, str
     if (error := Path(f"{program}.error")).exists():
         return "TRANSLATE", error.read_text()
     flags = ["-std=c++20", "-lineinfo", TARGETS[arch], "-Iruntime/include", "-Itests/acceptance"]
-    status, output = call("nvcc", *flags, f"{program}.cu", "-o", program)
+    status, output = call("nvcc", *flags, "-isystem=libraries", f"{program}.cu", "-o", program)
     if status:
         return "COMPILE", output
     limit = ["timeout", "--kill-after=2", str(options.timeout)]
