@@ -8,7 +8,7 @@ from tests.random import values as v
 from tests.random.builder import SOURCES, STEPS, Builder, Style
 from tests.random.features.hints import kernel_hints
 from tests.random.features.memory import loaded, store_unused
-from tests.random.features.products import contract
+from tests.random.features.products import contract, contract_repeatedly
 from tests.random.program import Kernel
 
 for feature in sorted(Path(__file__).with_name("features").glob("*.py")):
@@ -61,7 +61,7 @@ def generate(seed: int) -> Kernel:
     if generator.random() < 0.25:
         _favour_tensor_cores(builder.style)
         builder.add_steps(generator.choice([0, 0, 1]))
-        contract(builder)
+        generator.choice([contract, contract, contract, contract_repeatedly])(builder)
         builder.add_steps(generator.randint(0, 2))
     else:
         builder.add_steps(generator.randint(1, 6))

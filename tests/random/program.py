@@ -28,6 +28,8 @@ class Statement:
     orelse: "list[Statement]" = field(default_factory=list)
     # What takes the place of a loop's head when its body is to run just once.
     once: str = ""
+    # The exception: it makes a loop end, and goes only with the whole loop.
+    is_fixed: bool = False
 
     def lines(self, indent: str) -> Iterator[str]:
         if self.hint:

@@ -84,11 +84,12 @@ def _store_only(kernel: Kernel, statement: Statement) -> list[Statement]:
 
 
 def _unwrap(kernel: Kernel, statement: Statement) -> list[Statement]:
-    if not statement.once:
+    if not statement.once and not statement.is_fixed:
         return statement.body or statement.orelse
     inner = replace(kernel, body=statement.body)
     _drop(inner, lambda s: bool(JUMP.search(s.text)))
-    return [Statement(statement.once, statement.defines, has_effect=False), *inner.body]
+    counter = Statement(statement.once, statement.defines, has_effect=False)
+    return [counter] * bool(statement.once) + inner.body
 
 
 def _without_hint(kernel: Kernel, statement: Statement) -> list[Statement]:
@@ -110,6 +111,8 @@ def _at(text: str, rewrite: Callable[[Kernel, Statement], list[Statement]]) -> E
 
 def _edits(kernel: Kernel) -> Iterator[Edit]:
     for statement in walk(kernel.body):
+        if statement.is_fixed and statement.body is None:
+            continue
         rewrites = [_delete] * (statement.has_effect or statement.value is not None)
         rewrites += [_load_instead, _store_only] * (statement.value is not None)
         rewrites += [_unwrap] * (statement.body is not None) + [_without_hint] * bool(

@@ -252,18 +252,38 @@ def _define(b: Builder, letter: str, text: str) -> str:
     return name
 
 
+def _below(b: Builder, position: str, line: Value, origin: Origin, extent: Value) -> str:
+    """`position < extent`, in one of the ways that programs write it."""
+    return b.weighted(
+        {
+            f"({position} < {extent})": 8,
+            f"({extent} > {position})": 1,
+            f"({position} <= {extent} - 1)": 1,
+            f"!({position} >= {extent})": 1,
+            f"({line} < {extent} - ({origin}))": 2,
+            f"({extent} - {position} > 0)": 1,
+            f"(ct::element_cast<u32>({position}) < u32({extent}))": 1,
+        }
+    )
+
+
 def pointers(b: Builder, site: Site, wraps: bool = False) -> tuple[str, str]:
     """A pointer tile for the site and its mask, which may be empty."""
     element, terms, tests = b.weighted({I32: 5, I64: 1}), [], []
     for axis, origin in enumerate(site.origins):
-        position = _define(b, "c", f"{origin} + {coordinates(b, site.shape, axis, element)}")
+        line = coordinates(b, site.shape, axis, element)
+        if b.chance(0.05):
+            line = line.written(f"({site.shape[axis] - 1} - {line})")
+        position = _define(b, "c", f"{origin} + {line}")
         extent = cast(site.tensor.extents[axis], element)
         if wraps and origin.range.low >= 0 and extent.range.low:
-            position = f"{position} % {extent}"
+            position = b.pick([f"{position} % {extent}", f"ct::min({position}, {extent} - 1)"])
         elif site.crosses(axis) or b.chance(0.3):
-            tests += [f"({position} >= 0)"] * (origin.range.low < 0) + [f"({position} < {extent})"]
+            tests += [b.pick([f"({position} >= 0)", f"(-1 < {position})"])] * (origin.range.low < 0)
+            tests.append(_below(b, position, line, origin, extent))
         stride = cast(site.tensor.strides[axis], element)
         terms.append(position if stride.text == "1" else f"{position} * {stride}")
+    b.random.shuffle(terms)
     if len(terms) > 1 and b.chance(0.4):
         terms = [f"({' + '.join(terms)})"]
     terms = terms or [f"ct::zeros<{tile_type(I32, ())}>()"]

@@ -65,6 +65,10 @@ def loop(b: Builder, most: int) -> Iterator[Value]:
     heads = [f"for (int {name} : ct::irange({first}, {end}{steps}))"] * 4
     heads += [f"for (int {name} = {first}; {name} < {end}; {name} += {stride})"] * 2
     heads += [f"for (int {name} = {end} - 1; {name} >= {first}; {name} -= {stride})"]
+    heads += [
+        f"for (int {name} : ct::irange({wide}({first}), {wide}({end}){steps}))"
+        for wide in ("i64", "i16")
+    ]
     head = b.emit(b.pick(heads), defines=name, body=[], hint=loop_hint(b))
     head.once = f"int {name} = {first};"
     with b.inside(Scope(head.body, max(trips, 1), counter)):
@@ -114,6 +118,26 @@ def repeat(b: Builder) -> None:
                 _assign(b, variable)
         if not carried or b.chance(0.3):
             accumulate(b)
+
+
+@step(1)
+def repeat_until(b: Builder) -> None:
+    """A loop without a counted form, whose end may depend on what it computes."""
+    if room_for_trips(b) < 2:
+        return
+    most, variable = b.between(2, room_for_trips(b)), _variable(b)
+    b.remember(Pending(variable))
+    count = declare(b, constant(0), Range(0, most))
+    name = b.name("j")
+    head = b.emit(f"while ({count} < {b.parameter(most)})", body=[], is_fixed=True)
+    with b.inside(Scope(head.body, most, Value(name, I32, None, Range(0, most - 1)))):
+        b.emit(f"int {name} = {count}++;", defines=name, is_fixed=True)
+        b.let(variable)
+        b.add_steps(b.between(1, 2))
+        _assign(b, variable)
+        b.emit(f"{count} += {b.scalar(I32, BIT)};")
+        store_unused(b)
+    _read_pending(b)
 
 
 @step(2.5)

@@ -1,7 +1,7 @@
 """Matrix products of every type and shape: alone, chained, and summed over a loop."""
 
-from dataclasses import dataclass
-from math import isqrt
+from dataclasses import dataclass, replace
+from math import isqrt, prod
 
 from tests.random import tensors
 from tests.random.builder import Builder, step
@@ -30,7 +30,7 @@ from tests.random.values import (
 FACTORS = {F16: 5, BF16: 5, TF32: 1.5, F32: 1, F64: 0.5, I8: 1, U8: 0.5}
 TENSOR_CORE_LENGTHS = (16, 32, 64, 64, 64, 128, 128)
 OTHER_LENGTHS = (8, 24, 40, 48, 72, 80, 96, 176, 192)
-MAX_MULTIPLICATIONS = 2**21
+MAX_COST = 2**24
 # Products of fp8 are summed with fewer bits than float has.
 FP8_SUMS = 2048
 
@@ -48,6 +48,14 @@ class Product:
     @property
     def shape(self) -> Shape:
         return (*self.batch, self.rows, self.columns)
+
+    def cost(self) -> int:
+        """Tensor cores are emulated far faster than a thread's own multiplications."""
+        is_regular = (
+            self.rows % 16 == 0 and self.columns % 8 == 0 and self.depth * self.left.size % 32 == 0
+        )
+        is_fast = is_regular and self.left not in (F32, F64) and prod(self.batch) == 1
+        return prod(self.shape) * self.depth * (1 if is_fast else 64)
 
     def limits(self, repeats: int) -> tuple[Range, Range]:
         """The ranges for the factors and for the first sum that keep `repeats` products exact."""
@@ -77,11 +85,14 @@ def _product(b: Builder, like: Value | None = None) -> Product:
         batch, (rows, depth) = like.shape[:-2], like.shape[-2:]
     elif b.chance(0.03):
         rows, columns, depth = b.pick([(128, 256, 16), (256, 128, 32), (256, 256, 16)])
-    # Tensor cores are emulated far faster than a thread's own multiplications.
-    budget = MAX_MULTIPLICATIONS // (32 if left in (F32, F64) else 1) // (batch or (1,))[0]
-    while rows * columns * depth * b.trips() > budget and columns > 1:
-        columns = (columns + 1) // 2
-    return Product(left, right, total, batch, rows, columns, depth)
+    product = Product(left, right, total, batch, rows, columns, depth)
+    free = ["columns"] if like else ["columns", "rows", "depth"]
+    while product.cost() * b.trips() * b.kernel.blocks > MAX_COST:
+        longest = max(free, key=lambda name: getattr(product, name))
+        if getattr(product, longest) == 1:
+            break
+        setattr(product, longest, (getattr(product, longest) + 1) // 2)
+    return product
 
 
 def _factors(
@@ -91,6 +102,15 @@ def _factors(
         shape = (*batch, rows, columns)
         if not counter or b.chance(0.2):
             return b.tile(element, shape, allowed)
+        # One loaded tile may feed several products, also transposed.
+        loads = [v for v in b.scopes[-1].values if v.element == element and allowed.covers(v.range)]
+        for tile in loads if b.chance(0.5) else ():
+            if tile.shape in (shape, shape if batch else shape[::-1]):
+                return (
+                    tile.written(f"ct::transpose({tile})", shape=shape)
+                    if tile.shape != shape
+                    else tile
+                )
         is_transposed = not batch and b.chance(0.4)
         indices = {len(batch) + (1 - depth_axis if is_transposed else depth_axis): counter}
         stored = shape[::-1] if is_transposed else shape
@@ -108,7 +128,7 @@ def _factors(
 
 def _matrix(b: Builder) -> Value | None:
     """An earlier tile to multiply further."""
-    tiles = [v for v in b.values() if v.shape and len(v.shape) in (2, 3) and v.shape[-1] <= 256]
+    tiles = [v for v in b.values() if v.shape and len(v.shape) in (2, 3) and max(v.shape) <= 256]
     return b.recent(tiles) if tiles and b.chance(0.6) else None
 
 
@@ -140,7 +160,12 @@ def add_product(b: Builder, like: Value | None = None) -> None:
     """Adds a product to a sum that an enclosing loop carries."""
     if not control.loop_depths(b):
         return
-    depth, product = b.pick(control.loop_depths(b)), _product(b, like)
+    earlier = b.recall(Product) if like is None and b.chance(0.6) else []
+    depth, product = (
+        b.pick(control.loop_depths(b)),
+        replace(earlier[-1]) if earlier else _product(b, like),
+    )
+    b.remember(product)
     count = b.weighted({1: 6, 2: 1})
     factors, sums = product.limits(b.trips(depth) * count)
     reach = around_zero(sums.high + factors.high**2 * product.depth * b.trips(depth) * count)
@@ -152,7 +177,10 @@ def add_product(b: Builder, like: Value | None = None) -> None:
         if b.chance(0.5 if like else 0.08):
             sign = b.operand(product.total, product.shape, around_zero(1))
             b.emit(f"{total} = {total} * {sign};")
-        b.emit(f"{total} = ct::mma({left}, {right}, {total});")
+        if b.chance(0.05):
+            b.let(total)
+        guard = f"if ({b.condition()}) " * b.chance(0.07)
+        b.emit(f"{guard}{total} = ct::mma({left}, {right}, {total});")
     if b.chance(0.08):
         b.let(total)
 
@@ -181,4 +209,14 @@ def contract(b: Builder) -> None:
             b.add_steps(b.between(0, 1))
             scores = b.recent([v for v in b.values() if v.shape == scores.shape])
         add_product(b, scores)
+        if b.chance(0.15):
+            add_product(b)
         b.add_steps(b.weighted({0: 8, 1: 1}))
+
+
+@step(0.7)
+def contract_repeatedly(b: Builder) -> None:
+    """A pipeline that starts again, as in a block that walks several tiles or filter taps."""
+    if control.room_for_trips(b) >= 4:
+        with control.loop(b, 3):
+            contract(b)

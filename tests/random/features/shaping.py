@@ -10,7 +10,7 @@ def divisors(number: int) -> list[int]:
     return [d for d in range(1, number + 1) if number % d == 0]
 
 
-def _other_shape(b: Builder, shape: Shape) -> Shape:
+def other_shape(b: Builder, shape: Shape) -> Shape:
     if b.chance(0.3):
         lengths = [n for n in shape if n > 1 or b.chance(0.3)]
         if len(lengths) < 5:
@@ -60,7 +60,7 @@ def _extracted(b: Builder, x: Value, shape: Shape) -> Value:
 @step(3)
 def reshape(b: Builder) -> None:
     x = b.any_tile()
-    b.let(_reshaped(x, _other_shape(b, x.shape)))
+    b.let(_reshaped(x, other_shape(b, x.shape)))
 
 
 @step(3)
@@ -135,4 +135,4 @@ def rearranged(b: Builder, element: Element, shape: Shape, allowed: Range) -> Va
         return _joined(part(first), part(length - first), axis)
     if kind == "extract" and prod(shape) <= b.style.max_size:
         return _extracted(b, part(2 * length), shape)
-    return _reshaped(b.tile(element, _other_shape(b, shape), allowed), shape)
+    return _reshaped(b.tile(element, other_shape(b, shape), allowed), shape)
