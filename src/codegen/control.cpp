@@ -42,8 +42,31 @@ void write_body(Frame& frame, const Block& body, llvm::ArrayRef<Value*> results)
   write_assignments(frame, variables_of(frame, results), results, body.yield()->operands());
 }
 
+/// Whether a branch does nothing but replace elements of a tile that has no other use.
+bool is_update(const Frame& frame, const Op& op) {
+  const Op &choice = *op.region(0).front(), &otherwise = *op.region(1).front();
+  if (op.result_count() != 1 || !choice.is(Math::Select) || !choice.next()->is(OpKind::Yield) ||
+      choice.next()->operand(0) != choice.result() || !otherwise.is(OpKind::Yield))
+    return false;
+  const Value* tile = otherwise.operand(0);
+  return tile->storage == Storage::Registers && tile->layout == op.result()->layout && tile->block() == op.block() &&
+         tile->uses().size() == 2 && llvm::is_contained(choice.operands(), tile) && !frame.inlining.is_inlined(tile);
+}
+
+void write_update(Frame& frame, const Op& op, const Expr& condition) {
+  const Variable tile = frame.variable(op.region(1).yield()->operand(0));
+  frame.bind(op.result(), tile);
+  frame.out.guarded(condition, [&] {
+    frame.repeat("r", tile.size, 1, [&](const Index& r) {
+      frame.out.line(tile[r], " = ", frame.evaluate(*op.region(0).front(), frame.coordinates(op.result()->layout, r)),
+                     ";");
+    });
+  });
+}
+
 void write_branch(Frame& frame, const Op& op) {
   const Expr condition = frame.scalar(op.operand(0));
+  if (is_update(frame, op)) return write_update(frame, op, condition);
   for (const Value* result : op.results()) frame.declare(result);
   const auto side = [&](unsigned index) { return [&, index] { write_body(frame, op.region(index), op.results()); }; };
   const auto is_empty = [&](unsigned index) {
@@ -58,6 +81,9 @@ void declare_carried(Frame& frame, Op& loop) {
   for (unsigned i = 0; i < loop.result_count(); ++i) {
     const Carried faces = carried(loop, i);
     frame.bind(faces.result, frame.initialize(faces.argument, faces.initial_value(), loop));
+    // A value that nvcc sets only after the loop, for the case of no iterations, would serialise wgmma.
+    if (is_in_flight(faces.argument) && !is_in_flight(faces.initial_value()))
+      frame.out.line("pin(", frame.variable(faces.result).name, ");");
   }
 }
 
@@ -125,14 +151,16 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Load:
     case OpKind::Store:
     case OpKind::Atomic:
+    case OpKind::Copy:
     case OpKind::CopyAsync:
       return write_access(frame, op);
     case OpKind::ReadShared:
     case OpKind::WriteShared:
       return write_shared_transfer(frame, op);
     case OpKind::TmaLoad:
+      return write_tma_load(frame, op);
     case OpKind::TmaStore:
-      return write_tma(frame, op);
+      return write_tma_store(frame, op);
     case OpKind::RingAcquire:
     case OpKind::RingWait:
     case OpKind::RingRelease:
@@ -142,6 +170,10 @@ void write_op(Frame& frame, Op& op) {
       return write_combination(frame, op);
     case OpKind::Mma:
       return write_product(frame, op);
+    case OpKind::Pack:
+      return write_pack(frame, op);
+    case OpKind::Turn:
+      return write_turn(frame, op);
     case OpKind::MmaWait:
       return write_product_wait(frame, op);
     case OpKind::CopyCommit:
@@ -149,7 +181,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::CopyWait:
       return out.line("copy_wait<", op.as<Pending>().groups, ">();");
     case OpKind::StoreWait:
-      return out.line("if (thread == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
+      return out.line("if (lane == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
     case OpKind::Barrier:
       return frame.barrier(op.as<Text>().text);
     case OpKind::ProxyFence:

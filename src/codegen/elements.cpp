@@ -141,6 +141,8 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
       return cast(at[0].print(), Scalar::I32, op.result()->element());
     case OpKind::Elementwise:
       return elementwise(op, at);
+    case OpKind::Pick:
+      return call("pick", llvm::map_to_vector(op.operands(), [&](const Value* operand) { return scalar(operand); }));
     default:
       if (!is_view(op) && !op.is(OpKind::Gather))
         throw InternalError(cat("'", name_of(op.kind), "' has no expression"), op.location);

@@ -52,6 +52,7 @@ std::string name_for(const Value* value) {
   if (is_access(*op))
     return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
   const Op* user = value->uses().size() == 1 ? value->uses()[0].user : nullptr;
+  if (op->is(OpKind::ReadShared) && defined_by(op->operand(0), OpKind::Window)) return "window";
   if (op->is(OpKind::ReadShared))
     return user && is_access(*user) ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
   if (op->is(OpKind::Reduce)) {
@@ -60,6 +61,10 @@ std::string name_for(const Value* value) {
   }
   if (op->is(Math::Convert) && !value->element().is_pointer() && !op->operand(0)->name.empty())
     return cat(op->operand(0)->name, "_", type_name(value->element()));
+  if (op->is(OpKind::Pick)) {
+    const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
+    return array.empty() ? "chosen" : array.str();
+  }
   if (op->is(OpKind::Scan)) return "running";
   if (op->is(OpKind::Mma)) return "product";
   if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
@@ -162,7 +167,7 @@ Frame::Place Frame::place(const Value* shared, const Coordinates& at) {
   if (!op.is(OpKind::Slot)) return place(op.operand(0), through(op, at));
   const Buffer& buffer = buffer_of(shared);
   Place place{member(buffer), 0, at[buffer.column_axis()]};
-  if (buffer.stages > 1) place.tile = cat(place.tile, "[", scalar(op.operand(0)), "]");
+  if (buffer.stages > 1 && !op.operands().empty()) place.tile = cat(place.tile, "[", scalar(op.operand(0)), "]");
   for (const int axis : llvm::drop_end(buffer.order)) place.row = place.row * buffer.type.shape[axis] + at[axis];
   return place;
 }

@@ -1,4 +1,5 @@
-// Loads, stores, atomics and cp.async: a loop over a thread's vectors, each with its address and its guard.
+// Loads, stores, atomics and copies to shared memory: a loop over a thread's vectors, each with its address and its
+// guard.
 #include <llvm/ADT/STLExtras.h>
 
 #include "codegen/statements.h"
@@ -30,6 +31,7 @@ class AccessWriter {
 
   void write() {
     if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
+    if (access_.shared && is_uneven()) return copy_flat();
     Variable registers;
     if (op_.is(OpKind::Store) && transfer_.vector > 1) {
       registers = frame_.in_registers(access_.data, transfer_.layout, array_name(op_) + "_tile");
@@ -41,7 +43,9 @@ class AccessWriter {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
         if (op_.is(OpKind::Load)) return load(registers, r, locate(at));
         if (op_.is(OpKind::Store)) return store(registers, r, at);
-        op_.is(OpKind::Atomic) ? atomic(registers, r, at) : copy(at);
+        if (op_.is(OpKind::Atomic)) return atomic(registers, r, at);
+        // Padding has no place in the buffer. What lies outside the array has one, and is filled.
+        out_.guarded(Frame::is_inside(transfer_.layout, attributes_.shape, at), [&] { copy(at); });
       });
     });
   }
@@ -113,7 +117,7 @@ class AccessWriter {
       site.address = plus(site.address, distance);
     };
     if (access_.offsets) step(frame_.widened(access_.offsets, at), false);
-    site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
+    if (!access_.shared) site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
     for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
       auto [place, is_wide] = position(dimension, at);
       const bool is_checked = dimension.first || dimension.end;
@@ -187,19 +191,79 @@ class AccessWriter {
   }
 
   void copy(const Coordinates& at) {
-    // Padding has no place in the buffer. What lies outside the array has one, and is filled with zeros.
-    out_.guarded(Frame::is_inside(transfer_.layout, attributes_.shape, at), [&] {
-      const Site site = locate(at);
-      const int size = access_.element().bytes();
-      const Expr bytes = number(transfer_.vector * size);
-      llvm::SmallVector<Expr> arguments{frame_.place(access_.shared, at).call("at"), site.address};
-      const Expr whole = site.count.empty()
-                             ? bytes
-                             : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
-      if (!site.inside.empty() || !site.count.empty())
-        arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
-      out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
-    });
+    const Site site = locate(at);
+    const Frame::Place place = frame_.place(access_.shared, at);
+    if (op_.is(OpKind::Copy) && transfer_.vector == 1) return out_.line(place.element(), " = ", loaded(site), ";");
+    if (op_.is(OpKind::Copy)) {
+      const Variable vector = frame_.declare(access_.element(), "vector", transfer_.vector);
+      load(vector, 0, site);
+      return out_.line(call(cat("store<", transfer_.vector, ">"), {place.call("at"), vector.name}), ";");
+    }
+    const int size = access_.element().bytes();
+    const Expr bytes = number(transfer_.vector * size);
+    llvm::SmallVector<Expr> arguments{place.call("at"), site.address};
+    const Expr whole = site.count.empty()
+                           ? bytes
+                           : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
+    if (!site.inside.empty() || !site.count.empty())
+      arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
+    out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
+  }
+
+  /// Whether a copy is better dealt out vector by vector than by its layout, which nothing in registers ties it to.
+  bool is_uneven() const {
+    constexpr int64_t kMostUnrolled = 32;
+    const auto is_held = [](const Value* value) { return value && value->storage == Storage::Registers; };
+    const Layout& layout = transfer_.layout;
+    return llvm::none_of(op_.operands(), is_held) &&
+           (layout.registers() * frame_.kernel.schedule.warps * kWarpSize != product(attributes_.shape) ||
+            layout.registers() / transfer_.vector > kMostUnrolled);
+  }
+
+  /// Whether no element of the tile meets a bound; empty if none can.
+  Expr is_interior() {
+    Expr inside;
+    const Coordinates first(attributes_.shape.size());
+    const auto last = llvm::map_to_vector<3>(attributes_.shape, [](int64_t length) { return Index(length - 1); });
+    for (const Dimension& dimension : access_.dimensions) {
+      const auto check = [&](const Coordinates& at, const char* comparison, const Value* limit) {
+        const auto [place, is_wide] = position(dimension, at);
+        inside = both(inside, binary(place, comparison, bound(limit, is_wide)));
+      };
+      if (dimension.first) check(first, ">=", dimension.first);
+      if (dimension.end) check(last, "<", dimension.end);
+    }
+    return inside;
+  }
+
+  void copy_vectors() {
+    const int64_t vectors = product(attributes_.shape) / transfer_.vector;
+    const std::string name = out_.name("i|e");
+    out_.line("#pragma unroll ", op_.is(OpKind::Copy) ? 8 : 2);
+    out_.block(cat("for (int ", name, " = thread; ", name, " < ", vectors, "; ", name,
+                   " += ", frame_.kernel.schedule.warps * kWarpSize, ")"),
+               [&] {
+                 Coordinates at(attributes_.shape.size());
+                 Index rest = Index::counter(name, vectors);
+                 const auto take = [&](int axis, int64_t step) {
+                   at[axis] = rest % (attributes_.shape[axis] / step) * step;
+                   rest = rest / (attributes_.shape[axis] / step);
+                 };
+                 if (transfer_.axis >= 0) take(transfer_.axis, transfer_.vector);
+                 for (int axis = static_cast<int>(at.size()) - 1; axis >= 0; --axis) {
+                   if (axis != transfer_.axis) take(axis, 1);
+                 }
+                 copy(at);
+               });
+    out_.release(name);
+  }
+
+  void copy_flat() {
+    const Expr interior = is_interior();
+    if (interior.empty()) return copy_vectors();
+    AccessWriter unchecked = *this;
+    for (Dimension& dimension : unchecked.access_.dimensions) dimension.first = dimension.end = nullptr;
+    out_.if_else(interior, [&] { unchecked.copy_vectors(); }, [&] { copy_vectors(); });
   }
 
   Frame& frame_;
@@ -207,7 +271,7 @@ class AccessWriter {
   const Op& op_;
   const AccessAttributes& attributes_;
   const Transfer& transfer_;
-  const Access access_;
+  Access access_;
 };
 
 }  // namespace

@@ -14,13 +14,15 @@ std::string counted(int64_t count, llvm::StringRef noun) { return cat(count, " "
 std::string summary(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
   std::vector<std::string> parts;
-  if (schedule.persistent) parts.emplace_back("persistent");
+  if (schedule.persistent) parts.emplace_back(schedule.cluster > 1 ? "persistent pairs of blocks" : "persistent");
   parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
                                                 schedule.producer_warps == 1 ? "warp" : "warpgroup")
                                           : counted(schedule.warps, "warp"));
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;
   walk(kernel.body, [&](Op& op) {
-    if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
+    if ((op.is(OpKind::Copy) || op.is(OpKind::CopyAsync)) && buffer_of(access_of(op).shared).is_resident) {
+      features.insert(cat(buffer_of(access_of(op).shared).name, " loaded once"));
+    } else if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
       features.insert(
           counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
     } else if (op.is(OpKind::TmaStore)) {
@@ -61,7 +63,13 @@ class KernelWriter {
                     if (has_other_targets)
                       out_.line("#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == ", kernel_.target().arch);
                     write_prologue();
+                    if (kernel_.is_dependent()) {
+                      out_.line("allow_next_kernel();");
+                      out_.line("wait_for_previous_kernel();  // nothing above touches global memory");
+                    }
                     write_roles();
+                    if (schedule_.cluster > 1)
+                      out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
                     if (has_other_targets) out_.line("#endif");
                   });
     for (const std::string& name : taken) out_.release(name);
@@ -80,7 +88,7 @@ class KernelWriter {
     Expr columns =
         is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
     columns = plus(columns, number(buffer.padding));
-    out_.line("SharedTile<", type_name(buffer.type.element), ", ", rows, ", ", columns,
+    out_.line("SharedTile<", type_name(buffer.type.element), ", ", plus(rows, number(buffer.spare_rows)), ", ", columns,
               buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", frame_.resources.buffers.at(&buffer),
               buffer.stages > 1 ? cat("[", buffer.stages, "]") : "", ";");
   }
@@ -114,6 +122,10 @@ class KernelWriter {
     for (const Ring& ring : schedule_.rings) {
       const std::string prefix = ring.name.empty() ? "" : ring.name + "_";
       const auto& names = frame_.resources.rings[&ring] = {out_.name(prefix + "full"), out_.name(prefix + "empty")};
+      if (ring.is_single_use) {
+        out_.line("Mbarrier ", names.full, ";");
+        continue;
+      }
       out_.line("Mbarrier ", names.full, "[", ring.stages, "], ", names.empty, "[", ring.stages, "];");
     }
   }
@@ -181,16 +193,22 @@ class KernelWriter {
         out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
       for (const Ring& ring : schedule_.rings) {
         const auto& names = frame_.resources.rings.at(&ring);
+        if (ring.is_single_use) {
+          out_.line("shared.", names.full, ".init(1);");
+          continue;
+        }
         frame_.repeat("stage", ring.stages, 1, [&](const Index& stage) {
           out_.line("shared.", names.full, "[", stage.print(), "].init(1);");
-          out_.line("shared.", names.empty, "[", stage.print(), "].init(", schedule_.warps, ");");
+          out_.line("shared.", names.empty, "[", stage.print(), "].init(", schedule_.warps * (ring.is_paired ? 2 : 1),
+                    ");");
         });
       }
       out_.line("fence_barrier_init();");
     });
-    out_.line("sync_block();  // the barriers are initialised");
+    out_.line(schedule_.cluster > 1 ? "sync_cluster" : "sync_block", "();  // the barriers are initialised");
     out_.blank_line();
     for (const Ring& ring : schedule_.rings) {
+      if (ring.is_single_use) continue;
       const std::string& position = frame_.resources.rings[&ring].position =
           out_.name(ring.name.empty() ? "ring" : ring.name + "_ring");
       out_.line("Ring<", ring.stages, "> ", position, ";");

@@ -133,12 +133,14 @@ class LauncherWriter {
       const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace
                                                                    ? cat("sizeof(", names.shared_struct, ")")
                                                                    : "0";
+      const std::string cluster = schedule.cluster > 1 || kernel.is_dependent() ? cat(", ", schedule.cluster) : "";
       Expr grid = launch_ + ".grid";
       if (schedule.persistent) {
         leading.push_back(grid);
         grid = out_.declare(
             Scalar::U32, "blocks",
-            call("min<uint64_t>", {blocks, call(cat("resident_blocks<", names.function, ">"), {threads, bytes})}));
+            call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks.text,
+                                   cat("resident_blocks<", names.function, ">(", threads, ", ", bytes, cluster, ")")}));
       }
       if (schedule.uses_workspace) {
         out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
@@ -146,7 +148,9 @@ class LauncherWriter {
         out_.line("if (!workspace.data()) return;");
         leading.push_back(cat("static_cast<", names.shared_struct, "*>(workspace.data())"));
       }
-      llvm::SmallVector<Expr> arguments{cat("{", grid, ", ", threads, ", ", bytes, "}"), launch_ + ".stream"};
+      llvm::SmallVector<Expr> arguments{
+          cat("{", grid, ", ", threads, ", ", bytes, cluster, kernel.is_dependent() ? ", true}" : "}"),
+          launch_ + ".stream"};
       arguments.append(leading);
       for (const unsigned index : names.parameters) arguments.push_back(arguments_[index]);
       out_.line(must_return || !condition.empty() ? "return " : "",

@@ -15,37 +15,32 @@ class ProductWriter {
         a_(op.operand(0)),
         b_(op.operand(1)),
         layout_(op.result()->layout),
-        depth_(a_->shape().back()),
-        k_step_(32 / a_->element().bytes()) {}
+        depth_(b_->shape()[b_->type.rank() - 2]),
+        k_step_(32 / b_->element().bytes()) {}
 
   void write() {
-    if (product_.from_registers) pack_fragments();
+    if (product_.from_registers) fragments_ = frame_.variable(a_);
     // wgmma can overwrite its sum instead of adding to it.
     starts_afresh_ = product_.unit == MmaUnit::Warpgroup && is_zero(op_.operand(2));
     sum_ = starts_afresh_ ? frame_.declare(op_.result()) : frame_.initialize(op_.result(), op_.operand(2), op_);
     if (product_.unit == MmaUnit::Scalar) return on_threads();
-    row_blocks_ = a_->shape()[0] / (16 * product_.row_warps);
+    row_blocks_ = layout_.extent(0) / (kBandRows * product_.row_warps);
     columns_ = b_->shape()[1] / product_.column_warps;
     product_.unit == MmaUnit::Warp ? on_warps() : on_warpgroups();
   }
 
  private:
   std::string operand_types() const {
-    return a_->element() == b_->element() ? type_name(a_->element())
-                                          : cat(type_name(a_->element()), ", ", type_name(b_->element()));
+    return product_.from_registers || a_->element() == b_->element()
+               ? type_name(b_->element())
+               : cat(type_name(a_->element()), ", ", type_name(b_->element()));
   }
 
   Index warp() const { return frame_.thread() / kWarpSize; }
   Index first_column() const { return warp() / product_.row_warps % product_.column_warps * columns_; }
 
-  void pack_fragments() {
-    const Variable values = frame_.in_registers(a_, accumulator_layout(a_->shape(), product_.row_warps, 1), "operand");
-    fragments_ = frame_.declare(Scalar::U32, values.name.text + "_fragments", values.size / 2);
-    out_.line("pack<", values.size, ">(", fragments_.name, ", ", values.name, ");");
-  }
-
   Expr packed_fragment(const Index& block, const Index& k) const {
-    return fragments_.address(block * (depth_ / 4) + k / 4);
+    return fragments_.address((block * (depth_ / k_step_) + k / k_step_) * 4);
   }
 
   void on_threads() {
@@ -69,30 +64,52 @@ class ProductWriter {
   /// Each lane gives one row of the 8 x 8 matrices, which lie `along` and `across` k from the fragment's corner.
   void load_fragment(const Expr& registers, unsigned operand, int matrices, Index across, Index along) {
     Value* tile = op_.operand(operand);
-    const bool transposed = !is_k_major(tile, 1 - static_cast<int>(operand));
+    const bool transposed = !product_.forms.at(operand).k_major;
     Index& stored_row = transposed ? along : across;
     stored_row = stored_row + frame_.thread() % 8;
+    // The rows that pad the sum may hold anything.
+    if (operand == 0 && layout_.extent(0) > a_->shape()[0])
+      across = Index::opaque(call("min", {across.print(), number(a_->shape()[0] - 1)}));
     const Expr row =
         frame_.place(tile, operand == 0 ? Coordinates{across, along} : Coordinates{along, across}).call("at");
     out_.line("load_matrices<", matrices, transposed ? ", true" : "", ">(", registers, ", ", row, ");");
   }
 
+  Index odd_matrix() const { return frame_.thread() / 8 % 2; }
+  Index upper_pair() const { return frame_.thread() / 16 % 2; }
+
+  void load_left(const Expr& registers, const Index& m, const Index& k) {
+    const Index row = (m * product_.row_warps + warp() % product_.row_warps) * kBandRows;
+    load_fragment(registers, 0, 4, row + odd_matrix() * 8, k + upper_pair() * (k_step_ / 2));
+  }
+
+  /// For a first operand whose rows no descriptor can follow.
+  void load_all_left() {
+    fragments_ = frame_.declare(Scalar::U32, buffer_of(a_).name + "_fragments", 4 * row_blocks_ * depth_ / k_step_);
+    frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
+      frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) { load_left(packed_fragment(m, k), m, k); });
+    });
+  }
+
+  Expr descriptor(unsigned operand, const Coordinates& at) {
+    const MatrixForm& form = product_.forms.at(operand);
+    const Frame::Place place = frame_.place(op_.operand(operand), at);
+    if (form.group_rows == MatrixForm().group_rows) return place.call(form.k_major ? "k_major" : "mn_major");
+    return call(place.tile.text + ".k_major", {place.row.print(), place.column.print(), number(form.group_rows)});
+  }
+
   void on_warps() {
-    const Index odd_matrix = frame_.thread() / 8 % 2, upper_pair = frame_.thread() / 16 % 2;
     const int64_t pair = columns_ % 16 == 0 ? 2 : 1;
     frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
       Variable a;
       if (!product_.from_registers) {
         a = frame_.declare(Scalar::U32, buffer_of(a_).name + "_fragments", 4 * row_blocks_);
-        frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
-          const Index row = (m * product_.row_warps + warp() % product_.row_warps) * 16;
-          load_fragment(a.address(m * 4), 0, 4, row + odd_matrix * 8, k + upper_pair * (k_step_ / 2));
-        });
+        frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) { load_left(a.address(m * 4), m, k); });
       }
       frame_.repeat("n|nn", columns_ / 8, pair, [&](const Index& n) {
         const Variable b = frame_.declare(Scalar::U32, buffer_of(b_).name + "_fragments", 2 * pair);
-        load_fragment(b.name, 1, static_cast<int>(2 * pair), first_column() + n * 8 + (pair == 2 ? upper_pair * 8 : 0),
-                      k + odd_matrix * (k_step_ / 2));
+        load_fragment(b.name, 1, static_cast<int>(2 * pair),
+                      first_column() + n * 8 + (pair == 2 ? upper_pair() * 8 : 0), k + odd_matrix() * (k_step_ / 2));
         frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
           for (int64_t half = 0; half < pair; ++half) {
             const Expr left = product_.from_registers ? packed_fragment(m, k) : a.address(m * 4);
@@ -105,36 +122,29 @@ class ProductWriter {
   }
 
   void on_warpgroups() {
-    const bool a_k_major = product_.from_registers || is_k_major(a_, 1), b_k_major = is_k_major(b_, 0);
+    if (!product_.forms[0].group_rows) load_all_left();
+    const bool in_registers = !fragments_.name.empty();
+    const bool a_k_major = in_registers || product_.forms[0].k_major, b_k_major = product_.forms[1].k_major;
     std::string instruction = cat("wgmma<", columns_, ", ", operand_types());
     if (!a_k_major || !b_k_major) {
-      instruction = cat("wgmma<", columns_, ", ", type_name(a_->element()), ", ", type_name(b_->element()),
+      instruction = cat("wgmma<", columns_, ", ", type_name(b_->element()), ", ", type_name(b_->element()),
                         ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
     }
     // Ordinary writes to its registers must stay on this side of the fence.
-    if (product_.from_registers) out_.line("pin(", fragments_.name, ");");
+    if (in_registers) out_.line("pin(", fragments_.name, ");");
     if (!starts_afresh_ && !is_in_flight(op_.operand(2))) out_.line("pin(", sum_.name, ");");
     out_.line("wgmma_fence();");
     frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
       frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
         const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
-        llvm::SmallVector<Expr> arguments{
-            sum_.address(m * (columns_ / 2)),
-            product_.from_registers ? packed_fragment(m, k)
-                                    : frame_.place(a_, {row, k}).call(a_k_major ? "k_major" : "mn_major"),
-            frame_.place(b_, {k, first_column()}).call(b_k_major ? "k_major" : "mn_major")};
+        llvm::SmallVector<Expr> arguments{sum_.address(m * (columns_ / 2)),
+                                          in_registers ? packed_fragment(m, k) : descriptor(0, {row, k}),
+                                          descriptor(1, {k, first_column()})};
         if (starts_afresh_) arguments.push_back(k.is_zero() ? Expr("false") : binary(k.print(), ">", "0"));
         out_.line(call(instruction + ">", arguments), ";");
       });
     });
     out_.line("wgmma_commit();");
-  }
-
-  /// Whether an earlier wgmma may still be adding to `sum`.
-  static bool is_in_flight(const Value* sum) {
-    const auto faces = sum->op() ? std::nullopt : carried(sum);
-    const Op* source = defined_by(faces ? faces->next_value() : sum, OpKind::Mma);
-    return source && source->as<Product>().unit == MmaUnit::Warpgroup;
   }
 
   Frame& frame_;
@@ -152,11 +162,42 @@ class ProductWriter {
 
 }  // namespace
 
+bool is_in_flight(const Value* sum) {
+  if (const auto faces = carried(sum))
+    return faces->next_value() != sum && faces->next_value()->op() && is_in_flight(faces->next_value());
+  const Op* source = defined_by(sum, OpKind::Mma);
+  return source && source->as<Product>().unit == MmaUnit::Warpgroup;
+}
+
+void write_pack(Frame& frame, const Op& op) {
+  const Value* tile = op.operand(0);
+  const Layout held = accumulator_layout(tile->shape(), op.result()->layout.extent(0, Owner::Warp), 1);
+  const Variable values = frame.in_registers(tile, held, name_for(tile)), pairs = frame.declare(op.result());
+  frame.out.line("pack<", values.size, ">(", pairs.name, ", ", values.name, ");");
+}
+
+void write_turn(Frame& frame, const Op& op) {
+  const int groups = frame.kernel.schedule.warps * kWarpSize / kWarpgroupSize;
+  // Barriers 0 and 1 are the block's and the role's. Each turn joins the warpgroup that ends and the one that starts.
+  switch (op.as<TurnStep>()) {
+    case TurnStep::Start:
+      return frame.out.line("if (warp / 4 == ", groups - 1,
+                            ") arrive_threads(2, 256);  // the first warpgroup has the first turn");
+    case TurnStep::Take:
+      return frame.out.line("sync_threads(2 + warp / 4, 256);  // it is this warpgroup's turn at the tensor cores");
+    case TurnStep::Pass:
+      return frame.out.line("arrive_threads(2 + (warp / 4 + 1) % ", groups, ", 256);  // it is the next one's turn");
+    case TurnStep::End:
+      return frame.out.line("if (warp / 4 == 0) sync_threads(2, 256);  // the turn that is left over");
+  }
+}
+
 void write_product(Frame& frame, const Op& op) { ProductWriter(frame, op).write(); }
 
 void write_product_wait(Frame& frame, const Op& op) {
   const int groups = op.as<Pending>().groups;
-  frame.out.line("wgmma_wait<", groups, ">();", groups > 0 ? "  // the iteration before has read its stage" : "");
+  frame.out.line("wgmma_wait<", groups, ">();",
+                 op.result_count() == 0 ? "  // the iteration before has read its stage" : "");
   for (const Value* result : op.results()) {
     frame.bind(result, frame.variable(op.operand(result->index())));
     frame.out.line("pin(", frame.variable(result).name, ");");

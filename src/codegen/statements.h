@@ -17,13 +17,20 @@ void write_access(Frame& frame, const Op& op);
 
 // shared_memory.cpp
 void write_shared_transfer(Frame& frame, const Op& op);
-void write_tma(Frame& frame, const Op& op);
+
+// tma.cpp
+void write_tma_load(Frame& frame, const Op& op);
+void write_tma_store(Frame& frame, const Op& op);
 void write_ring_step(Frame& frame, const Op& op);
 
 // combinations.cpp
 void write_combination(Frame& frame, const Op& op);
 
 // products.cpp
+/// Whether an earlier wgmma may still be adding to `sum`.
+bool is_in_flight(const Value* sum);
+void write_pack(Frame& frame, const Op& op);
+void write_turn(Frame& frame, const Op& op);
 void write_product(Frame& frame, const Op& op);
 void write_product_wait(Frame& frame, const Op& op);
 

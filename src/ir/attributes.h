@@ -26,6 +26,8 @@ namespace tile2cu::ir {
   X(Iota, "iota")                                                                                                 \
   /* Arithmetic. Operands are scalars, or have the result's rank and stretch to its shape. */                     \
   X(Elementwise, "elementwise")                                                                                   \
+  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */         \
+  X(Pick, "pick")                                                                                                 \
   /* Promise. (value) -> the same value. */                                                                       \
   X(Assume, "assume")                                                                                             \
   /* (a scalar, or a tile of the result's rank) */                                                                \

@@ -199,6 +199,14 @@ Value* add_carried(Op& loop, Value* initial) {
 
 bool is_loop(const Op& op) { return op.is(OpKind::For) || op.is(OpKind::Loop); }
 
+std::optional<int64_t> trip_count(const Op& op) {
+  if (!op.is(OpKind::For)) return std::nullopt;
+  const auto first = integer_of(op.operand(0)), end = integer_of(op.operand(1)), step = integer_of(op.operand(2));
+  const auto is_small = [](std::optional<int64_t> bound) { return bound > INT32_MIN && bound <= INT32_MAX; };
+  if (!is_small(first) || !is_small(end) || !is_small(step) || *first >= *end || *step <= 0) return std::nullopt;
+  return (*end - *first + *step - 1) / *step;
+}
+
 Carried carried(Op& loop, unsigned result_index) {
   const bool counted = loop.is(OpKind::For);
   return {{&loop, result_index + (counted ? kLoopBounds : 0)},

@@ -96,6 +96,8 @@ struct Carried {
 };
 
 bool is_loop(const Op& op);
+/// Of a `For` with constant bounds that runs at least once.
+std::optional<int64_t> trip_count(const Op& op);
 Carried carried(Op& loop, unsigned result_index);
 /// If `value` is a carried argument or a result of a loop.
 std::optional<Carried> carried(const Value* value);

@@ -45,6 +45,7 @@ bool is_pure(const Op& op) {
     case OpKind::Global:
     case OpKind::Iota:
     case OpKind::Elementwise:
+    case OpKind::Pick:
     case OpKind::Concatenate:
     case OpKind::Gather:
     case OpKind::Relayout:
@@ -60,7 +61,7 @@ bool is_pure(const Op& op) {
 
 bool has_effect(const Op& op) {
   return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::Mma) &&
-         !op.is(OpKind::ReadShared) && !op.is(OpKind::Yield);
+         !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Yield);
 }
 
 bool writes_global(const Op& op) {

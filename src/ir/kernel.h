@@ -58,6 +58,8 @@ struct Kernel {
   Block body{nullptr};
 
   const Target& target() const { return *signature.target; }
+  /// It may start before the kernel ahead of it in the stream has ended.
+  bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().arch >= 900; }
   std::optional<int64_t> hint(const std::string& key) const {
     const auto found = signature.hints.find(key);
     return found == signature.hints.end() ? std::nullopt : std::optional(found->second.value);

@@ -14,6 +14,8 @@ namespace tile2cu::ir {
 
 constexpr int kWarpSize = 32;
 constexpr int kWarpgroupSize = 128;
+/// The rows of an accumulator that one warp holds together.
+constexpr int64_t kBandRows = 16;
 
 enum class Owner : uint8_t { Register, Lane, Warp };
 
@@ -80,6 +82,8 @@ Layout blocked_layout(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int> order, 
 /// bands of 16 rows, and take adjacent ranges of columns.
 Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps);
 
+/// The axis that makes the rows, if each 4 registers of a warp are 16 x 8 elements of an accumulator; else -1.
+int band_row_axis(const Layout& layout, int column_axis);
 /// The axis that makes the rows, if each 8 registers of a warp are 16 x 16 elements in the order of stmatrix; else -1.
 int matrix_row_axis(const Layout& layout, int column_axis);
 

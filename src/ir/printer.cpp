@@ -62,6 +62,9 @@ struct AttributePrinter {
   std::string operator()(const BufferRef& reference) const { return cat(" @", reference.buffer->name); }
   std::string operator()(const RingRef& reference) const { return cat(" @", reference.ring->name, "ring"); }
   std::string operator()(const Pending& pending) const { return cat(" pending=", pending.groups); }
+  std::string operator()(TurnStep step) const {
+    return std::array{" start", " take", " pass", " end"}.at(static_cast<size_t>(step));
+  }
   std::string operator()(const RoleAttributes& role) const { return cat(" ", role.name, " warps=", role.warps); }
 };
 

@@ -6,7 +6,7 @@
 namespace tile2cu::ir {
 
 int64_t Buffer::stage_bytes() const {
-  const auto stored_rows = swizzle ? llvm::alignTo(rows(), 8) : rows();
+  const auto stored_rows = swizzle ? llvm::alignTo(rows(), 8) : rows() + spare_rows;
   return static_cast<int64_t>(llvm::alignTo(stored_rows * columns() * type.element.bytes(), alignment()));
 }
 
@@ -60,10 +60,6 @@ llvm::SmallVector<WeightedDigit, 4> combination_order(const Op& op) {
     });
   }
   return digits;
-}
-
-bool is_k_major(Value* shared, int k_axis) {
-  return trace_axes(shared).axes[k_axis] == buffer_of(shared).column_axis();
 }
 
 }  // namespace tile2cu::ir

@@ -17,11 +17,15 @@ struct Buffer {
   llvm::SmallVector<int, 4> order;
   /// Unused elements at the end of each row.
   int64_t padding = 0;
+  /// Unused rows at the end, for reads that run over.
+  int64_t spare_rows = 0;
   /// The width of the hardware swizzle in bytes, or 0.
   int swizzle = 0;
   int stages = 1;
   /// Tensor cores or windows read it, so a load can fill it without passing through registers.
   bool is_operand = false;
+  /// It is filled once, for all the blocks that a resident one walks.
+  bool is_resident = false;
   /// It holds one piece of a tile at a time.
   bool is_part = false;
   /// The ring whose barriers guard it, if any.
@@ -36,6 +40,7 @@ struct Buffer {
   int64_t alignment() const { return swizzle ? 8 * swizzle : 128; }
   /// The columns that lie together before the next row starts.
   int64_t slab_columns() const { return swizzle ? swizzle / type.element.bytes() : columns(); }
+  int64_t tile_bytes() const { return type.size() * type.element.bytes(); }
   int64_t stage_bytes() const;
   int64_t bytes() const { return stages * stage_bytes(); }
   int64_t byte_offset(llvm::ArrayRef<int64_t> coordinates) const;
@@ -53,6 +58,10 @@ struct Ring {
   int64_t bytes = 0;
   /// Its buffers are read by ordinary loads, not only by wgmma.
   bool read_by_threads = false;
+  /// The partner's producer fills it too, and the partner's consumers release it too.
+  bool is_paired = false;
+  /// It has one `full` barrier and no producer: the first thread loads its only stage, once.
+  bool is_single_use = false;
 };
 
 /// An array as TMA sees it. The values belong to `Schedule::host`; lists run from the innermost dimension outward.
@@ -78,6 +87,8 @@ struct Schedule {
   int producer_warps = 0;
   /// How many blocks are meant to share a multiprocessor; 0 leaves it to ptxas.
   int occupancy = 0;
+  /// The blocks in a cluster.
+  int cluster = 1;
   /// Resident blocks walk the logical grid.
   bool persistent = false;
   /// The buffers exceed shared memory, and lie in a workspace in global memory.
@@ -121,8 +132,5 @@ struct WeightedDigit {
 };
 /// The digits in the order in which they are combined.
 llvm::SmallVector<WeightedDigit, 4> combination_order(const Op& op);
-
-/// Whether the rows of the buffer behind a matrix operand run along `k_axis`.
-bool is_k_major(Value* shared, int k_axis);
 
 }  // namespace tile2cu::ir

@@ -1,6 +1,7 @@
 // The kinds of operation that scheduling adds to tile IR, and their attributes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -12,40 +13,46 @@ struct Buffer;
 struct Ring;
 struct TensorMap;
 
-#define TILE2CU_SCHEDULE_OPS(X)                                                                                 \
-  /* (tile) The same tile in another layout. Staging turns it into a trip through shared memory. */             \
-  X(Relayout, "relayout")                                                                                       \
-  /* BufferRef. (the stage, if the buffer has several) -> a shared tile. */                                     \
-  X(Slot, "slot")                                                                                               \
-  /* SharedTransfer. (shared tile) -> the tile in registers. */                                                 \
-  X(ReadShared, "read_shared")                                                                                  \
-  /* SharedTransfer. (shared tile, tile) */                                                                     \
-  X(WriteShared, "write_shared")                                                                                \
-  /* AccessAttributes. Asynchronous copies between an array and `Access::shared`. */                            \
-  X(CopyAsync, "copy_async")                                                                                    \
-  X(TmaLoad, "tma_load")                                                                                        \
-  X(TmaStore, "tma_store")                                                                                      \
-  /* Closes this thread's group of CopyAsync. */                                                                \
-  X(CopyCommit, "copy_commit")                                                                                  \
-  /* Pending. Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */         \
-  X(CopyWait, "copy_wait")                                                                                      \
-  X(StoreWait, "store_wait")                                                                                    \
-  /* (accumulators) -> the same, ready to be read. */                                                           \
-  X(MmaWait, "mma_wait")                                                                                        \
-  /* RingRef. The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */ \
-  /* stage. Both give the stage. (stage) A consumer releases it. */                                             \
-  X(RingAcquire, "ring_acquire")                                                                                \
-  X(RingWait, "ring_wait")                                                                                      \
-  X(RingRelease, "ring_release")                                                                                \
-  /* Text, the reason. Joins the threads of a role. */                                                          \
-  X(Barrier, "barrier")                                                                                         \
-  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                             \
-  X(ProxyFence, "proxy_fence")                                                                                  \
-  /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */          \
-  X(Role, "role")                                                                                               \
-  /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */          \
-  X(ResidentId, "resident_id")                                                                                  \
-  X(ResidentCount, "resident_count")                                                                            \
+#define TILE2CU_SCHEDULE_OPS(X)                                                                                    \
+  /* (tile) The same tile in another layout. Staging turns it into a trip through shared memory. */                \
+  X(Relayout, "relayout")                                                                                          \
+  /* BufferRef. (the stage, if the buffer has several) -> a shared tile. */                                        \
+  X(Slot, "slot")                                                                                                  \
+  /* SharedTransfer. (shared tile) -> the tile in registers. */                                                    \
+  X(ReadShared, "read_shared")                                                                                     \
+  /* SharedTransfer. (shared tile, tile) */                                                                        \
+  X(WriteShared, "write_shared")                                                                                   \
+  /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
+  X(Pack, "pack")                                                                                                  \
+  /* AccessAttributes. Copies from an array to `Access::shared`; all but the first are asynchronous. */            \
+  X(Copy, "copy")                                                                                                  \
+  X(CopyAsync, "copy_async")                                                                                       \
+  X(TmaLoad, "tma_load")                                                                                           \
+  /* AccessAttributes. Each warp stores its part of `Access::data` through its own rows of `Access::shared`. */    \
+  X(TmaStore, "tma_store")                                                                                         \
+  /* Closes this thread's group of CopyAsync. */                                                                   \
+  X(CopyCommit, "copy_commit")                                                                                     \
+  /* Pending. Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */            \
+  X(CopyWait, "copy_wait")                                                                                         \
+  X(StoreWait, "store_wait")                                                                                       \
+  /* (accumulators) -> the same, ready to be read. */                                                              \
+  X(MmaWait, "mma_wait")                                                                                           \
+  /* RingRef. The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */    \
+  /* stage. Both give the stage. (stage, the partner's rank if paired) A consumer releases it. */                  \
+  X(RingAcquire, "ring_acquire")                                                                                   \
+  X(RingWait, "ring_wait")                                                                                         \
+  X(RingRelease, "ring_release")                                                                                   \
+  /* TurnStep. The warpgroups of a role issue their products one after another. */                                 \
+  X(Turn, "turn")                                                                                                  \
+  /* Text, the reason. Joins the threads of a role. */                                                             \
+  X(Barrier, "barrier")                                                                                            \
+  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
+  X(ProxyFence, "proxy_fence")                                                                                     \
+  /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */             \
+  X(Role, "role")                                                                                                  \
+  /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
+  X(ResidentId, "resident_id")                                                                                     \
+  X(ResidentCount, "resident_count")                                                                               \
   X(GridSize, "grid_size")
 
 /// How an access moves its elements.
@@ -58,6 +65,9 @@ struct Transfer {
   /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
   llvm::SmallVector<int, 4> map_order;
+  /// Of a TmaLoad whose `Access::mask` says that the partner needs the same tile: each loads half of this axis for
+  /// both.
+  int halved_axis = -1;
 };
 
 struct SharedTransfer {
@@ -66,9 +76,21 @@ struct SharedTransfer {
   /// By ldmatrix or stmatrix.
   bool matrices = false;
   Layout layout;
+  /// The vectors straddle those of the buffer, by an amount that is a constant once loops are unrolled.
+  bool is_shifted = false;
+  /// The buffer has room for the layout's padding, which is read like the rest.
+  bool reads_padding = false;
 };
 
 enum class MmaUnit : uint8_t { Scalar, Warp, Warpgroup };
+
+/// How an operand lies in its buffer.
+struct MatrixForm {
+  /// The buffer's rows run along k.
+  bool k_major = true;
+  /// The rows from one group of 8 to the next; 0 if they are uneven, so that no wgmma descriptor can follow them.
+  int64_t group_rows = 8;
+};
 
 struct Product {
   MmaUnit unit = MmaUnit::Scalar;
@@ -76,7 +98,10 @@ struct Product {
   int64_t row_warps = 1, column_warps = 1;
   /// The first operand stays in registers.
   bool from_registers = false;
+  std::array<MatrixForm, 2> forms;
 };
+
+enum class TurnStep : uint8_t { Start, Take, Pass, End };
 
 struct BufferRef {
   Buffer* buffer;
@@ -101,6 +126,6 @@ struct RoleAttributes {
   int registers = 0;
 };
 
-#define TILE2CU_SCHEDULE_ATTRIBUTES SharedTransfer, Product, BufferRef, RingRef, Pending, RoleAttributes
+#define TILE2CU_SCHEDULE_ATTRIBUTES SharedTransfer, Product, BufferRef, RingRef, Pending, TurnStep, RoleAttributes
 
 }  // namespace tile2cu::ir

@@ -76,7 +76,9 @@ void verify_mma(const Op& op) {
   const size_t rank = sum.size();
   require((rank == 2 || rank == 3) && a.size() == rank && b.size() == rank && op.operand(2)->type == op.result()->type,
           op, "it has matrices or batches of them");
-  require(a[rank - 2] == sum[rank - 2] && b[rank - 1] == sum[rank - 1] && a[rank - 1] == b[rank - 2] &&
+  require(a[rank - 2] == sum[rank - 2] && b[rank - 1] == sum[rank - 1] &&
+              a[rank - 1] * (op.operand(0)->element() == Scalar::U32 && op.as<Product>().from_registers ? 2 : 1) ==
+                  b[rank - 2] &&
               (rank == 2 || (a[0] == sum[0] && b[0] == sum[0])),
           op, "its lengths agree");
 }
@@ -89,6 +91,8 @@ void verify_in_flight(const Value* sum, llvm::DenseSet<const Value*>& seen) {
     if (user.is(OpKind::Yield) && is_loop(*user.parent())) {
       verify_in_flight(carried(*user.parent(), use.index).argument, seen);
       verify_in_flight(user.parent()->result(use.index), seen);
+    } else if (user.is(OpKind::For)) {
+      verify_in_flight(carried(user, use.index - kLoopBounds).argument, seen);
     } else {
       require(user.is(OpKind::MmaWait) || (user.is(OpKind::Mma) && use.index == 2), user,
               "an asynchronous product is awaited before its sum is used");

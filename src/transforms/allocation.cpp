@@ -50,13 +50,13 @@ class Lifetimes {
 
   void add_use(const Buffer& buffer, Op& user, const Block* definition) {
     // What is written before a loop and read in it must last through the loop. So must a ring, in all loops around it.
-    const bool is_in_flight = buffer.ring || buffer.stages > 1 || user.is(OpKind::TmaStore);
+    const bool is_in_flight = buffer.ring || buffer.is_resident || buffer.stages > 1 || user.is(OpKind::TmaStore);
     Op* span = user.ancestor_in(definition);
     for (Op* outer = span; is_in_flight && outer; outer = outer->parent()) {
       if (is_loop(*outer)) span = outer;
     }
     Lifetime& life = buffers_[&buffer];
-    life.first = std::min(life.first, buffer.ring ? 0 : ops_[span].first);
+    life.first = std::min(life.first, buffer.ring || buffer.is_resident ? 0 : ops_[span].first);
     life.last = std::max(life.last, user.is(OpKind::TmaStore) ? INT64_MAX : ops_[span].last);
   }
 
@@ -156,7 +156,7 @@ void allocate_shared(Kernel& kernel, const Attempt& /*attempt*/) {
       }
     }
   }
-  for (const Ring& ring : schedule.rings) end += 2 * sizeof(uint64_t) * ring.stages;
+  for (const Ring& ring : schedule.rings) end += (ring.is_single_use ? 1 : 2) * sizeof(uint64_t) * ring.stages;
   schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
   settle_occupancy(kernel);
 }

@@ -9,6 +9,7 @@
 #include "transforms/passes.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/vectors.h"
+#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -89,7 +90,7 @@ class Assignment {
     } else if (op.result_count()) {
       layout = wanted_.at(op.result());
     }
-    if (!layout || !is_coalesced(op, *layout)) layout = coalesced_layout(op, warps_, facts_);
+    if (!layout || !is_coalesced(op, *layout, facts_)) layout = coalesced_layout(op, warps_, facts_);
     set_transfer(op, *layout, facts_);
     for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, *layout);
     if (!op.result_count()) return;
@@ -116,7 +117,8 @@ class Assignment {
     for (const auto [axis, length] : llvm::enumerate(window.result()->shape())) {
       if (!layout || length == window.operand(0)->shape()[axis]) continue;
       const auto offset = integer_of(window.operand(1 + axis));
-      if (!offset || window.as<Steps>().steps[axis] != 1 || *offset % length != 0) return std::nullopt;
+      if (!offset || is_shifted_window(window) || window.as<Steps>().steps[axis] != 1 || *offset % length != 0)
+        return std::nullopt;
       layout = layout->truncated(static_cast<int>(axis), length);
     }
     return layout;

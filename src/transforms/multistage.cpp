@@ -105,10 +105,12 @@ class Pipeline {
 void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   llvm::MapVector<Op*, std::vector<Op*>> by_loop;
   for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
+    if (buffer_of(access_of(*copy).shared).is_resident) continue;
     Op* loop = enclosing_loop(*copy);
     llvm::DenseSet<const Value*> seen;
-    const bool is_ahead =
-        loop && loop == copy->parent() && loop->is(OpKind::For) && can_run_ahead(kernel, *copy, *loop, seen);
+    const bool is_ahead = loop && loop == copy->parent() && loop->is(OpKind::For) &&
+                          access_of(*copy).shared->block() == copy->block() &&
+                          can_run_ahead(kernel, *copy, *loop, seen);
     by_loop[is_ahead ? loop : nullptr].push_back(copy);
   }
 
@@ -128,6 +130,7 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   for (Op* copy : in_place) by_deadline[deadline_of(kernel, *copy)].push_back(copy);
   for (const auto& [deadline, copies] : by_deadline) {
     Builder builder(deadline);
+    builder.location = copies.back()->location;
     builder.create(OpKind::CopyCommit);
     builder.create(OpKind::CopyWait, {}, {}, pending(0, copies));
   }

@@ -17,17 +17,23 @@ struct Attempt {
 };
 
 void simplify(Kernel& kernel, const Attempt& attempt);
+void close_inductions(Kernel& kernel, const Attempt& attempt);
 void recover_accesses(Kernel& kernel, const Attempt& attempt);
 void drop_masks(Kernel& kernel, const Attempt& attempt);
 void plan_warps(Kernel& kernel, const Attempt& attempt);
+void lighten_product_loops(Kernel& kernel, const Attempt& attempt);
+void prepare_windows(Kernel& kernel, const Attempt& attempt);
 void assign_layouts(Kernel& kernel, const Attempt& attempt);
 void store_through_tma(Kernel& kernel, const Attempt& attempt);
 void stage_tiles(Kernel& kernel, const Attempt& attempt);
-void load_asynchronously(Kernel& kernel, const Attempt& attempt);
 void make_persistent(Kernel& kernel, const Attempt& attempt);
+void keep_resident(Kernel& kernel, const Attempt& attempt);
+void load_asynchronously(Kernel& kernel, const Attempt& attempt);
 void pipeline_copies(Kernel& kernel, const Attempt& attempt);
 void specialize_warps(Kernel& kernel, const Attempt& attempt);
+void lag_products(Kernel& kernel, const Attempt& attempt);
 void overlap_products(Kernel& kernel, const Attempt& attempt);
+void pair_blocks(Kernel& kernel, const Attempt& attempt);
 void allocate_shared(Kernel& kernel, const Attempt& attempt);
 void synchronize(Kernel& kernel, const Attempt& attempt);
 

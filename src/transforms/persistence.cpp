@@ -1,15 +1,15 @@
 // Lets resident blocks walk the logical grid, so that a producer loads for the next tile while this one is stored.
 // A kernel whose buffers lie in a workspace is persistent too, which bounds the workspace.
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-
-#include <array>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
+#include "transforms/support/copies.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/variation.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -22,24 +22,29 @@ bool communicates(const Kernel& kernel) {
 
 /// Blocks that take turns in a fixed order finish together only if each has as much to do.
 bool has_even_work(const Kernel& kernel) {
-  llvm::DenseSet<const Value*> varying;
-  const auto varies = [&](const Value* value) { return varying.contains(value); };
+  const Variation variation(kernel.body, llvm::map_to_vector(collect(kernel.body, OpKind::BlockId),
+                                                             [](const Op* id) { return id->result(); }));
   bool is_even = true;
-  walk(kernel.body, [&](Op& op) {
-    const bool depends = op.is(OpKind::BlockId) || llvm::any_of(op.operands(), varies);
-    if (depends) varying.insert_range(op.results());
-    if (op.is(OpKind::Yield) && depends && op.parent()) varying.insert_range(op.parent()->results());
-    if (op.is(OpKind::Loop) || (op.is(OpKind::For) && llvm::any_of(op.operands().take_front(kLoopBounds), varies)))
-      is_even = false;
-  });
+  walk(kernel.body, [&](Op& op) { is_even &= !op.is(OpKind::Loop) && !(op.is(OpKind::For) && variation.steers(op)); });
   return is_even;
+}
+
+/// Without a product or a loop, the other blocks of a multiprocessor hide a load just as well.
+bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
+  if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
+  Assumptions facts(kernel, attempt);
+  const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma),
+                                      [](const Op* op) { return op->as<Product>().unit == MmaUnit::Warpgroup; });
+  return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
+    return (has_wgmma || enclosing_loop(*staged.load)) && suits_producer(kernel, attempt, staged, facts);
+  });
 }
 
 bool should_persist(Kernel& kernel, const Attempt& attempt) {
   if (attempt.use_workspace) return true;
   const auto hint = kernel.hint("persistent");
   if (!attempt.may_assume || hint == 0) return false;
-  if (!communicates(kernel)) return hint || (!collect(kernel.body, OpKind::TmaLoad).empty() && has_even_work(kernel));
+  if (!communicates(kernel)) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
   if (hint) reject_hint(kernel, "persistent", "blocks communicate through atomics");
   return false;
 }

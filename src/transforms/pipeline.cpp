@@ -21,18 +21,24 @@ struct Pass {
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"simplify", simplify},
+    {"induction", close_inductions},
     {"accesses", recover_accesses},
     {"resimplify", simplify},
     {"masks", drop_masks},
     {"plan", plan_warps},
+    {"product-loops", lighten_product_loops},
+    {"windows", prepare_windows},
     {"layouts", assign_layouts},
     {"tma-stores", store_through_tma},
     {"staging", stage_tiles},
-    {"async-loads", load_asynchronously},
     {"persistence", make_persistent},
+    {"residents", keep_resident},
+    {"async-loads", load_asynchronously},
     {"multistage", pipeline_copies},
     {"specialization", specialize_warps},
+    {"lag", lag_products},
     {"overlap", overlap_products},
+    {"pairing", pair_blocks},
     {"allocation", allocate_shared},
     {"synchronization", synchronize},
 });
@@ -60,7 +66,8 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
 
 int deepest_pipeline(const Schedule& schedule) {
   int stages = 1;
-  for (const Buffer& buffer : schedule.buffers) stages = std::max(stages, buffer.is_operand ? buffer.stages : 1);
+  for (const Buffer& buffer : schedule.buffers)
+    stages = std::max(stages, buffer.is_operand && !buffer.is_resident ? buffer.stages : 1);
   return stages;
 }
 

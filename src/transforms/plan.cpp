@@ -1,13 +1,17 @@
 // Chooses the number of warps, and for each matrix product its instruction and how the warps share it.
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <numeric>
 
 #include "ir/builder.h"
+#include "ir/effects.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
+#include "transforms/support/dead_code.h"
+#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -38,7 +42,7 @@ bool suits_tensor_cores(const Op& product) {
   const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 &&
                       (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
   const bool integers = sum.element == Scalar::I32 && a.element.is_integer() && a.element.bits() == 8 && b.bits() == 8;
-  return (floats || integers) && sum.rank() == 2 && sum.shape[0] % 16 == 0 && sum.shape[1] % 8 == 0 &&
+  return (floats || integers) && sum.rank() == 2 && sum.shape[0] > 1 && sum.shape[1] % 8 == 0 &&
          a.shape[1] * a.element.bytes() % 32 == 0;
 }
 
@@ -55,6 +59,35 @@ bool has_chained_products(llvm::ArrayRef<Op*> products) {
                   [&](const Value* value) { return seen.insert(value).second; });
   }
   return false;
+}
+
+/// wgmma needs 64 rows but only 8 columns, so a product of few rows is made as its transpose.
+Op* swap_if_short(const Kernel& kernel, Op* product) {
+  const Shape& shape = product->result()->shape();
+  if (!kernel.target().has_wgmma || shape[0] >= 64 || shape[0] % 8 != 0 || shape[1] % 64 != 0) return product;
+  Builder builder(product);
+  Values turned;
+  for (Value* operand : product->operands()) turned.push_back(builder.permute(operand, {1, 0}));
+  Value* sum = builder.mma(turned[1], turned[0], turned[2]);
+  Value* result = builder.permute(sum, {1, 0});
+  sum->name = result->name = product->result()->name;
+  product->result()->replace_uses_with(result);
+  product->erase();
+  return sum->op();
+}
+
+/// A sum that a loop carries transposed, only to turn it back for each product, is carried as the product has it.
+void carry_turned(Op& loop, unsigned index) {
+  const Carried faces = carried(loop, index);
+  const Op* back = defined_by(faces.next_value(), OpKind::Permute);
+  if (!back || !defined_by(back->operand(0), OpKind::Mma) || faces.argument->uses().size() != 1) return;
+  const Op* forth = faces.argument->uses()[0].user;
+  if (!forth->is(OpKind::Permute)) return;
+  Value* turned = add_carried(loop, Builder(&loop).permute(faces.initial_value(), {1, 0}));
+  turned->name = faces.argument->name;
+  forth->result()->replace_uses_with(turned);
+  loop.region().yield()->add_operand(back->operand(0));
+  faces.result->replace_uses_with(Builder::after(&loop).permute(loop.results().back(), {1, 0}));
 }
 
 std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, int warps) {
@@ -79,7 +112,7 @@ Product on_warps(const Op& product, int warps, bool is_chained) {
                      is_chained ? split.row_warps : -(shape[0] / split.row_warps + shape[1] / split.column_warps));
   };
   for (int64_t rows = 1; rows <= warps; ++rows) {
-    if (warps % rows != 0 || shape[0] / 16 % rows != 0) continue;
+    if (warps % rows != 0 || llvm::divideCeilSigned(shape[0], kBandRows) % rows != 0) continue;
     const Product split{MmaUnit::Warp, rows, std::gcd(shape[1] / 8, warps / rows)};
     if (merit(split) > merit(best)) best = split;
   }
@@ -120,8 +153,13 @@ int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
   if (!products.empty()) return warps_for_products(kernel, products);
   int64_t largest = 1;
   walk(kernel.body, [&](Op& op) {
+    if (op.result_count() == 1 && is_halo(op.result())) return;
     if (is_access(op)) largest = std::max(largest, product(op.as<AccessAttributes>().shape));
-    for (const Value* result : op.results()) largest = std::max(largest, result->type.size());
+    for (const Value* result : op.results()) {
+      // A tile of positions is as large as the access that it is for.
+      if (!is_pure(op) || !result->element().is_integer()) largest = std::max(largest, result->type.size());
+    }
+    if (op.is(OpKind::Reduce)) largest = std::max(largest, op.operand(0)->type.size());
   });
   return warps_for_tiles(largest);
 }
@@ -134,11 +172,17 @@ void plan_warps(Kernel& kernel, const Attempt& attempt) {
   std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
   llvm::erase_if(products, [&](const Op* product) { return attempt.use_workspace || !suits_tensor_cores(*product); });
 
-  const int warps = kernel.schedule.warps = choose_warps(kernel, products);
   const bool is_chained = has_chained_products(products);
+  for (Op*& product : products) product = is_chained ? product : swap_if_short(kernel, product);
+  for (Op* loop : collect(kernel.body, OpKind::For)) {
+    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) carry_turned(*loop, i);
+  }
+
+  const int warps = kernel.schedule.warps = choose_warps(kernel, products);
   for (Op* product : products) {
     product->as<Product>() = on_warpgroups(kernel, *product, warps).value_or(on_warps(*product, warps, is_chained));
   }
+  remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

@@ -73,7 +73,7 @@ class Simplifier {
     Value* rebuilt = nullptr;
     switch (op.kind) {
       case OpKind::Elementwise:
-        rebuilt = fold_by_range(op, builder);
+        rebuilt = op.is(Math::Select) ? fold_choices(op, builder) : fold_by_range(op, builder);
         if (!rebuilt)
           rebuilt =
               builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
@@ -87,6 +87,11 @@ class Simplifier {
       case OpKind::Permute:
         rebuilt = builder.permute(op.operand(0), op.as<AxisOrder>().order);
         break;
+      case OpKind::Pick: {
+        const auto position = integer_of(op.operand(0));
+        if (!position) return nullptr;
+        return op.operand(1 + std::min<uint64_t>(*position, op.operands().size() - 2));
+      }
       case OpKind::Assume:
         return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
       default:
@@ -96,6 +101,25 @@ class Simplifier {
     const bool is_same =
         twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && key_of(*twin) == key_of(op);
     return is_same ? nullptr : rebuilt;
+  }
+
+  /// `i == 0 ? a : i == 1 ? b : c`, which is how an array of scalars is indexed, as one `Pick`.
+  static Value* fold_choices(const Op& first, Builder& builder) {
+    Values operands;
+    Value* rest = first.result();
+    while (const Op* choice = rest->type.is_scalar() ? defined_by(rest, Math::Select) : nullptr) {
+      const Op* test = defined_by(choice->operand(0), Math::Equal);
+      if (!test || !test->operand(0)->element().is_integer()) break;
+      if (operands.empty()) operands.push_back(test->operand(0));
+      if (test->operand(0) != operands.front() ||
+          integer_of(test->operand(1)) != static_cast<int64_t>(operands.size()) - 1)
+        break;
+      operands.push_back(choice->operand(1));
+      rest = choice->operand(2);
+    }
+    operands.push_back(rest);
+    if (operands.size() < 4 || rest->element().is_pointer()) return nullptr;
+    return builder.create(OpKind::Pick, operands, {rest->type})->result();
   }
 
   Value* fold_by_range(const Op& op, Builder& builder) {

@@ -1,6 +1,6 @@
 // Splits a kernel with TMA loads into two roles. The producer follows the program's control flow and issues the loads
 // into rings; the consumers wait for a stage just before its first use, and release it after its last.
-// Loads that are first needed together share a ring.
+// Loads that are first needed together share a ring, which goes on in a later loop over the same arrays.
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
@@ -24,8 +24,39 @@ void sink_with_views(Op& tile, Op* deadline) {
   }
 }
 
-void build_ring(Kernel& kernel, llvm::ArrayRef<Op*> loads, Op* deadline, int stages) {
-  Ring& ring = kernel.schedule.rings.emplace_back(Ring{buffer_of(access_of(*loads.front()).shared).name, stages});
+/// Loads that are first needed together.
+struct Group {
+  Op* deadline;
+  std::vector<Op*> loads;
+  /// The earlier group whose ring and buffers it goes on with.
+  const Group* predecessor = nullptr;
+
+  Buffer& buffer(size_t index) const { return buffer_of(access_of(*loads[index]).shared); }
+  const Block& scope() const { return *deadline->block(); }
+  int64_t bytes() const {
+    int64_t sum = 0;
+    for (size_t i = 0; i < loads.size(); ++i) sum += buffer(i).stage_bytes();
+    return sum;
+  }
+};
+
+/// Whether `later` loads the same kind of tile as `earlier` in a loop of its own, and so can use its ring.
+bool can_continue(const Group& earlier, const Group& later, llvm::ArrayRef<Group> all) {
+  const auto is_alike = [](const Op* a, const Op* b) {
+    const Buffer &x = buffer_of(access_of(*a).shared), &y = buffer_of(access_of(*b).shared);
+    return a->as<AccessAttributes>().transfer.map == b->as<AccessAttributes>().transfer.map && x.type == y.type &&
+           x.order == y.order && x.spare_rows == y.spare_rows;
+  };
+  const auto interleaves = [&](const Group& other) {
+    return (&other == &earlier || other.predecessor == &earlier) &&
+           (other.scope().contains(&later.scope()) || later.scope().contains(&other.scope()));
+  };
+  return !earlier.predecessor && llvm::equal(earlier.loads, later.loads, is_alike) && llvm::none_of(all, interleaves);
+}
+
+void use_ring(const Group& group, Ring& ring) {
+  const llvm::ArrayRef<Op*> loads = group.loads;
+  Op* deadline = group.deadline;
   const auto next_stage = [&](OpKind kind, Op* before) {
     Value* stage = Builder(before).create(kind, {}, {Type{Scalar::I32}}, RingRef{&ring})->result();
     stage->name = "stage";
@@ -37,9 +68,6 @@ void build_ring(Kernel& kernel, llvm::ArrayRef<Op*> loads, Op* deadline, int sta
     Access access = access_of(*load);
     Value* tile = access.shared;
     Buffer& buffer = buffer_of(tile);
-    buffer.ring = &ring;
-    buffer.stages = stages;
-    ring.bytes += buffer.type.size() * buffer.type.element.bytes();
     Builder builder(load);
     access.shared = slot(builder, buffer, filled);
     set_access(*load, access);
@@ -48,7 +76,8 @@ void build_ring(Kernel& kernel, llvm::ArrayRef<Op*> loads, Op* deadline, int sta
     sink_with_views(*tile->op(), deadline);
     for (Op* user : users_through_views(tile)) {
       const bool is_asynchronous = user->is(OpKind::Mma) && user->as<Product>().unit == MmaUnit::Warpgroup;
-      ring.read_by_threads |= !is_asynchronous;
+      ring.read_by_threads |=
+          !is_asynchronous || (!user->as<Product>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer);
       Op* done = (is_asynchronous ? user->next() : user)->ancestor_in(load->block());
       if (last_reader->is_before(*done)) last_reader = done;
     }
@@ -56,21 +85,60 @@ void build_ring(Kernel& kernel, llvm::ArrayRef<Op*> loads, Op* deadline, int sta
   Builder::after(last_reader).create(OpKind::RingRelease, {read}, {}, RingRef{&ring});
 }
 
+/// The innermost loop around a group, which may be that over the grid.
+const Op* loop_of(const Group& group) {
+  const Op* loop = group.deadline->parent();
+  while (loop && !is_loop(*loop)) loop = loop->parent();
+  return loop;
+}
+
+/// The innermost loops get the depth. A ring around them gets a second stage if they leave room for it.
+int stages_for(Kernel& kernel, const Attempt& attempt, const Group& group, llvm::ArrayRef<Group> all, int64_t room) {
+  const auto is_outer = [&](const Group& outer) {
+    return !loop_of(outer) || llvm::any_of(all, [&](const Group& other) {
+      return loop_of(other) && loop_of(outer)->region().contains(loop_of(other)->block());
+    });
+  };
+  int64_t inner_bytes = 0, outer_bytes = 0;
+  for (const Group& other : all) (is_outer(other) ? outer_bytes : inner_bytes) += other.predecessor ? 0 : other.bytes();
+  if (is_outer(group)) {
+    const int64_t depth = std::clamp<int64_t>(kernel.hint("stages").value_or(3), 1, attempt.max_stages);
+    return loop_of(group) && depth > 1 && 2 * outer_bytes + depth * inner_bytes <= room ? 2 : 1;
+  }
+  // Small stages are better spent on a second block for the multiprocessor than on depth.
+  constexpr int64_t kLargeStage = 24 * 1024;
+  return pipeline_stages(kernel, attempt, *loop_of(group), inner_bytes, inner_bytes >= kLargeStage ? 6 : 4);
+}
+
 void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loads) {
   llvm::MapVector<Op*, std::vector<Op*>> by_deadline;
-  llvm::DenseMap<const Op*, int64_t> loop_bytes;
-  for (Op* load : loads) {
-    by_deadline[deadline_of(kernel, *load)].push_back(load);
-    loop_bytes[enclosing_loop(*load)] += buffer_of(access_of(*load).shared).stage_bytes();
+  for (Op* load : loads) by_deadline[deadline_of(kernel, *load)].push_back(load);
+  std::vector<Group> groups;
+  groups.reserve(by_deadline.size());
+  int64_t room = shared_budget(kernel) - kBarrierBytes;
+  for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes();
+  for (const auto& [deadline, together] : by_deadline) {
+    Group group{deadline, together};
+    const auto earlier = llvm::find_if(groups, [&](const Group& other) { return can_continue(other, group, groups); });
+    if (earlier != groups.end()) group.predecessor = &*earlier;
+    room += groups.emplace_back(group).bytes();
   }
-  for (const auto& [deadline, group] : by_deadline) {
-    // Small stages are better spent on a second block for the multiprocessor than on depth.
-    constexpr int64_t kLargeStage = 24 * 1024;
-    const Op* loop = enclosing_loop(*deadline);
-    const int64_t bytes = loop_bytes[loop];
-    build_ring(kernel, group, deadline,
-               loop ? pipeline_stages(kernel, attempt, *loop, bytes, bytes >= kLargeStage ? 6 : 4) : 1);
+
+  for (const Group& group : groups) {
+    if (!group.predecessor)
+      kernel.schedule.rings.push_back({group.buffer(0).name, stages_for(kernel, attempt, group, groups, room)});
+    for (size_t i = 0; i < group.loads.size(); ++i) {
+      if (group.predecessor) {
+        slot_of(access_of(*group.loads[i]).shared)->as<BufferRef>().buffer = &group.predecessor->buffer(i);
+        continue;
+      }
+      Buffer& buffer = group.buffer(i);
+      buffer.ring = &kernel.schedule.rings.back();
+      buffer.stages = buffer.ring->stages;
+      buffer.ring->bytes += buffer.tile_bytes();
+    }
   }
+  for (const Group& group : groups) use_ring(group, *group.buffer(0).ring);
   if (kernel.schedule.rings.size() == 1) kernel.schedule.rings.front().name.clear();
 }
 
@@ -93,7 +161,7 @@ std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
 
 void specialize_warps(Kernel& kernel, const Attempt& attempt) {
   const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
-  if (loads.empty()) return;
+  if (loads.empty() || !kernel.schedule.rings.empty()) return;
   build_rings(kernel, attempt, loads);
 
   const auto [producer, consumer] = plan_roles(kernel);

@@ -3,15 +3,17 @@
 //
 // Afterwards no `Relayout` or `Concatenate` is left, products read shared tiles, and each wgmma is awaited at once.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
-#include <map>
-#include <numeric>
-
-#include "ir/clone.h"
+#include "ir/effects.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/matrix_operands.h"
+#include "transforms/support/tensor_maps.h"
 #include "transforms/support/vectors.h"
+#include "transforms/support/views.h"
+#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -19,6 +21,9 @@ namespace {
 /// The name of the nearest tile that `tile` is made from.
 std::string name_for(const Value* tile) {
   for (const Op* op = tile->op(); tile->name.empty() && op; op = tile->op()) {
+    if (const auto uses = tile->uses(); uses.size() == 1 && is_view(*uses[0].user) &&
+                                        !uses[0].user->is(OpKind::Window) && !uses[0].user->result()->name.empty())
+      return uses[0].user->result()->name;
     if (is_access(*op)) return array_name(*op) + "_tile";
     const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
     if (source == op->operands().end()) break;
@@ -40,77 +45,143 @@ int natural_axis(const Value* tile) {
 
 class Stager {
  public:
-  explicit Stager(Kernel& kernel) : kernel_(kernel) {}
+  Stager(Kernel& kernel, const Attempt& attempt) : kernel_(kernel), facts_(kernel, attempt) {}
 
   void visit(Op& op) {
-    if (op.is(OpKind::Mma)) {
-      stage_product(op);
-    } else if (op.is(OpKind::Relayout)) {
+    if (op.is(OpKind::Relayout)) {
       stage_relayout(op);
     } else if (op.is(OpKind::Concatenate)) {
       stage_concatenation(op);
     } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
       add_exchange(op);
-    } else if ((is_view(op) && op.result()->storage == Storage::Shared) ||
-               (op.is(OpKind::Gather) && op.operand(0)->storage == Storage::Registers)) {
-      op.set_operand(0, in_shared(op.operand(0), buffer_for(*op.operand(0), op.operand(0)->type.rank() - 1), op));
+    } else if (((is_view(op) && op.result()->storage == Storage::Shared) || op.is(OpKind::Gather)) &&
+               (op.operand(0)->storage == Storage::Registers ||
+                (is_view(op) && op.operand(0)->storage != Storage::Shared))) {
+      stage_source(op);
     }
-  }
-
- private:
-  /// A copy of `tile` that `user` can read, written once outside the loops that do not change it.
-  Value* in_shared(Value* tile, Buffer buffer, Op& user) {
-    for (Value* copy : copies_[tile]) {
-      const Buffer& earlier = buffer_of(copy);
-      if (earlier.order == buffer.order && earlier.swizzle == buffer.swizzle && earlier.padding == buffer.padding)
-        return copy;
-    }
-    const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
-    Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
-    buffer.name = name_for(tile);
-    Value* copy = add_buffer(kernel_, builder, buffer);
-    write_shared(kernel_, builder, copy, tile);
-    return copies_[tile].emplace_back(copy);
-  }
-
-  /// `view` with `shared` in place of the tile at the bottom of its chain.
-  static Value* replay(Value* view, const Value* bottom, Value* shared, Builder& builder) {
-    if (view == bottom) return shared;
-    const Op& op = *view->op();
-    Value* result =
-        builder.create(op.kind, {replay(op.operand(0), bottom, shared, builder)}, {view->type}, op.attributes)
-            ->result();
-    result->storage = Storage::Shared;
-    return result;
-  }
-
-  void stage_operand(Op& op, unsigned index) {
-    const Product& product = op.as<Product>();
-    Value* operand = op.operand(index);
-    const AxisSource source = trace_axes(operand);
-    const int natural = natural_axis(source.tile);
-    Buffer buffer = buffer_for(*source.tile, natural);
-    if (product.unit != MmaUnit::Scalar) {
-      const int k_axis = source.axes[1 - index], other_axis = source.axes[index];
-      // Only 16-bit operands can be transposed on the way, and a warpgroup must start at a whole slab.
-      const int64_t part =
-          operand->shape()[index] / (index == 1 && product.unit == MmaUnit::Warpgroup ? product.column_warps : 1);
-      const bool transposed = natural == other_axis && operand->element().bytes() == 2 && part % 16 == 0;
-      buffer = buffer_for(*source.tile, transposed ? other_axis : k_axis);
-      buffer.swizzle = widest_swizzle(transposed ? part : operand->shape()[1 - index], operand->element());
-    }
-    buffer.is_operand = true;
-    Builder builder(&op);
-    op.set_operand(index, replay(operand, source.tile, in_shared(source.tile, buffer, op), builder));
   }
 
   void stage_product(Op& op) {
-    if (!op.as<Product>().from_registers) stage_operand(op, 0);
+    op.as<Product>().from_registers ? pack_operand(op) : stage_operand(op, 0);
     stage_operand(op, 1);
     if (op.as<Product>().unit != MmaUnit::Warpgroup) return;
     Op* wait = Builder::after(&op).create(OpKind::MmaWait, {nullptr}, {op.result()->type}, Pending{});
     op.result()->replace_uses_with(&wait->result()->describe_as(*op.result()));
     wait->set_operand(0, op.result());
+  }
+
+  /// A tile that a product's loop loads into registers takes the way through a buffer, where it can be pipelined.
+  void stage_for_pipeline(Op& load) {
+    constexpr int64_t kSmallest = 2 * 1024, kLargest = 16 * 1024;
+    Value* tile = load.result();
+    const int axis = contiguous_axis(load);
+    const auto is_write = [](const Use& use) { return use.user->is(OpKind::WriteShared); };
+    if (axis < 0 || llvm::any_of(tile->uses(), is_write) || !conflicts_in(kernel_, *load.block(), load).empty() ||
+        load.as<AccessAttributes>().transfer.vector * tile->element().bytes() < 4 || !pads_with_zero(access_of(load)))
+      return;
+    Buffer buffer = buffer_for(*tile, axis);
+    buffer.swizzle = widest_swizzle(tile->shape()[axis], tile->element());
+    buffer.is_operand = true;
+    if (buffer.bytes() >= kSmallest && buffer.bytes() <= kLargest) in_shared(tile, buffer, load);
+  }
+
+ private:
+  /// A copy of `tile` that `user` can read, written once outside the loops that do not change it.
+  Value* in_shared(Value* tile, Buffer buffer, Op& user) {
+    for (const Op* write : copies_[tile]) {
+      const Buffer& earlier = buffer_of(write->operand(0));
+      const bool is_there = write->is_before(*user.ancestor_in(write->block()));
+      if (is_there && earlier.order == buffer.order && earlier.swizzle == buffer.swizzle &&
+          earlier.padding == buffer.padding)
+        return write->operand(0);
+    }
+    const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
+    Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
+    buffer.name = name_for(tile);
+    Value* copy = add_buffer(kernel_, builder, buffer);
+    copies_[tile].push_back(write_shared(kernel_, builder, copy, tile));
+    return copy;
+  }
+
+  /// Sends the loads of `tile` straight to a buffer, with margins that align them. What needs registers reads it back.
+  void stage_halo(Value* tile, Buffer buffer, llvm::ArrayRef<Op*> loads) {
+    Builder builder(tile->op());
+    const int axis = buffer.column_axis();
+    const auto margin = margin_for(*loads.front(), builder, facts_);
+    if (margin) {
+      buffer.type.shape[axis] = margin->length;
+      buffer.padding = 0;
+    }
+    buffer.name = name_for(tile);
+    Value* whole = add_buffer(kernel_, builder, buffer);
+    Values offsets(tile->type.rank(), builder.integer(Scalar::I32, 0));
+    if (margin) offsets[axis] = margin->shift;
+    Value* halo = builder.window(whole, tile->shape(), offsets, Shape(tile->type.rank(), 1));
+    halo->storage = Storage::Shared;
+
+    builder = Builder::after(tile->op());
+    Value* again = read_shared(builder, halo, tile->layout);
+    again->name = tile->name;
+    tile->replace_uses_with(again);
+    for (Op* load : loads) {
+      const bool is_wide = margin && load == loads.front();
+      if (is_wide) load = widened(*load, *margin, kernel_.schedule.warps, facts_);
+      builder = Builder::after(load);
+      write_shared(kernel_, builder, is_wide ? whole : halo, load->result());
+    }
+  }
+
+  /// Puts the tile that a view or a gather reads into shared memory, in rows of whole vectors.
+  void stage_source(Op& op) {
+    Value* tile = trace_axes(op.operand(0)).tile;
+    Value* shared = nullptr;
+    if (const Op* read = defined_by(tile, OpKind::ReadShared)) {
+      shared = read->operand(0);
+    } else {
+      Buffer buffer = buffer_for(*tile, halo_axis(tile));
+      buffer.is_operand = true;
+      const int64_t vector = kVectorBytes / tile->element().bytes(), columns = buffer.columns();
+      if (is_shifted_window(op) && columns > vector / 2) buffer.padding = (vector - columns % vector) % vector;
+      const auto loads = loads_of(tile);
+      if (!loads.empty() && !copies_.contains(tile)) {
+        stage_halo(tile, buffer, loads);
+        facts_.forget();
+        return stage_source(op);
+      }
+      shared = in_shared(tile, buffer, op);
+    }
+    Builder builder(&op);
+    op.set_operand(0, replay(op.operand(0), tile, shared, builder));
+  }
+
+  static void pack_operand(Op& op) {
+    Value* tile = op.operand(0);
+    const Shape& shape = tile->shape();
+    const Layout held = accumulator_layout(shape, op.as<Product>().row_warps, 1);
+    const Type type{Scalar::U32, {shape[0], shape[1] / 2}};
+    Value* pairs = Builder(op.ancestor_in(tile->block())).create(OpKind::Pack, {tile}, {type})->result();
+    pairs->name = name_for(tile) + "_fragments";
+    pairs->storage = Storage::Registers;
+    pairs->layout = Layout({held.digits(0), Layout::Digits(llvm::ArrayRef(held.digits(1)).drop_front())});
+    op.set_operand(0, pairs);
+  }
+
+  /// Tries the operand where it lies in the tile at the bottom of its views, then a copy of its own.
+  void stage_operand(Op& op, unsigned index) {
+    auto& product = op.as<Product>();
+    Value* operand = op.operand(index);
+    const AxisSource own = trace_axes(operand);
+    Value* bottom = product.unit == MmaUnit::Scalar ? own.tile : bottom_of(operand);
+    std::optional<OperandPlan> plan;
+    if (product.unit == MmaUnit::Scalar) plan = {buffer_for(*bottom, natural_axis(bottom))};
+    if (!plan) plan = plan_operand(op, index, bottom, natural_axis(bottom));
+    if (!plan) plan = plan_operand(op, index, bottom = own.tile, natural_axis(own.tile));
+    if (!plan) plan = plan_operand(op, index, own.tile, own.axes[1 - index]);
+    if (!plan) throw InternalError("an operand of a product has no place in shared memory", op.location);
+    plan->buffer.is_operand = true;
+    product.forms.at(index) = plan->form;
+    Builder builder(&op);
+    op.set_operand(index, replay(operand, bottom, in_shared(bottom, plan->buffer, op), builder));
   }
 
   void stage_relayout(Op& op) {
@@ -163,14 +234,30 @@ class Stager {
   }
 
   Kernel& kernel_;
-  llvm::DenseMap<const Value*, Values> copies_;
+  Assumptions facts_;
+  /// The operations that write each tile to a buffer.
+  llvm::DenseMap<const Value*, llvm::SmallVector<Op*, 1>> copies_;
 };
 
 }  // namespace
 
-void stage_tiles(Kernel& kernel, const Attempt& /*attempt*/) {
-  Stager stager(kernel);
+void stage_tiles(Kernel& kernel, const Attempt& attempt) {
+  // Products go first: they read through views that are then needed no more.
+  Stager for_products(kernel, attempt);
+  llvm::SetVector<const Block*> loop_bodies;
+  for (Op* product : collect(kernel.body, OpKind::Mma)) {
+    for_products.stage_product(*product);
+    if (product->as<Product>().unit != MmaUnit::Scalar && enclosing_loop(*product))
+      loop_bodies.insert(product->block());
+  }
+  remove_dead_code(kernel.body);
+  Stager stager(kernel, attempt);
   walk(kernel.body, [&](Op& op) { stager.visit(op); });
+  remove_dead_code(kernel.body);
+  Stager for_pipelines(kernel, attempt);
+  for (Op* load : collect(kernel.body, OpKind::Load)) {
+    if (loop_bodies.contains(load->block())) for_pipelines.stage_for_pipeline(*load);
+  }
   remove_dead_code(kernel.body);
 }
 

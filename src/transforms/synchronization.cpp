@@ -56,7 +56,7 @@ class Synchronizer {
   explicit Synchronizer(Kernel& kernel) : kernel_(kernel) {
     walk(kernel.body, [&](Op& op) {
       const bool is_wgmma = op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup;
-      if (!is_wgmma && !op.is(OpKind::TmaStore)) return;
+      if (!is_wgmma) return;
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) read_asynchronously_.insert(&buffer_of(operand));
       }
@@ -81,6 +81,8 @@ class Synchronizer {
  private:
   void run_loop(Op& loop, Effects& pending) {
     const bool walks_grid = loop.is(OpKind::For) && loop.as<LoopHints>().walks_grid;
+    if (const auto reason = first_read_hazard(loop.region(), pending); reason && !reason->empty())
+      place_barrier(loop, *reason, pending);
     Effects at_end = pending;
     run(loop.region(), at_end);
     Effects again = pending;
@@ -92,10 +94,30 @@ class Synchronizer {
       at_end = again;
       run(loop.region(), at_end);
     }
-    const bool may_skip = loop.is(OpKind::For) &&
-                          !(integer_of(loop.operand(0)) && integer_of(loop.operand(0)) < integer_of(loop.operand(1)));
+    const bool may_skip = loop.is(OpKind::For) && !trip_count(loop);
     if (!may_skip) pending.clear();
     merge(pending, at_end);
+  }
+
+  static void place_barrier(Op& before, const std::string& reason, Effects& pending) {
+    Builder(&before).create(OpKind::Barrier, {}, {}, Text{reason});
+    pending.clear();
+  }
+
+  /// Why a loop's reads must wait for what came before it, which takes one barrier ahead of the loop. Empty if the loop
+  /// will have a barrier of its own by then; none if the block has neither.
+  std::optional<std::string> first_read_hazard(const Block& block, const Effects& pending) const {
+    for (const Op* op : block.ops()) {
+      if (op->is(OpKind::Barrier) || op->is(OpKind::CopyWait)) return "";
+      for (const Effect& next : effects_of(*op)) {
+        if (next.writes) return "";
+        for (const Effect& earlier : pending) {
+          if (std::string reason = hazard(earlier, next); !reason.empty()) return reason;
+        }
+      }
+      if (auto reason = is_loop(*op) ? first_read_hazard(op->region(), pending) : std::nullopt) return reason;
+    }
+    return std::nullopt;
   }
 
   /// Why `next` must wait for `earlier`; empty if it need not.
@@ -114,8 +136,10 @@ class Synchronizer {
 
   static Effects effects_of(const Op& op) {
     Effects effects;
+    // Each thread waits for a TMA load before anything that conflicts with it.
+    if (op.is(OpKind::TmaLoad)) return effects;
     if (is_access(op)) effects.push_back({&op});
-    const bool writes = op.is(OpKind::WriteShared) || op.is(OpKind::CopyAsync);
+    const bool writes = op.is(OpKind::WriteShared) || is_access(op);
     for (const Value* operand : is_view(op) ? llvm::ArrayRef<Value*>() : op.operands()) {
       if (operand && operand->storage == Storage::Shared) effects.push_back({nullptr, &buffer_of(operand), writes});
     }
@@ -129,18 +153,13 @@ class Synchronizer {
     if (op.is(OpKind::Barrier)) return pending.clear();
     const bool is_first_visit = visited_.insert(&op).second;
     if (op.is(OpKind::CopyWait)) return complete_copies(op, pending, is_first_visit);
-    // The thread that waits tells the others at the next barrier.
-    if (op.is(OpKind::StoreWait)) return merge(pending, {{nullptr, op.as<Pending>().buffers.front()}});
 
     const Effects effects = effects_of(op);
     std::string reason;
     for (const Effect& next : effects) {
       for (const Effect& earlier : pending) reason = reason.empty() ? hazard(earlier, next) : reason;
     }
-    if (!reason.empty()) {
-      Builder(&op).create(OpKind::Barrier, {}, {}, Text{reason});
-      pending.clear();
-    }
+    if (!reason.empty()) place_barrier(op, reason, pending);
     // An exchange between warps has a barrier between its writes and its reads.
     const bool exchanges = (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) && !effects.empty();
     if (exchanges) pending.clear();
@@ -150,8 +169,10 @@ class Synchronizer {
       if (!op.is(OpKind::CopyAsync) && !op.is(OpKind::TmaStore)) merge(pending, {effect});
     }
     if (!is_first_visit) return;
-    if (op.is(OpKind::WriteShared) && read_asynchronously_.contains(&buffer_of(op.operand(0))))
-      fence(Builder::after(&op));
+    const Value* written = op.is(OpKind::WriteShared) ? op.operand(0)
+                           : op.is(OpKind::Copy)      ? access_of(op).shared
+                                                      : nullptr;
+    if (written && read_asynchronously_.contains(&buffer_of(written))) fence(Builder::after(&op));
     if (op.is(OpKind::RingRelease) && op.as<RingRef>().ring->read_by_threads) fence(Builder(&op));
   }
 
@@ -180,7 +201,8 @@ class Synchronizer {
 void merge_fences(Block& block) {
   for (Op* fence : collect(block, OpKind::ProxyFence)) {
     const Op* next = fence->next();
-    while (is_pure(*next) || next->is(OpKind::Load) || next->is(OpKind::WriteShared)) next = next->next();
+    while (is_pure(*next) || next->is(OpKind::Load) || next->is(OpKind::Copy) || next->is(OpKind::WriteShared))
+      next = next->next();
     if (next->is(OpKind::ProxyFence)) fence->erase();
   }
 }

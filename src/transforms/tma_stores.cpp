@@ -1,5 +1,5 @@
-// A store whose tile has to pass through shared memory anyway, as the result of a product does, leaves from there by
-// TMA. A wide tile goes one slab at a time through two small buffers, which leaves the room to the pipeline.
+// A product's result that has to pass through shared memory on its way out leaves from there by TMA. Each warp sends
+// its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/effects.h"
@@ -12,6 +12,9 @@
 namespace tile2cu::transforms {
 namespace {
 
+/// More would take a stage from the pipeline.
+constexpr int64_t kMostBytes = 32 * 1024;
+
 /// Nothing waits for a TMA store to land, and ordinary writes are not ordered with it. Earlier reads are over by the
 /// barrier before it.
 bool may_land_late(const Kernel& kernel, Op& store) {
@@ -20,60 +23,59 @@ bool may_land_late(const Kernel& kernel, Op& store) {
   });
 }
 
-void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
-  const int axis = contiguous_axis(store);
-  Buffer buffer = buffer_for(*tile, axis);
-  buffer.name = array_name(store) + "_tile";
-  buffer.swizzle = widest_swizzle(tile->shape()[axis], tile->element());
-  const int64_t slab = buffer.slab_columns(), slabs = tile->shape()[axis] / slab;
-  const auto part_layout = slabs > 2 && slabs % 2 == 0 ? tile->layout.truncated(axis, slab) : std::nullopt;
-  if (part_layout) {
-    buffer.type.shape[axis] = slab;
-    buffer.stages = 2;
-    buffer.is_part = true;
+/// The adjacent columns of each warp, if the tile is held in whole bands as an accumulator is; else 0.
+int64_t band_columns(const Value& tile, int axis, int warps) {
+  const Layout& layout = tile.layout;
+  if (band_row_axis(layout, axis) < 0 || !layout.unused_digits(warps).empty()) return 0;
+  for (int other = 0; other < layout.rank(); ++other) {
+    if (layout.extent(other) != tile.shape()[other]) return 0;
   }
-  if (!suits_tma(kernel, store, buffer, facts)) return;
+  return 8 * layout.digits(axis)[2].extent;
+}
+
+/// A slab of the widest swizzle, or else rows of an odd number of vectors, which are free of bank conflicts as well.
+int64_t piece_columns(int64_t columns, int bytes) {
+  constexpr int64_t kSlabBytes = 128, kWidestBytes = 272;
+  if (columns * bytes % kSlabBytes == 0) return kSlabBytes / bytes;
+  int64_t piece = std::min(columns, kWidestBytes / bytes);
+  while (piece > 0 && (columns % piece != 0 || piece % 8 != 0 || piece * bytes % kVectorBytes != 0)) --piece;
+  return piece;
+}
+
+void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
+  const int axis = contiguous_axis(store), warps = kernel.schedule.warps;
+  const int64_t piece = piece_columns(band_columns(*tile, axis, warps), tile->element().bytes());
+  if (piece == 0) return;
+  Buffer buffer{array_name(store) + "_bands", {tile->element(), {warps * kBandRows, piece}}, {0, 1}};
+  const int swizzle = widest_swizzle(piece, tile->element());
+  buffer.swizzle = swizzle == piece * tile->element().bytes() ? swizzle : 0;
+  buffer.is_part = true;
+  const int64_t pieces = tile->layout.registers() / (piece / 2);
+  for (int stages = 2; stages * buffer.stage_bytes() <= kMostBytes; ++stages) {
+    if (pieces % stages == 0) buffer.stages = stages;
+  }
+
+  Buffer box = buffer_for(*tile, axis);
+  box.swizzle = buffer.swizzle;
+  llvm::fill(box.type.shape, 1);
+  box.type.shape[axis] = piece;
+  box.type.shape[band_row_axis(tile->layout, axis)] = kBandRows;
+  if (!suits_tma(kernel, store, box, facts)) return;
 
   Builder builder(&store);
   Access access = access_of(store);
   AccessAttributes attributes = store.as<AccessAttributes>();
-  attributes.shape = buffer.type.shape;
-  attributes.transfer = {axis};
-  Value* stage = nullptr;
-  if (part_layout) {
-    Value* zero = builder.integer(Scalar::I32, 0);
-    Op* loop = builder.counted_loop(zero, builder.integer(Scalar::I32, slabs), builder.integer(Scalar::I32, 1));
-    loop->as<LoopHints>().unroll = 0;
-    builder = Builder(Builder(loop->region(), store.location).yield());
-    Value* part = loop->region().argument(0);
-    part->name = "part";
-    stage = builder.math(Math::Remainder, part, 2);
-    Values offsets(tile->type.rank(), zero);
-    offsets[axis] = builder.math(Math::Mul, part, slab);
-    tile = builder.window(tile, buffer.type.shape, offsets, Shape(tile->type.rank(), 1));
-    tile->storage = Storage::Registers;
-    tile->layout = *part_layout;
-    Value*& origin =
-        llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; })->origin;
-    origin = origin ? builder.math(Math::Add,
-                                   {builder.convert(origin, Scalar::I64), builder.convert(offsets[axis], Scalar::I64)})
-                    : offsets[axis];
-  }
-  access.data = nullptr;
-  access.shared = add_buffer(kernel, builder, buffer, stage);
-  Buffer& staged = buffer_of(access.shared);
-  builder.create(OpKind::StoreWait, {}, {}, Pending{buffer.stages - 1, {&staged}});
-  write_shared(kernel, builder, access.shared, tile);
-  attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), staged, facts);
+  attributes.transfer = {.axis = axis, .layout = tile->layout};
+  access.data = tile;
+  access.shared = add_buffer(kernel, builder, buffer);
+  attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), box, facts);
   store.erase();
 }
 
 }  // namespace
 
 void store_through_tma(Kernel& kernel, const Attempt& attempt) {
-  const bool has_products = llvm::any_of(collect(kernel.body, OpKind::Mma),
-                                         [](const Op* op) { return op->as<Product>().unit != MmaUnit::Scalar; });
-  if (!attempt.may_assume || !has_products) return;
+  if (!attempt.may_assume || attempt.use_workspace) return;
   Assumptions facts(kernel, attempt);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::Relayout);

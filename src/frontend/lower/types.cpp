@@ -10,6 +10,8 @@
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/source.h"
 
+#include "frontend/lower/source.h"
+
 namespace tile2cu::frontend {
 namespace {
 
@@ -189,7 +191,9 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
       refuse("tile code cannot use ", spell(type_of(record)), ", which has bit-fields; use shifts and masks instead");
     }
     whole.parts[field] = whole.size();
-    const llvm::StringRef name = field->getName().starts_with("__") ? "" : field->getName().trim('_');
+    // Of the language's nested members, only those that a user knows make a name.
+    llvm::StringRef name = field->getName().starts_with("__") ? "" : field->getName().trim('_');
+    if (is_language_code(*field) && !llvm::is_contained({"extents", "strides", "first", "second"}, name)) name = "";
     for (CellType& cell : append(whole, layout(field->getType()), byte_offset(*field), name)) {
       cell.is_named &= !is_opaque;
       cell.is_mutable |= field->isMutable();

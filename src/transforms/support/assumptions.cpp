@@ -66,6 +66,23 @@ bool Assumptions::require_range(Value* value, int64_t lowest, int64_t highest) {
   return true;
 }
 
+bool Assumptions::require_natural(Value* value, int depth) {
+  if (range(value).low >= 0) return true;
+  if (is_known_at_launch(value)) return require_range(value, 0, INT64_MAX);
+  const Op* op = value->op();
+  if (const Op* loop = op ? nullptr : value->block()->parent())
+    return loop->is(OpKind::For) && value->index() == 0 && require_natural(loop->operand(0), depth + 1);
+  // Signed arithmetic does not overflow.
+  const bool keeps_sign =
+      op && value->element().bits() >= 32 &&
+      (op->is(Math::Add) || op->is(Math::Mul) || op->is(Math::Div) || op->is(Math::Remainder) ||
+       op->is(Math::CeilDiv) || op->is(Math::FloorDiv) || op->is(Math::Min) || op->is(OpKind::Assume) ||
+       (op->is(Math::Convert) && op->operand(0)->element().is_integer() &&
+        range(op->operand(0)).fits(value->element())));
+  return keeps_sign && depth < kSearchDepth &&
+         llvm::all_of(op->operands(), [&](Value* part) { return require_natural(part, depth + 1); });
+}
+
 bool Assumptions::require(llvm::ArrayRef<Multiple> multiples) {
   Plan needed;
   if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return plan(multiple, needed, 0); })) return false;

@@ -6,6 +6,8 @@
 namespace tile2cu::transforms {
 
 constexpr int kRegisterFile = 65536;
+/// What mbarriers add to the buffers, with the alignment after them.
+constexpr int64_t kBarrierBytes = 1024;
 
 /// The shared memory that leaves room for the blocks that the `occupancy` hint asks for.
 int64_t shared_budget(const Kernel& kernel);

@@ -1,6 +1,8 @@
 #include "transforms/support/buffers.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <array>
 #include <numeric>
@@ -8,6 +10,8 @@
 
 #include "ir/effects.h"
 #include "transforms/support/vectors.h"
+#include "transforms/support/views.h"
+#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -19,27 +23,46 @@ SharedTransfer transfer_for(const Buffer& buffer, const Layout& layout, int axis
   return {axis, std::gcd(std::gcd(layout.run_length(axis), most), std::gcd(buffer.columns(), length)), false, layout};
 }
 
-SharedTransfer transfer_for(Value* shared, const Layout& layout) {
-  const Buffer& buffer = buffer_of(shared);
-  AxisSource source = trace_axes(shared);
-  int64_t alignment = kVectorBytes;
-  if (const Op* window = defined_by(source.tile, OpKind::Window);
-      window && window->operand(0)->op()->is(OpKind::Slot)) {
-    const int axis = buffer.column_axis();
-    alignment = window->as<Steps>().steps[axis] == 1 ? Facts().divisor(window->operand(1 + axis)) : 1;
-  } else if (!source.tile->op()->is(OpKind::Slot)) {
-    return transfer_for(buffer, layout, -1, 1);
+/// What lets whole vectors be read where the layout is padded: the elements by which they run over the view's last one.
+int64_t overrun(const Value* shared, const Layout& layout) {
+  Shape last, padded;
+  for (const auto [axis, length] : llvm::enumerate(shared->shape())) {
+    last.push_back(length - 1);
+    padded.push_back(layout.extent(static_cast<int>(axis)) - 1);
   }
-  const auto* along = llvm::find(source.axes, buffer.column_axis());
-  const int axis = along == source.axes.end() ? -1 : static_cast<int>(along - source.axes.begin());
-  return transfer_for(buffer, layout, axis, axis < 0 ? 1 : std::gcd(alignment, shared->shape()[axis]));
+  const auto offset = [&](const Shape& at) {
+    return buffer_of(shared).byte_offset(coordinates_in(slot_of(shared)->result(), shared, at));
+  };
+  return (offset(padded) - offset(last)) / shared->element().bytes();
+}
+
+SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
+  Buffer& buffer = buffer_of(shared);
+  const Columns columns = columns_of(shared);
+  const bool is_halo = buffer.is_operand && !buffer.swizzle && columns.is_box;
+  // A last vector that is only partly the tile's may cover the buffer's padding.
+  const bool may_overrun = (reads && is_halo) || shared->op()->is(OpKind::Slot);
+  const int64_t length = columns.axis < 0 || may_overrun ? 0 : shared->shape()[columns.axis];
+  SharedTransfer transfer = transfer_for(buffer, layout, columns.axis, std::gcd(columns.piece, length));
+
+  const Values offsets = offsets_along(slot_of(shared)->result(), buffer.column_axis(), shared);
+  int64_t aligned = transfer.vector;
+  for (const Value* offset : offsets) aligned = std::min(aligned, Facts().divisor(offset));
+  transfer.is_shifted = aligned < transfer.vector && reads && is_halo && llvm::all_of(offsets, is_static);
+  if (!transfer.is_shifted) transfer.vector = aligned;
+  if (const int64_t beyond = reads && is_halo ? overrun(shared, layout) : 0) {
+    transfer.reads_padding = true;
+    buffer.spare_rows = std::max(buffer.spare_rows, llvm::divideCeilSigned(beyond, buffer.columns()));
+  }
+  return transfer;
 }
 
 bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout& layout) {
-  const int row_axis = matrix_row_axis(layout, buffer.column_axis());
+  for (const auto [axis, length] : llvm::enumerate(buffer.type.shape)) {
+    if (layout.extent(static_cast<int>(axis)) != length) return false;
+  }
   return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 &&
-         buffer.columns() % 8 == 0 && layout.extent(buffer.column_axis()) == buffer.type.shape[buffer.column_axis()] &&
-         row_axis >= 0 && layout.extent(row_axis) == buffer.rows() && buffer.type.shape[row_axis] == buffer.rows() &&
+         buffer.columns() % 8 == 0 && matrix_row_axis(layout, buffer.column_axis()) >= 0 &&
          layout.unused_digits(kernel.schedule.warps).empty();
 }
 
@@ -114,21 +137,28 @@ Value* slot(Builder& builder, Buffer& buffer, Value* stage) {
   return tile;
 }
 
-void write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile) {
+Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile) {
   const Buffer& buffer = buffer_of(shared);
   const Layout layout =
       tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, kernel.schedule.warps);
-  SharedTransfer transfer = transfer_for(shared, layout);
+  SharedTransfer transfer = transfer_for(shared, layout, false);
   if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout))
     transfer = {buffer.column_axis(), 8, true, layout};
-  builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);
+  return builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);
 }
 
 Value* read_shared(Builder& builder, Value* shared, const Layout& layout) {
-  Value* tile = builder.create(OpKind::ReadShared, {shared}, {shared->type}, transfer_for(shared, layout))->result();
+  Value* tile =
+      builder.create(OpKind::ReadShared, {shared}, {shared->type}, transfer_for(shared, layout, true))->result();
   tile->storage = Storage::Registers;
   tile->layout = layout;
   return tile;
+}
+
+std::vector<Buffer*> live_buffers(const Kernel& kernel) {
+  llvm::SetVector<Buffer*, std::vector<Buffer*>> buffers;
+  for (const Op* tile : collect(kernel.body, OpKind::Slot)) buffers.insert(tile->as<BufferRef>().buffer);
+  return buffers.takeVector();
 }
 
 std::vector<Op*> users_through_views(const Value* shared) {
@@ -148,7 +178,7 @@ Op* deadline_of(const Kernel& kernel, Op& copy) {
   const auto consider = [&](llvm::ArrayRef<Op*> ops) {
     for (Op* op : ops) {
       Op* here = op->ancestor_in(copy.block());
-      if (copy.is_before(*here) && here->is_before(*deadline)) deadline = here;
+      if (here && copy.is_before(*here) && here->is_before(*deadline)) deadline = here;
     }
   };
   consider(users_through_views(access_of(copy).shared));

@@ -17,9 +17,11 @@ Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layou
 /// Adds `buffer` to the kernel and gives its tile.
 Value* add_buffer(Kernel& kernel, Builder& builder, Buffer buffer, Value* stage = nullptr);
 Value* slot(Builder& builder, Buffer& buffer, Value* stage);
-void write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
+Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
 Value* read_shared(Builder& builder, Value* shared, const Layout& layout);
 
+/// The buffers that hold a tile.
+std::vector<Buffer*> live_buffers(const Kernel& kernel);
 /// The operations that read or write a shared tile or a view of it.
 std::vector<Op*> users_through_views(const Value* shared);
 /// The operation in the block of an asynchronous `copy` before which it must be complete.

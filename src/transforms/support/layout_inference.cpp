@@ -1,5 +1,6 @@
 #include "transforms/support/layout_inference.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <deque>
@@ -7,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "transforms/support/vectors.h"
+#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -87,6 +89,21 @@ class Inference {
   std::deque<const Value*> work_;
 };
 
+/// Whether a load gathers at positions computed from its coordinates. Neighbours mostly read near one another then, and
+/// do so in one instruction only if they are in neighbouring lanes.
+bool is_resampling(const Op& op) {
+  const Value* offsets = access_of(op).offsets;
+  if (!op.is(OpKind::Load) || !offsets || (op.parent() && op.parent()->is(OpKind::If))) return false;
+  llvm::DenseSet<const Value*> seen;
+  for (llvm::SmallVector<const Value*> work{offsets}; !work.empty();) {
+    const Value* value = work.pop_back_val();
+    if (value->type.is_scalar() || !seen.insert(value).second) continue;
+    if (!value->op() || !is_pure(*value->op())) return false;
+    llvm::append_range(work, value->op()->operands());
+  }
+  return true;
+}
+
 /// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
 struct Anchor {
   Op* access;
@@ -110,7 +127,7 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     }
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
-      const int bytes = contiguous_axis(op) < 0 ? 0 : access_of(op).element().bytes();
+      const int bytes = contiguous_axis(op) >= 0 ? access_of(op).element().bytes() : is_resampling(op) ? INT32_MAX : 0;
       anchors.push_back(
           {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
     }
@@ -119,6 +136,11 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     }
   });
   inference.spread();
+  for (const Op* window : collect(kernel.body, OpKind::Window)) {
+    if (!is_shifted_window(*window)) continue;
+    inference.offer(window->result(), window_layout(*window, kernel.schedule.warps));
+    inference.spread();
+  }
 
   llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
   for (const Anchor& anchor : anchors) {

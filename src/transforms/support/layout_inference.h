@@ -9,8 +9,8 @@ namespace tile2cu::transforms {
 
 using WantedLayouts = llvm::DenseMap<const Value*, Layout>;
 
-/// Covers every tile that is not recomputed. Matrix products choose first, then accesses from the largest down. Each
-/// choice spreads as far as operations carry it for free, and stops at tiles that have a layout already.
+/// Covers every tile that is not recomputed. Matrix products choose first, then windows, then accesses from the largest
+/// down. Each choice spreads as far as operations carry it for free, and stops at tiles that have a layout already.
 WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts);
 
 /// Whether `value` is a tile that lives in registers or shared memory.

@@ -11,6 +11,7 @@ namespace tile2cu::transforms {
 namespace {
 
 constexpr int64_t kMostDimensions = 5, kLongestBox = 256;
+constexpr int64_t kLongStride = int64_t{1} << 30;
 /// Stands in for an extent that no access reaches.
 constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);
 
@@ -61,6 +62,54 @@ bool is_multiple_of(const Value* value, int64_t length) {
                                                 [&](const Value* factor) { return integer_of(factor) == length; }));
 }
 
+/// A pointer as one that the launcher knows, and steps from there.
+struct Derivation {
+  Value* root;
+  Values steps;
+};
+
+std::optional<Derivation> derive(Value* pointer, Assumptions& facts) {
+  Derivation derivation{pointer};
+  while (!facts.is_known_at_launch(derivation.root)) {
+    const Op* op = derivation.root->op();
+    const bool keeps_unit = op && (op->is(Math::Offset) || op->is(OpKind::Assume) || op->is(Math::Convert)) &&
+                            op->operand(0)->element().is_pointer() &&
+                            step_size(op->operand(0)->element()) == step_size(pointer->element());
+    if (!keeps_unit || !pointer->type.is_scalar()) return std::nullopt;
+    if (op->is(Math::Offset)) derivation.steps.push_back(op->operand(1));
+    derivation.root = op->operand(0);
+  }
+  return derivation;
+}
+
+/// The dimensions of 16-byte units that cover the steps: a coordinate has 31 bits.
+int dimensions_for(const Derivation& derivation, int64_t unit, Facts& facts) {
+  Wide farthest = 0;
+  for (const Value* step : derivation.steps) farthest += facts.range(step).high;
+  return derivation.steps.empty() ? 0 : farthest / unit < kLongStride ? 1 : 2;
+}
+
+/// Turns the steps from the root into dimensions of their own, whose rows overlap the others'.
+void start_at_root(Op& op, Assumptions& facts) {
+  Access access = access_of(op);
+  const Derivation derivation = *derive(access.base, facts);
+  const int64_t unit = kVectorBytes / access.element().bytes();
+  const int count = dimensions_for(derivation, unit, facts);
+  Builder builder(&op);
+  Value* distance = builder.integer(Scalar::I64, 0);
+  for (Value* step : derivation.steps)
+    distance = builder.math(Math::Add, {distance, builder.convert(step, Scalar::I64)});
+  distance = builder.math(Math::Div, distance, unit);
+  const auto add = [&](Value* origin, int64_t stride, int64_t extent) {
+    access.dimensions.push_back(
+        {-1, origin, builder.integer(Scalar::I64, stride), builder.integer(Scalar::I64, extent)});
+  };
+  if (count > 0) add(count == 1 ? distance : builder.math(Math::Remainder, distance, kLongStride), unit, kLongStride);
+  if (count > 1) add(builder.math(Math::Div, distance, kLongStride), unit * kLongStride, kLongStride);
+  access.base = builder.convert(derivation.root, access.base->element());
+  set_access(op, access);
+}
+
 bool same_map(const TensorMap& a, const TensorMap& b) {
   return same_expression(a.base, b.base) && llvm::equal(a.extents, b.extents, same_expression) &&
          llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle;
@@ -73,14 +122,18 @@ bool pads_with_zero(const Access& access) { return !access.data || !access.is_gu
 bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
   const Access access = access_of(op);
   const bool stores = writes_global(op);
+  const auto derivation = derive(access.base, facts);
   if (!kernel.target().has_tma || !op.as<AccessAttributes>().allow_tma || access.offsets || access.mask ||
-      access.dimensions.size() > kMostDimensions || !facts.is_known_at_launch(access.base) || !buffer.swizzle ||
+      !derivation ||
+      (!buffer.swizzle && (buffer.padding || buffer.columns() * access.element().bytes() % kVectorBytes != 0)) ||
       contiguous_axis(op) != buffer.column_axis() || (!stores && !pads_with_zero(access)) || !box_for(access, buffer)) {
     return false;
   }
   int64_t covered = 1;
   const int64_t unit = kVectorBytes / access.element().bytes();
-  llvm::SmallVector<Multiple> multiples{{access.base, kVectorBytes}};
+  if (access.dimensions.size() + dimensions_for(*derivation, unit, facts) > kMostDimensions) return false;
+  llvm::SmallVector<Multiple> multiples{{derivation->root, kVectorBytes}};
+  for (Value* step : derivation->steps) multiples.push_back({step, unit});
   for (const Dimension& dimension : access.dimensions) {
     if (!has_plain_bounds(dimension, facts)) return false;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
@@ -93,10 +146,13 @@ bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumpt
     if (stores && dimension.first && facts.range(dimension.origin).low < 0 && !is_multiple_of(dimension.origin, length))
       return false;
   }
-  return covered == product(op.as<AccessAttributes>().shape) && facts.require(multiples);
+  return covered == product(op.as<AccessAttributes>().shape) &&
+         llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }) &&
+         facts.require(multiples);
 }
 
 void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {
+  start_at_root(op, facts);
   const Access access = access_of(op);
   Transfer& transfer = op.as<AccessAttributes>().transfer;
   transfer.map_order = map_order(access, buffer);

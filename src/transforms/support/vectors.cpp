@@ -17,11 +17,6 @@ bool varies_along(const Value* value, int axis) {
   return value && !value->type.is_scalar() && value->shape()[axis] > 1;
 }
 
-/// Wider vectors would leave threads without work.
-int64_t fair_share(int64_t size, int warps) {
-  return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
-}
-
 int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
   const int axis = contiguous_axis(op);
   const Access access = access_of(op);
@@ -32,6 +27,10 @@ int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
 }
 
 }  // namespace
+
+int64_t fair_share(int64_t size, int warps) {
+  return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
+}
 
 int contiguous_axis(const Op& op) {
   const Access access = access_of(op);
@@ -54,13 +53,13 @@ llvm::SmallVector<int, 4> memory_order(const Op& op) {
   return order;
 }
 
-bool require_alignment(const Op& op, int64_t elements, Assumptions& facts) {
+bool require_alignment(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
   const Access access = access_of(op);
   const int axis = contiguous_axis(op);
   llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
   for (const Dimension& dimension : access.dimensions) {
     if (dimension.axis == axis) {
-      multiples.append({{dimension.origin, elements}, {dimension.first, elements}});
+      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
     } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
       multiples.push_back({dimension.stride, elements});
     } else {
@@ -76,7 +75,7 @@ Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
                         warps);
 }
 
-bool is_coalesced(const Op& op, const Layout& layout) {
+bool is_coalesced(const Op& op, const Layout& layout, Assumptions& facts) {
   const int axis = contiguous_axis(op);
   if (axis < 0 || product(shape_of(op)) <= kWarpSize) return true;
   int64_t neighbours = 1;
@@ -84,6 +83,9 @@ bool is_coalesced(const Op& op, const Layout& layout) {
     if (digit.owner == Owner::Warp || (digit.owner == Owner::Register && (position > 0 || digit.stride > 1))) break;
     neighbours *= digit.extent;
   }
+  // A run that is stored element by element reaches each sector several times.
+  const int64_t run = std::min(layout.run_length(axis), kVectorBytes / access_of(op).element().bytes());
+  if (op.is(OpKind::Store) && run >= 4 && run < shape_of(op)[axis] && widest_vector(op, run, facts) == 1) return false;
   // L1 puts the halves of a sector together for loads. A tile that is read along one axis only is small.
   constexpr int64_t kSectorBytes = 32;
   const bool is_line = product(shape_of(op)) == shape_of(op)[axis];

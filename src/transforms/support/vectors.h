@@ -12,13 +12,16 @@ constexpr int64_t kVectorBytes = 16;
 int contiguous_axis(const Op& access);
 /// The axes of the tile by falling distance in memory, as far as that is known.
 llvm::SmallVector<int, 4> memory_order(const Op& access);
-/// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`.
-bool require_alignment(const Op& access, int64_t elements, Assumptions& facts);
+/// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`, or would
+/// if its origin were rounded.
+bool require_alignment(const Op& access, int64_t elements, Assumptions& facts, bool is_rounded = false);
+/// The widest vector that leaves no thread without work.
+int64_t fair_share(int64_t size, int warps);
 
 /// The layout in which warps access whole sectors with the widest instructions.
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts);
 /// Whether `layout` is too little worse than that to be worth a trip through shared memory.
-bool is_coalesced(const Op& access, const Layout& layout);
+bool is_coalesced(const Op& access, const Layout& layout, Assumptions& facts);
 /// Fills in the `Transfer` of an access that runs in `layout`.
 void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
 

@@ -1,4 +1,4 @@
-// Integer steps that must not overflow.
+// Integer steps that must not overflow, and indexing that stays in registers.
 #pragma once
 
 #include <tile2cu/device/types.h>
@@ -19,6 +19,17 @@ TILE2CU_WRAPPER T next_index(T index, std::type_identity_t<T> step, std::type_id
 template <class T>
 TILE2CU_WRAPPER int clamp_count(T count, int most) {
   return count < 0 ? 0 : count > most ? most : static_cast<int>(count);
+}
+
+// The value at `position`, or the last one.
+template <class I, class T, class... Rest>
+TILE2CU_WRAPPER T pick(I position, T first, Rest... rest) {
+  const T values[] = {first, rest...};
+  T chosen = values[sizeof...(Rest)];
+  TILE2CU_UNROLLED
+  for (int i = 0; i < static_cast<int>(sizeof...(Rest)); ++i)
+    chosen = position == static_cast<I>(i) ? values[i] : chosen;
+  return chosen;
 }
 
 }  // namespace tile2cu::runtime

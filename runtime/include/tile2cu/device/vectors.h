@@ -32,6 +32,17 @@ TILE2CU_WRAPPER void load_if(T* registers, const std::type_identity_t<T>* from, 
   detail::load_vector_if<N * sizeof(T)>(registers, from, inside);
 }
 
+// The N elements from `aligned + shift`, out of whole vectors. For a shift that is a constant once loops are unrolled:
+// then equal vectors of neighbouring calls are read once.
+template <int N, class T>
+TILE2CU_WRAPPER void load_shifted(T* registers, const std::type_identity_t<T>* aligned, int shift) {
+  T low[N], high[N];
+  load<N>(low, aligned + shift / N * N);
+  load<N>(high, aligned + (shift + N - 1) / N * N);
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; ++i) registers[i] = shift % N + i < N ? low[(shift + i) % N] : high[(shift + i) % N];
+}
+
 // The first `count` elements, then `pad`. The count may be negative or above N.
 template <int N, class T, class Count>
 TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* from, Count count,

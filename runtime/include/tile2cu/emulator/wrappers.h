@@ -51,6 +51,9 @@ TILE2CU_WRAPPER void sync_threads(int barrier, int threads) { emulator::sync_thr
 TILE2CU_WRAPPER void arrive_threads(int barrier, int threads) { emulator::arrive_threads(barrier, threads); }
 TILE2CU_WRAPPER void sync_cluster() { emulator::sync_cluster(); }
 TILE2CU_WRAPPER int cluster_rank() { return emulator::cluster_rank(); }
+// Kernels run one after another here.
+TILE2CU_WRAPPER void allow_next_kernel() {}
+TILE2CU_WRAPPER void wait_for_previous_kernel() {}
 TILE2CU_WRAPPER void trap() { emulator::trap(); }
 
 struct Mbarrier {

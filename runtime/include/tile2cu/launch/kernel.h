@@ -18,6 +18,8 @@ struct Geometry {
   int threads = 1;
   size_t shared_bytes = 0;
   int cluster = 1;
+  // It calls wait_for_previous_kernel, and so may start early.
+  bool is_dependent = false;
 };
 
 namespace detail {
@@ -73,12 +75,20 @@ bool allow_shared_bytes(size_t bytes) {
   return true;
 }
 
-// `attribute` must outlive the result.
-inline cudaLaunchConfig_t launch_config(const Geometry& geometry, cudaStream_t stream, cudaLaunchAttribute& attribute) {
-  attribute.id = cudaLaunchAttributeClusterDimension;
-  attribute.val.clusterDim = {static_cast<unsigned>(geometry.cluster), 1, 1};
-  return {geometry.grid, dim3(geometry.threads),        geometry.shared_bytes, stream,
-          &attribute,    geometry.cluster > 1 ? 1U : 0U};
+using LaunchAttributes = cudaLaunchAttribute[2];
+
+// `attributes` must outlive the result.
+inline cudaLaunchConfig_t launch_config(const Geometry& geometry, cudaStream_t stream, LaunchAttributes& attributes) {
+  unsigned count = 0;
+  if (geometry.cluster > 1) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {static_cast<unsigned>(geometry.cluster), 1, 1};
+  }
+  if (geometry.is_dependent) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  return {geometry.grid, dim3(geometry.threads), geometry.shared_bytes, stream, attributes, count};
 }
 
 template <class... Parameters>
@@ -88,8 +98,8 @@ void start(void (*function)(Parameters...), const Geometry& geometry, cudaStream
   emulator::launch({geometry.grid, dim3(geometry.threads), geometry.shared_bytes, stream, geometry.cluster}, function,
                    arguments...);
 #else
-  cudaLaunchAttribute attribute;
-  const cudaLaunchConfig_t config = launch_config(geometry, stream, attribute);
+  LaunchAttributes attributes;
+  const cudaLaunchConfig_t config = launch_config(geometry, stream, attributes);
   const void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
   cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(function), const_cast<void**>(pointers));
 #endif
@@ -101,8 +111,8 @@ inline unsigned count_resident_blocks(const void* function, const Geometry& geom
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, function, geometry.threads, geometry.shared_bytes);
     return count * device_attribute(cudaDevAttrMultiProcessorCount, device);
   }
-  cudaLaunchAttribute attribute;
-  const cudaLaunchConfig_t config = launch_config(geometry, nullptr, attribute);
+  LaunchAttributes attributes;
+  const cudaLaunchConfig_t config = launch_config(geometry, nullptr, attributes);
   cudaOccupancyMaxActiveClusters(&count, function, &config);
   return count * geometry.cluster;
 }

@@ -26,6 +26,10 @@ TILE2CU_WRAPPER int cluster_rank() {
   return rank;
 }
 
+// Programmatic dependent launch: the next kernel of the stream may start, and the one before has ended and is visible.
+TILE2CU_WRAPPER void allow_next_kernel() { TILE2CU_PTX_SM90("griddepcontrol.launch_dependents;" :: : "memory"); }
+TILE2CU_WRAPPER void wait_for_previous_kernel() { TILE2CU_PTX_SM90("griddepcontrol.wait;" :: : "memory"); }
+
 TILE2CU_WRAPPER void trap() { __trap(); }
 
 // A barrier in shared memory. A phase ends when its arrivals and its expected bytes are all in.

@@ -80,8 +80,18 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
 
   template <border Border, class... Offsets>
   TILE2CU_FUNCTION static auto load_folded(const Span& span, Offsets... offsets) {
-    return tiles::reshape<S>(detail::load_positions<Border>(
-        span, span_axes<Span>{}, detail::positions_from<full_shape, Axes>(detail::origin_at(offsets))...));
+    // Only the tiles at an edge pay for the border.
+    const bool is_interior =
+        ((detail::origin_at(offsets) >= 0 &&
+          detail::origin_at(offsets) <= detail::dimension_of<Axes>(span).extent -
+                                            static_cast<long long>(aligned_length_v<S, OffsetCount, Axes>)) &&
+         ...);
+    return tiles::reshape<S>(
+        is_interior
+            ? detail::array_load<full_tile, true>(detail::base_of(span), detail::cast<E>(0),
+                                                  detail::dimension_of<Axes>(span, detail::origin_at(offsets))...)
+            : detail::load_positions<Border>(span, span_axes<Span>{},
+                                             detail::positions_from<full_shape, Axes>(detail::origin_at(offsets))...));
   }
 
   template <class... Offsets>

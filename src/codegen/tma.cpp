@@ -1,0 +1,145 @@
+// TMA copies, and the steps of a ring.
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/statements.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// The ring position's stage, which then moves on.
+void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers,
+                const char* parity) {
+  const Ring& ring = *op.as<RingRef>().ring;
+  const Expr stage =
+      frame.out.declare(Scalar::I32, ring.name.empty() ? "stage" : ring.name + "_stage", position + ".stage");
+  frame.bind(op.result(), {stage});
+  frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
+  frame.out.line(position, ".advance();");
+}
+
+/// The map's coordinates of the box that starts at `corner` of the tile.
+void add_coordinates(Frame& frame, const Op& op, const Coordinates& corner, llvm::SmallVector<Expr>& arguments) {
+  const Access access = access_of(op);
+  for (const int index : op.as<AccessAttributes>().transfer.map_order) {
+    const Dimension& dimension = access.dimensions[index];
+    const Index inside = dimension.axis < 0 ? Index() : corner[dimension.axis];
+    arguments.push_back(inside.print_after(!dimension.origin  ? Expr()
+                                           : inside.is_zero() ? frame.widened(dimension.origin)
+                                                              : frame.scalar(dimension.origin)));
+  }
+}
+
+/// A tile that is larger than the box takes one copy for each.
+void for_each_box(Frame& frame, const Op& op, const Shape& shape, size_t level, Coordinates corner,
+                  llvm::function_ref<void(const Coordinates&)> copy) {
+  const auto& attributes = op.as<AccessAttributes>();
+  const Transfer& transfer = attributes.transfer;
+  if (level == transfer.map_order.size()) return copy(corner);
+  const int axis = attributes.axes[transfer.map_order[level]];
+  if (axis < 0) return for_each_box(frame, op, shape, level + 1, corner, copy);
+  frame.repeat(level == 0 ? "column|box_column" : "row|box_row", shape[axis], transfer.map->box[level],
+               [&](const Index& at) {
+                 Coordinates moved = corner;
+                 moved[axis] = corner[axis] + at;
+                 for_each_box(frame, op, shape, level + 1, moved, copy);
+               });
+}
+
+/// Moves the piece of a band that starts at register `first` into the warp's rows of `tile`.
+void write_piece(Frame& frame, const Op& op, const Expr& tile, const Variable& registers, const Index& first) {
+  const Buffer& buffer = buffer_of(access_of(op).shared);
+  const Index lane = frame.thread() % kWarpSize, band = frame.thread() / kWarpSize * kBandRows;
+  const bool by_matrices = buffer.type.element.bytes() == 2, in_fours = buffer.columns() % 16 == 0;
+  frame.repeat(
+      "e", buffer.columns() / 2,
+      !by_matrices ? 2
+      : in_fours   ? 8
+                   : 4,
+      [&](const Index& e) {
+        const Frame::Place place = by_matrices
+                                       ? Frame::Place{tile, band + lane % 16, e * 2 + (in_fours ? lane / 16 * 8 : 0)}
+                                       : Frame::Place{tile, band + e / 2 % 2 * 8 + lane / 4, e / 4 * 8 + lane % 4 * 2};
+        const char* instruction = !by_matrices ? "store<2>" : in_fours ? "store_matrices<4>" : "store_matrices<2>";
+        frame.out.line(call(instruction, {place.call("at"), registers.address(first + e)}), ";");
+      });
+}
+
+}  // namespace
+
+void write_tma_load(Frame& frame, const Op& op) {
+  const Value* shared = access_of(op).shared;
+  const Ring& ring = *buffer_of(shared).ring;
+  std::string full = "shared." + frame.resources.rings.at(&ring).full;
+  if (!ring.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
+  const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  const auto load = [&](bool is_for_both) {
+    Shape shape = shared->shape();
+    Coordinates start(shape.size());
+    if (is_for_both)
+      start[transfer.halved_axis] = Index::counter("cluster_rank()", 2) * (shape[transfer.halved_axis] /= 2);
+    for_each_box(frame, op, shape, 0, start, [&](const Coordinates& corner) {
+      llvm::SmallVector<Expr> arguments{frame.place(shared, corner).call("start"),
+                                        frame.resources.maps.at(transfer.map), full};
+      if (is_for_both) arguments.emplace_back("0b11");
+      add_coordinates(frame, op, corner, arguments);
+      frame.out.line(call(is_for_both ? "tma_multicast" : "tma_load", arguments), ";");
+    });
+  };
+  if (const Value* is_shared = access_of(op).mask)
+    return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
+  frame.out.guarded(ring.is_single_use ? "thread == 0" : "", [&] {
+    if (ring.is_single_use) frame.out.line(full, ".arrive_expecting(", ring.bytes, ");");
+    load(false);
+  });
+}
+
+void write_tma_store(Frame& frame, const Op& op) {
+  const Access access = access_of(op);
+  const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  const Buffer& buffer = buffer_of(access.shared);
+  const Variable registers = frame.in_registers(access.data, transfer.layout, name_for(access.data));
+  const int64_t piece_registers = buffer.columns() / 2;
+  Writer& out = frame.out;
+  frame.repeat("piece", registers.size / piece_registers, 1, [&](const Index& piece) {
+    const Expr tile =
+        cat(frame.member(buffer), buffer.stages > 1 ? cat("[", (piece % buffer.stages).print(), "]") : "");
+    out.line("if (lane == 0) tma_store_wait<", buffer.stages - 1, ">();");
+    out.line("sync_warp();  // TMA has read what the warp's rows held before");
+    write_piece(frame, op, tile, registers, piece * piece_registers);
+    out.line("fence_async_proxy();");
+    out.line("sync_warp();  // the warp's rows are whole");
+    out.guarded("lane == 0", [&] {
+      Coordinates corner = frame.coordinates(transfer.layout, piece * piece_registers);
+      for (Index& coordinate : corner) coordinate = coordinate.without_lanes();
+      llvm::SmallVector<Expr> arguments{frame.resources.maps.at(transfer.map),
+                                        Frame::Place{tile, frame.thread() / kWarpSize * kBandRows, 0}.call("start")};
+      add_coordinates(frame, op, corner, arguments);
+      Expr starts_inside;
+      for (const Dimension& dimension : access.dimensions) {
+        if (dimension.first) starts_inside = both(starts_inside, binary(frame.widened(dimension.origin), ">=", "0"));
+      }
+      out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
+      out.line("tma_store_commit();");
+    });
+  });
+}
+
+void write_ring_step(Frame& frame, const Op& op) {
+  const Ring& ring = *op.as<RingRef>().ring;
+  const Resources::RingNames& names = frame.resources.rings.at(&ring);
+  if (ring.is_single_use) return frame.out.line("shared.", names.full, ".wait(0);");
+  if (op.is(OpKind::RingWait)) return take_stage(frame, op, names.position, names.full, "");
+  if (op.is(OpKind::RingAcquire)) {
+    take_stage(frame, op, names.position, names.empty, " ^ 1");
+    return frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", ring.bytes,
+                          ");");
+  }
+  if (ring.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");
+  const std::string empty = cat("shared.", names.empty, "[", frame.scalar(op.operand(0)), "]");
+  frame.out.guarded("lane == 0", [&] {
+    frame.out.line(empty, ".arrive();");
+    if (ring.is_paired) frame.out.line(empty, ".arrive_in_block(", frame.scalar(op.operand(1)), ");");
+  });
+}
+
+}  // namespace tile2cu::codegen

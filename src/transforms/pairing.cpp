@@ -1,0 +1,129 @@
+// Pairs resident blocks in clusters. Each producer also works out where its partner's tiles lie, and where the two are
+// the same it loads one half for both. A stage is then free only when the consumers of both have released it.
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/clone.h"
+#include "ir/effects.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+#include "transforms/support/dead_code.h"
+#include "transforms/support/variation.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr const char* kClusterHint = "num_cta_in_cga";
+
+Op& grid_loop(const Op& role) { return *collect(role.region(), OpKind::For).front(); }
+
+/// The last block of an odd grid is its own partner.
+Value* partner_in(Op& grid) {
+  Builder builder(grid.region().front());
+  builder.location = nullptr;
+  Value* partner = builder.math(
+      Math::Min, {builder.math(Math::Xor, grid.region().argument(0), 1), builder.math(Math::Sub, grid.operand(1), 1)});
+  partner->name = "partner";
+  return partner;
+}
+
+/// The level of the map whose halves are whole periods of the swizzle; 0 if there is none.
+size_t level_to_halve(const Op& load) {
+  const auto& attributes = load.as<AccessAttributes>();
+  const Shape& box = attributes.transfer.map->box;
+  size_t level = box.size() - 1;
+  while (level > 0 && box[level] == 1) --level;
+  const int64_t length = level ? attributes.shape[attributes.axes[attributes.transfer.map_order[level]]] : 1;
+  const Buffer& buffer = buffer_of(access_of(load).shared);
+  return length % 2 == 0 && buffer.swizzle && buffer.rows() % 16 == 0 ? level : 0;
+}
+
+class PartnerValues {
+ public:
+  PartnerValues(Op& grid, const Variation& variation)
+      : variation_(variation), block_(grid.region().argument(0)), partner_(partner_in(grid)) {
+    cloner_.map(block_, partner_);
+  }
+
+  /// Whether the partner loads the same tile; null if that cannot be worked out.
+  Value* loads_the_same(Op& load) {
+    Builder builder(&load);
+    Value* same = builder.math(Math::NotEqual, {partner_, block_});
+    for (const Dimension& dimension : access_of(load).dimensions) {
+      if (!variation_.contains(dimension.origin)) continue;
+      Value* theirs = of(dimension.origin);
+      if (!theirs) return nullptr;
+      same = builder.math(Math::And, {same, builder.math(Math::Equal, {theirs, dimension.origin})});
+    }
+    return same;
+  }
+
+ private:
+  Value* of(Value* value) {
+    if (!variation_.contains(value) || cloner_[value] != value) return cloner_[value];
+    Op* op = value->op();
+    if (!op || !is_pure(*op) || !llvm::all_of(op->operands(), [&](Value* operand) { return of(operand); }))
+      return nullptr;
+    Builder builder = Builder::after(op);
+    Value* theirs = cloner_.clone(*op, builder)->result();
+    if (!value->name.empty()) theirs->name = "partner_" + value->name;
+    return theirs;
+  }
+
+  const Variation& variation_;
+  Value *block_, *partner_;
+  Cloner cloner_;
+};
+
+bool runs_in_step(const Op& load, const Op& grid, const Variation& variation) {
+  for (const Op* control = load.parent(); control != &grid; control = control->parent()) {
+    if (variation.steers(*control)) return false;
+  }
+  return true;
+}
+
+bool pair_loads(Op& grid) {
+  const Variation variation(grid.region(), {grid.region().argument(0)});
+  const std::vector<Op*> loads = collect(grid.region(), OpKind::TmaLoad);
+  if (!llvm::all_of(loads, [&](const Op* load) { return runs_in_step(*load, grid, variation); })) return false;
+  PartnerValues partner(grid, variation);
+  bool has_any = false;
+  for (Op* load : loads) {
+    const size_t level = enclosing_loop(*load) ? level_to_halve(*load) : 0;
+    Access access = access_of(*load);
+    access.mask = level ? partner.loads_the_same(*load) : nullptr;
+    if (!access.mask) continue;
+    set_access(*load, access);
+    auto& attributes = load->as<AccessAttributes>();
+    attributes.transfer.halved_axis = attributes.axes[attributes.transfer.map_order[level]];
+    int64_t& length = attributes.transfer.map->box[level];
+    length = std::min(length, attributes.shape[attributes.transfer.halved_axis] / 2);
+    buffer_of(access.shared).ring->is_paired = has_any = true;
+  }
+  return has_any;
+}
+
+}  // namespace
+
+void pair_blocks(Kernel& kernel, const Attempt& attempt) {
+  const auto hint = kernel.hint(kClusterHint);
+  if (hint.value_or(1) == 1 || !attempt.may_assume || !kernel.target().has_tma) return;
+  const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
+  if (*hint != 2 || roles.empty() || !kernel.schedule.persistent || !pair_loads(grid_loop(*roles.front()))) {
+    reject_hint(kernel, kClusterHint,
+                *hint != 2 ? "blocks are paired at most"
+                           : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
+  } else {
+    kernel.schedule.cluster = 2;
+    Op& grid = grid_loop(*roles.back());
+    Value* partner = partner_in(grid);
+    Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);
+    rank->name = "partner_rank";
+    for (Op* release : collect(grid.region(), OpKind::RingRelease)) {
+      if (release->as<RingRef>().ring->is_paired) release->add_operand(rank);
+    }
+  }
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,148 @@
+// Takes work that competes with the tensor cores out of the loops of products. A mask made of coordinates is applied
+// only in the iterations where it is not all true, and running sums of rows are combined across lanes after the loop.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "ir/facts.h"
+#include "transforms/passes.h"
+#include "transforms/support/dead_code.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int kSearchDepth = 12;
+
+/// The largest or the smallest element of a tile of signed integers, as a scalar; null if that takes looking at all.
+Value* extreme(Value* tile, bool is_largest, Builder& builder, int depth) {
+  if (tile->type.is_scalar()) return tile;
+  const Op* op = tile->op();
+  const auto is_exact = [](Element type) { return type.is_signed_integer() && type.bits() >= 32; };
+  if (!op || depth > kSearchDepth || !is_exact(tile->element())) return nullptr;
+  if (op->is(OpKind::Iota)) return builder.integer(tile->element(), is_largest ? tile->type.size() - 1 : 0);
+  const bool widens = op->is(Math::Convert) && is_exact(op->operand(0)->element()) && tile->element().bits() == 64;
+  const bool is_linear =
+      op->is(Math::Add) || op->is(Math::Sub) || (op->is(Math::Mul) && integer_of(op->operand(1)) > 0);
+  if (!widens && !is_linear && !is_view(*op)) return nullptr;
+  Value* a = extreme(op->operand(0), is_largest, builder, depth + 1);
+  if (!a || !is_linear) return a ? builder.convert(a, tile->element()) : nullptr;
+  Value* b = extreme(op->operand(1), is_largest != op->is(Math::Sub), builder, depth + 1);
+  return b ? builder.math(op->as<Arithmetic>().math, {a, b}) : nullptr;
+}
+
+/// A scalar that is true only if every element of `mask` equals `truth`; null if there is none.
+Value* is_uniformly(Value* mask, bool truth, Builder& builder, int depth = 0) {
+  const Op* op = mask->op();
+  if (mask->type.is_scalar()) return truth ? mask : builder.math(Math::Not, {mask});
+  if (!op || depth > kSearchDepth) return nullptr;
+  if (is_view(*op)) return is_uniformly(op->operand(0), truth, builder, depth + 1);
+  if (op->is(truth ? Math::And : Math::Or)) {
+    Value *a = is_uniformly(op->operand(0), truth, builder, depth + 1),
+          *b = is_uniformly(op->operand(1), truth, builder, depth + 1);
+    return a && b ? builder.math(Math::And, {a, b}) : nullptr;
+  }
+  const bool is_below = op->is(Math::Less) || op->is(Math::LessEqual);
+  if (!is_below && !op->is(Math::Greater) && !op->is(Math::GreaterEqual)) return nullptr;
+  Value *a = extreme(op->operand(0), is_below == truth, builder, depth),
+        *b = extreme(op->operand(1), is_below != truth, builder, depth);
+  if (!a || !b) return nullptr;
+  Value* worst = builder.math(op->as<Arithmetic>().math, {a, b});
+  return truth ? worst : builder.math(Math::Not, {worst});
+}
+
+void skip_mask(Op& choice, int threads) {
+  constexpr int64_t kWorthABranch = 16;
+  Value* result = choice.result();
+  const bool truth = choice.operand(1)->type == result->type;
+  Value* kept = choice.operand(truth ? 1 : 2);
+  if (result->type.size() < kWorthABranch * threads || kept->type != result->type ||
+      choice.operand(0)->type.is_scalar())
+    return;
+  Builder builder(&choice);
+  Value* is_clear = is_uniformly(choice.operand(0), truth, builder);
+  if (!is_clear) return;
+  Op* branch = builder.branch(builder.math(Math::Not, {is_clear}), {result->type});
+  result->replace_uses_with(&branch->result()->describe_as(*result));
+  choice.move_before(Builder(branch->region(0), choice.location).yield({result}));
+  Builder(branch->region(1), choice.location).yield({kept});
+}
+
+/// The sum along the rows of a matrix that makes `value`, if nothing else needs it.
+Op* row_sum(const Value* value, const Op& loop) {
+  Op* sum = defined_by(value, OpKind::Reduce);
+  if (!sum || sum->parent() != &loop || sum->result_count() != 1 || value->uses().size() != 1 ||
+      value->type.rank() != 2 || sum->as<Combination>().axis != 1 || !sum->as<Combination>().commutative ||
+      sum->operand(0)->shape()[1] % 8 != 0)
+    return nullptr;
+  const Op* function = sum->region().front();
+  return function->is(Math::Add) && function->as<Arithmetic>().has_default_modes() &&
+                 function->next() == sum->region().yield()
+             ? sum
+             : nullptr;
+}
+
+Value* sum_along(Builder& builder, Value* tile, int axis) {
+  Op* sum = builder.combine(OpKind::Reduce, {tile}, {axis, true});
+  Builder inside(sum->region(), builder.location);
+  inside.yield({inside.math(Math::Add, sum->region().arguments())});
+  return sum->result();
+}
+
+/// `total = total * scale + sum(rows)` with a total for each of the four lanes that share a row of an accumulator.
+void defer_sum(Op& loop, unsigned index) {
+  constexpr int64_t kLanes = 4;
+  const Carried faces = carried(loop, index);
+  Op* update = defined_by(faces.next_value(), Math::Add);
+  if (!update || faces.argument->element() != Scalar::F32 || faces.argument->uses().size() != 1 ||
+      update->result()->uses().size() != 1)
+    return;
+  const unsigned side = row_sum(update->operand(1), loop) ? 1 : 0;
+  Op* sum = row_sum(update->operand(side), loop);
+  Value* before = update->operand(1 - side);
+  const Use use = faces.argument->uses()[0];
+  const bool is_scaled = use.user == before->op() && use.user->is(Math::Mul) && before->uses().size() == 1;
+  if (!sum || sum->result()->type != faces.argument->type || (before != faces.argument && !is_scaled)) return;
+
+  const Shape& shape = sum->operand(0)->shape();
+  const Type type{Scalar::F32, {shape[0], kLanes}};
+  Builder builder(&loop);
+  Value* zero = builder.zero(type);
+  Value* is_first = builder.math(Math::Equal, builder.coordinate(type.shape, 1), 0);
+  Value* shares =
+      add_carried(loop, is_zero(faces.initial_value()) ? zero : builder.select(is_first, faces.initial_value(), zero));
+  const std::string name = faces.argument->name + "_by_lane";
+  builder = Builder(sum);
+  Value* pairs = builder.reshape(sum->operand(0), {shape[0], shape[1] / 8, kLanes, 2});
+  Value* added = builder.reshape(sum_along(builder, sum_along(builder, pairs, 1), 3), type.shape);
+  builder = Builder(update);
+  Value* scaled =
+      is_scaled ? builder.math(use.user->as<Arithmetic>(), {shares, use.user->operand(1 - use.index)}) : shares;
+  Value* next = builder.math(update->as<Arithmetic>(), {scaled, added});
+  loop.region().yield()->add_operand(next);
+  shares->name = next->name = loop.results().back()->name = name;
+
+  builder = Builder::after(&loop);
+  builder.location = update->location;
+  Value* total = sum_along(builder, loop.results().back(), 1);
+  total->name = faces.result->name;
+  faces.result->replace_uses_with(total);
+}
+
+}  // namespace
+
+void lighten_product_loops(Kernel& kernel, const Attempt& /*attempt*/) {
+  for (Op* loop : collect(kernel.body, OpKind::For)) {
+    const std::vector<Op*> body = loop->region().ops();
+    const auto is_on_tensor_cores = [](const Op* op) {
+      return op->is(OpKind::Mma) && op->as<Product>().unit != MmaUnit::Scalar && op->as<Product>().column_warps == 1;
+    };
+    if (llvm::none_of(body, is_on_tensor_cores)) continue;
+    for (Op* op : body) {
+      if (op->is(Math::Select)) skip_mask(*op, kernel.schedule.threads());
+    }
+    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(*loop, i);
+  }
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,17 @@
+// Whether tensor cores can read an operand where it lies, and from what kind of buffer.
+#pragma once
+
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+
+struct OperandPlan {
+  /// For the tile that the operand is a view of.
+  Buffer buffer;
+  MatrixForm form;
+};
+
+/// Reading operand `index` of `product` through a copy of `bottom` whose columns are `column_axis`.
+std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis);
+
+}  // namespace tile2cu::transforms
