@@ -14,7 +14,8 @@ __tile__ Tile gelu(Tile x) {
 }
 
 template <int TM, int TN, int TK, bool BiasGelu>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, persistent = PERSISTENT)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, persistent = PERSISTENT,
+               num_cta_in_cga = CLUSTER)]]
 __tile_global__ void matmul(const OPERAND* __restrict__ a, const OPERAND* __restrict__ b, const bf16* __restrict__ bias,
                             bf16* __restrict__ c) {
   ct::partition_view a_tiles{ct::tensor_span{a, ct::shape<SIZE_M, SIZE_K>{}}, ct::shape<TM, TK>{}};

@@ -6,6 +6,7 @@ pass them as kernel arguments or keep a device copy; making that copy is not tim
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ from torch.nn import functional
 
 from bench.harness.config import configs
 from bench.harness.tuning import Tuned
-from bench.harness.workload import DEVICE, Contender, Cost, Workload, new_output, normal
+from bench.harness.workload import DEVICE, Contender, Cost, Inputs, Workload, new_output, normal
 
 Floats = tuple[float, ...]
 
@@ -233,6 +234,37 @@ def stencil(side: int, radius: int) -> Workload:
     )
 
 
+def odd_stencil(side: int, radius: int) -> Workload:
+    """A stencil on an image whose rows are not aligned, which the Triton kernels cannot take."""
+    whole = stencil(side, radius)
+    libraries = {name: whole.contenders[name] for name in ("cudnn", "cupy")}
+    return replace(whole, name=f"{whole.name}_{side}", contenders=libraries)
+
+
+def u16_stencil(side: int, radius: int) -> Workload:
+    """A stencil from 16-bit pixels to 16-bit pixels, with weights that sum to 1."""
+    taps = 2 * radius + 1
+
+    def make_inputs() -> Inputs:
+        weights = torch.rand(taps * taps)
+        image = torch.randint(1 << 16, (side, side), device=DEVICE).to(torch.uint16)
+        return image, tuple((weights / weights.sum()).tolist())
+
+    def through_cudnn(image: Tensor, weights: Floats) -> Tensor:
+        return _cudnn_correlate(image.float(), _on_device(weights, taps)).round_().to(torch.uint16)
+
+    return Workload(
+        name=f"stencil_r{radius}_u16",
+        make_inputs=make_inputs,
+        reference=lambda image, weights: _correlate_exactly(
+            image, _on_device(weights, taps)
+        ).round(),
+        tolerance=1e-5,
+        cost=Cost(2 * side**2, 2 * side**2, 2 * side**2 * taps**2),
+        contenders={"cudnn": through_cudnn},
+    )
+
+
 @triton.jit
 def _warp(
     image: tl.tensor,
@@ -319,5 +351,7 @@ def workloads() -> list[Workload]:
     return [
         *(gaussian(8192, radius) for radius in (2, 4, 8)),
         *(stencil(8192, radius) for radius in (1, 2, 3, 5, 7)),
+        odd_stencil(8191, 2),
+        u16_stencil(8192, 2),
         affine_warp(8192, 2),
     ]

@@ -33,41 +33,47 @@ class Program:
         ]
 
 
-_MATMUL_KEYS = "tile_m tile_n tile_k warps stages persistent group_rows"
+_MATMUL_KEYS = "tile_m tile_n tile_k warps stages persistent group_rows cluster"
 _LARGE = configs(
     _MATMUL_KEYS,
-    (128, 256, 64, 8, 4, True, 16),
-    (128, 256, 64, 8, 4, True, 8),
-    (128, 256, 64, 8, 3, True, 8),
-    (128, 256, 64, 8, 4, False, 8),
-    (256, 128, 64, 8, 4, True, 8),
+    (128, 256, 64, 8, 4, True, 16, 1),
+    (128, 256, 64, 8, 4, True, 16, 2),
 )
 # Narrower tiles fill the last wave of a matrix that 256 does not divide.
-_RAGGED = _LARGE[:4] + configs(
-    _MATMUL_KEYS, (128, 208, 64, 8, 4, True, 16), (128, 176, 64, 8, 5, True, 16)
+_RAGGED = configs(
+    _MATMUL_KEYS,
+    (128, 256, 64, 8, 4, True, 16, 2),
+    (128, 208, 64, 8, 4, True, 16, 2),
+    (128, 208, 64, 8, 4, True, 8, 2),
+    (128, 176, 64, 8, 5, True, 16, 2),
+    (256, 136, 64, 8, 3, True, 1, 2),
+    (256, 128, 64, 8, 4, True, 1, 2),
+    (192, 208, 64, 12, 3, True, 2, 2),
 )
 _SMALL = configs(
     _MATMUL_KEYS,
-    (64, 128, 64, 4, 6, False, 8),
-    (64, 128, 128, 4, 4, False, 8),
-    (128, 64, 128, 8, 4, False, 8),
-    (64, 64, 128, 4, 3, False, 8),
+    (64, 128, 64, 4, 6, False, 8, 1),
+    (64, 128, 128, 4, 4, False, 8, 1),
 )
 _SKINNY = configs(
     _MATMUL_KEYS,
-    (16, 64, 256, 4, 4, False, 1),
-    (16, 64, 128, 4, 8, False, 1),
-    (16, 32, 256, 4, 4, False, 1),
-    (64, 64, 128, 4, 6, False, 1),
+    (16, 64, 256, 4, 4, False, 1, 1),
+    (16, 32, 256, 4, 4, False, 1, 1),
 )
-_FP8 = [config | {"tile_k": 128} for config in _LARGE[:4]]
-_ATTENTION = configs(
-    "tile_q tile_k warps stages",
-    (128, 128, 8, 2),
-    (128, 64, 8, 3),
-    (64, 128, 4, 2),
-    (64, 64, 4, 3),
+_FP8 = [config | {"tile_k": 128} for config in _LARGE]
+_ATTENTION_KEYS = "tile_q tile_k warps stages cluster lag turns"
+_IMAGE_KEYS = "tile_h tile_w warps persistent"
+_SMALL_STENCIL = configs(
+    _IMAGE_KEYS, (32, 128, 4, False), (16, 128, 4, False), (64, 128, 8, False), (32, 128, 4, True)
 )
+_LARGE_STENCIL = configs(
+    _IMAGE_KEYS, (16, 128, 4, False), (32, 128, 8, False), (32, 128, 4, False), (32, 128, 8, True)
+)
+_GAUSSIAN = configs(
+    _IMAGE_KEYS, (32, 128, 4, False), (64, 64, 4, False), (64, 128, 8, False), (48, 128, 4, False)
+)
+_CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
+_NARROW = configs("tile_h tile_w warps stages", (4, 64, 4, 3), (8, 64, 8, 3), (8, 64, 8, 2), (4, 64, 8, 3), (12, 64, 12, 3))
 
 
 def _matmul(m: int, n: int, k: int, candidates: list[Config], **choices: object) -> Program:
@@ -82,10 +88,26 @@ def _rows(kernel: str, columns: int, output_type: str, candidates: list[Config])
     return Program(kernel, sizes, (rows, columns), output_type, candidates)
 
 
-def _attention(head_size: int, causal: bool) -> Program:
+def _attention(head_size: int, causal: bool, *rows: tuple[int, ...]) -> Program:
     batch, heads, length = 4, 16, 4096
     sizes = {"heads": batch * heads, "length": length, "head_size": head_size, "causal": causal}
-    return Program("attention", sizes, (batch, heads, length, head_size), "bfloat16", _ATTENTION)
+    shape = (batch, heads, length, head_size)
+    return Program("attention", sizes, shape, "bfloat16", configs(_ATTENTION_KEYS, *rows))
+
+
+def _filter(
+    kernel: str, radius: int, candidates: list[Config], side: int = 8192, is_u16: bool = False
+) -> Program:
+    sizes = {"side": side, "radius": radius, "pixel": "uint16_t" if is_u16 else "float"}
+    return Program(kernel, sizes, (side, side), "uint16" if is_u16 else "float32", candidates)
+
+
+def _convolution(side: int, channels: int, *rows: tuple[int, ...]) -> Program:
+    kernel, candidates = "narrow_convolution", _NARROW
+    if rows:
+        kernel, candidates = "convolution", configs(_CONVOLUTION_KEYS, *rows)
+    sizes = {"side": side, "channels": channels}
+    return Program(kernel, sizes, (side, side, channels), "float16", candidates)
 
 
 PROGRAMS = {
@@ -148,6 +170,29 @@ PROGRAMS = {
     "cumsum_16384x4096": _rows(
         "cumsum", 4096, "float32", configs("tile_rows warps", (1, 16), (1, 8), (1, 4), (1, 32))
     ),
+    **{f"gaussian_r{radius}": _filter("gaussian", radius, _GAUSSIAN) for radius in (2, 4, 8)},
+    **{f"stencil_r{radius}": _filter("stencil", radius, _SMALL_STENCIL) for radius in (1, 2, 3)},
+    **{f"stencil_r{radius}": _filter("stencil", radius, _LARGE_STENCIL) for radius in (5, 7)},
+    "stencil_r2_8191": _filter("stencil", 2, _SMALL_STENCIL[:3], side=8191),
+    "stencil_r2_u16": _filter(
+        "stencil",
+        2,
+        configs(_IMAGE_KEYS, (32, 128, 4, False), (16, 256, 4, False), (64, 128, 4, False)),
+        is_u16=True,
+    ),
+    "affine_warp_2deg": Program(
+        "affine_warp",
+        {"side": 8192},
+        (8192, 8192),
+        "float32",
+        configs("tile_h tile_w warps", (16, 64, 4), (32, 32, 4), (8, 128, 4), (32, 64, 8)),
+    ),
+    "conv3x3_c8_2048": _convolution(2048, 8),
+    "conv3x3_c16_2048": _convolution(2048, 16),
+    "conv3x3_c32_2048": _convolution(2048, 32, (4, 64, 32, 4, 2, 1), (8, 64, 32, 8, 3, 1), (4, 64, 32, 8, 3, 1), (12, 64, 32, 12, 3, 1)),
+    "conv3x3_c64_1024": _convolution(1024, 64, (4, 64, 64, 8, 2, 1), (32, 8, 64, 8, 2, 1), (4, 64, 64, 16, 2, 1), (24, 8, 64, 12, 3, 1)),
+    "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2), (32, 8, 128, 8, 5, 1)),
+    "conv3x3_c256_512": _convolution(512, 256, (4, 64, 128, 8, 4, 1), (2, 64, 256, 8, 3, 2), (16, 8, 256, 8, 4, 1), (16, 8, 256, 8, 4, 2)),
     "matmul_1024x1024x1024": _matmul(1024, 1024, 1024, _SMALL),
     "matmul_4096x4096x4096": _matmul(4096, 4096, 4096, _LARGE),
     "matmul_8192x8192x8192": _matmul(8192, 8192, 8192, _LARGE),
@@ -156,7 +201,7 @@ PROGRAMS = {
     "matmul_4096_bias_gelu": _matmul(4096, 4096, 4096, _LARGE, bias_gelu=True),
     "matmul_4096x4096x4096_kn": _matmul(4096, 4096, 4096, _LARGE, layout_b="layout_right"),
     "matmul_8192_fp8": _matmul(8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3"),
-    "attention_d128": _attention(128, causal=False),
-    "attention_d128_causal": _attention(128, causal=True),
-    "attention_d64": _attention(64, causal=False),
+    "attention_d128": _attention(128, False, (128, 128, 8, 2, 1, 1, 1), (128, 128, 8, 2, 1, 1, 0), (128, 128, 8, 2, 1, 0, 0), (128, 128, 8, 2, 2, 1, 1), (128, 160, 8, 2, 1, 1, 1)),
+    "attention_d128_causal": _attention(128, True, (128, 128, 8, 2, 1, 1, 1), (128, 128, 8, 2, 1, 1, 0), (128, 128, 8, 2, 1, 0, 0)),
+    "attention_d64": _attention(64, False, (128, 128, 8, 3, 1, 1, 1), (128, 128, 8, 3, 1, 1, 0), (192, 128, 12, 3, 1, 1, 1), (192, 128, 12, 3, 1, 0, 0), (192, 192, 12, 2, 1, 0, 0), (128, 256, 8, 2, 1, 0, 0)),
 }

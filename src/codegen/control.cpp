@@ -8,6 +8,14 @@
 namespace tile2cu::codegen {
 namespace {
 
+/// `a += b` for `a = a + b`, if the target is the whole left operand.
+std::string assignment(const Expr& target, const Expr& value, bool is_left_operand) {
+  llvm::StringRef rest = value.text;
+  const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
+  if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
+  return cat(target, " ", rest.front(), "=", rest.drop_front(), ";");
+}
+
 void write_pure(Frame& frame, const Op& op) {
   const Value* result = op.result();
   if (result->layout.registers() == 1 && result->type.is_scalar()) {
@@ -29,7 +37,7 @@ void write_pure(Frame& frame, const Op& op) {
     // The positions of a gather mean nothing in padding.
     const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
     if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
-    frame.out.line(target[r], " = ", value, ";");
+    frame.out.line(assignment(target[r], value, old == op.operand(0)));
   });
 }
 

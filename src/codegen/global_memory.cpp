@@ -105,7 +105,10 @@ class AccessWriter {
 
   Site locate(const Coordinates& at) {
     Site site;
-    const Expr base = site.address = frame_.element(access_.base, at);
+    const Op* moved = frame_.inlining.is_inlined(access_.base) && access_.dimensions.empty() && !access_.offsets
+                          ? defined_by(access_.base, Math::Offset)
+                          : nullptr;
+    const Expr base = site.address = frame_.element(moved ? moved->operand(0) : access_.base, at);
     // The steps can be summed into one subscript unless two ints meet, which could overflow.
     Expr subscript;
     bool is_exact = true, is_sum_wide = false;
@@ -116,6 +119,7 @@ class AccessWriter {
       subscript = plus(subscript, distance);
       site.address = plus(site.address, distance);
     };
+    if (moved) step(frame_.widened(moved->operand(1), at), false);
     if (access_.offsets) step(frame_.widened(access_.offsets, at), false);
     if (!access_.shared) site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
     for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {

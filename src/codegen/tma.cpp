@@ -115,8 +115,8 @@ void write_tma_store(Frame& frame, const Op& op) {
                                         Frame::Place{tile, frame.thread() / kWarpSize * kBandRows, 0}.call("start")};
       add_coordinates(frame, op, corner, arguments);
       Expr starts_inside;
-      for (const Dimension& dimension : access.dimensions) {
-        if (dimension.first) starts_inside = both(starts_inside, binary(frame.widened(dimension.origin), ">=", "0"));
+      for (const auto [index, coordinate] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, 2))) {
+        if (access.dimensions[index].first) starts_inside = both(starts_inside, binary(coordinate, ">=", "0"));
       }
       out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
       out.line("tma_store_commit();");

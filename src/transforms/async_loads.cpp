@@ -64,6 +64,7 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
   }
   for (Op* load : in_place) await_in_place(kernel, *load);
   remove_dead_code(kernel.body);
+  add_spare_rows(kernel);
 }
 
 }  // namespace tile2cu::transforms

@@ -58,7 +58,8 @@ std::optional<Chain> find_chain(Op& loop) {
       !add_sources(right, body, chain.delayed))
     return std::nullopt;
   chain.sum = wait->result()->uses()[0].index;
-  chain.delayed.insert({chain.follower, wait});
+  chain.delayed.insert(chain.follower);
+  chain.delayed.insert(wait);
 
   const Value* sum = carried(loop, chain.sum).argument;
   for (; sum != chain.follower->operand(2); sum = sum->uses()[0].user->result()) {

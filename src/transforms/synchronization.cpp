@@ -185,9 +185,11 @@ class Synchronizer {
     if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); }))
       fence(builder);
     const std::string names = join(buffers, " and ", [](const Buffer* buffer) { return buffer->name; });
-    builder.create(OpKind::Barrier, {}, {},
-                   Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
-                            wait.parent() && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
+    builder.create(
+        OpKind::Barrier, {}, {},
+        Text{
+            cat(names, buffers.size() > 1 ? " are" : " is", " whole",
+                !buffers.front()->is_resident && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
   }
 
   static void fence(Builder builder) { builder.create(OpKind::ProxyFence); }

@@ -37,7 +37,7 @@ int64_t overrun(const Value* shared, const Layout& layout) {
 }
 
 SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
-  Buffer& buffer = buffer_of(shared);
+  const Buffer& buffer = buffer_of(shared);
   const Columns columns = columns_of(shared);
   const bool is_halo = buffer.is_operand && !buffer.swizzle && columns.is_box;
   // A last vector that is only partly the tile's may cover the buffer's padding.
@@ -50,10 +50,7 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   for (const Value* offset : offsets) aligned = std::min(aligned, Facts().divisor(offset));
   transfer.is_shifted = aligned < transfer.vector && reads && is_halo && llvm::all_of(offsets, is_static);
   if (!transfer.is_shifted) transfer.vector = aligned;
-  if (const int64_t beyond = reads && is_halo ? overrun(shared, layout) : 0) {
-    transfer.reads_padding = true;
-    buffer.spare_rows = std::max(buffer.spare_rows, llvm::divideCeilSigned(beyond, buffer.columns()));
-  }
+  transfer.reads_padding = reads && is_halo && overrun(shared, layout) > 0;
   return transfer;
 }
 
@@ -153,6 +150,15 @@ Value* read_shared(Builder& builder, Value* shared, const Layout& layout) {
   tile->storage = Storage::Registers;
   tile->layout = layout;
   return tile;
+}
+
+void add_spare_rows(const Kernel& kernel) {
+  for (const Op* read : collect(kernel.body, OpKind::ReadShared)) {
+    if (!read->as<SharedTransfer>().reads_padding) continue;
+    Buffer& buffer = buffer_of(read->operand(0));
+    const int64_t beyond = overrun(read->operand(0), read->result()->layout);
+    buffer.spare_rows = std::max(buffer.spare_rows, llvm::divideCeilSigned(beyond, buffer.columns()));
+  }
 }
 
 std::vector<Buffer*> live_buffers(const Kernel& kernel) {

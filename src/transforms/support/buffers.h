@@ -20,6 +20,8 @@ Value* slot(Builder& builder, Buffer& buffer, Value* stage);
 Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
 Value* read_shared(Builder& builder, Value* shared, const Layout& layout);
 
+/// Makes room for the reads that cover their layout's padding.
+void add_spare_rows(const Kernel& kernel);
 /// The buffers that hold a tile.
 std::vector<Buffer*> live_buffers(const Kernel& kernel);
 /// The operations that read or write a shared tile or a view of it.

@@ -143,7 +143,9 @@ bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumpt
     // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside
     // then.
     if (stores && is_inner) multiples.push_back({dimension.end, unit});
-    if (stores && dimension.first && facts.range(dimension.origin).low < 0 && !is_multiple_of(dimension.origin, length))
+    const int64_t piece = dimension.axis < 0 ? 1 : buffer.type.shape[dimension.axis];
+    if (stores && dimension.first && facts.range(dimension.origin).low < 0 &&
+        facts.divisor(dimension.origin) % piece != 0 && !is_multiple_of(dimension.origin, length))
       return false;
   }
   return covered == product(op.as<AccessAttributes>().shape) &&

@@ -46,6 +46,20 @@ int last_long_axis(const Shape& shape) {
   return axis;
 }
 
+/// Makes each thread's rows adjacent, and repeats the layout along `axis`.
+Layout with_patches(const Layout& blocked, int axis, int64_t repeats) {
+  llvm::SmallVector<Layout::Digits, 3> axes;
+  for (int other = 0; other < blocked.rank(); ++other) {
+    Layout::Digits& digits = axes.emplace_back(blocked.digits(other));
+    if (other == axis) {
+      digits.push_back({Owner::Register, repeats, blocked.registers()});
+    } else if (!digits.empty() && digits.back().owner == Owner::Register) {
+      std::ranges::rotate(digits, digits.end() - 1);
+    }
+  }
+  return Layout(axes);
+}
+
 Dimension& dimension_along(Access& access, int axis) {
   return *llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; });
 }
@@ -116,14 +130,16 @@ Layout window_layout(const Op& window, int warps) {
   auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));
   order.erase(order.begin() + axis);
   order.push_back(axis);
-  const Layout blocked = blocked_layout(shape, order, run, warps);
-  llvm::SmallVector<Layout::Digits, 3> axes;
-  for (int other = 0; other < blocked.rank(); ++other) {
-    Layout::Digits& digits = axes.emplace_back(blocked.digits(other));
-    if (other != axis && !digits.empty() && digits.back().owner == Owner::Register)
-      std::ranges::rotate(digits, digits.end() - 1);
+  Layout best = with_patches(blocked_layout(shape, order, run, warps), axis, 1);
+  // Fewer lanes along a row may pad it less. Eight of them still read without bank conflicts.
+  for (const int64_t lanes : {32, 16, 8}) {
+    Shape narrow = shape;
+    narrow[axis] = std::min(shape[axis], run * lanes);
+    const Layout blocked = blocked_layout(narrow, order, run, warps);
+    const Layout layout = with_patches(blocked, axis, llvm::divideCeilSigned(shape[axis], blocked.extent(axis)));
+    if (layout.registers() < best.registers()) best = layout;
   }
-  return Layout(axes);
+  return best;
 }
 
 std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts) {
