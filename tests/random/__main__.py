@@ -104,7 +104,7 @@ def main() -> int:
     Tools.add_options(parser)
     options = parser.parse_args()
     options.folder = (options.folder or options.build / "random").resolve()
-    options.batch = options.batch or (10 if options.command == "export" else 40)
+    options.batch = options.batch or (10 if options.command == "export" else 80)
     return commands[options.command](Tools(options), options)
 
 

@@ -177,6 +177,12 @@ class Builder:
         """An extent or a stride, which the compiler seldom knows."""
         if self.chance(0.25):
             return constant(number)
+        if self.chance(0.05):
+            promise = self.pick(
+                [f"divisible<{number & -number or 16}>", f"bounded<{number // 2}, {number}>"]
+            )
+            value = self.parameter(number)
+            return value.written(f"ct::assume_{promise}({value})")
         return self.parameter(number, self.weighted({I32: 12, I64: 1, U32: 1, U64: 1}))
 
     # Values

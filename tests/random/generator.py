@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.random import values as v
 from tests.random.builder import SOURCES, STEPS, Builder, Style
+from tests.random.features.convolutions import convolve
 from tests.random.features.hints import kernel_hints
 from tests.random.features.memory import loaded, store_unused
 from tests.random.features.products import contract, contract_repeatedly
@@ -17,6 +18,7 @@ for feature in sorted(Path(__file__).with_name("features").glob("*.py")):
 ELEMENTS = (*v.INTEGERS, *v.FLOATS, v.BOOL, v.TF32, v.I32, v.F32, v.F32, v.F32, v.F16, v.BF16)
 POWERS_OF_TWO = (1, 2, 4, 8, 8, 16, 16, 32, 32, 64, 64, 128, 256, 1024)
 OTHER_LENGTHS = (3, 3, 5, 6, 7, 9, 10, 12, 17, 18, 24, 31, 33, 34, 40, 48, 66, 96, 100, 176, 257)
+SIZES = (64, 256, 1024, 2048, 4096, 8192, 65536)
 GRIDS = ((1, 1, 1),) * 3 + ((2, 1, 1), (3, 1, 1), (2, 2, 1), (1, 3, 1), (2, 1, 2), (3, 2, 1))
 # More blocks than the emulator keeps resident.
 LARGE_GRIDS = ((11, 1, 1), (5, 2, 1), (2, 3, 2))
@@ -36,7 +38,7 @@ def _style(generator: random.Random) -> Style:
         elements=generator.choices(ELEMENTS, k=3) + [generator.choice(v.FP8)] * has_fp8,
         lengths=lengths,
         ranks=generator.choices(range(6), (1, 5, 12, 5, 2, 1), k=2),
-        max_size=generator.choice([64, 256, 1024, 1024, 2048, 4096, 8192]),
+        max_size=generator.choices(SIZES, (4, 4, 8, 4, 4, 3, 1))[0],
         is_extended=is_extended,
         has_fp8=has_fp8,
         tidiness=generator.choice([1, 1, 1, 0.8, 0.2]),
@@ -61,7 +63,7 @@ def generate(seed: int) -> Kernel:
     if generator.random() < 0.25:
         _favour_tensor_cores(builder.style)
         builder.add_steps(generator.choice([0, 0, 1]))
-        generator.choice([contract, contract, contract, contract_repeatedly])(builder)
+        generator.choice([contract] * 4 + [contract_repeatedly, convolve])(builder)
         builder.add_steps(generator.randint(0, 2))
     else:
         builder.add_steps(generator.randint(1, 6))
