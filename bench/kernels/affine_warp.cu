@@ -10,7 +10,8 @@ __tile_global__ void affine_warp(const float* __restrict__ image, const float* _
                                  float* __restrict__ out) {
   constexpr ct::shape<SIDE, SIDE> kSize;
   int top = ct::bid().y * TH, left = ct::bid().x * TW;
-  auto y = ct::element_cast<float>(tx::arange<TH, 0, 2>(top)), x = ct::element_cast<float>(tx::arange<TW, 1, 2>(left));
+  auto y = ct::element_cast<float>(tx::arange<TH, 0, 2>(top));
+  auto x = ct::element_cast<float>(tx::arange<TW, 1, 2>(left));
   auto v = matrix[0] * y + (matrix[1] * x + matrix[2]), u = matrix[3] * y + (matrix[4] * x + matrix[5]);
   auto row = ct::element_cast<int>(ct::floor(v)), column = ct::element_cast<int>(ct::floor(u));
 

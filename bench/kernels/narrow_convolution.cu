@@ -10,7 +10,8 @@ constexpr int C = CHANNELS, kCell = 32, kCells = SIDE * C / kCell;
 
 // The weights of 16 values, from `first` on in a row of three cells, for the middle cell's outputs.
 __tile__ auto band(const __half* filters, int dy, int first) {
-  auto source = tx::arange<16, 0, 2>(first), target = tx::arange<kCell, 1, 2>(kCell);
+  auto source = tx::arange<16, 0, 2>(first);
+  auto target = tx::arange<kCell, 1, 2>(kCell);
   auto dx = source / C - target / C + 1;
   return ct::load_masked(filters + (((target % C * 3 + dy) * 3 + dx) * C + source % C), dx >= 0 && dx < 3);
 }

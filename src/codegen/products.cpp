@@ -196,6 +196,9 @@ void write_product(Frame& frame, const Op& op) { ProductWriter(frame, op).write(
 
 void write_product_wait(Frame& frame, const Op& op) {
   const int groups = op.as<Pending>().groups;
+  const Op* product = op.result_count() == 1 ? defined_by(op.operand(0), OpKind::Mma) : nullptr;
+  if (groups == 0 && product && product->next() != &op)
+    frame.out.line("keep_order();  // the arithmetic above overlaps the product");
   frame.out.line("wgmma_wait<", groups, ">();",
                  op.result_count() == 0 ? "  // the iteration before has read its stage" : "");
   for (const Value* result : op.results()) {

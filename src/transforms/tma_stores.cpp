@@ -36,7 +36,7 @@ int64_t band_columns(const Value& tile, int axis, int warps) {
 /// A slab of the widest swizzle, or else rows of an odd number of vectors, which are free of bank conflicts as well.
 int64_t piece_columns(int64_t columns, int bytes) {
   constexpr int64_t kSlabBytes = 128, kWidestBytes = 272;
-  if (columns * bytes % kSlabBytes == 0) return kSlabBytes / bytes;
+  if (columns * bytes % kSlabBytes == 0) return std::min(columns, kSlabBytes / bytes);
   int64_t piece = std::min(columns, kWidestBytes / bytes);
   while (piece > 0 && (columns % piece != 0 || piece % 8 != 0 || piece * bytes % kVectorBytes != 0)) --piece;
   return piece;

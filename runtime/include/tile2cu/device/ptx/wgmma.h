@@ -52,6 +52,10 @@ TILE2CU_WRAPPER void wgmma_wait() {
   TILE2CU_PTX_SM90A("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
+// Keeps ptxas from moving a later wait above the arithmetic that is meant to overlap the products. It schedules nothing
+// across this instruction, which only counts an event for profilers.
+TILE2CU_WRAPPER void keep_order() { asm volatile("pmevent 0;" ::: "memory"); }
+
 // Keeps the C++ compiler from moving accesses to these registers across a fence or a wait.
 template <class T, int Size>
 TILE2CU_WRAPPER void pin(T (&registers)[Size]) {

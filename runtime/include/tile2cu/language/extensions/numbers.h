@@ -33,10 +33,17 @@ TILE2CU_FUNCTION auto clamp_integer(const T& x) {
 template <class E, class T>
 TILE2CU_FUNCTION auto round_to_integer(const T& x) {
   using From = element_t<T>;
-  constexpr From limit = 2 * static_cast<From>(1ULL << (digits_v<E> - 1));
-  const T rounded = detail::math<operation::rint>(x);
-  const T safe = tiles::select(rounded < limit, tiles::max(rounded, static_cast<From>(lowest_v<E>)), From{0});
-  return tiles::select(rounded >= limit, highest_v<E>, detail::cast<E>(safe));
+  if constexpr (std::is_same_v<From, float> && sizeof(E) <= 2 && !std::is_same_v<E, bool>) {
+    // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits: far cheaper than a conversion.
+    const T number = std::is_signed_v<E> ? tiles::select(tiles::isnan(x), 0.0F, x) : x;
+    const T clamped = tiles::min(tiles::max(number, static_cast<float>(lowest_v<E>)), static_cast<float>(highest_v<E>));
+    return detail::cast<E>(tiles::element_bitcast<int>(clamped + 0x1.8p23F));
+  } else {
+    constexpr From limit = 2 * static_cast<From>(1ULL << (digits_v<E> - 1));
+    const T rounded = detail::math<operation::rint>(x);
+    const T safe = tiles::select(rounded < limit, tiles::max(rounded, static_cast<From>(lowest_v<E>)), From{0});
+    return tiles::select(rounded >= limit, highest_v<E>, detail::cast<E>(safe));
+  }
 }
 
 }  // namespace cuda::tiles::detail
