@@ -1,4 +1,4 @@
-"""Time and peak memory of tile2cu itself: beside nvcc, and as its input grows tenfold."""
+"""CPU time and peak memory of tile2cu itself: beside nvcc, and as its input grows tenfold."""
 
 import argparse
 import os
@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -39,15 +38,14 @@ _GROWTH: dict[str, tuple[Sequence[int], Callable[[int], str]]] = {
 
 
 def _cost(command: Sequence[str | Path], rounds: int) -> str:
-    """Return the median seconds, and the megabytes of the largest process, as two cells."""
+    """Return the median CPU seconds of all processes, and the megabytes of the largest process, as two cells."""
     seconds, kilobytes = [], 0
     for _ in range(rounds):
-        start = time.perf_counter()
         with subprocess.Popen(command) as process:
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"failed: {' '.join(map(str, command))}")
-        seconds.append(time.perf_counter() - start)
+        seconds.append(usage.ru_utime + usage.ru_stime)
         kilobytes = max(kilobytes, usage.ru_maxrss)
     return f"{statistics.median(seconds):.2f} | {kilobytes * 1024 / 1e6:.0f}"
 

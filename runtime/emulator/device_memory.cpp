@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "report.h"
 #include "settings.h"
@@ -84,8 +85,9 @@ void DeviceMemory::release(const Allocation& allocation) {
   const uintptr_t begin = allocation.begin;
   if (allocation.kind != MemoryKind::registered) {
     used_bytes_ -= allocation.bytes;
-    mmap(as_pointer(begin - kAlignment), mapped_bytes(allocation.bytes), PROT_NONE,
-         kPrivate | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    // If this fails the memory merely stays readable.
+    std::ignore = mmap(as_pointer(begin - kAlignment), mapped_bytes(allocation.bytes), PROT_NONE,
+                       kPrivate | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   }
   allocations_.erase(begin);
 }

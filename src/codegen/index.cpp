@@ -92,7 +92,7 @@ Index Index::without_threads() const {
 
 Index Index::without_lanes() const {
   Index rest = without_threads();
-  for (Term term : terms_) {
+  for (const Term& term : terms_) {
     if (term.kind != Kind::Thread) continue;
     const int64_t lanes = std::max<int64_t>(kWarpSize / term.divisor, 1);
     rest.add(

@@ -6,7 +6,6 @@
 
 namespace tile2cu::frontend {
 
-using llvm::dyn_cast;
 using llvm::isa;
 
 void Interpreter::initialize(const Datum& place, QualType type, const Expr* initializer) {
