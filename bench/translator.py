@@ -7,33 +7,59 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from bench.tile.folder import DEFAULT_TILE2CU, NVCC_FLAGS, ROOT
 
-_PROLOGUE = "#include <cuda_tile.h>\nnamespace ct = cuda::tiles;\n"
+_PROLOGUE = "#include <cuda_fp16.h>\n#include <cuda_tile.h>\nnamespace ct = cuda::tiles;\n"
 
 
-def _kernel(name: str, statements: int) -> str:
-    steps = (
-        "  x = x * {0}.5f + tiles.load_masked(i + {0}, 0);\n",
-        "  x = x - ct::reduce_max<1>(x) * {0}.25f;\n",
-        "  tiles.store_masked(x, i + {0}, 1);\n",
-    )
+_STATEMENTS = (
+    "x = x * {0}.5f + tiles.load_masked(i + {0}, 0);",
+    "x = x - ct::reduce_max<1>(x) * {0}.25f;",
+    "tiles.store_masked(x, i + {0}, 1);",
+)
+_POINTERS = (
+    "x = x + ct::load_masked(data + at + {0}, at + {0} < rows);",
+    "ct::store_masked(data + at + {0} * columns, x, at < columns);",
+)
+_CONTROL = (
+    "for (int j = {0}; j < rows; ++j) x = x + tiles.load_masked(j, {0});",
+    "if (rows > {0}) {{ tiles.store_masked(x, i, {0}); ++i; }}",
+    "if (columns == {0}) x = x * x; else if (i < 0) return;",
+)
+_PRODUCTS = (
+    "for (int j = {0}; j < rows; ++j) "
+    "x = ct::mma(left.load_masked(i, j), right.load_masked(j, {0}), x);",
+)
+
+
+def _kernel(name: str, steps: Sequence[str], statements: int) -> str:
     return (
-        f"__tile_global__ void {name}(float* data, int rows, int columns) {{\n"
+        f"__tile_global__ void {name}(float* data, const __half* halves, int rows, int columns) {{\n"
         "  ct::tensor_span span{data, ct::extents{rows, columns}};\n"
-        "  ct::partition_view tiles{span, ct::shape<16, 128>{}};\n"
+        "  ct::partition_view tiles{span, ct::shape<64, 64>{}};\n"
+        "  ct::tensor_span operands{halves, ct::extents{rows, columns}};\n"
+        "  ct::partition_view left{operands, ct::shape<64, 32>{}};\n"
+        "  ct::partition_view right{operands, ct::shape<32, 64>{}};\n"
+        "  auto at = ct::iota<ct::tile<int, ct::shape<64, 64>>>();\n"
         "  int i = ct::bid().x;\n"
         "  auto x = tiles.load_masked(i, 0);\n"
-        + "".join(steps[step % len(steps)].format(step) for step in range(statements))
+        + "".join(f"  {steps[step % len(steps)].format(step)}\n" for step in range(statements))
         + "  tiles.store_masked(x, i, 0);\n}\n"
     )
 
 
 _GROWTH: dict[str, tuple[Sequence[int], Callable[[int], str]]] = {
-    "kernels": ((1, 10, 100), lambda count: "".join(_kernel(f"k{i}", 6) for i in range(count))),
-    "statements": ((10, 100, 1000), lambda count: _kernel("k", count)),
+    "kernels": (
+        (1, 10, 100),
+        lambda count: "".join(_kernel(f"k{i}", _STATEMENTS, 6) for i in range(count)),
+    ),
+    "statements on views": ((10, 100, 1000), partial(_kernel, "k", _STATEMENTS)),
+    "statements on pointers": ((10, 100, 1000), partial(_kernel, "k", _POINTERS)),
+    "loops and branches": ((10, 100, 1000), partial(_kernel, "k", _CONTROL)),
+    "matrix-product loops": ((1, 10, 100), partial(_kernel, "k", _PRODUCTS)),
 }
 
 
