@@ -17,9 +17,8 @@ from bench.harness.selection import add_only_option, select
 from bench.peers.catalog import workloads
 from bench.peers.overhead import measure_overheads
 from bench.tile import contender, folder
-from bench.tile.programs import PROGRAMS
-
-OVERHEAD = "overhead"
+from bench.tile.launches import measure_launches
+from bench.tile.programs import OVERHEAD, PROGRAMS
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,7 +42,7 @@ def main() -> int:
     offered = list(PROGRAMS) if options.no_peers else [*workloads(), OVERHEAD]
     chosen = select(parser, options.only, offered)
     names = [name for name in chosen if name != OVERHEAD]
-    candidates = [] if options.no_tile2cu else folder.read(options.folder, names)
+    candidates = [] if options.no_tile2cu else folder.read(options.folder, chosen)
     if not torch.cuda.is_available():
         parser.error("no CUDA device is available")
 
@@ -74,7 +73,10 @@ def main() -> int:
         progress(result.name)
     try:
         if OVERHEAD in chosen:
-            record(overheads=measure_overheads())
+            overheads = {} if options.no_peers else measure_overheads()
+            for candidate in (each for each in candidates if each.workload == OVERHEAD):
+                overheads |= measure_launches(candidate)
+            record(overheads=overheads)
     finally:
         if options.trials:
             print(*report.trials(figures), "", sep="\n")

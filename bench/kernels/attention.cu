@@ -20,8 +20,7 @@ __tile__ auto load_rows(const bf16* array, int head, int i) {
 }
 
 template <int TQ, int TK, bool Causal>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, num_cta_in_cga = CLUSTER, x_lag = LAG,
-               x_turns = TURNS)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES)]]
 __tile_global__ void attention(const bf16* __restrict__ q, const bf16* __restrict__ k, const bf16* __restrict__ v,
                                bf16* __restrict__ out, float log2_scale) {
   using Scores = ct::tile<float, ct::shape<TQ, TK>>;

@@ -22,11 +22,15 @@ __tile_global__ void matmul(const OPERAND* __restrict__ a, const OPERAND* __rest
   ct::partition_view b_tiles{ct::tensor_span{b, ct::shape<SIZE_K, SIZE_N>{}, ct::LAYOUT_B{}}, ct::shape<TK, TN>{}};
   ct::partition_view c_tiles{ct::tensor_span{c, ct::shape<SIZE_M, SIZE_N>{}}, ct::shape<TM, TN>{}};
 
-  // Blocks go column by column within a group of rows, so that L2 holds their operands.
-  constexpr int kGroupSize = GROUP_ROWS * kTilesAcross;
-  int block = ct::bid().x, first_row = block / kGroupSize * GROUP_ROWS, within = block % kGroupSize;
-  int rows = kTilesDown % GROUP_ROWS == 0 ? GROUP_ROWS : ct::min(GROUP_ROWS, kTilesDown - first_row);
-  int i = first_row + within % rows, j = within / rows;
+  // Blocks go through groups of rows, or of columns if tiles are tall. L2 then holds their operands, and neighbours
+  // share the larger one.
+  constexpr bool kIsTall = TM > TN;
+  constexpr int kLines = kIsTall ? kTilesAcross : kTilesDown,
+                kGroupSize = GROUP * (kIsTall ? kTilesDown : kTilesAcross);
+  int block = ct::bid().x, first_line = block / kGroupSize * GROUP, within = block % kGroupSize;
+  int lines = kLines % GROUP == 0 ? GROUP : ct::min(GROUP, kLines - first_line);
+  int line = first_line + within % lines, along = within / lines;
+  int i = kIsTall ? along : line, j = kIsTall ? line : along;
 
   auto acc = ct::zeros<ct::tile<float, ct::shape<TM, TN>>>();
   for (int step : ct::irange(0, (SIZE_K + TK - 1) / TK)) {

@@ -1,6 +1,7 @@
 """Attention forward in bf16; queries, keys and values are [batch, heads, sequence, dim]."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -154,10 +155,23 @@ def attention(batch: int, heads: int, length: int, dim: int, causal: bool) -> Wo
     )
 
 
+def half_attention(causal: bool) -> Workload:
+    """The same in fp16, which the acceptance test's kernel takes."""
+    whole = attention(4, 16, 4096, 128, causal)
+    return replace(
+        whole,
+        name=f"{whole.name}_unhinted",
+        make_inputs=lambda: tuple(tensor.half() for tensor in whole.make_inputs()),
+        contenders={"cudnn": whole.contenders["cudnn"]},
+    )
+
+
 def workloads() -> list[Workload]:
     """Return this family at its benchmark sizes."""
     return [
         attention(4, 16, 4096, 128, causal=False),
         attention(4, 16, 4096, 128, causal=True),
         attention(4, 16, 4096, 64, causal=False),
+        half_attention(causal=False),
+        half_attention(causal=True),
     ]

@@ -1,5 +1,6 @@
 """Matrix products with f32 accumulation and a bf16 result. B is [N, K] unless said."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import torch
@@ -241,6 +242,24 @@ def fp8_product(side: int) -> Workload:
     )
 
 
+def float_bias_gelu(side: int) -> Workload:
+    """The same with an f32 bias, which the acceptance test's kernel takes and the peers do not."""
+    whole = bias_gelu(side)
+
+    def make_inputs() -> Inputs:
+        a, b, bias = whole.make_inputs()
+        return a, b, bias.float()
+
+    return replace(whole, name=f"{whole.name}_unhinted", make_inputs=make_inputs, contenders={})
+
+
+def ampere_product(side: int) -> Workload:
+    """A row for tile2cu's sm_80 path, beside cuBLAS at its best on the card."""
+    whole = product(side, side, side, _LARGE)
+    contenders = {"cublas": whole.contenders["cublas"]}
+    return replace(whole, name=f"matmul_{side}_sm_80", contenders=contenders)
+
+
 def workloads() -> list[Workload]:
     """Return this family at its benchmark sizes."""
     return [
@@ -252,4 +271,6 @@ def workloads() -> list[Workload]:
         bias_gelu(4096),
         product(4096, 4096, 4096, _LARGE, b_is_kn=True),
         fp8_product(8192),
+        float_bias_gelu(4096),
+        ampere_product(4096),
     ]

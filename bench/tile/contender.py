@@ -13,7 +13,7 @@ from torch import Tensor
 from bench.harness.config import Config
 from bench.harness.report import OURS
 from bench.harness.tuning import DeviceLoss, Tuned
-from bench.harness.workload import DEVICE, Workload, new_output, poisoned_outputs
+from bench.harness.workload import Workload, new_output, poisoned_outputs
 from bench.tile.folder import Candidate
 from bench.tile.programs import PROGRAMS
 
@@ -26,8 +26,8 @@ def _load(library: str) -> ctypes.CDLL:
 
 
 @cache
-def _on_device(values: tuple[float, ...]) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32, device=DEVICE)
+def _on_host(values: tuple[float, ...]) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)
 
 
 def launch(candidate: Candidate, *inputs: Tensor | tuple[float, ...]) -> Tensor:
@@ -36,7 +36,7 @@ def launch(candidate: Candidate, *inputs: Tensor | tuple[float, ...]) -> Tensor:
         raise RuntimeError(candidate.failure)
     program = PROGRAMS[candidate.workload]
     out = new_output(program.output_shape, getattr(torch, program.output_type))
-    tensors = [_on_device(given) if isinstance(given, tuple) else given for given in inputs]
+    tensors = [_on_host(given) if isinstance(given, tuple) else given for given in inputs]
     addresses = [tensor.data_ptr() for tensor in (*tensors, out)]
     addresses.append(torch.cuda.current_stream().cuda_stream)
     if status := _load(candidate.library).run(*map(ctypes.c_void_p, addresses)):

@@ -45,8 +45,9 @@ def _list_file(folder: Path, workload: str) -> Path:
 
 
 def _translate(tile2cu: Path, folder: Path, candidate: Candidate) -> Candidate:
-    source, output = PROGRAMS[candidate.workload].source, candidate.source(folder)
-    command = [str(tile2cu), str(source), "--arch", "sm_90a", *candidate.macros, "-o", str(output)]
+    program, output = PROGRAMS[candidate.workload], candidate.source(folder)
+    command = [str(tile2cu), str(program.source), "--arch", program.arch, *candidate.macros]
+    command += ["-o", str(output)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.stderr:
         print(f"{candidate.workload} {candidate.config}:\n{result.stderr}", file=sys.stderr)

@@ -3,11 +3,12 @@
 Sizes and configurations reach a program as macros: `tile_m` is `TILE_M`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.harness.config import Config, configs
 
+OVERHEAD = "overhead"
 KERNELS = Path(__file__).resolve().parents[1] / "kernels"
 
 
@@ -20,6 +21,7 @@ class Program:
     output_shape: tuple[int, ...]
     output_type: str
     candidates: list[Config]
+    arch: str = "sm_90a"
 
     @property
     def source(self) -> Path:
@@ -33,23 +35,20 @@ class Program:
         ]
 
 
-_MATMUL_KEYS = "tile_m tile_n tile_k warps stages persistent group_rows cluster"
+_MATMUL_KEYS = "tile_m tile_n tile_k warps stages persistent group cluster"
 _LARGE = configs(
     _MATMUL_KEYS,
     (128, 256, 64, 8, 4, True, 16, 1),
     (128, 256, 64, 8, 4, True, 16, 2),
 )
 # Narrower tiles fill the last wave of a matrix that 256 does not divide.
-_RAGGED = configs(
+_RAGGED = [c | {"l2p": l} for l in (2, 0, 3) for c in configs(
     _MATMUL_KEYS,
-    (128, 256, 64, 8, 4, True, 16, 2),
     (128, 208, 64, 8, 4, True, 16, 2),
-    (128, 208, 64, 8, 4, True, 8, 2),
-    (128, 176, 64, 8, 5, True, 16, 2),
-    (256, 136, 64, 8, 3, True, 1, 2),
-    (256, 128, 64, 8, 4, True, 1, 2),
-    (192, 208, 64, 12, 3, True, 2, 2),
-)
+    (256, 128, 64, 8, 4, True, 16, 2),
+    (256, 128, 64, 8, 4, True, 8, 2),
+    (256, 208 // 2, 64, 8, 4, True, 10, 2),
+)]
 _SMALL = configs(
     _MATMUL_KEYS,
     (64, 128, 64, 4, 6, False, 8, 1),
@@ -60,20 +59,19 @@ _SKINNY = configs(
     (16, 64, 256, 4, 4, False, 1, 1),
     (16, 32, 256, 4, 4, False, 1, 1),
 )
+_AMPERE = configs(
+    _MATMUL_KEYS,
+    (128, 256, 64, 8, 3, False, 8, 1),
+    (128, 128, 64, 4, 3, False, 8, 1),
+    (128, 128, 32, 4, 4, False, 8, 1),
+)
 _FP8 = [config | {"tile_k": 128} for config in _LARGE]
-_ATTENTION_KEYS = "tile_q tile_k warps stages cluster lag turns"
-_IMAGE_KEYS = "tile_h tile_w warps persistent"
-_SMALL_STENCIL = configs(
-    _IMAGE_KEYS, (32, 128, 4, False), (16, 128, 4, False), (64, 128, 8, False), (32, 128, 4, True)
-)
-_LARGE_STENCIL = configs(
-    _IMAGE_KEYS, (16, 128, 4, False), (32, 128, 8, False), (32, 128, 4, False), (32, 128, 8, True)
-)
-_GAUSSIAN = configs(
-    _IMAGE_KEYS, (32, 128, 4, False), (64, 64, 4, False), (64, 128, 8, False), (48, 128, 4, False)
-)
-_CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
-_NARROW = configs("tile_h tile_w warps stages", (4, 64, 4, 3), (8, 64, 8, 3), (8, 64, 8, 2), (4, 64, 8, 3), (12, 64, 12, 3))
+_ATTENTION_KEYS = "tile_q tile_k warps stages"
+_IMAGE_KEYS = "tile_h tile_w warps"
+_STENCIL = configs(_IMAGE_KEYS, (32, 128, 4), (16, 128, 4), (32, 128, 8), (24, 128, 4))
+_GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
+_CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster turns"
+_NARROW = configs("tile_h tile_w warps stages turns", (4, 64, 4, 3, 0), (4, 64, 4, 2, 0), (8, 64, 8, 2, 0), (8, 64, 8, 2, 1), (6, 64, 4, 2, 0))
 
 
 def _matmul(m: int, n: int, k: int, candidates: list[Config], **choices: object) -> Program:
@@ -93,6 +91,11 @@ def _attention(head_size: int, causal: bool, *rows: tuple[int, ...]) -> Program:
     sizes = {"heads": batch * heads, "length": length, "head_size": head_size, "causal": causal}
     shape = (batch, heads, length, head_size)
     return Program("attention", sizes, shape, "bfloat16", configs(_ATTENTION_KEYS, *rows))
+
+
+def _unhinted_attention(causal: bool) -> Program:
+    tuned = _attention(128, causal)
+    return replace(tuned, kernel="unhinted_attention", output_type="float16", candidates=[{}])
 
 
 def _filter(
@@ -171,28 +174,24 @@ PROGRAMS = {
         "cumsum", 4096, "float32", configs("tile_rows warps", (1, 16), (1, 8), (1, 4), (1, 32))
     ),
     **{f"gaussian_r{radius}": _filter("gaussian", radius, _GAUSSIAN) for radius in (2, 4, 8)},
-    **{f"stencil_r{radius}": _filter("stencil", radius, _SMALL_STENCIL) for radius in (1, 2, 3)},
-    **{f"stencil_r{radius}": _filter("stencil", radius, _LARGE_STENCIL) for radius in (5, 7)},
-    "stencil_r2_8191": _filter("stencil", 2, _SMALL_STENCIL[:3], side=8191),
+    **{f"stencil_r{radius}": _filter("stencil", radius, _STENCIL) for radius in (1, 2, 3, 5, 7)},
+    "stencil_r2_8191": _filter("stencil", 2, _STENCIL[:2], side=8191),
     "stencil_r2_u16": _filter(
-        "stencil",
-        2,
-        configs(_IMAGE_KEYS, (32, 128, 4, False), (16, 256, 4, False), (64, 128, 4, False)),
-        is_u16=True,
+        "stencil", 2, configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4)), is_u16=True
     ),
     "affine_warp_2deg": Program(
         "affine_warp",
         {"side": 8192},
         (8192, 8192),
         "float32",
-        configs("tile_h tile_w warps", (16, 64, 4), (32, 32, 4), (8, 128, 4), (32, 64, 8)),
+        configs(_IMAGE_KEYS, (16, 64, 4), (32, 64, 4), (16, 128, 4), (32, 128, 8), (8, 64, 2)),
     ),
     "conv3x3_c8_2048": _convolution(2048, 8),
     "conv3x3_c16_2048": _convolution(2048, 16),
-    "conv3x3_c32_2048": _convolution(2048, 32, (4, 64, 32, 4, 2, 1), (8, 64, 32, 8, 3, 1), (4, 64, 32, 8, 3, 1), (12, 64, 32, 12, 3, 1)),
-    "conv3x3_c64_1024": _convolution(1024, 64, (4, 64, 64, 8, 2, 1), (32, 8, 64, 8, 2, 1), (4, 64, 64, 16, 2, 1), (24, 8, 64, 12, 3, 1)),
-    "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2), (32, 8, 128, 8, 5, 1)),
-    "conv3x3_c256_512": _convolution(512, 256, (4, 64, 128, 8, 4, 1), (2, 64, 256, 8, 3, 2), (16, 8, 256, 8, 4, 1), (16, 8, 256, 8, 4, 2)),
+    "conv3x3_c32_2048": _convolution(2048, 32, (4, 64, 32, 4, 2, 1, 0), (8, 64, 32, 8, 2, 1, 1), (8, 64, 32, 8, 2, 1, 0)),
+    "conv3x3_c64_1024": _convolution(1024, 64, (4, 64, 64, 8, 2, 1, 1), (4, 64, 64, 16, 2, 1, 0), (4, 64, 64, 16, 2, 1, 1), (2, 64, 64, 8, 3, 1, 1), (3, 64, 64, 12, 3, 1, 1)),
+    "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1, 1), (4, 64, 128, 8, 4, 2, 1)),
+    "conv3x3_c256_512": _convolution(512, 256, (4, 64, 128, 8, 4, 1, 1), (2, 64, 256, 8, 3, 2, 1)),
     "matmul_1024x1024x1024": _matmul(1024, 1024, 1024, _SMALL),
     "matmul_4096x4096x4096": _matmul(4096, 4096, 4096, _LARGE),
     "matmul_8192x8192x8192": _matmul(8192, 8192, 8192, _LARGE),
@@ -201,7 +200,14 @@ PROGRAMS = {
     "matmul_4096_bias_gelu": _matmul(4096, 4096, 4096, _LARGE, bias_gelu=True),
     "matmul_4096x4096x4096_kn": _matmul(4096, 4096, 4096, _LARGE, layout_b="layout_right"),
     "matmul_8192_fp8": _matmul(8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3"),
-    "attention_d128": _attention(128, False, (128, 128, 8, 2, 1, 1, 1), (128, 128, 8, 2, 1, 1, 0), (128, 128, 8, 2, 1, 0, 0), (128, 128, 8, 2, 2, 1, 1), (128, 160, 8, 2, 1, 1, 1)),
-    "attention_d128_causal": _attention(128, True, (128, 128, 8, 2, 1, 1, 1), (128, 128, 8, 2, 1, 1, 0), (128, 128, 8, 2, 1, 0, 0)),
-    "attention_d64": _attention(64, False, (128, 128, 8, 3, 1, 1, 1), (128, 128, 8, 3, 1, 1, 0), (192, 128, 12, 3, 1, 1, 1), (192, 128, 12, 3, 1, 0, 0), (192, 192, 12, 2, 1, 0, 0), (128, 256, 8, 2, 1, 0, 0)),
+    "matmul_4096_sm_80": replace(_matmul(4096, 4096, 4096, _AMPERE), arch="sm_80"),
+    "matmul_4096_bias_gelu_unhinted": Program(
+        "unhinted_matmul", {"side": 4096}, (4096, 4096), "bfloat16", [{}]
+    ),
+    "attention_d128_unhinted": _unhinted_attention(causal=False),
+    "attention_d128_causal_unhinted": _unhinted_attention(causal=True),
+    OVERHEAD: Program("launches", {}, (), "bfloat16", [{}]),
+    "attention_d128": _attention(128, False, (128, 128, 8, 2), (128, 160, 8, 2)),
+    "attention_d128_causal": _attention(128, True, (128, 128, 8, 2), (128, 64, 8, 3)),
+    "attention_d64": _attention(64, False, (192, 128, 12, 3), (128, 192, 8, 2), (128, 256, 8, 2)),
 }

@@ -30,7 +30,6 @@ void write_pure(Frame& frame, const Op& op) {
   }
   const Variable target = old ? frame.variable(old) : frame.declare(result);
   frame.bind(result, target);
-  if (frame.narrow_sums(target, result->layout, op)) return;
   frame.repeat("r", target.size, 1, [&](const Index& r) {
     const Coordinates at = frame.coordinates(result->layout, r);
     Expr value = frame.evaluate(op, at);

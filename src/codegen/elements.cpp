@@ -142,12 +142,35 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
     case OpKind::Elementwise:
       return elementwise(op, at);
     case OpKind::Pick:
-      return call("pick", llvm::map_to_vector(op.operands(), [&](const Value* operand) { return scalar(operand); }));
+      return pick(op);
     default:
       if (!is_view(op) && !op.is(OpKind::Gather))
         throw InternalError(cat("'", name_of(op.kind), "' has no expression"), op.location);
       return element(op.operand(0), through(op, at));
   }
+}
+
+std::optional<std::pair<unsigned, unsigned>> array_of(const Kernel& kernel, const Op& pick) {
+  const auto choices = pick.operands().drop_front();
+  const auto is_parameter = [&](const Value* value) { return !value->op() && value->block() == &kernel.body; };
+  if (!llvm::all_of(choices, is_parameter)) return std::nullopt;
+  const Parameter& first = kernel.signature.parameters[choices.front()->index()];
+  for (const auto [position, choice] : llvm::enumerate(choices)) {
+    const Parameter& own = kernel.signature.parameters[choice->index()];
+    if (own.source_index != first.source_index || !first.byte_offset ||
+        own.byte_offset != *first.byte_offset + static_cast<int64_t>(position) * choice->element().bytes())
+      return std::nullopt;
+  }
+  return std::pair<unsigned, unsigned>(choices.front()->index(), choices.size());
+}
+
+Expr Frame::pick(const Op& op) {
+  const auto place = array_of(kernel, op);
+  if (!place)
+    return call("pick", llvm::map_to_vector(op.operands(), [&](const Value* operand) { return scalar(operand); }));
+  const Expr position = scalar(op.operand(0)), last = number(place->second - 1);
+  const bool is_inside = facts.range(op.operand(0)).within({0, place->second - 1});
+  return cat(resources.arrays.at(*place), "[", is_inside ? position : call("min<uint64_t>", {position, last}), "]");
 }
 
 Expr Frame::widened(const Value* value, const Coordinates& at) {

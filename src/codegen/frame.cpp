@@ -99,20 +99,8 @@ Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
 
 void Frame::assign(const Variable& target, const Layout& layout, const Value* source) {
   if (!inlining.is_inlined(source) && variable(source).name.text == target.name.text) return;
-  if (inlining.is_inlined(source) && narrow_sums(target, layout, *source->op())) return;
   repeat("r", target.size, 1,
          [&](const Index& r) { out.line(target[r], " = ", element(source, coordinates(layout, r)), ";"); });
-}
-
-bool Frame::narrow_sums(const Variable& target, const Layout& layout, const Op& op) {
-  if (!op.is(Math::Convert) || !op.as<Arithmetic>().has_default_modes()) return false;
-  const Value* sums = op.operand(0);
-  const Element to = op.result()->element();
-  if (!defined_by(sums, OpKind::MmaWait) || sums->element() != Scalar::F32 || !to.is_floating() || to.bytes() != 2 ||
-      sums->layout != layout)
-    return false;
-  out.line("convert_pairs<", target.size, ">(", target.name, ", ", variable(sums).name, ");");
-  return true;
 }
 
 Variable Frame::in_registers(const Value* value, const Layout& layout, llvm::StringRef wish) {

@@ -29,6 +29,8 @@ struct Resources {
   llvm::DenseMap<const Buffer*, std::string> buffers;
   llvm::DenseMap<const Ring*, RingNames> rings;
   llvm::DenseMap<const TensorMap*, std::string> maps;
+  /// By `array_of`.
+  std::map<std::pair<unsigned, unsigned>, std::string> arrays;
 };
 
 class Frame {
@@ -51,8 +53,6 @@ class Frame {
   Variable declare(const Value* value, llvm::StringRef fallback = "");
   /// Writes `source` to `target`, which has `layout`.
   void assign(const Variable& target, const Layout& layout, const Value* source);
-  /// Writes the result of `op` to `target`, if it narrows the sums of a product in a way that can go two at a time.
-  bool narrow_sums(const Variable& target, const Layout& layout, const Op& op);
   /// A variable that holds `value` in exactly that layout, under a name like `wish` if it has to be made.
   Variable in_registers(const Value* value, const Layout& layout, llvm::StringRef wish);
   /// Gives `result` a variable that starts as `source`, in place of one that `op` reads last if there is one.
@@ -99,6 +99,7 @@ class Frame {
   void barrier(llvm::StringRef reason);
 
  private:
+  Expr pick(const Op& op);
   Expr elementwise(const Op& op, const Coordinates& at);
   Expr infix(const Op& op, llvm::StringRef operation, const Coordinates& at);
   Expr conversion(const Op& op, const Coordinates& at);
@@ -108,6 +109,8 @@ class Frame {
 
 /// The register that holds the element at `at`, in the thread that holds it.
 Index register_at(const Layout& layout, const Coordinates& at);
+/// The first parameter and their number, if a `Pick` chooses among neighbours in one struct.
+std::optional<std::pair<unsigned, unsigned>> array_of(const Kernel& kernel, const Op& pick);
 /// The user's name for `value`, or one that says what it is.
 std::string name_for(const Value* value);
 

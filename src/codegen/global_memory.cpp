@@ -216,12 +216,13 @@ class AccessWriter {
 
   /// Whether a copy is better dealt out vector by vector than by its layout, which nothing in registers ties it to.
   bool is_uneven() const {
-    constexpr int64_t kMostUnrolled = 32;
+    // nvcc keeps the address of each unrolled copy in registers.
+    const int64_t most_unrolled = transfer_.vector > 1 ? 16 : 8;
     const auto is_held = [](const Value* value) { return value && value->storage == Storage::Registers; };
     const Layout& layout = transfer_.layout;
     return llvm::none_of(op_.operands(), is_held) &&
            (layout.registers() * frame_.kernel.schedule.warps * kWarpSize != product(attributes_.shape) ||
-            layout.registers() / transfer_.vector > kMostUnrolled);
+            layout.registers() / transfer_.vector > most_unrolled);
   }
 
   /// Whether no element of the tile meets a bound; empty if none can.

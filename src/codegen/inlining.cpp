@@ -41,7 +41,7 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
-  if (op.is(OpKind::Gather) || op.is(OpKind::Pick)) return false;
+  if (op.is(OpKind::Gather)) return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
   if (!value->name.empty() || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;

@@ -151,6 +151,11 @@ class KernelWriter {
     for (const Value* parameter : kernel_.body.arguments())
       frame_.bind(parameter, {taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name))});
     for (const TensorMap& map : schedule_.maps) frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name));
+    for (const Op* pick : collect(kernel_.body, OpKind::Pick)) {
+      const auto place = array_of(kernel_, *pick);
+      if (place && !frame_.resources.arrays.contains(*place))
+        frame_.resources.arrays[*place] = taken.emplace_back(out_.name(name_for(pick->result())));
+    }
   }
 
   std::string signature(const llvm::StringSet<>& mentioned) {
@@ -162,9 +167,15 @@ class KernelWriter {
     for (const Value* parameter : kernel_.body.arguments()) {
       const std::string name = frame_.variable(parameter).name.text;
       if (!mentioned.contains(name)) continue;
-      names_.parameters.push_back(parameter->index());
+      names_.arguments.push_back({parameter->index(), 1});
       parameters.push_back(
           cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
+    }
+    for (const auto& [place, name] : frame_.resources.arrays) {
+      names_.arguments.push_back({place.first, place.second});
+      parameters.push_back(cat("const __grid_constant__ Array<",
+                               type_name(kernel_.body.argument(place.first)->element()), ", ", place.second, "> ",
+                               name));
     }
     return cat("__global__ __launch_bounds__(", schedule_.threads(),
                schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",

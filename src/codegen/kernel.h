@@ -7,8 +7,12 @@ namespace tile2cu::codegen {
 
 struct VariantNames {
   std::string function, shared_struct;
-  /// The parameters of the body that the kernel takes; `write_kernel` fills them in.
-  llvm::SmallVector<unsigned> parameters;
+  /// One parameter of the body, or as many as make an array.
+  struct Argument {
+    unsigned first, count;
+  };
+  /// What the kernel takes; `write_kernel` fills them in.
+  llvm::SmallVector<Argument> arguments;
 };
 
 /// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the

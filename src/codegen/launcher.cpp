@@ -61,6 +61,7 @@ class LauncherWriter {
 
   void unpack(llvm::ArrayRef<std::string> sources) {
     const Kernel& kernel = *instance_.variants.front();
+    sources_ = sources;
     for (const auto [value, parameter] : llvm::zip(kernel.body.arguments(), kernel.signature.parameters)) {
       const std::string& source = sources[parameter.source_index];
       const bool is_whole = !parameter.byte_offset && is_same_type(parameter.source_type, value->element());
@@ -152,7 +153,13 @@ class LauncherWriter {
           cat("{", grid, ", ", threads, ", ", bytes, cluster, kernel.is_dependent() ? ", true}" : "}"),
           launch_ + ".stream"};
       arguments.append(leading);
-      for (const unsigned index : names.parameters) arguments.push_back(arguments_[index]);
+      for (const auto [first, count] : names.arguments) {
+        const Parameter& parameter = kernel.signature.parameters[first];
+        arguments.push_back(
+            count == 1 ? arguments_[first]
+                       : call(cat("field<Array<", type_name(kernel.body.argument(first)->element()), ", ", count, ">>"),
+                              {sources_[parameter.source_index], number(parameter.byte_offset.value_or(0))}));
+      }
       out_.line(must_return || !condition.empty() ? "return " : "",
                 call(cat("start_kernel<", names.function, ">"), arguments), ";");
     });
@@ -162,6 +169,7 @@ class LauncherWriter {
   const Instance& instance_;
   const Constants& constants_;
   std::string launch_;
+  std::vector<std::string> sources_;
   llvm::SmallVector<Expr> arguments_;
 };
 

@@ -46,7 +46,7 @@ class ProductWriter {
   void on_threads() {
     const Element type = op_.result()->element();
     const std::string name = out_.name("k|kk");
-    out_.line("#pragma unroll ", layout_.registers() <= 16 ? 4 : 1);
+    out_.line("#pragma unroll ", layout_.registers() <= 64 ? 4 : 1);
     out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ++", name, ")"), [&] {
       frame_.repeat("r", sum_.size, 1, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(layout_, r);
@@ -196,9 +196,6 @@ void write_product(Frame& frame, const Op& op) { ProductWriter(frame, op).write(
 
 void write_product_wait(Frame& frame, const Op& op) {
   const int groups = op.as<Pending>().groups;
-  const Op* product = op.result_count() == 1 ? defined_by(op.operand(0), OpKind::Mma) : nullptr;
-  if (groups == 0 && product && product->next() != &op)
-    frame.out.line("keep_order();  // the arithmetic above overlaps the product");
   frame.out.line("wgmma_wait<", groups, ">();",
                  op.result_count() == 0 ? "  // the iteration before has read its stage" : "");
   for (const Value* result : op.results()) {

@@ -1,6 +1,7 @@
 #include "ir/effects.h"
 
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
 
@@ -73,6 +74,12 @@ bool is_ordering(const Op& op) {
   return op.is(OpKind::Atomic) && op.as<AccessAttributes>().order != MemoryOrder::Relaxed;
 }
 
+bool blocks_communicate(const Kernel& kernel) {
+  return llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
+    return is_ordering(*op) || (op->result_count() && !op->result()->uses().empty());
+  });
+}
+
 const Value* root_of(const Value* pointer) {
   llvm::SmallDenseSet<const Value*, 8> seen{pointer};
   llvm::SmallVector<const Value*> work{pointer};
@@ -112,6 +119,12 @@ std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op
     if (is_access(op) && conflict(kernel, op, access)) found.push_back(&op);
   });
   return found;
+}
+
+Op& grid_loop(const Block& scope) {
+  Op* op = scope.front();
+  while (!op->is(OpKind::For) || !op->as<LoopHints>().walks_grid) op = op->next();
+  return *op;
 }
 
 Op* enclosing_loop(const Op& op) {

@@ -14,6 +14,9 @@ bool writes_global(const Op& op);
 /// An atomic that orders other accesses.
 bool is_ordering(const Op& op);
 
+/// Whether one block may wait for another, so that the order in which they start matters.
+bool blocks_communicate(const Kernel& kernel);
+
 /// The parameter or variable that a pointer is derived from; null if unknown.
 const Value* root_of(const Value* pointer);
 /// The name of the array that an access goes to, for names and comments.
@@ -23,6 +26,8 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b);
 /// The accesses in `scope` that conflict with `access`, which may be among them.
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access);
 
+/// The loop in `scope` that walks the logical grid of a persistent kernel.
+Op& grid_loop(const Block& scope);
 /// The innermost loop around `op`, within one block of the logical grid.
 Op* enclosing_loop(const Op& op);
 /// Whether some execution of `a` may come before one of `b`, within one block of the logical grid.

@@ -1,5 +1,5 @@
 // In a loop whose second product takes its first operand from the result of the first, the second runs one iteration
-// late. The arithmetic between the two then overlaps it, and warpgroups take turns at the tensor cores.
+// late. The arithmetic between the two then overlaps it.
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
@@ -82,8 +82,7 @@ std::optional<Chain> find_chain(Op& loop) {
 
 class Rotation {
  public:
-  Rotation(Op& loop, Chain chain, bool takes_turns)
-      : loop_(loop), body_(loop.region()), chain_(std::move(chain)), takes_turns_(takes_turns) {}
+  Rotation(Op& loop, Chain chain) : loop_(loop), body_(loop.region()), chain_(std::move(chain)) {}
 
   void build() {
     Builder builder(&loop_);
@@ -97,12 +96,10 @@ class Rotation {
     for (const auto [index, value] : llvm::enumerate(initial)) first.map(body_.argument(index + 1), value);
     copy(first, builder, [&](const Op& op) { return is_prompt(op) || chain_.preparation.contains(&op); });
 
-    turn(builder, TurnStep::Start);
     Op* steady = builder.counted_loop(builder.math(Math::Add, loop_.operand(0), 1), loop_.operand(1), loop_.operand(2),
                                       handed_on(first));
     steady->attributes = loop_.attributes;
     fill(*steady);
-    turn(builder, TurnStep::End);
 
     Values results = steady->results();
     Cloner last = for_follower(results);
@@ -142,11 +139,6 @@ class Rotation {
     return cloner;
   }
 
-  void turn(Builder builder, TurnStep step) const {
-    builder.location = nullptr;
-    if (takes_turns_) builder.create(OpKind::Turn, {}, {}, step);
-  }
-
   void fill(Op& steady) const {
     Block& body = steady.region();
     Cloner now;
@@ -159,10 +151,8 @@ class Rotation {
 
     Builder builder(body, loop_.location);
     copy(now, builder, [&](const Op& op) { return is_prompt(op) && op.is_before(leader); });
-    turn(builder, TurnStep::Take);
     now.clone(leader, builder);
     copy(earlier, builder, [&](const Op& op) { return chain_.delayed.contains(&op) && !follower.is_before(op); });
-    turn(builder, TurnStep::Pass);
     now.clone(*leader.next(), builder)->as<Pending>().groups = 1;
     copy(now, builder, [&](const Op& op) { return is_prompt(op) && leader.next()->is_before(op); });
     copy(earlier, builder, [&](const Op& op) { return chain_.delayed.contains(&op) && follower.is_before(op); });
@@ -174,22 +164,21 @@ class Rotation {
   Op& loop_;
   const Block& body_;
   const Chain chain_;
-  const bool takes_turns_;
 };
 
 }  // namespace
 
 void lag_products(Kernel& kernel, const Attempt& /*attempt*/) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (roles.empty() || kernel.hint("x_lag") == 0) return;
+  if (roles.empty()) return;
+  // ptxas serialises the products if it runs short of registers.
+  constexpr int kHeadroom = 16;
   const int warps = kernel.schedule.warps, granted = roles.back()->as<RoleAttributes>().registers;
   const int spare =
       (granted ? granted : register_limit(warps + kernel.schedule.producer_warps)) - product_registers(kernel, warps);
   for (Op* loop : collect(roles.back()->region(), OpKind::For)) {
     const auto chain = find_chain(*loop);
-    const Range trips = Facts().range(loop->operand(1));
-    if (chain && chain->follower->operand(0)->layout.registers() <= spare && trips.high > 1)
-      Rotation(*loop, *chain, warps > kWarpgroupSize / kWarpSize && kernel.hint("x_turns") != 0).build();
+    if (chain && chain->follower->operand(0)->layout.registers() + kHeadroom <= spare) Rotation(*loop, *chain).build();
   }
   remove_dead_code(kernel.body);
 }

@@ -52,6 +52,9 @@ class Pipeline {
     builder = Builder(body.front());
     builder.location = copies_.front()->location;
     builder.create(OpKind::CopyWait, {}, {}, pending(stages_ - 2, copies_));
+    // Behind the start of a wgmma, the copies cost the tensor cores nothing.
+    const std::vector<Op*> waits = collect(body, OpKind::MmaWait);
+    if (!waits.empty() && waits.front()->parent() == &loop_) builder = Builder(waits.front());
     Value* refilled = builder.math(Math::Remainder, builder.math(Math::Add, stage, stages_ - 1), stages_);
     refilled->name = "refill";
     issue(builder, body.argument(0), builder.integer(Scalar::I32, stages_ - 1), refilled);

@@ -5,6 +5,7 @@
 
 #include "ir/clone.h"
 #include "ir/effects.h"
+#include "ir/facts.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/dead_code.h"
@@ -14,8 +15,6 @@ namespace tile2cu::transforms {
 namespace {
 
 constexpr const char* kClusterHint = "num_cta_in_cga";
-
-Op& grid_loop(const Op& role) { return *collect(role.region(), OpKind::For).front(); }
 
 /// The last block of an odd grid is its own partner.
 Value* partner_in(Op& grid) {
@@ -82,6 +81,20 @@ bool runs_in_step(const Op& load, const Op& grid, const Variation& variation) {
   return true;
 }
 
+/// TMA takes twice as long over a row that straddles two cache lines, which a product of two large tiles cannot afford.
+bool may_starve(const Kernel& kernel) {
+  constexpr int64_t kLineBytes = 128, kLargeStage = 32 * 1024;
+  Facts facts;
+  return llvm::any_of(collect(kernel.body, OpKind::TmaLoad), [&](const Op* load) {
+    const Access access = access_of(*load);
+    const Ring& ring = *buffer_of(access.shared).ring;
+    const Values& strides = load->as<AccessAttributes>().transfer.map->strides;
+    return enclosing_loop(*load) && !ring.read_by_threads && ring.bytes >= kLargeStage &&
+           ring.bytes > buffer_of(access.shared).tile_bytes() && !strides.empty() &&
+           facts.divisor(strides.front()) * access.element().bytes() < kLineBytes;
+  });
+}
+
 bool pair_loads(Op& grid) {
   const Variation variation(grid.region(), {grid.region().argument(0)});
   const std::vector<Op*> loads = collect(grid.region(), OpKind::TmaLoad);
@@ -107,15 +120,17 @@ bool pair_loads(Op& grid) {
 
 void pair_blocks(Kernel& kernel, const Attempt& attempt) {
   const auto hint = kernel.hint(kClusterHint);
-  if (hint.value_or(1) == 1 || !attempt.may_assume || !kernel.target().has_tma) return;
+  if (!attempt.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (*hint != 2 || roles.empty() || !kernel.schedule.persistent || !pair_loads(grid_loop(*roles.front()))) {
-    reject_hint(kernel, kClusterHint,
-                *hint != 2 ? "blocks are paired at most"
-                           : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
+  if (hint.value_or(2) != 2 || roles.empty() || !kernel.schedule.persistent ||
+      !pair_loads(grid_loop(roles.front()->region()))) {
+    if (hint)
+      reject_hint(kernel, kClusterHint,
+                  *hint != 2 ? "blocks are paired at most"
+                             : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
   } else {
     kernel.schedule.cluster = 2;
-    Op& grid = grid_loop(*roles.back());
+    Op& grid = grid_loop(roles.back()->region());
     Value* partner = partner_in(grid);
     Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);
     rank->name = "partner_rank";

@@ -14,12 +14,6 @@
 namespace tile2cu::transforms {
 namespace {
 
-bool communicates(const Kernel& kernel) {
-  return llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
-    return is_ordering(*op) || (op->result_count() && !op->result()->uses().empty());
-  });
-}
-
 /// Blocks that take turns in a fixed order finish together only if each has as much to do.
 bool has_even_work(const Kernel& kernel) {
   const Variation variation(kernel.body, llvm::map_to_vector(collect(kernel.body, OpKind::BlockId),
@@ -44,7 +38,7 @@ bool should_persist(Kernel& kernel, const Attempt& attempt) {
   if (attempt.use_workspace) return true;
   const auto hint = kernel.hint("persistent");
   if (!attempt.may_assume || hint == 0) return false;
-  if (!communicates(kernel)) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
+  if (!blocks_communicate(kernel)) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
   if (hint) reject_hint(kernel, "persistent", "blocks communicate through atomics");
   return false;
 }

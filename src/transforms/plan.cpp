@@ -96,7 +96,11 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
   const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
   // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
-  const int available = warps <= 8 ? 232 : (kRegisterFile / kWarpgroupSize - 40) / (warps / 4) / 8 * 8;
+  const int at_launch = register_limit(warps + 4);
+  const int available =
+      warps > 16 ? at_launch : std::min((at_launch * (warps / 4 + 1) - 40) / (warps / 4) / 8 * 8, 232);
+  // One instruction must fit the registers of the launch, with about 32 more for its operands.
+  if (shape[1] / column_groups / 2 + 32 > at_launch) return std::nullopt;
   if (shape[1] % (unit * column_groups) != 0 || shape[1] / column_groups > widest ||
       product_registers(kernel, warps) > available)
     return std::nullopt;

@@ -75,7 +75,7 @@ void hoist(Op& copy, llvm::ArrayRef<Op*> loops, Op& grid) {
 
 void keep_resident(Kernel& kernel, const Attempt& attempt) {
   if (!kernel.schedule.persistent || attempt.use_workspace) return;
-  Op& grid = *collect(kernel.body, OpKind::For).front();
+  Op& grid = grid_loop(kernel.body);
   Assumptions facts(kernel, attempt);
   // What stays in a pipeline needs two stages.
   int64_t room = shared_budget(kernel) - kBarrierBytes;

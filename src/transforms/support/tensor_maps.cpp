@@ -12,8 +12,10 @@ namespace {
 
 constexpr int64_t kMostDimensions = 5, kLongestBox = 256;
 constexpr int64_t kLongStride = int64_t{1} << 30;
-/// Stands in for an extent that no access reaches.
+/// The runtime keeps wider coordinates below this.
 constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);
+/// Stands for an extent that no `int` reaches.
+constexpr int64_t kUnbounded = INT64_MIN;
 
 /// The dimensions of the access, innermost in `buffer` first.
 llvm::SmallVector<int, 4> map_order(const Access& access, const Buffer& buffer) {
@@ -51,9 +53,10 @@ bool has_plain_bounds(const Dimension& dimension, Assumptions& facts) {
   const Value* extent = extent_for(dimension);
   if (!facts.is_known_at_launch(dimension.stride) || (extent && !facts.is_known_at_launch(extent))) return false;
   const Range stride = facts.range(dimension.stride), origin = facts.range(dimension.origin);
-  if (stride.high <= 0 || (!extent && origin.high >= kLongestExtent)) return false;
+  if (stride.high <= 0 || (!extent && origin.high >= kLongestExtent && dimension.origin->element() != Scalar::I32))
+    return false;
   if (dimension.first) return integer_of(dimension.first) == 0;
-  return dimension.extent || origin.low >= 0;
+  return dimension.extent || !dimension.origin || facts.require_natural(dimension.origin);
 }
 
 bool is_multiple_of(const Value* value, int64_t length) {
@@ -164,7 +167,8 @@ void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions
     Value* extent = extent_for(dimension);
     if (!map.extents.empty()) map.strides.push_back(facts.on_host(dimension.stride));
     map.extents.push_back(extent ? facts.on_host(extent)
-                                 : Builder(kernel.schedule.host, nullptr).integer(Scalar::I32, kLongestExtent));
+                                 : Builder(kernel.schedule.host, nullptr).integer(Scalar::I64, kUnbounded));
+    if (!extent) map.extents.back()->name = "kUnbounded";
   }
   auto& maps = kernel.schedule.maps;
   const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });

@@ -166,8 +166,6 @@ TILE2CU_WRAPPER void wgmma_wait() {
   emulator::wgmma_wait(Pending);
 }
 
-TILE2CU_WRAPPER void keep_order() {}
-
 // Tells the host compiler that the emulator may reach the array from here on.
 template <class T, int Size>
 TILE2CU_WRAPPER void pin(T (&registers)[Size]) {

@@ -20,7 +20,7 @@ struct TensorLayout {
   bool follows_rules() const {
     if (rank < 1 || rank > kMaxRank || base == nullptr || reinterpret_cast<uintptr_t>(base) % 16 != 0) return false;
     for (uint32_t i = 0; i < rank; ++i) {
-      if (extents[i] < 1 || extents[i] > kMaxCoordinate || box[i] < 1 || box[i] > 256) return false;
+      if (extents[i] < 1 || extents[i] > uint64_t{1} << 31 || box[i] < 1 || box[i] > 256) return false;
       if (i > 0 && (strides[i - 1] == 0 || strides[i - 1] % 16 != 0 || strides[i - 1] >> 40 != 0)) return false;
     }
     const uint32_t row_bytes = box[0] * element_bytes;

@@ -73,6 +73,7 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
 }  // namespace detail
 
 // Lists run from the innermost dimension outward, which is contiguous and has no stride; all count elements.
+// An extent of INT64_MIN has no end, for coordinates that fit an int.
 // Gives false, and no CUDA error, for a tensor that TMA cannot copy.
 template <class T>
 bool encode_tensor_map(TensorMap& map, const T* base, std::initializer_list<int64_t> extents,
@@ -86,7 +87,8 @@ bool encode_tensor_map(TensorMap& map, const T* base, std::initializer_list<int6
   layout.element_bytes = sizeof(T);
   layout.swizzle_bytes = swizzle_bytes;
   for (size_t i = 0; i < rank; ++i) {
-    layout.extents[i] = extents.begin()[i];
+    if (extents.begin()[i] > detail::kMaxCoordinate) return false;
+    layout.extents[i] = extents.begin()[i] == INT64_MIN ? uint64_t{1} << 31 : extents.begin()[i];
     if (__builtin_add_overflow(box.begin()[i], 0, &layout.box[i])) return false;
     if (i > 0 && __builtin_mul_overflow(strides.begin()[i - 1], sizeof(T), &layout.strides[i - 1])) return false;
   }

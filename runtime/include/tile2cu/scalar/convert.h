@@ -180,25 +180,4 @@ TILE2CU_SCALAR To convert(From value) {
   }
 }
 
-/// `N` floats to a 16-bit type, two with each instruction. ptxas would pair them itself, but may then move the
-/// instruction above the wait for a wgmma, and answer its own move by serialising the products.
-template <int N, class To>
-TILE2CU_SCALAR void convert_pairs(To* to, const float* from) {
-  static_assert(N % 2 == 0 && scalar::kIsOneOf<To, f16, bf16>);
-#if TILE2CU_SCALAR_PTX
-#pragma unroll
-  for (int i = 0; i < N; i += 2) {
-    std::uint32_t both;
-    if constexpr (scalar::kIsOneOf<To, f16>) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(from[i + 1]), "f"(from[i]));
-    } else {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(from[i + 1]), "f"(from[i]));
-    }
-    __builtin_memcpy(static_cast<void*>(to + i), &both, sizeof(both));
-  }
-#else
-  for (int i = 0; i < N; ++i) to[i] = runtime::convert<To>(from[i]);
-#endif
-}
-
 }  // namespace tile2cu::runtime

@@ -47,14 +47,12 @@ TILE2CU_WRAPPER void wgmma_fence() { TILE2CU_PTX_SM90A("wgmma.fence.sync.aligned
 TILE2CU_WRAPPER void wgmma_commit() { TILE2CU_PTX_SM90A("wgmma.commit_group.sync.aligned;" :: : "memory"); }
 
 // Returns when all but the `Pending` newest groups of products are done.
+// ptxas moves nothing across pmevent, which only counts for profilers. Otherwise it lifts the wait above arithmetic
+// that should overlap the products, or lifts a use above the wait and answers that by serialising them.
 template <int Pending>
 TILE2CU_WRAPPER void wgmma_wait() {
-  TILE2CU_PTX_SM90A("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+  TILE2CU_PTX_SM90A("pmevent 0;\nwgmma.wait_group.sync.aligned %0;\npmevent 0;" ::"n"(Pending) : "memory");
 }
-
-// Keeps ptxas from moving a later wait above the arithmetic that is meant to overlap the products. It schedules nothing
-// across this instruction, which only counts an event for profilers.
-TILE2CU_WRAPPER void keep_order() { asm volatile("pmevent 0;" ::: "memory"); }
 
 // Keeps the C++ compiler from moving accesses to these registers across a fence or a wait.
 template <class T, int Size>

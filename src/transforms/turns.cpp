@@ -1,0 +1,35 @@
+// Lets the warpgroups of a persistent kernel take turns at the tensor cores, where each block's products are one
+// unbroken run. One warpgroup's stores then overlap the next one's products.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/effects.h"
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+
+void take_turns(Kernel& kernel, const Attempt& /*attempt*/) {
+  const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
+  if (roles.empty() || !kernel.schedule.persistent || kernel.schedule.warps * kWarpSize <= kWarpgroupSize ||
+      kernel.hint("x_turns") == 0)
+    return;
+  Op& grid = grid_loop(roles.back()->region());
+  const std::vector<Op*> waits = collect(grid.region(), OpKind::MmaWait);
+  if (waits.size() != 1 || waits.front()->parent() != &grid || !waits.front()->previous()->is(OpKind::For)) return;
+  Op& run = *waits.front()->previous();
+  bool is_unbroken = true;
+  walk(run.region(),
+       [&](Op& op) { is_unbroken &= is_pure(op) || op.is(OpKind::Mma) || op.is(OpKind::For) || op.is(OpKind::Yield); });
+  if (!is_unbroken) return;
+
+  const auto add = [](Builder builder, TurnStep step) {
+    builder.location = nullptr;
+    builder.create(OpKind::Turn, {}, {}, step);
+  };
+  add(Builder(&grid), TurnStep::Start);
+  add(Builder(&run), TurnStep::Take);
+  add(Builder::after(&run), TurnStep::Pass);
+  add(Builder::after(&grid), TurnStep::End);
+}
+
+}  // namespace tile2cu::transforms
