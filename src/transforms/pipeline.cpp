@@ -23,6 +23,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"simplify", simplify},
     {"induction", close_inductions},
     {"accesses", recover_accesses},
+    {"parts", split_into_parts},
     {"resimplify", simplify},
     {"masks", drop_masks},
     {"plan", plan_warps},

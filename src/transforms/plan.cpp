@@ -76,18 +76,24 @@ Op* swap_if_short(const Kernel& kernel, Op* product) {
   return sum->op();
 }
 
-/// A sum that a loop carries transposed, only to turn it back for each product, is carried as the product has it.
+/// A sum that a loop carries transposed or reshaped, only to undo that for each product, is carried as the product has
+/// it.
 void carry_turned(Op& loop, unsigned index) {
   const Carried faces = carried(loop, index);
-  const Op* back = defined_by(faces.next_value(), OpKind::Permute);
-  if (!back || !defined_by(back->operand(0), OpKind::Mma) || faces.argument->uses().size() != 1) return;
+  const Op* back = faces.next_value()->op();
+  if (!back || !(back->is(OpKind::Permute) || back->is(OpKind::Reshape))) return;
+  if (!defined_by(back->operand(0), OpKind::Mma) || faces.argument->uses().size() != 1) return;
   const Op* forth = faces.argument->uses()[0].user;
-  if (!forth->is(OpKind::Permute)) return;
-  Value* turned = add_carried(loop, Builder(&loop).permute(faces.initial_value(), {1, 0}));
+  if (forth->kind != back->kind || forth->result()->type != back->operand(0)->type) return;
+  if (back->is(OpKind::Permute) && back->result()->type.rank() != 2) return;
+  const auto like = [](Builder builder, const Op* view, Value* tile) {
+    return view->is(OpKind::Permute) ? builder.permute(tile, {1, 0}) : builder.reshape(tile, view->result()->shape());
+  };
+  Value* turned = add_carried(loop, like(Builder(&loop), forth, faces.initial_value()));
   turned->name = faces.argument->name;
   forth->result()->replace_uses_with(turned);
   loop.region().yield()->add_operand(back->operand(0));
-  faces.result->replace_uses_with(Builder::after(&loop).permute(loop.results().back(), {1, 0}));
+  faces.result->replace_uses_with(like(Builder::after(&loop), back, loop.results().back()));
 }
 
 std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, int warps) {
