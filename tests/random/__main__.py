@@ -14,6 +14,7 @@ from tests.random.runner import INCLUDE, Batch, Fault, emulator_seed
 from tests.random.shrinker import shrink
 
 LINES_SHOWN = 8
+MAX_FAILURES = 10
 
 
 def seeds(text: str) -> Sequence[int]:
@@ -24,7 +25,7 @@ def seeds(text: str) -> Sequence[int]:
 
 def batches(options: argparse.Namespace) -> Iterator[list[Kernel]]:
     kernels = [generate(seed) for group in options.seeds for seed in group]
-    for _, group in groupby(sorted(kernels, key=Kernel.architectures), Kernel.architectures):
+    for _, group in groupby(sorted(kernels, key=Kernel.architectures, reverse=True), Kernel.architectures):
         alike = list(group)
         for first in range(0, len(alike), options.batch):
             yield alike[first : first + options.batch]
@@ -60,6 +61,9 @@ def check(tools: Tools, options: argparse.Namespace) -> int:
                 keep(tools, options.folder, fault)
             else:
                 report(fault)
+            if len(failed) == MAX_FAILURES:
+                print(f"Stopped after {MAX_FAILURES} failures")
+                return 1
         count += len(kernels)
         print(f"{count} kernels, {len(failed)} failed", flush=True)
     return int(bool(failed))

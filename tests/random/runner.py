@@ -12,6 +12,7 @@ from tests.random.program import ARCHITECTURES, Kernel, program
 
 INCLUDE = f"-I{Path(__file__).resolve().parent}"
 CHECKSUMS = re.compile(r"^(\w+) ([0-9a-f]+) ([0-9a-f]+)$", re.MULTILINE)
+WARNING = re.compile(r"^.*: warning: .*\n( +\d* \|.*\n)*", re.MULTILINE)
 SECONDS_A_KERNEL = 30
 
 
@@ -87,6 +88,7 @@ class Batch:
         source.write_text(program(kernels, for_reference="reference" in steps))
         for stage, run_step in steps.items():
             if (outcome := run_step()).status:
+                outcome.errors = WARNING.sub("", outcome.errors)
                 return outcome, stage
         return outcome, ""
 
