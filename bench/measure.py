@@ -16,7 +16,7 @@ from bench.harness.ceilings import measure_ceilings
 from bench.harness.selection import add_only_option, select
 from bench.peers.catalog import workloads
 from bench.peers.overhead import measure_overheads
-from bench.tile import contender, folder
+from bench.tile import contender, folder, nvcc_tile
 from bench.tile.launches import measure_launches
 from bench.tile.programs import OVERHEAD, PROGRAMS
 
@@ -33,6 +33,17 @@ def _parser() -> argparse.ArgumentParser:
     sides.add_argument("--no-peers", action="store_true", help="measure tile2cu alone")
     sides.add_argument("--no-tile2cu", action="store_true", help="measure the peers alone")
     return parser
+
+
+def _nvcc_tile(parent: Path, names: list[str]) -> tuple[list[folder.Candidate], dict[str, str]]:
+    """Return the candidates of NVIDIA's compiler, and its version or why it is skipped."""
+    candidates = nvcc_tile.link(parent, names)
+    if not candidates:
+        return [], {}
+    status = nvcc_tile.version(parent)
+    if reason := contender.why_unusable(candidates[0], workloads()[candidates[0].workload]):
+        return [], {nvcc_tile.NAME: f"{status} skipped ({reason})"}
+    return candidates, {nvcc_tile.NAME: status}
 
 
 def main() -> int:
@@ -60,12 +71,15 @@ def main() -> int:
     record(versions=device.describe())
     candidates = folder.build(options.folder, candidates)
     progress(f"compiled {len(candidates)} tile2cu candidates")
+    teams = {report.OURS: candidates}
     if not options.no_peers:
+        teams[nvcc_tile.NAME], version = _nvcc_tile(options.folder, names)
+        record(versions=figures["versions"] | version)
         runner.precompile(names)
         progress("compiled the peers")
     ceilings = measure_ceilings()
     record(ceilings=asdict(ceilings))
-    lineup = partial(contender.enter, candidates, options.no_peers)
+    lineup = partial(contender.enter, teams, options.no_peers)
     results = []
     for result in runner.measure_all(names, lineup, ceilings):
         results.append(asdict(result))

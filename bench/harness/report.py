@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 OURS = "tile2cu"
+_COMPILERS = ("triton", "nvcc-tile")
 Figures = dict[str, Any]
 
 
@@ -25,8 +26,8 @@ def _row(workload: Figures) -> str:
     columns = [
         workload["name"],
         f"{_microseconds(light)} {bound}",
-        ", ".join(f"{name} {times[name]}" for name in peers if not name.startswith("triton")),
-        ", ".join(f"{name} {times[name]}" for name in peers if name.startswith("triton")),
+        ", ".join(f"{name} {times[name]}" for name in peers if not name.startswith(_COMPILERS)),
+        ", ".join(f"{name} {times[name]}" for name in peers if name.startswith(_COMPILERS)),
         times.get(OURS, ""),
         f"{min(peer_times) / medians[OURS]:.2f}" if peer_times and OURS in medians else "",
     ]
@@ -68,7 +69,7 @@ def summary(figures: Figures) -> str:
         f"fp32 FMA {ceilings['fp32_rate'] / 1e12:.1f} TFLOP/s, "
         f"timer floor {ceilings['timer_floor_us']:.1f} µs.",
         "",
-        "| workload | speed of light, µs | libraries, µs | Triton, µs | tile2cu, µs "
+        "| workload | speed of light, µs | libraries, µs | compilers, µs | tile2cu, µs "
         "| best peer / tile2cu |",
         "| --- | --- | --- | --- | --- | --- |",
         *map(_row, figures.get("workloads", [])),

@@ -1,7 +1,7 @@
 // out = softmax(q * k^T / sqrt(HEAD_SIZE)) * v for each head, in one pass over the keys.
 // All four arrays are [HEADS, LENGTH, HEAD_SIZE] in bf16.
 #include <cuda_bf16.h>
-#include <tile2cu/tile.h>
+#include <cuda_tile.h>
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from bench.harness.config import Config
-from bench.harness.report import OURS
-from bench.harness.tuning import DeviceLoss, Tuned
+from bench.harness.tuning import DeviceLoss, Tuned, summarise_error
 from bench.harness.workload import Workload, new_output, poisoned_outputs
 from bench.tile.folder import Candidate
 from bench.tile.programs import PROGRAMS
@@ -44,23 +43,24 @@ def launch(candidate: Candidate, *inputs: Tensor | tuple[float, ...]) -> Tensor:
     return out
 
 
-def _wait(config: Config) -> None:
+def _wait(culprit: str) -> None:
     """Wait for the device, and blame this configuration for a fault or a hang."""
     deadline = time.monotonic() + HANG_LIMIT_S
     try:
         while not torch.cuda.current_stream().query():
             if time.monotonic() > deadline:
-                raise DeviceLoss(f"{OURS} {config} still runs after {HANG_LIMIT_S} s")
+                raise DeviceLoss(f"{culprit} still runs after {HANG_LIMIT_S} s")
             time.sleep(0.001)
     except RuntimeError as error:
-        raise DeviceLoss(f"{OURS} {config}: {error}") from error
+        raise DeviceLoss(f"{culprit}: {error}") from error
 
 
 class TileContender(Tuned):
     """Holds every candidate against the reference: the compiler is under test, not only timed."""
 
-    def __init__(self, workload: Workload, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, name: str, workload: Workload, candidates: Sequence[Candidate]) -> None:
         super().__init__(self._launch, [candidate.config for candidate in candidates])
+        self._name = name
         self._workload = workload
         self._by_config = {str(candidate.config): candidate for candidate in candidates}
         self._expected: Any = None
@@ -74,15 +74,28 @@ class TileContender(Tuned):
             torch.cuda.synchronize()
         with poisoned_outputs():
             out = self._launch(*inputs, **config)
-        _wait(config)
+        _wait(f"{self._name} {config}")
         error, tolerance = self._workload.error(out, self._expected), self._workload.tolerance
         if not error <= tolerance:  # NaN fails too.
             raise ValueError(f"wrong result: error {error:.2e} above {tolerance:.0e}")
 
 
-def enter(candidates: Sequence[Candidate], alone: bool, workload: Workload) -> Workload:
-    """Return the workload with tile2cu among its contenders, or as the only one."""
+def why_unusable(candidate: Candidate, workload: Workload) -> str | None:
+    """Return why the candidate cannot be loaded and launched here, or None if it can."""
+    try:
+        launch(candidate, *workload.make_inputs())
+    except (OSError, RuntimeError) as error:
+        return summarise_error(error)
+    _wait(f"{candidate.workload} {candidate.config}")
+    torch.cuda.empty_cache()
+    return None
+
+
+def enter(teams: Mapping[str, Sequence[Candidate]], alone: bool, workload: Workload) -> Workload:
+    """Return the workload with these compilers among its contenders, or as the only ones."""
     if alone:
         workload = replace(workload, contenders={})
-    own = [candidate for candidate in candidates if candidate.workload == workload.name]
-    return workload.with_contender(OURS, TileContender(workload, own)) if own else workload
+    for name, candidates in teams.items():
+        if own := [candidate for candidate in candidates if candidate.workload == workload.name]:
+            workload = workload.with_contender(name, TileContender(name, workload, own))
+    return workload

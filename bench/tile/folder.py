@@ -56,11 +56,8 @@ def _translate(tile2cu: Path, folder: Path, candidate: Candidate) -> Candidate:
     return candidate
 
 
-def translate(
-    tile2cu: Path, folder: Path, workloads: Sequence[str], limit: int | None, jobs: int
-) -> list[Candidate]:
-    """Replace the headers and these workloads in `folder`, with `limit` candidates each."""
-    shutil.copytree(ROOT / "runtime" / "include", folder / "include", dirs_exist_ok=True)
+def plan(folder: Path, workloads: Sequence[str], limit: int | None) -> list[Candidate]:
+    """Give each workload an empty subfolder, and return its first `limit` candidates."""
     planned = []
     for name in workloads:
         subfolder = _list_file(folder, name).parent
@@ -68,12 +65,31 @@ def translate(
         subfolder.mkdir()
         for index, config in enumerate(PROGRAMS[name].candidates[:limit]):
             planned.append(Candidate(name, index, config, PROGRAMS[name].macros(config)))
-    with ThreadPoolExecutor(jobs) as pool:
-        done = list(pool.map(lambda candidate: _translate(tile2cu, folder, candidate), planned))
+    return planned
+
+
+def write_lists(folder: Path, workloads: Sequence[str], done: Sequence[Candidate]) -> None:
+    """Store the candidates for `read`."""
     for name in workloads:
         listed = [asdict(candidate) for candidate in done if candidate.workload == name]
         _list_file(folder, name).write_text(json.dumps(listed, indent=1) + "\n")
+
+
+def translate(
+    tile2cu: Path, folder: Path, workloads: Sequence[str], limit: int | None, jobs: int
+) -> list[Candidate]:
+    """Replace the headers and these workloads in `folder`, with `limit` candidates each."""
+    shutil.copytree(ROOT / "runtime" / "include", folder / "include", dirs_exist_ok=True)
+    planned = plan(folder, workloads, limit)
+    with ThreadPoolExecutor(jobs) as pool:
+        done = list(pool.map(lambda candidate: _translate(tile2cu, folder, candidate), planned))
+    write_lists(folder, workloads, done)
     return done
+
+
+def holds(folder: Path, workload: str) -> bool:
+    """Return whether the folder lists candidates for this workload."""
+    return _list_file(folder, workload).is_file()
 
 
 def read(folder: Path, workloads: Sequence[str]) -> list[Candidate]:
