@@ -25,7 +25,9 @@ def seeds(text: str) -> Sequence[int]:
 
 def batches(options: argparse.Namespace) -> Iterator[list[Kernel]]:
     kernels = [generate(seed) for group in options.seeds for seed in group]
-    for _, group in groupby(sorted(kernels, key=Kernel.architectures, reverse=True), Kernel.architectures):
+    for _, group in groupby(
+        sorted(kernels, key=Kernel.architectures, reverse=True), Kernel.architectures
+    ):
         alike = list(group)
         for first in range(0, len(alike), options.batch):
             yield alike[first : first + options.batch]

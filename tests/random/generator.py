@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.random import values as v
 from tests.random.builder import SOURCES, STEPS, Builder, Style
+from tests.random.features.attention import attend
 from tests.random.features.convolutions import convolve
 from tests.random.features.hints import kernel_hints
 from tests.random.features.memory import loaded, store_unused
@@ -63,7 +64,7 @@ def generate(seed: int) -> Kernel:
     if generator.random() < 0.25:
         _favour_tensor_cores(builder.style)
         builder.add_steps(generator.choice([0, 0, 1]))
-        generator.choice([contract] * 4 + [contract_repeatedly, convolve])(builder)
+        generator.choice([contract] * 4 + [contract_repeatedly, convolve, attend])(builder)
         builder.add_steps(generator.randint(0, 2))
     else:
         builder.add_steps(generator.randint(1, 6))

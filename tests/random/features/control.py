@@ -10,7 +10,7 @@ from tests.random.features.hints import loop_hint
 from tests.random.features.memory import store_to_new_array, store_unused
 from tests.random.features.reductions import sum_range, summable
 from tests.random.tensors import coordinates
-from tests.random.values import BIT, I32, Range, Value, constant, fitted, tile_type
+from tests.random.values import BIT, I32, ZERO, Range, Value, constant, fitted, tile_type
 
 MAX_DEPTH = 3
 MAX_TRIPS = 16
@@ -59,6 +59,8 @@ def loop(b: Builder, most: int) -> Iterator[Value]:
     if b.chance(0.25):
         less = b.index(3)
         end = Value(f"{end} - {less}", I32, None, end.range.plus(less.range.negated()))
+    elif b.chance(0.1):
+        end = Value(f"ct::min({b.pick(b.block_ids)} + 1, {end})", I32, None, end.range.joined(ZERO))
     name = b.name("j")
     counter = Value(name, I32, None, Range(0, max(end.range.high - 1, first.range.high)))
     steps = f", {b.pick([constant, b.parameter])(stride)}" if stride > 1 else ""

@@ -8,7 +8,7 @@ KERNEL_HINTS = {
     "stages": (1, 2, 3, 5),
     "warp_specialize": ("true", "false"),
     "persistent": ("true", "true", "false"),
-    "num_cta_in_cga": (1,),
+    "num_cta_in_cga": (1, 2, 2, 2, 4),
 }
 
 
