@@ -43,9 +43,7 @@ bool add_sources(const Value* value, const Block& body, OpSet& ops) {
 std::optional<Chain> find_chain(Op& loop) {
   const Block& body = loop.region();
   const std::vector<Op*> products = collect(body, OpKind::Mma);
-  const auto is_wgmma = [&](const Op* op) {
-    return op->parent() == &loop && op->as<Product>().unit == MmaUnit::Warpgroup;
-  };
+  const auto is_wgmma = [&](const Op* op) { return op->parent() == &loop && op->next()->is(OpKind::MmaWait); };
   if (products.size() != 2 || !llvm::all_of(products, is_wgmma) || integer_of(loop.operand(2)) != 1)
     return std::nullopt;
   Chain chain{products[0], products[1]};

@@ -78,7 +78,8 @@ void use_ring(const Group& group, Ring& ring) {
       const bool is_asynchronous = user->is(OpKind::Mma) && user->as<Product>().unit == MmaUnit::Warpgroup;
       ring.read_by_threads |=
           !is_asynchronous || (!user->as<Product>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer);
-      Op* done = (is_asynchronous ? user->next() : user)->ancestor_in(load->block());
+      // A wgmma reads until its wait, which is its only use but not always next to it.
+      Op* done = (is_asynchronous ? user->result()->uses().front().user : user)->ancestor_in(load->block());
       if (last_reader->is_before(*done)) last_reader = done;
     }
   }
