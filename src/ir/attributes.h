@@ -121,6 +121,8 @@ struct LoopHints {
   std::optional<int> unroll;
   /// Its iterations are blocks of the logical grid, which are not ordered with one another.
   bool walks_grid = false;
+  /// Its iterations are bands of the same tiles, so no two of them store to one address.
+  bool walks_parts = false;
 };
 
 /// These three are in the order of the language header's enumerations.

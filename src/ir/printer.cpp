@@ -40,7 +40,7 @@ struct AttributePrinter {
   }
   std::string operator()(const LoopHints& hints) const {
     return cat(hints.stages ? cat(" stages=", *hints.stages) : "", hints.unroll ? cat(" unroll=", *hints.unroll) : "",
-               hints.walks_grid ? " walks_grid" : "");
+               hints.walks_grid ? " walks_grid" : "", hints.walks_parts ? " walks_parts" : "");
   }
   std::string operator()(const AccessAttributes& access) const {
     const Transfer& transfer = access.transfer;

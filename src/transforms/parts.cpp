@@ -55,6 +55,7 @@ class Cut {
     Builder builder(range_.front());
     const auto number = [&](int64_t value) { return builder.integer(Scalar::I32, value); };
     Op* loop = builder.counted_loop(number(0), number(parts), number(1));
+    loop->as<LoopHints>().walks_parts = true;
     Value* part = loop->region().argument(0);
     part->name = "part";
     Op* yield = Builder(loop->region(), nullptr).yield();

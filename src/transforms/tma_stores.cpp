@@ -15,11 +15,17 @@ namespace {
 /// More would take a stage from the pipeline.
 constexpr int64_t kMostBytes = 32 * 1024;
 
+bool may_overwrite_itself(const Op& store) {
+  const Op* loop = enclosing_loop(store);
+  return loop && (!loop->is(OpKind::For) || !loop->as<LoopHints>().walks_parts || enclosing_loop(*loop));
+}
+
 /// Nothing waits for a TMA store to land, and ordinary writes are not ordered with it. Earlier reads are over by the
 /// barrier before it.
 bool may_land_late(const Kernel& kernel, Op& store) {
   return llvm::none_of(conflicts_in(kernel, kernel.body, store), [&](Op* other) {
-    return may_precede(store, *other) || (other != &store && (writes_global(*other) || is_ordering(*other)));
+    if (other == &store) return may_overwrite_itself(store);
+    return may_precede(store, *other) || writes_global(*other) || is_ordering(*other);
   });
 }
 
