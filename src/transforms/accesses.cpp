@@ -179,6 +179,18 @@ void name_lengths(const Kernel& kernel, Op& op) {
   }
 }
 
+/// An access without a mask must lie inside, but programs written for NVIDIA's compiler count on its being cut off all
+/// the same. That costs little where a constant length shows that the last tile overhangs.
+void bound_overhang(Op& op) {
+  Access access = access_of(op);
+  for (Dimension& dimension : access.dimensions) {
+    const auto extent = dimension.axis >= 0 && dimension.extent ? integer_of(dimension.extent) : std::nullopt;
+    if (!dimension.end && extent && *extent % op.as<AccessAttributes>().shape[dimension.axis] != 0)
+      dimension.end = dimension.extent;
+  }
+  set_access(op, access);
+}
+
 /// Of a matrix whose strides are all arguments, the last is mostly 1.
 void assume_unit_stride(Op& op, Assumptions& facts) {
   Access access = access_of(op);
@@ -205,6 +217,7 @@ void recover_accesses(Kernel& kernel, const Attempt& attempt) {
     for (const Dimension& dimension : access_of(op).dimensions) {
       for (Value* length : {dimension.extent, dimension.stride}) assume_natural(length, facts);
     }
+    bound_overhang(op);
     assume_unit_stride(op, facts);
     name_lengths(kernel, op);
   });

@@ -11,8 +11,8 @@ __tile_global__ void race(int* data) {
   ct::store(data + offsets, offsets + int(ct::bid().x));  // race: data race on global memory
 }
 
-__tile_global__ void overrun(int* data) {
-  ct::partition_view tiles{ct::tensor_span{data, ct::extents{1500}}, ct::shape<1024>{}};
+__tile_global__ void overrun(int* data, int length) {
+  ct::partition_view tiles{ct::tensor_span{data, ct::extents{length}}, ct::shape<1024>{}};
   const auto values = tiles.load(ct::bid().x);  // overrun: out-of-bounds read
   tiles.store_masked(values + 1, ct::bid().x);
 }
@@ -36,7 +36,7 @@ int main(int count, char** words) {
   int* data = nullptr;
   cudaMalloc(reinterpret_cast<void**>(&data), 1500 * sizeof(int));
   if (name == "race") race<<<2, 1>>>(data);
-  if (name == "overrun") overrun<<<2, 1>>>(data);
+  if (name == "overrun") overrun<<<2, 1>>>(data, 1500);
   if (name == "misaligned") misaligned<<<2, 1>>>(data);
   if (name == "deadlock") deadlock<<<2, 1>>>(data);
   return cudaDeviceSynchronize() != cudaSuccess;
