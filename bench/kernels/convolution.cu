@@ -7,7 +7,7 @@ namespace tx = tile2cu;
 
 // A block makes TH x TW pixels of TN filters, from TC channels at a time.
 template <int TH, int TW, int TC, int TN>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, num_cta_in_cga = CLUSTER, x_turns = TURNS)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, num_cta_in_cga = CLUSTER)]]
 __tile_global__ void convolution(const __half* __restrict__ image, const __half* __restrict__ filters,
                                  __half* __restrict__ out) {
   constexpr ct::shape<SIDE, SIDE, CHANNELS> kSize;

@@ -17,7 +17,7 @@ __tile__ auto band(const __half* filters, int dy, int first) {
 }
 
 template <int TH, int TW>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, x_turns = TURNS)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES)]]
 __tile_global__ void convolution(const __half* __restrict__ image, const __half* __restrict__ filters,
                                  __half* __restrict__ out) {
   constexpr ct::shape<SIDE, kCells, kCell> kSize;

@@ -41,14 +41,13 @@ _LARGE = configs(
     (128, 256, 64, 8, 4, True, 16, 1),
     (128, 256, 64, 8, 4, True, 16, 2),
 )
-# Narrower tiles fill the last wave of a matrix that 256 does not divide.
-_RAGGED = [c | {"l2p": l} for l in (2, 0, 3) for c in configs(
+# Narrower tiles fill the last wave, and pairs of blocks share rows that straddle cache lines.
+_RAGGED = configs(
     _MATMUL_KEYS,
-    (128, 208, 64, 8, 4, True, 16, 2),
     (256, 128, 64, 8, 4, True, 16, 2),
     (256, 128, 64, 8, 4, True, 8, 2),
-    (256, 208 // 2, 64, 8, 4, True, 10, 2),
-)]
+    (128, 208, 64, 8, 4, True, 16, 2),
+)
 _SMALL = configs(
     _MATMUL_KEYS,
     (64, 128, 64, 4, 6, False, 8, 1),
@@ -61,17 +60,16 @@ _SKINNY = configs(
 )
 _AMPERE = configs(
     _MATMUL_KEYS,
-    (128, 256, 64, 8, 3, False, 8, 1),
-    (128, 128, 64, 4, 3, False, 8, 1),
     (128, 128, 32, 4, 4, False, 8, 1),
+    (128, 256, 64, 8, 3, False, 8, 1),
 )
 _FP8 = [config | {"tile_k": 128} for config in _LARGE]
 _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"
-_STENCIL = configs(_IMAGE_KEYS, (32, 128, 4), (16, 128, 4), (32, 128, 8), (24, 128, 4))
+_STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
-_CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster turns"
-_NARROW = configs("tile_h tile_w warps stages turns", (4, 64, 4, 3, 0), (4, 64, 4, 2, 0), (8, 64, 8, 2, 0), (8, 64, 8, 2, 1), (6, 64, 4, 2, 0))
+_CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
+_NARROW = configs("tile_h tile_w warps stages", (8, 64, 8, 2), (4, 64, 4, 3), (6, 64, 4, 2))
 
 
 def _matmul(m: int, n: int, k: int, candidates: list[Config], **choices: object) -> Program:
@@ -184,14 +182,16 @@ PROGRAMS = {
         {"side": 8192},
         (8192, 8192),
         "float32",
-        configs(_IMAGE_KEYS, (16, 64, 4), (32, 64, 4), (16, 128, 4), (32, 128, 8), (8, 64, 2)),
+        configs(_IMAGE_KEYS, (32, 64, 4), (16, 128, 4), (8, 64, 2), (16, 32, 1)),
     ),
     "conv3x3_c8_2048": _convolution(2048, 8),
     "conv3x3_c16_2048": _convolution(2048, 16),
-    "conv3x3_c32_2048": _convolution(2048, 32, (4, 64, 32, 4, 2, 1, 0), (8, 64, 32, 8, 2, 1, 1), (8, 64, 32, 8, 2, 1, 0)),
-    "conv3x3_c64_1024": _convolution(1024, 64, (4, 64, 64, 8, 2, 1, 1), (4, 64, 64, 16, 2, 1, 0), (4, 64, 64, 16, 2, 1, 1), (2, 64, 64, 8, 3, 1, 1), (3, 64, 64, 12, 3, 1, 1)),
-    "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1, 1), (4, 64, 128, 8, 4, 2, 1)),
-    "conv3x3_c256_512": _convolution(512, 256, (4, 64, 128, 8, 4, 1, 1), (2, 64, 256, 8, 3, 2, 1)),
+    "conv3x3_c32_2048": _convolution(2048, 32, (8, 64, 32, 8, 2, 1), (4, 64, 32, 4, 2, 1)),
+    "conv3x3_c64_1024": _convolution(
+        1024, 64, (4, 64, 64, 16, 2, 1), (3, 64, 64, 12, 3, 1), (4, 64, 64, 8, 2, 1)
+    ),
+    "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2)),
+    "conv3x3_c256_512": _convolution(512, 256, (2, 64, 256, 8, 3, 2), (4, 64, 128, 8, 4, 1)),
     "matmul_1024x1024x1024": _matmul(1024, 1024, 1024, _SMALL),
     "matmul_4096x4096x4096": _matmul(4096, 4096, 4096, _LARGE),
     "matmul_8192x8192x8192": _matmul(8192, 8192, 8192, _LARGE),
@@ -209,5 +209,5 @@ PROGRAMS = {
     OVERHEAD: Program("launches", {}, (), "bfloat16", [{}]),
     "attention_d128": _attention(128, False, (128, 128, 8, 2), (128, 160, 8, 2)),
     "attention_d128_causal": _attention(128, True, (128, 128, 8, 2), (128, 64, 8, 3)),
-    "attention_d64": _attention(64, False, (192, 128, 12, 3), (128, 192, 8, 2), (128, 256, 8, 2)),
+    "attention_d64": _attention(64, False, (192, 128, 12, 3), (192, 128, 12, 2)),
 }

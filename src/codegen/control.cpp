@@ -194,7 +194,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::ProxyFence:
       return out.line("fence_async_proxy();");
     default:
-      return write_pure(frame, op);
+      return is_row_division(op) ? write_row_division(frame, op) : write_pure(frame, op);
   }
 }
 

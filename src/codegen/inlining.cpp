@@ -9,6 +9,15 @@ namespace tile2cu::codegen {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
+bool is_row_division(const Op& op) {
+  constexpr int64_t kFewest = 16;
+  if (!op.is(Math::Div) || !op.as<Arithmetic>().has_default_modes()) return false;
+  const Value& result = *op.result();
+  return result.element() == Scalar::F32 && result.layout.registers() >= kFewest &&
+         op.operand(1)->type.size() * kFewest <= result.type.size() &&
+         band_row_axis(result.layout, result.type.rank() - 1) >= 0;
+}
+
 Inlining::Inlining(const Block& body) {
   walk(body, [&](Op& op) {
     if (is_pure(op)) {
@@ -41,7 +50,7 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
-  if (op.is(OpKind::Gather)) return false;
+  if (op.is(OpKind::Gather) || is_row_division(op)) return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
   if (!value->name.empty() || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;

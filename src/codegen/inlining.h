@@ -8,6 +8,9 @@
 
 namespace tile2cu::codegen {
 
+/// Whether `op` divides a product's float sums, exactly, by fewer numbers than there are sums.
+bool is_row_division(const ir::Op& op);
+
 class Inlining {
  public:
   explicit Inlining(const ir::Block& body);

@@ -40,10 +40,12 @@ void write_shared_transfer(Frame& frame, const Op& op) {
       const Expr address = place.call("at"),
                  inside = transfer.reads_padding ? Expr() : Frame::is_inside(transfer.layout, shared->shape(), at);
       const std::string width = cat("<", transfer.vector, ">");
-      if (transfer.is_shifted) {
+      if (const int64_t step = transfer.shifted_step) {
         const Index shift = frame.place(shared, Coordinates(at.size())).column;
-        const Frame::Place aligned{place.tile, place.row, at[transfer.axis]};
-        return out.line(call("load_shifted" + width, {registers.address(r), aligned.call("at"), shift.print()}), ";");
+        const Frame::Place aligned{place.tile, place.row, at[transfer.axis] * step};
+        return out.line(call(cat("load_shifted<", transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
+                             {registers.address(r), aligned.call("at"), shift.print()}),
+                        ";");
       }
       if (reads && !inside.empty())
         return out.line(

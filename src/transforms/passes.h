@@ -17,10 +17,12 @@ struct Attempt {
 };
 
 void simplify(Kernel& kernel, const Attempt& attempt);
+void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt);
 void close_inductions(Kernel& kernel, const Attempt& attempt);
 void recover_accesses(Kernel& kernel, const Attempt& attempt);
 void split_into_parts(Kernel& kernel, const Attempt& attempt);
 void drop_masks(Kernel& kernel, const Attempt& attempt);
+void merge_channels(Kernel& kernel, const Attempt& attempt);
 void plan_warps(Kernel& kernel, const Attempt& attempt);
 void balance_blocks(Kernel& kernel, const Attempt& attempt);
 void lighten_product_loops(Kernel& kernel, const Attempt& attempt);

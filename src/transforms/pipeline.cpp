@@ -21,11 +21,13 @@ struct Pass {
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"simplify", simplify},
+    {"unrolling", unroll_tile_arrays},
     {"induction", close_inductions},
     {"accesses", recover_accesses},
     {"parts", split_into_parts},
     {"resimplify", simplify},
     {"masks", drop_masks},
+    {"channels", merge_channels},
     {"plan", plan_warps},
     {"balance", balance_blocks},
     {"product-loops", lighten_product_loops},

@@ -147,10 +147,10 @@ int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
   return warps;
 }
 
-/// Four warps, more if threads would hold over 32 elements each, fewer if they would have nothing to vectorise.
+/// Four warps, more if threads would hold over 40 elements each, fewer if they would have nothing to vectorise.
 int warps_for_tiles(int64_t largest) {
   int warps = 4;
-  while (warps < kMostWarps && largest > 32 * kWarpSize * warps) warps *= 2;
+  while (warps < kMostWarps && largest > 40 * kWarpSize * warps) warps *= 2;
   while (warps > 1 && largest < 4 * kWarpSize * warps) warps /= 2;
   return warps;
 }

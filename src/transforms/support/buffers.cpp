@@ -48,8 +48,10 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const Values offsets = offsets_along(slot_of(shared)->result(), buffer.column_axis(), shared);
   int64_t aligned = transfer.vector;
   for (const Value* offset : offsets) aligned = std::min(aligned, Facts().divisor(offset));
-  transfer.is_shifted = aligned < transfer.vector && reads && is_halo && llvm::all_of(offsets, is_static);
-  if (!transfer.is_shifted) transfer.vector = aligned;
+  const bool may_shift = reads && is_halo && columns.step <= kLongestStep && llvm::all_of(offsets, is_static);
+  if (columns.step > 1) aligned = 1;
+  transfer.shifted_step = may_shift && aligned < transfer.vector ? columns.step : 0;
+  if (!transfer.shifted_step) transfer.vector = aligned;
   transfer.reads_padding = reads && is_halo && overrun(shared, layout) > 0;
   return transfer;
 }

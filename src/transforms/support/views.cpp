@@ -89,12 +89,12 @@ Columns columns_of(const Value* shared) {
   Columns columns = columns_of(op.operand(0));
   const Shape &from = op.operand(0)->shape(), &to = shared->shape();
   if (regroups(op)) {
-    const bool is_last = columns.axis == static_cast<int>(from.size()) - 1;
+    const bool is_last = columns.axis == static_cast<int>(from.size()) - 1 && columns.step == 1;
     return {is_last ? static_cast<int>(to.size()) - 1 : -1, std::gcd(columns.piece, std::gcd(from.back(), to.back())),
             false};
   }
-  if (columns.axis >= 0 && op.is(OpKind::Window) && (op.as<Steps>().steps[columns.axis] != 1 || !columns.is_box))
-    columns.axis = -1;
+  if (op.is(OpKind::Window) && !columns.is_box) columns.axis = -1;
+  if (op.is(OpKind::Window) && columns.axis >= 0) columns.step *= op.as<Steps>().steps[columns.axis];
   columns.axis = axis_after(op, columns.axis);
   return columns;
 }

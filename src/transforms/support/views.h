@@ -23,6 +23,8 @@ struct Columns {
   int64_t piece = 1;
   /// No reshape has merged or split axes.
   bool is_box = true;
+  /// The columns from one element to the next.
+  int64_t step = 1;
 };
 Columns columns_of(const Value* shared);
 

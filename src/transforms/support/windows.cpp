@@ -83,7 +83,7 @@ bool is_halo(const Value* tile) {
   return !tile->uses().empty() && llvm::all_of(tile->uses(), [](const Use& use) {
     const Op& user = *use.user;
     if (user.is(OpKind::Yield)) return user.parent()->is(OpKind::If) && is_halo(user.parent()->result(use.index));
-    return is_shifted_window(user) || (is_view(user) && is_halo(user.result()));
+    return is_shifted_window(user) || ((is_view(user) || user.is(Math::Convert)) && is_halo(user.result()));
   });
 }
 
@@ -123,8 +123,9 @@ Layout window_layout(const Op& window, int warps) {
   int64_t run =
       std::min({kVectorBytes / window.result()->element().bytes(), kLongestRun, fair_share(product(shape), warps),
                 static_cast<int64_t>(llvm::bit_ceil<uint64_t>(shape[axis]))});
-  if (!is_static(offset)) run = std::min(run, Facts().divisor(offset));
-  if (window.as<Steps>().steps[axis] != 1) run = 1;
+  const int64_t step = window.as<Steps>().steps[axis];
+  if (!is_static(offset)) run = std::min(run, step == 1 ? Facts().divisor(offset) : 1);
+  if (step > kLongestStep) run = 1;
   shape[axis] = static_cast<int64_t>(llvm::alignTo(shape[axis], run));
 
   auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));

@@ -6,6 +6,9 @@
 
 namespace tile2cu::transforms {
 
+/// A window with longer steps would use too little of the vectors that it reads.
+constexpr int64_t kLongestStep = 4;
+
 /// Whether `op` is a window that may overlap its neighbours, not one of a tile's equal parts.
 bool is_shifted_window(const Op& op);
 /// Whether only shifted windows read the tile, so that it needs no registers.

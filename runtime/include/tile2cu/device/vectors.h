@@ -32,15 +32,17 @@ TILE2CU_WRAPPER void load_if(T* registers, const std::type_identity_t<T>* from, 
   detail::load_vector_if<N * sizeof(T)>(registers, from, inside);
 }
 
-// The N elements from `aligned + shift`, out of whole vectors. For a shift that is a constant once loops are unrolled:
-// then equal vectors of neighbouring calls are read once.
-template <int N, class T>
+// The N elements from `aligned + shift`, `Step` apart, out of whole vectors. For a shift that is a constant once loops
+// are unrolled: then equal vectors of neighbouring calls are read once.
+template <int N, int Step = 1, class T>
 TILE2CU_WRAPPER void load_shifted(T* registers, const std::type_identity_t<T>* aligned, int shift) {
-  T low[N], high[N];
-  load<N>(low, aligned + shift / N * N);
-  load<N>(high, aligned + (shift + N - 1) / N * N);
+  T vectors[(Step + 1) * N];
   TILE2CU_UNROLLED
-  for (int i = 0; i < N; ++i) registers[i] = shift % N + i < N ? low[(shift + i) % N] : high[(shift + i) % N];
+  for (int first = 0; first <= Step * N; first += N) {
+    if (first <= shift % N + (N - 1) * Step) load<N>(vectors + first, aligned + shift / N * N + first);
+  }
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; ++i) registers[i] = vectors[shift % N + i * Step];
 }
 
 // The first `count` elements, then `pad`. The count may be negative or above N.

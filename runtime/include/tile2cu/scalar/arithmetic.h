@@ -197,4 +197,16 @@ TILE2CU_SCALAR T abs(T x) {
   }
 }
 
+/// Whether `divide_moderate` can take these: nothing in it then overflows or loses bits below the smallest float.
+TILE2CU_SCALAR bool are_moderate(float a, float b) {
+  const auto is_moderate = [](float x) { return (::fabsf(x) >= 0x1p-60F) & (::fabsf(x) <= 0x1p60F); };
+  return is_moderate(b) & (is_moderate(a) | (a == 0));
+}
+
+/// `a / b`, correctly rounded, from a reciprocal that divisions by the same `b` share.
+TILE2CU_SCALAR float divide_moderate(float a, float b) {
+  const float reciprocal = 1.0F / b, estimate = a * reciprocal;
+  return ::copysignf(::fmaf(::fmaf(-b, estimate, a), reciprocal, estimate), estimate);
+}
+
 }  // namespace tile2cu::runtime

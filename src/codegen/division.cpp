@@ -1,0 +1,30 @@
+// The division of an accumulator by a number for each row. An ordinary division branches on its operands, which a
+// product kernel has too few warps to hide, so all are checked at once.
+#include "codegen/statements.h"
+
+namespace tile2cu::codegen {
+
+void write_row_division(Frame& frame, const Op& op) {
+  const Variable target = frame.declare(op.result());
+  const auto for_each = [&](llvm::function_ref<void(const Expr&, const Expr&, const Expr&)> write) {
+    frame.repeat("r", target.size, 1, [&](const Index& r) {
+      const Coordinates at = frame.coordinates(op.result()->layout, r);
+      const Expr dividend = frame.element(op.operand(0), at);
+      write(target[r], dividend, frame.element(op.operand(1), at));
+    });
+  };
+  Writer& out = frame.out;
+  const std::string is_moderate = out.name("is_moderate");
+  out.line("bool ", is_moderate, " = true;");
+  for_each([&](const Expr& /*quotient*/, const Expr& a, const Expr& b) {
+    out.line(is_moderate, " &= ", call("are_moderate", {a, b}), ";");
+  });
+  const auto divide = [&](bool quickly) {
+    for_each([&](const Expr& quotient, const Expr& a, const Expr& b) {
+      out.line(quotient, " = ", quickly ? call("divide_moderate", {a, b}) : binary(a, "/", b), ";");
+    });
+  };
+  out.if_else(is_moderate, [&] { divide(true); }, [&] { divide(false); });
+}
+
+}  // namespace tile2cu::codegen
