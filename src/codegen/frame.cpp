@@ -60,7 +60,7 @@ std::string name_for(const Value* value) {
     return function ? noun_for(function->as<Arithmetic>().math) : "reduced";
   }
   if (op->is(Math::Convert) && !value->element().is_pointer() && !op->operand(0)->name.empty())
-    return cat(op->operand(0)->name, "_", type_name(value->element()));
+    return cat(op->operand(0)->name, "_", to_string(value->element()));
   if (op->is(OpKind::Pick)) {
     const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
     return array.empty() ? "chosen" : array.str();

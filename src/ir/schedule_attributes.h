@@ -62,6 +62,8 @@ struct Transfer {
   int64_t vector = 1;
   /// Which thread moves which element.
   Layout layout;
+  /// Of a CopyAsync that fills the stage which its loop's last barrier has freed.
+  bool is_refill = false;
   /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
   llvm::SmallVector<int, 4> map_order;

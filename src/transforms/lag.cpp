@@ -46,6 +46,11 @@ std::optional<Chain> find_chain(Op& loop) {
   const auto is_wgmma = [&](const Op* op) { return op->parent() == &loop && op->next()->is(OpKind::MmaWait); };
   if (products.size() != 2 || !llvm::all_of(products, is_wgmma) || integer_of(loop.operand(2)) != 1)
     return std::nullopt;
+  bool is_quiet = true;
+  walk(body, [&](Op& op) {
+    is_quiet &= !has_effect(op) || op.is(OpKind::RingWait) || op.is(OpKind::RingRelease) || op.is(OpKind::MmaWait);
+  });
+  if (!is_quiet) return std::nullopt;
   Chain chain{products[0], products[1]};
   const Op *pack = defined_by(chain.follower->operand(0), OpKind::Pack), *wait = chain.follower->next();
   Value* right = chain.follower->operand(1);
@@ -71,11 +76,7 @@ std::optional<Chain> find_chain(Op& loop) {
   if (narrowing && narrowing->parent() == &loop && narrowing->result()->uses().size() == 1)
     chain.preparation.insert(narrowing);
 
-  bool is_quiet = true;
-  walk(body, [&](Op& op) {
-    is_quiet &= !has_effect(op) || op.is(OpKind::RingWait) || op.is(OpKind::RingRelease) || op.is(OpKind::MmaWait);
-  });
-  return is_quiet ? std::optional(chain) : std::nullopt;
+  return chain;
 }
 
 class Rotation {

@@ -139,6 +139,7 @@ class Synchronizer {
     // Each thread waits for a TMA load before anything that conflicts with it.
     if (op.is(OpKind::TmaLoad)) return effects;
     if (is_access(op)) effects.push_back({&op});
+    if (is_access(op) && op.as<AccessAttributes>().transfer.is_refill) return effects;
     const bool writes = op.is(OpKind::WriteShared) || is_access(op);
     for (const Value* operand : is_view(op) ? llvm::ArrayRef<Value*>() : op.operands()) {
       if (operand && operand->storage == Storage::Shared) effects.push_back({nullptr, &buffer_of(operand), writes});
