@@ -244,7 +244,7 @@ class AccessWriter {
   void copy_vectors() {
     const int64_t vectors = product(attributes_.shape) / transfer_.vector;
     const std::string name = out_.name("i|e");
-    out_.line("#pragma unroll ", op_.is(OpKind::Copy) ? 8 : 2);
+    out_.line("#pragma unroll ", op_.is(OpKind::Copy) ? (transfer_.vector > 1 ? 4 : 16) : 2);
     out_.block(cat("for (int ", name, " = thread; ", name, " < ", vectors, "; ", name,
                    " += ", frame_.kernel.schedule.warps * kWarpSize, ")"),
                [&] {

@@ -9,6 +9,23 @@ namespace tile2cu::codegen {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
+namespace {
+
+/// nvcc does not lift these out of a loop's conditional code.
+bool is_slow_division(const Op& op) {
+  return (op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::CeilDiv) || op.is(Math::FloorDiv)) &&
+         !constant_of(op.operand(1));
+}
+
+bool is_used_in_inner_loop(const Op& op) {
+  return op.result()->type.is_scalar() && llvm::any_of(op.result()->uses(), [&](const Use& use) {
+           const Op* loop = enclosing_loop(*use.user);
+           return loop && op.block()->contains(loop->block());
+         });
+}
+
+}  // namespace
+
 bool is_row_division(const Op& op) {
   constexpr int64_t kFewest = 16;
   if (!op.is(Math::Div) || !op.as<Arithmetic>().has_default_modes()) return false;
@@ -19,11 +36,16 @@ bool is_row_division(const Op& op) {
 }
 
 Inlining::Inlining(const Block& body) {
+  llvm::DenseSet<const Value*> dividing;
   walk(body, [&](Op& op) {
     if (is_pure(op)) {
       int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
       for (const Value* operand : op.operands()) size += sizes_.lookup(operand);
-      if (should_inline(op, size)) {
+      const bool divides = is_slow_division(op) || llvm::any_of(op.operands(), [&](const Value* operand) {
+                             return dividing.contains(operand);
+                           });
+      if (should_inline(op, size) && !(divides && is_used_in_inner_loop(op))) {
+        if (divides) dividing.insert(op.result());
         sizes_[op.result()] = size;
         return;
       }

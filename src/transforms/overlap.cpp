@@ -1,10 +1,12 @@
-// Keeps the tensor cores busy across iterations. In a loop that does nothing with its sums but add products of ring
-// stages to them, an iteration waits only for the products of the one before, and releases that one's stages.
-// Where it reads no ring, it waits for nothing.
+// Keeps the tensor cores busy across iterations. In a loop that does nothing with its sums but add products to them, an
+// iteration waits only for the products of the one before, and releases that one's stages. Operands that threads write
+// alternate between two buffers. Where no operand changes, it waits for nothing.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "ir/builder.h"
 #include "transforms/passes.h"
+#include "transforms/support/buffers.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -33,21 +35,49 @@ bool outlives_loop(const Value* shared, const Block& body) {
   return buffer_of(shared).is_resident || !body.contains(slot_of(shared)->block());
 }
 
-/// The rings whose stages the products in `body` read; none if an operand does not last until the end of the next
-/// iteration.
-std::optional<std::vector<const Ring*>> rings_read(const Block& body) {
+/// The operands that change with each iteration.
+struct Operands {
   std::vector<const Ring*> rings;
+  /// The slots that threads fill, which need a second stage.
+  llvm::SetVector<Op*> filled;
+
+  bool empty() const { return rings.empty() && filled.empty(); }
+};
+
+/// None if an operand of the products in `body` cannot last until the end of the next iteration.
+std::optional<Operands> changing_operands(const Block& body, const Attempt& attempt) {
+  Operands operands;
+  const auto is_asynchronous = [](const Op* user) { return user->is(OpKind::CopyAsync); };
   for (const Op* product : collect(body, OpKind::Mma)) {
     if (product->as<Product>().unit != MmaUnit::Warpgroup) continue;
     if (product->as<Product>().from_registers || !product->as<Product>().forms[0].group_rows) return std::nullopt;
     for (const Value* operand : product->operands().take_front(2)) {
       if (outlives_loop(operand, body)) continue;
-      const Ring* ring = buffer_of(operand).ring;
-      if (!ring || ring->stages < 2 || ring->read_by_threads) return std::nullopt;
-      rings.push_back(ring);
+      const Buffer& buffer = buffer_of(operand);
+      Op* tile = slot_of(operand);
+      if (buffer.ring && buffer.stages > 1 && !buffer.ring->read_by_threads) {
+        operands.rings.push_back(buffer.ring);
+      } else if (!buffer.ring && buffer.stages == 1 && attempt.max_stages > 1 && tile->block() == &body &&
+                 llvm::none_of(users_through_views(tile->result()), is_asynchronous)) {
+        operands.filled.insert(tile);
+      } else {
+        return std::nullopt;
+      }
     }
   }
-  return rings;
+  return operands;
+}
+
+void alternate(Op& loop, llvm::ArrayRef<Op*> slots) {
+  Value* side = add_carried(loop, Builder(&loop).integer(Scalar::I32, 0));
+  side->name = "side";
+  Builder at_end(loop.region().yield());
+  at_end.location = nullptr;
+  loop.region().yield()->add_operand(at_end.math(Math::Xor, side, 1));
+  for (Op* tile : slots) {
+    tile->add_operand(side);
+    tile->as<BufferRef>().buffer->stages = 2;
+  }
 }
 
 void release_if_any(Builder& builder, Value* stage, const RingRef& ring) {
@@ -58,7 +88,7 @@ void release_if_any(Builder& builder, Value* stage, const RingRef& ring) {
   Builder(guard->region(1), nullptr).yield();
 }
 
-void overlap(Op& loop) {
+void overlap(Op& loop, const Attempt& attempt) {
   Block& body = loop.region();
   std::vector<Op*> waits;
   Values sums;
@@ -70,14 +100,16 @@ void overlap(Op& loop) {
   const std::vector<Op*> all_waits = collect(body, OpKind::MmaWait);
   size_t awaited = 0;
   for (const Op* wait : all_waits) awaited += wait->result_count() + !wait->result_count();
-  const auto rings = rings_read(body);
-  if (waits.empty() || waits.size() != awaited || !rings) return;
+  const auto operands = changing_operands(body, attempt);
+  if (waits.empty() || waits.size() != awaited || !operands) return;
   // The wait of a lagging release counts this iteration's groups, which inner loops would hide.
-  if (!rings->empty() && llvm::any_of(waits, [](const Op* wait) { return !wait->previous()->is(OpKind::Mma); })) return;
+  if (!operands->empty() && llvm::any_of(waits, [](const Op* wait) { return !wait->previous()->is(OpKind::Mma); }))
+    return;
 
+  if (!operands->filled.empty()) alternate(loop, operands->filled.getArrayRef());
   Builder at_end(body.yield()), before(&loop), after = Builder::after(&loop);
   at_end.location = after.location = nullptr;
-  if (!rings->empty()) at_end.create(OpKind::MmaWait, {}, {}, Pending{static_cast<int>(waits.size())});
+  if (!operands->empty()) at_end.create(OpKind::MmaWait, {}, {}, Pending{static_cast<int>(waits.size())});
   for (Op* wait : all_waits) {
     for (Value* result : wait->results()) result->replace_uses_with(wait->operand(result->index()));
     wait->erase();
@@ -88,7 +120,8 @@ void overlap(Op& loop) {
     drain->add_operand(sum);
   }
   for (Op* release : body.ops()) {
-    if (!release->is(OpKind::RingRelease) || !llvm::is_contained(*rings, release->as<RingRef>().ring)) continue;
+    if (!release->is(OpKind::RingRelease) || !llvm::is_contained(operands->rings, release->as<RingRef>().ring))
+      continue;
     Value* previous = add_carried(loop, before.integer(Scalar::I32, -1));
     previous->name = "previous_stage";
     body.yield()->add_operand(release->operand(0));
@@ -100,9 +133,10 @@ void overlap(Op& loop) {
 
 }  // namespace
 
-void overlap_products(Kernel& kernel, const Attempt& /*attempt*/) {
+void overlap_products(Kernel& kernel, const Attempt& attempt) {
+  if (kernel.hint("stages") == 1) return;
   const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
-  for (Op* loop : llvm::reverse(loops)) overlap(*loop);
+  for (Op* loop : llvm::reverse(loops)) overlap(*loop, attempt);
 }
 
 }  // namespace tile2cu::transforms

@@ -46,7 +46,13 @@ class PartnerValues {
 
   /// Whether the partner loads the same tile; null if that cannot be worked out.
   Value* loads_the_same(Op& load) {
-    Builder builder(&load);
+    // Outside the loops that it does not depend on.
+    Op* place = load.ancestor_in(block_->block());
+    for (const Dimension& dimension : access_of(load).dimensions) {
+      if (variation_.contains(dimension.origin) && place->block()->contains(dimension.origin->block()))
+        place = load.ancestor_in(dimension.origin->block());
+    }
+    Builder builder(place);
     Value* same = builder.math(Math::NotEqual, {partner_, block_});
     for (const Dimension& dimension : access_of(load).dimensions) {
       if (!variation_.contains(dimension.origin)) continue;
@@ -54,6 +60,7 @@ class PartnerValues {
       if (!theirs) return nullptr;
       same = builder.math(Math::And, {same, builder.math(Math::Equal, {theirs, dimension.origin})});
     }
+    same->name = "shares_" + buffer_of(access_of(load).shared).name;
     return same;
   }
 

@@ -9,6 +9,7 @@
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/layout_inference.h"
 #include "transforms/support/matrix_operands.h"
 #include "transforms/support/tensor_maps.h"
 #include "transforms/support/vectors.h"
@@ -72,17 +73,29 @@ class Stager {
 
   /// A tile that a product's loop loads into registers takes the way through a buffer, where it can be pipelined.
   void stage_for_pipeline(Op& load) {
-    constexpr int64_t kSmallest = 2 * 1024, kLargest = 16 * 1024;
+    constexpr int64_t kSmallest = 2 * 1024, kLargest = 32 * 1024;
     Value* tile = load.result();
     const int axis = contiguous_axis(load);
-    const auto is_write = [](const Use& use) { return use.user->is(OpKind::WriteShared); };
-    if (axis < 0 || llvm::any_of(tile->uses(), is_write) || !conflicts_in(kernel_, *load.block(), load).empty() ||
-        load.as<AccessAttributes>().transfer.vector * tile->element().bytes() < 4 || !pads_with_zero(access_of(load)))
+    const auto is_direct = [&](const Use& use) {
+      return use.user->is(OpKind::WriteShared) && buffer_of(use.user->operand(0)).column_axis() == axis;
+    };
+    if (axis < 0 || llvm::any_of(tile->uses(), is_direct) || !conflicts_in(kernel_, *load.block(), load).empty() ||
+        !pads_with_zero(access_of(load)))
       return;
     Buffer buffer = buffer_for(*tile, axis);
     buffer.swizzle = widest_swizzle(tile->shape()[axis], tile->element());
     buffer.is_operand = true;
-    if (buffer.bytes() >= kSmallest && buffer.bytes() <= kLargest) in_shared(tile, buffer, load);
+    if (buffer.bytes() < kSmallest || buffer.bytes() > kLargest) return;
+    // The copy that replaces the load is free of the tile's layout, unless other tiles are among its operands.
+    Transfer& transfer = load.as<AccessAttributes>().transfer;
+    const Transfer own = transfer;
+    if (llvm::none_of(load.operands(), needs_layout))
+      set_transfer(load, coalesced_layout(load, kernel_.schedule.warps, facts_), facts_);
+    if (transfer.vector * tile->element().bytes() >= 4) {
+      in_shared(tile, buffer, load);
+    } else {
+      transfer = own;
+    }
   }
 
  private:

@@ -104,6 +104,30 @@ bool is_resampling(const Op& op) {
   return true;
 }
 
+/// Tensor cores need operands of 8 and 32 bits with k along the rows. For one that is loaded the other way, this is the
+/// layout in which lanes run along the rows of the array and each thread writes whole vectors along k.
+std::optional<Layout> turning_layout(Value* operand, int k_axis, int warps) {
+  const int across = 1 - k_axis;
+  int source_axis = across;
+  const Value* source = operand;
+  for (const Op* op = source->op(); op && !op->is(OpKind::Load); op = source->op()) {
+    if (op->is(OpKind::Permute)) source_axis = op->as<AxisOrder>().order[source_axis];
+    const auto* next =
+        llvm::find_if(op->operands(), [&](const Value* value) { return value->type.size() == operand->type.size(); });
+    if (!(op->is(OpKind::Elementwise) || op->is(OpKind::Permute)) || next == op->operands().end()) return std::nullopt;
+    source = *next;
+  }
+  const int64_t vector = std::min(kVectorBytes / operand->element().bytes(), fair_share(operand->type.size(), warps));
+  if (operand->element().bytes() == 2 || !source->op() || contiguous_axis(*source->op()) != source_axis)
+    return std::nullopt;
+  Shape vectors = operand->shape();
+  vectors[k_axis] /= vector;
+  const Layout spread = blocked_layout(vectors, {k_axis, across}, 1, warps);
+  llvm::SmallVector<Layout::Digits, 2> axes{spread.digits(0), spread.digits(1)};
+  axes[k_axis].insert(axes[k_axis].begin(), {Owner::Register, vector, 0});
+  return Layout(axes);
+}
+
 /// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
 struct Anchor {
   Op* access;
@@ -136,6 +160,12 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     }
   });
   inference.spread();
+  for (const Op* product : collect(kernel.body, OpKind::Mma)) {
+    for (unsigned index = 0; index < 2 && product->as<Product>().unit != MmaUnit::Scalar; ++index)
+      inference.offer(product->operand(index),
+                      turning_layout(product->operand(index), static_cast<int>(1 - index), kernel.schedule.warps));
+    inference.spread();
+  }
   for (const Op* window : collect(kernel.body, OpKind::Window)) {
     if (!is_shifted_window(*window)) continue;
     inference.offer(window->result(), window_layout(*window, kernel.schedule.warps));
