@@ -211,6 +211,8 @@ Expr Frame::conversion(const Op& op, const Coordinates& at) {
   const Expr value = element(op.operand(0), at);
   if (op.is(Math::Bitcast) && !(from.is_pointer() && to.is_pointer()))
     return call(cat("bit_cast<", type_name(to), ">"), {value});
+  if (to == Scalar::F32 && from.is_integer() && !from.is_bool() && from.bytes() <= 2 && !op.result()->type.is_scalar())
+    return call("convert<float>", {value});
   const bool adds_const = from.indirections == 1 && to == from.pointee().pointer(true);
   return adds_const ? value : cast(value, from, to);
 }

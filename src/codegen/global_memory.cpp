@@ -1,6 +1,7 @@
 // Loads, stores, atomics and copies to shared memory: a loop over a thread's vectors, each with its address and its
 // guard.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
 #include "codegen/statements.h"
 #include "ir/effects.h"
@@ -241,26 +242,33 @@ class AccessWriter {
     return inside;
   }
 
+  void copy_vector(Index number) {
+    Coordinates at(attributes_.shape.size());
+    const auto take = [&](int axis, int64_t step) {
+      at[axis] = number % (attributes_.shape[axis] / step) * step;
+      number = number / (attributes_.shape[axis] / step);
+    };
+    if (transfer_.axis >= 0) take(transfer_.axis, transfer_.vector);
+    for (int axis = static_cast<int>(at.size()) - 1; axis >= 0; --axis) {
+      if (axis != transfer_.axis) take(axis, 1);
+    }
+    copy(at);
+  }
+
+  /// With a fixed number of rounds, nvcc can start the loads of a plain copy together.
   void copy_vectors() {
-    const int64_t vectors = product(attributes_.shape) / transfer_.vector;
-    const std::string name = out_.name("i|e");
+    const int64_t vectors = product(attributes_.shape) / transfer_.vector,
+                  threads = int64_t{frame_.kernel.schedule.warps} * kWarpSize;
+    const std::string first = out_.name("first");
     out_.line("#pragma unroll ", op_.is(OpKind::Copy) ? (transfer_.vector > 1 ? 4 : 16) : 2);
-    out_.block(cat("for (int ", name, " = thread; ", name, " < ", vectors, "; ", name,
-                   " += ", frame_.kernel.schedule.warps * kWarpSize, ")"),
-               [&] {
-                 Coordinates at(attributes_.shape.size());
-                 Index rest = Index::counter(name, vectors);
-                 const auto take = [&](int axis, int64_t step) {
-                   at[axis] = rest % (attributes_.shape[axis] / step) * step;
-                   rest = rest / (attributes_.shape[axis] / step);
-                 };
-                 if (transfer_.axis >= 0) take(transfer_.axis, transfer_.vector);
-                 for (int axis = static_cast<int>(at.size()) - 1; axis >= 0; --axis) {
-                   if (axis != transfer_.axis) take(axis, 1);
-                 }
-                 copy(at);
-               });
-    out_.release(name);
+    out_.block(cat("for (int ", first, " = 0; ", first, " < ", vectors, "; ", first, " += ", threads, ")"), [&] {
+      const Index own = Index::counter(first, vectors, threads) + frame_.thread();
+      if (vectors % threads == 0 && llvm::isPowerOf2_64(vectors)) return copy_vector(own);
+      const Expr name = out_.declare(Scalar::I32, "i|e", own.print());
+      out_.guarded(vectors % threads == 0 ? Expr() : binary(name, "<", number(vectors)),
+                   [&] { copy_vector(Index::counter(name.text, vectors)); });
+    });
+    out_.release(first);
   }
 
   void copy_flat() {

@@ -116,7 +116,7 @@ struct RingRef {
 
 struct Pending {
   int groups = 0;
-  /// The buffers whose copies it completes.
+  /// The buffers whose copies it completes, or that products have read across the iterations of a loop.
   llvm::SmallVector<Buffer*, 2> buffers;
 };
 

@@ -40,6 +40,8 @@ struct Operands {
   std::vector<const Ring*> rings;
   /// The slots that threads fill, which need a second stage.
   llvm::SetVector<Op*> filled;
+  /// Of all operands, changing or not.
+  llvm::SmallVector<Buffer*, 2> buffers;
 
   bool empty() const { return rings.empty() && filled.empty(); }
 };
@@ -52,6 +54,7 @@ std::optional<Operands> changing_operands(const Block& body, const Attempt& atte
     if (product->as<Product>().unit != MmaUnit::Warpgroup) continue;
     if (product->as<Product>().from_registers || !product->as<Product>().forms[0].group_rows) return std::nullopt;
     for (const Value* operand : product->operands().take_front(2)) {
+      operands.buffers.push_back(&buffer_of(operand));
       if (outlives_loop(operand, body)) continue;
       const Buffer& buffer = buffer_of(operand);
       Op* tile = slot_of(operand);
@@ -109,12 +112,13 @@ void overlap(Op& loop, const Attempt& attempt) {
   if (!operands->filled.empty()) alternate(loop, operands->filled.getArrayRef());
   Builder at_end(body.yield()), before(&loop), after = Builder::after(&loop);
   at_end.location = after.location = nullptr;
-  if (!operands->empty()) at_end.create(OpKind::MmaWait, {}, {}, Pending{static_cast<int>(waits.size())});
+  if (!operands->empty())
+    at_end.create(OpKind::MmaWait, {}, {}, Pending{static_cast<int>(waits.size()), operands->buffers});
   for (Op* wait : all_waits) {
     for (Value* result : wait->results()) result->replace_uses_with(wait->operand(result->index()));
     wait->erase();
   }
-  Op* drain = after.create(OpKind::MmaWait, {}, {}, Pending{});
+  Op* drain = after.create(OpKind::MmaWait, {}, {}, Pending{0, operands->buffers});
   for (Value* sum : sums) {
     sum->replace_uses_with(&drain->add_result(sum->type)->describe_as(*sum));
     drain->add_operand(sum);

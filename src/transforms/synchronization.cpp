@@ -154,6 +154,13 @@ class Synchronizer {
     if (op.is(OpKind::Barrier)) return pending.clear();
     const bool is_first_visit = visited_.insert(&op).second;
     if (op.is(OpKind::CopyWait)) return complete_copies(op, pending, is_first_visit);
+    // A barrier while a product was under way has not covered its reads.
+    if (op.is(OpKind::MmaWait)) {
+      for (const Buffer* buffer : op.as<Pending>().buffers) merge(pending, {{nullptr, buffer}});
+      if (const Op* product = op.result_count() ? defined_by(op.operand(0), OpKind::Mma) : nullptr)
+        merge(pending, effects_of(*product));
+      return;
+    }
 
     const Effects effects = effects_of(op);
     std::string reason;

@@ -166,9 +166,12 @@ TILE2CU_SCALAR To convert(From value) {
   } else if constexpr (scalar::kIsNarrowFloat<From>) {
     return runtime::convert<To>(scalar::widen(value));
   } else if constexpr (std::is_integral_v<From> && scalar::kIsOneOf<To, f16, e4m3, e5m2>) {
-    return scalar::narrow<To>(static_cast<float>(value));  // Exact as far as these types reach.
+    return scalar::narrow<To>(runtime::convert<float>(value));  // Exact as far as these types reach.
   } else if constexpr (scalar::kIsNarrowFloat<To>) {
     return scalar::narrow<To>(scalar::round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, float> && std::is_integral_v<From> && sizeof(From) <= 2) {
+    // The integer becomes the low bits of 1.5 * 2^23. The GPU's own conversion has an eighth of an addition's rate.
+    return runtime::bit_cast<float>(0x4B400000 + value) - 0x1.8p23F;
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From{};
   } else if constexpr (std::is_pointer_v<To> || std::is_pointer_v<From>) {
