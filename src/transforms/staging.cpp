@@ -44,6 +44,12 @@ int natural_axis(const Value* tile) {
   return axis;
 }
 
+bool is_written(const Kernel& kernel, const Op& load) {
+  return llvm::any_of(conflicts_in(kernel, kernel.body, load), [&](const Op* other) {
+    return writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0));
+  });
+}
+
 class Stager {
  public:
   Stager(Kernel& kernel, const Attempt& attempt) : kernel_(kernel), facts_(kernel, attempt) {}
@@ -120,7 +126,9 @@ class Stager {
   void stage_halo(Value* tile, Buffer buffer, llvm::ArrayRef<Op*> loads) {
     Builder builder(tile->op());
     const int axis = buffer.column_axis();
-    const auto margin = margin_for(*loads.front(), builder, facts_);
+    // In an array that the kernel writes, the margins may be another block's.
+    const auto margin =
+        is_written(kernel_, *loads.front()) ? std::nullopt : margin_for(*loads.front(), builder, facts_);
     if (margin) {
       buffer.type.shape[axis] = margin->length;
       buffer.padding = 0;
