@@ -49,14 +49,14 @@ constexpr int TK = 64;
 constexpr int TN = 256;
 
 struct FastShared {
-  SharedTile<bf16, TM, TK, 128> a_tile[4];
   SharedTile<bf16, TN, TK, 128> b_tile[4];
-  SharedTile<bf16, 128, 64, 128> c_tile[2];
+  SharedTile<bf16, TM, TK, 128> a_tile[4];
+  SharedTile<bf16, 128, 64, 128> c_bands[2];
   Mbarrier full[4], empty[4];
 };
 
-// Schedule for sm_90a: persistent; 8 consumer warps and 1 producer warpgroup; 4 TMA stages; wgmma; TMA stores; 230400
-// bytes of shared memory.
+// Schedule for sm_90a: persistent pairs of blocks; 8 consumer warps and 1 producer warpgroup; 4 TMA stages; wgmma; TMA
+// stores; 230400 bytes of shared memory.
 __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ TensorMap c_map,
                                                       const __grid_constant__ TensorMap a_map,
                                                       const __grid_constant__ TensorMap b_map, dim3 grid, int k) {
@@ -72,11 +72,11 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
 #pragma unroll
     for (int stage = 0; stage < 4; ++stage) {
       shared.full[stage].init(1);
-      shared.empty[stage].init(8);
+      shared.empty[stage].init(16);
     }
     fence_barrier_init();
   }
-  sync_block();  // the barriers are initialised
+  sync_cluster();  // the barriers are initialised
 
   Ring<4> ring;
   if (warp >= 8) {
@@ -84,9 +84,13 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
     shrink_registers<40>();
     if (thread == 256) {
       for (unsigned block = blockIdx.x; block < grid.x * grid.y * grid.z; block += gridDim.x) {
+        const unsigned partner = min(block ^ 1, grid.x * grid.y * grid.z - 1);
+
         // 17: int i = ct::bid().x, j = ct::bid().y;
         const int i = int(block % grid.x);
+        const int partner_i = int(partner % grid.x);
         const int j = int(block / grid.x % grid.y);
+        const int partner_j = int(partner / grid.x % grid.y);
 
         // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
         for (int step = 0; step < ceildiv(k, TK); ++step) {
@@ -95,10 +99,30 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
           shared.empty[stage].wait(ring.parity ^ 1);
           ring.advance();
           shared.full[stage].arrive_expecting(49152);
-          tma_load(shared.a_tile[stage].start(0, 0), a_map, shared.full[stage], int64_t(step) * TK, int64_t(i) * TM);
+          const bool shares_a_tile = partner != block && int64_t(partner_i) * TM == int64_t(i) * TM;
+          if (shares_a_tile) {
+            tma_multicast(shared.a_tile[stage].start(cluster_rank() * 64, 0), a_map, shared.full[stage], 0b11,
+                          int64_t(step) * TK, int64_t(i) * TM + cluster_rank() * 64);
+          } else {
+#pragma unroll
+            for (int row = 0; row < 128; row += 64) {
+              tma_load(shared.a_tile[stage].start(row, 0), a_map, shared.full[stage], int64_t(step) * TK,
+                       int64_t(i) * TM + row);
+            }
+          }
 
           // 22: auto b_tile = b_tiles.load_masked(j, step);
-          tma_load(shared.b_tile[stage].start(0, 0), b_map, shared.full[stage], int64_t(step) * TK, int64_t(j) * TN);
+          const bool shares_b_tile = partner != block && int64_t(partner_j) * TN == int64_t(j) * TN;
+          if (shares_b_tile) {
+            tma_multicast(shared.b_tile[stage].start(cluster_rank() * 128, 0), b_map, shared.full[stage], 0b11,
+                          int64_t(step) * TK, int64_t(j) * TN + cluster_rank() * 128);
+          } else {
+#pragma unroll
+            for (int row = 0; row < 256; row += 128) {
+              tma_load(shared.b_tile[stage].start(row, 0), b_map, shared.full[stage], int64_t(step) * TK,
+                       int64_t(j) * TN + row);
+            }
+          }
         }
       }
     }
@@ -107,6 +131,9 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
     grow_registers<232>();
 #pragma unroll 1
     for (unsigned block = blockIdx.x; block < grid.x * grid.y * grid.z; block += gridDim.x) {
+      const unsigned partner = min(block ^ 1, grid.x * grid.y * grid.z - 1);
+      const unsigned partner_rank = partner % 2;
+
       // 17: int i = ct::bid().x, j = ct::bid().y;
       const int i = int(block % grid.x);
       const int j = int(block / grid.x % grid.y);
@@ -114,6 +141,7 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
       // 19: auto acc = ct::zeros<ct::tile<float, ct::shape<TM, TN>>>();
       // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
       float acc[128] = {};
+      pin(acc);
       int previous_stage = -1;
 #pragma unroll 1
       for (int step = 0; step < ceildiv(k, TK); ++step) {
@@ -128,51 +156,61 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
         }
         wgmma_commit();
         wgmma_wait<1>();  // the iteration before has read its stage
-        if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+        if (previous_stage >= 0) {
+          if (lane == 0) {
+            shared.empty[previous_stage].arrive();
+            shared.empty[previous_stage].arrive_in_block(partner_rank);
+          }
+        }
         previous_stage = stage;
       }
       wgmma_wait<0>();
       pin(acc);
-      if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+      if (previous_stage >= 0) {
+        if (lane == 0) {
+          shared.empty[previous_stage].arrive();
+          shared.empty[previous_stage].arrive_in_block(partner_rank);
+        }
+      }
 
       // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
       bf16 acc_bf16[128];
-      convert_pairs<128>(acc_bf16, acc);
 #pragma unroll
-      for (int part = 0; part < 4; ++part) {
-        if (thread == 0) tma_store_wait<1>();
-        sync_threads(1, 256);  // c_tile has been read
-        bf16 acc_bf16_part[32];
+      for (int r = 0; r < 128; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
 #pragma unroll
-        for (int r = 0; r < 32; ++r) acc_bf16_part[r] = acc_bf16[part * 32 + r];
+      for (int piece = 0; piece < 4; ++piece) {
+        if (lane == 0) tma_store_wait<1>();
+        sync_warp();  // TMA has read what the warp's rows held before
 #pragma unroll
-        for (int r = 0; r < 32; r += 8) {
-          store_matrices<4>(shared.c_tile[part % 2].at(warp * 16 + lane % 16, r * 2 + lane / 16 * 8),
-                            &acc_bf16_part[r]);
+        for (int e = 0; e < 32; e += 8) {
+          store_matrices<4>(shared.c_bands[piece % 2].at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8),
+                            &acc_bf16[piece * 32 + e]);
         }
         fence_async_proxy();
-        sync_threads(1, 256);  // c_tile is whole
-        if (thread == 0) {
-          tma_store(c_map, shared.c_tile[part % 2].start(0, 0), int64_t(j) * TN + part * 64, int64_t(i) * TM);
+        sync_warp();  // the warp's rows are whole
+        if (lane == 0) {
+          tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j) * TN + piece * 64,
+                    int64_t(i) * TM + warp * 16);
           tma_store_commit();
         }
       }
     }
-    if (thread == 0) tma_store_wait<0>();
+    if (lane == 0) tma_store_wait<0>();
   }
+  sync_cluster();  // no block leaves while its partner can still signal it
 }
 
 struct GeneralShared {
   union {
     struct {
-      SharedTile<bf16, TM, TK, 128> a_tile;
-      SharedTile<bf16, TN, TK, 128> b_tile;
+      SharedTile<bf16, TN, TK, 128> b_tile[2];
+      SharedTile<bf16, TM, TK, 128> a_tile[2];
     };
     SharedTile<bf16, TM, TN, 128> acc;
   };
 };
 
-// Schedule for sm_90a: 8 warps; wgmma; 65536 bytes of shared memory.
+// Schedule for sm_90a: 8 warps; wgmma; 98304 bytes of shared memory.
 __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a, const bf16* __restrict__ b, bf16* c,
                                                       int m, int n, int k) {
   auto& shared = shared_memory<GeneralShared>();
@@ -187,44 +225,61 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
   // 19: auto acc = ct::zeros<ct::tile<float, ct::shape<TM, TN>>>();
   // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
   float acc[128] = {};
+  pin(acc);
+  int side = 0;
 #pragma unroll 1
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
-    bf16 a_tile[32];
-#pragma unroll
-    for (int r = 0; r < 32; ++r) {
-      const int64_t row = int64_t(i) * TM + r * 4 + warp / 2;
-      const int64_t column = int64_t(step) * TK + thread % 64;
-      a_tile[r] = row < unsigned(m) && column < unsigned(k) ? a[row * unsigned(k) + column] : convert<bf16>(0.0f);
-    }
     sync_block();  // a_tile has been read
-#pragma unroll
-    for (int r = 0; r < 32; ++r) shared.a_tile(r * 4 + warp / 2, thread % 64) = a_tile[r];
+    if (int64_t(i) * TM + 127 < unsigned(m) && int64_t(step) * TK + 63 < unsigned(k)) {
+#pragma unroll 16
+      for (int first = 0; first < 8192; first += 256) {
+        const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
+        const int64_t column = int64_t(step) * TK + thread % 64;
+        shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) = a[row * unsigned(k) + column];
+      }
+    } else {
+#pragma unroll 16
+      for (int first = 0; first < 8192; first += 256) {
+        const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
+        const int64_t column = int64_t(step) * TK + thread % 64;
+        shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
+            row < unsigned(m) && column < unsigned(k) ? a[row * unsigned(k) + column] : convert<bf16>(0.0f);
+      }
+    }
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
-    bf16 b_tile[64];
-#pragma unroll
-    for (int r = 0; r < 64; ++r) {
-      const int64_t row = int64_t(j) * TN + r * 4 + warp / 2;
-      const int64_t column = int64_t(step) * TK + thread % 64;
-      b_tile[r] = row < unsigned(n) && column < unsigned(k) ? b[row * unsigned(k) + column] : convert<bf16>(0.0f);
+    if (int64_t(j) * TN + 255 < unsigned(n) && int64_t(step) * TK + 63 < unsigned(k)) {
+#pragma unroll 16
+      for (int first = 0; first < 16384; first += 256) {
+        const int64_t row = int64_t(j) * TN + first / 256 * 4 + warp / 2;
+        const int64_t column = int64_t(step) * TK + thread % 64;
+        shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) = b[row * unsigned(k) + column];
+      }
+    } else {
+#pragma unroll 16
+      for (int first = 0; first < 16384; first += 256) {
+        const int64_t row = int64_t(j) * TN + first / 256 * 4 + warp / 2;
+        const int64_t column = int64_t(step) * TK + thread % 64;
+        shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
+            row < unsigned(n) && column < unsigned(k) ? b[row * unsigned(k) + column] : convert<bf16>(0.0f);
+      }
     }
-#pragma unroll
-    for (int r = 0; r < 64; ++r) shared.b_tile(r * 4 + warp / 2, thread % 64) = b_tile[r];
     fence_async_proxy();
 
     // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
     sync_block();  // a_tile is whole
-    pin(acc);
     wgmma_fence();
 #pragma unroll
     for (int kk = 0; kk < 64; kk += 16) {
-      wgmma<256, bf16>(acc, shared.a_tile.k_major(warp / 4 * 64, kk), shared.b_tile.k_major(0, kk));
+      wgmma<256, bf16>(acc, shared.a_tile[side].k_major(warp / 4 * 64, kk), shared.b_tile[side].k_major(0, kk));
     }
     wgmma_commit();
-    wgmma_wait<0>();
-    pin(acc);
+    wgmma_wait<1>();  // the iteration before has read its stage
+    side = side ^ 1;
   }
+  wgmma_wait<0>();
+  pin(acc);
 
   // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
   sync_block();  // a_tile has been read
@@ -256,12 +311,12 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
   TensorMap c_map, a_map, b_map;
   if (m >= 0 && k >= 0 && k % 8 == 0 && n >= 0 && n % 8 == 0 && is_aligned(b, 16) && is_aligned(a, 16) &&
       is_aligned(c, 16) && block_count(configuration.grid) <= INT32_MAX &&
-      encode_tensor_map(c_map, c, {n, m}, {n}, {64, 128}, 128) &&
-      encode_tensor_map(a_map, a, {k, m}, {k}, {64, 128}, 128) &&
-      encode_tensor_map(b_map, b, {k, n}, {k}, {64, 256}, 128)) {
-    const unsigned blocks =
-        min<uint64_t>(block_count(configuration.grid), resident_blocks<matmul_fast>(384, sizeof(FastShared)));
-    return start_kernel<matmul_fast>({blocks, 384, sizeof(FastShared)}, configuration.stream, c_map, a_map, b_map,
+      encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128) &&
+      encode_tensor_map(a_map, a, {k, m}, {k}, {64, 64}, 128) &&
+      encode_tensor_map(b_map, b, {k, n}, {k}, {64, 128}, 128)) {
+    const unsigned blocks = min<uint64_t>((block_count(configuration.grid) + 1) / 2 * 2,
+                                          resident_blocks<matmul_fast>(384, sizeof(FastShared), 2));
+    return start_kernel<matmul_fast>({blocks, 384, sizeof(FastShared), 2}, configuration.stream, c_map, a_map, b_map,
                                      configuration.grid, k);
   }
   start_kernel<matmul_general>({configuration.grid, 256, sizeof(GeneralShared)}, configuration.stream, a, b, c, m, n,

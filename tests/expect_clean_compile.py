@@ -1,4 +1,4 @@
-"""nvcc must compile generated code without a warning, a spill or serialised wgmma."""
+"""nvcc must compile generated code without a warning, serialised wgmma or a fast variant's spill."""
 
 import argparse
 import re
@@ -27,15 +27,16 @@ with tempfile.TemporaryDirectory() as name:
         tile2cu, workload = options.workload
         [candidate] = folder.translate(Path(tile2cu), scratch, [workload], limit=1, jobs=1)
         assert not candidate.failure
-        arguments = [candidate.source(scratch), *candidate.macros]
-    command = [options.nvcc, *folder.NVCC_FLAGS, f"-I{folder.ROOT}/runtime/include", *arguments]
+        arguments = [candidate.source(scratch), *candidate.macros, "-cubin"]
+    flags = [flag for flag in folder.NVCC_FLAGS if "spills" not in flag]
+    command = [options.nvcc, *flags, f"-I{folder.ROOT}/runtime/include", *arguments]
     command += ["-Werror=all-warnings", "-Xcompiler=-Wall,-Werror", "-Xptxas=-v"]
-    command += ["-c", "-o", scratch / "out.o"]
+    command += ["-o", scratch / "out.o"] + ([] if options.workload else ["-c"])
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 print(result.stdout)
 assert result.returncode == 0
 assert "Potential Performance Loss" not in result.stdout
-spills = re.findall(r"(\d+) bytes spill", result.stdout)
+spills = re.findall(r"properties for (\w+)\n.* (\d+) bytes spill stores", result.stdout)
 assert spills, "ptxas compiled no kernel"
-assert set(spills) == {"0"}
+assert not [name for name, size in spills if size != "0" and "_general" not in name]

@@ -192,13 +192,13 @@ Expr Frame::is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const
 }
 
 void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
-                   int64_t first) {
+                   int64_t first, int at_a_time) {
   if (first >= end) return;
   if (first + step >= end) return body(first);
   // More would not fit the registers anyway, and nvcc takes minutes over it.
   constexpr int64_t kMostUnrolled = 512;
   const std::string name = out.name(wish);
-  out.line("#pragma unroll", end > kMostUnrolled ? " 1" : "");
+  out.line("#pragma unroll", at_a_time ? cat(" ", at_a_time) : end > kMostUnrolled ? " 1" : "");
   out.block(cat("for (int ", name, " = ", first, "; ", name, " < ", end, "; ",
                 step == 1 ? cat("++", name) : cat(name, " += ", step), ")"),
             [&] { body(Index::counter(name, end, step)); });

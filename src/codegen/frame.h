@@ -93,9 +93,9 @@ class Frame {
   Expr is_owner(const Layout& layout) const;
   /// Which registers are no padding; empty if there is none.
   static Expr is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const Coordinates& at);
-  /// An unrolled loop from `first` to below `end`; no loop if it has one iteration.
+  /// A loop from `first` to below `end`, unrolled wholly or `at_a_time`; no loop if it has one iteration.
   void repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
-              int64_t first = 0);
+              int64_t first = 0, int at_a_time = 0);
   void barrier(llvm::StringRef reason);
 
  private:

@@ -259,16 +259,16 @@ class AccessWriter {
   void copy_vectors() {
     const int64_t vectors = product(attributes_.shape) / transfer_.vector,
                   threads = int64_t{frame_.kernel.schedule.warps} * kWarpSize;
-    const std::string first = out_.name("first");
-    out_.line("#pragma unroll ", op_.is(OpKind::Copy) ? (transfer_.vector > 1 ? 4 : 16) : 2);
-    out_.block(cat("for (int ", first, " = 0; ", first, " < ", vectors, "; ", first, " += ", threads, ")"), [&] {
-      const Index own = Index::counter(first, vectors, threads) + frame_.thread();
-      if (vectors % threads == 0 && llvm::isPowerOf2_64(vectors)) return copy_vector(own);
-      const Expr name = out_.declare(Scalar::I32, "i|e", own.print());
-      out_.guarded(vectors % threads == 0 ? Expr() : binary(name, "<", number(vectors)),
-                   [&] { copy_vector(Index::counter(name.text, vectors)); });
-    });
-    out_.release(first);
+    const int64_t whole = vectors / threads * threads;
+    const auto copy_from = [&](const Index& first) {
+      const Index own = first + frame_.thread();
+      copy_vector(llvm::isPowerOf2_64(vectors)
+                      ? own
+                      : Index::counter(out_.declare(Scalar::I32, "i|e", own.print()).text, vectors));
+    };
+    frame_.repeat("first", whole, threads, copy_from, 0,
+                  op_.is(OpKind::Copy) ? (transfer_.vector > 1 || access_.offsets ? 4 : 16) : 2);
+    if (whole < vectors) out_.guarded(binary("thread", "<", number(vectors - whole)), [&] { copy_from(whole); });
   }
 
   void copy_flat() {

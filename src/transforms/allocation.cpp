@@ -102,6 +102,28 @@ bool place(Buffer& buffer, Area& area, const Lifetimes& lifetimes) {
   return true;
 }
 
+/// A long-lived buffer does best in an area of its own, and those that live together in one overlay. With `may_grow`
+/// buffers join wherever they can; without, only where there is room.
+std::vector<Area> arrange(llvm::ArrayRef<Buffer*> buffers, const Lifetimes& lifetimes, bool may_grow) {
+  std::vector<Area> areas;
+  for (Buffer* buffer : buffers) {
+    const auto takes = [&](Area& area) {
+      Area joined = area;
+      const bool fits = place(*buffer, joined, lifetimes) && (may_grow || joined.bytes() == area.bytes());
+      if (fits) area = std::move(joined);
+      return fits;
+    };
+    if (llvm::none_of(areas, takes)) areas.push_back({{{buffer}}});
+  }
+  return areas;
+}
+
+int64_t total_bytes(llvm::ArrayRef<Area> areas) {
+  uint64_t end = 0;
+  for (const Area& area : areas) end = llvm::alignTo(end, area.alignment()) + area.bytes();
+  return static_cast<int64_t>(end);
+}
+
 void settle_occupancy(Kernel& kernel) {
   Schedule& schedule = kernel.schedule;
   const int warps = schedule.warps + schedule.producer_warps;
@@ -133,15 +155,14 @@ void allocate_shared(Kernel& kernel, const Attempt& /*attempt*/) {
     if (lifetimes.of(buffer).last >= 0) by_start.emplace(lifetimes.of(buffer).first, &buffer);
   }
 
-  std::vector<Area> areas;
-  std::multimap<int64_t, Buffer*, std::greater<>> apart;
+  std::multimap<int64_t, Buffer*, std::greater<>> by_size, apart;
   for (const auto& [start, buffer] : by_start) {
-    if (buffer->bytes() < kWorthSharing && by_start.size() < 32) {
-      apart.emplace(buffer->alignment(), buffer);
-    } else if (llvm::none_of(areas, [&](Area& area) { return place(*buffer, area, lifetimes); })) {
-      areas.push_back({{{buffer}}});
-    }
+    const bool is_small = buffer->bytes() < kWorthSharing && by_start.size() < 32;
+    is_small ? apart.emplace(buffer->alignment(), buffer) : by_size.emplace(buffer->bytes(), buffer);
   }
+  const auto largest_first = llvm::to_vector(llvm::make_second_range(by_size));
+  std::vector<Area> areas = std::min(arrange(largest_first, lifetimes, true), arrange(largest_first, lifetimes, false),
+                                     [](const auto& a, const auto& b) { return total_bytes(a) < total_bytes(b); });
   for (const auto& [alignment, buffer] : apart) areas.push_back({{{buffer}}});
 
   uint64_t end = 0, alignment = 8;

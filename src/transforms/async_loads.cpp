@@ -17,14 +17,11 @@ bool repeats(const Kernel& kernel, const StagedLoad& staged) {
   return kernel.schedule.persistent || enclosing_loop(*staged.load);
 }
 
-/// A buffer that each side of a branch fills in its own way cannot be a producer's.
-bool has_one_writer(const StagedLoad& staged) { return staged.shared()->block() == staged.load->block(); }
-
 bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
   const auto hint = kernel.hint("warp_specialize");
   const bool has_room = kernel.schedule.warps < 32;
   const auto benefits = [&](const StagedLoad& staged) {
-    return has_one_writer(staged) && (hint || repeats(kernel, staged));
+    return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
   };
   const bool wants = has_room && hint.value_or(kernel.hint("stages") != 1) && llvm::any_of(by_tma, benefits);
   if (!wants && hint.value_or(0) && kernel.target().has_tma) {
@@ -48,12 +45,15 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
   std::vector<StagedLoad> by_tma, by_threads;
   for (const StagedLoad& staged : staged_loads(kernel))
-    (suits_producer(kernel, attempt, staged, facts) ? by_tma : by_threads).push_back(staged);
+    ((!repeats(kernel, staged) || suits_producer(kernel, staged)) && suits_tma(kernel, attempt, staged, facts)
+         ? by_tma
+         : by_threads)
+        .push_back(staged);
 
   const bool has_producer = wants_producer(kernel, by_tma);
   std::vector<Op*> in_place;
   for (const StagedLoad& staged : by_tma) {
-    if (has_producer ? !has_one_writer(staged) : repeats(kernel, staged)) {
+    if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
       by_threads.push_back(staged);
     } else if (Op* load = make_copy(kernel, staged, OpKind::TmaLoad, facts); !has_producer) {
       in_place.push_back(load);

@@ -12,6 +12,8 @@ struct Attempt {
   /// The launcher can check assumptions, and fall back on another variant.
   bool may_assume = true;
   int max_stages = 32;
+  /// Both keep a ring's memory from other buffers.
+  bool may_persist = true, may_use_rings = true;
   /// Buffers go to global memory, where only ordinary loads and stores reach them.
   bool use_workspace = false;
 };
@@ -25,6 +27,7 @@ void drop_masks(Kernel& kernel, const Attempt& attempt);
 void merge_channels(Kernel& kernel, const Attempt& attempt);
 void plan_warps(Kernel& kernel, const Attempt& attempt);
 void balance_blocks(Kernel& kernel, const Attempt& attempt);
+void scale_after_maxima(Kernel& kernel, const Attempt& attempt);
 void lighten_product_loops(Kernel& kernel, const Attempt& attempt);
 void prepare_windows(Kernel& kernel, const Attempt& attempt);
 void assign_layouts(Kernel& kernel, const Attempt& attempt);

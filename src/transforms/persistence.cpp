@@ -30,14 +30,15 @@ bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
   const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma),
                                       [](const Op* op) { return op->as<Product>().unit == MmaUnit::Warpgroup; });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
-    return (has_wgmma || enclosing_loop(*staged.load)) && suits_producer(kernel, attempt, staged, facts);
+    return (has_wgmma || enclosing_loop(*staged.load)) && suits_producer(kernel, staged) &&
+           suits_tma(kernel, attempt, staged, facts);
   });
 }
 
 bool should_persist(Kernel& kernel, const Attempt& attempt) {
   if (attempt.use_workspace) return true;
   const auto hint = kernel.hint("persistent");
-  if (!attempt.may_assume || hint == 0) return false;
+  if (!attempt.may_assume || !attempt.may_persist || hint == 0) return false;
   if (!blocks_communicate(kernel)) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
   if (hint) reject_hint(kernel, "persistent", "blocks communicate through atomics");
   return false;

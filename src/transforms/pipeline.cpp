@@ -30,6 +30,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"channels", merge_channels},
     {"plan", plan_warps},
     {"balance", balance_blocks},
+    {"scaling", scale_after_maxima},
     {"product-loops", lighten_product_loops},
     {"windows", prepare_windows},
     {"layouts", assign_layouts},
@@ -89,8 +90,15 @@ std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options
       if (options.dump) *options.dump << dump;
       return kernel;
     }
-    attempt.use_workspace = stages == 1;
-    attempt.max_stages = std::max(stages - 1, 1);
+    if (stages <= 2 && attempt.may_persist && kernel->schedule.persistent && !kernel->hint("persistent")) {
+      attempt.may_persist = false;
+    } else if (stages > 1) {
+      attempt.max_stages = stages - 1;
+    } else {
+      attempt.max_stages = 1;
+      attempt.use_workspace = kernel->schedule.rings.empty();
+      attempt.may_use_rings = false;
+    }
   }
 }
 

@@ -104,22 +104,25 @@ class Simplifier {
   }
 
   /// `i == 0 ? a : i == 1 ? b : c`, which is how an array of scalars is indexed, as one `Pick`.
-  static Value* fold_choices(const Op& first, Builder& builder) {
-    Values operands;
-    Value* rest = first.result();
-    while (const Op* choice = rest->type.is_scalar() ? defined_by(rest, Math::Select) : nullptr) {
+  Value* fold_choices(const Op& head, Builder& builder) {
+    const Op* first_test = head.result()->type.is_scalar() ? defined_by(head.operand(0), Math::Equal) : nullptr;
+    Value* position = first_test ? first_test->operand(0) : nullptr;
+    if (!position || !position->element().is_integer() || head.result()->element().is_pointer()) return nullptr;
+    // The tests for positions that cannot occur have been folded already.
+    const Range range = facts_.range(position);
+    const auto first = static_cast<int64_t>(std::clamp<Wide>(range.low, 0, INT32_MAX));
+    Values choices;
+    Value* rest = head.result();
+    while (const Op* choice = defined_by(rest, Math::Select)) {
       const Op* test = defined_by(choice->operand(0), Math::Equal);
-      if (!test || !test->operand(0)->element().is_integer()) break;
-      if (operands.empty()) operands.push_back(test->operand(0));
-      if (test->operand(0) != operands.front() ||
-          integer_of(test->operand(1)) != static_cast<int64_t>(operands.size()) - 1)
-        break;
-      operands.push_back(choice->operand(1));
+      if (!test || test->operand(0) != position || integer_of(test->operand(1)) != first + std::ssize(choices)) break;
+      choices.push_back(choice->operand(1));
       rest = choice->operand(2);
     }
-    operands.push_back(rest);
-    if (operands.size() < 4 || rest->element().is_pointer()) return nullptr;
-    return builder.create(OpKind::Pick, operands, {rest->type})->result();
+    if (!range.within({first, first + std::ssize(choices) - 1})) choices.push_back(rest);
+    if (choices.size() < 3) return nullptr;
+    choices.insert(choices.begin(), builder.math(Math::Sub, position, first));
+    return builder.create(OpKind::Pick, choices, {rest->type})->result();
   }
 
   Value* fold_by_range(const Op& op, Builder& builder) {

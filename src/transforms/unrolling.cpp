@@ -19,7 +19,7 @@ bool chooses_tiles(const Op& loop) {
            variation.contains(test->operand(0)) && integer_of(test->operand(1));
   };
   return llvm::count_if(collect(loop.region(), OpKind::Elementwise), is_choice) >=
-         std::max<int64_t>(*trip_count(loop) - 1, 1);
+         std::min<int64_t>(*trip_count(loop), 2);
 }
 
 void unroll(Op& loop) {

@@ -5,9 +5,11 @@ if(NOT TARGET tile2cu)
   return()
 endif()
 
-# One workload for each file in bench/kernels.
+# One workload for each file in bench/kernels, and for each other schedule that a file is given.
 foreach(workload vector_add_2^28 softmax_16384x5000 rmsnorm_16384x4096 transpose_8192 masked_sum_8192
-                 cumsum_16384x4096 matmul_4096x4096x4096 attention_d128_causal)
+                 cumsum_16384x4096 gaussian_r8 stencil_r7 stencil_r2_u16 affine_warp_2deg conv3x3_c16_2048
+                 conv3x3_c64_1024 conv3x3_c128_512 conv3x3_c256_512 matmul_4096_bias_gelu matmul_4000x4104x4072
+                 matmul_16x8192x8192 matmul_8192_fp8 matmul_4096_sm_80 attention_d128_causal attention_d64)
   add_test(NAME bench/${workload}:nvcc
            COMMAND Python3::Interpreter -m tests.expect_clean_compile ${CUDAToolkit_NVCC_EXECUTABLE}
                    --workload $<TARGET_FILE:tile2cu> ${workload}

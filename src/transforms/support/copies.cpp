@@ -16,11 +16,7 @@ class ProducerSlice {
  public:
   explicit ProducerSlice(const Kernel& kernel) : kernel_(kernel) {}
 
-  bool can_issue(Op& load) {
-    const auto earlier = [&](Op* other) { return may_precede(*other, load); };
-    return llvm::none_of(conflicts_in(kernel_, kernel_.body, load), earlier) && can_compute(load.operands()) &&
-           can_follow(load.parent());
-  }
+  bool can_issue(const Op& load) { return can_compute(load.operands()) && can_follow(load.parent()); }
 
  private:
   bool can_follow(const Op* control) {
@@ -74,9 +70,16 @@ std::vector<StagedLoad> staged_loads(const Kernel& kernel) {
   return found;
 }
 
-bool suits_producer(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts) {
-  return attempt.may_assume && !attempt.use_workspace && staged.is_direct() &&
-         ProducerSlice(kernel).can_issue(*staged.load) && suits_tma(kernel, *staged.load, staged.buffer(), facts);
+bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts) {
+  const auto is_earlier = [&](Op* other) { return may_precede(*other, *staged.load); };
+  return attempt.may_assume && attempt.may_use_rings && staged.is_direct() &&
+         llvm::none_of(conflicts_in(kernel, kernel.body, *staged.load), is_earlier) &&
+         suits_tma(kernel, *staged.load, staged.buffer(), facts);
+}
+
+bool suits_producer(const Kernel& kernel, const StagedLoad& staged) {
+  // A buffer that each side of a branch fills in its own way cannot be a ring's.
+  return staged.shared()->block() == staged.load->block() && ProducerSlice(kernel).can_issue(*staged.load);
 }
 
 std::optional<OpKind> copy_by_threads(const Kernel& kernel, const StagedLoad& staged) {

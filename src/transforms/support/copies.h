@@ -16,8 +16,9 @@ struct StagedLoad {
 
 std::vector<StagedLoad> staged_loads(const Kernel& kernel);
 
-/// Whether one thread could issue it by TMA, with nothing but scalars of its own and ahead of the other threads.
-bool suits_producer(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts);
+bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts);
+/// Whether a thread could work out where it lies with nothing but scalars of its own, ahead of the other threads.
+bool suits_producer(const Kernel& kernel, const StagedLoad& staged);
 /// The best copy that the computing threads can make of it, if there is one.
 std::optional<OpKind> copy_by_threads(const Kernel& kernel, const StagedLoad& staged);
 

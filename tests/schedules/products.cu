@@ -1,0 +1,115 @@
+// The paths that plain products must take.
+#include <cuda_fp16.h>
+#include <cuda_tf32.h>
+#include <tile2cu/tile.h>
+
+namespace ct = cuda::tiles;
+
+using In = const __half* __restrict__;
+using Out = __half* __restrict__;
+template <int... Lengths>
+using Floats = ct::tile<float, ct::shape<Lengths...>>;
+template <int... Lengths>
+using Ints = ct::tile<int, ct::shape<Lengths...>>;
+
+template <int Rows, int Columns, class T>
+__tile__ auto tiles(T* data, int side) {
+  return ct::partition_view{ct::tensor_span{data, ct::extents{side, side}}, ct::shape<Rows, Columns>{}};
+}
+
+template <int TM, int TN, int TK = 64, class Operand = __half, class A, class B>
+__tile__ void multiply(const A* a, const B* b, __half* c, int side) {
+  const int i = ct::bid().x, j = ct::bid().y;
+  auto acc = ct::zeros<Floats<TM, TN>>();
+  for (int step : ct::irange(0, ct::ceildiv(side, TK))) {
+    acc = ct::mma(ct::element_cast<Operand>(tiles<TM, TK>(a, side).load_masked(i, step)),
+                  ct::element_cast<Operand>(tiles<TK, TN>(b, side).load_masked(step, j)), acc);
+  }
+  tiles<TM, TN>(c, side).store_masked(ct::element_cast<__half>(acc), i, j);
+}
+
+// has: persistent pairs | producer warpgroup | 4 TMA stages | wgmma<256 | Major::mn | wgmma_wait<1> | TMA stores
+// lacks: sync_threads(
+__tile_global__ void plain(In a, In b, Out c, int side) { multiply<128, 256>(a, b, c, side); }
+
+// has: wgmma<176 | TMA stores | wait_for_previous_kernel
+// lacks: tma_multicast
+[[cutile::hint(0, num_cta_in_cga = 1, dependent_launch = true)]]
+__tile_global__ void odd_width(In a, In b, Out c, int side) {
+  multiply<128, 176>(a, b, c, side);
+}
+
+// has: wgmma<8, | TMA stages
+__tile_global__ void swapped(In a, In b, Out c, int side) { multiply<8, 128>(a, b, c, side); }
+
+// has: mma.sync | TMA stages
+__tile_global__ void padded(In a, In b, Out c, int side) { multiply<4, 64>(a, b, c, side); }
+
+// has: b_map | [side_2] | wgmma_wait<1>
+__tile_global__ void dequantised(In a, const int8_t* __restrict__ b, Out c, int side) {
+  multiply<128, 128>(a, b, c, side);
+}
+
+// has: wgmma<128, tf32> | a_map | b_map | store<4>(shared
+__tile_global__ void turned(const float* __restrict__ a, const float* __restrict__ b, Out c, int side) {
+  multiply<128, 128, 32, __nv_tf32>(a, b, c, side);
+}
+
+// has: a_map | b_map | TMA stores
+__tile_global__ void batched(In a, In b, Out c, int side) {
+  const long long start = static_cast<long long>(ct::bid().z) * side * side;
+  multiply<128, 128>(a + start, b + start, c + start, side);
+}
+
+// has: a_map | b_map | wgmma
+__tile_global__ void pointers(In a, In b, Out c, int side) {
+  auto rows = int(ct::bid().x) * 128 + ct::iota<Ints<128, 1>>();
+  auto columns = int(ct::bid().y) * 128 + ct::iota<Ints<1, 128>>();
+  auto left = a + rows * side + ct::iota<Ints<1, 64>>();
+  auto right = b + ct::iota<Ints<64, 1>>() * side + columns;
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int k = 0; k < side; k += 64) {
+    acc = ct::mma(ct::load(left), ct::load(right), acc);
+    left += 64;
+    right += 64 * side;
+  }
+  ct::store(c + rows * side + columns, ct::element_cast<__half>(acc));
+}
+
+// The two operands do not fit together, and are never needed together.
+// has: wgmma | union
+// lacks: workspace
+__tile_global__ void large_operands(In k, In v, Out out, int side) {
+  auto queries = tiles<512, 16>(k, side).load(0, ct::bid().x);
+  auto acc = ct::zeros<Floats<512, 16>>();
+  for (int j : ct::irange(0, side / 128)) {
+    auto scores = ct::mma(tiles<128, 512>(k, side).load(j, 0), queries, ct::zeros<Floats<128, 16>>());
+    acc = ct::mma(ct::transpose(tiles<128, 512>(v, side).load(j, 0)), ct::element_cast<__half>(scores), acc);
+  }
+  tiles<512, 16>(out, side).store(ct::element_cast<__half>(acc), 0, ct::bid().x);
+}
+
+// has: gridDim.x - 1 - blockIdx.x | k_tile[3]; | v_tile[3]; | wgmma_wait<1> | total_by_lane | * 128 + 127 > | unscaled
+// has: divide_moderate
+// lacks: k_tile_2 | sync_threads(2
+__tile_global__ void two_loops(In q, In k, In v, Out out, int side, float scale) {
+  const int i = ct::bid().x;
+  auto queries = tiles<128, 128>(q, side).load(i, 0);
+  auto peak = ct::full<Floats<128, 1>>(-INFINITY), total = ct::zeros<Floats<128, 1>>();
+  auto acc = ct::zeros<Floats<128, 128>>();
+  auto absorb = [&](int j, bool is_masked) {
+    auto scores =
+        ct::mma(queries, ct::transpose(tiles<128, 128>(k, side).load(j, 0)), ct::zeros<Floats<128, 128>>()) * scale;
+    if (is_masked)
+      scores = ct::select(j * 128 + ct::iota<Ints<1, 128>>() <= i * 128 + ct::iota<Ints<128, 1>>(), scores, -INFINITY);
+    auto highest = ct::max(peak, ct::reduce_max<1>(scores));
+    auto weights = ct::exp2(scores - highest);
+    auto decay = ct::exp2(peak - highest);
+    total = total * decay + ct::sum<1>(weights);
+    acc = ct::mma(ct::element_cast<__half>(weights), tiles<128, 128>(v, side).load(j, 0), acc * decay);
+    peak = highest;
+  };
+  for (int j : ct::irange(0, i / 2)) absorb(j, false);
+  for (int j : ct::irange(i / 2, i + 1)) absorb(j, true);
+  tiles<128, 128>(out, side).store(ct::element_cast<__half>(acc / total), i, 0);
+}
