@@ -5,6 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # What scripts/setup installs from PyPI stays inside the checkout.
 tools=$PWD/.cache/tools
+build_folder=build
 
 # Puts the first CUDA 13 toolkit on PATH, and fails if there is none.
 find_cuda() {
@@ -18,18 +19,18 @@ find_cuda() {
   return 1
 }
 
-# Installs what is missing, and configures build/ with these CMake options on top of its present ones.
+# Installs what is missing, and configures the build folder with these CMake options on top of its present ones.
 configure() {
   scripts/setup
   find_cuda
   local first_time=()
-  if [[ ! -f build/build.ninja ]]; then
+  if [[ ! -f $build_folder/build.ninja ]]; then
     first_time=(-G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
       -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld)
   fi
-  cmake -B build --log-level=WARNING "${first_time[@]}" "$@"
+  cmake -B "$build_folder" --log-level=WARNING "${first_time[@]}" "$@"
 }
 
 build() {
-  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"
+  cmake --build "$build_folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"
 }
