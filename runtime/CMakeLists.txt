@@ -21,6 +21,9 @@ target_link_libraries(tile2cu_emulator PUBLIC tile2cu_runtime PRIVATE Boost::con
 # For targets whose CUDA sources the host compiler builds. Define TILE2CU_EMULATED_ARCH for another device than 900.
 set(on_cpu_options "SHELL:-include tile2cu/emulator/prelude.h" -g1 -fno-strict-aliasing -ffp-contract=off
                    -fno-optimize-sibling-calls -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+# nvcc finds libcu++ by itself.
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
+list(APPEND on_cpu_options "-isystem${cuda_include}/cccl")
 
 add_library(tile2cu_on_reference INTERFACE)
 target_compile_definitions(tile2cu_on_reference INTERFACE TILE2CU_REFERENCE)

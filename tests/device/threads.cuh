@@ -27,7 +27,8 @@ void test_shuffles(double scale) {
   out.expect("shuffles", [&](int i) {
     const int lane = i % 32;
     const int sources[] = {(lane * 7 + 3) % 32, lane ^ 5, lane < 3 ? lane : lane - 3, lane > 28 ? lane : lane + 3, 9};
-    return (sources[i / 32] - 7) * scale;
+    const int source = sources[i / 32];
+    return (source - 7) * scale;
   });
 }
 

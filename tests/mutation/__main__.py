@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.emulated import DEVICES, ROOT, Outcome, Tools, emulate
 
-GENERATED = "namespace tile2cu::runtime {\ninline namespace {"
+GENERATED = "namespace tile2cu::runtime {\n"
 SYNCHRONISATION = re.compile(
     r"\b(sync_\w+|fence_\w+|\w+_fence|\w+_wait<\d+>|shared\.[^ ;]+\]\.wait)\([^;]*\)(?=;)"
 )

@@ -1,3 +1,3 @@
 add_test(NAME random COMMAND Python3::Interpreter -m tests.random check 0:80 ${emulated_tools}
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(random PROPERTIES LABELS emulator TIMEOUT 900)
+set_tests_properties(random PROPERTIES LABELS emulator TIMEOUT 900 COST 100)
