@@ -47,7 +47,10 @@ class Merger {
 
   void run(Block& block) {
     for (Op* op : block.ops()) {
-      if (op->is(OpKind::Load) || op->is(OpKind::Store)) merge_access(*op);
+      if (op->is(OpKind::Load) || op->is(OpKind::Store)) {
+        merge_access(*op);  // which may erase it
+        continue;
+      }
       if (op->is(OpKind::Elementwise) && llvm::any_of(op->operands(), [&](const Value* value) {
             return is_merged(value) && value->shape() == op->result()->shape();
           }))
