@@ -37,7 +37,8 @@ _PRODUCTS = (
 
 def _kernel(name: str, steps: Sequence[str], statements: int) -> str:
     return (
-        f"__tile_global__ void {name}(float* data, const __half* halves, int rows, int columns) {{\n"
+        f"__tile_global__ void {name}(float* data, const __half* halves, "
+        "int rows, int columns) {\n"
         "  ct::tensor_span span{data, ct::extents{rows, columns}};\n"
         "  ct::partition_view tiles{span, ct::shape<64, 64>{}};\n"
         "  ct::tensor_span operands{halves, ct::extents{rows, columns}};\n"
@@ -64,7 +65,7 @@ _GROWTH: dict[str, tuple[Sequence[int], Callable[[int], str]]] = {
 
 
 def _cost(command: Sequence[str | Path], rounds: int) -> str:
-    """Return the median CPU seconds of all processes, and the megabytes of the largest process, as two cells."""
+    """Return two cells: the median CPU seconds, and the megabytes of the largest process."""
     seconds, kilobytes = [], 0
     for _ in range(rounds):
         with subprocess.Popen(command) as process:

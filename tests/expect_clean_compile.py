@@ -1,4 +1,4 @@
-"""nvcc must compile generated code without a warning, serialised wgmma or a fast variant's spill."""
+"""nvcc must compile generated code with no warning, serialised wgmma or fast variant's spill."""
 
 import argparse
 import re

@@ -184,7 +184,8 @@ class Options(DriverTest):
     def test_run_passes_arguments_and_status_and_leaves_nothing(self):
         self.write(
             "a b.cu",
-            '#include <cstdio>\nint main(int, char** argv) { printf("%s %s", argv[1], __FILE__); return 42; }',
+            "#include <cstdio>\n"
+            'int main(int, char** argv) { printf("%s %s", argv[1], __FILE__); return 42; }',
         )
         environment = {"CUDA_VISIBLE_DEVICES": "", "TMPDIR": str(self.folder)}
         result = self.tile2cu(

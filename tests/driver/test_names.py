@@ -81,7 +81,8 @@ __tile_global__ void größe(int* 出力, int π) {
 ng_name = été + sizeof(R"(
 #error in a string \
 )");
-  int a$ = long_name + sizeof("a string long enough that its quotation is broken across lines, with \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ end");
+  int a$ = long_name + sizeof("a string long enough that its quotation is broken across lines,"
+    " with \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ \\ end");
   *出力 = ähnlich(a$);
 }
 int main() {
