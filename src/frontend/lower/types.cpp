@@ -10,8 +10,6 @@
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/source.h"
 
-#include "frontend/lower/source.h"
-
 namespace tile2cu::frontend {
 namespace {
 
