@@ -16,7 +16,8 @@ SYNCHRONISATION = re.compile(
 )
 KERNEL = re.compile(r"__global__[^{;]*?\bvoid\s+(\w+)\(")
 FAST_LAUNCH = re.compile(r"return start_kernel<\w+_fast>")
-RESIDENT_BLOCKS = re.compile(r"resident_blocks<\w+>\([^;]*\)(?=\);)")
+# The last of three arguments is the size of a cluster.
+RESIDENT_BLOCKS = re.compile(r"resident_blocks<\w+>\(\d+,\s*(?:\w+\(\w+\)|0)(?:,\s*(\d+))?\)")
 REPORT = re.compile(r"^(\S*?):\d+: error: (.+?)(, in thread|:|$)", re.MULTILINE)
 # Each timing of asynchronous work, with the warps in turn and shuffled.
 SEEDS = (0, 1, 2, 3, 4, 5)
@@ -31,7 +32,7 @@ class Site:
 
 
 def mutate(translation: str) -> tuple[str, list[Site]]:
-    """Puts each site under a switch. One block walks a persistent kernel's whole grid."""
+    """Puts each site under a switch. One cluster walks a persistent kernel's whole grid."""
     program, marker, generated = translation.partition(GENERATED)
     sites = []
 
@@ -43,7 +44,7 @@ def mutate(translation: str) -> tuple[str, list[Site]]:
 
     mutated = SYNCHRONISATION.sub(switched, generated)
     mutated = FAST_LAUNCH.sub(r"if (!mutation::kSkipsFastVariants) \g<0>", mutated)
-    return program + marker + RESIDENT_BLOCKS.sub("1", mutated), sites
+    return program + marker + RESIDENT_BLOCKS.sub(lambda match: match[1] or "1", mutated), sites
 
 
 def succeed(outcome: Outcome) -> Outcome:
