@@ -10,7 +10,7 @@ using bf16 = __nv_bfloat16;
 
 template <int Rows, class T>
 __tile__ auto row_tiles(T* array) {
-  return ct::partition_view{ct::tensor_span{array, ct::shape<HEADS, LENGTH, HEAD_SIZE>{}},
+  return ct::partition_view{ct::tensor_span{ct::assume_aligned<16>(array), ct::shape<HEADS, LENGTH, HEAD_SIZE>{}},
                             ct::shape<1, Rows, HEAD_SIZE>{}};
 }
 

@@ -10,8 +10,8 @@ template <int Tile, int Steps>
 __tile_global__ void masked_sum(const float* __restrict__ x, const uint8_t* __restrict__ mask,
                                 float* __restrict__ total) {
   using Floats = ct::tile<float, ct::shape<Tile>>;
-  ct::partition_view x_tiles{ct::tensor_span{x, ct::shape<LENGTH>{}}, ct::shape<Tile>{}};
-  ct::partition_view mask_tiles{ct::tensor_span{mask, ct::shape<LENGTH>{}}, ct::shape<Tile>{}};
+  ct::partition_view x_tiles{ct::tensor_span{ct::assume_aligned<16>(x), ct::shape<LENGTH>{}}, ct::shape<Tile>{}};
+  ct::partition_view mask_tiles{ct::tensor_span{ct::assume_aligned<16>(mask), ct::shape<LENGTH>{}}, ct::shape<Tile>{}};
   int first = ct::bid().x * Steps;
   auto sums = ct::zeros<Floats>();
   for (int step : ct::irange(0, Steps)) {

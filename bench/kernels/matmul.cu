@@ -18,9 +18,12 @@ template <int TM, int TN, int TK, bool BiasGelu>
                num_cta_in_cga = CLUSTER)]]
 __tile_global__ void matmul(const OPERAND* __restrict__ a, const OPERAND* __restrict__ b, const bf16* __restrict__ bias,
                             bf16* __restrict__ c) {
-  ct::partition_view a_tiles{ct::tensor_span{a, ct::shape<SIZE_M, SIZE_K>{}}, ct::shape<TM, TK>{}};
-  ct::partition_view b_tiles{ct::tensor_span{b, ct::shape<SIZE_K, SIZE_N>{}, ct::LAYOUT_B{}}, ct::shape<TK, TN>{}};
-  ct::partition_view c_tiles{ct::tensor_span{c, ct::shape<SIZE_M, SIZE_N>{}}, ct::shape<TM, TN>{}};
+  ct::partition_view a_tiles{ct::tensor_span{ct::assume_aligned<16>(a), ct::shape<SIZE_M, SIZE_K>{}},
+                             ct::shape<TM, TK>{}};
+  ct::partition_view b_tiles{ct::tensor_span{ct::assume_aligned<16>(b), ct::shape<SIZE_K, SIZE_N>{}, ct::LAYOUT_B{}},
+                             ct::shape<TK, TN>{}};
+  ct::partition_view c_tiles{ct::tensor_span{ct::assume_aligned<16>(c), ct::shape<SIZE_M, SIZE_N>{}},
+                             ct::shape<TM, TN>{}};
 
   // Blocks go through groups of rows, or of columns if tiles are tall. L2 then holds their operands, and neighbours
   // share the larger one.
@@ -37,7 +40,7 @@ __tile_global__ void matmul(const OPERAND* __restrict__ a, const OPERAND* __rest
     acc = ct::mma(a_tiles.load_masked(i, step), b_tiles.load_masked(step, j), acc);
   }
   if constexpr (BiasGelu) {
-    ct::partition_view bias_tiles{ct::tensor_span{bias, ct::shape<SIZE_N>{}}, ct::shape<TN>{}};
+    ct::partition_view bias_tiles{ct::tensor_span{ct::assume_aligned<16>(bias), ct::shape<SIZE_N>{}}, ct::shape<TN>{}};
     acc = gelu(acc + ct::element_cast<float>(bias_tiles.load_masked(j)));
   }
   c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);

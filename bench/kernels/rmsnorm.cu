@@ -10,9 +10,12 @@ constexpr float kEpsilon = 1e-6f;
 template <int TM>
 [[cutile::hint(0, num_worker_warps_per_cta = WARPS)]]
 __tile_global__ void rmsnorm(const bf16* __restrict__ x, const bf16* __restrict__ gain, bf16* __restrict__ out) {
-  ct::partition_view x_tiles{ct::tensor_span{x, ct::shape<ROWS, COLUMNS>{}}, ct::shape<TM, COLUMNS>{}};
-  ct::partition_view out_tiles{ct::tensor_span{out, ct::shape<ROWS, COLUMNS>{}}, ct::shape<TM, COLUMNS>{}};
-  ct::partition_view gain_tiles{ct::tensor_span{gain, ct::shape<COLUMNS>{}}, ct::shape<COLUMNS>{}};
+  ct::partition_view x_tiles{ct::tensor_span{ct::assume_aligned<16>(x), ct::shape<ROWS, COLUMNS>{}},
+                             ct::shape<TM, COLUMNS>{}};
+  ct::partition_view out_tiles{ct::tensor_span{ct::assume_aligned<16>(out), ct::shape<ROWS, COLUMNS>{}},
+                               ct::shape<TM, COLUMNS>{}};
+  ct::partition_view gain_tiles{ct::tensor_span{ct::assume_aligned<16>(gain), ct::shape<COLUMNS>{}},
+                                ct::shape<COLUMNS>{}};
   int i = ct::bid().x;
   auto values = ct::element_cast<float>(x_tiles.load(i, 0));
   auto gains = ct::element_cast<float>(gain_tiles.load(0));

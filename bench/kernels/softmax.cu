@@ -7,7 +7,8 @@ using bf16 = __nv_bfloat16;
 
 template <int TM, int TN, class T>
 __tile__ auto tiles_of(T* matrix) {
-  return ct::partition_view{ct::tensor_span{matrix, ct::shape<ROWS, COLUMNS>{}}, ct::shape<TM, TN>{}};
+  return ct::partition_view{ct::tensor_span{ct::assume_aligned<16>(matrix), ct::shape<ROWS, COLUMNS>{}},
+                            ct::shape<TM, TN>{}};
 }
 
 template <int TM, int TN>

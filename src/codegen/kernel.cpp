@@ -130,9 +130,11 @@ class KernelWriter {
     }
   }
 
-  /// nvcc takes `__restrict__` on a pointer that the kernel never writes through to mean that no other block does.
+  /// nvcc takes `__restrict__` on a pointer that the kernel never writes through to mean that no other block does,
+  /// nor the kernel before a dependent one.
   bool may_restrict(const Value* parameter) const {
-    return parameter->element().is_pointer() && kernel_.signature.parameters[parameter->index()].is_restrict &&
+    return parameter->element().is_pointer() && !kernel_.is_dependent() &&
+           kernel_.signature.parameters[parameter->index()].is_restrict &&
            llvm::none_of(collect(kernel_.body, OpKind::Atomic), [](const Op* op) { return is_ordering(*op); }) &&
            !is_shared_between_threads(parameter);
   }

@@ -33,7 +33,7 @@ __tile__ void multiply(const A* a, const B* b, __half* c, int side) {
 __tile_global__ void plain(In a, In b, Out c, int side) { multiply<128, 256>(a, b, c, side); }
 
 // has: wgmma<176 | TMA stores | wait_for_previous_kernel
-// lacks: tma_multicast
+// lacks: tma_multicast | __restrict__
 [[cutile::hint(0, num_cta_in_cga = 1, dependent_launch = true)]]
 __tile_global__ void odd_width(In a, In b, Out c, int side) {
   multiply<128, 176>(a, b, c, side);

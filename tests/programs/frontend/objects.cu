@@ -51,10 +51,13 @@ CASE(Structs) {
   return box.doubled() + 1000 * copy.total() + q.y + left + (p < Point{30, 0}) * 7 + (q == Point{1, -4}) * 9;
 }
 
-constexpr int kPrimes[] = {2, 3, 5, 7, 11, 13, 17};
+constexpr int kSquares[] = {0, 1, 4, 9};
+__tile_global__ void look_up(int* out) { out[cuda::tiles::bid().x] = kSquares[cuda::tiles::bid().x]; }
+
 constexpr int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
 CASE(Arrays) {
+  constexpr int kPrimes[] = {2, 3, 5, 7, 11, 13, 17};
   int counts[5] = {}, grid[3][4] = {{1, 2}, {3}};
   for (int i = 0; i < x; ++i) ++counts[i * i % 5];
   grid[x % 3][x % 4] += 10;
@@ -154,5 +157,8 @@ CASE(Library) {
 
 int main() {
   same_as_host<Structs, Arrays, PointersToLocals, Lambdas, Destructors, Library>();
+  expect::Buffer<int> squares(4);
+  look_up<<<4, 1>>>(squares.data());
+  expect::equal("constant table", squares, {0, 1, 4, 9});
   return expect::finish("objects");
 }
