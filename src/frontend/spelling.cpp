@@ -11,6 +11,20 @@
 namespace tile2cu::frontend {
 namespace {
 
+/// Clang prints a template's integers without a suffix, and those above the largest signed one draw a warning.
+std::string with_unsigned_suffixes(std::string type) {
+  constexpr const char* kDigits = "0123456789";
+  for (size_t at = type.find_first_of(kDigits); at != std::string::npos; at = type.find_first_of(kDigits, at)) {
+    const size_t end = std::min(type.find_first_not_of(kDigits, at), type.size());
+    const bool stands_alone = at > 0 && llvm::StringRef("< ").contains(type[at - 1]) && end < type.size() &&
+                              llvm::StringRef(",>").contains(type[end]);
+    int64_t number = 0;
+    if (stands_alone && llvm::StringRef(type).slice(at, end).getAsInteger(10, number)) type.insert(end, "U");
+    at = end;
+  }
+  return type;
+}
+
 clang::PrintingPolicy policy_for(const clang::ASTContext& context) {
   clang::PrintingPolicy policy = context.getPrintingPolicy();
   policy.SuppressUnwrittenScope = true;
@@ -37,8 +51,8 @@ std::string spell_unqualified(clang::QualType type, const clang::ASTContext& con
       !llvm::isa<clang::ClassTemplateSpecializationDecl>(tag)) {
     return spell_name(*tag);
   }
-  return clang::TypeName::getFullyQualifiedName(type.getCanonicalType().getUnqualifiedType(), context,
-                                                policy_for(context), /*WithGlobalNsPrefix=*/true);
+  return with_unsigned_suffixes(clang::TypeName::getFullyQualifiedName(
+      type.getCanonicalType().getUnqualifiedType(), context, policy_for(context), /*WithGlobalNsPrefix=*/true));
 }
 
 std::string spell_integer(const llvm::APSInt& value, clang::QualType type, const std::string& type_name,

@@ -3,7 +3,7 @@ import unittest
 
 from bench import table
 from bench.harness import report
-from bench.tile.programs import PROGRAMS
+from bench.tile.programs import OVERHEAD, PROGRAMS
 
 
 def entry(median, failure=None, trials=None):
@@ -46,4 +46,6 @@ class Recorded(unittest.TestCase):
         names = {
             workload["name"] for workload in json.loads(table.RECORDED.read_text())["workloads"]
         }
-        self.assertLessEqual(PROGRAMS.keys(), names)
+        self.assertLessEqual(PROGRAMS.keys() - {OVERHEAD}, names)
+        overheads = json.loads(table.RECORDED.read_text())["overheads"]
+        self.assertTrue(any(name.startswith("tile2cu launch") for name in overheads))
