@@ -32,13 +32,16 @@ int follow(const Value* bottom, int axis, const Value* view, Values& offsets) {
 
 Value* bottom_of(Value* view) {
   bool has_passed_window = false;
+  Value* bottom = view;
   for (const Op* op = view->op(); op; op = view->op()) {
     const bool passes = op->is(OpKind::Relayout) || (is_view(*op) && !op->is(OpKind::Broadcast));
     if (!passes || op->operand(0)->type.is_scalar() || (has_passed_window && regroups(*op))) break;
     has_passed_window |= op->is(OpKind::Window);
     view = op->operand(0);
+    // Only a `Relayout` reads a shared tile without running over its end.
+    if (view->storage != Storage::Shared) bottom = view;
   }
-  return view;
+  return bottom;
 }
 
 Shape coordinates_in(const Value* bottom, const Value* view, Shape at) {
