@@ -14,56 +14,79 @@
 
 namespace tile2cu::ir {
 
-#define TILE2CU_TILE_OPS(X)                                                                                       \
-  /* Constant. A scalar. */                                                                                       \
-  X(Constant, "constant")                                                                                         \
-  /* Axis. The block's place in the logical grid, and the grid's size: u32. */                                    \
-  X(BlockId, "block_id")                                                                                          \
-  X(BlockCount, "block_count")                                                                                    \
-  /* Symbol. The address of a variable in global memory. */                                                       \
-  X(Global, "global")                                                                                             \
-  /* 0, 1, 2, ... as a tile of rank 1. */                                                                         \
-  X(Iota, "iota")                                                                                                 \
-  /* Arithmetic. Operands are scalars, or have the result's rank and stretch to its shape. */                     \
-  X(Elementwise, "elementwise")                                                                                   \
-  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */         \
-  X(Pick, "pick")                                                                                                 \
-  /* Promise. (value) -> the same value. */                                                                       \
-  X(Assume, "assume")                                                                                             \
-  /* (a scalar, or a tile of the result's rank) */                                                                \
-  X(Broadcast, "broadcast")                                                                                       \
-  /* (tile) The same row-major sequence. */                                                                       \
-  X(Reshape, "reshape")                                                                                           \
-  /* AxisOrder. (tile) */                                                                                         \
-  X(Permute, "permute")                                                                                           \
-  /* Axis. (first, second) */                                                                                     \
-  X(Concatenate, "concatenate")                                                                                   \
-  /* Steps. (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                          \
-  X(Window, "window")                                                                                             \
-  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                         \
-  X(Gather, "gather")                                                                                             \
-  /* Combination. (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */ \
-  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                         \
-  X(Reduce, "reduce")                                                                                             \
-  X(Scan, "scan")                                                                                                 \
-  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                     \
-  X(Mma, "mma")                                                                                                   \
-  /* AccessAttributes. The operands are those of `Access`. An atomic gives the old values, unless it stores. */   \
-  X(Load, "load")                                                                                                 \
-  X(Store, "store")                                                                                               \
-  X(Atomic, "atomic")                                                                                             \
-  /* Text, a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */         \
-  X(Print, "print")                                                                                               \
-  /* Text, a message. Prints it and stops the kernel with an error. */                                            \
-  X(Trap, "trap")                                                                                                 \
-  /* (condition) Two regions without arguments, which yield the results. */                                       \
-  X(If, "if")                                                                                                     \
-  /* LoopHints. (first, end, step, initial values...) The region takes the index and the carried values, and */   \
-  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */      \
-  X(For, "for")                                                                                                   \
-  /* (initial values...) The region takes the carried values and yields the next ones, then whether to run */     \
-  /* again. It runs at least once. */                                                                             \
-  X(Loop, "loop")                                                                                                 \
+#define TILE2CU_TILE_OPS(X)                                                                                          \
+  /* Constant. A scalar. */                                                                                          \
+  X(Constant, "constant")                                                                                            \
+  /* Axis. The block's place in the logical grid, and the grid's size: u32. */                                       \
+  X(BlockId, "block_id")                                                                                             \
+  X(BlockCount, "block_count")                                                                                       \
+  /* Symbol. The address of a variable in global memory. */                                                          \
+  X(Global, "global")                                                                                                \
+  /* 0, 1, 2, ... as a tile of rank 1. */                                                                            \
+  X(Iota, "iota")                                                                                                    \
+  /* Arithmetic. Operands are scalars, or have the result's rank and stretch to its shape. */                        \
+  X(Elementwise, "elementwise")                                                                                      \
+  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */            \
+  X(Pick, "pick")                                                                                                    \
+  /* Promise. (value) -> the same value. */                                                                          \
+  X(Assume, "assume")                                                                                                \
+  /* (a scalar, or a tile of the result's rank) */                                                                   \
+  X(Broadcast, "broadcast")                                                                                          \
+  /* (tile) The same row-major sequence. */                                                                          \
+  X(Reshape, "reshape")                                                                                              \
+  /* AxisOrder. (tile) */                                                                                            \
+  X(Permute, "permute")                                                                                              \
+  /* Axis. (first, second) */                                                                                        \
+  X(Concatenate, "concatenate")                                                                                      \
+  /* Steps. (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                             \
+  X(Window, "window")                                                                                                \
+  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                            \
+  X(Gather, "gather")                                                                                                \
+  /* Combination. (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */    \
+  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                            \
+  X(Reduce, "reduce")                                                                                                \
+  X(Scan, "scan")                                                                                                    \
+  /* Ordering. (keys, and at most one more tile of their shape) -> the same, sorted along an axis. */                \
+  X(Sort, "sort")                                                                                                    \
+  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                        \
+  X(Mma, "mma")                                                                                                      \
+  /* AccessAttributes. The operands are those of `Access`. An atomic gives the old values, unless it stores. */      \
+  X(Load, "load")                                                                                                    \
+  X(Store, "store")                                                                                                  \
+  X(Atomic, "atomic")                                                                                                \
+  /* ArrayAttributes. -> a pointer to an uninitialised array of the block's own, named as the array is. */           \
+  X(SharedArray, "shared_array")                                                                                     \
+  /* Routine. (captured scalars, then scalars or tiles that stretch to its shape) -> one result of that shape, or */ \
+  /* none. Calls the routine once for each element. */                                                               \
+  X(Map, "map")                                                                                                      \
+  /* Routine. (captured scalars) Each of its threads calls the routine, with its i32 number last. */                 \
+  X(PerThread, "per_thread")                                                                                         \
+  /* One region of `Role`s, which start together; it ends when all have. Roles do not nest. */                       \
+  X(Specialize, "specialize")                                                                                        \
+  /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */               \
+  X(Role, "role")                                                                                                    \
+  /* ChannelAttributes. -> a u32 that stands for the channel, is named as it is, and goes only to these two: */      \
+  X(Channel, "channel")                                                                                              \
+  /* (channel, the scalars and tiles of one item) In a role. */                                                      \
+  X(Push, "push")                                                                                                    \
+  /* (channel) -> the scalars and tiles of one item. In a role. */                                                   \
+  X(Pop, "pop")                                                                                                      \
+  /* The block's place in its cluster: i32. */                                                                       \
+  X(ClusterRank, "cluster_rank")                                                                                     \
+  /* Joins all threads of the cluster. Outside roles. */                                                             \
+  X(ClusterSync, "cluster_sync")                                                                                     \
+  /* Text, a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */            \
+  X(Print, "print")                                                                                                  \
+  /* Text, a message. Prints it and stops the kernel with an error. */                                               \
+  X(Trap, "trap")                                                                                                    \
+  /* (condition) Two regions without arguments, which yield the results. */                                          \
+  X(If, "if")                                                                                                        \
+  /* LoopHints. (first, end, step, initial values...) The region takes the index and the carried values, and */      \
+  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */         \
+  X(For, "for")                                                                                                      \
+  /* (initial values...) The region takes the carried values and yields the next ones, then whether to run */        \
+  /* again. It runs at least once. */                                                                                \
+  X(Loop, "loop")                                                                                                    \
   X(Yield, "yield")
 
 enum class OpKind : uint8_t {
@@ -115,6 +138,44 @@ struct Combination {
   llvm::SmallVector<Buffer*, 1> exchange;
 };
 
+struct Ordering {
+  int axis;
+  bool descending = false;
+  /// The layout in which the operands are sorted.
+  Layout layout;
+  /// Where warps exchange their elements, once the schedule needs it.
+  llvm::SmallVector<Buffer*, 1> exchange;
+};
+
+struct ArrayAttributes {
+  Type type;
+  /// Where it lies, once the schedule says.
+  Buffer* buffer = nullptr;
+};
+
+/// Ordinary CUDA of the user's, which the output keeps as it was written.
+struct Routine {
+  /// Names it at the end of the translation unit. It takes and gives the C++ types that IR types are spelled as.
+  std::string callee;
+  /// What has to stand at global scope before the kernel for that; may be empty.
+  std::string definition;
+  /// How many of the first operands a lambda has captured.
+  unsigned captures = 0;
+  /// If not, its result depends on its arguments alone, and it has no effect.
+  bool accesses_memory = true;
+  /// It may call `sync_threads`.
+  bool joins_threads = false;
+  /// Of a `PerThread`: a multiple of 32.
+  int threads = 0;
+  /// Of a `Map`: the elements, and which thread calls it for which.
+  Shape shape;
+  Layout layout;
+};
+
+struct ChannelAttributes {
+  int depth = 1, readers = 1;
+};
+
 struct LoopHints {
   std::optional<int> stages;
   /// From `#pragma unroll`: 0 for all the way.
@@ -149,6 +210,7 @@ struct AccessAttributes {
 };
 
 using Attributes = std::variant<std::monostate, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
-                                Combination, LoopHints, AccessAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+                                Combination, Ordering, ArrayAttributes, Routine, ChannelAttributes, LoopHints,
+                                AccessAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
 
 }  // namespace tile2cu::ir

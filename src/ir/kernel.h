@@ -46,6 +46,8 @@ struct Signature {
   /// Those that apply to the target.
   std::map<std::string, Hint> hints;
   std::vector<SpelledShape> spelled_shapes;
+  /// The blocks that the program groups into a cluster.
+  int cluster = 1;
 
   /// The constant by which the program most likely knows a length of a tile; empty if there is none.
   std::string name_of_length(llvm::ArrayRef<int64_t> shape, int axis) const;

@@ -187,7 +187,8 @@ std::optional<Constant> evaluate(Arithmetic arithmetic, llvm::ArrayRef<Constant>
                                  Element result_type) {
   const Math math = arithmetic.math;
   if (math == Math::Convert) return convert(operands[0], operand_type, result_type);
-  if (!arithmetic.has_default_modes() || operands.size() > 2 || math == Math::Bitcast) return std::nullopt;
+  if (!arithmetic.has_default_modes() || operands.size() > 2 || math == Math::Bitcast || math == Math::Peer)
+    return std::nullopt;
   const Constant a = operands.front(), b = operands.back();
   if (operand_type.is_floating()) {
     if (const auto truth = compare(math, a.real, b.real)) return Constant{*truth};

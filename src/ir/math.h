@@ -15,7 +15,8 @@ namespace tile2cu::ir {
 //
 // Operands have one element type, and so has the result, with these exceptions. Comparisons and tests give bool. The
 // count of a shift is any integer. `select` starts with a bool. `convert` and `bitcast` give any type, pointers
-// included. `offset` moves a pointer by any integer, counted in elements. Nothing is promoted: unsigned integers wrap
+// included. `offset` moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the
+// block of an i32 rank. Nothing is promoted: unsigned integers wrap
 // at their own width (bool at one bit), and signed overflow is undefined.
 #define TILE2CU_MATH(X)               \
   X(Add, "add", 2)                    \
@@ -68,7 +69,8 @@ namespace tile2cu::ir {
   X(Select, "select", 3)              \
   X(Convert, "convert", 1)            \
   X(Bitcast, "bitcast", 1)            \
-  X(Offset, "offset", 2)
+  X(Offset, "offset", 2)              \
+  X(Peer, "peer", 2)
 
 enum class Math : uint8_t {
 #define TILE2CU_ENUMERATOR(enumerator, name, operands) enumerator,

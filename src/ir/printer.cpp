@@ -38,6 +38,17 @@ struct AttributePrinter {
   std::string operator()(const Combination& combination) const {
     return cat(" axis=", combination.axis, combination.commutative ? " commutative" : "");
   }
+  std::string operator()(const Ordering& ordering) const {
+    return cat(" axis=", ordering.axis, ordering.descending ? " descending" : "");
+  }
+  std::string operator()(const ArrayAttributes& array) const { return cat(" ", to_string(array.type)); }
+  std::string operator()(const Routine& routine) const {
+    return cat(" ", routine.callee, routine.threads ? cat(" threads=", routine.threads) : "",
+               routine.accesses_memory ? "" : " pure");
+  }
+  std::string operator()(const ChannelAttributes& channel) const {
+    return cat(" depth=", channel.depth, " readers=", channel.readers);
+  }
   std::string operator()(const LoopHints& hints) const {
     return cat(hints.stages ? cat(" stages=", *hints.stages) : "", hints.unroll ? cat(" unroll=", *hints.unroll) : "",
                hints.walks_grid ? " walks_grid" : "", hints.walks_parts ? " walks_parts" : "");

@@ -85,6 +85,13 @@ struct Assumption {
   Promise promise;
 };
 
+/// A fast path that a statement or a kernel does not take.
+struct MissedPath {
+  Location location;
+  /// What was lost, why, and the edit that would restore it.
+  std::string path, reason, remedy;
+};
+
 struct Schedule {
   /// Those that compute; a producer's come on top.
   int warps = 0;
@@ -109,6 +116,7 @@ struct Schedule {
   Block host{nullptr};
   /// Hints that could not be honoured.
   std::vector<Diagnostic> warnings;
+  std::vector<MissedPath> missed_paths;
 
   int threads() const { return (warps + producer_warps) * kWarpSize; }
   /// Whether some launches cannot use this variant.

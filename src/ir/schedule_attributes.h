@@ -42,14 +42,14 @@ struct TensorMap;
   X(RingAcquire, "ring_acquire")                                                                                   \
   X(RingWait, "ring_wait")                                                                                         \
   X(RingRelease, "ring_release")                                                                                   \
+  /* RingRef. (stage) The producer's threads have written their part of it. */                                     \
+  X(RingCommit, "ring_commit")                                                                                     \
   /* TurnStep. The warpgroups of a role issue their products one after another. */                                 \
   X(Turn, "turn")                                                                                                  \
   /* Text, the reason. Joins the threads of a role. */                                                             \
   X(Barrier, "barrier")                                                                                            \
   /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
   X(ProxyFence, "proxy_fence")                                                                                     \
-  /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */             \
-  X(Role, "role")                                                                                                  \
   /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
   X(ResidentId, "resident_id")                                                                                     \
   X(ResidentCount, "resident_count")                                                                               \
@@ -127,6 +127,8 @@ struct RoleAttributes {
   bool single_thread = false;
   /// Registers for each thread after reallocation; 0 to keep those of the launch.
   int registers = 0;
+  /// The hardware barrier that joins its threads.
+  int barrier = 1;
 };
 
 #define TILE2CU_SCHEDULE_ATTRIBUTES SharedTransfer, Product, BufferRef, RingRef, Pending, TurnStep, RoleAttributes

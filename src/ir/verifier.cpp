@@ -36,6 +36,7 @@ void verify_elementwise(const Op& op) {
     case Math::Bitcast:
       return require(first.bytes() == result.bytes(), op, "a bitcast keeps the width");
     case Math::Offset:
+    case Math::Peer:
       return require(first.is_pointer() && last.is_integer() && result == first, op,
                      "it moves a pointer by an integer");
     case Math::ShiftLeft:
