@@ -14,6 +14,8 @@ constexpr llvm::StringLiteral kUsage = R"(Translates CUDA Tile C++ into CUDA C++
 usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output without -o)
        tile2cu build FILE -o PROGRAM [options]   translate and compile
        tile2cu run FILE [options] [-- ARGS]      build and run
+       tile2cu explain FILE [options]            each kernel's schedule, and why
+       tile2cu tune FILE [options] [-- ARGS]     search macro values and hints
 
   --arch ARCH[,ARCH...]   targets: sm_80, sm_86, sm_89, sm_90a (default), sm_100, sm_120
   --on MACHINE            gpu, emulator or reference; run takes the GPU if there is one
@@ -22,6 +24,9 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
   -MD, -MF FILE           write the files that were read as a Make rule
   --strict                refuse tile2cu's extensions to the language
   --line-directives       point debuggers and profilers at the source
+  -Wmissed-fast-path      warn where TMA, tensor cores, vectors or pipelining are lost
+  --hint [KERNEL:]KEY=N   set a kernel's hint, over the source's
+  --tuning FILE           take the macros and hints that tune found
   --dump-ir=PASS|all      print the IR after a pass; the first is frontend
   -h, --help, --version
 
@@ -32,6 +37,20 @@ build and run:
   -Xnvcc FLAG             pass a flag to nvcc
   --seed N                how the emulator interleaves threads
   --shared                build a shared library
+  --profile               the program reports its kernels' time, bytes and operations
+
+explain:
+  --json, --html OUT      as JSON, or as a web page
+  --no-ptxas              leave out registers, spills and occupancy, which take a compilation
+
+tune, with -l, -L and -Xnvcc:
+  -D NAME=A,B...          values to try; so with --hint KEY=A,B...
+  -o FILE                 the results; by default the input's name with .tuning.json
+  --kernel NAME           count only the time of this kernel
+  --runs N                runs of each of the fastest candidates (3)
+  --timeout SECONDS       for one run (60)
+  --jobs N                compilations at a time
+  --prepare DIR           only fill a folder, to be measured on another machine
 )";
 
 [[noreturn]] void refuse(const llvm::Twine& message) {
@@ -75,14 +94,22 @@ class OptionReader {
       options_.command = Command::build;
     } else if (flag("run")) {
       options_.command = Command::run;
+    } else if (flag("explain")) {
+      options_.command = Command::explain;
+    } else if (flag("tune")) {
+      options_.command = Command::tune;
     }
     while (!rest_.empty()) {
       if (flag("--help") || flag("-h")) return {.command = Command::help};
       if (flag("--version")) return {.command = Command::version};
       const std::string word = rest_.front();
       if (read_build_option()) {
-        if (options_.command == Command::translate) refuse("'" + word + "' is for tile2cu build and tile2cu run");
-      } else if (!read_source_option() && !read_output_option()) {
+        if (!takes_build_option(word)) refuse("'" + word + "' is for tile2cu build and tile2cu run");
+      } else if (read_explain_option()) {
+        if (options_.command != Command::explain) refuse("'" + word + "' is for tile2cu explain");
+      } else if (read_tune_option()) {
+        if (options_.command != Command::tune) refuse("'" + word + "' is for tile2cu tune");
+      } else if (!read_schedule_option() && !read_source_option() && !read_output_option()) {
         read_operand();
       }
     }
@@ -150,6 +177,8 @@ class OptionReader {
         refuse("--seed takes a number from 0 up, not '" + value_ + "'");
     } else if (valued("-Xnvcc")) {
       options_.nvcc_flags.push_back(value_.str());
+    } else if (flag("--profile")) {
+      options_.profile = Profile::time_and_work;
     } else {
       return flag("-g", options_.debug) || flag("--sanitize", options_.sanitize) || flag("--shared", options_.shared) ||
              passed_on("-l", options_.link_flags) || passed_on("-L", options_.link_flags);
@@ -157,10 +186,60 @@ class OptionReader {
     return true;
   }
 
+  bool takes_build_option(llvm::StringRef word) const {
+    if (options_.command == Command::explain) return word.starts_with("-Xnvcc");
+    if (options_.command == Command::tune) return word.starts_with("-Xnvcc") || word.starts_with_insensitive("-l");
+    return options_.command != Command::translate;
+  }
+
+  bool listed(llvm::StringRef name, std::vector<std::string>& values) {
+    if (!valued(name)) return false;
+    values.push_back(value_.str());
+    return true;
+  }
+
+  bool counted(llvm::StringRef name, unsigned& setting) {
+    if (!valued(name)) return false;
+    if (value_.getAsInteger(10, setting) || setting == 0)
+      refuse(name + " takes a number from 1 up, not '" + value_ + "'");
+    return true;
+  }
+
+  bool read_schedule_option() {
+    return flag("-Wmissed-fast-path", options_.warns_of_missed_paths) || listed("--hint", options_.hints) ||
+           valued("--tuning", options_.tuning_file);
+  }
+
+  bool read_explain_option() {
+    ExplainOptions& explain = options_.explain;
+    return flag("--json", explain.json) || valued("--html", explain.html) || flag("--no-ptxas", explain.skips_ptxas);
+  }
+
+  bool read_tune_option() {
+    TuneOptions& tune = options_.tune;
+    return valued("--prepare", tune.prepared_folder) || listed("--kernel", tune.kernels) ||
+           counted("--jobs", tune.jobs) || counted("--runs", tune.runs) || counted("--timeout", tune.timeout_seconds);
+  }
+
+  void check_inspection() const {
+    const bool explains = options_.command == Command::explain, tunes = options_.command == Command::tune;
+    if ((explains || tunes) && (options_.machine.value_or(Machine::gpu) != Machine::gpu || wants_dependencies_ ||
+                                !options_.dependency_file.empty() || !options_.dump_ir.empty())) {
+      refuse("explain and tune are about code for the GPU, and take neither another --on, nor -MD, nor --dump-ir");
+    }
+    if (!options_.explain.html.empty() && (options_.explain.json || !options_.output.empty()))
+      refuse("--html names its own output, and goes with neither --json nor -o");
+    if (tunes && options_.targets.size() > 1) refuse("tune takes one architecture at a time");
+    if (tunes && !options_.tuning_file.empty()) refuse("tune writes its results to -o, and reads no --tuning");
+    if (options_.profile != Profile::none && options_.machine == Machine::reference)
+      refuse("--profile is for the GPU, or for counts alone the emulator");
+  }
+
   void read_operand() {
     const std::string& word = rest_.consume_front();
     if (word == "--") {
-      if (options_.command != Command::run) refuse("arguments after -- are for tile2cu run");
+      if (options_.command != Command::run && options_.command != Command::tune)
+        refuse("arguments after -- are for tile2cu run and tile2cu tune");
       options_.program_arguments = std::exchange(rest_, {}).vec();
     } else if (word.starts_with('-')) {
       refuse("unknown option '" + word + "'");
@@ -174,6 +253,7 @@ class OptionReader {
   void finish() {
     if (options_.input.empty()) refuse("no input file");
     if (options_.output == "-") options_.output.clear();
+    check_inspection();
     if (options_.command == Command::build && options_.output.empty()) refuse("tile2cu build needs -o PROGRAM");
     if (options_.command == Command::run && (options_.shared || !options_.output.empty())) {
       refuse("-o and --shared are for tile2cu build");

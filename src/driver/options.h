@@ -15,7 +15,24 @@ namespace tile2cu::driver {
 
 using frontend::Machine;
 
-enum class Command : uint8_t { translate, build, run, help, version };
+enum class Command : uint8_t { translate, build, run, explain, tune, help, version };
+
+/// What a program finds out about its own tile kernels.
+enum class Profile : uint8_t { none, time, time_and_work };
+
+struct ExplainOptions {
+  bool json = false, skips_ptxas = false;
+  std::string html;
+};
+
+struct TuneOptions {
+  /// The folder to fill for another machine; empty to measure here.
+  std::string prepared_folder;
+  /// Those whose time counts; all if empty.
+  std::vector<std::string> kernels;
+  /// 0 jobs are as many as there are processors.
+  unsigned jobs = 0, runs = 3, timeout_seconds = 60;
+};
 
 struct Options {
   Command command = Command::translate;
@@ -35,6 +52,13 @@ struct Options {
   std::string dependency_file;
   std::string dump_ir;
   std::optional<uint64_t> seed;
+  /// Each as `[KERNEL:]KEY=VALUE`.
+  std::vector<std::string> hints;
+  std::string tuning_file;
+  Profile profile = Profile::none;
+  bool warns_of_missed_paths = false;
+  ExplainOptions explain;
+  TuneOptions tune;
   bool debug = false, sanitize = false, shared = false, line_directives = false, strict = false;
 };
 
