@@ -29,18 +29,23 @@ def _on_host(values: tuple[float, ...]) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
-def launch(candidate: Candidate, *inputs: Tensor | tuple[float, ...]) -> Tensor:
-    """Queue one call, and return its output."""
+def launch(
+    candidate: Candidate, *inputs: Tensor | tuple[float, ...] | int
+) -> Tensor | tuple[Tensor, ...]:
+    """Queue one call, and return its output or outputs."""
     if candidate.library is None:
         raise RuntimeError(candidate.failure)
     program = PROGRAMS[candidate.workload]
-    out = new_output(program.output_shape, getattr(torch, program.output_type))
-    tensors = [_on_host(given) if isinstance(given, tuple) else given for given in inputs]
-    addresses = [tensor.data_ptr() for tensor in (*tensors, out)]
+    types = filter(None, (program.output_type, program.second_output_type))
+    outputs = tuple(new_output(program.output_shape, getattr(torch, name)) for name in types)
+    # An integer among the inputs is one of the program's sizes.
+    arrays = [given for given in inputs if not isinstance(given, int)]
+    tensors = [_on_host(given) if isinstance(given, tuple) else given for given in arrays]
+    addresses = [tensor.data_ptr() for tensor in (*tensors, *outputs)]
     addresses.append(torch.cuda.current_stream().cuda_stream)
     if status := _load(candidate.library).run(*map(ctypes.c_void_p, addresses)):
         raise RuntimeError(f"the launch failed with CUDA error {status}")
-    return out
+    return outputs if len(outputs) > 1 else outputs[0]
 
 
 def _wait(culprit: str) -> None:
@@ -65,7 +70,7 @@ class TileContender(Tuned):
         self._by_config = {str(candidate.config): candidate for candidate in candidates}
         self._expected: Any = None
 
-    def _launch(self, *inputs: Tensor, **config: Any) -> Tensor:
+    def _launch(self, *inputs: Tensor, **config: Any) -> Tensor | tuple[Tensor, ...]:
         return launch(self._by_config[str(config)], *inputs)
 
     def _try_out(self, config: Config, inputs: Sequence[Any]) -> None:

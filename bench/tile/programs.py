@@ -22,6 +22,8 @@ class Program:
     output_type: str
     candidates: list[Config]
     arch: str = "sm_90a"
+    # The type of a second output of the same shape.
+    second_output_type: str | None = None
 
     @property
     def source(self) -> Path:
@@ -69,6 +71,7 @@ _IMAGE_KEYS = "tile_h tile_w warps"
 _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
 _CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
+_LINES = configs("tile_rows warps", (1, 1), (2, 1), (2, 2), (4, 4), (4, 2))
 _NARROW = configs("tile_h tile_w warps stages", (8, 64, 8, 2), (4, 64, 4, 3), (6, 64, 4, 2))
 
 
@@ -109,6 +112,12 @@ def _convolution(side: int, channels: int, *rows: tuple[int, ...]) -> Program:
         kernel, candidates = "convolution", configs(_CONVOLUTION_KEYS, *rows)
     sizes = {"side": side, "channels": channels}
     return Program(kernel, sizes, (side, side, channels), "float16", candidates)
+
+
+def _ordering(kernel: str, count: int, candidates: list[Config]) -> Program:
+    sizes = {"rows": 65536, "columns": 1024, "count": count}
+    second = "int32" if "top_k" in kernel else None
+    return Program(kernel, sizes, (65536, count), "float32", candidates, second_output_type=second)
 
 
 PROGRAMS = {
@@ -192,6 +201,9 @@ PROGRAMS = {
     ),
     "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2)),
     "conv3x3_c256_512": _convolution(512, 256, (2, 64, 256, 8, 3, 2), (4, 64, 128, 8, 4, 1)),
+    "top8_65536x1024": _ordering("top_k", 8, _LINES),
+    "top32_65536x1024": _ordering("top_k", 32, _LINES),
+    "sort_65536x1024": _ordering("sort", 1024, _LINES),
     "matmul_1024x1024x1024": _matmul(1024, 1024, 1024, _SMALL),
     "matmul_4096x4096x4096": _matmul(4096, 4096, 4096, _LARGE),
     "matmul_8192x8192x8192": _matmul(8192, 8192, 8192, _LARGE),

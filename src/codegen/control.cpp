@@ -175,6 +175,8 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Reduce:
     case OpKind::Scan:
       return write_combination(frame, op);
+    case OpKind::Sort:
+      return write_sort(frame, op);
     case OpKind::Mma:
       return write_product(frame, op);
     case OpKind::Pack:

@@ -65,6 +65,7 @@ std::string name_for(const Value* value) {
     const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
     return array.empty() ? "chosen" : array.str();
   }
+  if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
   if (op->is(OpKind::Scan)) return "running";
   if (op->is(OpKind::Mma)) return "product";
   if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");

@@ -29,6 +29,9 @@ void write_ring_step(Frame& frame, const Op& op);
 // combinations.cpp
 void write_combination(Frame& frame, const Op& op);
 
+// sorting.cpp
+void write_sort(Frame& frame, const Op& op);
+
 // products.cpp
 /// Whether an earlier wgmma may still be adding to `sum`.
 bool is_in_flight(const Value* sum);

@@ -128,7 +128,16 @@ void verify_regions(Op& op) {
   }
 }
 
+void verify_sort(const Op& op) {
+  const auto& ordering = op.as<Ordering>();
+  const Type &whole = op.operand(0)->type, &sorted = op.result()->type;
+  require(whole.element == sorted.element && whole.shape[ordering.axis] > 1, op, "it orders several of its elements");
+  require(op.result_count() == 1 || op.result(1)->type == sorted.with(Scalar::I32), op, "each element has a position");
+  require(whole == sorted || (ordering.descending && op.result_count() == 2), op, "only a selection is shorter");
+}
+
 void verify_op(Op& op) {
+  if (op.is(OpKind::Sort)) return verify_sort(op);
   if (is_access(op)) return verify_access(op);
   if (op.is(OpKind::Elementwise)) return verify_elementwise(op);
   if (op.is(OpKind::Mma)) return verify_mma(op);

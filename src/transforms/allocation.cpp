@@ -7,6 +7,7 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "ir/sorting.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
@@ -31,9 +32,7 @@ class Lifetimes {
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) add_use(buffer_of(operand), op, slot_of(operand)->block());
       }
-      if (const auto* combination = std::get_if<Combination>(&op.attributes)) {
-        for (const Buffer* buffer : combination->exchange) add_use(*buffer, op, op.block());
-      }
+      for (const Buffer* buffer : exchange_of(op)) add_use(*buffer, op, op.block());
     });
   }
 

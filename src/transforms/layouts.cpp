@@ -2,12 +2,15 @@
 // recomputed where they are used. Where an operand is in the wrong threads, a `Relayout` brings it over.
 //
 // Afterwards every operand in registers is held by the threads that its user needs, but for those that staging moves
-// to shared memory: the matrices of a product, the tile of a gather, and the operands of results marked `Shared`.
+// to shared memory: the matrices of a product, the tile of a gather or a stable sort, and the operands of results
+// marked `Shared`.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
+#include "ir/sorting.h"
 #include "transforms/passes.h"
 #include "transforms/support/layout_inference.h"
+#include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
 
@@ -36,6 +39,7 @@ class Assignment {
   void visit(Op& op) {
     if (is_access(op)) return visit_access(op);
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
+    if (op.is(OpKind::Sort)) return visit_sort(op);
     if (op.is(OpKind::Yield)) return visit_yield(op);
     if (llvm::none_of(op.results(), needs_layout)) return;
     if (op.is(OpKind::Concatenate) || (is_view(op) && !op.is(OpKind::Broadcast))) return visit_view(op);
@@ -108,6 +112,17 @@ class Assignment {
     for (unsigned i = 0; i < op.result_count(); ++i) {
       demand(op, i, combination.layout);
       place(op.result(i), combination.layout.sliced(op.result(i)->shape()));
+    }
+  }
+
+  void visit_sort(Op& op) {
+    const SortLayouts layouts = sort_layouts(op, warps_);
+    op.as<Ordering>().layout = layouts.keys;
+    if (!gives_positions(op)) demand(op, 0, layouts.keys);
+    for (Value* result : op.results()) {
+      place(result, layouts.results);
+      if (has_long_runs(layouts.results, op) && !wanted_.at(result).same_threads(layouts.results))
+        pass_through_shared(result, wanted_.at(result));
     }
   }
 

@@ -147,9 +147,10 @@ int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
   return warps;
 }
 
-/// Four warps, more if threads would hold over 40 elements each, fewer if they would have nothing to vectorise.
-int warps_for_tiles(int64_t largest) {
-  int warps = 4;
+/// Four warps, more if threads would hold over 40 elements each, fewer if they would have nothing to vectorise. A sort
+/// starts from one, since its steps are cheapest within a thread.
+int warps_for_tiles(int64_t largest, bool sorts) {
+  int warps = sorts ? 1 : 4;
   while (warps < kMostWarps && largest > 40 * kWarpSize * warps) warps *= 2;
   while (warps > 1 && largest < 4 * kWarpSize * warps) warps /= 2;
   return warps;
@@ -169,9 +170,9 @@ int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
       // A tile of positions is as large as the access that it is for.
       if (!is_pure(op) || !result->element().is_integer()) largest = std::max(largest, result->type.size());
     }
-    if (op.is(OpKind::Reduce)) largest = std::max(largest, op.operand(0)->type.size());
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Sort)) largest = std::max(largest, op.operand(0)->type.size());
   });
-  return warps_for_tiles(largest);
+  return warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty());
 }
 
 }  // namespace

@@ -6,11 +6,13 @@
 #include <llvm/ADT/SetVector.h>
 
 #include "ir/effects.h"
+#include "ir/sorting.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/dead_code.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/matrix_operands.h"
+#include "transforms/support/sorting.h"
 #include "transforms/support/tensor_maps.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/views.h"
@@ -61,6 +63,8 @@ class Stager {
       stage_concatenation(op);
     } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
       add_exchange(op);
+    } else if (op.is(OpKind::Sort)) {
+      stage_sort(op);
     } else if (((is_view(op) && op.result()->storage == Storage::Shared) || op.is(OpKind::Gather)) &&
                (op.operand(0)->storage == Storage::Registers ||
                 (is_view(op) && op.operand(0)->storage != Storage::Shared))) {
@@ -230,6 +234,16 @@ class Stager {
       offsets[axis] = builder.integer(Scalar::I32, tile->shape()[axis]);
     }
     op.result()->replace_uses_with(whole);
+  }
+
+  void stage_sort(Op& op) {
+    Value* tile = op.operand(0);
+    add_sort_exchange(kernel_, op, name_for(tile));
+    if (!gives_positions(op)) return;
+    const Op* read = defined_by(tile, OpKind::ReadShared);
+    op.set_operand(0, read && can_sort_in_place(op, read->operand(0))
+                          ? read->operand(0)
+                          : in_shared(tile, sorted_buffer(kernel_, op, natural_axis(tile)), op));
   }
 
   /// A row for each register that crosses warps, and a column for each thread that holds something of its own.

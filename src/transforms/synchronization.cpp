@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/sorting.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
@@ -144,9 +145,7 @@ class Synchronizer {
     for (const Value* operand : is_view(op) ? llvm::ArrayRef<Value*>() : op.operands()) {
       if (operand && operand->storage == Storage::Shared) effects.push_back({nullptr, &buffer_of(operand), writes});
     }
-    if (const auto* combination = std::get_if<Combination>(&op.attributes)) {
-      for (const Buffer* buffer : combination->exchange) effects.push_back({nullptr, buffer, true});
-    }
+    for (const Buffer* buffer : exchange_of(op)) effects.push_back({nullptr, buffer, true});
     return effects;
   }
 
@@ -169,7 +168,7 @@ class Synchronizer {
     }
     if (!reason.empty()) place_barrier(op, reason, pending);
     // An exchange between warps has a barrier between its writes and its reads.
-    const bool exchanges = (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) && !effects.empty();
+    const bool exchanges = !exchange_of(op).empty();
     if (exchanges) pending.clear();
     for (Effect effect : effects) {
       effect.writes &= !exchanges;

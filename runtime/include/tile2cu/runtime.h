@@ -10,6 +10,7 @@
 #include <tile2cu/device/instructions.h>
 #include <tile2cu/device/ring.h>
 #include <tile2cu/device/shared_tile.h>
+#include <tile2cu/device/sorting.h>
 #include <tile2cu/device/vectors.h>
 #include <tile2cu/launch/configuration.h>
 #include <tile2cu/launch/kernel.h>

@@ -12,6 +12,7 @@
 #include "tile2cu/language/extensions/numbers.h"
 #include "tile2cu/language/extensions/print.h"
 #include "tile2cu/language/extensions/random.h"
+#include "tile2cu/language/extensions/sorting.h"
 #include "tile2cu/language/extensions/span_access.h"
 #include "tile2cu/language/extensions/windows.h"
 

@@ -44,6 +44,14 @@ const clang::FunctionDecl* call_operator_in(const clang::Stmt* code) {
   return nullptr;
 }
 
+/// `numbers` are the axis and the direction. A line of one element is in order, at position 0.
+ir::Values sort(ir::Builder& builder, ir::Value* tile, llvm::ArrayRef<ir::Type> results,
+                llvm::ArrayRef<int64_t> numbers) {
+  if (tile->shape()[numbers[0]] == 1) return {tile, builder.zero(results.back())};
+  return builder.create(OpKind::Sort, {tile}, results, ir::Ordering{static_cast<int>(numbers[0]), numbers[1] != 0})
+      ->results();
+}
+
 }  // namespace
 
 struct Interpreter::Primitive {
@@ -75,6 +83,14 @@ Datum Interpreter::call_primitive(const clang::CallExpr& expression, const clang
   if (name == "reduce" || name == "scan") {
     return produce(type, into, [&](const Datum& result) { combine(primitive, result); });
   }
+  if (name == "sort_with_positions") {
+    return produce(type, into, [&](const Datum& result) {
+      const ObjectLayout& layout = types_.layout(type);
+      const ir::Values sorted =
+          sort(builder_, primitive.values[0], {layout.cells[0].type, layout.cells[1].type}, primitive.numbers);
+      for (int64_t i = 0; i < layout.size(); ++i) store_cell(result, layout, i, sorted[i]);
+    });
+  }
   if (name == "load" || name == "store" || name == "atomic") return access_pointers(primitive);
   return name.starts_with("array_") ? access_array(primitive) : compute(primitive);
 }
@@ -103,6 +119,7 @@ ir::Value* Interpreter::compute(const Primitive& primitive) {
   if (name == "window") return builder_.window(values[0], type.shape, llvm::ArrayRef(values).drop_front(), numbers);
   if (name == "gather")
     return builder_.broadcast(builder_.gather(values[0], llvm::ArrayRef(values).drop_front()), type.shape);
+  if (name == "sort") return sort(builder_, values[0], {type}, numbers).front();
   if (name == "mma") return builder_.mma(values[0], values[1], values[2]);
   if (name == "assume_divisible") return builder_.assume(values[0], {.divisor = numbers[0]});
   if (name == "assume_at_least") return builder_.assume(values[0], {.lowest = numbers[0]});

@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
 
@@ -171,6 +172,14 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     inference.offer(window->result(), window_layout(*window, kernel.schedule.warps));
     inference.spread();
   }
+  for (const Op* sort : collect(kernel.body, OpKind::Sort)) {
+    const SortLayouts layouts = sort_layouts(*sort, kernel.schedule.warps);
+    for (const Value* result : sort->results()) {
+      if (!has_long_runs(layouts.results, *sort)) inference.offer(result, layouts.results);
+    }
+    if (suits_loads(layouts.keys, *sort)) inference.offer(sort->operand(0), layouts.keys);
+  }
+  inference.spread();
 
   llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
   for (const Anchor& anchor : anchors) {

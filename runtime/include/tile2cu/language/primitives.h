@@ -148,6 +148,15 @@ template <class R, int Axis, bool Commutative, class Function, class... Tiles>
 TILE2CU_PRIMITIVE(scan)
 R scan(Function function, const Tiles&... tiles);
 
+template <class R, int Axis, bool Descending, class T>
+TILE2CU_PRIMITIVE(sort)
+R sort(const T& x);
+
+/// Stable, and gives a pair of the elements and their positions. If it descends, it may give just the first few.
+template <class R, int Axis, bool Descending, class T>
+TILE2CU_PRIMITIVE(sort_with_positions)
+R sort_with_positions(const T& x);
+
 template <class A, class B, class Accumulator>
 TILE2CU_PRIMITIVE(mma)
 Accumulator mma(const A& a, const B& b, const Accumulator& accumulator);

@@ -1,0 +1,31 @@
+// How the threads share a `Sort`, and what it needs in shared memory.
+#pragma once
+
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+
+/// A line, the elements along the axis, belongs to a power of two of adjacent threads.
+struct SortLayouts {
+  /// The keys that enter the network; which of a line's threads and registers has which does not matter to it. With
+  /// fewer places than the line has elements, each stands for a group of them.
+  Layout keys;
+  /// Each thread ends up with a run of neighbours.
+  Layout results;
+};
+SortLayouts sort_layouts(const Op& sort, int warps);
+
+/// Whether the operand does best to be made in the layout of the keys: neighbouring lanes then read whole sectors.
+bool suits_loads(const Layout& keys, const Op& sort);
+/// Whether the runs of a result are too long for neighbouring lanes to store them well.
+bool has_long_runs(const Layout& results, const Op& sort);
+
+/// The buffer from which a sort that gives positions reads its operand; `written_axis` is the cheapest to write along.
+Buffer sorted_buffer(const Kernel& kernel, const Op& sort, int written_axis);
+/// Whether it can read this shared tile instead.
+bool can_sort_in_place(const Op& sort, const Value* shared);
+
+/// Adds the buffers through which the warps of a line compare their keys, if it has several.
+void add_sort_exchange(Kernel& kernel, Op& sort, const std::string& name);
+
+}  // namespace tile2cu::transforms
