@@ -40,7 +40,7 @@ __tile_global__ void attention(const __half* __restrict__ q, const __half* __res
 }
 
 int main() {
-  const int heads = 2, length = 200, size = heads * length * D;
+  const int heads = 2, length = 392, size = heads * length * D;
   const auto q = random_values<__half>(size, 3), k = random_values<__half>(size, 2), v = random_values<__half>(size);
   DeviceArray<__half> device_q(q), device_k(k), device_v(v), device_out(size);
   const dim3 grid((length + TM - 1) / TM, heads);

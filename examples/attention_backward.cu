@@ -93,7 +93,7 @@ __tile_global__ void query_gradients(Input q, Input k, Input v, Input dout, cons
 }
 
 int main() {
-  const Size size{.heads = 2, .length = 200};
+  const Size size{.heads = 2, .length = 264};
   const int rows = size.heads * size.length;
   const auto q = random_values<__half>(rows * D, 2), k = random_values<__half>(rows * D, 2);
   const auto v = random_values<__half>(rows * D), dout = random_values<__half>(rows * D);

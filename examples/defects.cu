@@ -162,15 +162,16 @@ Report inspect_files(const std::string& reference_path, const std::string& sampl
   return report;
 }
 
-// Whether the report has the boards' shift, a mark on each flaw, and none elsewhere.
+// Whether the report has the boards' shift, a mark on each flaw in the picture, and none elsewhere.
 bool finds_the_flaws(const Report& report) {
+  const int height = report.marked.height, width = report.marked.width;
   const auto is_red = [&](int y, int x) {
-    const uint8_t* pixel = &report.marked.pixels[3 * (y * boards::kWidth + x)];
+    const uint8_t* pixel = &report.marked.pixels[3 * (y * width + x)];
     return pixel[0] != pixel[1];
   };
   int marks = 0;
-  for (int y = 0; y < boards::kHeight; ++y) {
-    for (int x = 0; x < boards::kWidth; ++x) {
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
       const auto is_near = [&](const boards::Flaw& flaw) {
         return flaw.distance(float(y), float(x)) < flaw.radius + 3;
       };
@@ -178,10 +179,18 @@ bool finds_the_flaws(const Report& report) {
       marks += is_red(y, x);
     }
   }
+  const auto is_missed = [&](const boards::Flaw& flaw) {
+    return int(flaw.y) < height && int(flaw.x) < width && !is_red(int(flaw.y), int(flaw.x));
+  };
   return marks == report.count &&
          std::hypot(report.shift.down - boards::kShiftDown, report.shift.right - boards::kShiftRight) < 0.15f &&
-         std::ranges::all_of(
-             boards::kFlaws, [&](const boards::Flaw& flaw) { return is_red(int(flaw.y), int(flaw.x)); });
+         std::ranges::none_of(boards::kFlaws, is_missed);
+}
+
+// Rows of a multiple of 16 bytes take the kernels' fast variants, and the whole boards take the general ones.
+Report inspect_corner() {
+  const int height = 48, width = 144;
+  return inspect(boards::photograph(false, height, width), boards::photograph(true, height, width), kDefaultThreshold);
 }
 
 int inspect_made_up_boards() {
@@ -191,7 +200,8 @@ int inspect_made_up_boards() {
   write_png(reference, boards::photograph(false));
   write_png(sample, boards::photograph(true));
   std::printf("made %s and %s\n", reference.c_str(), sample.c_str());
-  const bool passed = finds_the_flaws(inspect_files(reference, sample, folder + "/marked.png", kDefaultThreshold));
+  const bool passed = finds_the_flaws(inspect_corner()) &&
+                      finds_the_flaws(inspect_files(reference, sample, folder + "/marked.png", kDefaultThreshold));
   std::printf("%s defects\n", passed ? "PASS" : "FAIL");
   return passed ? 0 : 1;
 }

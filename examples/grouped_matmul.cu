@@ -38,7 +38,7 @@ __tile_global__ void grouped_matmul(const bf16* __restrict__ a, const bf16* __re
 
 int main() {
   const std::vector<int> sizes{150, 0, 1, 128, 37};
-  const int groups = int(sizes.size()), m = std::reduce(sizes.begin(), sizes.end()), n = 136, k = 200;
+  const int groups = int(sizes.size()), m = std::reduce(sizes.begin(), sizes.end()), n = 136, k = 392;
   const auto a = random_values<bf16>(m * k), b = random_values<bf16>(groups * n * k);
   DeviceArray<bf16> device_a(a), device_b(b), device_c(m * n);
   DeviceArray<int> device_sizes(sizes);

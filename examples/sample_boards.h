@@ -35,12 +35,12 @@ inline float brightness(float y, float x) {
   return std::lerp(kBare, kCopper, copper);
 }
 
-inline Image photograph(bool is_flawed) {
+inline Image photograph(bool is_flawed, int height = kHeight, int width = kWidth) {
   std::mt19937 generator(is_flawed);
   std::normal_distribution<float> noise(0, 6);
-  Image image{.height = kHeight, .width = kWidth};
-  for (int row = 0; row < kHeight; ++row) {
-    for (int column = 0; column < kWidth; ++column) {
+  Image image{.height = height, .width = width};
+  for (int row = 0; row < height; ++row) {
+    for (int column = 0; column < width; ++column) {
       const float y = float(row) - (is_flawed ? kShiftDown : 0), x = float(column) - (is_flawed ? kShiftRight : 0);
       float value = brightness(y, x);
       for (const Flaw& flaw : kFlaws) {

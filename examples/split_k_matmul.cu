@@ -29,17 +29,20 @@ __tile_global__ void split_k_matmul(const bf16* __restrict__ a, const bf16* __re
 }
 
 int main() {
-  const int m = 40, n = 136, k = 1320, splits = 8;
+  const int m = 40, n = 136, k = 1320;
   const auto a = random_values<bf16>(m * k), b = random_values<bf16>(n * k);
   auto expected = random_values<float>(m * n);
   DeviceArray<bf16> device_a(a), device_b(b);
   DeviceArray<float> device_c(expected);
-  const dim3 grid((m + TM - 1) / TM, (n + TN - 1) / TN, splits);
-  split_k_matmul<<<grid, 1>>>(device_a.data(), device_b.data(), device_c.data(), m, n, k);
+  // The product is added twice: in a few long shares, and in so many that the last is empty.
+  for (const int splits : {3, 8}) {
+    const dim3 grid((m + TM - 1) / TM, (n + TN - 1) / TN, splits);
+    split_k_matmul<<<grid, 1>>>(device_a.data(), device_b.data(), device_c.data(), m, n, k);
+  }
 
   for (int i = 0; i < m; ++i) {
     for (int j = 0; j < n; ++j) {
-      for (int p = 0; p < k; ++p) expected[i * n + j] += float(a[i * k + p]) * float(b[j * k + p]);
+      for (int p = 0; p < k; ++p) expected[i * n + j] += 2 * float(a[i * k + p]) * float(b[j * k + p]);
     }
   }
   return compare("split_k_matmul", device_c.read(), expected, 1e-3f, 0);

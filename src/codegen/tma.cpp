@@ -2,6 +2,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "codegen/statements.h"
+#include "ir/builder.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -64,6 +65,8 @@ void write_piece(Frame& frame, const Op& op, const Expr& tile, const Variable& r
       });
 }
 
+bool is_in_loop(const Op& op) { return op.parent() && (is_loop(*op.parent()) || is_in_loop(*op.parent())); }
+
 }  // namespace
 
 void write_tma_load(Frame& frame, const Op& op) {
@@ -87,8 +90,9 @@ void write_tma_load(Frame& frame, const Op& op) {
   };
   if (const Value* is_shared = access_of(op).mask)
     return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
-  frame.out.guarded(ring.is_single_use ? "thread == 0" : "", [&] {
-    if (ring.is_single_use) frame.out.line(full, ".arrive_expecting(", ring.bytes, ");");
+  const bool has_producer = frame.kernel.schedule.producer_warps > 0;
+  frame.out.guarded(has_producer ? "" : "thread == 0", [&] {
+    if (!has_producer) frame.out.line(full, ".arrive_expecting(", ring.bytes, ");");
     load(false);
   });
 }
@@ -100,11 +104,15 @@ void write_tma_store(Frame& frame, const Op& op) {
   const Variable registers = frame.in_registers(access.data, transfer.layout, name_for(access.data));
   const int64_t piece_registers = buffer.columns() / 2;
   Writer& out = frame.out;
-  frame.repeat("piece", registers.size / piece_registers, 1, [&](const Index& piece) {
+  const int64_t pieces = registers.size / piece_registers;
+  const bool reuses_rows = pieces > buffer.stages || is_in_loop(op);
+  frame.repeat("piece", pieces, 1, [&](const Index& piece) {
     const Expr tile =
         cat(frame.member(buffer), buffer.stages > 1 ? cat("[", (piece % buffer.stages).print(), "]") : "");
-    out.line("if (lane == 0) tma_store_wait<", buffer.stages - 1, ">();");
-    out.line("sync_warp();  // TMA has read what the warp's rows held before");
+    if (reuses_rows) {
+      out.line("if (lane == 0) tma_store_wait<", buffer.stages - 1, ">();");
+      out.line("sync_warp();  // TMA has read what the warp's rows held before");
+    }
     write_piece(frame, op, tile, registers, piece * piece_registers);
     out.line("fence_async_proxy();");
     out.line("sync_warp();  // the warp's rows are whole");
@@ -127,7 +135,10 @@ void write_tma_store(Frame& frame, const Op& op) {
 void write_ring_step(Frame& frame, const Op& op) {
   const Ring& ring = *op.as<RingRef>().ring;
   const Resources::RingNames& names = frame.resources.rings.at(&ring);
-  if (ring.is_single_use) return frame.out.line("shared.", names.full, ".wait(0);");
+  if (ring.is_single_use) {
+    return frame.out.line("shared.", names.full,
+                          op.is(OpKind::RingWait) ? ".wait(0);" : cat(".arrive_expecting(", ring.bytes, ");"));
+  }
   if (op.is(OpKind::RingWait)) return take_stage(frame, op, names.position, names.full, "");
   if (op.is(OpKind::RingAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");

@@ -1,5 +1,7 @@
 // Gives each cp.async its wait. In a counted loop, copies whose addresses follow from the index run some iterations
-// ahead, through a ring of buffers; all others are awaited just before their tile is needed.
+// ahead, through a ring of buffers. The others are awaited just before their tile is needed, by such a loop's own wait
+// if that comes in time.
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
@@ -35,7 +37,8 @@ class Pipeline {
  public:
   Pipeline(Op& loop, llvm::ArrayRef<Op*> copies, int stages) : loop_(loop), copies_(copies), stages_(stages) {}
 
-  void build() {
+  /// Gives the loop ahead of this one, which starts the first copies.
+  Op* build() {
     Block& body = loop_.region();
     Builder builder(&loop_);
     Value* zero = builder.integer(Scalar::I32, 0);
@@ -68,6 +71,7 @@ class Pipeline {
       tile->as<BufferRef>().buffer->stages = stages_;
       copy->erase();
     }
+    return prologue;
   }
 
  private:
@@ -103,6 +107,41 @@ class Pipeline {
   int stages_;
 };
 
+/// Of each pipelined loop, the one ahead of it.
+using Prologues = llvm::DenseMap<const Op*, Op*>;
+
+/// Lets `copy` join the first group of a pipelined loop, if nothing needs it to be complete before that loop's wait.
+bool join_pipeline(const Kernel& kernel, Op& copy, const Prologues& prologues) {
+  const std::vector<Op*> readers = users_through_views(access_of(copy).shared);
+  std::vector<Op*> dependents = conflicts_in(kernel, *copy.block(), copy);
+  llvm::append_range(dependents, readers);
+  Op* loop = deadline_of(kernel, copy);
+  while (!prologues.contains(loop)) {
+    if (!trip_count(*loop)) return false;
+    const Block& body = loop->region();
+    loop = body.yield();
+    for (Op* dependent : dependents) {
+      if (Op* here = dependent->ancestor_in(&body); here && here->is_before(*loop)) loop = here;
+    }
+  }
+  if (!trip_count(*loop)) {
+    // A loop that does not run waits for nothing, so then the copy must not start.
+    const auto is_in_loop = [&](Op* reader) { return reader == &copy || loop->region().contains(reader->block()); };
+    Op* prologue = prologues.lookup(loop);
+    if (loop->block() != copy.block() || !llvm::all_of(readers, is_in_loop)) return false;
+    Builder builder(prologue);
+    builder.location = copy.location;
+    Op* guard = builder.branch(builder.math(Math::Less, {loop->operand(0), loop->operand(1)}));
+    Builder(guard->region(1), nullptr).yield();
+    copy.move_before(Builder(guard->region(0), copy.location).yield());
+  }
+  collect(loop->region(), OpKind::CopyWait)
+      .front()
+      ->as<Pending>()
+      .buffers.push_back(&buffer_of(access_of(copy).shared));
+  return true;
+}
+
 }  // namespace
 
 void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
@@ -118,19 +157,22 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   }
 
   std::vector<Op*> in_place;
+  Prologues prologues;
   for (const auto& [loop, copies] : by_loop) {
     int64_t bytes = 0;
     for (const Op* copy : copies) bytes += buffer_of(access_of(*copy).shared).stage_bytes();
     const int stages = loop ? pipeline_stages(kernel, attempt, *loop, bytes, 3) : 1;
     if (stages > 1) {
-      Pipeline(*loop, copies, stages).build();
+      prologues[loop] = Pipeline(*loop, copies, stages).build();
     } else {
       llvm::append_range(in_place, copies);
     }
   }
 
   llvm::MapVector<Op*, std::vector<Op*>> by_deadline;
-  for (Op* copy : in_place) by_deadline[deadline_of(kernel, *copy)].push_back(copy);
+  for (Op* copy : in_place) {
+    if (!join_pipeline(kernel, *copy, prologues)) by_deadline[deadline_of(kernel, *copy)].push_back(copy);
+  }
   for (const auto& [deadline, copies] : by_deadline) {
     Builder builder(deadline);
     builder.location = copies.back()->location;

@@ -86,6 +86,12 @@ void use_ring(const Group& group, Ring& ring) {
   Builder::after(last_reader).create(OpKind::RingRelease, {read}, {}, RingRef{&ring});
 }
 
+void use_once(const Group& group, Ring& ring) {
+  ring.is_single_use = true;
+  Builder(group.loads.front()).create(OpKind::RingAcquire, {}, {}, RingRef{&ring});
+  Builder(group.deadline).create(OpKind::RingWait, {}, {}, RingRef{&ring});
+}
+
 /// The innermost loop around a group, which may be that over the grid.
 const Op* loop_of(const Group& group) {
   const Op* loop = group.deadline->parent();
@@ -139,7 +145,11 @@ void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loa
       buffer.ring->bytes += buffer.tile_bytes();
     }
   }
-  for (const Group& group : groups) use_ring(group, *group.buffer(0).ring);
+  for (const Group& group : groups) {
+    Ring& ring = *group.buffer(0).ring;
+    const auto users = llvm::count_if(groups, [&](const Group& other) { return other.buffer(0).ring == &ring; });
+    users == 1 && !loop_of(group) ? use_once(group, ring) : use_ring(group, ring);
+  }
   if (kernel.schedule.rings.size() == 1) kernel.schedule.rings.front().name.clear();
 }
 

@@ -11,6 +11,7 @@
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
+#include "transforms/support/repeats.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -206,16 +207,6 @@ class Synchronizer {
   llvm::DenseSet<const Op*> visited_;
 };
 
-/// One fence serves all the writes before it, if nothing synchronises in between.
-void merge_fences(Block& block) {
-  for (Op* fence : collect(block, OpKind::ProxyFence)) {
-    const Op* next = fence->next();
-    while (is_pure(*next) || next->is(OpKind::Load) || next->is(OpKind::Copy) || next->is(OpKind::WriteShared))
-      next = next->next();
-    if (next->is(OpKind::ProxyFence)) fence->erase();
-  }
-}
-
 }  // namespace
 
 void synchronize(Kernel& kernel, const Attempt& /*attempt*/) {
@@ -228,7 +219,7 @@ void synchronize(Kernel& kernel, const Attempt& /*attempt*/) {
   for (Block* team : teams) {
     Effects pending;
     Synchronizer(kernel).run(*team, pending);
-    merge_fences(*team);
+    drop_repeated_synchronization(*team);
     if (collect(*team, OpKind::TmaStore).empty()) continue;
     // Shared memory must outlive the stores that read it.
     Builder builder(team->yield());

@@ -30,6 +30,9 @@ class Site:
     kernel: str
     text: str
 
+    def label(self, arch: str) -> str:
+        return f"{self.kernel} {arch}: {self.text}"
+
 
 def mutate(translation: str) -> tuple[str, list[Site]]:
     """Puts each site under a switch. One cluster walks a persistent kernel's whole grid."""
@@ -53,11 +56,16 @@ def succeed(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def verdicts(tools: Tools, folder: Path, source: Path, arch: str) -> Iterator[tuple[Site, str]]:
+def verdicts(
+    tools: Tools, folder: Path, source: Path, arch: str, only: str
+) -> Iterator[tuple[Site, str]]:
     """What the emulator reports without each site; nothing if it goes unnoticed."""
     mutant, program = folder / f"{source.stem}.{arch}.cu", folder / f"{source.stem}.{arch}"
     succeed(tools.translate(source, mutant, [arch], "--on", "emulator"))
     text, sites = mutate(mutant.read_text())
+    sites = [site for site in sites if re.search(only, site.label(arch))]
+    if not sites:
+        return iter(())
     mutant.write_text(text)
     succeed(
         tools.compile(mutant, program, "-O1", "-include", Path(__file__).with_name("switches.h"))
@@ -69,8 +77,8 @@ def verdicts(tools: Tools, folder: Path, source: Path, arch: str) -> Iterator[tu
         return set(map(int, re.findall(r"reached site (\d+)", output)))
 
     def verdict(site: Site) -> str:
-        skips = next((skips for skips in "01" if site.number in reached(skips, 0)), None)
-        if skips is None:
+        skips = "1" if "_general" in site.kernel else "0"
+        if site.number not in reached(skips, 0):
             site.text += " (never reached)"
             return ""
         # `reached` also shows that the report is the deletion's doing.
@@ -91,6 +99,9 @@ def main() -> int:
     ]
     parser = argparse.ArgumentParser(prog="python3 -m tests.mutation", description=__doc__)
     parser.add_argument("programs", type=Path, nargs="*", default=examples)
+    parser.add_argument(
+        "--only", default="", metavar="PATTERN", help="of the sites, as they are printed"
+    )
     Tools.add_options(parser)
     options = parser.parse_args()
     folder = options.build / "mutation"
@@ -99,8 +110,9 @@ def main() -> int:
     caught = []
     for source in options.programs:
         for arch in DEVICES:
-            for site, report in verdicts(Tools(options), folder, source.resolve(), arch):
-                print(f"{site.kernel} {arch}: {site.text}: {report or 'UNNOTICED'}", flush=True)
+            found = verdicts(Tools(options), folder, source.resolve(), arch, options.only)
+            for site, report in found:
+                print(f"{site.label(arch)}: {report or 'UNNOTICED'}", flush=True)
                 caught.append(bool(report))
     print(f"{sum(caught)} of {len(caught)} deletions caught")
     return int(not caught or sum(caught) < WANTED_SHARE * len(caught))
