@@ -32,6 +32,14 @@ bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
   return wants;
 }
 
+/// The other side of `wants_producer`, for a load that repeats and suits one.
+Obstacle lack_of_producer(const Kernel& kernel) {
+  if (kernel.hint("warp_specialize") == 0)
+    return {"the hint warp_specialize = false leaves it no producer", "remove it"};
+  if (kernel.hint("stages") == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};
+  return {"the block has no warp left for a producer", "ask for fewer warps with num_worker_warps_per_cta"};
+}
+
 void await_in_place(Kernel& kernel, Op& load) {
   Buffer& buffer = buffer_of(access_of(load).shared);
   buffer.ring = &kernel.schedule.rings.emplace_back(
@@ -44,22 +52,28 @@ void await_in_place(Kernel& kernel, Op& load) {
 void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
   std::vector<StagedLoad> by_tma, by_threads;
-  for (const StagedLoad& staged : staged_loads(kernel))
-    ((!repeats(kernel, staged) || suits_producer(kernel, staged)) && suits_tma(kernel, attempt, staged, facts)
-         ? by_tma
-         : by_threads)
-        .push_back(staged);
+  const auto leave_to_threads = [&](const StagedLoad& staged, const Obstacle& obstacle) {
+    if (kernel.target().has_tma) miss(kernel, *staged.load, kTmaLoads, obstacle);
+    by_threads.push_back(staged);
+  };
+  for (const StagedLoad& staged : staged_loads(kernel)) {
+    auto obstacle = repeats(kernel, staged) ? producer_obstacle(kernel, staged) : std::nullopt;
+    if (!obstacle) obstacle = tma_obstacle(kernel, attempt, staged, facts);
+    obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
+  }
 
   const bool has_producer = wants_producer(kernel, by_tma);
   std::vector<Op*> in_place;
   for (const StagedLoad& staged : by_tma) {
     if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
-      by_threads.push_back(staged);
+      leave_to_threads(staged, producer_obstacle(kernel, staged).value_or(lack_of_producer(kernel)));
     } else if (Op* load = make_copy(kernel, staged, OpKind::TmaLoad, facts); !has_producer) {
       in_place.push_back(load);
     }
   }
   for (const StagedLoad& staged : by_threads) {
+    const auto obstacle = async_copy_obstacle(kernel, staged, narrowness(*staged.load, facts));
+    if (obstacle && enclosing_loop(*staged.load)) miss(kernel, *staged.load, kPipelining, *obstacle);
     if (const auto kind = copy_by_threads(kernel, staged)) make_copy(kernel, staged, *kind, facts);
   }
   for (Op* load : in_place) await_in_place(kernel, *load);

@@ -12,6 +12,7 @@
 #include "transforms/support/budget.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -25,6 +26,19 @@ bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop, llvm::Den
     const bool reads_shared = op.is(OpKind::Gather) && value->storage == Storage::Shared;
     return value->op() && !reads_shared && can_run_ahead(kernel, *value->op(), loop, seen);
   });
+}
+
+std::optional<Obstacle> obstacle_to_running_ahead(const Kernel& kernel, const Op& copy, const Op& loop) {
+  if (!loop.is(OpKind::For))
+    return Obstacle{"the number of iterations is not known when the loop starts", "write it as a loop over ct::irange"};
+  if (&loop != copy.parent() || access_of(copy).shared->block() != copy.block())
+    return Obstacle{"the load stands in a branch", "load in every iteration, under a mask if need be"};
+  llvm::DenseSet<const Value*> seen;
+  if (can_run_ahead(kernel, copy, loop, seen)) return std::nullopt;
+  if (const auto others = conflicts_in(kernel, loop.region(), copy); !others.empty())
+    return interference(copy, *others.front());
+  return Obstacle{"its address or its mask depends on what the loop computes or writes",
+                  "compute them from the loop's index"};
 }
 
 Pending pending(int groups, llvm::ArrayRef<Op*> copies) {
@@ -149,11 +163,9 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
     if (buffer_of(access_of(*copy).shared).is_resident) continue;
     Op* loop = enclosing_loop(*copy);
-    llvm::DenseSet<const Value*> seen;
-    const bool is_ahead = loop && loop == copy->parent() && loop->is(OpKind::For) &&
-                          access_of(*copy).shared->block() == copy->block() &&
-                          can_run_ahead(kernel, *copy, *loop, seen);
-    by_loop[is_ahead ? loop : nullptr].push_back(copy);
+    const auto obstacle = loop ? obstacle_to_running_ahead(kernel, *copy, *loop) : std::nullopt;
+    if (obstacle) miss(kernel, *copy, kPipelining, *obstacle);
+    by_loop[obstacle ? nullptr : loop].push_back(copy);
   }
 
   std::vector<Op*> in_place;

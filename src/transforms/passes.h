@@ -44,5 +44,6 @@ void take_turns(Kernel& kernel, const Attempt& attempt);
 void pair_blocks(Kernel& kernel, const Attempt& attempt);
 void allocate_shared(Kernel& kernel, const Attempt& attempt);
 void synchronize(Kernel& kernel, const Attempt& attempt);
+void note_shortfalls(Kernel& kernel, const Attempt& attempt);
 
 }  // namespace tile2cu::transforms

@@ -47,6 +47,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"pairing", pair_blocks},
     {"allocation", allocate_shared},
     {"synchronization", synchronize},
+    {"shortfalls", note_shortfalls},
 });
 
 std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options,
@@ -109,8 +110,9 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
   variants.push_back(fit(kernel, true, options));
   if (variants.front()->schedule.is_conditional()) {
     variants.push_back(fit(kernel, false, options));
-    // Hints are about the fast variant.
+    // Hints and fast paths are about the fast variant.
     variants.back()->schedule.warnings.clear();
+    variants.back()->schedule.missed_paths.clear();
   }
   return variants;
 }

@@ -11,6 +11,7 @@
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/obstacles.h"
 #include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
@@ -36,14 +37,22 @@ void normalize(Op& product) {
   product.erase();
 }
 
-bool suits_tensor_cores(const Op& product) {
+std::optional<Obstacle> tensor_core_obstacle(const Op& product) {
   const Type &a = product.operand(0)->type, &sum = product.result()->type;
   const Element b = product.operand(1)->element();
   const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 &&
                       (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
   const bool integers = sum.element == Scalar::I32 && a.element.is_integer() && a.element.bits() == 8 && b.bits() == 8;
-  return (floats || integers) && sum.rank() == 2 && sum.shape[0] > 1 && sum.shape[1] % 8 == 0 &&
-         a.shape[1] * a.element.bytes() % 32 == 0;
+  if (!floats && !integers) {
+    return Obstacle{cat("the operands are ", to_string(a.element), " and ", to_string(b)),
+                    "convert both to __nv_tf32, __half, __nv_bfloat16 or an 8-bit type, if that is precise enough"};
+  }
+  if (sum.rank() != 2) return Obstacle{cat("it is a batch of ", sum.shape[0]), "make one product at a time"};
+  if (sum.shape[0] == 1) return Obstacle{"M is 1", "take at least 2 rows"};
+  if (sum.shape[1] % 8 != 0) return Obstacle{cat("N is ", sum.shape[1]), "make it a multiple of 8"};
+  if (const int step = 32 / a.element.bytes(); a.shape[1] % step != 0)
+    return Obstacle{cat("K is ", a.shape[1]), cat("make it a multiple of ", step)};
+  return std::nullopt;
 }
 
 /// Whether the first operand of one product is computed from the result of another.
@@ -96,9 +105,17 @@ void carry_turned(Op& loop, unsigned index) {
   faces.result->replace_uses_with(like(Builder::after(&loop), back, loop.results().back()));
 }
 
-std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, int warps) {
+/// `why` takes the obstacle, on a target with wgmma.
+std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, int warps, Obstacle* why = nullptr) {
   const Shape& shape = product.result()->shape();
-  if (!kernel.target().has_wgmma || warps % 4 != 0 || shape[0] % 64 != 0) return std::nullopt;
+  const auto fail = [&](std::string reason, std::string remedy) {
+    if (why) *why = {std::move(reason), std::move(remedy)};
+    return std::nullopt;
+  };
+  if (!kernel.target().has_wgmma) return std::nullopt;
+  if (shape[0] % 64 != 0) return fail(cat("M is ", shape[0]), "make it a multiple of 64");
+  if (warps % 4 != 0)
+    return fail(cat("it runs on ", warps, warps == 1 ? " warp" : " warps"), "ask for a multiple of 4");
   const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
   const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
   // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
@@ -106,10 +123,12 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   const int available =
       warps > 16 ? at_launch : std::min((at_launch * (warps / 4 + 1) - 40) / (warps / 4) / 8 * 8, 232);
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
-  if (shape[1] / column_groups / 2 + 32 > at_launch) return std::nullopt;
-  if (shape[1] % (unit * column_groups) != 0 || shape[1] / column_groups > widest ||
-      product_registers(kernel, warps) > available)
-    return std::nullopt;
+  if (shape[1] / column_groups / 2 + 32 > at_launch || product_registers(kernel, warps) > available)
+    return fail(cat("the sums do not fit the registers of ", warps, " warps"), "use smaller tiles, or 8 warps");
+  if (shape[1] % (unit * column_groups) != 0)
+    return fail(cat("N is ", shape[1], ", on ", warps, " warps"), cat("make it a multiple of ", unit * column_groups));
+  if (shape[1] / column_groups > widest)
+    return fail(cat("N is ", shape[1], ", on ", warps, " warps"), cat("make it at most ", widest * column_groups));
   return Product{MmaUnit::Warpgroup, 4 * row_groups, column_groups};
 }
 
@@ -181,7 +200,11 @@ void plan_warps(Kernel& kernel, const Attempt& attempt) {
   kernel.schedule.uses_workspace = attempt.use_workspace;
   for (Op* product : collect(kernel.body, OpKind::Mma)) normalize(*product);
   std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
-  llvm::erase_if(products, [&](const Op* product) { return attempt.use_workspace || !suits_tensor_cores(*product); });
+  llvm::erase_if(products, [&](const Op* product) {
+    const auto obstacle = attempt.use_workspace ? lack_of_shared_memory() : tensor_core_obstacle(*product);
+    if (obstacle) miss(kernel, *product, kTensorCores, *obstacle);
+    return obstacle.has_value();
+  });
 
   const bool is_chained = has_chained_products(products);
   for (Op*& product : products) product = is_chained ? product : swap_if_short(kernel, product);
@@ -191,7 +214,10 @@ void plan_warps(Kernel& kernel, const Attempt& attempt) {
 
   const int warps = kernel.schedule.warps = choose_warps(kernel, products);
   for (Op* product : products) {
-    product->as<Product>() = on_warpgroups(kernel, *product, warps).value_or(on_warps(*product, warps, is_chained));
+    Obstacle why;
+    product->as<Product>() =
+        on_warpgroups(kernel, *product, warps, &why).value_or(on_warps(*product, warps, is_chained));
+    if (!why.reason.empty()) miss(kernel, *product, kWgmma, why);
   }
   remove_dead_code(kernel.body);
 }

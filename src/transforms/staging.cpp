@@ -9,6 +9,7 @@
 #include "ir/sorting.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
+#include "transforms/support/copies.h"
 #include "transforms/support/dead_code.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/matrix_operands.h"
@@ -89,13 +90,20 @@ class Stager {
     const auto is_direct = [&](const Use& use) {
       return use.user->is(OpKind::WriteShared) && buffer_of(use.user->operand(0)).column_axis() == axis;
     };
-    if (axis < 0 || llvm::any_of(tile->uses(), is_direct) || !conflicts_in(kernel_, *load.block(), load).empty() ||
-        !pads_with_zero(access_of(load)))
-      return;
+    if (llvm::any_of(tile->uses(), is_direct)) return;
+    const auto give_up = [&](const Obstacle& obstacle) {
+      if (tile->type.size() * tile->element().bytes() >= kSmallest) miss(kernel_, load, kPipelining, obstacle);
+    };
+    if (axis < 0) return give_up(scattering(load));
+    if (const auto others = conflicts_in(kernel_, *load.block(), load); !others.empty())
+      return give_up(interference(load, *others.front()));
+    if (!pads_with_zero(access_of(load))) return give_up(nonzero_padding());
     Buffer buffer = buffer_for(*tile, axis);
     buffer.swizzle = widest_swizzle(tile->shape()[axis], tile->element());
     buffer.is_operand = true;
-    if (buffer.bytes() < kSmallest || buffer.bytes() > kLargest) return;
+    if (buffer.bytes() < kSmallest) return;
+    if (buffer.bytes() > kLargest)
+      return give_up({cat("the tile goes to registers, and has over ", kLargest, " bytes"), "load less at a time"});
     // The copy that replaces the load is free of the tile's layout, unless other tiles are among its operands.
     Transfer& transfer = load.as<AccessAttributes>().transfer;
     const Transfer own = transfer;
@@ -104,6 +112,7 @@ class Stager {
     if (transfer.vector * tile->element().bytes() >= 4) {
       in_shared(tile, buffer, load);
     } else {
+      give_up(narrowness(load, facts_));
       transfer = own;
     }
   }

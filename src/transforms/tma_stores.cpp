@@ -1,6 +1,7 @@
 // A product's result that has to pass through shared memory on its way out leaves from there by TMA. Each warp sends
 // its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 
 #include "ir/effects.h"
 #include "transforms/passes.h"
@@ -22,11 +23,14 @@ bool may_overwrite_itself(const Op& store) {
 
 /// Nothing waits for a TMA store to land, and ordinary writes are not ordered with it. Earlier reads are over by the
 /// barrier before it.
-bool may_land_late(const Kernel& kernel, Op& store) {
-  return llvm::none_of(conflicts_in(kernel, kernel.body, store), [&](Op* other) {
-    if (other == &store) return may_overwrite_itself(store);
-    return may_precede(store, *other) || writes_global(*other) || is_ordering(*other);
-  });
+std::optional<Obstacle> obstacle_to_landing_late(const Kernel& kernel, Op& store) {
+  for (Op* other : conflicts_in(kernel, kernel.body, store)) {
+    if (other == &store && may_overwrite_itself(store))
+      return Obstacle{"the store stands in a loop, and may overwrite itself", "give each iteration a block of its own"};
+    if (other != &store && (may_precede(store, *other) || writes_global(*other) || is_ordering(*other)))
+      return interference(store, *other);
+  }
+  return std::nullopt;
 }
 
 /// The adjacent columns of each warp, if the tile is held in whole bands as an accumulator is; else 0.
@@ -48,10 +52,15 @@ int64_t piece_columns(int64_t columns, int bytes) {
   return piece;
 }
 
-void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
+std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
+  if (contiguous_axis(store) < 0) return scattering(store);
+  if (auto obstacle = obstacle_to_landing_late(kernel, store)) return obstacle;
   const int axis = contiguous_axis(store), warps = kernel.schedule.warps;
   const int64_t piece = piece_columns(band_columns(*tile, axis, warps), tile->element().bytes());
-  if (piece == 0) return;
+  if (piece == 0) {
+    return Obstacle{"the warps do not hold the tile in whole bands of 16 rows that run along memory",
+                    "give the product a multiple of 64 rows, and store it untransposed"};
+  }
   Buffer buffer{array_name(store) + "_bands", {tile->element(), {warps * kBandRows, piece}}, {0, 1}};
   const int swizzle = widest_swizzle(piece, tile->element());
   buffer.swizzle = swizzle == piece * tile->element().bytes() ? swizzle : 0;
@@ -66,7 +75,7 @@ void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
   llvm::fill(box.type.shape, 1);
   box.type.shape[axis] = piece;
   box.type.shape[band_row_axis(tile->layout, axis)] = kBandRows;
-  if (!suits_tma(kernel, store, box, facts)) return;
+  if (auto obstacle = tma_obstacle(kernel, store, box, facts)) return obstacle;
 
   Builder builder(&store);
   Access access = access_of(store);
@@ -76,19 +85,24 @@ void convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
   access.shared = add_buffer(kernel, builder, buffer);
   attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), box, facts);
   store.erase();
+  return std::nullopt;
+}
+
+bool is_held_as_sum(const Value& tile) {
+  return llvm::any_of(llvm::seq(tile.type.rank()), [&](int axis) { return band_row_axis(tile.layout, axis) >= 0; });
 }
 
 }  // namespace
 
 void store_through_tma(Kernel& kernel, const Attempt& attempt) {
-  if (!attempt.may_assume || attempt.use_workspace) return;
+  if (!kernel.target().has_tma || !attempt.may_assume || attempt.use_workspace) return;
   Assumptions facts(kernel, attempt);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::Relayout);
     if (relayout && relayout->operand(0)->storage == Storage::Registers &&
-        relayout->result()->shape() == store->as<AccessAttributes>().shape && contiguous_axis(*store) >= 0 &&
-        may_land_late(kernel, *store)) {
-      convert(kernel, *store, relayout->operand(0), facts);
+        relayout->result()->shape() == store->as<AccessAttributes>().shape) {
+      const auto obstacle = convert(kernel, *store, relayout->operand(0), facts);
+      if (obstacle && is_held_as_sum(*relayout->operand(0))) miss(kernel, *store, kTmaStores, *obstacle);
     }
   }
   remove_dead_code(kernel.body);

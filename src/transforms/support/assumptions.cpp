@@ -98,6 +98,12 @@ bool Assumptions::require(llvm::ArrayRef<Multiple> multiples) {
   return true;
 }
 
+const Multiple* Assumptions::first_unmet(llvm::ArrayRef<Multiple> multiples) {
+  Plan needed;
+  const auto* unmet = llvm::find_if(multiples, [&](const Multiple& multiple) { return !plan(multiple, needed, 0); });
+  return unmet == multiples.end() ? nullptr : unmet;
+}
+
 bool Assumptions::plan_product(const Multiple& multiple, Plan& needed, int depth) {
   const size_t size = needed.size();
   for (const auto& [value, other] : {std::pair{multiple.factor, multiple.value}, {multiple.value, multiple.factor}}) {

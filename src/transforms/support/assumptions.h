@@ -19,6 +19,8 @@ class Assumptions : public Facts {
 
   /// Assumes nothing unless all can be had.
   bool require(llvm::ArrayRef<Multiple> multiples);
+  /// The first that `require` would fail on, or null. Assumes nothing.
+  const Multiple* first_unmet(llvm::ArrayRef<Multiple> multiples);
   bool require_range(Value* value, int64_t lowest, int64_t highest);
   /// Of a float parameter.
   bool require_moderate(Value* value);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ir/text.h"
+#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -56,6 +57,11 @@ int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int6
          cat("the hint 'stages = ", *hint, "' is not honoured: ",
              *hint < 1 ? "a loop has at least one stage"
                        : cat("shared memory has room for ", stages, " of ", stage_bytes, " bytes")));
+  }
+  if (stages == 1) {
+    miss(kernel, loop.location, kPipelining,
+         wanted > 1 ? lack_of_shared_memory()
+                    : Obstacle{cat("the hint stages = ", wanted, " turns it off"), "remove it"});
   }
   return stages;
 }

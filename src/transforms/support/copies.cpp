@@ -17,6 +17,8 @@ class ProducerSlice {
   explicit ProducerSlice(const Kernel& kernel) : kernel_(kernel) {}
 
   bool can_issue(const Op& load) { return can_compute(load.operands()) && can_follow(load.parent()); }
+  /// The scalar load that stood in the way, and the access that it conflicts with; null if it was something else.
+  std::pair<const Op*, const Op*> conflict() const { return conflict_; }
 
  private:
   bool can_follow(const Op* control) {
@@ -43,13 +45,37 @@ class ProducerSlice {
                  {op->region(0).yield()->operand(value.index()), op->region(1).yield()->operand(value.index())}) &&
              can_follow(op);
     }
-    const bool is_constant_memory = op->is(OpKind::Load) && conflicts_in(kernel_, kernel_.body, *op).empty();
-    return (is_pure(*op) || is_constant_memory) && can_compute(op->operands()) && can_follow(op->parent());
+    return (is_pure(*op) || reads_constant_memory(*op)) && can_compute(op->operands()) && can_follow(op->parent());
+  }
+
+  bool reads_constant_memory(const Op& op) {
+    if (!op.is(OpKind::Load)) return false;
+    const std::vector<Op*> others = conflicts_in(kernel_, kernel_.body, op);
+    if (!others.empty()) conflict_ = {&op, others.front()};
+    return others.empty();
   }
 
   const Kernel& kernel_;
   llvm::DenseSet<const Value*> seen_;
+  std::pair<const Op*, const Op*> conflict_;
 };
+
+int64_t vector_of(const StagedLoad& staged) { return staged.load->as<AccessAttributes>().transfer.vector; }
+
+bool keeps_vectors(const StagedLoad& staged) {
+  return staged.is_direct() && staged.buffer().columns() % vector_of(staged) == 0;
+}
+
+/// Why the rows of the array do not arrive as whole rows of the buffer.
+Obstacle indirection(const StagedLoad& staged) {
+  const int axis = contiguous_axis(*staged.load);
+  if (axis < 0) return scattering(*staged.load);
+  if (axis != staged.buffer().column_axis()) {
+    return {"the tile is transposed on its way to shared memory",
+            "store the array so that the axis which the product sums over is contiguous"};
+  }
+  return {"the tile fills only a part of each row of its buffer", "start it and end it on multiples of 16 bytes"};
+}
 
 }  // namespace
 
@@ -70,26 +96,52 @@ std::vector<StagedLoad> staged_loads(const Kernel& kernel) {
   return found;
 }
 
-bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts) {
-  const auto is_earlier = [&](Op* other) { return may_precede(*other, *staged.load); };
-  return attempt.may_assume && attempt.may_use_rings && staged.is_direct() &&
-         llvm::none_of(conflicts_in(kernel, kernel.body, *staged.load), is_earlier) &&
-         suits_tma(kernel, *staged.load, staged.buffer(), facts);
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged,
+                                     Assumptions& facts) {
+  if (!attempt.may_assume) return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
+  if (!attempt.may_use_rings) return lack_of_shared_memory();
+  for (Op* other : conflicts_in(kernel, kernel.body, *staged.load)) {
+    if (may_precede(*other, *staged.load)) return interference(*staged.load, *other);
+  }
+  if (!staged.is_direct()) return indirection(staged);
+  return tma_obstacle(kernel, *staged.load, staged.buffer(), facts);
 }
 
-bool suits_producer(const Kernel& kernel, const StagedLoad& staged) {
+std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad& staged) {
   // A buffer that each side of a branch fills in its own way cannot be a ring's.
-  return staged.shared()->block() == staged.load->block() && ProducerSlice(kernel).can_issue(*staged.load);
+  if (staged.shared()->block() != staged.load->block())
+    return Obstacle{"tiles at a border are loaded in another way", "pad with zero"};
+  ProducerSlice slice(kernel);
+  if (slice.can_issue(*staged.load)) return std::nullopt;
+  if (const auto [load, other] = slice.conflict(); load) {
+    const Obstacle cause = interference(*load, *other);
+    return Obstacle{cat("its address or its loop depends on '", array_name(*load), "', where ", cause.reason),
+                    cause.remedy};
+  }
+  return Obstacle{
+      "its address, its mask or its loop depends on a tile or an atomic, which a producer warp does not have",
+      "compute them from scalars, and mask only by bounds"};
+}
+
+Obstacle narrowness(const Op& load, Assumptions& facts) {
+  const int64_t most = kVectorBytes / access_of(load).element().bytes();
+  return vector_limit(load, most, facts)
+      .obstacle.value_or(
+          Obstacle{"each thread has less than 4 adjacent bytes of the tile", "use a larger tile, or fewer warps"});
+}
+
+std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged, const Obstacle& narrow) {
+  const Access access = access_of(*staged.load);
+  if (kernel.schedule.uses_workspace) return lack_of_shared_memory();
+  if (!keeps_vectors(staged)) return indirection(staged);
+  if (!pads_with_zero(access)) return nonzero_padding();
+  if (vector_of(staged) * access.element().bytes() < 4) return narrow;
+  return std::nullopt;
 }
 
 std::optional<OpKind> copy_by_threads(const Kernel& kernel, const StagedLoad& staged) {
-  const Access access = access_of(*staged.load);
-  const int64_t vector = staged.load->as<AccessAttributes>().transfer.vector;
-  const bool keeps_vectors = staged.is_direct() && staged.buffer().columns() % vector == 0;
-  if (keeps_vectors && !kernel.schedule.uses_workspace && vector * access.element().bytes() >= 4 &&
-      pads_with_zero(access))
-    return OpKind::CopyAsync;
-  const bool is_plain = (keeps_vectors || vector == 1) && staged.load->result()->uses().size() == 1;
+  if (!async_copy_obstacle(kernel, staged)) return OpKind::CopyAsync;
+  const bool is_plain = (keeps_vectors(staged) || vector_of(staged) == 1) && staged.load->result()->uses().size() == 1;
   return is_plain ? std::optional(OpKind::Copy) : std::nullopt;
 }
 

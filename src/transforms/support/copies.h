@@ -1,7 +1,7 @@
 // Loads that only pass through registers on their way to a buffer, and the copies that can replace them.
 #pragma once
 
-#include "transforms/support/assumptions.h"
+#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 
@@ -16,9 +16,22 @@ struct StagedLoad {
 
 std::vector<StagedLoad> staged_loads(const Kernel& kernel);
 
-bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts);
-/// Whether a thread could work out where it lies with nothing but scalars of its own, ahead of the other threads.
-bool suits_producer(const Kernel& kernel, const StagedLoad& staged);
+/// Empty if TMA can make the load; what that needs is then assumed.
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged,
+                                     Assumptions& facts);
+inline bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts) {
+  return !tma_obstacle(kernel, attempt, staged, facts);
+}
+/// Empty if a thread could work out where it lies with nothing but scalars of its own, ahead of the other threads.
+std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad& staged);
+inline bool suits_producer(const Kernel& kernel, const StagedLoad& staged) {
+  return !producer_obstacle(kernel, staged);
+}
+/// Empty if cp.async can make the load. `narrow` is given back for one that moves too little at a time.
+std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged,
+                                            const Obstacle& narrow = {});
+/// Why a load moves less than the 4 bytes at a time that cp.async needs.
+Obstacle narrowness(const Op& load, Assumptions& facts);
 /// The best copy that the computing threads can make of it, if there is one.
 std::optional<OpKind> copy_by_threads(const Kernel& kernel, const StagedLoad& staged);
 

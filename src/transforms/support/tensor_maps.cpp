@@ -49,14 +49,50 @@ std::optional<Shape> box_for(const Access& access, const Buffer& buffer) {
 /// TMA has one extent, and stops at both ends of it.
 Value* extent_for(const Dimension& dimension) { return dimension.end ? dimension.end : dimension.extent; }
 
-bool has_plain_bounds(const Dimension& dimension, Assumptions& facts) {
+Obstacle unknown_sign(llvm::StringRef what) {
+  return {cat(what, " may be negative"), "promise that it is not, with ct::assume_bounded_below<0>(value)"};
+}
+
+std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, Assumptions& facts) {
   const Value* extent = extent_for(dimension);
-  if (!facts.is_known_at_launch(dimension.stride) || (extent && !facts.is_known_at_launch(extent))) return false;
+  const bool knows_stride = facts.is_known_at_launch(dimension.stride);
+  if (!knows_stride || (extent && !facts.is_known_at_launch(extent))) {
+    return Obstacle{cat(knows_stride ? "an extent" : "a stride",
+                        " does not follow from the parameters alone, so the launcher cannot describe the array"),
+                    "pass it as a parameter of the kernel"};
+  }
   const Range stride = facts.range(dimension.stride), origin = facts.range(dimension.origin);
-  if (stride.high <= 0 || (!extent && origin.high >= kLongestExtent && dimension.origin->element() != Scalar::I32))
-    return false;
-  if (dimension.first) return integer_of(dimension.first) == 0;
-  return dimension.extent || !dimension.origin || facts.require_natural(dimension.origin);
+  if (stride.high <= 0) return Obstacle{"a stride is not positive", "walk each axis of the array forwards"};
+  if (!extent && origin.high >= kLongestExtent && dimension.origin->element() != Scalar::I32)
+    return Obstacle{"a position may need more than 31 bits",
+                    "load through a view with extents, or compute it as an int"};
+  if (dimension.first && integer_of(dimension.first) != 0)
+    return Obstacle{"a lower bound is not 0", "move the base pointer to that bound"};
+  if (dimension.first || dimension.extent || !dimension.origin || facts.require_natural(dimension.origin))
+    return std::nullopt;
+  return unknown_sign("the tile's position");
+}
+
+std::optional<Obstacle> form_obstacle(const Op& op, const Buffer& buffer) {
+  const Access access = access_of(op);
+  if (!op.as<AccessAttributes>().allow_tma)
+    return Obstacle{"the statement has the hint allow_tma = false", "remove it"};
+  if (access.offsets) {
+    return Obstacle{"the addresses are not linear in the tile's coordinates, as in a gather",
+                    "if the rows are evenly spaced, write their positions as a start plus ct::iota times a stride"};
+  }
+  if (contiguous_axis(op) != buffer.column_axis()) return scattering(op);
+  if (access.mask) {
+    return Obstacle{"the mask is more than bounds on the positions",
+                    "mask only by bounds, such as index < n, and apply the rest with ct::select"};
+  }
+  if (!buffer.swizzle && (buffer.padding || buffer.columns() * access.element().bytes() % kVectorBytes != 0)) {
+    return Obstacle{cat("the tile's rows are ", buffer.type.shape[buffer.column_axis()], " elements long"),
+                    cat("make that a multiple of ", kVectorBytes / access.element().bytes())};
+  }
+  if (!writes_global(op) && !pads_with_zero(access)) return nonzero_padding();
+  if (box_for(access, buffer)) return std::nullopt;
+  return Obstacle{cat("an axis of the tile, with any margins, is longer than ", kLongestBox), "shorten it"};
 }
 
 bool is_multiple_of(const Value* value, int64_t length) {
@@ -122,23 +158,26 @@ bool same_map(const TensorMap& a, const TensorMap& b) {
 
 bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
 
-bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+  if (!kernel.target().has_tma) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
+  if (auto obstacle = form_obstacle(op, buffer)) return obstacle;
   const Access access = access_of(op);
   const bool stores = writes_global(op);
   const auto derivation = derive(access.base, facts);
-  if (!kernel.target().has_tma || !op.as<AccessAttributes>().allow_tma || access.offsets || access.mask ||
-      !derivation ||
-      (!buffer.swizzle && (buffer.padding || buffer.columns() * access.element().bytes() % kVectorBytes != 0)) ||
-      contiguous_axis(op) != buffer.column_axis() || (!stores && !pads_with_zero(access)) || !box_for(access, buffer)) {
-    return false;
+  if (!derivation) {
+    return Obstacle{"the base pointer is not a parameter plus offsets, so the launcher cannot describe the array",
+                    "keep the arrays in one allocation, and add an offset to its pointer"};
   }
   int64_t covered = 1;
   const int64_t unit = kVectorBytes / access.element().bytes();
-  if (access.dimensions.size() + dimensions_for(*derivation, unit, facts) > kMostDimensions) return false;
+  if (access.dimensions.size() + dimensions_for(*derivation, unit, facts) > kMostDimensions) {
+    return Obstacle{cat("the array needs more than ", kMostDimensions, " dimensions, with those for a moved base"),
+                    "merge dimensions, or index one in place of moving the pointer"};
+  }
   llvm::SmallVector<Multiple> multiples{{derivation->root, kVectorBytes}};
   for (Value* step : derivation->steps) multiples.push_back({step, unit});
   for (const Dimension& dimension : access.dimensions) {
-    if (!has_plain_bounds(dimension, facts)) return false;
+    if (auto obstacle = bounds_obstacle(dimension, facts)) return obstacle;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
     covered *= length;
     const bool is_inner = dimension.axis == buffer.column_axis();
@@ -149,11 +188,14 @@ bool suits_tma(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumpt
     const int64_t piece = dimension.axis < 0 ? 1 : buffer.type.shape[dimension.axis];
     if (stores && dimension.first && facts.range(dimension.origin).low < 0 &&
         facts.divisor(dimension.origin) % piece != 0 && !is_multiple_of(dimension.origin, length))
-      return false;
+      return unknown_sign("the tile's position");
   }
-  return covered == product(op.as<AccessAttributes>().shape) &&
-         llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }) &&
-         facts.require(multiples);
+  if (covered != product(op.as<AccessAttributes>().shape))
+    return Obstacle{"the tile repeats the same elements along an axis", "load them once, and use ct::broadcast"};
+  if (!llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }))
+    return unknown_sign("an offset of the base pointer");
+  if (facts.require(multiples)) return std::nullopt;
+  return misalignment(op, *facts.first_unmet(multiples));
 }
 
 void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {

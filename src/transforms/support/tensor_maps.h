@@ -2,12 +2,16 @@
 #pragma once
 
 #include "ir/access.h"
-#include "transforms/support/assumptions.h"
+#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 
-/// Whether TMA can move the tile of `access`, or parts of it, to or from `buffer`. Says nothing of memory order.
-bool suits_tma(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts);
+/// Empty if TMA can move the tile of `access`, or parts of it, to or from `buffer`; what that needs is then assumed.
+/// Says nothing of memory order.
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts);
+inline bool suits_tma(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts) {
+  return !tma_obstacle(kernel, access, buffer, facts);
+}
 
 /// Gives an access that suits TMA its tensor map.
 void attach_tensor_map(Kernel& kernel, Op& access, const Buffer& buffer, Assumptions& facts);

@@ -17,13 +17,25 @@ bool varies_along(const Value* value, int axis) {
   return value && !value->type.is_scalar() && value->shape()[axis] > 1;
 }
 
-int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
-  const int axis = contiguous_axis(op);
+llvm::SmallVector<Multiple> alignment_needs(const Op& op, int64_t elements, bool is_rounded = false) {
   const Access access = access_of(op);
-  if (axis < 0 || op.is(OpKind::Atomic) || varies_along(access.mask, axis)) return 1;
-  int64_t width = std::gcd(std::gcd(most, shape_of(op)[axis]), kVectorBytes / access.element().bytes());
-  while (width > 1 && !require_alignment(op, width, facts)) width /= 2;
-  return width;
+  const int axis = contiguous_axis(op);
+  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
+  for (const Dimension& dimension : access.dimensions) {
+    if (dimension.axis == axis) {
+      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
+    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
+      multiples.push_back({dimension.stride, elements});
+    } else {
+      multiples.push_back({dimension.origin, elements, dimension.stride});
+    }
+  }
+  return multiples;
+}
+
+int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
+  const int64_t width = vector_limit(op, most, facts).width;
+  return width > 1 && require_alignment(op, width, facts) ? width : 1;
 }
 
 }  // namespace
@@ -54,19 +66,28 @@ llvm::SmallVector<int, 4> memory_order(const Op& op) {
 }
 
 bool require_alignment(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
+  return facts.require(alignment_needs(op, elements, is_rounded));
+}
+
+VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
   const Access access = access_of(op);
+  const int64_t wanted = std::gcd(most, kVectorBytes / access.element().bytes());
+  if (wanted == 1 || op.is(OpKind::Atomic)) return {};
   const int axis = contiguous_axis(op);
-  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
-  for (const Dimension& dimension : access.dimensions) {
-    if (dimension.axis == axis) {
-      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
-    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
-      multiples.push_back({dimension.stride, elements});
-    } else {
-      multiples.push_back({dimension.origin, elements, dimension.stride});
-    }
+  if (axis < 0) return {1, scattering(op)};
+  if (varies_along(access.mask, axis)) {
+    return {1, Obstacle{"the mask can change from one neighbour to the next",
+                        "along that axis mask only by bounds, such as index < n, and apply the rest with ct::select"}};
   }
-  return facts.require(multiples);
+  const int64_t length = shape_of(op)[axis], whole = std::gcd(wanted, length);
+  VectorLimit limit{whole};
+  while (limit.width > 1 && facts.first_unmet(alignment_needs(op, limit.width))) limit.width /= 2;
+  if (limit.width < whole) {
+    limit.obstacle = misalignment(op, *facts.first_unmet(alignment_needs(op, whole)));
+  } else if (whole < wanted) {
+    limit.obstacle = {cat("the tile's rows are ", length, " elements long"), cat("make that a multiple of ", wanted)};
+  }
+  return limit;
 }
 
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {

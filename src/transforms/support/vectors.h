@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/access.h"
-#include "transforms/support/assumptions.h"
+#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 
@@ -15,6 +15,13 @@ llvm::SmallVector<int, 4> memory_order(const Op& access);
 /// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`, or would
 /// if its origin were rounded.
 bool require_alignment(const Op& access, int64_t elements, Assumptions& facts, bool is_rounded = false);
+struct VectorLimit {
+  int64_t width = 1;
+  /// What rules out the next wider vector, unless it is the hardware or the caller.
+  std::optional<Obstacle> obstacle;
+};
+/// The widest vector, of at most `most` elements, that an access could have. Assumes nothing.
+VectorLimit vector_limit(const Op& access, int64_t most, Assumptions& facts);
 /// The widest vector that leaves no thread without work.
 int64_t fair_share(int64_t size, int warps);
 
