@@ -10,6 +10,7 @@
 #include <llvm/Support/Process.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include "frontend/cluster_attribute.h"
 #include "frontend/diagnostics.h"
 #include "frontend/hints.h"
 #include "frontend/installation.h"
@@ -63,6 +64,7 @@ class ParseAction : public clang::ASTFrontendAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     accept_hints(preprocessor);
+    accept_cluster_attribute(preprocessor);
     if (make_observer_) preprocessor.addPPCallbacks(make_observer_(preprocessor));
     return std::make_unique<LibrarySkipper>(compiler.getSourceManager());
   }

@@ -153,11 +153,15 @@ class Reader {
                                                   "host code must launch a tile kernel, as in kernel<<<grid>>>(...)"));
     }
     const KernelNames names(found);
+    LowerOptions lowering = options_.lowering;
+    lowering.on_cpu = options_.rewriting.on_cpu();
+    lowering.preprocessor = &unit.getPreprocessor();
+    lowering.routine_names = &routine_names_;
     for (const clang::FunctionDecl* instance : found.instances) {
       const auto name = names.name_of(*instance);
       if (!name) continue;
       auto kernel = ir::in_activity("frontend", qualified_name(*instance), location_of(*instance),
-                                    [&] { return lower_kernel(context, *instance, target, options_.lowering); });
+                                    [&] { return lower_kernel(context, *instance, target, lowering); });
       if (!kernel) continue;
       const auto [known, is_new] = by_launcher_.try_emplace(name->launcher_key(), program_.instances.size());
       if (is_new) program_.instances.push_back({*name});
@@ -175,6 +179,7 @@ class Reader {
   /// Of the instances that any parse has seen.
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> addresses_;
   std::map<std::string, size_t> by_launcher_;
+  std::map<std::string, std::string> routine_names_;
   std::set<std::string> macros_ever_defined_;
   bool tests_architecture_ = false, calls_kernels_ = false;
 };

@@ -89,6 +89,8 @@ std::string spell_float(const llvm::APFloat& value, const std::string& type_name
   return ("static_cast<" + type_name + ">(" + digits + ")").str();
 }
 
+}  // namespace
+
 std::optional<std::string> spell_value(const clang::APValue& value, clang::QualType type,
                                        const clang::ASTContext& context) {
   const auto type_name = spell(type.getUnqualifiedType(), context);
@@ -115,8 +117,6 @@ std::optional<std::string> spell_value(const clang::APValue& value, clang::QualT
   const std::string list = llvm::join(llvm::make_pointee_range(parts), ", ");
   return (value.isArray() ? "" : *type_name) + "{" + list + "}";
 }
-
-}  // namespace
 
 std::string qualified_name(const clang::NamedDecl& decl) {
   std::string name;

@@ -1,6 +1,7 @@
 // Spells the program's types and constants so that they mean the same at the end of its file.
 #pragma once
 
+#include <clang/AST/APValue.h>
 #include <clang/AST/Type.h>
 
 #include <optional>
@@ -14,6 +15,10 @@ std::optional<std::string> spell(clang::QualType type, const clang::ASTContext& 
 
 /// Not for packs. A value keeps its type.
 std::optional<std::string> spell(const clang::TemplateArgument& argument, const clang::ASTContext& context);
+
+/// Empty unless it is a number, or an array or an aggregate of such values.
+std::optional<std::string> spell_value(const clang::APValue& value, clang::QualType type,
+                                       const clang::ASTContext& context);
 
 /// With namespaces, but for unnamed ones, and without a leading `::`.
 std::string qualified_name(const clang::NamedDecl& decl);

@@ -45,6 +45,7 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
 
   bool VisitDeclaratorDecl(clang::DeclaratorDecl* declaration) override {
     if (has_annotation(*declaration, "tile2cu.tile")) found_.tile_entities.push_back(declaration);
+    if (has_annotation(*declaration, "tile2cu.cluster")) found_.clustered.push_back(declaration);
     return true;
   }
 

@@ -38,6 +38,8 @@ struct Survey {
   llvm::SetVector<const clang::DeclRefExpr*> global_shared_uses;
   /// Functions and variables marked `__tile__`.
   std::vector<const clang::NamedDecl*> tile_entities;
+  /// What has the cluster attribute.
+  std::vector<const clang::NamedDecl*> clustered;
   /// The names of functions, and of what using-declarations bring, at global scope.
   std::vector<std::string> global_functions;
 };

@@ -12,8 +12,11 @@
 #include "tile2cu/language/extensions/numbers.h"
 #include "tile2cu/language/extensions/print.h"
 #include "tile2cu/language/extensions/random.h"
+#include "tile2cu/language/extensions/roles.h"
+#include "tile2cu/language/extensions/shared.h"
 #include "tile2cu/language/extensions/sorting.h"
 #include "tile2cu/language/extensions/span_access.h"
+#include "tile2cu/language/extensions/threads.h"
 #include "tile2cu/language/extensions/windows.h"
 
 #include "tile2cu/restore_macros.h"

@@ -47,9 +47,13 @@ Datum Interpreter::evaluate_call(const clang::CallExpr& expression, const Datum*
   if (const auto name = annotation_after(*function, "tile2cu.primitive.")) {
     return call_primitive(expression, *function, *name, into);
   }
+  if (const auto name = annotation_after(*function, "tile2cu.construct.")) {
+    return call_construct(expression, *function, *name, into);
+  }
   if (const auto folded = fold(expression, into)) return *folded;
   if (const auto mapped = call_builtin(expression, *function)) return *mapped;
   check_strict_call(*function);
+  check_cluster_of_callee(*function);
 
   const auto* method = dyn_cast<clang::CXXMethodDecl>(function);
   if (method && method->isImplicitObjectMemberFunction()) return call_method(expression, *method, into);

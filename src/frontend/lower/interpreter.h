@@ -219,6 +219,24 @@ class Interpreter {
   ir::Value* access_array(const Primitive& primitive);
   void combine(const Primitive& primitive, const Datum& result);
 
+  // constructs.cpp
+  void read_cluster(const clang::FunctionDecl& kernel);
+  void check_cluster_of_callee(const clang::FunctionDecl& function) const;
+  void require_cluster(llvm::StringRef what) const;
+  Datum call_construct(const clang::CallExpr& expression, const clang::FunctionDecl& function, llvm::StringRef name,
+                       const Datum* into);
+  ir::Value* declare_shared_array(const clang::FunctionDecl& primitive);
+  ir::Value* declare_channel(const clang::FunctionDecl& primitive);
+  void push(const clang::CallExpr& expression);
+  Datum pop(const clang::CallExpr& expression, const Datum* into);
+  void specialize(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
+  void run_role(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
+
+  // routines.cpp
+  class RoutineCall;
+  ir::Value* map(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
+  void per_thread(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
+
   clang::ASTContext& context_;
   ir::Kernel& kernel_;
   LowerOptions options_;
@@ -237,6 +255,8 @@ class Interpreter {
 
   Cleanups scope_cleanups_, expression_cleanups_;
   bool allow_tma_ = true;
+  /// The one whose code is running, if any.
+  ir::Op* role_ = nullptr;
   /// For the loop that is about to start.
   ir::LoopHints loop_hints_;
   int64_t array_index_ = 0;

@@ -118,6 +118,10 @@ void Locals::write(Address address, const Datum& datum) {
   if (address >= kFirstConstant) refuse("a constant cannot be modified");
   Cell& held = cell(address);
   if (held.type->is_empty()) return;
+  if (address < first_writable_) {
+    refuse("a role cannot assign ", held.name.empty() ? "a variable" : cat("'", held.name, "'"),
+           " from outside it; work on a copy, and pass results through a channel or a shared array");
+  }
   if (held.depth < frames_.size() - 1) {
     frames_.back().saved.push_back({address, held.content, held.depth, {}});
     held.depth = frames_.size() - 1;

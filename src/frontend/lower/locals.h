@@ -41,6 +41,9 @@ class Locals {
   /// Promises that no iteration of a loop sees what an earlier one wrote to these cells.
   void freeze(Address first, int64_t count);
 
+  /// Refuses writes to the cells below `first`, which lie outside a role.
+  void protect_below(Address first) { first_writable_ = first; }
+
   Datum read(Address address);
   void write(Address address, const Datum& datum);
   /// Through a local pointer. A run-time address becomes a chain of selects.
@@ -98,6 +101,7 @@ class Locals {
   std::vector<Frame> frames_;
   /// The frames that are loops.
   std::vector<size_t> loop_depths_;
+  Address first_writable_ = 0;
 };
 
 }  // namespace tile2cu::frontend

@@ -19,7 +19,9 @@ constexpr int kCounterBits = 32;
 constexpr int kStepDepth = 6;
 
 bool writes_memory(const ir::Block& block) {
-  return !ir::collect(block, OpKind::Store).empty() || !ir::collect(block, OpKind::Atomic).empty();
+  bool writes = false;
+  ir::walk(block, [&](const Op& op) { writes = writes || may_change_memory(op); });
+  return writes;
 }
 
 bool is_read_only(const ir::Kernel& kernel, const Value* pointer) {

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "frontend/lower/channels.h"
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/tidy.h"
@@ -64,11 +65,13 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
     const auto where = std::make_shared<ir::Statement>(describe(context_, hint.where, cat(key, " = ", hint.value)));
     kernel_.signature.hints[key] = {hint.value, where};
   }
+  read_cluster(kernel);
   const Pointers parameters = declare_parameters(kernel);
   here_ = kernel.getLocation();
   invoke(kernel, {}, parameters, nullptr);
   builder_.yield();
   tidy(kernel_.body);
+  resolve_channels(kernel_.body);
   check_unrolling(kernel_.body, 1);
 }
 

@@ -1,13 +1,16 @@
 // Turns one instantiation of a tile kernel into tile IR.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 
 #include "ir/kernel.h"
 
 namespace clang {
 class ASTContext;
 class FunctionDecl;
+class Preprocessor;
 }  // namespace clang
 
 namespace tile2cu::frontend {
@@ -15,6 +18,12 @@ namespace tile2cu::frontend {
 struct LowerOptions {
   /// Refuse what NVIDIA's compiler does not accept.
   bool strict = false;
+  /// A host compiler will read the output.
+  bool on_cpu = false;
+  /// Of the parse. It knows the macros that ordinary CUDA in tile code uses.
+  clang::Preprocessor* preprocessor = nullptr;
+  /// The names that have been given to such code in any kernel of the program, each with the text that it stands for.
+  std::map<std::string, std::string>* routine_names = nullptr;
 };
 
 /// Reports a broken rule through the context's diagnostics engine, and then returns null. Deep programs need a

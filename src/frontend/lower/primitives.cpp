@@ -33,17 +33,6 @@ ir::Value* nonzero(ir::Value* pad) {
   return number && number->integer == 0 && number->real == 0 && !std::signbit(number->real) ? nullptr : pad;
 }
 
-/// The first overloaded call `function(...)` in the code.
-const clang::FunctionDecl* call_operator_in(const clang::Stmt* code) {
-  if (!code) return nullptr;
-  const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(code);
-  if (call && call->getOperator() == clang::OO_Call) return call->getDirectCallee();
-  for (const clang::Stmt* child : code->children()) {
-    if (const clang::FunctionDecl* found = call_operator_in(child)) return found;
-  }
-  return nullptr;
-}
-
 /// `numbers` are the axis and the direction. A line of one element is in order, at position 0.
 ir::Values sort(ir::Builder& builder, ir::Value* tile, llvm::ArrayRef<ir::Type> results,
                 llvm::ArrayRef<int64_t> numbers) {

@@ -138,6 +138,27 @@ bool is_user_code(const clang::Decl& declaration) {
   return where.isValid() && !sources.isInSystemHeader(where) && !is_language_code(declaration);
 }
 
+std::string variable_name(const clang::CXXRecordDecl& closure) {
+  if (!closure.isLambda()) return "";
+  for (const clang::Decl* neighbour : closure.getDeclContext()->decls()) {
+    const auto* variable = dyn_cast<clang::VarDecl>(neighbour);
+    if (variable && variable->getType().getNonReferenceType()->getAsCXXRecordDecl() == &closure) {
+      return variable->getNameAsString();
+    }
+  }
+  return "";
+}
+
+const clang::FunctionDecl* call_operator_in(const clang::Stmt* code) {
+  if (!code) return nullptr;
+  const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(code);
+  if (call && call->getOperator() == clang::OO_Call) return call->getDirectCallee();
+  for (const clang::Stmt* child : code->children()) {
+    if (const clang::FunctionDecl* found = call_operator_in(child)) return found;
+  }
+  return nullptr;
+}
+
 ir::Statement describe(const clang::ASTContext& context, SourceLocation where, std::string text) {
   const clang::SourceManager& sources = context.getSourceManager();
   where = sources.getExpansionLoc(where);

@@ -23,6 +23,11 @@ bool is_language_code(const clang::Decl& declaration);
 /// Not the language's, the toolkit's or the standard library's.
 bool is_user_code(const clang::Decl& declaration);
 
+/// The first variable that holds a lambda, or "".
+std::string variable_name(const clang::CXXRecordDecl& closure);
+/// The first overloaded call `function(...)` in the code.
+const clang::FunctionDecl* call_operator_in(const clang::Stmt* code);
+
 /// The statement as written, or the head of a loop or a branch.
 ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement);
 ir::Statement describe(const clang::ASTContext& context, clang::SourceLocation where, std::string text);

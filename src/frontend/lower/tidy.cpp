@@ -89,7 +89,14 @@ bool is_cheap_and_safe_math(const Op& op) {
 }  // namespace
 
 bool has_effect(const Op& op) {
-  return op.is(OpKind::Store) || op.is(OpKind::Atomic) || op.is(OpKind::Print) || op.is(OpKind::Trap);
+  return may_change_memory(op) || op.is(OpKind::Print) || op.is(OpKind::Trap) || op.is(OpKind::Role);
+}
+
+bool may_change_memory(const Op& op) {
+  if (op.is(OpKind::Map)) return op.as<ir::Routine>().accesses_memory;
+  return llvm::is_contained({OpKind::Store, OpKind::Atomic, OpKind::PerThread, OpKind::Specialize, OpKind::Push,
+                             OpKind::Pop, OpKind::ClusterSync},
+                            op.kind);
 }
 
 bool is_cheap_and_safe(const Op& op) {

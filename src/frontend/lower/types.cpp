@@ -183,7 +183,8 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
     whole.parts[base_record->getCanonicalDecl()] = whole.size();
     append(whole, layout(base.getType()), byte_offset(record, *base_record), "");
   }
-  const bool is_opaque = record.isLambda() || (is_language_code(record) && record.getName() != "pair");
+  const bool is_opaque = record.isLambda() || (is_language_code(record) &&
+                                               !llvm::is_contained({"pair", "shared", "channel"}, record.getName()));
   for (const clang::FieldDecl* field : record.fields()) {
     if (field->isBitField()) {
       refuse("tile code cannot use ", spell(type_of(record)), ", which has bit-fields; use shifts and masks instead");

@@ -4,6 +4,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/Stmt.h>
 
+#include "frontend/cluster_attribute.h"
 #include "frontend/kernel_names.h"
 
 namespace tile2cu::frontend {
@@ -56,6 +57,10 @@ void name_parameter(Position next, const std::string& name) {
 }  // namespace
 
 void check_kernel_declarations(const Survey& survey, const SourceMap& map) {
+  for (const clang::NamedDecl* clustered : survey.clustered) {
+    if (is_tile_kernel(*clustered)) continue;
+    map.error(clustered->getLocation(), "only a tile kernel can have a cluster; write this before '__tile_global__'");
+  }
   for (const clang::FunctionDecl* kernel : survey.kernels) {
     for (const clang::Attr* attribute : kernel->attrs()) {
       if (llvm::isa<clang::CUDALaunchBoundsAttr, clang::CUDAClusterDimsAttr>(attribute) && !attribute->isInherited()) {
@@ -77,6 +82,18 @@ void check_kernel_declarations(const Survey& survey, const SourceMap& map) {
     if (kernel->getFriendObjectKind() != clang::Decl::FOK_None && kernel->doesThisDeclarationHaveABody()) {
       map.error(kernel->getLocation(), "a tile kernel cannot be defined as a friend; define it outside the class");
     }
+  }
+}
+
+void announce_clusters(const Survey& survey, const SourceMap& map, std::vector<Expansion>& expansions) {
+  for (const clang::FunctionDecl* kernel : survey.kernels) {
+    const clang::Expr* size = kernel->doesThisDeclarationHaveABody() ? cluster_size(*kernel) : nullptr;
+    const auto open = size ? map.require(kernel->getBody()->getBeginLoc(), expansions) : std::nullopt;
+    if (!open) continue;
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    size->printPretty(stream, nullptr, kernel->getASTContext().getPrintingPolicy());
+    open->file->insert_after(open->token, " if (!tile2cu_runs_in_cluster(" + text + ")) return;");
   }
 }
 

@@ -14,4 +14,7 @@ void check_kernel_declarations(const Survey& survey, const SourceMap& map);
 void write_host_functions(const Survey& survey, const SourceMap& map, const RewriteOptions& options,
                           bool called_on_device, std::vector<Expansion>& expansions);
 
+/// For the reference: a launch cannot see a kernel's cluster attribute, so the body starts by telling the emulator.
+void announce_clusters(const Survey& survey, const SourceMap& map, std::vector<Expansion>& expansions);
+
 }  // namespace tile2cu::frontend

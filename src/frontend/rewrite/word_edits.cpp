@@ -7,16 +7,17 @@
 namespace tile2cu::frontend {
 namespace {
 
-/// The last token of the hint that starts at `first`, if one does.
+/// The last token of the hint or the cluster attribute that starts at `first`, if one does.
 std::optional<size_t> end_of_hint(const SourceFile& file, size_t first) {
-  if (!file.matches(first, {"cutile", "::", "hint", "("})) return std::nullopt;
-  return file.closing(first + 3);
+  const bool starts =
+      file.matches(first, {"cutile", "::", "hint", "("}) || file.matches(first, {"tile2cu", "::", "cluster", "("});
+  return starts ? std::optional(file.closing(first + 3)) : std::nullopt;
 }
 
 /// The last token of the attribute list that starts at `first`, if one does and holds nothing but hints.
 std::optional<size_t> end_of_hint_list(const SourceFile& file, size_t first) {
   if (file.matches(first, {"[", "[", "using", "cutile", ":"})) return file.closing(first);
-  if (!file.matches(first, {"[", "[", "cutile"})) return std::nullopt;
+  if (!file.matches(first, {"[", "["}) || !end_of_hint(file, first + 2)) return std::nullopt;
   size_t next = first + 2;
   while (const auto last = end_of_hint(file, next)) {
     for (next = *last + 1; file.matches(next, {","});) ++next;

@@ -65,6 +65,8 @@ void sync_threads(int barrier, int threads);
 void arrive_threads(int barrier, int threads);
 void sync_cluster();
 int cluster_rank();
+// If the grid was not launched in clusters of this size, it must return, and is launched again.
+bool runs_in_cluster(int size);
 void set_registers(int count, bool grow);
 void fence_async_proxy();
 

@@ -59,6 +59,9 @@ cudaError_t launch_unpacking(const LaunchShape& shape, void (*kernel)(Parameters
 
 }  // namespace tile2cu::emulator
 
+// Starts a kernel with a cluster attribute in reference mode. No macro of the program has such a name.
+TILE2CU_WRAPPER bool tile2cu_runs_in_cluster(int size) { return tile2cu::emulator::runs_in_cluster(size); }
+
 // Preferred to the toolkit's overload, which drops the kernel's type.
 template <class... Parameters>
 cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
