@@ -28,6 +28,15 @@ cudaError_t validate(const LaunchShape& shape) {
   return cudaSuccess;
 }
 
+// The reference learns of a kernel's cluster only when its first block starts.
+cudaError_t run_in_own_clusters(LaunchShape shape, const Closure& closure) {
+  shape.cluster = run_grid(shape, closure);
+  if (shape.cluster == 0) return cudaSuccess;
+  if (const cudaError_t status = validate(shape); status != cudaSuccess) return record(status);
+  run_grid(shape, closure);
+  return cudaSuccess;
+}
+
 }  // namespace
 
 cudaError_t launch_closure(const LaunchShape& shape, const Closure& closure) {
@@ -38,7 +47,10 @@ cudaError_t launch_closure(const LaunchShape& shape, const Closure& closure) {
   const auto lock = lock_runtime();
   const std::shared_ptr<void> owner(closure.object, closure.destroy);
   if (const cudaError_t status = validate(shape); status != cudaSuccess) return record(status);
-  return submit(shape.stream, [shape, closure, owner] { run_grid(shape, closure); });
+  const auto outcome = std::make_shared<cudaError_t>(cudaSuccess);
+  const cudaError_t status =
+      submit(shape.stream, [shape, closure, owner, outcome] { *outcome = run_in_own_clusters(shape, closure); });
+  return status != cudaSuccess ? status : *outcome;
 }
 
 }  // namespace tile2cu::emulator

@@ -18,6 +18,7 @@
 #include "registers.h"
 #include "report.h"
 #include "settings.h"
+#include "shared_arrays.h"
 #include "shared_memory.h"
 
 namespace tile2cu::emulator {
@@ -25,6 +26,7 @@ namespace tile2cu::emulator {
 struct Block;
 struct Cluster;
 struct Grid;
+struct Team;
 struct Warp;
 
 // A thread's cp.async copies or TMA stores: committed in groups, which complete in order.
@@ -52,6 +54,8 @@ struct Thread {
   Cluster* cluster = nullptr;
   Block* block = nullptr;
   Warp* warp = nullptr;
+  Team* team = nullptr;    // that it belongs to
+  Team* forked = nullptr;  // that it waits for
   uint3 index{};
   uint32_t number = 0;  // in the block
   uint32_t actor = 0;   // in the cluster
@@ -166,6 +170,7 @@ struct Block {
   std::unordered_map<uint32_t, Access> visits;            // the last access by each thread of other blocks
   int spare_registers = 0;
   std::vector<Thread*> register_waiters;
+  unsigned channels = 0;  // that the reference has declared
 };
 
 // Without clusters, each block is one.
@@ -175,6 +180,7 @@ struct Cluster {
   int live = 0;
   std::vector<std::unique_ptr<Block>> blocks;
   Barrier barrier;
+  ClusterArrays arrays;
 
   Thread& thread(uint32_t actor) const;
 };
@@ -186,6 +192,8 @@ struct Grid {
   Closure closure;
   int block_threads;
   SharedLayout shared_layout;
+  ArrayPool array_pool;
+  int wanted_cluster = 0;                          // if the kernel turns out to need another size than the launch has
   std::vector<std::unique_ptr<Cluster>> clusters;  // those in flight
   std::deque<Warp*> ready;
 

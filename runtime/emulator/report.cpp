@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "grid.h"
 #include "source_lines.h"
+#include "teams.h"
 
 namespace tile2cu::emulator {
 namespace {
@@ -36,7 +36,12 @@ Trace trace_here() {
   return trace;
 }
 
-std::string describe(const Thread& thread) { return thread.grid->describe(thread.cluster->number, thread.actor); }
+std::string describe(const Thread& thread) {
+  const Team* team = thread.team;
+  if (team == nullptr) return thread.grid->describe(thread.cluster->number, thread.actor);
+  return format("%s %d of ", team->kind == Team::Kind::roles ? "role" : "thread", team->position_of(thread)) +
+         describe(*team->parent);
+}
 
 void fault(const Thread& thread, const std::string& message, const std::vector<Note>& notes) {
   fault_at(trace_here(), message + ", in " + describe(thread), notes);

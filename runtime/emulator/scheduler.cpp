@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "crash.h"
-#include "grid.h"
+#include "teams.h"
 
 // The program sees these as constants, which they are for each fiber.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -64,7 +64,7 @@ class Scheduler {
 
  private:
   void admit() {
-    while (started_ < total_ && grid_.clusters.size() < capacity_) {
+    while (started_ < total_ && grid_.clusters.size() < capacity_ && grid_.wanted_cluster == 0) {
       grid_.clusters.push_back(grid_.make_cluster(static_cast<uint32_t>(started_++)));
     }
   }
@@ -135,22 +135,30 @@ class Scheduler {
     return text;
   }
 
+  struct Stop {
+    Thread* first;
+    int threads;
+  };
+
+  static void add_stop(Thread& thread, std::vector<Stop>& stops) {
+    if (thread.exited) return;
+    if (const Team* team = thread.forked) {
+      for (int i = 0; i < team->size; ++i) add_stop(team->members[i], stops);
+      return;
+    }
+    // Roles call the library from the language's headers, so their sites say nothing.
+    const bool is_role = thread.team != nullptr && thread.team->kind == Team::Kind::roles;
+    const auto same = std::find_if(stops.begin(), stops.end(), [&](const Stop& stop) {
+      return !is_role && stop.first->site == thread.site && stop.first->awaited == thread.awaited;
+    });
+    ++(same != stops.end() ? *same : stops.emplace_back(Stop{&thread, 0})).threads;
+  }
+
   // Lists the lines at which the threads of the oldest cluster stand.
   [[noreturn]] void report_deadlock(const char* reason) {
-    struct Stop {
-      Thread* first;
-      int threads;
-    };
     std::vector<Stop> stops;
     for (const auto& block : grid_.clusters.front()->blocks) {
-      for (int i = 0; i < grid_.block_threads; ++i) {
-        Thread& thread = block->threads[i];
-        if (thread.exited) continue;
-        const auto same = std::find_if(stops.begin(), stops.end(), [&](const Stop& stop) {
-          return stop.first->site == thread.site && stop.first->awaited == thread.awaited;
-        });
-        ++(same != stops.end() ? *same : stops.emplace_back(Stop{&thread, 0})).threads;
-      }
+      for (int i = 0; i < grid_.block_threads; ++i) add_stop(block->threads[i], stops);
     }
     std::vector<Note> notes;
     for (const auto& [thread, count] : stops) {
@@ -169,13 +177,14 @@ class Scheduler {
 
 }  // namespace
 
-void run_grid(const LaunchShape& shape, const Closure& closure) {
+int run_grid(const LaunchShape& shape, const Closure& closure) {
   const CrashReporter reporter;
   Grid grid(shape, closure);
   find_host_stack(grid);
   gridDim = shape.grid;
   blockDim = shape.block;
   Scheduler(grid).run();
+  return grid.wanted_cluster;
 }
 
 }  // namespace tile2cu::emulator
