@@ -122,8 +122,31 @@ class Assignment {
     for (Value* result : op.results()) {
       place(result, layouts.results);
       if (has_long_runs(layouts.results, op) && !wanted_.at(result).same_threads(layouts.results))
-        pass_through_shared(result, wanted_.at(result));
+        pass_as_rows(result, op.as<Ordering>().axis, wanted_.at(result));
     }
+  }
+
+  /// Like `pass_through_shared`, with each thread's run as a row of the buffer, which a swizzle can spread over the
+  /// banks.
+  static void pass_as_rows(Value* value, int axis, const Layout& layout) {
+    const int64_t run = value->layout.run_length(axis);
+    Type rows = value->type;
+    rows.shape[axis] /= run;
+    rows.shape.insert(rows.shape.begin() + axis + 1, run);
+    const auto as_rows = [&](const Layout& of) {
+      return rows.size() == value->type.size() ? of.reshaped(value->shape(), rows.shape) : std::nullopt;
+    };
+    const auto from = as_rows(value->layout), to = as_rows(layout);
+    if (!from || !to || rows.shape[axis] == 1) return pass_through_shared(value, layout);
+    Builder builder = Builder::after(value->op());
+    Op* cut = builder.create(OpKind::Reshape, {nullptr}, {rows});
+    place(cut->result(), *from);
+    Value* joined =
+        builder.create(OpKind::Reshape, {relayout(builder, cut->result(), rows, *to)}, {value->type})->result();
+    place(joined, layout);
+    joined->name = value->name;
+    value->replace_uses_with(joined);
+    cut->set_operand(0, value);
   }
 
   /// A window at fixed offsets may be a part of each thread's registers.
