@@ -133,6 +133,11 @@ int cluster_rank() {
   return call.thread.block->rank;
 }
 
+int cluster_size() {
+  const Call call;
+  return static_cast<int>(call.thread.cluster->blocks.size());
+}
+
 void fence_async_proxy() {
   const Call call;
   Thread& thread = call.thread;

@@ -80,6 +80,8 @@ struct Thread {
 
   CopyGroups<SmallCopy> copies;
   CopyGroups<BoxCopy> stores;
+  // The operation that the writes of TMA stores belong to until tma_store_finish; 0 if there are none.
+  uint32_t store_writes = 0;
   Registers registers;
   uint32_t products_committed = 0;  // groups of wgmma
   uint32_t products_done = 0;

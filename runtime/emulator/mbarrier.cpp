@@ -66,7 +66,6 @@ void fence_mbarrier_inits(Thread& thread) {
 void mbarrier_init(void* barrier, int arrivals) {
   const Call call;
   Thread& thread = call.thread;
-  require_arch(thread, 900, "Mbarrier");
   require_own_shared(thread, barrier, sizeof(uint64_t), "mbarrier");
   check_access(thread, barrier, sizeof(uint64_t), AccessKind::write, sizeof(uint64_t));
   if (arrivals < 1 || arrivals >= kCountLimit) fault(thread, format("an mbarrier cannot count %d arrivals", arrivals));

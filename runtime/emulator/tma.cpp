@@ -123,8 +123,9 @@ void tma_store(const TensorMap& map, const void* from, const Coordinates& start)
     fault(thread, "a TMA store has a negative coordinate");
   copy.operation = open_operation(thread, thread.stores);
   RaceCheck read(thread, AccessKind::tma_read, copy.operation);
-  // tma_store_wait says only that the source has been read, so the write is never known to be done.
-  RaceCheck write(thread, AccessKind::tma_write, 0);
+  // tma_store_wait says only that the source has been read.
+  if (thread.store_writes == 0) thread.store_writes = thread.grid->start_operation();
+  RaceCheck write(thread, AccessKind::tma_write, thread.store_writes);
   for_each_chunk(copy, [&](char* shared, char* global, size_t bytes) {
     check_range(read, shared, kChunkBytes);
     if (bytes == 0) return;
@@ -152,6 +153,16 @@ void tma_store_wait(int pending) {
   const Call call;
   require_arch(call.thread, 900, "TMA");
   wait_for_groups(call.thread, call.thread.stores, pending, [](const BoxCopy& copy) { copy.store(); });
+}
+
+void tma_store_finish() {
+  const Call call;
+  Thread& thread = call.thread;
+  require_arch(thread, 900, "TMA");
+  if (!thread.stores.open.copies.empty())
+    fault(thread, "tma_store_finish does not cover stores that are not committed");
+  wait_for_groups(thread, thread.stores, 0, [](const BoxCopy& copy) { copy.store(); });
+  if (thread.store_writes != 0) thread.grid->completions[std::exchange(thread.store_writes, 0)] = thread.now();
 }
 
 }  // namespace tile2cu::emulator

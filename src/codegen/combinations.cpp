@@ -231,7 +231,7 @@ class CombinationWriter {
     for (int axis = 0; axis < rest_.rank(); ++axis) distinct[0].append(rest_.digits(axis));
     for (const WeightedDigit& later : llvm::drop_begin(digits_, done_ + 1)) distinct[0].push_back(later.digit);
     llvm::erase_if(distinct[0], [](const Digit& other) { return other.owner != Owner::Lane; });
-    const int warps = frame_.kernel.schedule.warps;
+    const int warps = frame_.team.warps;
     const Index warp = frame_.thread() / kWarpSize, lanes = frame_.coordinates(Layout(distinct), 0)[0];
     const int64_t lane_count = Layout(distinct).extent(0);
     const auto cell = [&](const Index& slot, const Index& of_warp) {

@@ -143,6 +143,11 @@ void write_message(Frame& frame, const Op& op) {
   if (op.is(OpKind::Trap)) frame.barrier("no thread goes on past a failed assertion");
 }
 
+void write_shared_array(Frame& frame, const Op& op) {
+  const Expr start = Frame::Place{frame.member(*op.as<ArrayAttributes>().buffer), 0, 0}.call("at");
+  frame.bind(op.result(), {frame.out.declare(op.result()->element(), name_for(op.result()), start)});
+}
+
 void write_op(Frame& frame, Op& op) {
   Writer& out = frame.out;
   switch (op.kind) {
@@ -168,7 +173,19 @@ void write_op(Frame& frame, Op& op) {
       return write_tma_load(frame, op);
     case OpKind::TmaStore:
       return write_tma_store(frame, op);
+    case OpKind::SharedArray:
+      return write_shared_array(frame, op);
+    case OpKind::Map:
+      return write_map(frame, op);
+    case OpKind::PerThread:
+      return write_per_thread(frame, op);
+    case OpKind::Specialize:
+      return write_roles(frame, op);
+    case OpKind::ClusterSync:
+      return out.line("sync_cluster();",
+                      std::holds_alternative<Text>(op.attributes) ? "  // " + op.as<Text>().text : "");
     case OpKind::RingAcquire:
+    case OpKind::RingCommit:
     case OpKind::RingWait:
     case OpKind::RingRelease:
       return write_ring_step(frame, op);
@@ -190,6 +207,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::CopyWait:
       return out.line("copy_wait<", op.as<Pending>().groups, ">();");
     case OpKind::StoreWait:
+      if (op.as<Pending>().until_written) return out.line("if (lane == 0) tma_store_finish();");
       return out.line("if (lane == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
     case OpKind::Barrier:
       return frame.barrier(op.as<Text>().text);

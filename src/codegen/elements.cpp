@@ -128,6 +128,8 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
       return cat("blockIdx.", component());
     case OpKind::BlockCount:
       return cat(kernel.schedule.persistent ? "grid." : "gridDim.", component());
+    case OpKind::ClusterRank:
+      return "cluster_rank()";
     case OpKind::ResidentId:
       return "blockIdx.x";
     case OpKind::ResidentCount:

@@ -66,6 +66,7 @@ std::string name_for(const Value* value) {
     return array.empty() ? "chosen" : array.str();
   }
   if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
+  if (op->is(OpKind::Map)) return "mapped";
   if (op->is(OpKind::Scan)) return "running";
   if (op->is(OpKind::Mma)) return "product";
   if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
@@ -178,7 +179,7 @@ Coordinates Frame::coordinates(const Layout& layout, const Index& reg) const {
 }
 
 Expr Frame::is_owner(const Layout& layout) const {
-  const Layout::Digits unused = layout.unused_digits(kernel.schedule.warps);
+  const Layout::Digits unused = layout.unused_digits(team.warps);
   Index copy;
   for (const Digit& digit : llvm::reverse(unused)) copy = copy * digit.extent + digit_value(digit, 0);
   return unused.empty() ? Expr() : binary(copy.print(), "==", "0");
@@ -207,9 +208,10 @@ void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::functi
 }
 
 void Frame::barrier(llvm::StringRef reason) {
-  const Schedule& schedule = kernel.schedule;
-  const std::string sync =
-      schedule.producer_warps ? cat("sync_threads(1, ", schedule.warps * kWarpSize, ")") : "sync_block()";
+  if (team.single_thread) return;
+  const std::string sync = team.barrier == 0 ? "sync_block()"
+                           : team.warps == 1 ? "sync_warp()"
+                                             : cat("sync_threads(", team.barrier, ", ", team.warps * kWarpSize, ")");
   out.line(sync, ";  // ", reason);
 }
 

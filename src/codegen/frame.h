@@ -25,6 +25,8 @@ struct Variable {
 struct Resources {
   struct RingNames {
     std::string full, empty, position;
+    /// Another than `position` if one role both fills and reads the ring.
+    std::string read_position;
   };
   llvm::DenseMap<const Buffer*, std::string> buffers;
   llvm::DenseMap<const Ring*, RingNames> rings;
@@ -33,15 +35,24 @@ struct Resources {
   std::map<std::pair<unsigned, unsigned>, std::string> arrays;
 };
 
+/// The threads that run the code which is being written. They count from 0.
+struct Team {
+  int warps = 0;
+  /// The hardware barrier that joins them; 0 is the block's.
+  int barrier = 0;
+  bool single_thread = false;
+};
+
 class Frame {
  public:
   Frame(const Kernel& scheduled, Inlining choice, const Constants& named, Writer& writer)
-      : kernel(scheduled), constants(named), out(writer), inlining(std::move(choice)) {}
+      : kernel(scheduled), constants(named), out(writer), inlining(std::move(choice)), team{scheduled.schedule.warps} {}
 
   const Kernel& kernel;
   const Constants& constants;
   Writer& out;
   const Inlining inlining;
+  Team team;
   Facts facts;
   Resources resources;
 
@@ -86,7 +97,7 @@ class Frame {
   Expr member(const Buffer& buffer) const { return "shared." + resources.buffers.at(&buffer); }
 
   // Threads and loops.
-  Index thread() const { return Index::thread(int64_t{kernel.schedule.warps} * kWarpSize); }
+  Index thread() const { return Index::thread(int64_t{team.warps} * kWarpSize); }
   Index digit_value(const Digit& digit, const Index& reg) const;
   Coordinates coordinates(const Layout& layout, const Index& reg) const;
   /// Which of the threads that hold copies acts for them; empty if there are no copies.

@@ -122,6 +122,7 @@ class AccessWriter {
     };
     if (moved) step(frame_.widened(moved->operand(1), at), false);
     if (access_.offsets) step(frame_.widened(access_.offsets, at), false);
+    if (transfer_.lane_copies > 1) step((frame_.thread() % transfer_.lane_copies).print(), false);
     if (!access_.shared) site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
     for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
       auto [place, is_wide] = position(dimension, at);
@@ -222,7 +223,7 @@ class AccessWriter {
     const auto is_held = [](const Value* value) { return value && value->storage == Storage::Registers; };
     const Layout& layout = transfer_.layout;
     return llvm::none_of(op_.operands(), is_held) &&
-           (layout.registers() * frame_.kernel.schedule.warps * kWarpSize != product(attributes_.shape) ||
+           (layout.registers() * frame_.team.warps * kWarpSize != product(attributes_.shape) ||
             layout.registers() / transfer_.vector > most_unrolled);
   }
 
@@ -258,7 +259,7 @@ class AccessWriter {
   /// With a fixed number of rounds, nvcc can start the loads of a plain copy together.
   void copy_vectors() {
     const int64_t vectors = product(attributes_.shape) / transfer_.vector,
-                  threads = int64_t{frame_.kernel.schedule.warps} * kWarpSize;
+                  threads = int64_t{frame_.team.warps} * kWarpSize;
     const int64_t whole = vectors / threads * threads;
     const auto copy_from = [&](const Index& first) {
       const Index own = first + frame_.thread();

@@ -90,6 +90,22 @@ std::string includes_for(const llvm::StringSet<>& words) {
   return text;
 }
 
+/// The user's own CUDA that the kernels call, each piece once.
+std::string routines_of(llvm::ArrayRef<Instance> instances) {
+  std::string text;
+  llvm::StringSet<> written;
+  for (const Instance& instance : instances) {
+    for (const auto& variant : instance.variants) {
+      ir::walk(variant->body, [&](ir::Op& op) {
+        const auto* routine = std::get_if<ir::Routine>(&op.attributes);
+        if (routine && !routine->definition.empty() && written.insert(routine->definition).second)
+          text += cat(llvm::StringRef(routine->definition).rtrim(), "\n\n");
+      });
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options) {
@@ -106,7 +122,7 @@ std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptio
   for (const std::string& macro : options.macros) {
     if (words.contains(macro) && !is_standard_macro(macro)) preamble += cat("#undef ", macro, "\n");
   }
-  return cat(preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\n\n", code,
+  return cat(routines_of(instances), preamble, preamble.empty() ? "" : "\n", "namespace tile2cu::runtime {\n\n", code,
              "\n}  // namespace tile2cu::runtime\n");
 }
 

@@ -5,6 +5,7 @@
 
 #include "codegen/statements.h"
 #include "ir/effects.h"
+#include "ir/roles.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -18,6 +19,13 @@ std::string summary(const Kernel& kernel) {
   parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
                                                 schedule.producer_warps == 1 ? "warp" : "warpgroup")
                                           : counted(schedule.warps, "warp"));
+  if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
+  for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
+    parts.push_back("roles " + join(roles_in(*specialize), " and ", [](const Op* op) {
+                      const auto& role = op->as<RoleAttributes>();
+                      return cat(role.name, role.name.empty() ? "" : " ", "on ", counted(role.warps, "warp"));
+                    }));
+  }
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;
   walk(kernel.body, [&](Op& op) {
     if ((op.is(OpKind::Copy) || op.is(OpKind::CopyAsync)) && buffer_of(access_of(op).shared).is_resident) {
@@ -25,6 +33,8 @@ std::string summary(const Kernel& kernel) {
     } else if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
       features.insert(
           counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
+    } else if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
+      features.insert(cat(op.as<AccessAttributes>().transfer.lane_copies, " copies in ", array_name(op)));
     } else if (op.is(OpKind::TmaStore)) {
       features.insert("TMA stores");
     } else if (op.is(OpKind::Mma)) {
@@ -67,8 +77,8 @@ class KernelWriter {
                       out_.line("allow_next_kernel();");
                       out_.line("wait_for_previous_kernel();  // nothing above touches global memory");
                     }
-                    write_roles();
-                    if (schedule_.cluster > 1)
+                    write_body();
+                    if (is_paired())
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
                     if (has_other_targets) out_.line("#endif");
                   });
@@ -76,6 +86,8 @@ class KernelWriter {
   }
 
  private:
+  bool is_paired() const { return schedule_.cluster > kernel_.signature.cluster; }
+
   void write_member(const Buffer& buffer) {
     const Shape& shape = buffer.type.shape;
     const auto length = [&](int axis, int64_t value) {
@@ -141,12 +153,14 @@ class KernelWriter {
 
   /// Whether threads exchange data through it, across barriers that `__restrict__` would let nvcc ignore.
   bool is_shared_between_threads(const Value* parameter) const {
-    bool reads = false, writes = false;
+    bool reads = false, writes = false, is_reached = false;
     walk(kernel_.body, [&](Op& op) {
+      is_reached |= is_opaque(op) && escapes(parameter);
       const Value* root = is_access(op) ? root_of(op.operand(0)) : nullptr;
       if (is_access(op) && (!root || root == parameter)) (writes_global(op) ? writes : reads) = true;
     });
-    return writes && (reads || !collect(kernel_.body, OpKind::Barrier).empty());
+    return is_reached || (writes && (reads || !collect(kernel_.body, OpKind::Barrier).empty() ||
+                                     has_own_roles(kernel_) || kernel_.signature.cluster > 1));
   }
 
   void name_parameters(std::vector<std::string>& taken) {
@@ -192,8 +206,9 @@ class KernelWriter {
                                        ";"));
     }
     // ptxas must see that the branch into a role, and the descriptors of wgmma, are the same in all lanes.
-    const auto is_wgmma = [](const Op* op) { return op->as<Product>().unit == MmaUnit::Warpgroup; };
-    const bool needs_uniform = schedule_.producer_warps || llvm::any_of(collect(kernel_.body, OpKind::Mma), is_wgmma);
+    const bool needs_uniform =
+        !collect(kernel_.body, OpKind::Role).empty() ||
+        llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
     out_.optional_line("thread", "const int thread = threadIdx.x;");
     out_.optional_line("warp",
                        needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
@@ -211,34 +226,45 @@ class KernelWriter {
           continue;
         }
         frame_.repeat("stage", ring.stages, 1, [&](const Index& stage) {
-          out_.line("shared.", names.full, "[", stage.print(), "].init(1);");
-          out_.line("shared.", names.empty, "[", stage.print(), "].init(", schedule_.warps * (ring.is_paired ? 2 : 1),
-                    ");");
+          out_.line("shared.", names.full, "[", stage.print(), "].init(", ring.commits, ");");
+          out_.line("shared.", names.empty, "[", stage.print(), "].init(", std::max(ring.releases, 1), ");");
         });
       }
-      out_.line("fence_barrier_init();");
+      if (llvm::any_of(schedule_.rings, [](const Ring& ring) { return ring.bytes > 0; }))
+        out_.line("fence_barrier_init();");
     });
-    out_.line(schedule_.cluster > 1 ? "sync_cluster" : "sync_block", "();  // the barriers are initialised");
+    out_.line(is_paired() ? "sync_cluster" : "sync_block", "();  // the barriers are initialised");
     out_.blank_line();
     for (const Ring& ring : schedule_.rings) {
       if (ring.is_single_use) continue;
-      const std::string& position = frame_.resources.rings[&ring].position =
-          out_.name(ring.name.empty() ? "ring" : ring.name + "_ring");
-      out_.line("Ring<", ring.stages, "> ", position, ";");
+      auto& names = frame_.resources.rings[&ring];
+      names.position = names.read_position = out_.name(ring.name.empty() ? "ring" : ring.name + "_ring");
+      if (has_both_ends_in_one_role(ring)) names.read_position = out_.name(ring.name + "_read_ring");
+      out_.line("Ring<", ring.stages, "> ", names.position,
+                names.read_position != names.position ? ", " + names.read_position : "", ";");
     }
+  }
+
+  bool has_both_ends_in_one_role(const Ring& ring) const {
+    return llvm::any_of(collect(kernel_.body, OpKind::Role), [&](const Op* role) {
+      const auto is_on_ring = [&](const Op* op) { return op->as<RingRef>().ring == &ring; };
+      return llvm::any_of(collect(role->region(), OpKind::RingAcquire), is_on_ring) &&
+             llvm::any_of(collect(role->region(), OpKind::RingWait), is_on_ring);
+    });
   }
 
   void write_role(const Op& op) {
     const auto& role = op.as<RoleAttributes>();
     out_.line("// The ", role.name, role.single_thread ? ": one thread issues the loads." : ".");
     if (role.registers) out_.line(role.single_thread ? "shrink_registers<" : "grow_registers<", role.registers, ">();");
+    frame_.team = {role.warps, role.barrier, role.single_thread};
     out_.guarded(role.single_thread ? cat("thread == ", role.first_warp * kWarpSize) : "",
                  [&] { write_block(frame_, op.region()); });
   }
 
-  void write_roles() {
+  void write_body() {
+    if (!schedule_.producer_warps) return write_block(frame_, kernel_.body);
     const std::vector<Op*> roles = collect(kernel_.body, OpKind::Role);
-    if (roles.empty()) return write_block(frame_, kernel_.body);
     out_.if_else(
         cat("warp >= ", roles[0]->as<RoleAttributes>().first_warp), [&] { write_role(*roles[0]); },
         [&] { write_role(*roles[1]); });

@@ -177,7 +177,7 @@ void write_pack(Frame& frame, const Op& op) {
 }
 
 void write_turn(Frame& frame, const Op& op) {
-  const int groups = frame.kernel.schedule.warps * kWarpSize / kWarpgroupSize;
+  const int groups = frame.team.warps * kWarpSize / kWarpgroupSize;
   // Barriers 0 and 1 are the block's and the role's. Each turn joins the warpgroup that ends and the one that starts.
   switch (op.as<TurnStep>()) {
     case TurnStep::Start:

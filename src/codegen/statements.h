@@ -26,6 +26,11 @@ void write_tma_load(Frame& frame, const Op& op);
 void write_tma_store(Frame& frame, const Op& op);
 void write_ring_step(Frame& frame, const Op& op);
 
+// roles.cpp
+void write_roles(Frame& frame, const Op& specialize);
+void write_map(Frame& frame, const Op& op);
+void write_per_thread(Frame& frame, const Op& op);
+
 // combinations.cpp
 void write_combination(Frame& frame, const Op& op);
 

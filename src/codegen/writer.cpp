@@ -177,6 +177,13 @@ void Writer::if_else(const Expr& condition, llvm::function_ref<void()> body, llv
   append("} else", nested(otherwise), "}");
 }
 
+void Writer::if_chain(llvm::ArrayRef<std::pair<Expr, std::function<void()>>> branches) {
+  for (const auto [index, branch] : llvm::enumerate(branches)) {
+    const std::string test = branch.first.empty() ? "" : cat(index ? " " : "", "if (", branch.first, ")");
+    append(cat(index ? "} else" : "", test), nested(branch.second), index + 1 == branches.size() ? "}" : "");
+  }
+}
+
 std::string Writer::finish() {
   std::string text;
   for (const Line& line : close_scope()) {

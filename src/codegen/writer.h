@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>
 
+#include <functional>
 #include <vector>
 
 #include "codegen/expression.h"
@@ -40,6 +41,8 @@ class Writer {
   /// `if (condition) body`, or just the body if the condition is empty.
   void guarded(const Expr& condition, llvm::function_ref<void()> body);
   void if_else(const Expr& condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise);
+  /// `if`, `else if` and so on; an empty condition makes the last an `else`.
+  void if_chain(llvm::ArrayRef<std::pair<Expr, std::function<void()>>> branches);
 
   /// A name like `wish` that hides nothing; "a|b" asks for the first that is free.
   /// It is taken until the end of the present scope.

@@ -73,7 +73,7 @@ namespace tile2cu::ir {
   X(Pop, "pop")                                                                                                      \
   /* The block's place in its cluster: i32. */                                                                       \
   X(ClusterRank, "cluster_rank")                                                                                     \
-  /* Joins all threads of the cluster. Outside roles. */                                                             \
+  /* Joins all threads of the cluster. Outside roles. It may have a Text, the reason. */                             \
   X(ClusterSync, "cluster_sync")                                                                                     \
   /* Text, a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */            \
   X(Print, "print")                                                                                                  \

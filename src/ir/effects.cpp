@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
+#include "ir/roles.h"
 
 namespace tile2cu::ir {
 namespace {
@@ -22,7 +23,23 @@ Values sources_of(const Value* pointer) {
 }
 
 bool is_restrict(const Kernel& kernel, const Value* root) {
-  return !root->op() && kernel.signature.parameters[root->index()].is_restrict;
+  return root->op() ? root->op()->is(OpKind::SharedArray) : kernel.signature.parameters[root->index()].is_restrict;
+}
+
+bool can_be_reached(const Kernel& kernel, const Op& op) {
+  if (is_ordering(op)) return true;
+  const Value* root = root_of(op.operand(0));
+  return !root || !is_restrict(kernel, root) || escapes(root);
+}
+
+bool meets_another_role(const Kernel& kernel, const Op& access) {
+  const Op* role = role_of(access);
+  if (!role || !role->parent()) return false;
+  bool meets = false;
+  walk(*role->block(), [&](Op& op) {
+    meets |= (is_access(op) || is_opaque(op)) && role_of(op) != role && conflict(kernel, op, access);
+  });
+  return meets;
 }
 
 /// Updates of one kind whose results nobody sees give the same sum in any order.
@@ -73,14 +90,22 @@ bool writes_global(const Op& op) {
          (op.is(OpKind::Atomic) && op.as<AccessAttributes>().atomic != AtomicKind::Load);
 }
 
+bool is_opaque(const Op& op) {
+  const auto* routine = std::get_if<Routine>(&op.attributes);
+  return routine ? routine->accesses_memory : op.is(OpKind::ClusterSync);
+}
+
 bool is_ordering(const Op& op) {
-  return op.is(OpKind::Atomic) && op.as<AccessAttributes>().order != MemoryOrder::Relaxed;
+  return op.is(OpKind::Atomic) ? op.as<AccessAttributes>().order != MemoryOrder::Relaxed : is_opaque(op);
 }
 
 bool blocks_communicate(const Kernel& kernel) {
-  return llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
-    return is_ordering(*op) || (op->result_count() && !op->result()->uses().empty());
+  bool communicate = kernel.signature.cluster > 1;
+  walk(kernel.body, [&](Op& op) {
+    const bool is_seen = op.is(OpKind::Atomic) && op.result_count() && !op.result()->uses().empty();
+    communicate |= is_opaque(op) || ((is_ordering(op) || is_seen) && !shared_array_of(op.operand(0)));
   });
+  return communicate;
 }
 
 const Value* root_of(const Value* pointer) {
@@ -94,11 +119,36 @@ const Value* root_of(const Value* pointer) {
       if (seen.insert(source).second) work.push_back(source);
     }
     if (!sources.empty()) continue;
-    const bool is_named = value->op() ? value->op()->is(OpKind::Global) : !value->block()->parent();
+    const Op* op = value->op();
+    const bool is_named = op ? op->is(OpKind::Global) || op->is(OpKind::SharedArray) : !value->block()->parent();
     if (!is_named || root) return nullptr;
     root = value;
   }
   return root;
+}
+
+Op* shared_array_of(const Value* pointer) {
+  const Value* root = root_of(pointer);
+  return root ? defined_by(root, OpKind::SharedArray) : nullptr;
+}
+
+bool may_be_shared(const Kernel& kernel, const Value* pointer) {
+  return root_of(pointer) ? shared_array_of(pointer) != nullptr : !collect(kernel.body, OpKind::SharedArray).empty();
+}
+
+bool escapes(const Value* root) {
+  llvm::SmallDenseSet<const Value*, 8> seen;
+  for (llvm::SmallVector<const Value*> work{root}; !work.empty();) {
+    for (const Use& use : work.pop_back_val()->uses()) {
+      const Op& user = *use.user;
+      if (is_access(user) && use.index == 0) continue;
+      const bool derives =
+          is_view(user) || user.is(OpKind::Relayout) || user.is(Math::Offset) || user.is(Math::Convert);
+      if (!derives || !user.result()->element().is_pointer()) return true;
+      if (seen.insert(user.result()).second) work.push_back(user.result());
+    }
+  }
+  return false;
 }
 
 std::string array_name(const Op& access) {
@@ -108,6 +158,10 @@ std::string array_name(const Op& access) {
 }
 
 bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
+  // Another block of the cluster reaches the same arrays by the same parameters.
+  if (is_opaque(a) || is_opaque(b))
+    return a.is(OpKind::ClusterSync) || b.is(OpKind::ClusterSync) ||
+           (can_be_reached(kernel, a) && can_be_reached(kernel, b));
   if (is_ordering(a) || is_ordering(b)) return true;
   // Atomic loads of one location keep their order, too.
   const bool both_atomic = a.is(OpKind::Atomic) && b.is(OpKind::Atomic);
@@ -118,8 +172,10 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
 
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access) {
   std::vector<Op*> found;
+  const bool is_contested = meets_another_role(kernel, access);
   walk(scope, [&](Op& op) {
-    if (is_access(op) && conflict(kernel, op, access)) found.push_back(&op);
+    if (is_access(op) || is_opaque(op) ? conflict(kernel, op, access) : is_contested && uses_channel(op))
+      found.push_back(&op);
   });
   return found;
 }
@@ -138,7 +194,8 @@ Op* enclosing_loop(const Op& op) {
 
 bool may_precede(Op& a, Op& b) {
   for (Op* outer = &a; outer; outer = outer->parent()) {
-    if (const Op* other = b.ancestor_in(outer->block())) return outer->is_before(*other) || enclosing_loop(*outer);
+    const Op* other = b.ancestor_in(outer->block());
+    if (other) return outer->is_before(*other) || enclosing_loop(*outer) || outer->is(OpKind::Role);
   }
   return false;
 }

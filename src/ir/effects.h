@@ -11,7 +11,9 @@ bool is_pure(const Op& op);
 bool has_effect(const Op& op);
 
 bool writes_global(const Op& op);
-/// An atomic that orders other accesses.
+/// It may read and write any memory that it can reach: the user's own CUDA, or the rest of a cluster.
+bool is_opaque(const Op& op);
+/// It orders other accesses, as an atomic or by being opaque.
 bool is_ordering(const Op& op);
 
 /// Whether one block may wait for another, so that the order in which they start matters.
@@ -19,11 +21,16 @@ bool blocks_communicate(const Kernel& kernel);
 
 /// The parameter or variable that a pointer is derived from; null if unknown.
 const Value* root_of(const Value* pointer);
+/// The `SharedArray` that a pointer is known to be derived from; else null.
+Op* shared_array_of(const Value* pointer);
+bool may_be_shared(const Kernel& kernel, const Value* pointer);
+/// Whether memory may be reached from `root` other than by accesses that are known to be derived from it.
+bool escapes(const Value* root);
 /// The name of the array that an access goes to, for names and comments.
 std::string array_name(const Op& access);
-/// Whether two accesses must keep their order.
+/// Whether two accesses or opaque operations must keep their order.
 bool conflict(const Kernel& kernel, const Op& a, const Op& b);
-/// The accesses in `scope` that conflict with `access`, which may be among them.
+/// What in `scope` conflicts with `access`, which may be among it. If another role does, so do the uses of channels.
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access);
 
 /// The loop in `scope` that walks the logical grid of a persistent kernel.

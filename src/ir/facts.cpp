@@ -8,7 +8,7 @@
 namespace tile2cu::ir {
 namespace {
 
-constexpr int64_t kGridWidth = INT32_MAX, kGridHeight = 65535;
+constexpr int64_t kGridWidth = INT32_MAX, kGridHeight = 65535, kLargestCluster = 8;
 
 Range hull(const Range& a, const Range& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
@@ -98,6 +98,8 @@ Range Facts::derive_range(const Value* value) {
       return {0, (op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight) - 1};
     case OpKind::BlockCount:
       return {1, op->as<Axis>().axis == 0 ? kGridWidth : kGridHeight};
+    case OpKind::ClusterRank:
+      return {0, kLargestCluster - 1};
     case OpKind::ResidentId:
     case OpKind::ResidentCount:
     case OpKind::GridSize:
@@ -188,6 +190,8 @@ int64_t Facts::derive_divisor(const Value* value) {
   switch (op->kind) {
     case OpKind::Constant:
       return power_of_two_in(op->as<Constant>().integer);
+    case OpKind::SharedArray:
+      return Buffer().alignment();
     case OpKind::Assume:
       return std::max(divisor(op->operand(0)), power_of_two_in(op->as<Promise>().divisor));
     case OpKind::If:
@@ -208,6 +212,7 @@ int64_t Facts::elementwise_divisor(const Op& op) {
     case Math::Convert:
     case Math::Bitcast:
     case Math::Negate:
+    case Math::Peer:
       return a;
     case Math::Add:
     case Math::Sub:

@@ -28,6 +28,8 @@ struct Buffer {
   bool is_resident = false;
   /// It holds one piece of a tile at a time.
   bool is_part = false;
+  /// It is a shared array of the program's, which is reached through pointers.
+  bool is_array = false;
   /// The ring whose barriers guard it, if any.
   Ring* ring = nullptr;
   Location location;
@@ -62,6 +64,12 @@ struct Ring {
   bool is_paired = false;
   /// It has one `full` barrier and no producer: the first thread loads its only stage, once.
   bool is_single_use = false;
+  /// It carries a channel of the program's.
+  bool is_channel = false;
+  /// No deadlock comes of a reader that releases a stage, or that waits for one, an iteration late.
+  bool may_hold_two = true, may_wait_late = true;
+  /// The arrivals that fill a stage, and those that free it.
+  int commits = 1, releases = 0;
 };
 
 /// An array as TMA sees it. The values belong to `Schedule::host`; lists run from the innermost dimension outward.
@@ -122,6 +130,8 @@ struct Schedule {
   /// Whether some launches cannot use this variant.
   bool is_conditional() const { return !assumptions.empty() || !maps.empty() || (persistent && !uses_workspace); }
 };
+
+inline bool is_wgmma(const Op& op) { return op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup; }
 
 /// Whether `op` gives its first operand's elements at other coordinates.
 bool is_view(const Op& op);

@@ -70,6 +70,8 @@ struct Transfer {
   /// Of a TmaLoad whose `Access::mask` says that the partner needs the same tile: each loads half of this axis for
   /// both.
   int halved_axis = -1;
+  /// Of an Atomic: each element has this many copies side by side, among which the lane chooses.
+  int64_t lane_copies = 1;
 };
 
 struct SharedTransfer {
@@ -118,6 +120,8 @@ struct Pending {
   int groups = 0;
   /// The buffers whose copies it completes, or that products have read across the iterations of a loop.
   llvm::SmallVector<Buffer*, 2> buffers;
+  /// Of a StoreWait: the stores must have reached the array, not only have left their buffers.
+  bool until_written = false;
 };
 
 struct RoleAttributes {

@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
+#include "ir/roles.h"
 #include "ir/text.h"
 
 namespace tile2cu::ir {
@@ -141,6 +142,10 @@ void verify_op(Op& op) {
   if (is_access(op)) return verify_access(op);
   if (op.is(OpKind::Elementwise)) return verify_elementwise(op);
   if (op.is(OpKind::Mma)) return verify_mma(op);
+  for (const Value* operand : op.is(OpKind::Map) ? op.operands() : llvm::ArrayRef<Value*>())
+    require(stretches_to(operand, op.as<Routine>().shape), op, "operands stretch to its shape");
+  if (op.is(OpKind::Push) || op.is(OpKind::Pop))
+    require(role_of(op) && defined_by(op.operand(0), OpKind::Channel), op, "it uses a channel, in a role");
   if (op.is(OpKind::Broadcast)) require(stretches_to(op.operand(0), op.result()->shape()), op, "its operand stretches");
   if (op.is(OpKind::Reshape)) require(op.operand(0)->type.size() == op.result()->type.size(), op, "it keeps the size");
   if (is_view(op)) require(op.operand(0)->element() == op.result()->element(), op, "it keeps the element type");

@@ -6,6 +6,7 @@
 
 #include "transforms/passes.h"
 #include "transforms/support/affine.h"
+#include "transforms/support/scalars.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -146,13 +147,7 @@ void make_padding_scalar(Op& load) {
 /// One thread makes the atomic, and the others must learn its result as they do any tile's.
 void make_tile(Op& atomic) {
   atomic.as<AccessAttributes>().shape = {1};
-  if (atomic.result_count() == 0) return;
-  Value* result = atomic.result();
-  Op* scalar = Builder::after(&atomic).create(OpKind::Reshape, {nullptr}, {result->type});
-  result->replace_uses_with(scalar->result());
-  result->type.shape = {1};
-  scalar->set_operand(0, result);
-  scalar->result()->name = std::exchange(result->name, "");
+  if (atomic.result_count()) give_as_tile(*atomic.result());
 }
 
 /// The language makes lengths unsigned. If they were not negative to begin with, that step can go.

@@ -8,6 +8,8 @@
 
 #include "ir/builder.h"
 #include "ir/sorting.h"
+#include "ir/effects.h"
+#include "ir/roles.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
@@ -29,6 +31,11 @@ class Lifetimes {
   explicit Lifetimes(const Kernel& kernel) {
     number(kernel.body);
     walk(kernel.body, [&](Op& op) {
+      if (op.is(OpKind::Role) && op.parent()) roles_.push_back(&op);
+      if (op.is(OpKind::SharedArray) && escapes(op.result()))
+        buffers_[op.as<ArrayAttributes>().buffer] = {0, INT64_MAX};
+      if (const Op* array = is_access(op) ? shared_array_of(op.operand(0)) : nullptr)
+        add_use(*array->as<ArrayAttributes>().buffer, op, array->block());
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) add_use(buffer_of(operand), op, slot_of(operand)->block());
       }
@@ -37,6 +44,16 @@ class Lifetimes {
   }
 
   Lifetime of(const Buffer& buffer) const { return buffers_.lookup(&buffer); }
+
+  /// Roles run side by side, in whichever order they are written.
+  bool are_live_together(const Buffer& a, const Buffer& b) const {
+    const auto meets_b = [&](const Op* own) {
+      return of(a).overlaps(ops_.at(own)) && llvm::any_of(roles_, [&](const Op* other) {
+               return other != own && other->block() == own->block() && of(b).overlaps(ops_.at(other));
+             });
+    };
+    return of(a).overlaps(of(b)) || llvm::any_of(roles_, meets_b);
+  }
 
  private:
   void number(const Block& block) {
@@ -60,6 +77,7 @@ class Lifetimes {
   }
 
   int64_t next_ = 0;
+  std::vector<const Op*> roles_;
   llvm::DenseMap<const Op*, Lifetime> ops_;
   llvm::DenseMap<const Buffer*, Lifetime> buffers_;
 };
@@ -90,8 +108,7 @@ struct Area {
 bool place(Buffer& buffer, Area& area, const Lifetimes& lifetimes) {
   std::optional<size_t> home;
   for (const auto [index, overlay] : llvm::enumerate(area.overlays)) {
-    if (llvm::none_of(overlay,
-                      [&](const Buffer* other) { return lifetimes.of(*other).overlaps(lifetimes.of(buffer)); }))
+    if (llvm::none_of(overlay, [&](const Buffer* other) { return lifetimes.are_live_together(*other, buffer); }))
       continue;
     if (home) return false;
     home = index;
@@ -126,7 +143,8 @@ int64_t total_bytes(llvm::ArrayRef<Area> areas) {
 void settle_occupancy(Kernel& kernel) {
   Schedule& schedule = kernel.schedule;
   const int warps = schedule.warps + schedule.producer_warps;
-  const bool reallocates = schedule.producer_warps > 1;
+  const bool reallocates = llvm::any_of(collect(kernel.body, OpKind::Role),
+                                        [](const Op* role) { return role->as<RoleAttributes>().registers; });
   schedule.occupancy = reallocates;
   const int64_t wanted = kernel.hint("occupancy").value_or(schedule.occupancy);
   constexpr int kMostBlocks = 16;
@@ -134,7 +152,7 @@ void settle_occupancy(Kernel& kernel) {
   if (wanted == schedule.occupancy) return;
   if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
-  } else if (wanted > 1 && (reallocates || product_registers(kernel, schedule.warps) >
+  } else if (wanted > 1 && (reallocates || product_registers(kernel.body, schedule.warps) >
                                                register_limit(static_cast<int>(wanted) * warps))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
   } else if (schedule.shared_bytes > shared_budget(kernel) && !schedule.uses_workspace) {

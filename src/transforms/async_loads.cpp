@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/buffers.h"
@@ -19,6 +20,10 @@ bool repeats(const Kernel& kernel, const StagedLoad& staged) {
 
 bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
   const auto hint = kernel.hint("warp_specialize");
+  if (has_own_roles(kernel)) {
+    if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
+    return false;
+  }
   const bool has_room = kernel.schedule.warps < 32;
   const auto benefits = [&](const StagedLoad& staged) {
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));

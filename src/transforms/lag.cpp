@@ -48,7 +48,8 @@ std::optional<Chain> find_chain(Op& loop) {
     return std::nullopt;
   bool is_quiet = true;
   walk(body, [&](Op& op) {
-    is_quiet &= !has_effect(op) || op.is(OpKind::RingWait) || op.is(OpKind::RingRelease) || op.is(OpKind::MmaWait);
+    const bool is_ring_step = op.is(OpKind::RingWait) || op.is(OpKind::RingRelease);
+    is_quiet &= is_ring_step ? op.as<RingRef>().ring->may_wait_late : !has_effect(op) || op.is(OpKind::MmaWait);
   });
   if (!is_quiet) return std::nullopt;
   Chain chain{products[0], products[1]};
@@ -168,16 +169,18 @@ class Rotation {
 }  // namespace
 
 void lag_products(Kernel& kernel, const Attempt& /*attempt*/) {
-  const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (roles.empty()) return;
-  // ptxas serialises the products if it runs short of registers.
-  constexpr int kHeadroom = 16;
-  const int warps = kernel.schedule.warps, granted = roles.back()->as<RoleAttributes>().registers;
-  const int spare =
-      (granted ? granted : register_limit(warps + kernel.schedule.producer_warps)) - product_registers(kernel, warps);
-  for (Op* loop : collect(roles.back()->region(), OpKind::For)) {
-    const auto chain = find_chain(*loop);
-    if (chain && chain->follower->operand(0)->layout.registers() + kHeadroom <= spare) Rotation(*loop, *chain).build();
+  for (const Op* role : collect(kernel.body, OpKind::Role)) {
+    // ptxas serialises the products if it runs short of registers.
+    constexpr int kHeadroom = 16;
+    const auto& attributes = role->as<RoleAttributes>();
+    const int spare =
+        (attributes.registers ? attributes.registers : register_limit(kernel.schedule.threads() / kWarpSize)) -
+        product_registers(role->region(), attributes.warps);
+    for (Op* loop : collect(role->region(), OpKind::For)) {
+      const auto chain = find_chain(*loop);
+      if (chain && chain->follower->operand(0)->layout.registers() + kHeadroom <= spare)
+        Rotation(*loop, *chain).build();
+    }
   }
   remove_dead_code(kernel.body);
 }

@@ -5,9 +5,13 @@
 // to shared memory: the matrices of a product, the tile of a gather or a stable sort, and the operands of results
 // marked `Shared`.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 
 #include "ir/builder.h"
 #include "ir/sorting.h"
+#include "ir/clone.h"
+#include "ir/effects.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/sorting.h"
@@ -31,13 +35,39 @@ void mark_recomputed(const Kernel& kernel) {
   });
 }
 
+/// A tile from outside a role is held by other threads. It comes in through a `Relayout`, or is recomputed.
+Value* bring_in(Value* tile, const Op& role, Cloner& copies, Builder& builder) {
+  if (!tile || tile->type.is_scalar() || role.region().contains(tile->block()) || copies[tile] != tile)
+    return copies[tile];
+  if (needs_layout(tile)) {
+    copies.map(tile, &builder.create(OpKind::Relayout, {tile}, {tile->type})->result()->describe_as(*tile));
+  } else {
+    for (Value* operand : tile->op()->operands()) bring_in(operand, role, copies, builder);
+    copies.clone(*tile->op(), builder);
+  }
+  return copies[tile];
+}
+
+void bring_tiles_in(const Op& role) {
+  Cloner copies;
+  Builder builder(role.region().front());
+  builder.location = nullptr;
+  walk(role.region(), [&](Op& op) {
+    for (unsigned i = 0; i < op.operands().size(); ++i)
+      op.set_operand(i, bring_in(op.operand(i), role, copies, builder));
+  });
+}
+
 class Assignment {
  public:
   Assignment(Kernel& kernel, const Attempt& attempt)
-      : warps_(kernel.schedule.warps), facts_(kernel, attempt), wanted_(infer_layouts(kernel, facts_)) {}
+      : kernel_(kernel), facts_(kernel, attempt), wanted_(infer_layouts(kernel, facts_)) {}
 
   void visit(Op& op) {
+    warps_ = warps_at(kernel_, op);
     if (is_access(op)) return visit_access(op);
+    if (op.is(OpKind::Map)) return visit_map(op);
+    if (op.is(OpKind::Relayout)) return place(op.result(), wanted_.at(op.result()));
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
     if (op.is(OpKind::Yield)) return visit_yield(op);
@@ -103,6 +133,24 @@ class Assignment {
     if (op.is(OpKind::Atomic) && !op.result()->uses().empty() && !layout->unused_digits(warps_).empty()) {
       pass_through_shared(op.result(), wanted_.at(op.result()));
     }
+  }
+
+  void visit_map(Op& op) {
+    auto& routine = op.as<Routine>();
+    const auto is_whole = [&](const Value* value) { return needs_layout(value) && value->shape() == routine.shape; };
+    const auto* held = llvm::find_if(op.operands(), is_whole);
+    routine.layout =
+        op.result_count() ? wanted_.at(op.result())
+        : held != op.operands().end()
+            ? (*held)->layout
+            : blocked_layout(routine.shape, llvm::to_vector(llvm::seq<int>(static_cast<int>(routine.shape.size()))), 1,
+                             warps_);
+    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, routine.layout);
+    if (!op.result_count()) return;
+    place(op.result(), routine.layout);
+    // Of the threads that hold copies, only one makes a call that could be noticed.
+    if (is_opaque(op) && !op.result()->uses().empty() && !routine.layout.unused_digits(warps_).empty())
+      pass_through_shared(op.result(), routine.layout);
   }
 
   void visit_combination(Op& op) {
@@ -195,7 +243,9 @@ class Assignment {
         (!needs_layout(a) || a->layout.same_threads(accumulator_layout(a->shape(), product.row_warps, 1)));
   }
 
-  int warps_;
+  const Kernel& kernel_;
+  /// Of the operation that is being visited.
+  int warps_ = 0;
   Assumptions facts_;
   WantedLayouts wanted_;
 };
@@ -204,6 +254,7 @@ class Assignment {
 
 void assign_layouts(Kernel& kernel, const Attempt& attempt) {
   mark_recomputed(kernel);
+  for (const Op* role : collect(kernel.body, OpKind::Role)) bring_tiles_in(*role);
   Assignment assignment(kernel, attempt);
   walk(kernel.body, [&](Op& op) { assignment.visit(op); });
 }

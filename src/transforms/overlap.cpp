@@ -58,7 +58,7 @@ std::optional<Operands> changing_operands(const Block& body, const Attempt& atte
       if (outlives_loop(operand, body)) continue;
       const Buffer& buffer = buffer_of(operand);
       Op* tile = slot_of(operand);
-      if (buffer.ring && buffer.stages > 1 && !buffer.ring->read_by_threads) {
+      if (buffer.ring && buffer.stages > 1 && buffer.ring->may_hold_two && !buffer.ring->read_by_threads) {
         operands.rings.push_back(buffer.ring);
       } else if (!buffer.ring && buffer.stages == 1 && attempt.max_stages > 1 && tile->block() == &body &&
                  llvm::none_of(users_through_views(tile->result()), is_asynchronous)) {

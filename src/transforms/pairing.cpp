@@ -129,7 +129,7 @@ void pair_blocks(Kernel& kernel, const Attempt& attempt) {
   const auto hint = kernel.hint(kClusterHint);
   if (!attempt.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (hint.value_or(2) != 2 || roles.empty() || !kernel.schedule.persistent ||
+  if (hint.value_or(2) != 2 || !kernel.schedule.producer_warps || !kernel.schedule.persistent ||
       !pair_loads(grid_loop(roles.front()->region()))) {
     if (hint)
       reject_hint(kernel, kClusterHint,
@@ -137,6 +137,7 @@ void pair_blocks(Kernel& kernel, const Attempt& attempt) {
                              : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
   } else {
     kernel.schedule.cluster = 2;
+    for (Ring& ring : kernel.schedule.rings) ring.releases *= ring.is_paired ? 2 : 1;
     Op& grid = grid_loop(roles.back()->region());
     Value* partner = partner_in(grid);
     Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);

@@ -15,6 +15,10 @@ namespace {
 
 Shape& shape_of(Op& op) { return is_access(op) ? op.as<AccessAttributes>().shape : op.result()->type.shape; }
 
+bool can_be_cut(const Op& op) {
+  return !llvm::is_contained({OpKind::Atomic, OpKind::Push, OpKind::Pop, OpKind::Map}, op.kind);
+}
+
 /// The axis of an operand that runs along `axis` of `op`: -1 if there is none, nothing if `op` mixes that axis.
 std::optional<int> operand_axis(Op& op, unsigned index, int axis) {
   const Value* operand = op.operand(index);
@@ -79,8 +83,8 @@ class Cut {
 
   void add(Op& op, int axis) {
     const auto [known, is_new] = ops_.insert({&op, axis});
-    is_possible_ &= known->second == axis && !op.is(OpKind::Atomic);
-    if (!is_new) return;
+    is_possible_ &= known->second == axis && can_be_cut(op);
+    if (!is_new || !is_possible_) return;
     for (unsigned i = 0; i < op.operands().size(); ++i) {
       const auto along = operand_axis(op, i, axis);
       is_possible_ &= along.has_value();
@@ -107,7 +111,7 @@ class Cut {
     Op& user = *use.user;
     if (user.is(OpKind::Yield)) return add(user.parent()->result(use.index), axis);
     if (is_loop(user)) return add(user.result(use.index - (user.is(OpKind::For) ? kLoopBounds : 0)), axis);
-    for (int own = 0; own < static_cast<int>(shape_of(user).size()); ++own) {
+    for (int own = 0; can_be_cut(user) && own < static_cast<int>(shape_of(user).size()); ++own) {
       if (operand_axis(user, use.index, own) == axis) return add(user, own);
     }
     is_possible_ = false;
@@ -186,7 +190,7 @@ class Cut {
 
 void split_into_parts(Kernel& kernel, const Attempt& /*attempt*/) {
   constexpr int kWarps = 8, kAvailable = 232, kShortestPart = 64;
-  if (product_registers(kernel, kWarps) <= kAvailable) return;
+  if (product_registers(kernel.body, kWarps) <= kAvailable) return;
   const std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
   Value* sum = (*llvm::max_element(products, [](const Op* a, const Op* b) {
                  return a->result()->type.size() < b->result()->type.size();
@@ -196,7 +200,7 @@ void split_into_parts(Kernel& kernel, const Attempt& /*attempt*/) {
   for (const int axis : axes) {
     const int64_t whole = sum->shape()[axis];
     for (int parts = 2; whole / parts >= kShortestPart; ++parts) {
-      if (whole % (int64_t{parts} * kShortestPart) != 0 || product_registers(kernel, kWarps * parts) > kAvailable)
+      if (whole % (int64_t{parts} * kShortestPart) != 0 || product_registers(kernel.body, kWarps * parts) > kAvailable)
         continue;
       if (Cut cut(kernel, sum, axis); cut.is_possible()) return cut.apply(parts, whole / parts);
       break;

@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/copies.h"
@@ -27,8 +28,7 @@ bool has_even_work(const Kernel& kernel) {
 bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
   if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
   Assumptions facts(kernel, attempt);
-  const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma),
-                                      [](const Op* op) { return op->as<Product>().unit == MmaUnit::Warpgroup; });
+  const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
     return (has_wgmma || enclosing_loop(*staged.load)) && suits_producer(kernel, staged) &&
            suits_tma(kernel, attempt, staged, facts);
@@ -39,8 +39,12 @@ bool should_persist(Kernel& kernel, const Attempt& attempt) {
   if (attempt.use_workspace) return true;
   const auto hint = kernel.hint("persistent");
   if (!attempt.may_assume || !attempt.may_persist || hint == 0) return false;
-  if (!blocks_communicate(kernel)) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
-  if (hint) reject_hint(kernel, "persistent", "blocks communicate through atomics");
+  const char* obstacle = has_own_roles(kernel) ? "the program has roles of its own"
+                         : blocks_communicate(kernel)
+                             ? "blocks may communicate through atomics, per-thread code or a cluster"
+                             : nullptr;
+  if (!obstacle) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
+  if (hint) reject_hint(kernel, "persistent", obstacle);
   return false;
 }
 

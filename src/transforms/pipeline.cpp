@@ -1,5 +1,7 @@
 #include "transforms/pipeline.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <array>
 
@@ -24,9 +26,12 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"unrolling", unroll_tile_arrays},
     {"induction", close_inductions},
     {"accesses", recover_accesses},
+    {"roles", place_roles},
     {"parts", split_into_parts},
     {"resimplify", simplify},
     {"masks", drop_masks},
+    {"hot-addresses", spread_hot_addresses},
+    {"arrays", place_arrays},
     {"channels", merge_channels},
     {"plan", plan_warps},
     {"balance", balance_blocks},
@@ -36,6 +41,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"layouts", assign_layouts},
     {"tma-stores", store_through_tma},
     {"staging", stage_tiles},
+    {"queues", build_queues},
     {"persistence", make_persistent},
     {"residents", keep_resident},
     {"async-loads", load_asynchronously},
@@ -78,15 +84,29 @@ int deepest_pipeline(const Schedule& schedule) {
   return stages;
 }
 
+/// Global memory can stand in for the compiler's own buffers, but knows no mbarriers and no peers.
+void require_workspace_possible(const Kernel& kernel) {
+  const Schedule& schedule = kernel.schedule;
+  int64_t arrays = 0;
+  for (const Buffer* buffer : schedule.members) arrays += buffer->is_array ? buffer->bytes() : 0;
+  if (schedule.rings.empty() && schedule.cluster == 1 && arrays <= shared_limit(kernel)) return;
+  const auto describe = [](const Buffer* buffer) { return cat(buffer->name, " ", buffer->bytes()); };
+  const Buffer* largest =
+      *llvm::max_element(schedule.members, [](const Buffer* a, const Buffer* b) { return a->bytes() < b->bytes(); });
+  throw InputError(largest->location ? largest->location : kernel.signature.location,
+                   cat("a block needs ", schedule.shared_bytes, " bytes of shared memory (",
+                       join(schedule.members, ", ", describe), "), and ", kernel.target().name, " has ",
+                       shared_limit(kernel), "; make the arrays, tiles or channels smaller"));
+}
+
 /// The first of ever smaller plans that fits.
 std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options& options) {
   Attempt attempt{may_assume};
   std::string dump;
   while (true) {
     auto kernel = run_passes(source, attempt, options, dump);
-    const int stages = deepest_pipeline(kernel->schedule);
-    const int64_t limit =
-        stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : kernel->target().shared_bytes;
+    const int stages = std::min(deepest_pipeline(kernel->schedule), attempt.max_stages);
+    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : shared_limit(*kernel);
     if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) {
       if (options.dump) *options.dump << dump;
       return kernel;
@@ -97,7 +117,10 @@ std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options
       attempt.max_stages = stages - 1;
     } else {
       attempt.max_stages = 1;
-      attempt.use_workspace = kernel->schedule.rings.empty();
+      const auto is_array = [](const Buffer* buffer) { return buffer->is_array; };
+      attempt.use_workspace = !attempt.may_use_rings ||
+                              (kernel->schedule.rings.empty() && llvm::none_of(kernel->schedule.members, is_array));
+      if (attempt.use_workspace) require_workspace_possible(*kernel);
       attempt.may_use_rings = false;
     }
   }

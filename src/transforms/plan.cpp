@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
@@ -119,11 +120,11 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
   const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
   // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
-  const int at_launch = register_limit(warps + 4);
-  const int available =
-      warps > 16 ? at_launch : std::min((at_launch * (warps / 4 + 1) - 40) / (warps / 4) / 8 * 8, 232);
+  const Op* role = role_of(product);
+  const int all_warps = role ? kernel.schedule.warps : warps + 4, at_launch = register_limit(all_warps);
+  const int available = warps > 16 ? at_launch : registers_after_handover(warps, all_warps);
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
-  if (shape[1] / column_groups / 2 + 32 > at_launch || product_registers(kernel, warps) > available)
+  if (shape[1] / column_groups / 2 + 32 > at_launch || product_registers(role ? role->region() : kernel.body, warps) > available)
     return fail(cat("the sums do not fit the registers of ", warps, " warps"), "use smaller tiles, or 8 warps");
   if (shape[1] % (unit * column_groups) != 0)
     return fail(cat("N is ", shape[1], ", on ", warps, " warps"), cat("make it a multiple of ", unit * column_groups));
@@ -162,7 +163,7 @@ int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
   }
   constexpr int kComfortable = 160;
   int warps = static_cast<int>(std::min<int64_t>(most_parts, 4));
-  while (warps < 8 && product_registers(kernel, warps) > kComfortable) warps *= 2;
+  while (warps < 8 && product_registers(kernel.body, warps) > kComfortable) warps *= 2;
   return warps;
 }
 
@@ -175,15 +176,23 @@ int warps_for_tiles(int64_t largest, bool sorts) {
   return warps;
 }
 
-int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
-  if (const auto hint = kernel.hint(kWarpsHint)) {
-    if (*hint >= 1 && *hint <= kMostWarps) return static_cast<int>(*hint);
-    reject_hint(kernel, kWarpsHint, cat("a block has 1 to ", kMostWarps, " warps"));
-  }
+/// What roles and per-thread code ask for.
+int fewest_warps(const Kernel& kernel) {
+  int warps = 1;
+  for (const Op* role : collect(kernel.body, OpKind::Role))
+    warps = std::max(warps, role->as<RoleAttributes>().first_warp + role->as<RoleAttributes>().warps);
+  for (const Op* code : collect(kernel.body, OpKind::PerThread))
+    warps = std::max(warps, code->as<Routine>().threads / kWarpSize);
+  return warps;
+}
+
+int preferred_warps(const Kernel& kernel, std::vector<Op*> products) {
+  llvm::erase_if(products, [](const Op* product) { return role_of(*product); });
   if (!products.empty()) return warps_for_products(kernel, products);
   int64_t largest = 1;
   walk(kernel.body, [&](Op& op) {
-    if (op.result_count() == 1 && is_halo(op.result())) return;
+    if (role_of(op) || (op.result_count() == 1 && is_halo(op.result()))) return;
+    if (op.is(OpKind::Map)) largest = std::max(largest, product(op.as<Routine>().shape));
     if (is_access(op)) largest = std::max(largest, product(op.as<AccessAttributes>().shape));
     for (const Value* result : op.results()) {
       // A tile of positions is as large as the access that it is for.
@@ -192,6 +201,17 @@ int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
     if (op.is(OpKind::Reduce) || op.is(OpKind::Sort)) largest = std::max(largest, op.operand(0)->type.size());
   });
   return warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty());
+}
+
+int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
+  const int fewest = fewest_warps(kernel);
+  if (const auto hint = kernel.hint(kWarpsHint)) {
+    if (*hint >= fewest && *hint <= kMostWarps) return static_cast<int>(*hint);
+    reject_hint(kernel, kWarpsHint,
+                *hint >= 1 && *hint < fewest ? cat("its roles or its per-thread code take ", fewest, " warps")
+                                             : cat("a block has 1 to ", kMostWarps, " warps"));
+  }
+  return std::max(preferred_warps(kernel, products), fewest);
 }
 
 }  // namespace
@@ -212,8 +232,14 @@ void plan_warps(Kernel& kernel, const Attempt& attempt) {
     for (unsigned i = 0, count = loop->result_count(); i < count; ++i) carry_turned(*loop, i);
   }
 
-  const int warps = kernel.schedule.warps = choose_warps(kernel, products);
+  kernel.schedule.cluster = kernel.signature.cluster;
+  kernel.schedule.warps = choose_warps(kernel, products);
+  for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
+    // Only whole warpgroups give registers away.
+    if (warps_short_of_registers(kernel, *specialize)) kernel.schedule.warps = (kernel.schedule.warps + 3) / 4 * 4;
+  }
   for (Op* product : products) {
+    const int warps = warps_at(kernel, *product);
     Obstacle why;
     product->as<Product>() =
         on_warpgroups(kernel, *product, warps, &why).value_or(on_warps(*product, warps, is_chained));

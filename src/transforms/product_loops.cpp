@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "ir/facts.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/dead_code.h"
 
@@ -138,7 +139,7 @@ void lighten_product_loops(Kernel& kernel, const Attempt& /*attempt*/) {
     };
     if (llvm::none_of(body, is_on_tensor_cores)) continue;
     for (Op* op : body) {
-      if (op->is(Math::Select)) skip_mask(*op, kernel.schedule.threads());
+      if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
     }
     for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(*loop, i);
   }

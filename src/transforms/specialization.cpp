@@ -63,7 +63,7 @@ void use_ring(const Group& group, Ring& ring) {
     return stage;
   };
   Value *filled = next_stage(OpKind::RingAcquire, loads.front()), *read = next_stage(OpKind::RingWait, deadline);
-  Op* last_reader = read->op();
+  Op* last = read->op();
   for (Op* load : loads) {
     Access access = access_of(*load);
     Value* tile = access.shared;
@@ -74,16 +74,10 @@ void use_ring(const Group& group, Ring& ring) {
 
     tile->op()->add_operand(read);
     sink_with_views(*tile->op(), deadline);
-    for (Op* user : users_through_views(tile)) {
-      const bool is_asynchronous = user->is(OpKind::Mma) && user->as<Product>().unit == MmaUnit::Warpgroup;
-      ring.read_by_threads |=
-          !is_asynchronous || (!user->as<Product>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer);
-      // A wgmma reads until its wait, which is its only use but not always next to it.
-      Op* done = (is_asynchronous ? user->result()->uses().front().user : user)->ancestor_in(load->block());
-      if (last_reader->is_before(*done)) last_reader = done;
-    }
+    ring.read_by_threads |= is_read_by_threads(tile);
+    last = last_reader(tile, *last);
   }
-  Builder::after(last_reader).create(OpKind::RingRelease, {read}, {}, RingRef{&ring});
+  Builder::after(last).create(OpKind::RingRelease, {read}, {}, RingRef{&ring});
 }
 
 void use_once(const Group& group, Ring& ring) {
@@ -143,6 +137,7 @@ void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loa
       buffer.ring = &kernel.schedule.rings.back();
       buffer.stages = buffer.ring->stages;
       buffer.ring->bytes += buffer.tile_bytes();
+      buffer.ring->releases = kernel.schedule.warps;
     }
   }
   for (const Group& group : groups) {
@@ -155,15 +150,12 @@ void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loa
 
 /// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
 std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
-  constexpr int kProducerRegisters = 40, kHeadroom = 32, kMostForConsumers = 232;
   const int warps = kernel.schedule.warps;
   RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
-  if (kernel.target().has_wgmma && warps % 4 == 0 && warps >= 8 && warps <= 16 &&
-      product_registers(kernel, warps) + kHeadroom > register_limit(warps + 1)) {
-    const int pool = register_limit(warps + 4) * (warps / 4 + 1);
+  if (warps % 4 == 0 && warps >= 8 && warps <= 16 && is_short_of_registers(kernel, kernel.body, warps, warps + 1)) {
     producer.warps = 4;
     producer.registers = kProducerRegisters;
-    consumer.registers = std::min((pool - kProducerRegisters) / (warps / 4) / 8 * 8, kMostForConsumers);
+    consumer.registers = registers_after_handover(warps, warps + 4);
   }
   return {producer, consumer};
 }

@@ -7,6 +7,7 @@
 
 #include "ir/effects.h"
 #include "ir/sorting.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/copies.h"
@@ -30,6 +31,7 @@ std::string name_for(const Value* tile) {
       return uses[0].user->result()->name;
     if (is_access(*op)) return array_name(*op) + "_tile";
     if (op->is(OpKind::Sort)) return tile->index() == 0 ? "sorted" : "positions";
+    if (op->is(OpKind::Pop)) return op->operand(0)->name + "_item";
     const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
     if (source == op->operands().end()) break;
     tile = *source;
@@ -41,6 +43,12 @@ std::string name_for(const Value* tile) {
 int natural_axis(const Value* tile) {
   if (const Op* load = defined_by(tile, OpKind::Load); load && contiguous_axis(*load) >= 0)
     return contiguous_axis(*load);
+  if (const Op* pop = defined_by(tile, OpKind::Pop)) {
+    for (const Use& use : pop->operand(0)->uses()) {
+      const Value* pushed = use.user->is(OpKind::Push) ? use.user->operand(1 + tile->index()) : nullptr;
+      if (pushed && defined_by(pushed, OpKind::Load)) return natural_axis(pushed);
+    }
+  }
   int axis = tile->type.rank() - 1;
   for (int other = 0; tile->storage == Storage::Registers && other < tile->type.rank(); ++other) {
     if (tile->layout.run_length(other) > 1) axis = other;
@@ -50,7 +58,7 @@ int natural_axis(const Value* tile) {
 
 bool is_written(const Kernel& kernel, const Op& load) {
   return llvm::any_of(conflicts_in(kernel, kernel.body, load), [&](const Op* other) {
-    return writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0));
+    return is_opaque(*other) || (writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0)));
   });
 }
 
@@ -91,7 +99,7 @@ class Stager {
     const auto is_direct = [&](const Use& use) {
       return use.user->is(OpKind::WriteShared) && buffer_of(use.user->operand(0)).column_axis() == axis;
     };
-    if (llvm::any_of(tile->uses(), is_direct)) return;
+    if (llvm::any_of(tile->uses(), is_direct) || may_be_shared(kernel_, load.operand(0))) return;
     const auto give_up = [&](const Obstacle& obstacle) {
       if (tile->type.size() * tile->element().bytes() >= kSmallest) miss(kernel_, load, kPipelining, obstacle);
     };
@@ -109,7 +117,7 @@ class Stager {
     Transfer& transfer = load.as<AccessAttributes>().transfer;
     const Transfer own = transfer;
     if (llvm::none_of(load.operands(), needs_layout))
-      set_transfer(load, coalesced_layout(load, kernel_.schedule.warps, facts_), facts_);
+      set_transfer(load, coalesced_layout(load, warps_at(kernel_, load), facts_), facts_);
     if (transfer.vector * tile->element().bytes() >= 4) {
       in_shared(tile, buffer, load);
     } else {
@@ -160,7 +168,7 @@ class Stager {
     tile->replace_uses_with(again);
     for (Op* load : loads) {
       const bool is_wide = margin && load == loads.front();
-      if (is_wide) load = widened(*load, *margin, kernel_.schedule.warps, facts_);
+      if (is_wide) load = widened(*load, *margin, warps_at(kernel_, *load), facts_);
       builder = Builder::after(load);
       write_shared(kernel_, builder, is_wide ? whole : halo, load->result());
     }
@@ -271,7 +279,7 @@ class Stager {
     if (rows == 0) return;
     for (const Value* result : op.results()) {
       Buffer buffer{(result->name.empty() ? name_for(result) : result->name) + "_by_warp",
-                    {result->element(), {rows, kernel_.schedule.warps * lanes}},
+                    {result->element(), {rows, warps_at(kernel_, op) * lanes}},
                     {0, 1}};
       buffer.location = op.location;
       combination.exchange.push_back(&kernel_.schedule.buffers.emplace_back(buffer));

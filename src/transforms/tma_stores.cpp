@@ -4,6 +4,7 @@
 #include <llvm/ADT/Sequence.h>
 
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/dead_code.h"
@@ -21,11 +22,17 @@ bool may_overwrite_itself(const Op& store) {
   return loop && (!loop->is(OpKind::For) || !loop->as<LoopHints>().walks_parts || enclosing_loop(*loop));
 }
 
-/// Nothing waits for a TMA store to land, and ordinary writes are not ordered with it. Earlier reads are over by the
-/// barrier before it.
+/// Whether a loop of products passes between one execution of `store` and the next, by when the first has long landed.
+bool is_seldom(const Op& store) {
+  const auto has_products = [](const Op* loop) { return !collect(loop->region(), OpKind::Mma).empty(); };
+  return llvm::any_of(collect(enclosing_loop(store)->region(), OpKind::For), has_products);
+}
+
+/// Nothing but its own next execution waits for a TMA store to land, and ordinary writes are not ordered with it.
+/// Earlier reads are over by the barrier before it.
 std::optional<Obstacle> obstacle_to_landing_late(const Kernel& kernel, Op& store) {
   for (Op* other : conflicts_in(kernel, kernel.body, store)) {
-    if (other == &store && may_overwrite_itself(store))
+    if (other == &store && may_overwrite_itself(store) && !is_seldom(store))
       return Obstacle{"the store stands in a loop, and may overwrite itself", "give each iteration a block of its own"};
     if (other != &store && (may_precede(store, *other) || writes_global(*other) || is_ordering(*other)))
       return interference(store, *other);
@@ -55,7 +62,7 @@ int64_t piece_columns(int64_t columns, int bytes) {
 std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumptions& facts) {
   if (contiguous_axis(store) < 0) return scattering(store);
   if (auto obstacle = obstacle_to_landing_late(kernel, store)) return obstacle;
-  const int axis = contiguous_axis(store), warps = kernel.schedule.warps;
+  const int axis = contiguous_axis(store), warps = warps_at(kernel, store);
   const int64_t piece = piece_columns(band_columns(*tile, axis, warps), tile->element().bytes());
   if (piece == 0) {
     return Obstacle{"the warps do not hold the tile in whole bands of 16 rows that run along memory",
@@ -78,6 +85,10 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   if (auto obstacle = tma_obstacle(kernel, store, box, facts)) return obstacle;
 
   Builder builder(&store);
+  if (may_overwrite_itself(store)) {
+    builder.create(OpKind::StoreWait, {}, {}, Pending{.until_written = true});
+    builder.create(OpKind::Barrier, {}, {}, Text{"the earlier stores to " + array_name(store) + " have landed"});
+  }
   Access access = access_of(store);
   AccessAttributes attributes = store.as<AccessAttributes>();
   attributes.transfer = {.axis = axis, .layout = tile->layout};
@@ -99,7 +110,7 @@ void store_through_tma(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::Relayout);
-    if (relayout && relayout->operand(0)->storage == Storage::Registers &&
+    if (relayout && relayout->operand(0)->storage == Storage::Registers && role_of(*relayout->operand(0)->block()) == role_of(*store) &&
         relayout->result()->shape() == store->as<AccessAttributes>().shape) {
       const auto obstacle = convert(kernel, *store, relayout->operand(0), facts);
       if (obstacle && is_held_as_sum(*relayout->operand(0))) miss(kernel, *store, kTmaStores, *obstacle);

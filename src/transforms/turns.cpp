@@ -10,7 +10,9 @@ namespace tile2cu::transforms {
 
 void take_turns(Kernel& kernel, const Attempt& /*attempt*/) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (roles.empty() || !kernel.schedule.persistent || kernel.schedule.warps * kWarpSize <= kWarpgroupSize) return;
+  if (!kernel.schedule.producer_warps || !kernel.schedule.persistent ||
+      kernel.schedule.warps * kWarpSize <= kWarpgroupSize)
+    return;
   Op& grid = grid_loop(roles.back()->region());
   const std::vector<Op*> waits = collect(grid.region(), OpKind::MmaWait);
   if (waits.size() != 1 || waits.front()->parent() != &grid || !waits.front()->previous()->is(OpKind::For)) return;

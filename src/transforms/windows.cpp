@@ -64,7 +64,8 @@ Code unroll_in(const Block& block, int threads) {
     if (counts && op->result_count()) code.instructions += op->result()->type.size() / threads;
     if (op->is(OpKind::Mma)) code.instructions += kProductInstructions;
     for (const auto& region : op->regions()) {
-      const Code inner = op->is(OpKind::For) ? unroll(*op, threads) : unroll_in(*region, threads);
+      const int own = op->is(OpKind::Role) ? op->as<RoleAttributes>().warps * kWarpSize : threads;
+      const Code inner = op->is(OpKind::For) ? unroll(*op, threads) : unroll_in(*region, own);
       code.instructions += inner.instructions;
       code.has_window |= inner.has_window;
       code.is_straight &= inner.is_straight && !op->is(OpKind::Loop);

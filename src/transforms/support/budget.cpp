@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ir/roles.h"
 #include "ir/text.h"
 #include "transforms/support/obstacles.h"
 
@@ -20,10 +21,18 @@ void warn(Kernel& kernel, const Location& location, const std::string& message) 
 
 }  // namespace
 
+int64_t shared_limit(const Kernel& kernel) {
+  // The runtime's table for `sync_threads` lies before the buffers, which start on a multiple of this.
+  constexpr int64_t kTableBytes = 1024;
+  const auto joins = [](const Op* op) { return op->as<Routine>().joins_threads; };
+  return kernel.target().shared_bytes -
+         (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
+}
+
 int64_t shared_budget(const Kernel& kernel) {
   constexpr int64_t kReservedForEachBlock = 1024;
   const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(1), 1, 32);
-  return (kernel.target().shared_bytes + kReservedForEachBlock) / blocks - kReservedForEachBlock;
+  return (shared_limit(kernel) + kReservedForEachBlock) / blocks - kReservedForEachBlock;
 }
 
 int register_limit(int warps) {
@@ -31,16 +40,43 @@ int register_limit(int warps) {
   return std::min(kRegisterFile / kWarpgroupSize / ((warps + 3) / 4) / 8 * 8, 255);
 }
 
-int product_registers(const Kernel& kernel, int warps) {
+int product_registers(const Block& scope, int warps) {
   constexpr int kForAddresses = 24;
   llvm::DenseMap<const Block*, int64_t> words;
   int64_t most = 0;
-  for (const Op* product : collect(kernel.body, OpKind::Mma)) {
+  for (const Op* product : collect(scope, OpKind::Mma)) {
     const Value* start = product->operand(2);
     if (defined_by(start, OpKind::MmaWait) || defined_by(start, OpKind::Mma)) continue;
     most = std::max(most, words[product->block()] += start->type.size() * start->element().bytes() / 4);
   }
   return static_cast<int>(most / warps / kWarpSize) + kForAddresses;
+}
+
+bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
+  constexpr int kHeadroom = 32;
+  return kernel.target().has_wgmma && product_registers(scope, warps) + kHeadroom > register_limit(all_warps);
+}
+
+int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
+  // The registers never come back.
+  if (specialize.parent() || !specialize.next()->is(OpKind::Yield)) return 0;
+  int warps = 0;
+  bool is_short = false;
+  for (const Op* role : roles_in(specialize)) {
+    if (collect(role->region(), OpKind::Mma).empty()) continue;
+    const int own = role->as<RoleAttributes>().warps;
+    if (own % 4 != 0) return 0;
+    warps += own;
+    is_short |= is_short_of_registers(kernel, role->region(), own, kernel.schedule.warps);
+  }
+  return is_short && warps >= 8 && warps <= 16 && warps < kernel.schedule.warps ? warps : 0;
+}
+
+int registers_after_handover(int warps, int all_warps) {
+  constexpr int kMost = 232;
+  const int groups = warps / 4, all_groups = (all_warps + 3) / 4;
+  const int pool = register_limit(all_warps) * all_groups - kProducerRegisters * (all_groups - groups);
+  return std::min(pool / groups / 8 * 8, kMost);
 }
 
 int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest) {

@@ -9,12 +9,23 @@ constexpr int kRegisterFile = 65536;
 /// What mbarriers add to the buffers, with the alignment after them.
 constexpr int64_t kBarrierBytes = 1024;
 
+/// What a thread keeps that only starts copies.
+constexpr int kProducerRegisters = 40;
+
+/// The most shared memory that a block's buffers can have.
+int64_t shared_limit(const Kernel& kernel);
 /// The shared memory that leaves room for the blocks that the `occupancy` hint asks for.
 int64_t shared_budget(const Kernel& kernel);
 /// The most registers for each thread with which `warps` warps fit a multiprocessor.
 int register_limit(int warps);
 /// An estimate of the registers that each computing thread needs for its products.
-int product_registers(const Kernel& kernel, int warps);
+int product_registers(const Block& scope, int warps);
+/// Whether `warps` warps with these products would spill, in a block of `all_warps` that splits its registers evenly.
+bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps);
+/// The warps of the roles with products, if they are the first of the block and need the others' registers; else 0.
+int warps_short_of_registers(const Kernel& kernel, const Op& specialize);
+/// What each thread of `warps` warps has, once the other warpgroups have given theirs away.
+int registers_after_handover(int warps, int all_warps);
 
 /// How deep to pipeline a loop that loads `stage_bytes` in each iteration; `deepest` is the default where room allows.
 int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest);

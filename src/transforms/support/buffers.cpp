@@ -9,6 +9,7 @@
 #include <set>
 
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/views.h"
 #include "transforms/support/windows.h"
@@ -56,13 +57,13 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   return transfer;
 }
 
-bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout& layout) {
+bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps) {
   for (const auto [axis, length] : llvm::enumerate(buffer.type.shape)) {
     if (layout.extent(static_cast<int>(axis)) != length) return false;
   }
   return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 &&
          buffer.columns() % 8 == 0 && matrix_row_axis(layout, buffer.column_axis()) >= 0 &&
-         layout.unused_digits(kernel.schedule.warps).empty();
+         layout.unused_digits(warps).empty();
 }
 
 /// The cycles in which shared memory serves one warp's part of a tile, judged by its first instruction.
@@ -115,7 +116,8 @@ Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layou
       buffer.padding = padding;
       if (buffer.bytes() > 5 * buffer_for(tile, axis).bytes() / 4) continue;
       const int64_t cost =
-          cycles(buffer, written, can_store_matrices(kernel, buffer, written)) + cycles(buffer, read, false);
+          cycles(buffer, written, can_store_matrices(kernel, buffer, written, warps_in(kernel, *tile.block()))) +
+          cycles(buffer, read, false);
       if (cost >= fewest) continue;
       fewest = cost;
       best = buffer;
@@ -138,10 +140,10 @@ Value* slot(Builder& builder, Buffer& buffer, Value* stage) {
 
 Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile) {
   const Buffer& buffer = buffer_of(shared);
-  const Layout layout =
-      tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, kernel.schedule.warps);
+  const int warps = warps_in(kernel, builder.block());
+  const Layout layout = tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, warps);
   SharedTransfer transfer = transfer_for(shared, layout, false);
-  if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout))
+  if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout, warps))
     transfer = {buffer.column_axis(), 8, true, layout};
   return builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);
 }
@@ -166,6 +168,7 @@ void add_spare_rows(const Kernel& kernel) {
 std::vector<Buffer*> live_buffers(const Kernel& kernel) {
   llvm::SetVector<Buffer*, std::vector<Buffer*>> buffers;
   for (const Op* tile : collect(kernel.body, OpKind::Slot)) buffers.insert(tile->as<BufferRef>().buffer);
+  for (const Op* array : collect(kernel.body, OpKind::SharedArray)) buffers.insert(array->as<ArrayAttributes>().buffer);
   return buffers.takeVector();
 }
 
@@ -181,6 +184,23 @@ std::vector<Op*> users_through_views(const Value* shared) {
   return users;
 }
 
+Op* last_reader(const Value* shared, Op& first) {
+  Op* last = &first;
+  for (Op* user : users_through_views(shared)) {
+    // A wgmma reads until its wait, which is its only use but not always next to it.
+    Op* done = (is_wgmma(*user) ? user->result()->uses().front().user : user)->ancestor_in(first.block());
+    if (last->is_before(*done)) last = done;
+  }
+  return last;
+}
+
+bool is_read_by_threads(const Value* shared) {
+  return llvm::any_of(users_through_views(shared), [&](const Op* user) {
+    return !is_wgmma(*user) ||
+           (!user->as<Product>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer_of(shared));
+  });
+}
+
 Op* deadline_of(const Kernel& kernel, Op& copy) {
   Op* deadline = copy.block()->yield();
   const auto consider = [&](llvm::ArrayRef<Op*> ops) {
@@ -191,6 +211,7 @@ Op* deadline_of(const Kernel& kernel, Op& copy) {
   };
   consider(users_through_views(access_of(copy).shared));
   consider(conflicts_in(kernel, *copy.block(), copy));
+  if (buffer_of(access_of(copy).shared).ring) consider(collect(*copy.block(), OpKind::RingCommit));
   return deadline;
 }
 

@@ -26,6 +26,10 @@ void add_spare_rows(const Kernel& kernel);
 std::vector<Buffer*> live_buffers(const Kernel& kernel);
 /// The operations that read or write a shared tile or a view of it.
 std::vector<Op*> users_through_views(const Value* shared);
+/// The operation in the block of `first`, no earlier than that, after which a shared tile has been read.
+Op* last_reader(const Value* shared, Op& first);
+/// Whether anything but wgmma reads a shared tile.
+bool is_read_by_threads(const Value* shared);
 /// The operation in the block of an asynchronous `copy` before which it must be complete.
 Op* deadline_of(const Kernel& kernel, Op& copy);
 

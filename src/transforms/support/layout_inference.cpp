@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "transforms/support/sorting.h"
+#include "ir/roles.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
 
@@ -64,7 +65,7 @@ class Inference {
     } else if (op.is(OpKind::Mma)) {
       offer(op.operand(2), layout);
     } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) ||
-               is_access(op)) {
+               op.is(OpKind::Map) || is_access(op)) {
       offer_all(op, layout);
     }
   }
@@ -81,6 +82,7 @@ class Inference {
       if (use.index == 2) offer(op.result(), layout);
     } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan) ||
                (is_access(op) && op.as<AccessAttributes>().shape == value->shape()) ||
+               (op.is(OpKind::Map) && op.as<Routine>().shape == value->shape()) ||
                ((op.is(OpKind::Elementwise) || (op.is(OpKind::Gather) && use.index > 0)) &&
                 op.result()->shape() == value->shape())) {
       offer_all(op, layout);
@@ -164,12 +166,12 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
     for (unsigned index = 0; index < 2 && product->as<Product>().unit != MmaUnit::Scalar; ++index)
       inference.offer(product->operand(index),
-                      turning_layout(product->operand(index), static_cast<int>(1 - index), kernel.schedule.warps));
+                      turning_layout(product->operand(index), static_cast<int>(1 - index), warps_at(kernel, *product)));
     inference.spread();
   }
   for (const Op* window : collect(kernel.body, OpKind::Window)) {
     if (!is_shifted_window(*window)) continue;
-    inference.offer(window->result(), window_layout(*window, kernel.schedule.warps));
+    inference.offer(window->result(), window_layout(*window, warps_at(kernel, *window)));
     inference.spread();
   }
   for (const Op* sort : collect(kernel.body, OpKind::Sort)) {
@@ -184,11 +186,11 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
   for (const Anchor& anchor : anchors) {
     if (!anchor.access) {
-      inference.offer(anchor.tile, default_layout(anchor.tile->type, kernel.schedule.warps));
+      inference.offer(anchor.tile, default_layout(anchor.tile->type, warps_in(kernel, *anchor.tile->block())));
     } else if (const Value* tile =
                    anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data;
                !inference.wanted.contains(tile)) {
-      inference.offer_all(*anchor.access, coalesced_layout(*anchor.access, kernel.schedule.warps, facts));
+      inference.offer_all(*anchor.access, coalesced_layout(*anchor.access, warps_at(kernel, *anchor.access), facts));
     }
     inference.spread();
   }

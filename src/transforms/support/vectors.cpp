@@ -13,10 +13,6 @@ namespace {
 
 const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
 
-bool varies_along(const Value* value, int axis) {
-  return value && !value->type.is_scalar() && value->shape()[axis] > 1;
-}
-
 llvm::SmallVector<Multiple> alignment_needs(const Op& op, int64_t elements, bool is_rounded = false) {
   const Access access = access_of(op);
   const int axis = contiguous_axis(op);
@@ -39,6 +35,10 @@ int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
 }
 
 }  // namespace
+
+bool varies_along(const Value* value, int axis) {
+  return value && !value->type.is_scalar() && value->shape()[axis] > 1;
+}
 
 int64_t fair_share(int64_t size, int warps) {
   return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
@@ -98,7 +98,7 @@ Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
 
 bool is_coalesced(const Op& op, const Layout& layout, Assumptions& facts) {
   const int axis = contiguous_axis(op);
-  if (axis < 0 || product(shape_of(op)) <= kWarpSize) return true;
+  if (axis < 0 || product(shape_of(op)) <= kWarpSize || shared_array_of(op.operand(0))) return true;
   int64_t neighbours = 1;
   for (const auto [position, digit] : llvm::enumerate(layout.digits(axis))) {
     if (digit.owner == Owner::Warp || (digit.owner == Owner::Register && (position > 0 || digit.stride > 1))) break;

@@ -35,4 +35,7 @@ void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
 /// The layout of a tile that nothing constrains.
 Layout default_layout(const Type& type, int warps);
 
+/// Of an operand of an access, which may be null.
+bool varies_along(const Value* value, int axis);
+
 }  // namespace tile2cu::transforms

@@ -59,6 +59,18 @@ TILE2CU_WRAPPER T shuffle_down(T value, int delta) {
 // Lane 0's value. Shows ptxas that a branch on it does not split the warp.
 TILE2CU_WRAPPER int warp_uniform(int value) { return shuffle(value, 0); }
 
+// Says which threads sync_joined_threads joins, wherever in the user's code the calling warp comes to it.
+TILE2CU_WRAPPER void join_threads(int barrier, int threads) {
+  sync_warp();
+  if (threadIdx.x % 32 == 0) detail::warp_words()[threadIdx.x / 32] = threads * 16 + barrier;
+  sync_warp();
+}
+
+TILE2CU_WRAPPER void sync_joined_threads() {
+  const auto word = static_cast<int>(detail::warp_words()[threadIdx.x / 32]);
+  sync_threads(word % 16, word / 16);
+}
+
 // N values as 32-bit fragments, earlier values in the low bits.
 template <int N, class T>
 TILE2CU_WRAPPER void pack(uint32_t* fragments, const T* values) {

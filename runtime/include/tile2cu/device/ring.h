@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tile2cu/device/types.h>
+#include <tile2cu/device/instructions.h>
 
 namespace tile2cu::runtime {
 
@@ -17,5 +17,13 @@ struct Ring {
     }
   }
 };
+
+// The readers take every item that was pushed. Only the emulator checks it, by waiting for them.
+template <int Stages>
+TILE2CU_WRAPPER void expect_drained([[maybe_unused]] Mbarrier (&empty)[Stages], [[maybe_unused]] Ring<Stages> ring) {
+#ifdef TILE2CU_ON_CPU
+  for (int i = 0; i < Stages; ++i, ring.advance()) empty[ring.stage].wait(ring.parity ^ 1);
+#endif
+}
 
 }  // namespace tile2cu::runtime

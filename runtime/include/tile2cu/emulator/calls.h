@@ -65,6 +65,7 @@ void sync_threads(int barrier, int threads);
 void arrive_threads(int barrier, int threads);
 void sync_cluster();
 int cluster_rank();
+int cluster_size();
 // If the grid was not launched in clusters of this size, it must return, and is launched again.
 bool runs_in_cluster(int size);
 void set_registers(int count, bool grow);
@@ -90,6 +91,7 @@ void tma_multicast(void* to, const TensorMap& map, void* barrier, uint16_t block
 void tma_store(const TensorMap& map, const void* from, const Coordinates& start);
 void tma_store_commit();
 void tma_store_wait(int pending);
+void tma_store_finish();
 
 // Tensor cores.
 struct WgmmaForm {

@@ -40,6 +40,11 @@ TILE2CU_WRAPPER emulator::Coordinates coordinates(I... values) {
   return {sizeof...(I), {coordinate(values)...}};
 }
 
+TILE2CU_WRAPPER uint32_t* warp_words() {
+  static const char key = 0;
+  return static_cast<uint32_t*>(emulator::static_shared_bytes(&key, 32 * sizeof(uint32_t), alignof(uint32_t)));
+}
+
 template <int Count>
 constexpr bool kIsRegisterCount = Count >= 24 && Count <= 256 && Count % 8 == 0;
 
@@ -91,6 +96,11 @@ TILE2CU_WRAPPER T* in_block(T* shared, int rank) {
   return static_cast<T*>(emulator::in_block(shared, rank));
 }
 
+template <class T>
+TILE2CU_WRAPPER T* peer(T* shared, int rank) {
+  return rank >= 0 && rank < emulator::cluster_size() ? runtime::in_block(shared, rank) : nullptr;
+}
+
 template <int Bytes>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
@@ -129,6 +139,8 @@ TILE2CU_WRAPPER void tma_store_wait() {
   static_assert(Pending >= 0);
   emulator::tma_store_wait(Pending);
 }
+
+TILE2CU_WRAPPER void tma_store_finish() { emulator::tma_store_finish(); }
 
 template <int Count, bool Transposed = false>
 TILE2CU_WRAPPER void load_matrices(uint32_t* fragments, const void* row) {

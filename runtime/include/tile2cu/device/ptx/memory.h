@@ -20,6 +20,16 @@ TILE2CU_WRAPPER T* in_block(T* shared, int rank) {
   return remote;
 }
 
+// The same for any rank, which means something only inside the cluster.
+template <class T>
+TILE2CU_WRAPPER T* peer(T* shared, int rank) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  return static_cast<T*>(__cluster_map_shared_rank(shared, rank));
+#else
+  return runtime::in_block(shared, rank);
+#endif
+}
+
 // Starts a copy from global memory. What `source_bytes` leaves of the destination becomes zero.
 template <int Bytes>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {

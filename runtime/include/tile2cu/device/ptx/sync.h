@@ -37,12 +37,12 @@ struct Mbarrier {
   uint64_t state;
 
   TILE2CU_WRAPPER void init(int arrivals) {
-    TILE2CU_PTX_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(detail::shared_address(this)),
-                     "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(detail::shared_address(this)), "r"(arrivals)
+                 : "memory");
   }
 
   TILE2CU_WRAPPER void arrive() {
-    TILE2CU_PTX_SM90("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(detail::shared_address(this)) : "memory");
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(detail::shared_address(this)) : "memory");
   }
 
   // Arrives on this barrier's twin in a block of the cluster.
@@ -60,11 +60,17 @@ struct Mbarrier {
 
   // Returns once the phase with this parity has ended; on a fresh barrier, parity 1 has.
   TILE2CU_WRAPPER void wait(int parity) {
-    TILE2CU_PTX_SM90(
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+    using Test = detail::Pasted<detail::Text(".test_wait")>;
+#else
+    using Test = detail::Pasted<detail::Text(".try_wait")>;
+#endif
+    asm volatile(
         "{ .reg .pred done;\n"
-        "  again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+        "  again: mbarrier%2.parity.shared::cta.b64 done, [%0], %1;\n"
         "  @!done bra again; }" ::"r"(detail::shared_address(this)),
-        "r"(parity) : "memory");
+        "r"(parity), "C"(Test::text)
+        : "memory");
   }
 };
 
@@ -85,6 +91,12 @@ TILE2CU_WRAPPER void grow_registers() {
 }
 
 namespace detail {
+
+// A word for each warp of the block.
+TILE2CU_WRAPPER uint32_t* warp_words() {
+  __shared__ uint32_t words[32];
+  return words;
+}
 
 template <Shuffle Mode>
 TILE2CU_WRAPPER uint32_t shuffle_word(uint32_t value, int argument) {

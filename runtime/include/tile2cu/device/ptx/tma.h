@@ -92,4 +92,7 @@ TILE2CU_WRAPPER void tma_store_wait() {
   TILE2CU_PTX_SM90("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
 }
 
+// Returns when all of the thread's stores have been written.
+TILE2CU_WRAPPER void tma_store_finish() { TILE2CU_PTX_SM90("cp.async.bulk.wait_group 0;" :: : "memory"); }
+
 }  // namespace tile2cu::runtime

@@ -1,0 +1,114 @@
+// Code that runs on some of a block's threads: roles, and the user's own CUDA.
+#include "ir/roles.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "codegen/statements.h"
+#include "ir/effects.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+const RoleAttributes& attributes_of(const Op* role) { return role->as<RoleAttributes>(); }
+
+void write_drain_checks(Frame& frame, const Op& role) {
+  llvm::SetVector<const Ring*> pushed;
+  for (const Op* push : collect(role.region(), OpKind::RingAcquire)) pushed.insert(push->as<RingRef>().ring);
+  for (const Ring* ring : pushed) {
+    if (!ring->is_channel) continue;
+    const auto& buffers = frame.kernel.schedule.buffers;
+    const auto buffer = llvm::find_if(buffers, [&](const Buffer& each) { return each.ring == ring; });
+    if (buffer != buffers.end()) frame.out.start_statement(buffer->location);
+    const Resources::RingNames& names = frame.resources.rings.at(ring);
+    frame.out.line("expect_drained(shared.", names.empty, ", ", names.position, ");");
+  }
+}
+
+void write_role(Frame& frame, const Op& op, bool grows) {
+  const RoleAttributes& role = attributes_of(&op);
+  Writer& out = frame.out;
+  out.line("// ", role.name.empty() ? "A role" : "The role " + role.name, ": ",
+           role.single_thread ? "one thread is enough"
+           : role.warps == 1  ? "1 warp"
+                              : cat(role.warps, " warps"),
+           ".");
+  if (grows) out.line("grow_registers<", role.registers, ">();");
+  if (role.first_warp > 0) {
+    out.optional_line("thread", cat("const int thread = threadIdx.x - ", role.first_warp * kWarpSize, ";"));
+    out.optional_line("warp", "const int warp = warp_uniform(thread / 32);");
+  }
+  const llvm::SaveAndRestore team(frame.team, Team{role.warps, role.barrier, role.single_thread});
+  out.guarded(role.single_thread ? "thread == 0" : "", [&] {
+    write_block(frame, op.region());
+    write_drain_checks(frame, op);
+  });
+}
+
+using Branches = std::vector<std::pair<Expr, std::function<void()>>>;
+
+Branches branches_for(Frame& frame, llvm::ArrayRef<Op*> roles, bool grow) {
+  Branches branches;
+  for (const Op* role : roles) {
+    const int end = attributes_of(role).first_warp + attributes_of(role).warps;
+    const bool is_rest = end == frame.team.warps && !branches.empty();
+    branches.emplace_back(is_rest ? Expr() : binary("warp", "<", number(end)),
+                          [&frame, role, grow] { write_role(frame, *role, grow); });
+  }
+  return branches;
+}
+
+Expr routine_call(Frame& frame, const Op& op, const Coordinates& at, const Expr& last = {}) {
+  auto arguments = llvm::map_to_vector(op.operands(), [&](const Value* operand) { return frame.element(operand, at); });
+  if (!last.empty()) arguments.push_back(last);
+  return call(op.as<Routine>().callee, arguments);
+}
+
+}  // namespace
+
+void write_roles(Frame& frame, const Op& specialize) {
+  const std::vector<Op*> all = roles_in(specialize);
+  const int registers = attributes_of(all.front()).registers;
+  const auto growing =
+      llvm::ArrayRef(all).take_while([&](const Op* role) { return attributes_of(role).registers == registers; });
+  Branches branches = branches_for(frame, growing, registers > 0);
+  if (const auto giving = llvm::ArrayRef(all).drop_front(growing.size()); registers > 0) {
+    branches.emplace_back(Expr(), [&frame, giving] {
+      frame.out.line("shrink_registers<", attributes_of(giving.front()).registers, ">();");
+      frame.out.if_chain(branches_for(frame, giving, false));
+    });
+  }
+  frame.out.if_chain(branches);
+}
+
+void write_map(Frame& frame, const Op& op) {
+  const auto& routine = op.as<Routine>();
+  const bool gives = op.result_count() && !op.result()->uses().empty();
+  const Variable results = gives ? frame.declare(op.result()) : Variable();
+  frame.out.guarded(is_opaque(op) ? frame.is_owner(routine.layout) : Expr(), [&] {
+    frame.repeat("r", routine.layout.registers(), 1, [&](const Index& r) {
+      const Coordinates at = frame.coordinates(routine.layout, r);
+      const Expr inside = Frame::is_inside(routine.layout, routine.shape, at), value = routine_call(frame, op, at);
+      if (!gives)
+        return frame.out.guarded(inside, [&] { frame.out.line(op.result_count() ? "(void)" : "", value, ";"); });
+      frame.out.line(results[r], " = ",
+                     inside.empty() ? value : conditional(inside, value, literal(op.result()->element(), {})), ";");
+    });
+  });
+}
+
+void write_per_thread(Frame& frame, const Op& op) {
+  constexpr int kLastBarrier = 15;
+  const auto& routine = op.as<Routine>();
+  const bool takes_all = routine.threads == frame.team.warps * kWarpSize;
+  frame.out.guarded(takes_all ? Expr() : binary("thread", "<", number(routine.threads)), [&] {
+    // The other threads may be waiting at the team's own barrier already.
+    const bool is_own_role = role_of(op) && role_of(op)->parent();
+    const int barrier = takes_all ? frame.team.barrier : is_own_role ? frame.team.barrier + 1 : kLastBarrier;
+    if (routine.joins_threads) frame.out.line("join_threads(", barrier, ", ", routine.threads, ");");
+    frame.out.line(routine_call(frame, op, {}, "thread"), ";");
+  });
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,33 @@
+#include "ir/roles.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace tile2cu::ir {
+
+Op* role_of(const Block& block) {
+  Op* op = block.parent();
+  while (op && !op->is(OpKind::Role)) op = op->parent();
+  return op;
+}
+
+int warps_in(const Kernel& kernel, const Block& block) {
+  const Op* role = role_of(block);
+  return role ? role->as<RoleAttributes>().warps : kernel.schedule.warps;
+}
+
+bool has_own_roles(const Kernel& kernel) { return !collect(kernel.body, OpKind::Specialize).empty(); }
+
+std::vector<Op*> roles_in(const Op& specialize) { return collect(specialize.region(), OpKind::Role); }
+
+std::vector<Op*> collect_own(const Block& team, OpKind kind) {
+  std::vector<Op*> found = collect(team, kind);
+  llvm::erase_if(found, [&](const Op* op) { return role_of(*op) != role_of(team); });
+  return found;
+}
+
+bool uses_channel(const Op& op) {
+  if (op.is(OpKind::RingCommit) || op.is(OpKind::RingWait)) return op.as<RingRef>().ring->is_channel;
+  return op.is(OpKind::Push) || op.is(OpKind::Pop);
+}
+
+}  // namespace tile2cu::ir

@@ -1,0 +1,264 @@
+// Turns the program's channels into rings, with a buffer for each tile of an item. A load that is only pushed is copied
+// straight to its stage, by TMA where it can be, and a popped tile that staging wants in shared memory is read where it
+// lies. A role that has nothing left to do but start copies runs on one thread, and can give its registers away.
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+
+#include "ir/effects.h"
+#include "ir/roles.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/budget.h"
+#include "transforms/support/buffers.h"
+#include "transforms/support/copies.h"
+#include "transforms/support/dead_code.h"
+#include "transforms/support/holding.h"
+#include "transforms/support/tensor_maps.h"
+#include "transforms/support/vectors.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool has_same_form(const Buffer& a, const Buffer& b) {
+  return a.order == b.order && a.swizzle == b.swizzle && a.padding == b.padding;
+}
+
+/// The load that gives a pushed tile, if nothing else needs it and it can wait until the push.
+Op* movable_load(const Kernel& kernel, Op& push, unsigned field) {
+  const Value* tile = push.operand(1 + field);
+  Op* load = defined_by(tile, OpKind::Load);
+  if (!load || load->block() != push.block() || tile->uses().size() != 1) return nullptr;
+  const auto lies_between = [&](Op* other) {
+    const Op* here = other->ancestor_in(push.block());
+    return load->is_before(*here) && here->is_before(push);
+  };
+  return llvm::none_of(conflicts_in(kernel, *push.block(), *load), lies_between) ? load : nullptr;
+}
+
+/// One tile of a channel's items.
+struct Field {
+  Buffer form;
+  /// Writes of popped tiles to buffers of that form, whose readers can use the stage instead.
+  std::vector<Op*> in_place;
+  /// For each push, the load that can become a copy; else null.
+  std::vector<Op*> loads;
+  bool by_tma = false;
+  Buffer* buffer = nullptr;
+};
+
+class RingBuilder {
+ public:
+  RingBuilder(Kernel& kernel, const Attempt& attempt, const Queue& queue, llvm::ArrayRef<Queue> all)
+      : kernel_(kernel), attempt_(attempt), queue_(queue), facts_(kernel, attempt) {
+    const size_t count = queue.pops.empty() ? queue.pushes[0]->operands().size() - 1 : queue.pops[0]->result_count();
+    for (unsigned index = 0; index < count; ++index) fields_.push_back(plan_field(index, all));
+    const auto in_step = [&](const Op* pop) { return waits_in_step(queue, *pop, all); };
+    is_in_step_ = llvm::all_of(queue.pops, in_step);
+  }
+
+  void build() {
+    // Letting a product run on into the next iteration holds a second stage.
+    const bool is_once = llvm::all_of(queue_.pops, [&](const Op* pop) {
+      return llvm::count_if(queue_.pops, [&](const Op* other) { return pop->block()->contains(other->block()); }) == 1;
+    });
+    const bool is_in_time = is_in_step_ && queue_.depth() > 1;
+    const bool buys_lag = !is_in_time && is_once && is_multiplied_in_loop() && has_room_for(2);
+    ring_ = &kernel_.schedule.rings.emplace_back(Ring{.name = queue_.channel->result()->name,
+                                                      .stages = queue_.depth() + (buys_lag ? 2 : spare_),
+                                                      .is_channel = true,
+                                                      .may_hold_two = is_in_time || buys_lag,
+                                                      .may_wait_late = is_in_time});
+    if (ring_->name.empty()) ring_->name = "channel";
+    for (auto&& [index, field] : llvm::enumerate(fields_)) {
+      field.buffer = &kernel_.schedule.buffers.emplace_back(field.form);
+      field.buffer->name = fields_.size() == 1 ? ring_->name : cat(ring_->name, "_", name_of_field(index));
+      field.buffer->ring = ring_;
+      field.buffer->stages = ring_->stages;
+      field.buffer->location = queue_.channel->location;
+      if (field.by_tma) ring_->bytes += field.buffer->tile_bytes();
+    }
+    for (const auto [site, push] : llvm::enumerate(queue_.pushes)) fill(*push, site);
+    for (Op* pop : queue_.pops) read(*pop);
+  }
+
+ private:
+  bool has_room_for(int spare) const { return spare == 0 || queue_.depth() + spare <= attempt_.max_stages; }
+
+  bool is_multiplied_in_loop() const {
+    return llvm::any_of(fields_, [&](const Field& field) {
+      return llvm::any_of(field.in_place, [&](const Op* write) {
+        return write->parent()->is(OpKind::For) &&
+               llvm::any_of(users_through_views(write->operand(0)),
+                            [&](const Op* user) { return is_wgmma(*user) && user->block() == write->block(); });
+      });
+    });
+  }
+
+  std::string name_of_field(size_t index) const {
+    for (const Op* pop : queue_.pops) {
+      if (!pop->result(index)->name.empty()) return pop->result(index)->name;
+    }
+    return cat(index);
+  }
+
+  Field plan_field(unsigned index, llvm::ArrayRef<Queue> all) {
+    Field field;
+    for (Op* push : queue_.pushes) field.loads.push_back(movable_load(kernel_, *push, index));
+    for (Op* pop : queue_.pops) {
+      for (const Use& use : pop->result(index)->uses()) consider(field, *pop, *use.user, all);
+    }
+    if (field.in_place.empty()) field.form = own_form(field, index);
+    // TMA and threads take turns at no buffer, which would need fences of its own.
+    field.by_tma = attempt_.may_assume && !field.loads.empty() && llvm::all_of(field.loads, [&](const Op* load) {
+                     return load && conflicts_in(kernel_, kernel_.body, *load).empty() &&
+                            suits_tma(kernel_, *load, field.form, facts_);
+                   });
+    return field;
+  }
+
+  void consider(Field& field, Op& pop, Op& write, llvm::ArrayRef<Queue> all) {
+    if (!write.is(OpKind::WriteShared) || write.block() != pop.block() || !defined_by(write.operand(0), OpKind::Slot))
+      return;
+    const Buffer& wanted = buffer_of(write.operand(0));
+    if (!wanted.is_operand || (!field.in_place.empty() && !has_same_form(field.form, wanted))) return;
+    const auto spare = spare_stages(queue_, pop, *last_reader(write.operand(0), pop), all);
+    if (!spare || !has_room_for(*spare)) return;
+    spare_ = std::max(spare_, *spare);
+    field.form = wanted;
+    field.in_place.push_back(&write);
+  }
+
+  Buffer own_form(const Field& field, unsigned index) const {
+    const Value& tile = queue_.pops.empty() ? *queue_.pushes[0]->operand(1 + index) : *queue_.pops[0]->result(index);
+    if (const Op* load = field.loads.empty() ? nullptr : field.loads[0]; load && contiguous_axis(*load) >= 0) {
+      Buffer form = buffer_for(tile, contiguous_axis(*load));
+      if (form.rows() % 8 == 0) form.swizzle = widest_swizzle(form.columns(), tile.element());
+      return form;
+    }
+    const Value* pushed = queue_.pushes.empty() ? &tile : queue_.pushes[0]->operand(1 + index);
+    if (pushed->storage != Storage::Registers || tile.storage != Storage::Registers)
+      return buffer_for(tile, tile.type.rank() - 1);
+    return conflict_free_buffer(kernel_, tile, pushed->layout, tile.layout);
+  }
+
+  Value* next_stage(Builder& builder, OpKind kind) const {
+    return builder.create(kind, {}, {Type{Scalar::I32}}, RingRef{ring_})->result();
+  }
+
+  void fill(Op& push, size_t site) {
+    Builder builder(&push);
+    Value* stage = next_stage(builder, OpKind::RingAcquire);
+    std::vector<Op*> writes;
+    for (const auto [field, tile] : llvm::zip(fields_, push.operands().drop_front()))
+      writes.push_back(write_shared(kernel_, builder, slot(builder, *field.buffer, stage), tile));
+    builder.create(OpKind::RingCommit, {stage}, {}, RingRef{ring_});
+    push.erase();
+    for (const auto [field, write] : llvm::zip(fields_, writes)) {
+      if (!field.loads[site]) continue;
+      const StagedLoad staged{field.loads[site], write};
+      const auto kind = field.by_tma ? OpKind::TmaLoad : copy_by_threads(kernel_, staged);
+      if (kind) make_copy(kernel_, staged, *kind, facts_);
+      facts_.forget();
+    }
+  }
+
+  void read(Op& pop) {
+    Builder builder(&pop);
+    Value* stage = next_stage(builder, OpKind::RingWait);
+    Op* last = stage->op();
+    bool is_by_wgmma = false;
+    for (auto&& [field, tile] : llvm::zip(fields_, pop.results())) {
+      Value* shared = slot(builder, *field.buffer, stage);
+      for (Op*& write : field.in_place) {
+        if (!write || write->operand(1) != tile) continue;
+        Value* copy = write->operand(0);
+        std::exchange(write, nullptr)->erase();
+        copy->replace_uses_with(shared);
+      }
+      if (!tile->uses().empty())
+        tile->replace_uses_with(&read_shared(builder, shared, tile->layout)->describe_as(*tile));
+      last = last_reader(shared, *last);
+      ring_->read_by_threads |= is_read_by_threads(shared);
+      is_by_wgmma |= !shared->uses().empty();
+    }
+    // Only wgmma keeps a warp's lanes together by itself.
+    ring_->read_by_threads |= !is_by_wgmma;
+    Builder::after(last).create(OpKind::RingRelease, {stage}, {}, RingRef{ring_});
+    pop.erase();
+  }
+
+  Kernel& kernel_;
+  const Attempt& attempt_;
+  const Queue& queue_;
+  Assumptions facts_;
+  std::vector<Field> fields_;
+  int spare_ = 0;
+  bool is_in_step_ = false;
+  Ring* ring_ = nullptr;
+};
+
+bool needs_one_thread(const Op& role) {
+  bool is_scalar = !collect(role.region(), OpKind::TmaLoad).empty();
+  walk(role.region(), [&](Op& op) {
+    if (op.is(OpKind::TmaLoad) || op.is(OpKind::Slot)) return;
+    const auto is_small = [](const Value* value) { return !value || value->type.size() == 1; };
+    is_scalar &= llvm::all_of(op.operands(), is_small) && llvm::all_of(op.results(), is_small) &&
+                 (!is_access(op) || product(op.as<AccessAttributes>().shape) == 1) &&
+                 (!op.is(OpKind::Map) || product(op.as<Routine>().shape) == 1) && !op.is(OpKind::PerThread) &&
+                 !op.is(OpKind::Mma);
+  });
+  return is_scalar;
+}
+
+/// Each warp of a role arrives for itself, and TMA's bytes are announced with an arrival of their own.
+void count_arrivals(const Op& role) {
+  const auto& attributes = role.as<RoleAttributes>();
+  const int arrivals = attributes.single_thread ? 1 : attributes.warps;
+  llvm::SetVector<Ring*> read;
+  for (const Op* wait : collect(role.region(), OpKind::RingWait)) read.insert(wait->as<RingRef>().ring);
+  for (Ring* ring : read) ring->releases += arrivals;
+  for (Op* commit : collect(role.region(), OpKind::RingCommit)) {
+    Ring& ring = *commit->as<RingRef>().ring;
+    const auto is_by_tma = [](const Use& use) {
+      return !use.user->is(OpKind::Slot) || use.user->result()->uses().front().user->is(OpKind::TmaLoad);
+    };
+    const bool is_implied =
+        attributes.single_thread && ring.bytes && llvm::all_of(commit->operand(0)->uses(), is_by_tma);
+    ring.commits = (ring.bytes > 0) + (is_implied ? 0 : arrivals);
+    if (is_implied) commit->erase();
+  }
+}
+
+void hand_over_registers(const Kernel& kernel, const Op& specialize) {
+  const int heavy = warps_short_of_registers(kernel, specialize);
+  const auto is_heavy = [&](const Op* role) { return role->as<RoleAttributes>().first_warp < heavy; };
+  const std::vector<Op*> roles = roles_in(specialize);
+  if (heavy == 0 || kernel.schedule.warps % 4 != 0 || is_heavy(roles.back()) ||
+      !llvm::all_of(roles, [&](const Op* role) { return is_heavy(role) || role->as<RoleAttributes>().single_thread; }))
+    return;
+  for (Op* role : roles) {
+    role->as<RoleAttributes>().registers =
+        is_heavy(role) ? registers_after_handover(heavy, kernel.schedule.warps) : kProducerRegisters;
+  }
+}
+
+}  // namespace
+
+void build_queues(Kernel& kernel, const Attempt& attempt) {
+  const std::vector<Op*> groups = collect(kernel.body, OpKind::Specialize);
+  if (groups.empty()) return;
+  const std::vector<Queue> queues = queues_of(kernel);
+  std::deque<RingBuilder> builders;
+  for (const Queue& queue : queues) builders.emplace_back(kernel, attempt, queue, queues);
+  for (RingBuilder& builder : builders) builder.build();
+  remove_dead_code(kernel.body);
+  for (const Op* specialize : groups) {
+    for (Op* role : roles_in(*specialize)) {
+      role->as<RoleAttributes>().single_thread = needs_one_thread(*role);
+      count_arrivals(*role);
+    }
+    hand_over_registers(kernel, *specialize);
+  }
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,62 @@
+// Gives the program's own roles their warps and their barriers.
+//
+// Afterwards the items of channels, and what a `Map` gives, are tiles of rank 1 or more.
+#include "ir/roles.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "ir/text.h"
+#include "transforms/passes.h"
+#include "transforms/support/scalars.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int kHardwareBarriers = 16;
+
+/// wgmma needs a role to start at a whole warpgroup.
+int rank_of(const Op& role) {
+  if (role.as<RoleAttributes>().warps % 4 != 0) return 2;
+  return collect(role.region(), OpKind::Mma).empty() ? 1 : 0;
+}
+
+/// One for the role unless it is a single warp, and one for per-thread code that joins some of its threads.
+int barriers_for(const Op& role) {
+  const auto joins = [](const Op* op) { return op->as<Routine>().joins_threads; };
+  if (llvm::any_of(collect(role.region(), OpKind::PerThread), joins)) return 2;
+  return role.as<RoleAttributes>().warps > 1;
+}
+
+void place(const Op& specialize) {
+  std::vector<Op*> roles = roles_in(specialize);
+  llvm::stable_sort(roles, [](const Op* a, const Op* b) { return rank_of(*a) < rank_of(*b); });
+  int warp = 0, barrier = 1;
+  for (Op* role : roles) {
+    role->move_before(specialize.region().yield());
+    auto& attributes = role->as<RoleAttributes>();
+    attributes.first_warp = std::exchange(warp, warp + attributes.warps);
+    attributes.barrier = std::exchange(barrier, barrier + barriers_for(*role));
+  }
+  if (barrier > kHardwareBarriers) {
+    throw InputError(specialize.location, cat("these roles need ", barrier, " barriers, and a block has ",
+                                              kHardwareBarriers, "; merge some of them, or give them one warp each"));
+  }
+}
+
+}  // namespace
+
+void place_roles(Kernel& kernel, const Attempt& /*attempt*/) {
+  walk(kernel.body, [&](Op& op) {
+    if (op.is(OpKind::Specialize)) place(op);
+    if (op.is(OpKind::Map) && op.as<Routine>().shape.empty()) op.as<Routine>().shape = {1};
+    for (Value* result : op.is(OpKind::Pop) || op.is(OpKind::Map) ? op.results() : Values()) {
+      if (result->type.is_scalar()) give_as_tile(*result);
+    }
+    for (unsigned i = 1; op.is(OpKind::Push) && i < op.operands().size(); ++i) {
+      if (op.operand(i)->type.is_scalar()) op.set_operand(i, Builder(&op).broadcast(op.operand(i), {1}));
+    }
+  });
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,74 @@
+#include "transforms/support/holding.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/effects.h"
+#include "ir/roles.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool have_same_blocks(llvm::ArrayRef<Op*> a, llvm::ArrayRef<Op*> b) {
+  const auto blocks_of = [](llvm::ArrayRef<Op*> ops) {
+    llvm::SmallDenseSet<const Block*> blocks;
+    for (const Op* op : ops) blocks.insert(op->block());
+    return blocks;
+  };
+  return a.size() == b.size() && blocks_of(a).size() == a.size() && blocks_of(a) == blocks_of(b);
+}
+
+void walk_with(Op& op, llvm::function_ref<void(Op&)> visit) {
+  visit(op);
+  for (const auto& region : op.regions()) walk(*region, visit);
+}
+
+/// Whether `op` may wait for something that the pusher of `queue` does after the push which a held stage delays.
+bool may_wait_for_pusher(const Op& op, const Queue& queue, llvm::ArrayRef<Queue> all) {
+  if (!op.is(OpKind::Pop)) return op.is(OpKind::Push) || op.is(OpKind::Atomic) || is_opaque(op);
+  const Queue& other = *llvm::find_if(all, [&](const Queue& each) { return llvm::is_contained(each.pops, &op); });
+  return !queue.is_in_step_with(other);
+}
+
+}  // namespace
+
+bool Queue::is_in_step_with(const Queue& other) const {
+  return have_same_blocks(pushes, other.pushes) && have_same_blocks(pops, other.pops);
+}
+
+std::vector<Queue> queues_of(const Kernel& kernel) {
+  llvm::MapVector<std::pair<const Value*, const Op*>, Queue> found;
+  walk(kernel.body, [&](Op& op) {
+    if (!op.is(OpKind::Push) && !op.is(OpKind::Pop)) return;
+    Queue& queue = found[{op.operand(0), role_of(op)->parent()}];
+    queue.channel = op.operand(0)->op();
+    (op.is(OpKind::Push) ? queue.pushes : queue.pops).push_back(&op);
+  });
+  const auto queues = llvm::make_second_range(found);
+  return {queues.begin(), queues.end()};
+}
+
+std::optional<int> spare_stages(const Queue& queue, Op& pop, const Op& last, llvm::ArrayRef<Queue> all) {
+  int later_pops = 0;
+  bool may_wait = false, is_bounded = true;
+  for (Op* op = pop.next(); op != last.next(); op = op->next()) {
+    walk_with(*op, [&](Op& inner) {
+      const bool is_own = llvm::is_contained(queue.pops, &inner);
+      later_pops += is_own;
+      is_bounded &= !is_own || &inner == op;
+      may_wait |= is_own || may_wait_for_pusher(inner, queue, all) || (inner.is(OpKind::Pop) && &inner != op);
+    });
+  }
+  return is_bounded ? std::optional(may_wait + later_pops) : std::nullopt;
+}
+
+bool waits_in_step(const Queue& queue, const Op& pop, llvm::ArrayRef<Queue> all) {
+  bool is_in_step = true;
+  walk(*pop.block(), [&](Op& op) {
+    is_in_step &= !may_wait_for_pusher(op, queue, all) && (!op.is(OpKind::Pop) || op.block() == pop.block());
+  });
+  return is_in_step;
+}
+
+}  // namespace tile2cu::transforms
