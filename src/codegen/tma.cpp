@@ -90,9 +90,9 @@ void write_tma_load(Frame& frame, const Op& op) {
   };
   if (const Value* is_shared = access_of(op).mask)
     return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
-  const bool has_producer = frame.kernel.schedule.producer_warps > 0;
-  frame.out.guarded(has_producer ? "" : "thread == 0", [&] {
-    if (!has_producer) frame.out.line(full, ".arrive_expecting(", ring.bytes, ");");
+  frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
+    if (ring.is_single_use && !frame.kernel.schedule.producer_warps)
+      frame.out.line(full, ".arrive_expecting(", ring.bytes, ");");
     load(false);
   });
 }
@@ -139,17 +139,21 @@ void write_ring_step(Frame& frame, const Op& op) {
     return frame.out.line("shared.", names.full,
                           op.is(OpKind::RingWait) ? ".wait(0);" : cat(".arrive_expecting(", ring.bytes, ");"));
   }
-  if (op.is(OpKind::RingWait)) return take_stage(frame, op, names.position, names.full, "");
+  if (op.is(OpKind::RingWait)) return take_stage(frame, op, names.read_position, names.full, "");
   if (op.is(OpKind::RingAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
-    return frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", ring.bytes,
-                          ");");
+    if (ring.bytes == 0) return;
+    return frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
+      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", ring.bytes, ");");
+    });
   }
-  if (ring.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");
-  const std::string empty = cat("shared.", names.empty, "[", frame.scalar(op.operand(0)), "]");
-  frame.out.guarded("lane == 0", [&] {
-    frame.out.line(empty, ".arrive();");
-    if (ring.is_paired) frame.out.line(empty, ".arrive_in_block(", frame.scalar(op.operand(1)), ");");
+  const bool commits = op.is(OpKind::RingCommit);
+  if ((commits || ring.read_by_threads) && !frame.team.single_thread)
+    frame.out.line("sync_warp();  // all lanes have ", commits ? "written" : "read", " the stage");
+  const std::string barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
+  frame.out.guarded(frame.team.single_thread ? "" : "lane == 0", [&] {
+    frame.out.line(barrier, ".arrive();");
+    if (ring.is_paired) frame.out.line(barrier, ".arrive_in_block(", frame.scalar(op.operand(1)), ");");
   });
 }
 

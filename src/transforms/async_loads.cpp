@@ -39,6 +39,9 @@ bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
 
 /// The other side of `wants_producer`, for a load that repeats and suits one.
 Obstacle lack_of_producer(const Kernel& kernel) {
+  if (has_own_roles(kernel))
+    return {"the program has roles of its own, and gets no producer",
+            "push the load through a channel from another role"};
   if (kernel.hint("warp_specialize") == 0)
     return {"the hint warp_specialize = false leaves it no producer", "remove it"};
   if (kernel.hint("stages") == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};

@@ -109,11 +109,16 @@ class RingBuilder {
     }
     if (field.in_place.empty()) field.form = own_form(field, index);
     // TMA and threads take turns at no buffer, which would need fences of its own.
-    field.by_tma = attempt_.may_assume && !field.loads.empty() && llvm::all_of(field.loads, [&](const Op* load) {
-                     return load && conflicts_in(kernel_, kernel_.body, *load).empty() &&
-                            suits_tma(kernel_, *load, field.form, facts_);
-                   });
+    field.by_tma = attempt_.may_assume && kernel_.target().has_tma && !field.loads.empty() &&
+                   llvm::all_of(field.loads, [&](const Op* load) { return load && takes_tma(*load, field.form); });
     return field;
+  }
+
+  bool takes_tma(const Op& load, const Buffer& form) {
+    const std::vector<Op*> rivals = conflicts_in(kernel_, kernel_.body, load);
+    const auto obstacle = rivals.empty() ? tma_obstacle(kernel_, load, form, facts_) : interference(load, *rivals[0]);
+    if (obstacle) miss(kernel_, load, kTmaLoads, *obstacle);
+    return !obstacle;
   }
 
   void consider(Field& field, Op& pop, Op& write, llvm::ArrayRef<Queue> all) {

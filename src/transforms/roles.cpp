@@ -30,7 +30,9 @@ int barriers_for(const Op& role) {
 
 void place(const Op& specialize) {
   std::vector<Op*> roles = roles_in(specialize);
-  llvm::stable_sort(roles, [](const Op* a, const Op* b) { return rank_of(*a) < rank_of(*b); });
+  llvm::sort(roles, [](const Op* a, const Op* b) {
+    return rank_of(*a) == rank_of(*b) ? a->is_before(*b) : rank_of(*a) < rank_of(*b);
+  });
   int warp = 0, barrier = 1;
   for (Op* role : roles) {
     role->move_before(specialize.region().yield());

@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
+#include "ir/roles.h"
 #include "ir/sorting.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
@@ -17,7 +18,7 @@ namespace tile2cu::transforms {
 namespace {
 
 struct Effect {
-  /// Of an access to global memory.
+  /// An access through a pointer, or an opaque operation.
   const Op* access = nullptr;
   const Buffer* buffer = nullptr;
   bool writes = false;
@@ -37,6 +38,7 @@ void merge(Effects& into, const Effects& more) {
 
 /// Whether each address that both accesses touch belongs to one and the same thread.
 bool stay_in_one_thread(const Op& a, const Op& b, int warps) {
+  if (is_opaque(a) || is_opaque(b)) return false;
   const auto &first = a.as<AccessAttributes>(), &second = b.as<AccessAttributes>();
   if (first.shape.empty()) return second.shape.empty() && a.is(OpKind::Store) && b.is(OpKind::Store);
   const auto is_plain = [](const Op& op) { return op.is(OpKind::Load) || op.is(OpKind::Store); };
@@ -53,12 +55,14 @@ bool stay_in_one_thread(const Op& a, const Op& b, int warps) {
          });
 }
 
+/// The accesses to an array are followed one by one, and a channel has its mbarriers.
+bool is_guarded_otherwise(const Buffer& buffer) { return buffer.is_array || (buffer.ring && buffer.ring->is_channel); }
+
 class Synchronizer {
  public:
   explicit Synchronizer(Kernel& kernel) : kernel_(kernel) {
     walk(kernel.body, [&](Op& op) {
-      const bool is_wgmma = op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup;
-      if (!is_wgmma) return;
+      if (!is_wgmma(op)) return;
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) read_asynchronously_.insert(&buffer_of(operand));
       }
@@ -74,6 +78,8 @@ class Synchronizer {
         merge(pending, otherwise);
       } else if (is_loop(*op)) {
         run_loop(*op, pending);
+      } else if (op->is(OpKind::Specialize)) {
+        run_roles(*op, pending);
       } else {
         visit(*op, pending);
       }
@@ -81,6 +87,23 @@ class Synchronizer {
   }
 
  private:
+  void run_roles(Op& specialize, Effects& pending) {
+    if (!pending.empty()) place_barrier(specialize, "the roles see what came before them", pending);
+    if (!visited_.insert(&specialize).second) return;
+    for (const Op* role : roles_in(specialize)) {
+      Effects own;
+      if (!role->as<RoleAttributes>().single_thread) run(role->region(), own);
+    }
+    if (specialize.next() != kernel_.body.yield())
+      Builder::after(&specialize).create(OpKind::Barrier, {}, {}, Text{"all roles have ended"});
+  }
+
+  /// Whether the next block of the grid that this one walks to meets the same memory.
+  bool outlasts_block(const Effect& effect) const {
+    if (!effect.access) return true;
+    return is_opaque(*effect.access) || may_be_shared(kernel_, effect.access->operand(0));
+  }
+
   void run_loop(Op& loop, Effects& pending) {
     const bool walks_grid = loop.is(OpKind::For) && loop.as<LoopHints>().walks_grid;
     if (const auto reason = first_read_hazard(loop.region(), pending); reason && !reason->empty())
@@ -90,7 +113,7 @@ class Synchronizer {
     Effects again = pending;
     for (Effect effect : at_end) {
       effect.is_stale = effect.access && loop.region().contains(effect.access->block());
-      if (!effect.access || !walks_grid) merge(again, {effect});
+      if (!walks_grid || outlasts_block(effect)) merge(again, {effect});
     }
     if (again.size() != pending.size()) {
       at_end = again;
@@ -110,7 +133,7 @@ class Synchronizer {
   /// will have a barrier of its own by then; none if the block has neither.
   std::optional<std::string> first_read_hazard(const Block& block, const Effects& pending) const {
     for (const Op* op : block.ops()) {
-      if (op->is(OpKind::Barrier) || op->is(OpKind::CopyWait)) return "";
+      if (llvm::is_contained({OpKind::Barrier, OpKind::CopyWait, OpKind::ClusterSync}, op->kind)) return "";
       for (const Effect& next : effects_of(*op)) {
         if (next.writes) return "";
         for (const Effect& earlier : pending) {
@@ -125,13 +148,17 @@ class Synchronizer {
   /// Why `next` must wait for `earlier`; empty if it need not.
   std::string hazard(const Effect& earlier, const Effect& next) const {
     if (next.buffer) {
-      if (!earlier.buffer || !earlier.buffer->overlaps(*next.buffer) || (!earlier.writes && !next.writes)) return {};
+      if (!earlier.buffer || !earlier.buffer->overlaps(*next.buffer)) return {};
+      if (is_guarded_otherwise(*earlier.buffer) || is_guarded_otherwise(*next.buffer))
+        return earlier.buffer == next.buffer ? "" : earlier.buffer->name + " is needed no more";
+      if (!earlier.writes && !next.writes) return {};
       return cat(earlier.buffer->name, earlier.writes ? " is whole" : " has been read");
     }
     if (!earlier.access || !conflict(kernel_, *earlier.access, *next.access) ||
-        (!earlier.is_stale && stay_in_one_thread(*earlier.access, *next.access, kernel_.schedule.warps))) {
+        (!earlier.is_stale && stay_in_one_thread(*earlier.access, *next.access, warps_at(kernel_, *next.access)))) {
       return {};
     }
+    if (is_opaque(*earlier.access)) return "the calls of ordinary CUDA have returned";
     return cat("the ", writes_global(*earlier.access) ? "writes to " : "reads of ", array_name(*earlier.access),
                " are done");
   }
@@ -140,7 +167,9 @@ class Synchronizer {
     Effects effects;
     // Each thread waits for a TMA load before anything that conflicts with it.
     if (op.is(OpKind::TmaLoad)) return effects;
-    if (is_access(op)) effects.push_back({&op});
+    if (is_access(op) || is_opaque(op)) effects.push_back({&op});
+    if (const Op* array = is_access(op) ? shared_array_of(op.operand(0)) : nullptr)
+      effects.push_back({nullptr, array->as<ArrayAttributes>().buffer});
     if (is_access(op) && op.as<AccessAttributes>().transfer.is_refill) return effects;
     const bool writes = op.is(OpKind::WriteShared) || is_access(op);
     for (const Value* operand : is_view(op) ? llvm::ArrayRef<Value*>() : op.operands()) {
@@ -151,7 +180,7 @@ class Synchronizer {
   }
 
   void visit(Op& op, Effects& pending) {
-    if (op.is(OpKind::Barrier)) return pending.clear();
+    if (op.is(OpKind::Barrier) || op.is(OpKind::ClusterSync)) return pending.clear();
     const bool is_first_visit = visited_.insert(&op).second;
     if (op.is(OpKind::CopyWait)) return complete_copies(op, pending, is_first_visit);
     // A barrier while a product was under way has not covered its reads.
@@ -181,7 +210,8 @@ class Synchronizer {
                            : op.is(OpKind::Copy)      ? access_of(op).shared
                                                       : nullptr;
     if (written && read_asynchronously_.contains(&buffer_of(written))) fence(Builder::after(&op));
-    if (op.is(OpKind::RingRelease) && op.as<RingRef>().ring->read_by_threads) fence(Builder(&op));
+    const Ring* released = op.is(OpKind::RingRelease) ? op.as<RingRef>().ring : nullptr;
+    if (released && released->read_by_threads && released->bytes) fence(Builder(&op));
   }
 
   /// A wait covers the thread's own copies only, so a barrier always follows.
@@ -193,11 +223,11 @@ class Synchronizer {
     if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); }))
       fence(builder);
     const std::string names = join(buffers, " and ", [](const Buffer* buffer) { return buffer->name; });
-    builder.create(
-        OpKind::Barrier, {}, {},
-        Text{
-            cat(names, buffers.size() > 1 ? " are" : " is", " whole",
-                !buffers.front()->is_resident && buffers.front()->stages > 1 ? ", and the stage before is free" : "")});
+    builder.create(OpKind::Barrier, {}, {},
+                   Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
+                            !buffers.front()->is_resident && !buffers.front()->ring && buffers.front()->stages > 1
+                                ? ", and the stage before is free"
+                                : "")});
   }
 
   static void fence(Builder builder) { builder.create(OpKind::ProxyFence); }
@@ -211,16 +241,15 @@ class Synchronizer {
 
 void synchronize(Kernel& kernel, const Attempt& /*attempt*/) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  std::vector<Block*> teams;
-  for (const Op* role : roles) {
-    if (!role->as<RoleAttributes>().single_thread) teams.push_back(&role->region());
-  }
-  if (roles.empty()) teams.push_back(&kernel.body);
+  Block& computing = kernel.schedule.producer_warps ? roles.back()->region() : kernel.body;
+  Effects pending;
+  Synchronizer(kernel).run(computing, pending);
+  drop_repeated_synchronization(computing);
+
+  std::vector<Block*> teams{&kernel.body};
+  for (const Op* role : roles) teams.push_back(&role->region());
   for (Block* team : teams) {
-    Effects pending;
-    Synchronizer(kernel).run(*team, pending);
-    drop_repeated_synchronization(*team);
-    if (collect(*team, OpKind::TmaStore).empty()) continue;
+    if (collect_own(*team, OpKind::TmaStore).empty()) continue;
     // Shared memory must outlive the stores that read it.
     Builder builder(team->yield());
     builder.location = nullptr;

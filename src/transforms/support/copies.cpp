@@ -133,6 +133,8 @@ Obstacle narrowness(const Op& load, Assumptions& facts) {
 std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged, const Obstacle& narrow) {
   const Access access = access_of(*staged.load);
   if (kernel.schedule.uses_workspace) return lack_of_shared_memory();
+  if (may_be_shared(kernel, access.base))
+    return Obstacle{"it may read a shared array, which no asynchronous copy can", "pass the tile on as a value"};
   if (!keeps_vectors(staged)) return indirection(staged);
   if (!pads_with_zero(access)) return nonzero_padding();
   if (vector_of(staged) * access.element().bytes() < 4) return narrow;

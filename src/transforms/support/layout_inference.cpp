@@ -7,8 +7,8 @@
 
 #include "ir/builder.h"
 #include "ir/effects.h"
-#include "transforms/support/sorting.h"
 #include "ir/roles.h"
+#include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
 
@@ -175,7 +175,7 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     inference.spread();
   }
   for (const Op* sort : collect(kernel.body, OpKind::Sort)) {
-    const SortLayouts layouts = sort_layouts(*sort, kernel.schedule.warps);
+    const SortLayouts layouts = sort_layouts(*sort, warps_at(kernel, *sort));
     for (const Value* result : sort->results()) {
       if (!has_long_runs(layouts.results, *sort)) inference.offer(result, layouts.results);
     }

@@ -4,6 +4,7 @@
 
 #include "ir/access.h"
 #include "ir/effects.h"
+#include "ir/roles.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -53,6 +54,15 @@ Obstacle misalignment(const Op& access, const Multiple& unmet) {
 
 Obstacle interference(const Op& access, const Op& other) {
   const std::string place = other.location ? cat(" at line ", other.location->line) : "";
+  if (uses_channel(other)) {
+    return {cat("another role may touch the same memory, so it must keep its order with the channel", place),
+            "declare the pointers __restrict__, if the arrays do not overlap"};
+  }
+  if (is_opaque(other)) {
+    return {cat(other.is(OpKind::ClusterSync) ? "the cluster_sync" : "the per-thread code", place,
+                " may touch the same memory"),
+            "move the access before it, or declare the pointer __restrict__ and keep it from that code"};
+  }
   if (is_ordering(other)) {
     return {cat("it must keep its order with the atomic", place),
             "make that atomic relaxed, if it need not order this access"};

@@ -17,8 +17,8 @@ bool relies_on_barrier(const Op& op) {
 
 /// It uses the async proxy, or lets another role do so.
 bool relies_on_fence(const Op& op) {
-  return (op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup) || op.is(OpKind::TmaLoad) ||
-         op.is(OpKind::TmaStore) || op.is(OpKind::RingRelease) || op.is(OpKind::RingCommit);
+  return is_wgmma(op) || op.is(OpKind::TmaLoad) || op.is(OpKind::Specialize) || op.is(OpKind::TmaStore) ||
+         op.is(OpKind::RingRelease) || op.is(OpKind::RingCommit);
 }
 
 /// Follows all paths from `original`, and counts the `steps` that the worst of them has taken.
