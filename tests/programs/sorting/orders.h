@@ -64,7 +64,11 @@ bool is_below(E a, E b) {
   }
 }
 
-enum class Input : uint8_t { any_bits, edges, least };
+/// A vector of bool has no bytes to point at.
+template <class E>
+using Stored = std::conditional_t<std::is_same_v<E, bool>, uint8_t, E>;
+
+enum class Input : uint8_t { any_bits, edges, numbers_at_edges, least };
 
 /// The edges are both zeros, both infinities, NaNs of either sign, and the ends of the integers. They tie often.
 template <class E>
@@ -72,12 +76,15 @@ std::vector<E> elements(size_t count, Input input) {
   constexpr uint64_t kSign = uint64_t{1} << (8 * sizeof(E) - 1);
   uint64_t infinity = kSign - 2;
   if constexpr (!std::is_integral_v<E>) infinity = bits_of(E(INFINITY));
+  // Conversion to fp8 saturates, but one of them has an infinity.
+  if (std::isinf(check::to_double(from_bits<Stored<E>>(infinity + 1)))) ++infinity;
+  const size_t choices = input == Input::numbers_at_edges ? 4 : 6;
   const uint64_t edges[] = {0, 1, infinity - 1, infinity, infinity + 1, kSign - 1};
   const uint64_t least = !std::is_integral_v<E> ? kSign | infinity : std::is_signed_v<E> ? kSign : 0;
   std::vector<E> made;
   while (made.size() < count) {
-    const uint64_t random = check::generator()(), edge = edges[random / 2 % std::size(edges)] | random % 2 * kSign;
-    const uint64_t bits = input == Input::any_bits ? random : input == Input::edges ? edge : least;
+    const uint64_t random = check::generator()(), edge = edges[random / 2 % choices] | random % 2 * kSign;
+    const uint64_t bits = input == Input::any_bits ? random : input == Input::least ? least : edge;
     made.push_back(from_bits<E>(std::is_same_v<E, bool> ? bits % 2 : bits));
   }
   return made;
@@ -102,10 +109,6 @@ Expected expected(const std::vector<E>& in, const std::vector<int>& shape, int a
   }
   return {sources, length, step};
 }
-
-/// As many bytes as `E` has, since a vector of bool has none to point at.
-template <class E>
-using Stored = std::conditional_t<std::is_same_v<E, bool>, uint8_t, E>;
 
 /// Equal elements may come in any order, but each line keeps its bits.
 template <class E>
@@ -138,7 +141,7 @@ void check_stable(const std::vector<int>& shape, int axis, tx::order order, int 
                   void (*launch)(const E*, const int*, E*, int*)) {
   std::vector<int> numbers(std::accumulate(shape.begin(), shape.end(), 1, std::multiplies{}));
   std::iota(numbers.begin(), numbers.end(), 0);
-  for (const Input input : {Input::any_bits, Input::edges, Input::least}) {
+  for (const Input input : {Input::any_bits, Input::edges, Input::numbers_at_edges, Input::least}) {
     const auto made = elements<E>(numbers.size(), input);
     const std::vector<Stored<E>> values(made.begin(), made.end());
     const auto [sources, length, step] = expected(values, shape, axis, order, count);

@@ -128,9 +128,12 @@ TILE2CU_WRAPPER T least_value() {
 
 namespace detail {
 
+// What the hardware takes a maximum of. fp8 would not come back from float, since its conversion saturates.
 template <class T>
 TILE2CU_WRAPPER auto comparable(T value) {
-  if constexpr (scalar::kIsNarrowFloat<T>) {
+  if constexpr (kIsFloating<T> && sizeof(T) == 1) {
+    return runtime::sort_key(value);
+  } else if constexpr (scalar::kIsNarrowFloat<T>) {
     return runtime::convert<float>(value);
   } else if constexpr (std::is_pointer_v<T>) {
     return detail::reinterpret<uint64_t>(value);
@@ -163,6 +166,8 @@ TILE2CU_WRAPPER T largest_of(const T* line, int first, int length, int end, int 
   }
   if constexpr (sizeof(largest) == sizeof(T)) {
     return detail::reinterpret<T>(largest);
+  } else if constexpr (sizeof(T) == 1) {
+    return runtime::from_sort_key<T>(largest);
   } else {
     return runtime::convert<T>(largest);
   }
