@@ -260,6 +260,11 @@ def ampere_product(side: int) -> Workload:
     return replace(whole, name=f"matmul_{side}_sm_80", contenders=contenders)
 
 
+def roles_product(side: int) -> Workload:
+    """A row for a product whose roles and channel are written out, beside cuBLAS."""
+    return replace(ampere_product(side), name=f"matmul_{side}_roles")
+
+
 def workloads() -> list[Workload]:
     """Return this family at its benchmark sizes."""
     return [
@@ -273,4 +278,5 @@ def workloads() -> list[Workload]:
         fp8_product(8192),
         float_bias_gelu(4096),
         ampere_product(4096),
+        roles_product(4096),
     ]

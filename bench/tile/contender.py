@@ -29,21 +29,30 @@ def _on_host(values: tuple[float, ...]) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
+def _argument(given: Tensor | tuple[float, ...] | float) -> ctypes.c_void_p | ctypes.c_float:
+    if isinstance(given, float):
+        return ctypes.c_float(given)
+    return ctypes.c_void_p((_on_host(given) if isinstance(given, tuple) else given).data_ptr())
+
+
 def launch(
-    candidate: Candidate, *inputs: Tensor | tuple[float, ...] | int
+    candidate: Candidate, *inputs: Tensor | tuple[float, ...] | float
 ) -> Tensor | tuple[Tensor, ...]:
     """Queue one call, and return its output or outputs."""
     if candidate.library is None:
         raise RuntimeError(candidate.failure)
     program = PROGRAMS[candidate.workload]
-    types = filter(None, (program.output_type, program.second_output_type))
-    outputs = tuple(new_output(program.output_shape, getattr(torch, name)) for name in types)
+    outputs: tuple[Tensor, ...] = (
+        new_output(program.output_shape, getattr(torch, program.output_type)),
+    )
+    if program.second_output_type:
+        shape = program.second_output_shape
+        shape = program.output_shape if shape is None else shape
+        outputs += (new_output(shape, getattr(torch, program.second_output_type)),)
     # An integer among the inputs is one of the program's sizes.
-    arrays = [given for given in inputs if not isinstance(given, int)]
-    tensors = [_on_host(given) if isinstance(given, tuple) else given for given in arrays]
-    addresses = [tensor.data_ptr() for tensor in (*tensors, *outputs)]
-    addresses.append(torch.cuda.current_stream().cuda_stream)
-    if status := _load(candidate.library).run(*map(ctypes.c_void_p, addresses)):
+    arguments = [_argument(given) for given in (*inputs, *outputs) if not isinstance(given, int)]
+    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
+    if status := _load(candidate.library).run(*arguments, stream):
         raise RuntimeError(f"the launch failed with CUDA error {status}")
     return outputs if len(outputs) > 1 else outputs[0]
 

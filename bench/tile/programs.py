@@ -22,8 +22,9 @@ class Program:
     output_type: str
     candidates: list[Config]
     arch: str = "sm_90a"
-    # The type of a second output of the same shape.
     second_output_type: str | None = None
+    # That of the first, if it is left out.
+    second_output_shape: tuple[int, ...] | None = None
 
     @property
     def source(self) -> Path:
@@ -72,6 +73,7 @@ _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
 _CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
 _LINES = configs("tile_rows warps", (1, 1), (2, 1), (2, 2), (4, 4), (4, 2))
+_KMEANS: Config = {"points": 1 << 22, "features": 32, "clusters": 64}
 _NARROW = configs("tile_h tile_w warps stages", (8, 64, 8, 2), (4, 64, 4, 3), (6, 64, 4, 2))
 
 
@@ -201,6 +203,47 @@ PROGRAMS = {
     ),
     "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2)),
     "conv3x3_c256_512": _convolution(512, 256, (2, 64, 256, 8, 3, 2), (4, 64, 128, 8, 4, 1)),
+    "histogram_2^28": Program(
+        "histogram",
+        {"length": 1 << 28},
+        (256,),
+        "int32",
+        configs("tile_size warps per_sm", (8192, 8, 6), (16384, 16, 4), (32768, 32, 2), (16384, 8, 6), (32768, 16, 3), (4096, 8, 6)),
+    ),
+    "compaction_2^26": Program(
+        "compaction",
+        {"length": 1 << 26},
+        (1 << 26,),
+        "float32",
+        configs("tile_size warps window per_sm ticket staged",
+(8192, 8, 32, 2, 1, 0), (8192, 8, 32, 2, 0, 1), (8192, 16, 32, 2, 0, 1), (8192, 16, 32, 3, 0, 1), (4096, 8, 32, 5, 1, 1), (4096, 8, 32, 5, 0, 1),
+          (4096, 8, 256, 5, 0, 1), (4096, 4, 32, 5, 0, 1), (4096, 4, 128, 5, 0, 1), (4096, 4, 32, 5, 0, 0), (2048, 2, 64, 10, 0, 1), (2048, 4, 128, 10, 0, 1), (4096, 8, 32, 4, 0, 0)),
+        second_output_type="int32",
+        second_output_shape=(),
+    ),
+    "mandelbrot_4096": Program(
+        "mandelbrot",
+        {"side": 4096, "limit": 256},
+        (4096, 4096),
+        "int32",
+        configs("tile_h tile_w warps burst", (16, 32, 4, 8), (16, 32, 4, 16), (32, 16, 4, 8), (32, 16, 4, 16), (32, 8, 2, 16), (32, 8, 8, 8), (32, 32, 4, 16), (32, 16, 2, 8)),
+    ),
+    "kmeans_assign": Program(
+        "kmeans_assign",
+        _KMEANS,
+        (1 << 22,),
+        "int32",
+        configs("tile_points warps stages per_sm", (64, 4, 4, 3), (64, 4, 3, 4), (128, 8, 3, 2), (128, 4, 3, 2), (256, 16, 4, 1), (128, 8, 4, 1), (192, 12, 4, 1))[:-1],
+    ),
+    "kmeans_update": Program(
+        "kmeans_update",
+        _KMEANS,
+        (64, 32),
+        "float32",
+        configs("tile_points warps per_sm again", (128, 8, 4, 0), (128, 8, 4, 1), (128, 16, 3, 0), (128, 16, 3, 1), (256, 16, 2, 1), (256, 32, 2, 1), (256, 32, 2, 0), (64, 8, 6, 1)),
+        second_output_type="int32",
+        second_output_shape=(64,),
+    ),
     "top8_65536x1024": _ordering("top_k", 8, _LINES),
     "top32_65536x1024": _ordering("top_k", 32, _LINES),
     "sort_65536x1024": _ordering("sort", 1024, _LINES),
@@ -213,6 +256,13 @@ PROGRAMS = {
     "matmul_4096x4096x4096_kn": _matmul(4096, 4096, 4096, _LARGE, layout_b="layout_right"),
     "matmul_8192_fp8": _matmul(8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3"),
     "matmul_4096_sm_80": replace(_matmul(4096, 4096, 4096, _AMPERE), arch="sm_80"),
+    "matmul_4096_roles": Program(
+        "roles_matmul",
+        {"side": 4096},
+        (4096, 4096),
+        "bfloat16",
+        configs("tile_m tile_n tile_k warps stages group", (128, 256, 64, 8, 4, 16)),
+    ),
     "matmul_4096_bias_gelu_unhinted": Program(
         "unhinted_matmul", {"side": 4096}, (4096, 4096), "bfloat16", [{}]
     ),

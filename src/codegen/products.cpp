@@ -1,6 +1,7 @@
 // Matrix products: by wgmma, by ldmatrix and mma.sync, or by ordinary arithmetic.
 #include "codegen/statements.h"
 #include "ir/builder.h"
+#include "ir/fragments.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -171,7 +172,7 @@ bool is_in_flight(const Value* sum) {
 
 void write_pack(Frame& frame, const Op& op) {
   const Value* tile = op.operand(0);
-  const Layout held = accumulator_layout(tile->shape(), op.result()->layout.extent(0, Owner::Warp), 1);
+  const Layout held = operand_layout(tile->type, op.result()->layout.extent(0, Owner::Warp));
   const Variable values = frame.in_registers(tile, held, name_for(tile)), pairs = frame.declare(op.result());
   frame.out.line("pack<", values.size, ">(", pairs.name, ", ", values.name, ");");
 }

@@ -79,7 +79,9 @@ void verify_mma(const Op& op) {
   require((rank == 2 || rank == 3) && a.size() == rank && b.size() == rank && op.operand(2)->type == op.result()->type,
           op, "it has matrices or batches of them");
   require(a[rank - 2] == sum[rank - 2] && b[rank - 1] == sum[rank - 1] &&
-              a[rank - 1] * (op.operand(0)->element() == Scalar::U32 && op.as<Product>().from_registers ? 2 : 1) ==
+              a[rank - 1] * (op.operand(0)->element() == Scalar::U32 && op.as<Product>().from_registers
+                                 ? 4 / op.operand(1)->element().bytes()
+                                 : 1) ==
                   b[rank - 2] &&
               (rank == 2 || (a[0] == sum[0] && b[0] == sum[0])),
           op, "its lengths agree");

@@ -8,11 +8,12 @@
 #include <llvm/ADT/Sequence.h>
 
 #include "ir/builder.h"
-#include "ir/sorting.h"
 #include "ir/clone.h"
 #include "ir/effects.h"
 #include "ir/roles.h"
+#include "ir/sorting.h"
 #include "transforms/passes.h"
+#include "transforms/support/fragments.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
@@ -61,7 +62,10 @@ void bring_tiles_in(const Op& role) {
 class Assignment {
  public:
   Assignment(Kernel& kernel, const Attempt& attempt)
-      : kernel_(kernel), facts_(kernel, attempt), wanted_(infer_layouts(kernel, facts_)) {}
+      : kernel_(kernel),
+        may_coalesce_(attempt.may_coalesce),
+        facts_(kernel, attempt),
+        wanted_(infer_layouts(kernel, facts_)) {}
 
   void visit(Op& op) {
     warps_ = warps_at(kernel_, op);
@@ -124,7 +128,7 @@ class Assignment {
     } else if (op.result_count()) {
       layout = wanted_.at(op.result());
     }
-    if (!layout || !is_coalesced(op, *layout, facts_)) layout = coalesced_layout(op, warps_, facts_);
+    if (!layout || (may_coalesce_ && !is_coalesced(op, *layout, facts_))) layout = coalesced_layout(op, warps_, facts_);
     set_transfer(op, *layout, facts_);
     for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, *layout);
     if (!op.result_count()) return;
@@ -236,14 +240,14 @@ class Assignment {
 
   void visit_product(Op& op) {
     demand(op, 2, op.result()->layout);
-    auto& product = op.as<Product>();
     const Value* a = op.operand(0);
-    product.from_registers =
-        product.unit != MmaUnit::Scalar && a->element().bytes() == 2 && product.column_warps == 1 &&
-        (!needs_layout(a) || a->layout.same_threads(accumulator_layout(a->shape(), product.row_warps, 1)));
+    const auto layout = fragment_layout(op);
+    op.as<Product>().from_registers =
+        layout && (needs_layout(a) ? a->layout.same_threads(*layout) : a->element().bytes() == 2);
   }
 
   const Kernel& kernel_;
+  bool may_coalesce_;
   /// Of the operation that is being visited.
   int warps_ = 0;
   Assumptions facts_;

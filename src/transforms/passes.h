@@ -14,6 +14,8 @@ struct Attempt {
   int max_stages = 32;
   /// Both keep a ring's memory from other buffers.
   bool may_persist = true, may_use_rings = true;
+  /// A tile may pass through a buffer only so that an access is coalesced.
+  bool may_coalesce = true;
   /// Buffers go to global memory, where only ordinary loads and stores reach them.
   bool use_workspace = false;
 };
@@ -29,6 +31,7 @@ void spread_hot_addresses(Kernel& kernel, const Attempt& attempt);
 void place_arrays(Kernel& kernel, const Attempt& attempt);
 void merge_channels(Kernel& kernel, const Attempt& attempt);
 void plan_warps(Kernel& kernel, const Attempt& attempt);
+void hoist_operands(Kernel& kernel, const Attempt& attempt);
 void balance_blocks(Kernel& kernel, const Attempt& attempt);
 void scale_after_maxima(Kernel& kernel, const Attempt& attempt);
 void lighten_product_loops(Kernel& kernel, const Attempt& attempt);

@@ -34,6 +34,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"arrays", place_arrays},
     {"channels", merge_channels},
     {"plan", plan_warps},
+    {"invariants", hoist_operands},
     {"balance", balance_blocks},
     {"scaling", scale_after_maxima},
     {"product-loops", lighten_product_loops},
@@ -84,12 +85,19 @@ int deepest_pipeline(const Schedule& schedule) {
   return stages;
 }
 
+bool has_arrays(const Schedule& schedule) {
+  return llvm::any_of(schedule.members, [](const Buffer* buffer) { return buffer->is_array; });
+}
+
 /// Global memory can stand in for the compiler's own buffers, but knows no mbarriers and no peers.
-void require_workspace_possible(const Kernel& kernel) {
-  const Schedule& schedule = kernel.schedule;
+bool can_use_workspace(const Kernel& kernel) {
   int64_t arrays = 0;
-  for (const Buffer* buffer : schedule.members) arrays += buffer->is_array ? buffer->bytes() : 0;
-  if (schedule.rings.empty() && schedule.cluster == 1 && arrays <= shared_limit(kernel)) return;
+  for (const Buffer* buffer : kernel.schedule.members) arrays += buffer->is_array ? buffer->bytes() : 0;
+  return kernel.schedule.rings.empty() && kernel.schedule.cluster == 1 && arrays <= shared_limit(kernel);
+}
+
+[[noreturn]] void refuse_size(const Kernel& kernel) {
+  const Schedule& schedule = kernel.schedule;
   const auto describe = [](const Buffer* buffer) { return cat(buffer->name, " ", buffer->bytes()); };
   const Buffer* largest =
       *llvm::max_element(schedule.members, [](const Buffer* a, const Buffer* b) { return a->bytes() < b->bytes(); });
@@ -115,13 +123,15 @@ std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options
       attempt.may_persist = false;
     } else if (stages > 1) {
       attempt.max_stages = stages - 1;
-    } else {
+    } else if (attempt.may_use_rings && (!kernel->schedule.rings.empty() || has_arrays(kernel->schedule))) {
       attempt.max_stages = 1;
-      const auto is_array = [](const Buffer* buffer) { return buffer->is_array; };
-      attempt.use_workspace = !attempt.may_use_rings ||
-                              (kernel->schedule.rings.empty() && llvm::none_of(kernel->schedule.members, is_array));
-      if (attempt.use_workspace) require_workspace_possible(*kernel);
       attempt.may_use_rings = false;
+    } else if (can_use_workspace(*kernel)) {
+      attempt.max_stages = 1;
+      attempt.may_use_rings = false;
+      attempt.use_workspace = true;
+    } else if (!std::exchange(attempt.may_coalesce, false)) {
+      refuse_size(*kernel);
     }
   }
 }

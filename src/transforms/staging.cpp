@@ -6,8 +6,9 @@
 #include <llvm/ADT/SetVector.h>
 
 #include "ir/effects.h"
-#include "ir/sorting.h"
+#include "ir/fragments.h"
 #include "ir/roles.h"
+#include "ir/sorting.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/copies.h"
@@ -200,12 +201,11 @@ class Stager {
   static void pack_operand(Op& op) {
     Value* tile = op.operand(0);
     const Shape& shape = tile->shape();
-    const Layout held = accumulator_layout(shape, op.as<Product>().row_warps, 1);
-    const Type type{Scalar::U32, {shape[0], shape[1] / 2}};
+    const Type type{Scalar::U32, {shape[0], shape[1] * tile->element().bytes() / 4}};
     Value* pairs = Builder(op.ancestor_in(tile->block())).create(OpKind::Pack, {tile}, {type})->result();
     pairs->name = name_for(tile) + "_fragments";
     pairs->storage = Storage::Registers;
-    pairs->layout = Layout({held.digits(0), Layout::Digits(llvm::ArrayRef(held.digits(1)).drop_front())});
+    pairs->layout = operand_layout(type, op.as<Product>().row_warps);
     op.set_operand(0, pairs);
   }
 

@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "ir/roles.h"
+#include "transforms/support/fragments.h"
 #include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
@@ -107,6 +108,11 @@ bool is_resampling(const Op& op) {
   return true;
 }
 
+/// Atomics move no vectors, and on a shared array lanes that lie a vector apart would meet in its banks.
+bool wants_neighbouring_lanes(const Op& op) {
+  return contiguous_axis(op) >= 0 ? op.is(OpKind::Atomic) && shared_array_of(op.operand(0)) : is_resampling(op);
+}
+
 /// Tensor cores need operands of 8 and 32 bits with k along the rows. For one that is loaded the other way, this is the
 /// layout in which lanes run along the rows of the array and each thread writes whole vectors along k.
 std::optional<Layout> turning_layout(Value* operand, int k_axis, int warps) {
@@ -154,7 +160,9 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     }
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
-      const int bytes = contiguous_axis(op) >= 0 ? access_of(op).element().bytes() : is_resampling(op) ? INT32_MAX : 0;
+      const int bytes = wants_neighbouring_lanes(op) ? INT32_MAX
+                        : contiguous_axis(op) >= 0   ? access_of(op).element().bytes()
+                                                     : 0;
       anchors.push_back(
           {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
     }
@@ -164,6 +172,7 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   });
   inference.spread();
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
+    if (wants_fragments(*product)) inference.offer(product->operand(0), fragment_layout(*product));
     for (unsigned index = 0; index < 2 && product->as<Product>().unit != MmaUnit::Scalar; ++index)
       inference.offer(product->operand(index),
                       turning_layout(product->operand(index), static_cast<int>(1 - index), warps_at(kernel, *product)));

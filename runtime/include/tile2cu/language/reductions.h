@@ -52,39 +52,18 @@ TILE2CU_FUNCTION auto fold_all(const T& x) {
   }
 }
 
-/// Keeps the value that `Beats` the other. A number beats NaN, and of equals the lower position wins.
-template <operation Beats>
-struct keep_best {
-  template <class E>
-  TILE2CU_FUNCTION pair<E, unsigned> operator()(E a, unsigned a_position, E b, unsigned b_position) const {
-    const bool b_wins = either(beats(b, a), both(b_position < a_position, !beats(a, b)));
-    return {detail::apply<operation::select, E>(b_wins, b, a),
-            detail::apply<operation::select, unsigned>(b_wins, b_position, a_position)};
-  }
-
- private:
-  TILE2CU_FUNCTION static bool either(bool a, bool b) { return detail::apply<operation::bit_or, bool>(a, b); }
-  TILE2CU_FUNCTION static bool both(bool a, bool b) { return detail::apply<operation::bit_and, bool>(a, b); }
-
-  template <class E>
-  TILE2CU_FUNCTION static bool beats(E a, E b) {
-    if constexpr (integral<E>) {
-      return detail::apply<Beats, bool>(a, b);
-    } else {
-      return either(detail::apply<Beats, bool>(a, b),
-                    both(detail::apply<operation::isnan, bool>(b), !detail::apply<operation::isnan, bool>(a)));
-    }
-  }
-};
-
-template <auto Axis, operation Beats, class T>
+/// The lowest position that holds the `Best` of the elements, which is NaN only if all are, and then equals none.
+template <auto Axis, operation Best, class T>
 TILE2CU_FUNCTION auto best_position(const T& x) {
   using S = shape_t<T>;
   using Positions = tile<unsigned, S>;
-  static_assert(check_axis<Axis, S>::done && check_operands<element_t<T>, element_t<T>>::done);
+  using R = reduced_t<Positions, Axis>;
+  constexpr unsigned kNone = ~0U;
+  const auto is_best = detail::apply<operation::equal, bool>(x, detail::fold<false, Axis, Best>(x));
   const auto positions = detail::stretch<Positions>(detail::line<unsigned, length_v<S, Axis>, Axis, S::rank()>());
-  using R = pair<reduced_t<T, Axis>, reduced_t<Positions, Axis>>;
-  return detail::reduce<R, static_cast<int>(Axis), true>(keep_best<Beats>{}, x, positions).second;
+  const R lowest =
+      detail::fold<false, Axis, operation::min>(detail::apply<operation::select, unsigned>(is_best, positions, kNone));
+  return detail::apply<operation::select, unsigned>(detail::apply<operation::equal, bool>(lowest, kNone), 0U, lowest);
 }
 
 }  // namespace detail
@@ -132,8 +111,8 @@ TILE2CU_REDUCTION(reduce_bitor, (detail::fold<false, Axis, detail::operation::bi
 TILE2CU_REDUCTION(reduce_bitxor, (detail::fold<false, Axis, detail::operation::bit_xor>(x)))
 TILE2CU_REDUCTION(all_of, (tiles::reduce_bitand<Axis>(detail::cast<bool>(x))))
 TILE2CU_REDUCTION(any_of, (tiles::reduce_bitor<Axis>(detail::cast<bool>(x))))
-TILE2CU_REDUCTION(max_element, (detail::best_position<Axis, detail::operation::greater>(x)))
-TILE2CU_REDUCTION(min_element, (detail::best_position<Axis, detail::operation::less>(x)))
+TILE2CU_REDUCTION(max_element, (detail::best_position<Axis, detail::operation::max>(x)))
+TILE2CU_REDUCTION(min_element, (detail::best_position<Axis, detail::operation::min>(x)))
 
 #undef TILE2CU_REDUCTION
 
