@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(tile2cu VERSION 0.1.0 LANGUAGES C CXX)
+project(tile2cu VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Translates CUDA Tile C++ into readable CUDA C++")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -8,7 +9,15 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+  if(NOT wheel_has_compiler)
+    return()
+  endif()
+endif()
+
 option(TILE2CU_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TILE2CU_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(TILE2CU_GPU_TESTS "Also build the test programs and the examples for the GPU, and run them there" OFF)
 option(TILE2CU_EXHAUSTIVE_TESTS "Emulate every test program for sm_80 too, not only those with a matrix product" OFF)
 option(TILE2CU_SANITIZE "Build the compiler and its own tests with AddressSanitizer and UBSan" OFF)
@@ -25,6 +34,9 @@ add_subdirectory(runtime)
 add_subdirectory(src)
 if(TILE2CU_SANITIZE)
   include(cmake/sanitize.cmake)
+endif()
+if(TILE2CU_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(TILE2CU_BUILD_TESTS)

@@ -23,3 +23,14 @@ foreach(example matmul softmax transpose)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(examples/${example}:nvcc PROPERTIES LABELS nvcc)
 endforeach()
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_subdirectory(mpi)
+  # Three ranks give bands of unequal height, and one with two neighbours.
+  add_test(NAME examples/mpi COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:halo_exchange>)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/tests/examples/one_machine.env one_machine REGEX "^[^#]")
+  set_tests_properties(examples/mpi PROPERTIES ENVIRONMENT "${one_machine}" TIMEOUT 120
+                                               PASS_REGULAR_EXPRESSION "PASS halo_exchange on 3 ranks")
+endif()

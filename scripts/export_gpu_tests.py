@@ -16,12 +16,26 @@ TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
 PLAIN_CUDA = "tests/device"
 RUNNER = "run.py"
 IMAGE_LIBRARY = Path("/usr/include/stb")
+# Programs without a main: the script that tests each, and its exports.
+LIBRARIES = {
+    Path("examples/mpi/blur.cu"): ("tests/examples/mpi_on_gpu.sh", ["--export=blur"]),
+    Path("tests/exports/kernels.cu"): (
+        "tests/exports/on_gpu.sh",
+        (ROOT / "tests/exports/options.txt").read_text().split(),
+    ),
+}
+FOR_LIBRARIES = ("runtime/python", "tests/examples", "tests/exports", "tests/python")
 
 
 def translate(tile2cu: Path, folder: Path, program: Path, arch: str) -> bool:
     """Write the translation beside the program, so that its quoted includes travel with it."""
     output = program.with_suffix(f".{arch}.cu")
     command = [str(tile2cu), str(program), "--arch", arch, "-Itests/acceptance", "-o", str(output)]
+    if program in LIBRARIES:
+        script, exports = LIBRARIES[program]
+        shutil.copy(folder / script, (folder / output).with_suffix(".sh"))
+        command[-1] = str(program.with_suffix(".translated.cu"))
+        command += [*exports, "--header", str(program.with_suffix(".h"))]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if result.returncode:
         print(f"{program} for {arch}:\n{result.stderr}", file=sys.stderr)
@@ -35,6 +49,8 @@ def copy_sources(folder: Path) -> None:
     left_out = shutil.ignore_patterns("rejected", "*.generated.cu", "CMakeLists.txt", "*.md")
     for part in ("runtime/include", PLAIN_CUDA, *TILE_PROGRAMS):
         shutil.copytree(ROOT / part, folder / part, ignore=left_out)
+    for part in FOR_LIBRARIES:
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
     if IMAGE_LIBRARY.is_dir():
         shutil.copytree(IMAGE_LIBRARY, folder / "libraries" / IMAGE_LIBRARY.name)
     shutil.copy(ROOT / "scripts" / "run_gpu_tests.py", folder / RUNNER)
@@ -61,6 +77,8 @@ def main() -> int:
     for source in (source for source in sources if options.only.search(str(source))):
         if source.is_relative_to(PLAIN_CUDA):
             shutil.copy(folder / source, (folder / source).with_suffix(".sm_90a.cu"))
+        elif source in LIBRARIES:
+            jobs += [(source, "sm_90a")] if options.arch != "sm_80" else []
         else:
             jobs += [(source, arch) for arch in ARCHITECTURES if options.arch in (None, arch)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -1,4 +1,4 @@
-"""Compile and run every NAME.ARCH.cu under this file's folder, which export_gpu_tests.py wrote."""
+"""Run every NAME.ARCH.cu and NAME.ARCH.sh under the folder that export_gpu_tests.py wrote."""
 
 import argparse
 import os
@@ -17,6 +17,8 @@ TARGETS = {
 }
 STATUSES = {0: "pass", 77: "skip", 124: "TIMEOUT", 137: "TIMEOUT"}
 LINES_SHOWN = 6
+# A script also compiles, and may start PyTorch's compiler.
+SCRIPT_TIMEOUTS = 10
 
 
 def call(*command: str | Path) -> tuple[int, str]:
@@ -32,6 +34,10 @@ def outcome(name: str, arch: str, options: argparse.Namespace) -> tuple[str, str
     program = FOLDER / f"{name}.{arch}"
     if (error := Path(f"{program}.error")).exists():
         return "TRANSLATE", error.read_text()
+    if (script := Path(f"{program}.sh")).exists():
+        seconds = str(SCRIPT_TIMEOUTS * options.timeout)
+        status, output = call("timeout", "--kill-after=2", seconds, "bash", script)
+        return STATUSES.get(status, "FAIL"), output
     flags = ["-std=c++20", "-lineinfo", TARGETS[arch], "-Iruntime/include", "-Itests/acceptance"]
     status, output = call("nvcc", *flags, "-isystem=libraries", f"{program}.cu", "-o", program)
     if status:
@@ -51,7 +57,7 @@ def main() -> int:
     tests = sorted(
         (str(file.relative_to(FOLDER)).removesuffix(f".{arch}.{ending}"), arch)
         for arch in TARGETS
-        for ending in ("cu", "error")
+        for ending in ("cu", "sh", "error")
         for file in FOLDER.rglob(f"*.{arch}.{ending}")
         if options.only.search(str(file.relative_to(FOLDER)))
     )

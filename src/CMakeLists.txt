@@ -38,5 +38,6 @@ set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
 tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen)
 
 add_executable(tile2cu driver/main.cpp)
+add_executable(tile2cu::tile2cu ALIAS tile2cu)
 target_compile_definitions(tile2cu PRIVATE TILE2CU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tile2cu PRIVATE tile2cu_driver)

@@ -17,7 +17,6 @@ extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* a
 namespace tile2cu::emulator {
 namespace {
 
-constexpr size_t kArenaBytes = size_t{4} << 40;
 // cudaMalloc promises this alignment and no more.
 constexpr size_t kAlignment = 256;
 constexpr size_t kPoisonFileBytes = size_t{8} << 20;
@@ -56,14 +55,14 @@ bool map_poison(char* area, size_t bytes) {
 
 void* DeviceMemory::allocate(size_t bytes, MemoryKind kind) {
   if (arena_ == 0) {
-    void* arena = mmap(nullptr, kArenaBytes, PROT_NONE, kPrivate | MAP_ANONYMOUS, -1, 0);
+    void* arena = mmap(nullptr, arena_bytes_, PROT_NONE, kPrivate | MAP_ANONYMOUS, -1, 0);
     if (arena == MAP_FAILED) fail("cannot reserve addresses for device memory");
     arena_ = next_ = reinterpret_cast<uintptr_t>(arena);
   }
   if (bytes > kDeviceMemoryBytes - used_bytes_) return nullptr;
   const uintptr_t start = next_ + kGapBytes;
   const size_t mapped = mapped_bytes(bytes);
-  if (start + mapped + kGapBytes > arena_ + kArenaBytes) return nullptr;
+  if (start + mapped + kGapBytes > arena_ + arena_bytes_) return nullptr;
   next_ = start + mapped;
   char* area = as_pointer(start);
   if (!map_poison(area, mapped)) return nullptr;

@@ -26,6 +26,9 @@ class DeviceMemory {
   void register_host(void* pointer, size_t bytes);
   void release(const Allocation& allocation);
 
+  // The addresses to reserve, if that has not been done.
+  void limit_arena(size_t bytes) { arena_bytes_ = arena_ == 0 ? bytes : arena_bytes_; }
+
   // The last allocation that starts at or before `address`.
   const Allocation* preceding(uintptr_t address) const;
   const Allocation* holding(uintptr_t address) const;
@@ -37,6 +40,7 @@ class DeviceMemory {
 
  private:
   std::map<uintptr_t, Allocation> allocations_;
+  size_t arena_bytes_ = size_t{4} << 40;
   uintptr_t arena_ = 0;
   uintptr_t next_ = 0;
   size_t used_bytes_ = 0;

@@ -14,12 +14,17 @@ namespace tile2cu::emulator {
 namespace {
 
 // Fibers cannot be unwound, and the program's destructors might wait for the device.
-[[noreturn]] void stop() {
+[[noreturn]] void stop(const std::string& report) {
   std::fflush(nullptr);
+  if (take_fault != nullptr) take_fault(report);
+  std::fprintf(stderr, "%s\n", report.c_str());
+  std::fflush(stderr);
   std::_Exit(1);
 }
 
 }  // namespace
+
+constinit thread_local void (*take_fault)(const std::string& report) = nullptr;
 
 std::string format(const char* pattern, ...) {  // NOLINT(modernize-avoid-variadic-functions): checked like printf
   char text[1024];
@@ -48,18 +53,11 @@ void fault(const Thread& thread, const std::string& message, const std::vector<N
 }
 
 void fault_at(const Trace& where, const std::string& message, const std::vector<Note>& notes) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "%s: error: %s\n", source_line(where).c_str(), message.c_str());
-  for (const Note& note : notes)
-    std::fprintf(stderr, "%s: note: %s\n", source_line(note.where).c_str(), note.text.c_str());
-  std::fprintf(stderr, "tile2cu emulator: stopped (sm_%d, seed %" PRIu64 ")\n", settings.arch / 10, settings.seed);
-  stop();
+  std::string report = source_line(where) + ": error: " + message + "\n";
+  for (const Note& note : notes) report += source_line(note.where) + ": note: " + note.text + "\n";
+  stop(report + format("tile2cu emulator: stopped (sm_%d, seed %" PRIu64 ")", settings.arch / 10, settings.seed));
 }
 
-void fail(const std::string& message) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "tile2cu emulator: error: %s\n", message.c_str());
-  stop();
-}
+void fail(const std::string& message) { stop("tile2cu emulator: error: " + message); }
 
 }  // namespace tile2cu::emulator

@@ -16,6 +16,9 @@ struct Note {
   std::string text;
 };
 
+// If set, it gets the report instead, and does not return.
+extern constinit thread_local void (*take_fault)(const std::string& report);
+
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 
 Trace trace_here();

@@ -81,6 +81,27 @@ void translate_flags(llvm::ArrayRef<std::string> words, const fs::path& folder, 
   }
 }
 
+/// `tile2cu_sources` has `SOURCE/a/b.cu` compiled as `BUILD/TARGET.tile2cu/a/b.cu`, or `.cpp`. Takes the longest match.
+std::vector<clang::tooling::CompileCommand> commands_of_translation(const clang::tooling::CompilationDatabase& database,
+                                                                    fs::path source) {
+  const std::string wanted = source.replace_extension().string();
+  std::vector<clang::tooling::CompileCommand> best;
+  size_t best_length = 0;
+  for (const clang::tooling::CompileCommand& command : database.getAllCompileCommands()) {
+    llvm::StringRef mirrored = llvm::StringRef(command.Filename).rsplit(".tile2cu/").second.rsplit('.').first;
+    while (mirrored.starts_with("__/")) mirrored = mirrored.split('/').second;
+    if (mirrored.size() <= best_length || !wanted.ends_with("/" + mirrored.str())) continue;
+    best = {command};
+    best_length = mirrored.size();
+  }
+  return best;
+}
+
+bool is_for_emulator(llvm::StringRef flag) {
+  return flag == "-DTILE2CU_ON_CPU" || flag == "-DTILE2CU_REFERENCE" || flag.starts_with("-DTILE2CU_EMULATED_ARCH=") ||
+         flag.ends_with("tile2cu/emulator/prelude.h");
+}
+
 }  // namespace
 
 std::vector<std::string> flags_from_database(const std::string& folder, const std::string& file) {
@@ -89,10 +110,13 @@ std::vector<std::string> flags_from_database(const std::string& folder, const st
   const auto database = clang::tooling::JSONCompilationDatabase::loadFromBuffer(
       read_file(path), error, clang::tooling::JSONCommandLineSyntax::Gnu);
   if (!database) throw Failure(ExitStatus::bad_input, "cannot read '" + path + "': " + error);
-  const auto commands = database->getCompileCommands(fs::absolute(file).lexically_normal().string());
+  const fs::path source = fs::absolute(file).lexically_normal();
+  auto commands = database->getCompileCommands(source.string());
+  if (commands.empty()) commands = commands_of_translation(*database, source);
   if (commands.empty()) throw Failure(ExitStatus::bad_input, "'" + path + "' has no command for '" + file + "'");
   std::vector<std::string> flags;
   translate_flags(commands.front().CommandLine, commands.front().Directory, flags);
+  std::erase_if(flags, is_for_emulator);
   return flags;
 }
 

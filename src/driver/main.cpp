@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "driver/compilation_database.h"
+#include "driver/editor.h"
 #include "driver/failure.h"
 #include "driver/files.h"
 #include "driver/gpu.h"
@@ -18,6 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool are_one_file(const std::string& first, const std::string& second) {
+  std::error_code error;
+  return !first.empty() && !second.empty() &&
+         fs::weakly_canonical(fs::absolute(first), error) == fs::weakly_canonical(fs::absolute(second), error);
+}
+
 void check_files(const Options& options) {
   std::error_code error;
   if (!fs::is_regular_file(options.input, error)) {
@@ -26,9 +33,12 @@ void check_files(const Options& options) {
   }
   check_output(options.output, {options.input});
   check_output(options.dependency_file, {options.input});
-  if (!options.dependency_file.empty() && fs::weakly_canonical(fs::absolute(options.dependency_file), error) ==
-                                              fs::weakly_canonical(fs::absolute(options.output), error)) {
+  check_output(options.header, {options.input});
+  if (are_one_file(options.output, options.dependency_file)) {
     throw Failure(ExitStatus::wrong_call, "-o and -MF name the same file");
+  }
+  if (are_one_file(options.header, options.output) || are_one_file(options.header, options.dependency_file)) {
+    throw Failure(ExitStatus::wrong_call, "--header names the same file as -o or -MF");
   }
 
   const frontend::Installation& installed = frontend::installation();
@@ -70,10 +80,12 @@ void complete_source_flags(Options& options) {
 void write_outputs(const Options& options, const Translation& translation, llvm::StringRef contents) {
   check_output(options.output, translation.dependencies);
   check_output(options.dependency_file, translation.dependencies);
+  check_output(options.header, translation.dependencies);
   if (!options.dependency_file.empty()) {
     write_file(options.dependency_file, make_rule(options.output, translation.dependencies));
   }
   write_file(options.output, contents, /*is_executable=*/options.command == Command::build);
+  if (!options.header.empty() && !translation.header.empty()) write_file(options.header, translation.header);
 }
 
 int build_or_run(const Options& options) {
@@ -95,6 +107,11 @@ int execute(Options options) {
   if (options.command == Command::help || options.command == Command::version) {
     write_file("", options.command == Command::help ? usage()
                                                     : "tile2cu " TILE2CU_VERSION " (Clang " CLANG_VERSION_STRING ")\n");
+    return 0;
+  }
+  if (options.command == Command::include_dir || options.command == Command::clangd_config) {
+    write_file("", options.command == Command::include_dir ? frontend::installation().runtime_include + "\n"
+                                                           : clangd_config());
     return 0;
   }
   check_files(options);

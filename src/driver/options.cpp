@@ -23,11 +23,17 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
   -p DIR                  take those flags from DIR/compile_commands.json
   -MD, -MF FILE           write the files that were read as a Make rule
   --strict                refuse tile2cu's extensions to the language
+  --export [NAME=]FUNCTION
+                          make a kernel, such as 'fill<16>', callable from C, C++ and Python
+  --export-all            the same for every tile kernel that is not a template
+  --header OUT.h          declare the launchers of what is exported
   --line-directives       point debuggers and profilers at the source
   -Wmissed-fast-path      warn where TMA, tensor cores, vectors or pipelining are lost
   --hint [KERNEL:]KEY=N   set a kernel's hint, over the source's
   --tuning FILE           take the macros and hints that tune found
   --dump-ir=PASS|all      print the IR after a pass; the first is frontend
+  --include-dir           print the folder of the headers that the output includes
+  --clangd-config         print a .clangd file for tile programs
   -h, --help, --version
 
 build and run:
@@ -102,6 +108,8 @@ class OptionReader {
     while (!rest_.empty()) {
       if (flag("--help") || flag("-h")) return {.command = Command::help};
       if (flag("--version")) return {.command = Command::version};
+      if (flag("--include-dir")) return {.command = Command::include_dir};
+      if (flag("--clangd-config")) return {.command = Command::clangd_config};
       const std::string word = rest_.front();
       if (read_build_option()) {
         if (!takes_build_option(word)) refuse("'" + word + "' is for tile2cu build and tile2cu run");
@@ -109,7 +117,7 @@ class OptionReader {
         if (options_.command != Command::explain) refuse("'" + word + "' is for tile2cu explain");
       } else if (read_tune_option()) {
         if (options_.command != Command::tune) refuse("'" + word + "' is for tile2cu tune");
-      } else if (!read_schedule_option() && !read_source_option() && !read_output_option()) {
+      } else if (!read_schedule_option() && !read_source_option() && !read_output_option() && !read_export_option()) {
         read_operand();
       }
     }
@@ -168,6 +176,12 @@ class OptionReader {
       return valued("-o", options_.output) || flag("-MD", wants_dependencies_) ||
              valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives);
     }
+    return true;
+  }
+
+  bool read_export_option() {
+    if (!valued("--export")) return flag("--export-all", options_.exports_all) || valued("--header", options_.header);
+    options_.exports.push_back(value_.str());
     return true;
   }
 
@@ -260,6 +274,12 @@ class OptionReader {
     }
     if ((wants_dependencies_ || !options_.dependency_file.empty()) && options_.output.empty()) refuse("-MD needs -o");
     if (wants_dependencies_ && options_.dependency_file.empty()) options_.dependency_file = options_.output + ".d";
+    if (!options_.header.empty() && options_.command != Command::translate && options_.command != Command::build) {
+      refuse("--header is for translating and for tile2cu build");
+    }
+    if (!options_.header.empty() && options_.exports.empty() && !options_.exports_all) {
+      refuse("--header needs --export or --export-all");
+    }
     if (options_.machine == Machine::reference && !llvm::is_contained({"", "frontend", "all"}, options_.dump_ir)) {
       refuse("--on reference runs no pass after frontend");
     }

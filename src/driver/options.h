@@ -15,7 +15,7 @@ namespace tile2cu::driver {
 
 using frontend::Machine;
 
-enum class Command : uint8_t { translate, build, run, explain, tune, help, version };
+enum class Command : uint8_t { translate, build, run, explain, tune, help, version, include_dir, clangd_config };
 
 /// What a program finds out about its own tile kernels.
 enum class Profile : uint8_t { none, time, time_and_work };
@@ -48,6 +48,10 @@ struct Options {
   std::vector<std::string> link_flags;
   std::vector<std::string> nvcc_flags;
   std::vector<std::string> program_arguments;
+  /// The values of `--export`.
+  std::vector<std::string> exports;
+  bool exports_all = false;
+  std::string header;
   std::string compilation_database;
   std::string dependency_file;
   std::string dump_ir;

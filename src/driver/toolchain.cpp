@@ -136,15 +136,17 @@ void Toolchain::compile_for_cpu(const std::string& source, const std::string& pr
   if (is_clang) compile.emplace_back("-Wno-pass-failed");
   if (options_.seed) compile.push_back("-DTILE2CU_SEED=" + std::to_string(*options_.seed) + "ULL");
   if (options_.shared) compile.emplace_back("-fPIC");
+  if (options_.shared && !is_clang) compile.emplace_back("-fno-gnu-unique");
   add(compile, {"-c", source, "-o", object});
   run(compile);
 
   // A step of its own, which leaves out the thread sanitizer's runtime.
   Words link = {compiler_, object, "-o", program};
   add(link, options_.link_flags);
-  add(link, {installed.emulator_library, "-lboost_context", "-pthread", "-ldl"});
+  // A library offers the whole runtime to its callers, and keeps to it in a process that has loaded another.
+  if (options_.shared) add(link, {"-shared", "-Wl,-Bsymbolic", "-Wl,--whole-archive"});
+  add(link, {installed.emulator_library, "-Wl,--no-whole-archive", "-lboost_context", "-pthread", "-ldl"});
   add(link, sanitizers);
-  if (options_.shared) link.emplace_back("-shared");
   run(link);
 }
 

@@ -19,7 +19,8 @@ frontend::ProgramOptions program_options(const Options& options) {
   frontend::ProgramOptions result{.parsing = {.file = options.input, .flags = options.source_flags},
                                   .lowering = {.strict = options.strict},
                                   .rewriting = {.machine = options.machine.value_or(Machine::gpu)},
-                                  .targets = options.targets};
+                                  .targets = options.targets,
+                                  .exporting = {options.exports, options.exports_all}};
   // A build's translation is gone by the time that anyone reads a message about it.
   const bool is_kept = options.command == Command::translate;
   result.rewriting.line_directives = options.line_directives || result.rewriting.on_cpu() || !is_kept;
@@ -97,7 +98,7 @@ Translation translate(const Options& options) {
                                          .functions = program->functions};
     generated = "\n" + codegen::print_instances(instances, printing);
   }
-  return {program->text + generated, std::move(program->dependencies)};
+  return {program->text + generated, std::move(program->dependencies), std::move(program->header)};
 }
 
 }  // namespace tile2cu::driver

@@ -11,6 +11,8 @@ struct Translation {
   /// Empty if only the IR was asked for.
   std::string text;
   std::set<std::string> dependencies;
+  /// For `--header`.
+  std::string header;
 };
 
 /// The options' machine and targets have been chosen. Prints warnings and the IR; throws on errors.

@@ -100,6 +100,7 @@ std::unique_ptr<clang::ASTUnit> parse(const ParseOptions& options, const ir::Tar
                                       const MakeObserver& make_observer) {
   const auto diagnostic_options = std::make_shared<clang::DiagnosticOptions>();
   diagnostic_options->ShowColors = llvm::sys::Process::StandardErrHasColors();
+  diagnostic_options->ShowPresumedLoc = true;
   diagnostic_options->Warnings = {"no-unknown-cuda-version"};
   const auto diagnostics =
       clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), *diagnostic_options,

@@ -1,5 +1,5 @@
 // Most programs are parsed once. More parses are needed when the program tests `__CUDA_ARCH__`, when macros have to be
-// written out, and when tile code calls a kernel.
+// written out, when tile code calls a kernel, and for --export.
 #include "frontend/program.h"
 
 #include <clang/AST/ASTContext.h>
@@ -49,7 +49,7 @@ class Reader {
   }
 
   std::optional<Program> read() {
-    if (!rewrite() || !lower()) return std::nullopt;
+    if (!add_exports() || !rewrite() || !lower()) return std::nullopt;
     std::set<std::string> taken;
     for (KernelInstance& instance : program_.instances) {
       const std::string stem = instance.name.identifier;
@@ -61,6 +61,15 @@ class Reader {
   }
 
  private:
+  bool add_exports() {
+    if (!options_.exporting.any()) return true;
+    std::optional<Exported> exported = export_functions(options_);
+    if (!exported) return false;
+    parsing_.contents[parsing_.file] = std::move(exported->source);
+    program_.header = std::move(exported->header);
+    return true;
+  }
+
   bool rewrite() {
     for (int depth = 0; depth < kMaxMacroDepth; ++depth) {
       Rewriter rewriter(options_.rewriting);

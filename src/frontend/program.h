@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "frontend/exports/exports.h"
 #include "frontend/instance_name.h"
 #include "frontend/lower/lower.h"
 #include "frontend/parse_options.h"
@@ -18,6 +19,7 @@ struct ProgramOptions {
   LowerOptions lowering;
   RewriteOptions rewriting;
   std::vector<const ir::Target*> targets;
+  ExportOptions exporting;
 };
 
 struct KernelInstance {
@@ -37,6 +39,8 @@ struct Program {
   std::set<std::string> functions;
   /// Every file that was read.
   std::set<std::string> dependencies;
+  /// Declares the launchers of what is exported.
+  std::string header;
 };
 
 /// Empty after errors, which have been printed.

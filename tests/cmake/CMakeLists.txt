@@ -1,8 +1,7 @@
-if(NOT TARGET tile2cu OR NOT TARGET tile2cu_emulator)
+if(NOT TILE2CU_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-add_test(NAME cmake/tile2cu_sources
-         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_project.py ${CMAKE_COMMAND}
-                 -G ${CMAKE_GENERATOR} -DCMAKE_CUDA_COMPILER=${CUDAToolkit_NVCC_EXECUTABLE}
-                 -DTILE2CU_SOURCE_DIR=${PROJECT_SOURCE_DIR} -DTILE2CU_PROGRAM=$<TARGET_FILE:tile2cu>)
+add_test(NAME cmake/installed COMMAND Python3::Interpreter -m unittest tests.cmake.test_installed
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(cmake/installed PROPERTIES ENVIRONMENT TILE2CU_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)

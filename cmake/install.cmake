@@ -1,0 +1,29 @@
+# The relocatable package. The compiler finds these folders from its own place: see frontend/installation.cpp.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(tile2cu PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS tile2cu tile2cu_runtime tile2cu_emulator tile2cu_on_emulator tile2cu_on_reference
+        EXPORT tile2cu_targets RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
+# A folder of its own, since its cuda_tile.h must come before the toolkit's and hide it from no one else.
+install(DIRECTORY runtime/include DESTINATION lib/tile2cu FILES_MATCHING PATTERN "*.h")
+install(DIRECTORY docs/ DESTINATION share/doc/tile2cu)
+
+set(package_folder lib/cmake/tile2cu)
+install(EXPORT tile2cu_targets NAMESPACE tile2cu:: FILE tile2cuTargets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tile2cuConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/tile2cuConfig.cmake cmake/tile2cu_sources.cmake cmake/toolkit_paths.cmake
+              ${PROJECT_BINARY_DIR}/tile2cuConfigVersion.cmake
+        DESTINATION ${package_folder})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_PACKAGE_CONTACT "The tile2cu developers")
+  set(CPACK_PACKAGE_VENDOR "${CPACK_PACKAGE_CONTACT}")
+  set(CPACK_PACKAGE_DESCRIPTION "Includes a CPU emulator and a CMake package. Needs CUDA Toolkit 13.")
+  set(CPACK_PACKAGE_FILE_NAME tile2cu-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  # The toolkit is not listed, since it is often installed without apt.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-cpp22, libllvm22, libclang-common-22-dev, libboost-context-dev, g++")
+  include(CPack)
+endif()

@@ -1,0 +1,53 @@
+// Reads the arrays of any library through DLPack.
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <optional>
+#include <string_view>
+
+#include "refusal.h"
+
+namespace tile2cu::python {
+
+struct Adapter;
+
+// Takes NumPy's names, such as `float32`.
+nb::dlpack::dtype number_named(std::string_view name);
+std::string name_of(nb::dlpack::dtype number);
+
+// Valid while the Python object is alive and unchanged.
+class Array {
+ public:
+  // Empty if the object is no array.
+  static std::optional<Array> of(nb::handle object);
+
+  char* data() const { return static_cast<char*>(tensor_.data) + tensor_.byte_offset; }
+  nb::dlpack::dtype number() const { return tensor_.dtype; }
+  int rank() const { return tensor_.ndim; }
+  int64_t extent(int axis) const { return tensor_.shape[axis]; }
+  // In elements.
+  int64_t stride(int axis) const;
+  bool is_empty() const;
+  bool is_contiguous() const;
+  bool is_read_only() const { return is_read_only_; }
+
+  bool is_on_gpu() const;
+  bool is_on_cpu() const;
+  int device() const { return tensor_.device.device_id; }
+  // The one that its library now queues work on.
+  void* current_stream() const;
+
+  std::string describe_device() const;
+  std::string describe_shape() const;
+
+ private:
+  void read_capsule(nb::handle object);
+
+  const Adapter* adapter_ = nullptr;
+  nb::dlpack::dltensor tensor_;
+  nb::object capsule_;
+  bool is_read_only_ = false;
+};
+
+}  // namespace tile2cu::python

@@ -1,0 +1,124 @@
+"""NumPy's arrays on the emulator, and all that does not depend on the kind of array."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import tile2cu
+from tests.python.calls import KERNELS, ON_GPU, Calls
+
+
+@unittest.skipIf(ON_GPU, "the library is for the GPU")
+class Numpy(Calls, unittest.TestCase):
+    put = get = staticmethod(np.array)
+
+    def test_wrong_calls(self):
+        x, saxpy = self.counting(8), KERNELS.saxpy
+        text = (
+            "got 4 arguments for saxpy(grid, a: float32, x: const float32*, y: float32*, n: int32)"
+        )
+        self.refused(TypeError, text, saxpy, 1, x, x, 8)
+        self.refused(TypeError, "only stream", saxpy, 1, 1, x, x, 8, block=1)
+        self.refused(TypeError, "stream must be", saxpy, 1, 1, x, x, 8, stream="fast")
+        self.refused(TypeError, "the grid comes first", saxpy, 1.0, 1, x, x, 8)
+        for grid in (0, (), (1, 65536), (1, 1, 1, 1), 2**70):
+            self.refused(ValueError, "the grid", saxpy, grid, 1, x, x, 8)
+        self.refused(TypeError, "'a' must be a number, not str", saxpy, 1, "1", x, x, 8)
+        self.refused(TypeError, "'n' must be an integer, not float", saxpy, 1, 1, x, x, 8.0)
+
+    def test_wrong_scalars_and_structs(self):
+        good = [1, 0, 0, False, [1, 2, 3], 0, np.zeros(4)]
+        for index, value in ((1, 128), (1, -129), (2, -1), (2, 2**64), (3, 2)):
+            wrong = [*good[:index], value, *good[index + 1 :]]
+            self.refused(OverflowError, f"has {value}, which", KERNELS.scalars, *wrong)
+        good[4] = [1, 2]
+        self.refused(ValueError, "'taps.at' must be a sequence of 3", KERNELS.scalars, *good)
+        for how in ((True,), {"is_on": True}, 5):
+            self.refused(TypeError, "(is_on, terms, offsets, sign, out)", KERNELS.blend, 1, how)
+
+    def test_read_only(self):
+        x, y = self.counting(8), self.counting(8)
+        x.flags.writeable = False
+        KERNELS.saxpy(1, 1, x, y, 8)
+        self.assertEqual(y[7], 14)
+        self.refused(ValueError, "'y' is read-only", KERNELS.saxpy, 1, 1, y, x, 8)
+
+    def test_negative_strides(self):
+        source, target = self.counting(4, 5)[::-1, ::-1], self.counting(4, 5)
+        KERNELS.copy_any(1, source, target)
+        np.testing.assert_array_equal(target, source)
+
+    def test_bfloat16(self):
+        import ml_dtypes
+
+        out = np.zeros(8, ml_dtypes.bfloat16)
+        KERNELS.fill_bf16(1, out, 1.5)
+        self.assertEqual(out.view(np.uint16).tolist(), [0x3FC0] * 8)
+
+
+@unittest.skipIf(ON_GPU, "needs the compiler")
+class Loading(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="with space $#")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        environment = mock.patch.dict(os.environ, TILE2CU_CACHE=str(self.folder / "cache"))
+        environment.start()
+        self.addCleanup(environment.stop)
+
+    def test_source_is_cached_and_follows_its_header(self):
+        source, header = self.folder / "put.cu", self.folder / "value.h"
+        source.write_text(
+            '#include "value.h"\n__tile_global__ void put(int* out) { *out = A + B; }'
+        )
+        out = np.zeros(1, np.int32)
+        for value in (10, 20):
+            header.write_text(f"constexpr int B = {value};")
+            kernels = tile2cu.load(source, on="reference", defines={"A": 1})
+            kernels.put(1, out)
+            self.assertEqual(out[0], value + 1)
+        with mock.patch("subprocess.run", side_effect=AssertionError):
+            self.assertIs(tile2cu.load(source, on="reference", defines={"A": 1}), kernels)
+
+        header.unlink()
+        with self.assertRaisesRegex(tile2cu.BuildError, r"put\.cu:1:10: .*value\.h"):
+            tile2cu.load(source, on="reference", defines={"A": 1})
+
+    def test_a_fault_is_an_exception(self):
+        library = shutil.copy(KERNELS.path, self.folder)
+        x = np.ones(8, np.float32)
+        kernels = tile2cu.load(library)
+        report = r"kernels\.cu:\d+: error: out-of-bounds read .* at byte 32 of an allocation of 32"
+        with self.assertRaisesRegex(tile2cu.EmulatorFault, report):
+            kernels.saxpy(1, 1, x, np.ones(9, np.float32), 9)
+        with self.assertRaisesRegex(tile2cu.EmulatorFault, "load the library again"):
+            kernels.saxpy(1, 1, x, x, 8)
+        tile2cu.load(library).saxpy(1, 1, x, x, 8)
+        KERNELS.saxpy(1, 1, x, x, 8)
+        self.assertEqual(x[7], 4)
+
+    def test_a_library_needs_no_compiler(self):
+        with mock.patch.dict(os.environ, TILE2CU="", PATH=""):
+            self.assertIn("saxpy", list(tile2cu.load(shutil.copy(KERNELS.path, self.folder))))
+            with self.assertRaisesRegex(tile2cu.BuildError, "without the compiler"):
+                tile2cu.load(__file__)
+
+    def test_other_libraries(self):
+        with self.assertRaisesRegex(tile2cu.LoadError, "exports no kernels"):
+            tile2cu.load(sys.modules["tile2cu._native"].__file__)
+        with self.assertRaisesRegex(ValueError, "built already"):
+            tile2cu.load(KERNELS.path, on="gpu")
+        later = self.folder / "later.so"
+        code = "void* tile2cu_library(void) { static long table[4] = {2}; return table; }"
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", later], input=code, text=True)
+        with self.assertRaisesRegex(
+            tile2cu.LoadError, "in format 2, and this package reads format 1"
+        ):
+            tile2cu.load(later)
