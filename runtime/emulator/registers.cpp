@@ -23,6 +23,11 @@ void Registers::touch(Thread& thread, const volatile void* address, size_t bytes
   }
 }
 
+void Registers::start_sum(Thread& thread) const {
+  if (waited_at_ == fences_)
+    fault(thread, "missing wgmma_fence between a wgmma_wait and this wgmma, which starts a new sum");
+}
+
 void Registers::lend(Thread& thread, const void* address, size_t count, Role role) {
   if (!thread.fiber.holds(address)) fault(thread, "the registers of a wgmma must be local variables");
   if (fences_ == 0) fault(thread, "missing wgmma_fence before the first wgmma");

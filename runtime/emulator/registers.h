@@ -18,6 +18,9 @@ class Registers {
   // Before the first wgmma_fence no rule can be broken but by wgmma itself.
   bool are_watched() const { return fences_ > 0; }
   void fence() { ++fences_; }
+  void note_wait() { waited_at_ = fences_; }
+  // A wgmma overwrites its accumulator, whose registers may have had any other use since the last wait.
+  void start_sum(Thread& thread) const;
 
   // An ordinary access to the stack.
   void touch(Thread& thread, const volatile void* address, size_t bytes, bool writing);
@@ -38,6 +41,7 @@ class Registers {
 
   std::vector<Word> words_;
   uint32_t fences_ = 0;
+  uint32_t waited_at_ = 0;
 };
 
 }  // namespace tile2cu::emulator

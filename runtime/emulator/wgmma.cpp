@@ -156,6 +156,7 @@ void wgmma(const WgmmaForm& form, void* d, const uint32_t* a_registers, uint64_t
   if (settings.checks()) {
     thread.registers.lend(thread, d, form.columns / 2, Registers::Role::accumulator);
     if (a_registers != nullptr) thread.registers.lend(thread, a_registers, 4, Registers::Role::operand);
+    if (!accumulate) thread.registers.start_sum(thread);
   }
   thread.last_product_group = thread.products_committed + 1;
   thread.last_product_site = thread.site;
@@ -184,6 +185,7 @@ void wgmma_wait(int pending) {
   const uint32_t group = thread.products_done = thread.products_committed - pending;
   compute_through(warpgroup, group);
   if (!settings.checks()) return;
+  thread.registers.note_wait();
   if (std::exchange(warpgroup.announced_group, group) != group) {
     warpgroup.done.reset(Clock::of({{thread.cluster->number, warpgroup.actor, group}}));
   }

@@ -159,6 +159,18 @@ FAULTY_KERNEL(RescaleWithoutFence) {
 EXPECT_FAULT(RescaleWithoutFence, "missing wgmma_fence between an ordinary access to the accumulator", 1, 128,
              sizeof(Operands))
 
+FAULTY_KERNEL(NewSumWithoutFence) {
+  const uint64_t operand = shared_memory<Operands>().k_major(0, 0);
+  float sums[2][4];
+  for (int step = 0; step < 2; ++step) {
+    if (step == 0 || mended) wgmma_fence();
+    wgmma<8, bf16>(sums[step], operand, operand, false);
+    wgmma_commit();
+    wgmma_wait<0>();
+  }
+}
+EXPECT_FAULT(NewSumWithoutFence, "missing wgmma_fence between a wgmma_wait and this wgmma", 1, 128, sizeof(Operands))
+
 FAULTY_KERNEL(CopyThenProductWithoutFence) {
   auto& tile = shared_memory<Operands>();
   copy_async<16>(tile.at(threadIdx.x / 2, threadIdx.x % 2 * 8), data);
