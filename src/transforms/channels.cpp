@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "transforms/passes.h"
 #include "transforms/support/assumptions.h"
+#include "transforms/support/vectors.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -32,11 +33,6 @@ Value* merge(Builder& builder, Value* value, const Shape& whole) {
   Shape shape = value->shape();
   if (shape.back() > 1 || shape.end()[-2] > 1) std::copy(whole.end() - 2, whole.end(), shape.end() - 2);
   return builder.reshape(builder.broadcast(value, shape), merged_shape(shape));
-}
-
-Dimension* dimension_along(Access& access, int axis) {
-  auto* found = llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; });
-  return found == access.dimensions.end() ? nullptr : found;
 }
 
 class Merger {

@@ -103,8 +103,9 @@ void overlap(Op& loop, const Attempt& attempt) {
   const std::vector<Op*> all_waits = collect(body, OpKind::MmaWait);
   size_t awaited = 0;
   for (const Op* wait : all_waits) awaited += wait->result_count() + !wait->result_count();
+  if (waits.empty() || waits.size() != awaited) return;
   const auto operands = changing_operands(body, attempt);
-  if (waits.empty() || waits.size() != awaited || !operands) return;
+  if (!operands) return;
   // The wait of a lagging release counts this iteration's groups, which inner loops would hide.
   if (!operands->empty() && llvm::any_of(waits, [](const Op* wait) { return !wait->previous()->is(OpKind::Mma); }))
     return;

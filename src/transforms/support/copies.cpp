@@ -6,6 +6,7 @@
 #include "ir/effects.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/tensor_maps.h"
+#include "transforms/support/variation.h"
 #include "transforms/support/vectors.h"
 
 namespace tile2cu::transforms {
@@ -23,10 +24,8 @@ class ProducerSlice {
  private:
   bool can_follow(const Op* control) {
     if (!control) return true;
-    const auto course = control->is(OpKind::Loop)
-                            ? control->region().yield()->operands().take_back()
-                            : control->operands().take_front(control->is(OpKind::For) ? kLoopBounds : 1);
-    return (control->is(OpKind::If) || is_loop(*control)) && can_compute(course) && can_follow(control->parent());
+    return (control->is(OpKind::If) || is_loop(*control)) && can_compute(steering_values(*control)) &&
+           can_follow(control->parent());
   }
 
   bool can_compute(llvm::ArrayRef<Value*> values) {

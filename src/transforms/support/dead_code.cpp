@@ -4,11 +4,10 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
+#include "transforms/support/variation.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-using namespace ir;  // NOLINT(google-build-using-namespace)
 
 class Liveness {
  public:
@@ -18,9 +17,7 @@ class Liveness {
   void add(Op* op) {
     if (!op || !ops_.insert(op).second) return;
     add(op->parent());
-    need(op->is(OpKind::Loop)  ? op->region().yield()->operands().take_back()
-         : op->is(OpKind::For) ? op->operands().take_front(kLoopBounds)
-                               : op->operands());
+    need(is_loop(*op) ? steering_values(*op) : op->operands());
     if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) need(op->region().yield()->operands());
   }
 

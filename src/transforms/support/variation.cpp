@@ -6,6 +6,11 @@
 
 namespace tile2cu::transforms {
 
+llvm::ArrayRef<Value*> steering_values(const Op& control) {
+  if (control.is(OpKind::Loop)) return control.region().yield()->operands().take_back();
+  return control.operands().take_front(control.is(OpKind::For) ? kLoopBounds : 1);
+}
+
 Variation::Variation(const Block& scope, llvm::ArrayRef<Value*> sources) {
   Values work;
   const auto add = [&](llvm::ArrayRef<Value*> values) {
@@ -29,10 +34,7 @@ Variation::Variation(const Block& scope, llvm::ArrayRef<Value*> sources) {
 }
 
 bool Variation::steers(const Op& control) const {
-  const auto course = control.is(OpKind::Loop)
-                          ? control.region().yield()->operands().take_back()
-                          : control.operands().take_front(control.is(OpKind::For) ? kLoopBounds : 1);
-  return llvm::any_of(course, [&](const Value* value) { return contains(value); });
+  return llvm::any_of(steering_values(control), [&](const Value* value) { return contains(value); });
 }
 
 }  // namespace tile2cu::transforms

@@ -7,6 +7,9 @@
 
 namespace tile2cu::transforms {
 
+/// What decides the course of a branch or a loop.
+llvm::ArrayRef<Value*> steering_values(const Op& control);
+
 class Variation {
  public:
   Variation(const Block& scope, llvm::ArrayRef<Value*> sources);

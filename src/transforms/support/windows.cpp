@@ -60,10 +60,6 @@ Layout with_patches(const Layout& blocked, int axis, int64_t repeats) {
   return Layout(axes);
 }
 
-Dimension& dimension_along(Access& access, int axis) {
-  return *llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; });
-}
-
 }  // namespace
 
 bool is_shifted_window(const Op& op) {
@@ -148,7 +144,7 @@ std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts)
   const int axis = contiguous_axis(load);
   if (axis < 0 || access.mask || access.offsets || !access.base->type.is_scalar()) return std::nullopt;
   const int64_t vector = kVectorBytes / access.element().bytes(), length = load.as<AccessAttributes>().shape[axis];
-  const Dimension& dimension = dimension_along(access, axis);
+  const Dimension& dimension = *dimension_along(access, axis);
   const auto known = residue(dimension.origin, vector, facts);
   if ((known == 0 && length % vector == 0) || !(dimension.end || dimension.extent) ||
       (!known && &builder.block() != load.block()) || !require_alignment(load, vector, facts, true))
@@ -165,7 +161,7 @@ Op* widened(Op& load, const Margin& margin, int warps, Assumptions& facts) {
   AccessAttributes attributes = load.as<AccessAttributes>();
   const int axis = contiguous_axis(load);
   attributes.shape[axis] = margin.length;
-  Dimension& dimension = dimension_along(access, axis);
+  Dimension& dimension = *dimension_along(access, axis);
   if (!dimension.end) dimension.end = dimension.extent;
   if (dimension.origin && integer_of(margin.shift) != 0) {
     dimension.origin = builder.math(
