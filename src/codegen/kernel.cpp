@@ -138,7 +138,8 @@ class KernelWriter {
         out_.line("Mbarrier ", names.full, ";");
         continue;
       }
-      out_.line("Mbarrier ", names.full, "[", ring.stages, "], ", names.empty, "[", ring.stages, "];");
+      out_.line("Mbarrier ", names.full, "[", ring.stages, "]",
+                has_empty_barriers(ring) ? cat(", ", names.empty, "[", ring.stages, "]") : "", ";");
     }
   }
 
@@ -227,7 +228,8 @@ class KernelWriter {
         }
         frame_.repeat("stage", ring.stages, 1, [&](const Index& stage) {
           out_.line("shared.", names.full, "[", stage.print(), "].init(", ring.commits, ");");
-          out_.line("shared.", names.empty, "[", stage.print(), "].init(", std::max(ring.releases, 1), ");");
+          if (has_empty_barriers(ring))
+            out_.line("shared.", names.empty, "[", stage.print(), "].init(", std::max(ring.releases, 1), ");");
         });
       }
       if (llvm::any_of(schedule_.rings, [](const Ring& ring) { return ring.bytes > 0; }))

@@ -3,6 +3,7 @@
 
 #include "codegen/statements.h"
 #include "ir/builder.h"
+#include "ir/roles.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -14,8 +15,9 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   const Expr stage =
       frame.out.declare(Scalar::I32, ring.name.empty() ? "stage" : ring.name + "_stage", position + ".stage");
   frame.bind(op.result(), {stage});
-  frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
-  frame.out.line(position, ".advance();");
+  const bool waits = op.is(OpKind::RingWait) || has_empty_barriers(ring);
+  if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
+  frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
 }
 
 /// The map's coordinates of the box that starts at `corner` of the tile.

@@ -7,9 +7,9 @@
 #include <map>
 
 #include "ir/builder.h"
-#include "ir/sorting.h"
 #include "ir/effects.h"
 #include "ir/roles.h"
+#include "ir/sorting.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
@@ -194,7 +194,7 @@ void allocate_shared(Kernel& kernel, const Attempt& /*attempt*/) {
       }
     }
   }
-  for (const Ring& ring : schedule.rings) end += (ring.is_single_use ? 1 : 2) * sizeof(uint64_t) * ring.stages;
+  for (const Ring& ring : schedule.rings) end += (has_empty_barriers(ring) ? 2 : 1) * sizeof(uint64_t) * ring.stages;
   schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
   settle_occupancy(kernel);
 }

@@ -49,6 +49,7 @@ void lag_products(Kernel& kernel, const Attempt& attempt);
 void overlap_products(Kernel& kernel, const Attempt& attempt);
 void take_turns(Kernel& kernel, const Attempt& attempt);
 void pair_blocks(Kernel& kernel, const Attempt& attempt);
+void share_releases(Kernel& kernel, const Attempt& attempt);
 void allocate_shared(Kernel& kernel, const Attempt& attempt);
 void synchronize(Kernel& kernel, const Attempt& attempt);
 void note_shortfalls(Kernel& kernel, const Attempt& attempt);

@@ -52,6 +52,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"overlap", overlap_products},
     {"turns", take_turns},
     {"pairing", pair_blocks},
+    {"releases", share_releases},
     {"allocation", allocate_shared},
     {"synchronization", synchronize},
     {"shortfalls", note_shortfalls},
