@@ -149,7 +149,7 @@ Report inspect(const Image& reference, const Image& sample, int threshold) {
 
 Report inspect_files(const std::string& reference_path, const std::string& sample_path, const std::string& marked_path,
                      int threshold) {
-  const Image reference = read_gray(reference_path), sample = read_gray(sample_path);
+  const Image reference = read_png(reference_path, 1), sample = read_png(sample_path, 1);
   for (const std::string& input : {reference_path, sample_path}) {
     std::error_code absent;
     if (std::filesystem::equivalent(input, marked_path, absent))
@@ -194,8 +194,7 @@ Report inspect_corner() {
 }
 
 int inspect_made_up_boards() {
-  std::string folder = (std::filesystem::temp_directory_path() / "defects-XXXXXX").string();
-  if (!mkdtemp(folder.data())) throw std::runtime_error("cannot make " + folder + ": " + std::strerror(errno));
+  const std::string folder = make_temporary_folder("defects");
   const std::string reference = folder + "/reference.png", sample = folder + "/sample.png";
   write_png(reference, boards::photograph(false));
   write_png(sample, boards::photograph(true));

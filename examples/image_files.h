@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -26,6 +27,12 @@ struct Image {
   int height = 0, width = 0, channels = 1;
   std::vector<uint8_t> pixels;
 };
+
+inline std::string make_temporary_folder(const std::string& stem) {
+  std::string folder = (std::filesystem::temp_directory_path() / (stem + "-XXXXXX")).string();
+  if (!mkdtemp(folder.data())) throw std::runtime_error("cannot make " + folder + ": " + std::strerror(errno));
+  return folder;
+}
 
 inline std::vector<uint8_t> read_bytes(const std::string& path) {
   std::error_code error;
@@ -60,8 +67,8 @@ inline bool is_intact(std::span<const uint8_t> png) {
   return false;
 }
 
-// Colour and 16-bit files become 8-bit gray.
-inline Image read_gray(const std::string& path) {
+// Any file becomes 8-bit gray with 1 channel, or RGB with 3.
+inline Image read_png(const std::string& path, int channels) {
   const auto refusal = [&](const std::string& reason) {
     return std::runtime_error("cannot read " + path + ": " + reason);
   };
@@ -69,9 +76,11 @@ inline Image read_gray(const std::string& path) {
   if (bytes.size() < 4 || std::memcmp(&bytes[1], "PNG", 3) != 0) throw refusal("it is not a PNG file");
   if (!is_intact(bytes)) throw refusal("it is damaged or cut short");
   Image image;
-  uint8_t* pixels = stbi_load_from_memory(bytes.data(), int(bytes.size()), &image.width, &image.height, nullptr, 1);
+  image.channels = channels;
+  uint8_t* pixels =
+      stbi_load_from_memory(bytes.data(), int(bytes.size()), &image.width, &image.height, nullptr, channels);
   if (!pixels) throw refusal(stbi_failure_reason() ? stbi_failure_reason() : "Corrupt PNG");
-  image.pixels.assign(pixels, pixels + size_t(image.height) * image.width);
+  image.pixels.assign(pixels, pixels + size_t(image.height) * image.width * channels);
   stbi_image_free(pixels);
   return image;
 }

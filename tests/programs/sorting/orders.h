@@ -4,6 +4,7 @@
 #include <tile2cu/tile.h>
 
 #include <cstring>
+#include <functional>
 #include <numeric>
 
 #include "check.h"
@@ -40,54 +41,66 @@ __tile_global__ void select_top(const E* in, E* values_out, int* positions_out) 
   ct::store(whole<Top>(positions_out), positions);
 }
 
-template <class E>
-uint64_t bits_of(E value) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const void*>(&value), sizeof(E));
-  return bits;
-}
+/// An element type as the checks see it. They are no templates, which keeps them quick to compile.
+struct Format {
+  int bytes;
+  /// The bits that an element can have, and those of the top and of the bottom of the numbers.
+  uint64_t mask, infinity, least;
+  long double (*number)(uint64_t bits);
 
-template <class E>
-E from_bits(uint64_t bits) {
-  E value;
-  std::memcpy(static_cast<void*>(&value), &bits, sizeof(E));
-  return value;
-}
-
-template <class E>
-bool is_below(E a, E b) {
-  if constexpr (std::is_integral_v<E>) {
-    return a < b;
-  } else {
-    const double x = check::to_double(a), y = check::to_double(b);
-    return x < y || (std::isnan(y) && !std::isnan(x));
+  bool is_below(uint64_t a, uint64_t b) const {
+    return number(a) < number(b) || (std::isnan(number(b)) && !std::isnan(number(a)));
   }
+};
+
+template <class E>
+Format format_of() {
+  constexpr uint64_t kSign = uint64_t{1} << (8 * sizeof(E) - 1);
+  Format format{sizeof(E), std::is_same_v<E, bool> ? 1 : 2 * kSign - 1, kSign - 2, std::is_signed_v<E> ? kSign : 0,
+                [](uint64_t bits) {
+                  E value;
+                  std::memcpy(static_cast<void*>(&value), &bits, sizeof(E));
+                  return static_cast<long double>(static_cast<std::conditional_t<std::is_class_v<E>, float, E>>(value));
+                }};
+  if constexpr (!std::is_integral_v<E>) {
+    const E infinity(INFINITY);
+    format.infinity = 0;
+    std::memcpy(&format.infinity, static_cast<const void*>(&infinity), sizeof(E));
+    // Conversion to fp8 saturates, but one of them has an infinity.
+    if (std::isinf(format.number(format.infinity + 1))) ++format.infinity;
+    format.least = kSign | format.infinity;
+  }
+  return format;
 }
 
-/// A vector of bool has no bytes to point at.
-template <class E>
-using Stored = std::conditional_t<std::is_same_v<E, bool>, uint8_t, E>;
+using Bits = std::vector<uint64_t>;
+using Lengths = std::vector<int>;
 
 enum class Input : uint8_t { any_bits, edges, numbers_at_edges, least };
 
 /// The edges are both zeros, both infinities, NaNs of either sign, and the ends of the integers. They tie often.
-template <class E>
-std::vector<E> elements(size_t count, Input input) {
-  constexpr uint64_t kSign = uint64_t{1} << (8 * sizeof(E) - 1);
-  uint64_t infinity = kSign - 2;
-  if constexpr (!std::is_integral_v<E>) infinity = bits_of(E(INFINITY));
-  // Conversion to fp8 saturates, but one of them has an infinity.
-  if (std::isinf(check::to_double(from_bits<Stored<E>>(infinity + 1)))) ++infinity;
-  const size_t choices = input == Input::numbers_at_edges ? 4 : 6;
-  const uint64_t edges[] = {0, 1, infinity - 1, infinity, infinity + 1, kSign - 1};
-  const uint64_t least = !std::is_integral_v<E> ? kSign | infinity : std::is_signed_v<E> ? kSign : 0;
-  std::vector<E> made;
-  while (made.size() < count) {
-    const uint64_t random = check::generator()(), edge = edges[random / 2 % choices] | random % 2 * kSign;
-    const uint64_t bits = input == Input::any_bits ? random : input == Input::least ? least : edge;
-    made.push_back(from_bits<E>(std::is_same_v<E, bool> ? bits % 2 : bits));
+inline Bits elements(const Format& format, const Lengths& shape, Input input) {
+  const uint64_t sign = uint64_t{1} << (8 * format.bytes - 1);
+  const uint64_t edges[] = {0, 1, format.infinity - 1, format.infinity, format.infinity + 1, sign - 1};
+  Bits made(std::accumulate(shape.begin(), shape.end(), 1, std::multiplies{}));
+  for (uint64_t& bits : made) {
+    const uint64_t random = check::generator()();
+    const uint64_t edge = edges[random / 2 % (input == Input::numbers_at_edges ? 4 : 6)] | random % 2 * sign;
+    bits = (input == Input::any_bits ? random : input == Input::least ? format.least : edge) & format.mask;
   }
   return made;
+}
+
+inline std::vector<uint8_t> packed(const Format& format, const Bits& bits) {
+  std::vector<uint8_t> bytes(bits.size() * format.bytes);
+  for (size_t i = 0; i < bits.size(); ++i) std::memcpy(&bytes[i * format.bytes], &bits[i], format.bytes);
+  return bytes;
+}
+
+inline Bits unpacked(const Format& format, const std::vector<uint8_t>& bytes) {
+  Bits bits(bytes.size() / format.bytes);
+  for (size_t i = 0; i < bits.size(); ++i) std::memcpy(&bits[i], &bytes[i * format.bytes], format.bytes);
+  return bits;
 }
 
 /// For each element of the result, the row-major position from which it comes.
@@ -96,14 +109,14 @@ struct Expected {
   int length, step;
 };
 
-template <class E>
-Expected expected(const std::vector<E>& in, const std::vector<int>& shape, int axis, tx::order order, int count) {
+inline Expected expected(const Format& format, const Bits& in, const Lengths& shape, int axis, tx::order order,
+                         int count) {
   const int length = shape[axis], step = std::accumulate(shape.begin() + axis + 1, shape.end(), 1, std::multiplies{});
   std::vector<int> sources(in.size() / length * count), line(length);
   for (int i = 0; i < int(in.size()) / length; ++i) {
     for (int k = 0; k < length; ++k) line[k] = (i / step * length + k) * step + i % step;
     std::stable_sort(line.begin(), line.end(), [&](int a, int b) {
-      return order == kUp ? is_below<E>(in[a], in[b]) : is_below<E>(in[b], in[a]);
+      return order == kUp ? format.is_below(in[a], in[b]) : format.is_below(in[b], in[a]);
     });
     for (int k = 0; k < count; ++k) sources[(i / step * count + k) * step + i % step] = line[k];
   }
@@ -111,23 +124,21 @@ Expected expected(const std::vector<E>& in, const std::vector<int>& shape, int a
 }
 
 /// Equal elements may come in any order, but each line keeps its bits.
-template <class E>
-void check_sort(const std::vector<int>& shape, int axis, tx::order order, void (*launch)(const E*, E*)) {
-  const int size = std::accumulate(shape.begin(), shape.end(), 1, std::multiplies{});
+inline void check_sort(const Format& format, const Lengths& shape, int axis, tx::order order,
+                       void (*launch)(const void*, void*)) {
   for (const Input input : {Input::any_bits, Input::edges}) {
-    const auto made = elements<E>(size, input);
-    const std::vector<Stored<E>> values(made.begin(), made.end());
-    const check::Buffer<Stored<E>> in(values), out(size);
-    launch(reinterpret_cast<const E*>(in.data()), reinterpret_cast<E*>(out.data()));
-    const auto got = out.read();
-    const auto [sources, length, step] = expected(values, shape, axis, order, shape[axis]);
+    const Bits values = elements(format, shape, input);
+    const check::Buffer<uint8_t> in(packed(format, values)), out(values.size() * format.bytes);
+    launch(in.data(), out.data());
+    const Bits got = unpacked(format, out.read());
+    const auto [sources, length, step] = expected(format, values, shape, axis, order, shape[axis]);
     std::vector<std::pair<int, uint64_t>> before, after;
-    for (int i = 0; i < size; ++i) {
-      const auto want = values[sources[i]];
-      if (is_below(got[i], want) || is_below(want, got[i])) check::fail("element %d is out of order", i);
+    for (int i = 0; i < int(values.size()); ++i) {
+      const uint64_t want = values[sources[i]];
+      if (format.is_below(got[i], want) || format.is_below(want, got[i])) check::fail("element %d is out of order", i);
       const int line = i / (length * step) * step + i % step;
-      before.emplace_back(line, bits_of(values[i]));
-      after.emplace_back(line, bits_of(got[i]));
+      before.emplace_back(line, values[i]);
+      after.emplace_back(line, got[i]);
     }
     std::sort(before.begin(), before.end());
     std::sort(after.begin(), after.end());
@@ -136,51 +147,51 @@ void check_sort(const std::vector<int>& shape, int axis, tx::order order, void (
 }
 
 /// The second result is a position along the axis, or else the value that was given: the row-major position.
-template <class E>
-void check_stable(const std::vector<int>& shape, int axis, tx::order order, int count, bool is_along,
-                  void (*launch)(const E*, const int*, E*, int*)) {
-  std::vector<int> numbers(std::accumulate(shape.begin(), shape.end(), 1, std::multiplies{}));
-  std::iota(numbers.begin(), numbers.end(), 0);
+inline void check_stable(const Format& format, const Lengths& shape, int axis, tx::order order, int count,
+                         bool is_along, void (*launch)(const void*, const int*, void*, int*)) {
   for (const Input input : {Input::any_bits, Input::edges, Input::numbers_at_edges, Input::least}) {
-    const auto made = elements<E>(numbers.size(), input);
-    const std::vector<Stored<E>> values(made.begin(), made.end());
-    const auto [sources, length, step] = expected(values, shape, axis, order, count);
-    const check::Buffer<Stored<E>> in(values), out(sources.size());
+    const Bits values = elements(format, shape, input);
+    std::vector<int> numbers(values.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const auto [sources, length, step] = expected(format, values, shape, axis, order, count);
+    const check::Buffer<uint8_t> in(packed(format, values)), out(sources.size() * format.bytes);
     const check::Buffer<int> numbers_in(numbers), numbers_out(sources.size());
-    launch(reinterpret_cast<const E*>(in.data()), numbers_in.data(), reinterpret_cast<E*>(out.data()),
-           numbers_out.data());
-    const auto got = out.read();
+    launch(in.data(), numbers_in.data(), out.data(), numbers_out.data());
+    const Bits got = unpacked(format, out.read());
     const auto places = numbers_out.read();
     for (size_t i = 0; i < sources.size(); ++i) {
       const int want = is_along ? sources[i] / step % length : sources[i];
       if (places[i] != want) check::fail("element %zu comes from %d, expected %d", i, places[i], want);
-      if (bits_of(got[i]) != bits_of(values[sources[i]])) check::fail("element %zu has changed its bits", i);
+      if (got[i] != values[sources[i]]) check::fail("element %zu has changed its bits", i);
     }
   }
 }
 
-template <class E, int Axis, tx::order Order, int Warps, int... Lengths>
+template <class E, int Axis, tx::order Order, int Warps, int... Shape>
 void test_sort() {
   std::printf("%s\n", __PRETTY_FUNCTION__);
-  check_sort<E>({Lengths...}, Axis, Order, [](const E* in, E* out) {
-    sort_tile<E, ct::shape<Lengths...>, Axis, Order, Warps><<<1, 1>>>(in, out);
+  check_sort(format_of<E>(), {Shape...}, Axis, Order, [](const void* in, void* out) {
+    sort_tile<E, ct::shape<Shape...>, Axis, Order, Warps><<<1, 1>>>(static_cast<const E*>(in), static_cast<E*>(out));
   });
 }
 
-template <class E, int Axis, tx::order Order, int Warps, int... Lengths>
+template <class E, int Axis, tx::order Order, int Warps, int... Shape>
 void test_pairs() {
   std::printf("%s\n", __PRETTY_FUNCTION__);
-  const std::vector<int> shape{Lengths...};
-  check_stable<E>(shape, Axis, Order, shape[Axis], false, [](const E* in, const int* values, E* out, int* moved) {
-    sort_pairs<E, ct::shape<Lengths...>, Axis, Order, Warps><<<1, 1>>>(in, values, out, moved);
-  });
+  const Lengths shape{Shape...};
+  check_stable(format_of<E>(), shape, Axis, Order, shape[Axis], false,
+               [](const void* in, const int* values, void* out, int* moved) {
+                 sort_pairs<E, ct::shape<Shape...>, Axis, Order, Warps>
+                     <<<1, 1>>>(static_cast<const E*>(in), values, static_cast<E*>(out), moved);
+               });
 }
 
-template <class E, int Axis, int Count, int Warps, int... Lengths>
+template <class E, int Axis, int Count, int Warps, int... Shape>
 void test_top() {
   std::printf("%s\n", __PRETTY_FUNCTION__);
-  check_stable<E>({Lengths...}, Axis, kDown, Count, true,
-                  [](const E* in, const int* /*values*/, E* out, int* positions) {
-                    select_top<E, ct::shape<Lengths...>, Axis, Count, Warps><<<1, 1>>>(in, out, positions);
-                  });
+  check_stable(format_of<E>(), {Shape...}, Axis, kDown, Count, true,
+               [](const void* in, const int* /*values*/, void* out, int* positions) {
+                 select_top<E, ct::shape<Shape...>, Axis, Count, Warps>
+                     <<<1, 1>>>(static_cast<const E*>(in), static_cast<E*>(out), positions);
+               });
 }
