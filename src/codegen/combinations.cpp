@@ -1,5 +1,6 @@
 // Reductions and scans. The digits of the axis are combined one after another: in registers by a loop, across lanes by
-// shuffles, across warps through shared memory. A scan also adds to each element what came before it at each step.
+// shuffles, across warps through shared memory. A scan notes at each step what comes before each of a thread's runs of
+// neighbours, and goes through their elements once, at the end.
 #include <llvm/ADT/STLExtras.h>
 
 #include "codegen/statements.h"
@@ -29,17 +30,16 @@ class CombinationWriter {
         digits_(combination_order(op)) {}
 
   void write() {
-    if (scans_) {
-      for (const Value* result : op_.results()) scanned_.push_back(frame_.declare(result));
-    }
+    while (run_end_ < digits_.size() && digits_[run_end_].digit.owner == Owner::Register) ++run_end_;
+    if (scans_ && run_end_ == digits_.size()) return scan_runs();
+    if (scans_) carries_ = declare_totals(run_end_, "_before");
     combine_registers(true);
     while (done_ < digits_.size()) {
       const Owner owner = digits_[done_].digit.owner;
       owner == Owner::Register ? combine_registers(false) : owner == Owner::Lane ? combine_lanes() : combine_warps();
     }
-    for (const auto [result, total] : llvm::zip(op_.results(), totals_)) {
-      if (!scans_) frame_.bind(result, total);
-    }
+    if (scans_) return scan_runs();
+    for (const auto [result, total] : llvm::zip(op_.results(), totals_)) frame_.bind(result, total);
   }
 
  private:
@@ -83,11 +83,11 @@ class CombinationWriter {
     });
   }
 
-  Variables declare_totals(size_t next) {
+  Variables declare_totals(size_t next, const char* suffix = "_total") {
     Variables totals;
     for (const Value* result : op_.results()) {
       const bool is_final = !scans_ && registers(next, digits_.size()) == 1;
-      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : "_total"),
+      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : suffix),
                                       registers(next, digits_.size()) * rest_.registers()));
     }
     return totals;
@@ -126,11 +126,42 @@ class CombinationWriter {
     write_assignments(frame_, variables, function.yield()->operands(), function.yield()->operands());
   }
 
-  /// Puts `before` in front of the elements that the finished digits and `along` select.
-  void prepend(const Tuple& before, const Index& r, const Index& along) {
-    frame_.repeat("e", registers(0, done_), 1, [&](const Index& e) {
-      const Tuple elements = at(scanned_, register_at(layout_, coordinates(r, along + position(0, done_, e))));
-      combine(elements, before, elements);
+  Tuple elements(const Index& r, const Index& along) {
+    return llvm::map_to_vector<2>(op_.operands(),
+                                  [&](const Value* tile) { return frame_.element(tile, coordinates(r, along)); });
+  }
+
+  /// Puts `before` in front of the runs that the finished digits and `group` select.
+  void prepend(const Tuple& before, const Index& r, const Index& group) {
+    const int64_t count = registers(run_end_, done_);
+    frame_.repeat("e", count, 1, [&](const Index& e) {
+      const Tuple carry = at(carries_, (group * count + e) * rest_.registers() + r);
+      const Index along = position(run_end_, done_, e);
+      if (along.is_zero()) return copy(carry, before);
+      out_.if_else(
+          binary(along.print(), ">", "0"), [&] { combine(carry, before, carry); }, [&] { copy(carry, before); });
+    });
+  }
+
+  void scan_runs() {
+    Variables scanned;
+    for (const Value* result : op_.results()) scanned.push_back(frame_.declare(result));
+    for_each_total(run_end_, [&](const Index& r, const Index& group, const Index& slot) {
+      const Index start = position(run_end_, digits_.size(), group);
+      const auto target = [&](const Index& i) {
+        return at(scanned, register_at(layout_, coordinates(r, start + position(0, run_end_, i))));
+      };
+      const Tuple running = declare("running", elements(r, start), false);
+      if (!start.is_zero())
+        out_.guarded(binary(start.print(), ">", "0"), [&] { combine(running, at(carries_, slot), running); });
+      copy(target(0), running);
+      frame_.repeat(
+          "i|j|e", registers(0, run_end_), 1,
+          [&](const Index& i) {
+            combine(running, running, elements(r, start + position(0, run_end_, i)));
+            copy(target(i), running);
+          },
+          1);
     });
   }
 
@@ -144,22 +175,15 @@ class CombinationWriter {
         return position(done_, next, i) + position(next, digits_.size(), group);
       };
       const auto part = [&](const Index& i) {
-        if (!is_first) return at(totals_, (group * count + i) * rest_.registers() + r);
-        return llvm::map_to_vector<2>(
-            op_.operands(), [&](const Value* tile) { return frame_.element(tile, coordinates(r, along(i))); });
+        return is_first ? elements(r, along(i)) : at(totals_, (group * count + i) * rest_.registers() + r);
       };
       const Tuple total = at(totals, slot);
-      const auto keep = [&](const Index& i) {
-        if (scans_ && is_first) copy(at(scanned_, register_at(layout_, coordinates(r, along(i)))), total);
-      };
       copy(total, part(0));
-      keep(0);
       frame_.repeat(
           "i|j|e", count, 1,
           [&](const Index& i) {
-            if (scans_ && !is_first) prepend(total, r, along(i));
+            if (scans_ && !is_first) prepend(total, r, group * count + i);
             out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
-            keep(i);
           },
           1);
     });
@@ -181,6 +205,28 @@ class CombinationWriter {
     out_.release(name);
   }
 
+  void scan_lanes(const Tuple& values, const Digit& digit, const Expr& offset) {
+    for_each_distance(digit, [&](const Expr& distance) {
+      const Tuple lower = declare("lower", shuffled("shuffle_up", values, distance));
+      out_.guarded(binary(offset, ">=", distance), [&] { combine(values, lower, values); });
+    });
+  }
+
+  /// The wrapper that reduces over `digit` at once; null if there is none.
+  const char* warp_instruction(const Digit& digit) const {
+    const Block& function = op_.region();
+    const Op& step = *function.front();
+    const Element type = op_.result()->element();
+    if (scans_ || digit.extent != kWarpSize || !has_elements(0).empty() || !type.is_integer() || type.bytes() != 4 ||
+        function.ops().size() != 2 || !llvm::equal(step.operands(), function.arguments()) ||
+        !llvm::equal(function.yield()->operands(), step.results()))
+      return nullptr;
+    return step.is(Math::Add)   ? "warp_sum"
+           : step.is(Math::Max) ? "warp_max"
+           : step.is(Math::Min) ? "warp_min"
+                                : nullptr;
+  }
+
   void combine_lanes() {
     const auto [digit, weight] = digits_[done_];
     const Index lane = frame_.digit_value(digit, 0);
@@ -188,14 +234,13 @@ class CombinationWriter {
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
       const Tuple total = at(totals_, slot);
       const Index above = position(done_ + 1, digits_.size(), group);
+      if (const char* instruction = warp_instruction(digit)) return copy(total, {call(instruction, total)});
       if (!scans_)
         return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, offset, distance, above); });
-      for_each_distance(digit, [&](const Expr& distance) {
-        const Tuple lower = declare("lower", shuffled("shuffle_up", total, distance));
-        out_.guarded(binary(offset, ">=", distance), [&] { combine(total, lower, total); });
-      });
+      scan_lanes(total, digit, offset);
+      // What the first lane is given counts for nothing, unless it has a prefix already.
       const Tuple before = declare("before", shuffled("shuffle_up", total, number(digit.stride)));
-      out_.guarded(binary(lane.print(), ">", "0"), [&] { prepend(before, r, above); });
+      out_.guarded(done_ == run_end_ ? Expr() : binary(lane.print(), ">", "0"), [&] { prepend(before, r, group); });
       const int64_t last = (digit.extent - 1) * digit.stride;
       if (done_ + 1 < digits_.size())
         copy(total,
@@ -247,6 +292,37 @@ class CombinationWriter {
     });
     frame_.barrier(cat(frame_.resources.buffers.at(combination_.exchange.front()), " is whole"));
 
+    const int64_t slots = totals_.front().size;
+    const bool fills_lanes = lane_count == 1 && digit.extent == warps && warps >= 4 && kWarpSize % warps == 0 &&
+                             slots % (kWarpSize / warps) == 0;
+    scans_&& fills_lanes ? scan_cells_in_lanes() : combine_cells(cell);
+    first_row_ += slots;
+    ++done_;
+  }
+
+  /// Each lane takes one warp's total, so that one scan by shuffles serves several slots.
+  void scan_cells_in_lanes() {
+    const int64_t warps = frame_.team.warps, at_once = kWarpSize / warps;
+    const Index lane = frame_.thread() % kWarpSize, warp = frame_.thread() / kWarpSize;
+    frame_.repeat("first", totals_.front().size, at_once, [&](const Index& first) {
+      const auto cells = llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
+        return Frame::Place{frame_.member(*buffer), first + lane / warps + first_row_, lane % warps}.element();
+      });
+      const Tuple upto = declare("up_to_warp", cells, false);
+      scan_lanes(upto, {Owner::Lane, warps, 1}, (lane % warps).print());
+      frame_.repeat("s|slot", at_once, 1, [&](const Index& s) {
+        const Index slot = first + s;
+        const Tuple before = declare("before", shuffled("shuffle", upto, (s * warps + warp + -1).print()));
+        out_.guarded("warp > 0", [&] { prepend(before, slot % rest_.registers(), slot / rest_.registers()); });
+        if (done_ + 1 < digits_.size())
+          copy(at(totals_, slot), shuffled("shuffle", upto, (s * warps + (warps - 1)).print()));
+      });
+    });
+  }
+
+  void combine_cells(llvm::function_ref<Tuple(const Index& slot, const Index& of_warp)> cell) {
+    const auto [digit, weight] = digits_[done_];
+    const Index warp = frame_.thread() / kWarpSize;
     const Index first_warp = warp % digit.stride + warp / (digit.stride * digit.extent) * (digit.stride * digit.extent);
     const Expr own = frame_.digit_value(digit, 0).print();
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
@@ -262,10 +338,8 @@ class CombinationWriter {
                          [&] { combine(total, total, cell(slot, first_warp + w * digit.stride)); });
           },
           1);
-      if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, above); });
+      if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, group); });
     });
-    first_row_ += totals_.front().size;
-    ++done_;
   }
 
   Frame& frame_;
@@ -276,9 +350,10 @@ class CombinationWriter {
   const Layout rest_;
   const bool scans_;
   const llvm::SmallVector<WeightedDigit, 4> digits_;
-  size_t done_ = 0;
+  /// The digits before `run_end_` count the neighbours in one thread.
+  size_t run_end_ = 0, done_ = 0;
   int64_t first_row_ = 0;
-  Variables totals_, scanned_;
+  Variables totals_, carries_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <numeric>
+
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "transforms/support/buffers.h"
@@ -32,8 +34,20 @@ llvm::SmallVector<int, 4> map_order(const Access& access, const Buffer& buffer) 
   return order;
 }
 
+/// A few long rows come piece by piece, each of which must start on a whole line of shared memory.
+std::optional<Shape> piece_of_row(const Access& access, const Buffer& buffer) {
+  constexpr int64_t kLineBytes = 128, kMostCopies = 64;
+  const int64_t piece = std::gcd(buffer.columns(), kLongestBox);
+  if (piece * access.element().bytes() % kLineBytes != 0 || buffer.type.size() > kMostCopies * piece)
+    return std::nullopt;
+  Shape box(access.dimensions.size(), 1);
+  box.front() = piece;
+  return box;
+}
+
 /// A box is one slab wide. Rows beyond one box take more copies, if they run along one axis.
 std::optional<Shape> box_for(const Access& access, const Buffer& buffer) {
+  if (buffer.slab_columns() > kLongestBox && buffer.rows() < 8) return piece_of_row(access, buffer);
   Shape box;
   for (const int index : map_order(access, buffer)) {
     const int axis = access.dimensions[index].axis;

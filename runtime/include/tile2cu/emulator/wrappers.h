@@ -14,6 +14,15 @@ TILE2CU_WRAPPER uint32_t shuffle_word(uint32_t value, int argument) {
   return static_cast<uint32_t>(emulator::shuffle(~0U, value, Mode, argument, 32));
 }
 
+template <Update U, class T>
+TILE2CU_WRAPPER T reduce_words(T value) {
+  uint64_t values[32];
+  emulator::exchange(~0U, static_cast<uint32_t>(value), values);
+  auto total = static_cast<T>(values[0]);
+  for (int lane = 1; lane < 32; ++lane) total = updated<U>(total, static_cast<T>(values[lane]));
+  return total;
+}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void load_vector(T* registers, const T* from) {
   emulator::load_vector(static_cast<void*>(registers), static_cast<const void*>(from), Bytes);

@@ -98,6 +98,17 @@ TILE2CU_WRAPPER uint32_t* warp_words() {
   return words;
 }
 
+template <Update U, class T>
+TILE2CU_WRAPPER T reduce_words(T value) {
+  if constexpr (U == Update::add) {
+    return __reduce_add_sync(~0U, value);
+  } else if constexpr (U == Update::max) {
+    return __reduce_max_sync(~0U, value);
+  } else {
+    return __reduce_min_sync(~0U, value);
+  }
+}
+
 template <Shuffle Mode>
 TILE2CU_WRAPPER uint32_t shuffle_word(uint32_t value, int argument) {
   if constexpr (Mode == Shuffle::index) {
