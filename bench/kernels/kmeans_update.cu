@@ -20,11 +20,7 @@ __tile_global__ void update(const float* __restrict__ points, const int* __restr
   for (int tile : ct::irange(int(ct::bid().x), POINTS / TP, int(ct::num_blocks().x))) {
     auto label = label_tiles.load(tile, 0);
     ct::atomic_add<relaxed>(block_sums.data() + label * D + tx::arange<D, 1, 2>(), point_tiles.load(tile, 0));
-#if AGAIN
-    ct::atomic_add<relaxed>(block_counts.data() + label_tiles.load(tile, 0), 1);
-#else
     ct::atomic_add<relaxed>(block_counts.data() + label, 1);
-#endif
   }
   tx::atomic_add_at(ct::tensor_span{sums, ct::shape<K, D>{}}, block_sums.load(), 0, 0);
   tx::atomic_add_at(ct::tensor_span{counts, ct::shape<K>{}}, block_counts.load(), 0);
