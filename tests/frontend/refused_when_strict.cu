@@ -39,3 +39,5 @@ __tile_global__ void allowed(float* out) {
   out[area(std::move(sizes))] = cuda::tiles::exp(-INFINITY);
   printf("%d\n", kSize);
 }
+
+[[tile2cu::cluster(2)]] __tile_global__ void paired() {}  // error: 'tile2cu::cluster' is an extension

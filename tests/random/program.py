@@ -26,6 +26,8 @@ class Statement:
     hint: str = ""
     body: "list[Statement] | None" = None
     orelse: "list[Statement]" = field(default_factory=list)
+    # Follows the closing brace.
+    tail: str = ""
     # What takes the place of a loop's head when its body is to run just once.
     once: str = ""
     # The exception: it makes a loop end, and goes only with the whole loop.
@@ -44,7 +46,7 @@ class Statement:
             yield indent + "} else {"
             for statement in self.orelse:
                 yield from statement.lines(indent + "  ")
-        yield indent + "}"
+        yield indent + "}" + self.tail
 
 
 def walk(statements: Sequence[Statement]) -> Iterator[Statement]:

@@ -71,7 +71,18 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
   invoke(kernel, {}, parameters, nullptr);
   builder_.yield();
   tidy(kernel_.body);
-  resolve_channels(kernel_.body);
+  try {
+    resolve_channels(kernel_.body);
+  } catch (const ir::InputError& error) {
+    // As a refusal it names the instantiation, and lets the other kernels be checked.
+    const auto place = [](const ir::Statement& statement) {
+      return std::tie(statement.file, statement.line, statement.column);
+    };
+    for (const auto& [statement, description] : descriptions_) {
+      if (place(description) == place(*error.location)) here_ = statement->getBeginLoc();
+    }
+    refuse(error.what());
+  }
   check_unrolling(kernel_.body, 1);
 }
 

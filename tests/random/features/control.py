@@ -42,7 +42,7 @@ class Pending:
     value: Value
 
 
-def _read_pending(b: Builder) -> None:
+def read_pending(b: Builder) -> None:
     scope = b.scopes[-1]
     for pending in [thing for thing in scope.things if isinstance(thing, Pending)]:
         scope.things.remove(pending)
@@ -76,7 +76,7 @@ def loop(b: Builder, most: int) -> Iterator[Value]:
     with b.inside(Scope(head.body, max(trips, 1), counter)):
         yield counter
         store_unused(b)
-    _read_pending(b)
+    read_pending(b)
 
 
 def room_for_trips(b: Builder) -> int:
@@ -139,7 +139,7 @@ def repeat_until(b: Builder) -> None:
         _assign(b, variable)
         b.emit(f"{count} += {b.scalar(I32, BIT)};")
         store_unused(b)
-    _read_pending(b)
+    read_pending(b)
 
 
 @step(2.5)
@@ -156,7 +156,7 @@ def branch(b: Builder) -> None:
             store_unused(b)
     if variable:
         b.let(variable)
-    _read_pending(b)
+    read_pending(b)
 
 
 @step(1)

@@ -41,6 +41,7 @@ class shared {
 
   template <class From, class Shape>
   TILE2CU_FUNCTION auto store(const ct::tile<From, Shape>& values) {
+    static_assert(language::check_write<E, S, ct::tile<From, Shape>>::done);
     ct::store(pointers(), values);
   }
 
