@@ -29,7 +29,7 @@ _tile2cu_use_toolkit(tile2cu_runtime tile2cu_emulator)
 
 # For targets whose CUDA sources the host compiler builds. Define TILE2CU_EMULATED_ARCH for another device than 900.
 function(tile2cu_add_cpu_mode mode)
-  set(options "SHELL:-include tile2cu/emulator/prelude.h" -g1 -fno-strict-aliasing -ffp-contract=off
+  set(options "SHELL:-include tile2cu/emulator/prelude.h" -gdwarf-4 -g1 -fno-strict-aliasing -ffp-contract=off
               -fno-optimize-sibling-calls -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
   list(TRANSFORM options REPLACE "^(.+)$" "$<$<COMPILE_LANGUAGE:CXX>:\\1>")
   add_library(tile2cu_on_${mode} INTERFACE)

@@ -80,7 +80,9 @@ def main() -> int:
         elif source in LIBRARIES:
             jobs += [(source, "sm_90a")] if options.arch != "sm_80" else []
         else:
-            jobs += [(source, arch) for arch in ARCHITECTURES if options.arch in (None, arch)]
+            has_cluster = "tile2cu::cluster(" in (folder / source).read_text()
+            possible = ARCHITECTURES[:1] if has_cluster else ARCHITECTURES
+            jobs += [(source, arch) for arch in possible if options.arch in (None, arch)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         translated = list(pool.map(lambda job: translate(tile2cu, folder, *job), jobs))
     print(f"{sum(translated)} of {len(jobs)} translated. With a GPU: python3 {folder / RUNNER}")

@@ -64,6 +64,7 @@ struct Thread {
   bool exited = false;
   const char* waits_for = nullptr;
   const MbarrierState* awaited = nullptr;
+  Site unread_push = 0;      // whose item it waits to see popped, at the end of its role
   void* operands = nullptr;  // of the collective instruction in progress
 
   uint32_t time = 1;

@@ -7,6 +7,15 @@ namespace {
 
 constexpr int kCountLimit = 1 << 20;
 
+void wait_for_phase(Thread& thread, MbarrierState& state, int parity) {
+  while (state.parity == parity) {
+    state.waiters.push_back(&thread);
+    thread.awaited = &state;
+    thread.suspend_until_woken("an mbarrier");
+    thread.awaited = nullptr;
+  }
+}
+
 }  // namespace
 
 void MbarrierState::end_phase_if_due() {
@@ -102,13 +111,19 @@ void mbarrier_wait(void* barrier, int parity) {
   Thread& thread = call.thread;
   if (parity != 0 && parity != 1) fault(thread, format("an mbarrier's parity is 0 or 1, not %d", parity));
   MbarrierState& state = use_mbarrier(thread, barrier);
-  while (state.parity == parity) {
-    state.waiters.push_back(&thread);
-    thread.awaited = &state;
-    thread.suspend_until_woken("an mbarrier");
-    thread.awaited = nullptr;
-  }
+  state.last_wait = thread.site;
+  wait_for_phase(thread, state, parity);
   state.ended.acquire(thread.clock);
+}
+
+// The push that filled the stage was the last to wait for it.
+void await_reader(void* barrier, int parity) {
+  const Call call;
+  Thread& thread = call.thread;
+  MbarrierState& state = thread.block->mbarriers.at(SharedWindow::offset_of(barrier));
+  thread.unread_push = state.last_wait;
+  wait_for_phase(thread, state, parity);
+  thread.unread_push = 0;
 }
 
 void fence_barrier_init() {

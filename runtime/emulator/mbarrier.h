@@ -22,6 +22,7 @@ struct MbarrierState {
   std::vector<BoxCopy> loads;  // in flight
 
   Site initialised_at = 0;
+  Site last_wait = 0;
   Stamp init_fence;  // the first fence of the thread that initialised it; kNever until then
 
   // Completes the oldest load.

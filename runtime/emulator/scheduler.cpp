@@ -160,6 +160,15 @@ class Scheduler {
     for (const auto& block : grid_.clusters.front()->blocks) {
       for (int i = 0; i < grid_.block_threads; ++i) add_stop(block->threads[i], stops);
     }
+    // Readers that are stuck themselves are the cause of what they leave unread.
+    const auto has_ended = [](const Stop& stop) { return stop.first->unread_push != 0; };
+    const auto is_at_channel = [&](const Stop& stop) { return stop.first->awaited != nullptr && !has_ended(stop); };
+    const auto pusher = std::find_if(stops.begin(), stops.end(), has_ended);
+    if (pusher != stops.end() && std::none_of(stops.begin(), stops.end(), is_at_channel)) {
+      fault_at({address_of(pusher->first->unread_push)},
+               "unbalanced channel: no role pops an item that was pushed here, by " + describe(*pusher->first));
+    }
+    std::erase_if(stops, has_ended);
     std::vector<Note> notes;
     for (const auto& [thread, count] : stops) {
       const std::string others = count > 1 ? format(" (and %d more)", count - 1) : "";

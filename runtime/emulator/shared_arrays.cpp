@@ -63,9 +63,8 @@ void* peer_array(const void* elements, int rank) {
   const Call call;
   const int blocks = call.thread.grid->shape.cluster;
   if (blocks == 1) fault(call.thread, "peer needs a cluster");
-  if (rank < 0 || rank >= blocks) {
-    fault(call.thread, format("there is no block of rank %d in a cluster of %d", rank, blocks));
-  }
+  // The pointer may be masked off, or never used.
+  if (rank < 0 || rank >= blocks) return nullptr;
   return call.thread.cluster->arrays.peers.at(elements)->at(rank);
 }
 

@@ -126,6 +126,8 @@ void Toolchain::compile_for_cpu(const std::string& source, const std::string& pr
     sanitizers = {is_reference ? "-fsanitize=address,undefined" : "-fsanitize=undefined", "-fno-sanitize-recover=all"};
   }
   Words compile = {compiler_, "-x", "c++", "-fno-strict-aliasing", "-ffp-contract=off", "-Wno-unknown-pragmas"};
+  // With version 5, addr2line can take a header's line for one of the main file.
+  compile.emplace_back("-gdwarf-4");
   add(compile, options_.debug ? Words{"-O0", "-g"} : Words{"-O1", "-g1"});
   add(compile, source_flags());
   add(compile, {"-isystem", installed.cuda_toolkit + "/include", "-isystem", installed.cuda_toolkit + "/include/cccl"});

@@ -164,6 +164,7 @@ class Reader {
     const KernelNames names(found);
     LowerOptions lowering = options_.lowering;
     lowering.on_cpu = options_.rewriting.on_cpu();
+    lowering.line_directives = options_.rewriting.line_directives;
     lowering.preprocessor = &unit.getPreprocessor();
     lowering.routine_names = &routine_names_;
     for (const clang::FunctionDecl* instance : found.instances) {

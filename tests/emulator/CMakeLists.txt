@@ -23,3 +23,12 @@ foreach(mark IN LISTS marks)
   set_tests_properties(emulator/tile_faults:${CMAKE_MATCH_1} PROPERTIES LABELS emulator
                        PASS_REGULAR_EXPRESSION "tile_faults.cu:${line}: error: ${CMAKE_MATCH_2}")
 endforeach()
+
+foreach(mode emulator reference)
+  add_executable(role_faults_on_${mode})
+  tile2cu_sources(role_faults_on_${mode} role_faults.cu ON ${mode})
+  add_test(NAME emulator/role_faults:${mode}
+           COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_reports.py
+                   ${CMAKE_CURRENT_SOURCE_DIR}/role_faults.cu $<TARGET_FILE:role_faults_on_${mode}>)
+  set_tests_properties(emulator/role_faults:${mode} PROPERTIES LABELS emulator)
+endforeach()

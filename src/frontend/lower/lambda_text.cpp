@@ -55,6 +55,11 @@ class LambdaReader {
     }
     text_.body = without_indentation(apply_edits(file_.text, file_.edits).substr(file_.tokens[open].begin));
     note_names(cat(text_.template_head, text_.parameters, text_.result, text_.body));
+    if (options_.line_directives) {
+      const clang::PresumedLoc origin =
+          sources_.getPresumedLoc(sources_.getFileLoc(function_.getBody()->getBeginLoc()));
+      text_.body = cat("\n", line_directive(origin.getLine(), origin.getFilename()), text_.body);
+    }
     return std::move(text_);
   }
 
@@ -98,7 +103,9 @@ class LambdaReader {
       const clang::CharSourceRange range = sources_.getExpansionRange(block->getSourceRange());
       const auto first = token_at(is_in_argument ? sources_.getFileLoc(block->getBeginLoc()) : range.getBegin());
       const auto last = token_at(is_in_argument ? sources_.getFileLoc(block->getEndLoc()) : range.getEnd());
-      if (first && last) file_.replace(*first, *last + (file_.matches(*last + 1, {";"}) ? 1 : 0), "{}");
+      if (!first || !last) continue;
+      const size_t end = *last + (file_.matches(*last + 1, {";"}) ? 1 : 0);
+      file_.replace(*first, end, "{}" + (options_.line_directives ? file_.line_breaks_in(*first, end) : ""));
     }
   }
 
@@ -119,20 +126,22 @@ class LambdaReader {
            !sources_.isWrittenInBuiltinFile(macro->getDefinitionLoc());
   }
 
-  /// The program may redefine it later, and generated code removes the macros that are in its way.
   void keep_macro(StringRef name) {
     clang::Preprocessor& preprocessor = *options_.preprocessor;
     const clang::IdentifierInfo* identifier = preprocessor.getIdentifierInfo(name);
     const clang::MacroInfo* macro = preprocessor.getMacroDefinitionAtLoc(identifier, start_).getMacroInfo();
     const clang::MacroInfo* last = preprocessor.getMacroInfo(identifier);
-    if (macro ? !is_programs(macro) : !is_programs(last)) return;
+    if (!is_programs(macro ? macro : last)) return;
+    std::string definition;
+    if (macro) {
+      const auto range = clang::CharSourceRange::getTokenRange(macro->getDefinitionLoc(), macro->getDefinitionEndLoc());
+      definition = clang::Lexer::getSourceText(range, sources_, preprocessor.getLangOpts());
+      note_names(definition);
+    }
+    if (macro == last) return;
     text_.macros_before += cat("#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
+    if (macro) text_.macros_before += cat("#define ", definition, "\n");
     text_.macros_after += cat("#pragma pop_macro(\"", name, "\")\n");
-    if (!macro) return;
-    const auto range = clang::CharSourceRange::getTokenRange(macro->getDefinitionLoc(), macro->getDefinitionEndLoc());
-    const std::string definition = clang::Lexer::getSourceText(range, sources_, preprocessor.getLangOpts()).str();
-    text_.macros_before += cat("#define ", definition, "\n");
-    note_names(definition);
   }
 
   const clang::CXXMethodDecl& function_;

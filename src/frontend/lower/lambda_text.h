@@ -19,7 +19,7 @@ struct LambdaText {
   std::string body;
   /// The unqualified names in these parts and in the macros that they use.
   llvm::StringSet<> names;
-  /// Directives that give those macros the meaning they had at the lambda, and that undo this.
+  /// Directives that give macros which change later the meaning they had at the lambda, and that undo this.
   std::string macros_before, macros_after;
 };
 

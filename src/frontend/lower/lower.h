@@ -20,6 +20,7 @@ struct LowerOptions {
   bool strict = false;
   /// A host compiler will read the output.
   bool on_cpu = false;
+  bool line_directives = false;
   /// Of the parse. It knows the macros that ordinary CUDA in tile code uses.
   clang::Preprocessor* preprocessor = nullptr;
   /// The names that have been given to such code in any kernel of the program, each with the text that it stands for.

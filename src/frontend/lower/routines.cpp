@@ -10,6 +10,7 @@
 #include "frontend/lower/lambda_scope.h"
 #include "frontend/lower/lambda_text.h"
 #include "frontend/lower/thread_code.h"
+#include "frontend/rewrite/source_file.h"
 #include "frontend/spelling.h"
 
 namespace tile2cu::frontend {
@@ -313,8 +314,8 @@ class Interpreter::RoutineCall {
     Captures captures;
     const std::string type = define(closure, object, name, captures, [&](const LambdaText& text, StringRef result) {
       return cat("struct ", name, " {\n",
-                 join(captures.declarations, "", [](StringRef member) { return cat(member, ";\n"); }),
-                 text.template_head, "__device__ __forceinline__ ", result, " operator()(", text.parameters, ")",
+                 join(captures.declarations, "", [](StringRef member) { return cat("  ", member, ";\n"); }),
+                 text.template_head, "  __device__ __forceinline__ ", result, " operator()(", text.parameters, ")",
                  closure.getLambdaCallOperator()->isConst() ? " const" : "", text.result, " ", text.body, "\n};\n");
     });
     return {type, cat(type, "{", join(captures.arguments, ", "), "}")};
@@ -324,9 +325,11 @@ class Interpreter::RoutineCall {
     const ir::Element type = result->isVoidType() ? ir::Element() : in_.types_.value_type(result).element;
     std::string call = cat(callee, "(", join(arguments, ", "), ")");
     if (!is_ir_type(result)) call = converted(call, cpp_type(type), type);
+    const ir::Statement& origin = *in_.builder_.location;
     routine_.definition +=
         cat("namespace {\n__device__ __forceinline__ ", cpp_type(type), " ", kName, "_call(", join(parameters_, ", "),
-            ") {\n  ", result->isVoidType() ? "" : "return ", call, ";\n}\n}  // namespace\n\n");
+            ") {\n", in_.options_.line_directives ? line_directive(origin.line, origin.file) : "",
+            result->isVoidType() ? "  " : "  return ", call, ";\n}\n}  // namespace\n\n");
     return cat("::", kName, "_call");
   }
 

@@ -28,7 +28,9 @@ def _role(b: Builder, roles: list[str], owns_memory: bool) -> Iterator[None]:
     scopes, steps = b.scopes, b.style.steps
     b.scopes = [outside, Scope(head.body)]
     # A jump would skip a push or a pop.
-    b.style.steps = {s: weight for s, weight in steps.items() if s not in (control.jump, specialize)}
+    b.style.steps = {
+        s: weight for s, weight in steps.items() if s not in (control.jump, specialize)
+    }
     yield
     store_unused(b)
     b.scopes, b.style.steps = scopes, steps

@@ -124,11 +124,17 @@ def use_shared_array(b: Builder) -> None:
 def count_in_shared_array(b: Builder) -> None:
     if not has_room(b):
         return
-    element, shape, bins = b.pick([I32, I32, U32, I64, F32]), b.any_tile().shape, b.pick([1, 7, 64, 300])
+    element, shape, bins = (
+        b.pick([I32, I32, U32, I64, F32]),
+        b.any_tile().shape,
+        b.pick([1, 7, 64, 300]),
+    )
     kind = b.pick(["add", "add", "sub"] + ["max", "min", "or", "xor"] * element.is_integer)
     value = b.operand(element, shape, Range(0, 15))
     reach = around_zero(16 * (prod(shape) + 1))
-    array = declare(b, b.scalar(element, Range(0, 9)), (bins,), element.exact if element.wraps else reach)
+    array = declare(
+        b, b.scalar(element, Range(0, 9)), (bins,), element.exact if element.wraps else reach
+    )
     arguments = f"{array.name}.data() + {b.tile(I32, shape, Range(0, bins - 1))}, {value}"
     if b.chance(0.4):
         kind, arguments = f"{kind}_masked", f"{arguments}, {b.operand(BOOL, shape)}"

@@ -56,6 +56,7 @@ def rotate_by_threads(b: Builder) -> None:
         return
     threads = 32 * b.between(1, min([8] + [role.warps for role in b.recall(Role)]))
     count = min(prod(array.shape), threads)
-    body = f"auto z = y[i < {count} ? (i + 1) % {count} : 0]; tx::sync_threads(); if (i < {count}) y[i] = z;"
+    body = f"auto z = y[i < {count} ? (i + 1) % {count} : 0]; "
+    body += f"tx::sync_threads(); if (i < {count}) y[i] = z;"
     b.emit(f"tx::per_thread<{threads}>([y = {array.name}.data()](int i) {{ {body} }});")
     read(b, array)

@@ -22,7 +22,7 @@ struct Ring {
 template <int Stages>
 TILE2CU_WRAPPER void expect_drained([[maybe_unused]] Mbarrier (&empty)[Stages], [[maybe_unused]] Ring<Stages> ring) {
 #ifdef TILE2CU_ON_CPU
-  for (int i = 0; i < Stages; ++i, ring.advance()) empty[ring.stage].wait(ring.parity ^ 1);
+  for (int i = 0; i < Stages; ++i, ring.advance()) emulator::await_reader(&empty[ring.stage], ring.parity ^ 1);
 #endif
 }
 

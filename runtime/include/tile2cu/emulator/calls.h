@@ -85,6 +85,8 @@ struct Coordinates {
 void mbarrier_init(void* barrier, int arrivals);
 void mbarrier_arrive(void* barrier, int expected_bytes);
 void mbarrier_wait(void* barrier, int parity);
+// Waits on a channel's empty barrier after the last push. The GPU does not, so this orders nothing.
+void await_reader(void* barrier, int parity);
 void fence_barrier_init();
 void tma_load(void* to, const TensorMap& map, void* barrier, const Coordinates& start);
 void tma_multicast(void* to, const TensorMap& map, void* barrier, uint16_t blocks, const Coordinates& start);

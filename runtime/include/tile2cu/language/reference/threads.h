@@ -55,7 +55,7 @@ TILE2CU_FUNCTION void run_threads(int /*threads*/, const Function& /*function*/)
 }
 
 TILE2CU_SCALAR void sync_threads() {
-#if 0  // defined(TILE2CU_ON_CPU) || defined(__CUDA_ARCH__)
+#if defined(TILE2CU_ON_CPU) || defined(__CUDA_ARCH__)
   runtime::sync_joined_threads();
 #else
   reference::fail_outside_kernel();
