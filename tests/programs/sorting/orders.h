@@ -1,4 +1,4 @@
-// Kernels that order one tile, and their checks against std::stable_sort, bit for bit.
+// Kernels that order one tile, and their checks against the host, bit for bit.
 #pragma once
 
 #include <tile2cu/tile.h>
@@ -115,8 +115,9 @@ inline Expected expected(const Format& format, const Bits& in, const Lengths& sh
   std::vector<int> sources(in.size() / length * count), line(length);
   for (int i = 0; i < int(in.size()) / length; ++i) {
     for (int k = 0; k < length; ++k) line[k] = (i / step * length + k) * step + i % step;
-    std::stable_sort(line.begin(), line.end(), [&](int a, int b) {
-      return order == kUp ? format.is_below(in[a], in[b]) : format.is_below(in[b], in[a]);
+    std::sort(line.begin(), line.end(), [&](int a, int b) {
+      const bool is_below = format.is_below(in[a], in[b]);
+      return is_below == format.is_below(in[b], in[a]) ? a < b : is_below == (order == kUp);
     });
     for (int k = 0; k < count; ++k) sources[(i / step * count + k) * step + i % step] = line[k];
   }
