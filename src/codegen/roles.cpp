@@ -51,9 +51,13 @@ using Branches = std::vector<std::pair<Expr, std::function<void()>>>;
 Branches branches_for(Frame& frame, llvm::ArrayRef<Op*> roles, bool grow) {
   Branches branches;
   for (const Op* role : roles) {
-    const int end = attributes_of(role).first_warp + attributes_of(role).warps;
-    const bool is_rest = end == frame.team.warps && !branches.empty();
-    branches.emplace_back(is_rest ? Expr() : binary("warp", "<", number(end)),
+    const int first = attributes_of(role).first_warp, end = first + attributes_of(role).warps;
+    // A role that turned out to do nothing leaves a gap.
+    const RoleAttributes* before = role->previous() ? &attributes_of(role->previous()) : nullptr;
+    const bool follows = first == (before ? before->first_warp + before->warps : 0);
+    const bool is_last = end == frame.team.warps && !branches.empty();
+    branches.emplace_back(both(follows ? Expr() : binary("warp", ">=", number(first)),
+                               is_last ? Expr() : binary("warp", "<", number(end))),
                           [&frame, role, grow] { write_role(frame, *role, grow); });
   }
   return branches;

@@ -110,12 +110,17 @@ class RingBuilder {
     if (field.in_place.empty()) field.form = own_form(field, index);
     // TMA and threads take turns at no buffer, which would need fences of its own.
     field.by_tma = attempt_.may_assume && kernel_.target().has_tma && !field.loads.empty() &&
-                   llvm::all_of(field.loads, [&](const Op* load) { return load && takes_tma(*load, field.form); });
+                   llvm::all_of(field.loads, [&](Op* load) { return load && takes_tma(*load, field.form); });
     return field;
   }
 
-  bool takes_tma(const Op& load, const Buffer& form) {
-    const std::vector<Op*> rivals = conflicts_in(kernel_, kernel_.body, load);
+  bool takes_tma(Op& load, const Buffer& form) {
+    std::vector<Op*> rivals = conflicts_in(kernel_, kernel_.body, load);
+    // The copy is over when the roles are. What other blocks of a cluster write is among this kernel's writes.
+    llvm::erase_if(rivals, [&](Op* other) {
+      return other->is(OpKind::ClusterSync) ||
+             (!role_of(*other) && !may_precede(*other, load) && kernel_.signature.cluster == 1);
+    });
     const auto obstacle = rivals.empty() ? tma_obstacle(kernel_, load, form, facts_) : interference(load, *rivals[0]);
     if (obstacle) miss(kernel_, load, kTmaLoads, *obstacle);
     return !obstacle;

@@ -1,6 +1,7 @@
 // Gives the program's own roles their warps and their barriers.
 //
-// Afterwards the items of channels, and what a `Map` gives, are tiles of rank 1 or more.
+// Afterwards a channel carries what is loaded, and its readers reshape and transpose that. The items of channels, and
+// what a `Map` gives, are tiles of rank 1 or more.
 #include "ir/roles.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -8,6 +9,7 @@
 #include "ir/builder.h"
 #include "ir/text.h"
 #include "transforms/passes.h"
+#include "transforms/support/holding.h"
 #include "transforms/support/scalars.h"
 
 namespace tile2cu::transforms {
@@ -46,9 +48,40 @@ void place(const Op& specialize) {
   }
 }
 
+bool rearranges_load(const Value* tile) {
+  const Op* op = tile->op();
+  return op && (op->is(OpKind::Reshape) || op->is(OpKind::Permute)) && !tile->type.is_scalar() &&
+         (defined_by(op->operand(0), OpKind::Load) || rearranges_load(op->operand(0)));
+}
+
+/// Moves the view that all pushes apply to one tile of the item behind the pops; false if there is none.
+bool sink_view(const Queue& queue, unsigned field) {
+  const Op* view = queue.pushes[0]->operand(1 + field)->op();
+  const auto is_alike = [&](const Op* push) {
+    const Value* tile = push->operand(1 + field);
+    return rearranges_load(tile) && tile->op()->kind == view->kind &&
+           tile->op()->operand(0)->type == view->operand(0)->type &&
+           (view->is(OpKind::Reshape) || tile->op()->as<AxisOrder>().order == view->as<AxisOrder>().order);
+  };
+  if (!llvm::all_of(queue.pushes, is_alike)) return false;
+  for (Op* pop : queue.pops) {
+    Value* popped = pop->result(field);
+    Op* twin = Builder::after(pop).create(view->kind, {nullptr}, {popped->type}, view->attributes);
+    popped->replace_uses_with(&twin->result()->describe_as(*popped));
+    popped->type = view->operand(0)->type;
+    twin->set_operand(0, popped);
+  }
+  for (Op* push : queue.pushes) push->set_operand(1 + field, push->operand(1 + field)->op()->operand(0));
+  return true;
+}
+
 }  // namespace
 
 void place_roles(Kernel& kernel, const Attempt& /*attempt*/) {
+  for (const Queue& queue : queues_of(kernel)) {
+    for (unsigned field = 0; !queue.pushes.empty() && 1 + field < queue.pushes[0]->operands().size();)
+      field += !sink_view(queue, field);
+  }
   walk(kernel.body, [&](Op& op) {
     if (op.is(OpKind::Specialize)) place(op);
     if (op.is(OpKind::Map) && op.as<Routine>().shape.empty()) op.as<Routine>().shape = {1};

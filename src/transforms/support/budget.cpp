@@ -65,7 +65,7 @@ int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
   for (const Op* role : roles_in(specialize)) {
     if (collect(role->region(), OpKind::Mma).empty()) continue;
     const int own = role->as<RoleAttributes>().warps;
-    if (own % 4 != 0) return 0;
+    if (own % 4 != 0 || role->as<RoleAttributes>().first_warp != warps) return 0;
     warps += own;
     is_short |= is_short_of_registers(kernel, role->region(), own, kernel.schedule.warps);
   }

@@ -1,0 +1,79 @@
+// The paths that shared arrays, channels and scans must take.
+#include <cuda_fp16.h>
+#include <tile2cu/tile.h>
+
+namespace ct = cuda::tiles;
+namespace tx = tile2cu;
+
+using In = const __half* __restrict__;
+template <int... Lengths>
+using Halves = ct::tile<__half, ct::shape<Lengths...>>;
+template <int... Lengths>
+using Floats = ct::tile<float, ct::shape<Lengths...>>;
+constexpr auto relaxed = ct::memory_order::relaxed;
+
+template <int Rows, int Columns, class T>
+__tile__ auto tiles(T* data, int side) {
+  return ct::partition_view{ct::tensor_span{data, ct::extents{side, side}}, ct::shape<Rows, Columns>{}};
+}
+
+// has: 32 copies in bins_by_lane | Scope::block>(bins_by_lane | 16-byte accesses
+__tile_global__ void histogram(const uint8_t* __restrict__ pixels, int* __restrict__ counts, int n) {
+  tx::shared<int, ct::shape<256>> bins;
+  bins.store(0);
+  for (int first : ct::irange(0, n, 4096))
+    ct::atomic_add<relaxed>(bins.data() + ct::element_cast<int>(ct::load(pixels + tx::arange<4096>(first))), 1);
+  ct::store(counts + tx::arange<256>(), bins.load());
+}
+
+// has: warp_sum | if (thread == 0) atomic_add
+__tile_global__ void one_address(const int* __restrict__ values, int* __restrict__ total) {
+  ct::atomic_add<relaxed>(ct::broadcast<ct::shape<1024>>(total), ct::load(values + tx::arange<1024>()));
+}
+
+// has: one thread is enough | 4 TMA stages | grow_registers<232> | wgmma<256 | wgmma_wait<1> | TMA stores
+// lacks: copy_async
+__tile_global__ void written_out(In a, In b, __half* __restrict__ c, int side) {
+  tx::channel<Halves<128, 64>, 4> lefts;
+  tx::channel<Halves<64, 256>, 4> rights;
+  auto load = [&] {
+    for (int tile = 0; tile < side / 256; ++tile) {
+      for (int step = 0; step < side / 64; ++step) {
+        lefts.push(tiles<128, 64>(a, side).load(ct::bid().x, step));
+        rights.push(ct::transpose(tiles<256, 64>(b, side).load(tile, step)));
+      }
+    }
+  };
+  auto multiply = [&] {
+    for (int tile = 0; tile < side / 256; ++tile) {
+      auto acc = ct::zeros<Floats<128, 256>>();
+      for (int step = 0; step < side / 64; ++step) acc = ct::mma(lefts.pop(), rights.pop(), acc);
+      tiles<128, 256>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, tile);
+    }
+  };
+  tx::specialize(tx::role<1>(load), tx::role<8>(multiply));
+}
+
+// has: one thread is enough | tma_load(shared.lines
+__tile_global__ void long_lines(const float* __restrict__ x, float* __restrict__ sums, int n) {
+  ct::partition_view line_tiles{ct::tensor_span{x, ct::extents{n}}, ct::shape<2048>{}};
+  tx::channel<Floats<2048>, 3> lines;
+  auto load = [&] {
+    for (int line = 0; line < n / 2048; ++line) lines.push(line_tiles.load_masked(line));
+  };
+  auto add = [&] {
+    for (int line = 0; line < n / 2048; ++line) sums[line] = ct::sum(lines.pop());
+  };
+  tx::specialize(tx::role<1>(load), tx::role<4>(add));
+}
+
+// has: TMA stages | wgmma<64, tf32> | _fragments[
+// lacks: [side]
+__tile_global__ void nearest(const float* __restrict__ points, const float* __restrict__ centres,
+                             unsigned* __restrict__ labels, int side) {
+  auto resting = ct::transpose(tiles<64, 32>(centres, side).load(0, 0));
+  for (int band = 0; band < side / 64; ++band) {
+    auto scores = tx::mma_tf32x3(tiles<64, 32>(points, side).load(band, 0), resting, ct::zeros<Floats<64, 64>>());
+    ct::store(labels + tx::arange<64, 0, 2>(64 * band), ct::min_element<1>(scores));
+  }
+}
