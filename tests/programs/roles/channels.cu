@@ -1,5 +1,4 @@
 // Roles, and channels of each kind of item between them.
-// nvcc compiles this cleanly.
 #include <tile2cu/tile.h>
 
 #include "pitfalls/expect.h"

@@ -1,5 +1,4 @@
 // Shared arrays of each kind of element, reached in each way that a pointer allows.
-// nvcc compiles this cleanly.
 #include <cuda_fp16.h>
 #include <tile2cu/tile.h>
 
