@@ -37,6 +37,19 @@ void copy_async(void* shared, const void* global, int bytes, int source_bytes) {
   }
 }
 
+void mbarrier_await_copies(void* barrier) {
+  const Call call;
+  Thread& thread = call.thread;
+  require_own_shared(thread, barrier, sizeof(uint64_t), "mbarrier");
+  MbarrierState& state = use_mbarrier(thread, barrier);
+  if (thread.copies.open.operation == 0) return;
+  state.copies.emplace_back([group = std::exchange(thread.copies.open, {}), grid = thread.grid, phase = state.phase] {
+    for (const SmallCopy& copy : group.copies) perform(copy);
+    grid->completions[group.operation] = phase;
+  });
+  if (completes_early()) state.deliver_copies();
+}
+
 void copy_commit() {
   const Call call;
   commit_group(call.thread.copies);

@@ -19,7 +19,7 @@ void wait_for_phase(Thread& thread, MbarrierState& state, int parity) {
 }  // namespace
 
 void MbarrierState::end_phase_if_due() {
-  if (pending != 0 || pending_bytes != 0) return;
+  if (pending != 0 || pending_bytes != 0 || !copies.empty()) return;
   if (settings.checks()) {
     arrived.add(phase);
     ended.reset(arrived.take());
@@ -40,12 +40,20 @@ void MbarrierState::deliver(Grid& grid) {
   end_phase_if_due();
 }
 
+void MbarrierState::deliver_copies() {
+  for (const auto& complete : std::exchange(copies, {})) complete();
+  end_phase_if_due();
+}
+
 bool deliver_awaited_loads(Grid& grid) {
   bool delivered = false;
   for (const auto& cluster : grid.clusters) {
     for (const auto& block : cluster->blocks) {
       for (auto& [address, barrier] : block->mbarriers) {
         for (; !barrier.waiters.empty() && !barrier.loads.empty(); delivered = true) barrier.deliver(grid);
+        if (barrier.waiters.empty() || barrier.copies.empty()) continue;
+        barrier.deliver_copies();
+        delivered = true;
       }
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "clock.h"
@@ -20,6 +21,8 @@ struct MbarrierState {
   Announcement ended;
   std::vector<Thread*> waiters;
   std::vector<BoxCopy> loads;  // in flight
+  // Each completes one thread's cp.async, and keeps the phase open until it is called.
+  std::vector<std::function<void()>> copies;
 
   Site initialised_at = 0;
   Site last_wait = 0;
@@ -27,6 +30,7 @@ struct MbarrierState {
 
   // Completes the oldest load.
   void deliver(Grid& grid);
+  void deliver_copies();
   void end_phase_if_due();
 };
 

@@ -70,10 +70,14 @@ void RaceCheck::require_proxy_fence(const Thread& issuer, const Access& earlier,
           {note_on(earlier)});
   }
   const Stamp end = end_of(earlier);
-  const std::vector<uint32_t>& fences = issuer.cluster->thread(end.actor).proxy_fences;
-  const auto next = std::upper_bound(fences.begin(), fences.end(), end.time);
-  if (next != fences.end() && issuer.knows({end.cluster, end.actor, *next})) return;
-  if (!writes(earlier.kind) && covers(issuer.clock_at_proxy_fence, end)) return;
+  // A cp.async that completes on an mbarrier has no thread that could fence after it.
+  const bool has_thread = end.actor < issuer.cluster->blocks.size() * issuer.grid->block_threads;
+  if (has_thread) {
+    const std::vector<uint32_t>& fences = issuer.cluster->thread(end.actor).proxy_fences;
+    const auto next = std::upper_bound(fences.begin(), fences.end(), end.time);
+    if (next != fences.end() && issuer.knows({end.cluster, end.actor, *next})) return;
+  }
+  if ((!has_thread || !writes(earlier.kind)) && covers(issuer.clock_at_proxy_fence, end)) return;
   fault(issuer,
         format("missing proxy fence: %s of shared memory after an ordinary %s, whose thread must run fence_async_proxy "
                "before it signals",

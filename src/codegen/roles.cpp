@@ -42,6 +42,11 @@ void write_role(Frame& frame, const Op& op, bool grows) {
   const llvm::SaveAndRestore team(frame.team, Team{role.warps, role.barrier, role.single_thread});
   out.guarded(role.single_thread ? "thread == 0" : "", [&] {
     write_block(frame, op.region());
+    const auto copies = [](const Op* commit) { return !fillers_of(*commit, OpKind::CopyAsync).empty(); };
+    if (llvm::any_of(collect(op.region(), OpKind::RingCommit), copies)) {
+      out.line("copy_commit();");
+      out.line("copy_wait<0>();  // no thread leaves with copies under way");
+    }
     write_drain_checks(frame, op);
   });
 }

@@ -30,4 +30,14 @@ bool uses_channel(const Op& op) {
   return op.is(OpKind::Push) || op.is(OpKind::Pop);
 }
 
+std::vector<Op*> fillers_of(const Op& commit, OpKind kind) {
+  std::vector<Op*> fillers;
+  for (const Use& use : commit.operand(0)->uses()) {
+    Op* filler = use.user->is(OpKind::Slot) ? use.user->result()->uses().front().user : nullptr;
+    if (filler && filler->is(kind)) fillers.push_back(filler);
+  }
+  llvm::sort(fillers, [](const Op* a, const Op* b) { return a->is_before(*b); });
+  return fillers;
+}
+
 }  // namespace tile2cu::ir

@@ -21,6 +21,8 @@ std::vector<Op*> collect_own(const Block& team, OpKind kind);
 
 /// Whether `op` hands something to another role through a channel, or takes something over.
 bool uses_channel(const Op& op);
+/// The operations of one kind that write the stage of a `RingCommit`.
+std::vector<Op*> fillers_of(const Op& commit, OpKind kind);
 /// Whether its producer waits for a stage to be released. Else it is used once, or another ring's release frees it.
 inline bool has_empty_barriers(const Ring& ring) {
   return !ring.is_single_use && (ring.is_channel || ring.releases > 0);

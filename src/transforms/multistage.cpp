@@ -161,7 +161,8 @@ bool join_pipeline(const Kernel& kernel, Op& copy, const Prologues& prologues) {
 void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   llvm::MapVector<Op*, std::vector<Op*>> by_loop;
   for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
-    if (buffer_of(access_of(*copy).shared).is_resident) continue;
+    const Buffer& buffer = buffer_of(access_of(*copy).shared);
+    if (buffer.is_resident || buffer.ring) continue;
     Op* loop = enclosing_loop(*copy);
     const auto obstacle = loop ? obstacle_to_running_ahead(kernel, *copy, *loop) : std::nullopt;
     if (obstacle) miss(kernel, *copy, kPipelining, *obstacle);

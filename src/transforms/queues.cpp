@@ -35,6 +35,17 @@ Op* movable_load(const Kernel& kernel, Op& push, unsigned field) {
   return llvm::none_of(conflicts_in(kernel, *push.block(), *load), lies_between) ? load : nullptr;
 }
 
+/// What keeps a load from going on after its push.
+std::vector<Op*> rivals_of(const Kernel& kernel, Op& load) {
+  std::vector<Op*> rivals = conflicts_in(kernel, kernel.body, load);
+  // The copy is over when the roles are. What other blocks of a cluster write is among this kernel's writes.
+  llvm::erase_if(rivals, [&](Op* other) {
+    return other->is(OpKind::ClusterSync) ||
+           (!role_of(*other) && !may_precede(*other, load) && kernel.signature.cluster == 1);
+  });
+  return rivals;
+}
+
 /// One tile of a channel's items.
 struct Field {
   Buffer form;
@@ -115,12 +126,7 @@ class RingBuilder {
   }
 
   bool takes_tma(Op& load, const Buffer& form) {
-    std::vector<Op*> rivals = conflicts_in(kernel_, kernel_.body, load);
-    // The copy is over when the roles are. What other blocks of a cluster write is among this kernel's writes.
-    llvm::erase_if(rivals, [&](Op* other) {
-      return other->is(OpKind::ClusterSync) ||
-             (!role_of(*other) && !may_precede(*other, load) && kernel_.signature.cluster == 1);
-    });
+    const std::vector<Op*> rivals = rivals_of(kernel_, load);
     const auto obstacle = rivals.empty() ? tma_obstacle(kernel_, load, form, facts_) : interference(load, *rivals[0]);
     if (obstacle) miss(kernel_, load, kTmaLoads, *obstacle);
     return !obstacle;
@@ -207,6 +213,28 @@ class RingBuilder {
   Ring* ring_ = nullptr;
 };
 
+/// cp.async tells the stage's barrier by itself when it is done. A role waits for it only if memory order asks for
+/// that, or if it has other copies to wait for.
+void await_copies(Kernel& kernel, const Op& role) {
+  const std::vector<Op*> copies = collect(role.region(), OpKind::CopyAsync);
+  bool must_wait =
+      llvm::any_of(staged_loads(kernel), [&](const StagedLoad& own) { return role_of(*own.load) == &role; });
+  for (Op* copy : copies) {
+    const std::vector<Op*> rivals = rivals_of(kernel, *copy);
+    if (!rivals.empty()) miss(kernel, *copy, kPipelining, interference(*copy, *rivals[0]));
+    must_wait |= !rivals.empty();
+  }
+  for (Op* commit : collect(role.region(), OpKind::RingCommit)) {
+    Pending pending;
+    for (const Op* copy : fillers_of(*commit, OpKind::CopyAsync))
+      pending.buffers.push_back(&buffer_of(access_of(*copy).shared));
+    if (!must_wait || pending.buffers.empty()) continue;
+    Builder builder(commit);
+    builder.create(OpKind::CopyCommit);
+    builder.create(OpKind::CopyWait, {}, {}, pending);
+  }
+}
+
 bool needs_one_thread(const Op& role) {
   bool is_scalar = !collect(role.region(), OpKind::TmaLoad).empty();
   walk(role.region(), [&](Op& op) {
@@ -229,11 +257,9 @@ void count_arrivals(const Op& role) {
   for (Ring* ring : read) ring->releases += arrivals;
   for (Op* commit : collect(role.region(), OpKind::RingCommit)) {
     Ring& ring = *commit->as<RingRef>().ring;
-    const auto is_by_tma = [](const Use& use) {
-      return !use.user->is(OpKind::Slot) || use.user->result()->uses().front().user->is(OpKind::TmaLoad);
-    };
-    const bool is_implied =
-        attributes.single_thread && ring.bytes && llvm::all_of(commit->operand(0)->uses(), is_by_tma);
+    const bool is_implied = attributes.single_thread && ring.bytes &&
+                            fillers_of(*commit, OpKind::WriteShared).empty() &&
+                            fillers_of(*commit, OpKind::Copy).empty() && fillers_of(*commit, OpKind::CopyAsync).empty();
     ring.commits = (ring.bytes > 0) + (is_implied ? 0 : arrivals);
     if (is_implied) commit->erase();
   }
@@ -264,6 +290,7 @@ void build_queues(Kernel& kernel, const Attempt& attempt) {
   remove_dead_code(kernel.body);
   for (const Op* specialize : groups) {
     for (Op* role : roles_in(*specialize)) {
+      await_copies(kernel, *role);
       role->as<RoleAttributes>().single_thread = needs_one_thread(*role);
       count_arrivals(*role);
     }

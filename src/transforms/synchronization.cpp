@@ -67,6 +67,10 @@ class Synchronizer {
         if (operand && operand->storage == Storage::Shared) read_asynchronously_.insert(&buffer_of(operand));
       }
     });
+    for (const Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
+      const Buffer& buffer = buffer_of(access_of(*copy).shared);
+      if (buffer.ring && read_asynchronously_.contains(&buffer)) fenced_by_readers_.insert(buffer.ring);
+    }
   }
 
   void run(Block& block, Effects& pending) {
@@ -210,6 +214,7 @@ class Synchronizer {
                            : op.is(OpKind::Copy)      ? access_of(op).shared
                                                       : nullptr;
     if (written && read_asynchronously_.contains(&buffer_of(written))) fence(Builder::after(&op));
+    if (op.is(OpKind::RingWait) && fenced_by_readers_.contains(op.as<RingRef>().ring)) fence(Builder::after(&op));
     const Ring* released = op.is(OpKind::RingRelease) ? op.as<RingRef>().ring : nullptr;
     if (released && released->read_by_threads && released->bytes) fence(Builder(&op));
   }
@@ -234,6 +239,8 @@ class Synchronizer {
 
   Kernel& kernel_;
   llvm::DenseSet<const Buffer*> read_asynchronously_;
+  /// Those who fill them with cp.async never learn when it is done.
+  llvm::DenseSet<const Ring*> fenced_by_readers_;
   llvm::DenseSet<const Op*> visited_;
 };
 

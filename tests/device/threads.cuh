@@ -5,6 +5,7 @@
 #include <cuda_fp16.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harness.cuh"
 
@@ -30,6 +31,22 @@ void test_shuffles(double scale) {
     const int source = sources[i / 32];
     return (source - 7) * scale;
   });
+}
+
+__global__ void warp_reductions(int* out) {
+  const int value = static_cast<int>(threadIdx.x) - 20;
+  int* own = out + threadIdx.x * 5;
+  own[0] = warp_sum(value);
+  own[1] = warp_max(value);
+  own[2] = warp_min(value);
+  own[3] = static_cast<int>(warp_max(static_cast<unsigned>(value)));
+  own[4] = static_cast<int>(warp_min(static_cast<unsigned>(value)));
+}
+
+inline void test_warp_reductions() {
+  const Buffer<int> out(160);
+  start_kernel<warp_reductions>({1, 32}, nullptr, out.data());
+  out.expect("reductions over a warp", [](int i) { return std::array{-144, 11, -20, -1, 0}[i % 5]; });
 }
 
 __global__ void cuda_intrinsics(int* out) {
@@ -89,11 +106,30 @@ inline void test_named_barriers() {
   out.expect("named barriers", [](int i) { return i / 32 * 100 + 31 - i % 32; });
 }
 
+// The last two warps of three trade values.
+__global__ void joined_threads(int* out) {
+  auto& slots = shared_memory<int[64]>();
+  const int thread = static_cast<int>(threadIdx.x) - 32;
+  if (thread < 0) return;
+  join_threads(15, 64);
+  slots[thread] = thread;
+  sync_joined_threads();
+  out[thread] = slots[63 - thread];
+}
+
+inline void test_joined_threads() {
+  const Buffer<int> out(64);
+  start_kernel<joined_threads>({1, 96, 256}, nullptr, out.data());
+  out.expect("joined threads", [](int i) { return 63 - i; });
+}
+
 __global__ void pass_around_cluster(int* out) {
   auto& slots = shared_memory<int[32]>();
+  const int next = (cluster_rank() + 1) % 4;
   slots[threadIdx.x] = blockIdx.x * 32 + threadIdx.x;
   sync_cluster();
-  out[blockIdx.x * 32 + threadIdx.x] = in_block(&slots[0], (cluster_rank() + 1) % 4)[threadIdx.x];
+  out[blockIdx.x * 32 + threadIdx.x] =
+      (threadIdx.x % 2 ? in_block(&slots[0], next) : peer(&slots[0], next))[threadIdx.x];
   sync_cluster();
 }
 
@@ -151,6 +187,33 @@ void test_copies() {
     if (i >= 32 * Bytes) return (i - 32 * Bytes) % 100 + 1;
     return i % Bytes < i / Bytes % (Bytes + 1) ? i % 100 + 1 : 0;
   });
+}
+
+struct Handover {
+  alignas(16) int values[128];
+  Mbarrier full;
+};
+
+// The first warp copies, and the second reads.
+__global__ void copies_on_a_barrier(const int* in, int* out) {
+  auto& stage = shared_memory<Handover>();
+  const int lane = static_cast<int>(threadIdx.x) % 32;
+  if (threadIdx.x == 0) stage.full.init(1);
+  sync_block();
+  if (threadIdx.x < 32) {
+    copy_async<16>(stage.values + 4 * lane, in + 4 * lane);
+    stage.full.await_copies();
+    sync_warp();
+    if (lane == 0) stage.full.arrive();
+  }
+  stage.full.wait(0);
+  for (int i = lane; threadIdx.x >= 32 && i < 128; i += 32) out[i] = stage.values[i];
+}
+
+inline void test_copies_on_a_barrier() {
+  const Buffer<int> in(128, [](int i) { return i + 1; }), out(128);
+  start_kernel<copies_on_a_barrier>({1, 64, sizeof(Handover)}, nullptr, in.data(), out.data());
+  out.expect("cp.async on an mbarrier", [](int i) { return i + 1; });
 }
 
 // Without a source to read, the address may be misaligned too.
@@ -220,8 +283,10 @@ inline void test_threads() {
   test_shuffles<int8_t>(1);
   test_shuffles<__half>(0.5);
   test_shuffles<double>(1.0 / 3);
+  test_warp_reductions();
   test_cuda_intrinsics();
   test_named_barriers();
+  test_joined_threads();
   test_clusters();
   test_vectors<int8_t, 16>();
   test_vectors<__half, 8>();
@@ -231,6 +296,7 @@ inline void test_threads() {
   test_copies<4>();
   test_copies<8>();
   test_copies<16>();
+  test_copies_on_a_barrier();
   test_atomics<int>();
   test_atomics<unsigned>();
   test_atomics<long>();

@@ -96,6 +96,10 @@ __global__ void copy_box(const __grid_constant__ TensorMap from, const __grid_co
   box.full.wait(0);
   tma_store(cluster_rank() == 0 ? to_first : to_second, box.values, 4, Axes % 2 + 1 ...);
   tma_store_commit();
+  // The second store goes over the first, which it may only once that has been written.
+  tma_store_finish();
+  tma_store(cluster_rank() == 0 ? to_first : to_second, box.values, 4, Axes % 2 + 1 ...);
+  tma_store_commit();
   tma_store_wait<0>();
   sync_cluster();
 }

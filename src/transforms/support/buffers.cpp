@@ -211,7 +211,6 @@ Op* deadline_of(const Kernel& kernel, Op& copy) {
   };
   consider(users_through_views(access_of(copy).shared));
   consider(conflicts_in(kernel, *copy.block(), copy));
-  if (buffer_of(access_of(copy).shared).ring) consider(collect(*copy.block(), OpKind::RingCommit));
   return deadline;
 }
 

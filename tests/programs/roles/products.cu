@@ -123,6 +123,29 @@ __tile_global__ void crowded(In a, In b, __half* __restrict__ c, Size size, int 
   tx::specialize(tx::role<1>(load), tx::role<8>(multiply));
 }
 
+// The rows of `a` are picked by number, which TMA cannot do.
+__tile_global__ void gathered(In a, In b, float* __restrict__ c, Size size) {
+  const int steps = ct::ceildiv(size.k, T);
+  tx::channel<tx::pair<Halves<T, T>, Halves<T, T>>, 3> operands;
+  auto load = [&] {
+    auto rows = tx::arange<T, 0, 2>() % size.m;
+    for (int step = 0; step < steps; ++step) {
+      auto columns = tx::arange<T, 1, 2>(step * T);
+      operands.push({ct::load_masked(a + rows * size.k + columns, columns < size.k),
+                     load_tile<T, T>(b, size.k, size.n, step, 0)});
+    }
+  };
+  auto multiply = [&] {
+    auto acc = zero_sums<T, T>();
+    for (int step = 0; step < steps; ++step) {
+      auto [left, right] = operands.pop();
+      acc = ct::mma(left, right, acc);
+    }
+    tiles_of<T, T>(c, size.m, size.n).store_masked(acc, 0, 0);
+  };
+  tx::specialize(tx::role<2>(load), tx::role<4>(multiply));
+}
+
 template <class B = __half>
 void test(const char* name, Size size, auto launch) {
   const Matrix<__half> a(size.m, size.k, 1);
@@ -155,6 +178,7 @@ int main() {
     const Size size{60, 56 + odd, 392 + odd};
     test("one channel", size, [](auto... all) { one_channel<<<1, 1>>>(all...); });
     test("skewed", size, [](auto... all) { skewed<<<1, 1>>>(all...); });
+    test("gathered", size, [](auto... all) { gathered<<<1, 1>>>(all...); });
     test<int8_t>("converted", {100, 48 + odd, 328 + odd}, [](auto... all) { converted<<<1, 1>>>(all...); });
     test_chained({150, 200 + odd, 56 + odd});
     test_crowded({40, 72 + odd, 136 + odd});

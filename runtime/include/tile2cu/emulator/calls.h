@@ -84,6 +84,7 @@ struct Coordinates {
 };
 void mbarrier_init(void* barrier, int arrivals);
 void mbarrier_arrive(void* barrier, int expected_bytes);
+void mbarrier_await_copies(void* barrier);
 void mbarrier_wait(void* barrier, int parity);
 // Waits on a channel's empty barrier after the last push. The GPU does not, so this orders nothing.
 void await_reader(void* barrier, int parity);

@@ -77,6 +77,7 @@ struct Mbarrier {
   TILE2CU_WRAPPER void arrive() { emulator::mbarrier_arrive(this, 0); }
   TILE2CU_WRAPPER void arrive_in_block(int rank) { emulator::mbarrier_arrive(emulator::in_block(this, rank), 0); }
   TILE2CU_WRAPPER void arrive_expecting(int bytes) { emulator::mbarrier_arrive(this, bytes); }
+  TILE2CU_WRAPPER void await_copies() { emulator::mbarrier_await_copies(this); }
   TILE2CU_WRAPPER void wait(int parity) { emulator::mbarrier_wait(this, parity); }
 };
 

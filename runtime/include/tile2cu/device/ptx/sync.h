@@ -58,6 +58,11 @@ struct Mbarrier {
                      "r"(bytes) : "memory");
   }
 
+  // The present phase also waits for the cp.async that this thread has started. It counts as no arrival.
+  TILE2CU_WRAPPER void await_copies() {
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(detail::shared_address(this)) : "memory");
+  }
+
   // Returns once the phase with this parity has ended; on a fresh barrier, parity 1 has.
   TILE2CU_WRAPPER void wait(int parity) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
