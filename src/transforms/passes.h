@@ -39,6 +39,7 @@ void prepare_windows(Kernel& kernel, const Attempt& attempt);
 void assign_layouts(Kernel& kernel, const Attempt& attempt);
 void store_through_tma(Kernel& kernel, const Attempt& attempt);
 void stage_tiles(Kernel& kernel, const Attempt& attempt);
+void prefetch_tiles(Kernel& kernel, const Attempt& attempt);
 void build_queues(Kernel& kernel, const Attempt& attempt);
 void make_persistent(Kernel& kernel, const Attempt& attempt);
 void keep_resident(Kernel& kernel, const Attempt& attempt);

@@ -42,6 +42,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"layouts", assign_layouts},
     {"tma-stores", store_through_tma},
     {"staging", stage_tiles},
+    {"prefetching", prefetch_tiles},
     {"queues", build_queues},
     {"persistence", make_persistent},
     {"residents", keep_resident},

@@ -2,12 +2,14 @@
 #include <llvm/ADT/bit.h>
 
 #include "transforms/passes.h"
+#include "transforms/support/budget.h"
 #include "transforms/support/vectors.h"
 
 namespace tile2cu::transforms {
 
 void note_shortfalls(Kernel& kernel, const Attempt& attempt) {
   if (attempt.use_workspace) miss(kernel, kernel.signature.location, kSharedMemory, lack_of_shared_memory());
+  reject_idle_stages(kernel);
   Assumptions facts(kernel, attempt);
   walk(kernel.body, [&](Op& op) {
     if (!op.is(OpKind::Load) && !op.is(OpKind::Store) && !op.is(OpKind::Copy) && !op.is(OpKind::CopyAsync)) return;

@@ -3,7 +3,6 @@
 //
 // Afterwards no `Relayout` or `Concatenate` is left, products read shared tiles, and each wgmma is awaited at once.
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/SetVector.h>
 
 #include "ir/effects.h"
 #include "ir/fragments.h"
@@ -11,34 +10,16 @@
 #include "ir/sorting.h"
 #include "transforms/passes.h"
 #include "transforms/support/buffers.h"
-#include "transforms/support/copies.h"
 #include "transforms/support/dead_code.h"
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/matrix_operands.h"
 #include "transforms/support/sorting.h"
-#include "transforms/support/tensor_maps.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/views.h"
 #include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// The name of the nearest tile that `tile` is made from.
-std::string name_for(const Value* tile) {
-  for (const Op* op = tile->op(); tile->name.empty() && op; op = tile->op()) {
-    if (const auto uses = tile->uses(); uses.size() == 1 && is_view(*uses[0].user) &&
-                                        !uses[0].user->is(OpKind::Window) && !uses[0].user->result()->name.empty())
-      return uses[0].user->result()->name;
-    if (is_access(*op)) return array_name(*op) + "_tile";
-    if (op->is(OpKind::Sort)) return tile->index() == 0 ? "sorted" : "positions";
-    if (op->is(OpKind::Pop)) return op->operand(0)->name + "_item";
-    const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
-    if (source == op->operands().end()) break;
-    tile = *source;
-  }
-  return tile->name.empty() ? "tile" : tile->name;
-}
 
 /// The axis along which `tile` is cheapest to write.
 int natural_axis(const Value* tile) {
@@ -92,41 +73,6 @@ class Stager {
     wait->set_operand(0, op.result());
   }
 
-  /// A tile that a product's loop loads into registers takes the way through a buffer, where it can be pipelined.
-  void stage_for_pipeline(Op& load) {
-    constexpr int64_t kSmallest = 2 * 1024, kLargest = 32 * 1024;
-    Value* tile = load.result();
-    const int axis = contiguous_axis(load);
-    const auto is_direct = [&](const Use& use) {
-      return use.user->is(OpKind::WriteShared) && buffer_of(use.user->operand(0)).column_axis() == axis;
-    };
-    if (llvm::any_of(tile->uses(), is_direct) || may_be_shared(kernel_, load.operand(0))) return;
-    const auto give_up = [&](const Obstacle& obstacle) {
-      if (tile->type.size() * tile->element().bytes() >= kSmallest) miss(kernel_, load, kPipelining, obstacle);
-    };
-    if (axis < 0) return give_up(scattering(load));
-    if (const auto others = conflicts_in(kernel_, *load.block(), load); !others.empty())
-      return give_up(interference(load, *others.front()));
-    if (!pads_with_zero(access_of(load))) return give_up(nonzero_padding());
-    Buffer buffer = buffer_for(*tile, axis);
-    buffer.swizzle = widest_swizzle(tile->shape()[axis], tile->element());
-    buffer.is_operand = true;
-    if (buffer.bytes() < kSmallest) return;
-    if (buffer.bytes() > kLargest)
-      return give_up({cat("the tile goes to registers, and has over ", kLargest, " bytes"), "load less at a time"});
-    // The copy that replaces the load is free of the tile's layout, unless other tiles are among its operands.
-    Transfer& transfer = load.as<AccessAttributes>().transfer;
-    const Transfer own = transfer;
-    if (llvm::none_of(load.operands(), needs_layout))
-      set_transfer(load, coalesced_layout(load, warps_at(kernel_, load), facts_), facts_);
-    if (transfer.vector * tile->element().bytes() >= 4) {
-      in_shared(tile, buffer, load);
-    } else {
-      give_up(narrowness(load, facts_));
-      transfer = own;
-    }
-  }
-
  private:
   /// A copy of `tile` that `user` can read, written once outside the loops that do not change it.
   Value* in_shared(Value* tile, Buffer buffer, Op& user) {
@@ -139,7 +85,7 @@ class Stager {
     }
     const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
     Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
-    buffer.name = name_for(tile);
+    buffer.name = buffer_name(tile);
     Value* copy = add_buffer(kernel_, builder, buffer);
     copies_[tile].push_back(write_shared(kernel_, builder, copy, tile));
     return copy;
@@ -156,7 +102,7 @@ class Stager {
       buffer.type.shape[axis] = margin->length;
       buffer.padding = 0;
     }
-    buffer.name = name_for(tile);
+    buffer.name = buffer_name(tile);
     Value* whole = add_buffer(kernel_, builder, buffer);
     Values offsets(tile->type.rank(), builder.integer(Scalar::I32, 0));
     if (margin) offsets[axis] = margin->shift;
@@ -203,7 +149,7 @@ class Stager {
     const Shape& shape = tile->shape();
     const Type type{Scalar::U32, {shape[0], shape[1] * tile->element().bytes() / 4}};
     Value* pairs = Builder(op.ancestor_in(tile->block())).create(OpKind::Pack, {tile}, {type})->result();
-    pairs->name = name_for(tile) + "_fragments";
+    pairs->name = buffer_name(tile) + "_fragments";
     pairs->storage = Storage::Registers;
     pairs->layout = operand_layout(type, op.as<Product>().row_warps);
     op.set_operand(0, pairs);
@@ -242,7 +188,7 @@ class Stager {
     Builder builder(&op);
     const int rank = op.result()->type.rank(), axis = op.as<Axis>().axis;
     Buffer buffer = buffer_for(*op.result(), rank - 1);
-    buffer.name = name_for(op.result());
+    buffer.name = buffer_name(op.result());
     Value* whole = add_buffer(kernel_, builder, buffer);
     Values offsets(rank, builder.integer(Scalar::I32, 0));
     for (Value* tile : op.operands()) {
@@ -256,7 +202,7 @@ class Stager {
 
   void stage_sort(Op& op) {
     Value* tile = op.operand(0);
-    add_sort_exchange(kernel_, op, name_for(tile));
+    add_sort_exchange(kernel_, op, buffer_name(tile));
     if (!gives_positions(op)) return;
     const Op* read = defined_by(tile, OpKind::ReadShared);
     op.set_operand(0, read && can_sort_in_place(op, read->operand(0))
@@ -278,7 +224,7 @@ class Stager {
     }
     if (rows == 0) return;
     for (const Value* result : op.results()) {
-      Buffer buffer{(result->name.empty() ? name_for(result) : result->name) + "_by_warp",
+      Buffer buffer{(result->name.empty() ? buffer_name(result) : result->name) + "_by_warp",
                     {result->element(), {rows, warps_at(kernel_, op) * lanes}},
                     {0, 1}};
       buffer.location = op.location;
@@ -297,20 +243,10 @@ class Stager {
 void stage_tiles(Kernel& kernel, const Attempt& attempt) {
   // Products go first: they read through views that are then needed no more.
   Stager for_products(kernel, attempt);
-  llvm::SetVector<const Block*> loop_bodies;
-  for (Op* product : collect(kernel.body, OpKind::Mma)) {
-    for_products.stage_product(*product);
-    if (product->as<Product>().unit != MmaUnit::Scalar && enclosing_loop(*product))
-      loop_bodies.insert(product->block());
-  }
+  for (Op* product : collect(kernel.body, OpKind::Mma)) for_products.stage_product(*product);
   remove_dead_code(kernel.body);
   Stager stager(kernel, attempt);
   walk(kernel.body, [&](Op& op) { stager.visit(op); });
-  remove_dead_code(kernel.body);
-  Stager for_pipelines(kernel, attempt);
-  for (Op* load : collect(kernel.body, OpKind::Load)) {
-    if (loop_bodies.contains(load->block())) for_pipelines.stage_for_pipeline(*load);
-  }
   remove_dead_code(kernel.body);
 }
 

@@ -77,3 +77,11 @@ __tile_global__ void nearest(const float* __restrict__ points, const float* __re
     ct::store(labels + tx::arange<64, 0, 2>(64 * band), ct::min_element<1>(scores));
   }
 }
+
+// has: 3 TMA stages | tma_load(shared.x_tile
+__tile_global__ void hinted_loop(const float* __restrict__ x, float* __restrict__ sums, int n) {
+  ct::partition_view line_tiles{ct::tensor_span{x, ct::extents{n}}, ct::shape<4096>{}};
+  [[cutile::hint(0, stages = 3)]]
+  for (int line = 0; line < n / 4096; ++line)
+    sums[line] = ct::sum(line_tiles.load_masked(line));
+}

@@ -102,6 +102,26 @@ int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int6
   return stages;
 }
 
+void reject_idle_stages(Kernel& kernel) {
+  const auto has_stages = [](const Block& scope) {
+    return llvm::any_of(collect(scope, OpKind::Slot),
+                        [](const Op* slot) { return slot->as<BufferRef>().buffer->stages > 1; });
+  };
+  const auto was_rejected = [](const Diagnostic& warning) {
+    return llvm::StringRef(warning.message).contains("'stages");
+  };
+  if (llvm::any_of(kernel.schedule.warnings, was_rejected)) return;
+  const char* reason =
+      "no load can run ahead; that takes a tile of 2 to 32 KiB in a counted loop, and "
+      "-Wmissed-fast-path says what else is lacking";
+  if (kernel.hint("stages") > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
+  for (const Op* loop : collect(kernel.body, OpKind::For)) {
+    const auto stages = loop->as<LoopHints>().stages;
+    if (stages > 1 && !has_stages(loop->region()))
+      warn(kernel, loop->location, cat("the hint 'stages = ", *stages, "' is not honoured: ", reason));
+  }
+}
+
 void reject_hint(Kernel& kernel, const std::string& key, const std::string& reason) {
   const Hint& hint = kernel.signature.hints.at(key);
   warn(kernel, hint.location, cat("the hint '", key, " = ", hint.value, "' is not honoured: ", reason));

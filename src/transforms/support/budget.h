@@ -30,6 +30,8 @@ int registers_after_handover(int warps, int all_warps);
 /// How deep to pipeline a loop that loads `stage_bytes` in each iteration; `deepest` is the default where room allows.
 int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest);
 
+/// Warns of hints that asked for stages where no pipeline was built.
+void reject_idle_stages(Kernel& kernel);
 /// Warns that a kernel's hint is not honoured.
 void reject_hint(Kernel& kernel, const std::string& key, const std::string& reason);
 

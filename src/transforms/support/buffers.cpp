@@ -89,6 +89,21 @@ int64_t cycles(const Buffer& buffer, const Layout& layout, bool by_matrices) {
 
 }  // namespace
 
+std::string buffer_name(const Value* tile) {
+  for (const Op* op = tile->op(); tile->name.empty() && op; op = tile->op()) {
+    if (const auto uses = tile->uses(); uses.size() == 1 && is_view(*uses[0].user) &&
+                                        !uses[0].user->is(OpKind::Window) && !uses[0].user->result()->name.empty())
+      return uses[0].user->result()->name;
+    if (is_access(*op)) return array_name(*op) + "_tile";
+    if (op->is(OpKind::Sort)) return tile->index() == 0 ? "sorted" : "positions";
+    if (op->is(OpKind::Pop)) return op->operand(0)->name + "_item";
+    const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
+    if (source == op->operands().end()) break;
+    tile = *source;
+  }
+  return tile->name.empty() ? "tile" : tile->name;
+}
+
 Buffer buffer_for(const Value& tile, int column_axis) {
   Buffer buffer{tile.name, tile.type};
   for (int axis = 0; axis < tile.type.rank(); ++axis) {

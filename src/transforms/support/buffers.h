@@ -7,6 +7,8 @@
 
 namespace tile2cu::transforms {
 
+/// The name of the nearest tile that `tile` is made from.
+std::string buffer_name(const Value* tile);
 /// Row-major but for `column_axis`, which goes last.
 Buffer buffer_for(const Value& tile, int column_axis);
 /// The widest swizzle whose slabs divide `columns`, or 0.
