@@ -13,10 +13,26 @@ function(tile2cu_add_stage stage)
   target_link_libraries(tile2cu_${stage} PUBLIC ${ARGN})
 endfunction()
 
+# Lets a stage include each file's text as "embedded/<its name>.inc".
+function(tile2cu_embed stage pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.inc)
+    add_custom_command(OUTPUT ${output} COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -P ${script}
+                       DEPENDS ${file} ${script} COMMENT "Embedding ${name}" VERBATIM)
+    target_sources(tile2cu_${stage} PRIVATE ${output})
+  endforeach()
+  target_include_directories(tile2cu_${stage} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 tile2cu_add_stage(ir LLVM)
 tile2cu_add_stage(transforms tile2cu_ir)
 tile2cu_add_stage(codegen tile2cu_ir clang-cpp)
 tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
+tile2cu_add_stage(report tile2cu_transforms)
+tile2cu_embed(report report/page/*)
 
 # Library headers take most of the time that a file needs to compile.
 target_precompile_headers(tile2cu_frontend PRIVATE
@@ -27,6 +43,7 @@ target_precompile_headers(tile2cu_ir PRIVATE
   <llvm/ADT/ilist.h> <llvm/Support/raw_ostream.h> <cmath> <deque> <map> <memory> <numeric> <set> <variant>)
 target_precompile_headers(tile2cu_transforms REUSE_FROM tile2cu_ir)
 target_precompile_headers(tile2cu_codegen REUSE_FROM tile2cu_ir)
+target_precompile_headers(tile2cu_report REUSE_FROM tile2cu_ir)
 
 # Where tile2cu looks when it finds nothing beside its own binary.
 set_property(SOURCE frontend/installation.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
@@ -35,7 +52,8 @@ set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
   TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
   TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 
-tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen)
+tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen tile2cu_report)
+tile2cu_embed(driver driver/tune/measure.py)
 
 add_executable(tile2cu driver/main.cpp)
 add_executable(tile2cu::tile2cu ALIAS tile2cu)

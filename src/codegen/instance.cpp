@@ -38,6 +38,10 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
                                   : is_fast ? "Fast"
                                             : "General",
                                   "Shared", target))});
+    names.back().description = {is_alone  ? "only"
+                                : is_fast ? "fast"
+                                          : "general",
+                                instance.identifier + "_kernels", names.back().function};
   }
   return names;
 }
@@ -59,6 +63,8 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   std::vector<VariantNames> names = name_variants(instance, has_several_targets, out);
   for (auto&& [variant, own] : llvm::zip(instance.variants, names)) {
     out.blank_line();
+    // What belongs to no statement belongs to the kernel's head.
+    out.start_statement(signature.location);
     write_kernel(out, *variant, own, constants, has_several_targets);
   }
   out.blank_line();
@@ -66,6 +72,9 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   out.line("}  // namespace");
   out.blank_line();
   write_launcher(out, instance, names, constants, space);
+  for (const auto [variant, own] : llvm::zip(instance.variants, names)) {
+    if (options.descriptions) (*options.descriptions)[variant.get()] = own.description;
+  }
   const std::string code = out.finish();
   std::set<std::string> hiding = hiding_names(code, out.names());
   if (hiding.empty()) return formatted(qualify_calls(code, options.functions), options);

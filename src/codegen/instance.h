@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/ArrayRef.h>
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -29,12 +30,24 @@ struct Instance {
   std::vector<std::unique_ptr<ir::Kernel>> variants;
 };
 
+/// What was written for one variant.
+struct Description {
+  /// "fast", "general" or "only".
+  std::string variant;
+  std::string space, function, summary;
+  /// What the launcher checks before it takes the variant.
+  std::vector<std::string> checks;
+};
+using Descriptions = std::map<const ir::Kernel*, Description>;
+
 struct PrintOptions {
   bool line_directives = false;
   /// The macros that may be defined at the end of the user's file.
   std::set<std::string> macros;
   /// The user's functions at global scope.
   std::set<std::string> functions;
+  /// Is filled in, unless null.
+  Descriptions* descriptions = nullptr;
 };
 
 /// The CUDA kernels and their launchers.

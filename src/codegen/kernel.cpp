@@ -65,7 +65,8 @@ class KernelWriter {
   void write(bool has_other_targets) {
     if (schedule_.shared_bytes) out_.block("struct " + names_.shared_struct, [&] { write_members(); }, ";");
     out_.blank_line();
-    out_.line("// Schedule for ", kernel_.target().name, ": ", summary(kernel_), ".");
+    names_.description.summary = summary(kernel_);
+    out_.line("// Schedule for ", kernel_.target().name, ": ", names_.description.summary, ".");
     std::vector<std::string> taken;
     name_parameters(taken);
     out_.function([&](const llvm::StringSet<>& mentioned) { return signature(mentioned); },

@@ -13,6 +13,8 @@ struct VariantNames {
   };
   /// What the kernel takes; `write_kernel` fills them in.
   llvm::SmallVector<Argument> arguments;
+  /// The writers of the kernel and of the launcher add their parts.
+  Description description;
 };
 
 /// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the

@@ -36,7 +36,7 @@ class LauncherWriter {
   LauncherWriter(Writer& out, const Instance& instance, const Constants& constants)
       : out_(out), instance_(instance), constants_(constants) {}
 
-  void write(llvm::ArrayRef<VariantNames> names, const std::string& space) {
+  void write(llvm::MutableArrayRef<VariantNames> names, const std::string& space) {
     std::vector<std::string> taken, parameters{instance_.tag};
     for (const HostParameter& parameter : instance_.parameters)
       taken.push_back(out_.name(parameter.name.empty() ? "argument" : parameter.name));
@@ -73,7 +73,7 @@ class LauncherWriter {
     }
   }
 
-  void write_targets(llvm::ArrayRef<VariantNames> names) {
+  void write_targets(llvm::MutableArrayRef<VariantNames> names) {
     std::map<int, std::vector<size_t>, std::greater<>> by_target;
     for (const auto [index, variant] : llvm::enumerate(instance_.variants))
       by_target[variant->target().arch].push_back(index);
@@ -118,18 +118,23 @@ class LauncherWriter {
                                       cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
   }
 
-  void write_variant(const Kernel& kernel, const VariantNames& names, bool must_return) {
+  void write_variant(const Kernel& kernel, VariantNames& names, bool must_return) {
     const Schedule& schedule = kernel.schedule;
     Frame frame(kernel, Inlining::everything(schedule.host), constants_, out_);
     for (const auto [parameter, argument] : llvm::zip(schedule.host.arguments(), arguments_))
       frame.bind(parameter, {argument});
     Expr condition;
-    for (const Assumption& assumption : schedule.assumptions) condition = both(condition, holds(frame, assumption));
+    const auto check = [&](const Expr& test, const std::string& meaning = "") {
+      condition = both(condition, test);
+      if (!test.empty()) names.description.checks.push_back(meaning.empty() ? test.text : meaning);
+    };
+    for (const Assumption& assumption : schedule.assumptions) check(holds(frame, assumption));
     const Expr blocks = cat("block_count(", launch_, ".grid)"), fits = binary(blocks, "<=", "INT32_MAX");
-    if (schedule.persistent && !schedule.uses_workspace) condition = both(condition, fits);
+    if (schedule.persistent && !schedule.uses_workspace) check(fits, "the grid has fewer than 2^31 blocks");
     llvm::SmallVector<Expr> leading;
     for (const TensorMap& map : schedule.maps)
-      condition = both(condition, encode(frame, map, leading.emplace_back(out_.name(map.name))));
+      check(encode(frame, map, leading.emplace_back(out_.name(map.name))),
+            cat("TMA can describe ", frame.scalar(map.base)));
     if (!leading.empty()) out_.line("TensorMap ", tile2cu::join(leading, ", "), ";");
 
     out_.guarded(condition, [&] {
@@ -177,7 +182,7 @@ class LauncherWriter {
 
 }  // namespace
 
-void write_launcher(Writer& out, const Instance& instance, llvm::ArrayRef<VariantNames> names,
+void write_launcher(Writer& out, const Instance& instance, llvm::MutableArrayRef<VariantNames> names,
                     const Constants& constants, const std::string& space) {
   LauncherWriter(out, instance, constants).write(names, space);
 }

@@ -6,7 +6,7 @@
 namespace tile2cu::codegen {
 
 /// `names` are those of the variants, which are in namespace `space`.
-void write_launcher(Writer& out, const Instance& instance, llvm::ArrayRef<VariantNames> names,
+void write_launcher(Writer& out, const Instance& instance, llvm::MutableArrayRef<VariantNames> names,
                     const Constants& constants, const std::string& space);
 
 }  // namespace tile2cu::codegen

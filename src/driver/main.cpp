@@ -5,13 +5,16 @@
 
 #include "driver/compilation_database.h"
 #include "driver/editor.h"
+#include "driver/explain.h"
 #include "driver/failure.h"
 #include "driver/files.h"
 #include "driver/gpu.h"
 #include "driver/options.h"
 #include "driver/process.h"
+#include "driver/settings.h"
 #include "driver/toolchain.h"
 #include "driver/translate.h"
+#include "driver/tune/tune.h"
 #include "frontend/installation.h"
 
 namespace tile2cu::driver {
@@ -63,6 +66,11 @@ void choose_machine_and_targets(Options& options) {
     }
     options.machine = gpu ? Machine::gpu : Machine::emulator;
     if (gpu && options.targets.empty()) options.targets = {gpu};
+  }
+  if (options.command == Command::tune && options.tune.prepared_folder.empty()) {
+    const ir::Target* gpu = find_gpu();
+    if (!gpu) throw Failure(ExitStatus::bad_input, "found no GPU to measure on; use --prepare DIR for another machine");
+    if (options.targets.empty()) options.targets = {gpu};
   }
   if (!options.machine) options.machine = Machine::gpu;
   if (options.targets.empty()) options.targets = {ir::find_target("sm_90a")};
@@ -117,6 +125,10 @@ int execute(Options options) {
   check_files(options);
   complete_source_flags(options);
   choose_machine_and_targets(options);
+  if (options.command == Command::tune) return tune(options);
+  llvm::for_each(options.hints, parse_hint);
+  apply_tuning(options);
+  if (options.command == Command::explain) return explain(options);
   if (options.command != Command::translate) return build_or_run(options);
   const Translation translation = translate(options);
   write_outputs(options, translation, translation.text);

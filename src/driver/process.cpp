@@ -18,7 +18,7 @@ namespace {
 
 std::atomic<pid_t> running_child;
 
-pid_t spawn(const std::vector<std::string>& command, const std::string& output) {
+pid_t spawn(const std::vector<std::string>& command, const std::string& output, bool takes_errors) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
@@ -27,6 +27,7 @@ pid_t spawn(const std::vector<std::string>& command, const std::string& output) 
   posix_spawn_file_actions_init(&actions);
   if (!output.empty())
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
+  if (takes_errors) posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
   const int error = posix_spawn(&child, words.front(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -36,8 +37,8 @@ pid_t spawn(const std::vector<std::string>& command, const std::string& output) 
 
 }  // namespace
 
-int run_process(const std::vector<std::string>& command, const std::string& output) {
-  running_child = spawn(command, output);
+int run_process(const std::vector<std::string>& command, const std::string& output, bool takes_errors) {
+  running_child = spawn(command, output, takes_errors);
   const auto forward = [](int number) { kill(running_child, number); };
   const auto on_interrupt = std::signal(SIGINT, forward);
   const auto on_terminate = std::signal(SIGTERM, forward);

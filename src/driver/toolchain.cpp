@@ -99,7 +99,7 @@ Words Toolchain::source_flags() const {
   return flags;
 }
 
-void Toolchain::compile_for_gpu(const std::string& source, const std::string& program) const {
+Words Toolchain::nvcc_command() const {
   Words command = {compiler_, "-O3", "--expt-relaxed-constexpr"};
   add(command, source_flags());
   for (const ir::Target* target : options_.targets) add(command, {"-gencode", code_flag(*target)});
@@ -108,6 +108,11 @@ void Toolchain::compile_for_gpu(const std::string& source, const std::string& pr
   if (options_.sanitize) add(command, {"-Xcompiler", "-fsanitize=undefined"});
   if (options_.shared) add(command, {"-shared", "-Xcompiler", "-fPIC"});
   add(command, options_.nvcc_flags);
+  return command;
+}
+
+void Toolchain::compile_for_gpu(const std::string& source, const std::string& program) const {
+  Words command = nvcc_command();
   add(command, {source, "-o", program});
   add(command, options_.link_flags);
   run(command);

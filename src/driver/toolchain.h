@@ -15,6 +15,9 @@ class Toolchain {
   /// Works in `folder`, and gives the path of the program or library there.
   std::string compile(llvm::StringRef text, const std::filesystem::path& folder) const;
 
+  /// nvcc with all flags but those for files and libraries.
+  std::vector<std::string> nvcc_command() const;
+
  private:
   void compile_for_gpu(const std::string& source, const std::string& program) const;
   void compile_for_cpu(const std::string& source, const std::string& program) const;

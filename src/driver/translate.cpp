@@ -6,9 +6,12 @@
 
 #include "codegen/instance.h"
 #include "driver/failure.h"
+#include "driver/profile.h"
+#include "driver/settings.h"
 #include "frontend/program.h"
 #include "ir/activity.h"
 #include "ir/printer.h"
+#include "ir/text.h"
 #include "ir/verifier.h"
 #include "transforms/pipeline.h"
 
@@ -62,12 +65,19 @@ codegen::Instance schedule(const frontend::KernelInstance& source, const Options
 }
 
 /// Variants and instances of one kernel tend to repeat each other's.
-void print_warnings(const codegen::Instance& instance, std::set<std::string>& printed) {
+void print_warnings(const codegen::Instance& instance, const Options& options, std::set<std::string>& printed) {
   for (const auto& variant : instance.variants) {
-    for (const auto& [location, message] : variant->schedule.warnings) {
+    const auto warn = [&](const ir::Location& location, const std::string& message, const std::string& remedy) {
       const ir::Location& where = location ? location : variant->signature.location;
-      const std::string place = where ? where->file + ":" + std::to_string(where->line) : "";
-      if (printed.insert(place + message).second) print_diagnostic("warning", where, message);
+      const std::string place = where ? cat(where->file, ":", where->line) : "";
+      if (!printed.insert(place + message).second) return;
+      print_diagnostic("warning", where, message);
+      if (!remedy.empty()) llvm::errs() << place << ":" << where->column << ": note: " << remedy << "\n";
+    };
+    for (const auto& [location, message] : variant->schedule.warnings) warn(location, message, "");
+    for (const auto& [location, path, reason, remedy] : variant->schedule.missed_paths) {
+      if (options.warns_of_missed_paths)
+        warn(location, cat("no ", path, ": ", reason, " [-Wmissed-fast-path]"), remedy);
     }
   }
 }
@@ -78,6 +88,9 @@ Translation translate(const Options& options) {
   const frontend::ProgramOptions reading = program_options(options);
   std::optional<frontend::Program> program = frontend::read_program(reading);
   if (!program) throw Failure(ExitStatus::bad_input, "");
+  apply_hints(options, *program);
+  if (!options.tuning_file.empty())
+    program->dependencies.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(options.tuning_file)));
   check_frontend(*program, options);
 
   const bool only_dumps = !options.dump_ir.empty() && options.command == Command::translate && options.output.empty();
@@ -86,19 +99,27 @@ Translation translate(const Options& options) {
   if (reading.rewriting.replaces_kernels()) {
     std::set<std::string> printed;
     for (const frontend::KernelInstance& source : program->instances) {
-      print_warnings(instances.emplace_back(schedule(source, options)), printed);
+      print_warnings(instances.emplace_back(schedule(source, options)), options, printed);
     }
   }
   if (only_dumps) return {};
 
+  const Profiler profiler(options.profile, *program, instances);
   std::string generated;
+  codegen::Descriptions descriptions;
   if (!instances.empty()) {
     const codegen::PrintOptions printing{.line_directives = reading.rewriting.line_directives,
                                          .macros = program->macros,
-                                         .functions = program->functions};
+                                         .functions = program->functions,
+                                         .descriptions = &descriptions};
     generated = "\n" + codegen::print_instances(instances, printing);
   }
-  return {program->text + generated, std::move(program->dependencies), std::move(program->header)};
+  return {.text = profiler.complete(program->text + generated, descriptions),
+          .dependencies = std::move(program->dependencies),
+          .header = std::move(program->header),
+          .generated = generated,
+          .instances = std::move(instances),
+          .descriptions = std::move(descriptions)};
 }
 
 }  // namespace tile2cu::driver

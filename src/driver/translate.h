@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "codegen/instance.h"
 #include "driver/options.h"
 
 namespace tile2cu::driver {
@@ -13,6 +14,10 @@ struct Translation {
   std::set<std::string> dependencies;
   /// For `--header`.
   std::string header;
+  /// The end of `text`: the kernels and their launchers.
+  std::string generated;
+  std::vector<codegen::Instance> instances;
+  codegen::Descriptions descriptions;
 };
 
 /// The options' machine and targets have been chosen. Prints warnings and the IR; throws on errors.

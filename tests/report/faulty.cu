@@ -1,0 +1,20 @@
+// For debuggers and profilers. With an argument, the kernel reads beyond its input.
+#include <cuda_tile.h>
+
+namespace ct = cuda::tiles;
+
+__tile_global__ void scale(const float* __restrict__ in, float* __restrict__ out, float factor, int shift) {
+  auto index = int(ct::bid().x) * 512 + ct::iota<ct::tile<int, ct::shape<512>>>();
+  auto values = ct::load(in + shift + index);
+  auto scaled = values * factor;
+  ct::store(out + index, scaled);
+}
+
+int main(int argc, char**) {
+  float *in = nullptr, *out = nullptr, first = 3;
+  cudaMalloc(&in, 1024 * sizeof(float));
+  cudaMalloc(&out, 1024 * sizeof(float));
+  cudaMemcpy(in, &first, sizeof(first), cudaMemcpyHostToDevice);
+  scale<<<2>>>(in, out, 2.5f, argc > 1 ? 512 : 0);
+  return cudaMemcpy(&first, out, sizeof(first), cudaMemcpyDeviceToHost) != cudaSuccess || first != 7.5f;
+}

@@ -1,0 +1,282 @@
+// Each kernel misses a fast path for its array `a`, or for its result `c`, and takes it when EDITED is defined. The
+// line before it has the target, the path, a part of the reason, and a part of the suggested edit.
+#include <cuda_fp16.h>
+#include <cuda_tf32.h>
+#include <tile2cu/tile.h>
+
+namespace ct = cuda::tiles;
+namespace tx = tile2cu;
+
+#ifdef EDITED
+#define EDIT(before, ...) __VA_ARGS__
+#define REMOVED(...)
+#else
+#define EDIT(before, ...) before
+#define REMOVED(...) __VA_ARGS__
+#endif
+
+using In = const __half* __restrict__;
+using Out = __half* __restrict__;
+using Indices = const int* __restrict__;
+template <int... Lengths>
+using Floats = ct::tile<float, ct::shape<Lengths...>>;
+template <int... Lengths>
+using Ints = ct::tile<int, ct::shape<Lengths...>>;
+
+template <int Rows = 64, int Columns = 64, class T>
+__tile__ auto tiles(T* data, int n) {
+  return ct::partition_view{ct::tensor_span{data, ct::extents{n, n}}, ct::shape<Rows, Columns>{}};
+}
+
+template <class T, class Strides>
+__tile__ auto strided(T* data, int n, Strides strides) {
+  return ct::partition_view{ct::tensor_span{data, ct::layout_strided_mapping{ct::extents{n, n}, strides}},
+                            ct::shape<64, 64>{}};
+}
+
+template <class Left>
+__tile__ Floats<64, 64> sum_over(In b, int n, Left left) {
+  auto acc = ct::zeros<Floats<64, 64>>();
+  for (int k : ct::irange(0, n / 64)) acc = ct::mma(left(k), tiles(b, n).load(k, 0), acc);
+  return acc;
+}
+
+template <class Left>
+__tile__ void multiply(In b, __half* c, int n, Left left) {
+  tiles(c, n).store(ct::element_cast<__half>(sum_over(b, n, left)), ct::bid().x, 0);
+}
+
+template <int M, int N, int K, class Operand = __half, class T>
+__tile__ void shaped(const T* a, float* c, int n) {
+  auto acc = ct::zeros<Floats<M, N>>();
+  for (int k : ct::irange(0, n / K)) {
+    acc = ct::mma(ct::element_cast<Operand>(tiles<M, K>(a, n).load(0, k)),
+                  ct::element_cast<Operand>(ct::transpose(tiles<N, K>(a, n).load(1, k))), acc);
+  }
+  tiles<M, N>(c, n).store(acc, 0, 0);
+}
+
+__tile__ auto square(In a, int n, int k) { return a + ct::iota<Ints<64, 1>>() * n + k * 64 + ct::iota<Ints<1, 64>>(); }
+
+// sm_90a | TMA load | allow_tma = false | remove it
+__tile_global__ void forbidden(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) {
+    REMOVED([[cutile::hint(0, allow_tma = false)]]) auto left = tiles(a, n).load(0, k);
+    return left;
+  });
+}
+
+// sm_90a | TMA load | warp_specialize = false | remove it
+REMOVED([[cutile::hint(0, warp_specialize = false)]])
+__tile_global__ void unspecialised(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_90a | TMA load | no warp left | fewer warps
+[[cutile::hint(0, num_worker_warps_per_cta = EDIT(32, 4))]]
+__tile_global__ void crowded(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_90a | TMA load | of 'c', may touch the same memory | __restrict__
+__tile_global__ void aliased(EDIT(const __half*, In) a, In b, EDIT(__half*, Out) c, int n) {
+  *c = __half(0);
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_90a | TMA load | its order with the atomic | relaxed
+__tile_global__ void ordered(In a, In b, Out c, int* __restrict__ flag, int n) {
+  ct::atomic_add(flag, 1, EDIT(ct::memory_order_acquire_t{}, ct::memory_order_relaxed_t{}));
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_90a | TMA load | padding is not zero | pad with zero
+__tile_global__ void padded(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) {
+    return EDIT(tiles(a, n).load_masked<ct::view_padding::negative_inf>(0, k),
+                ct::select(k * 64 + ct::iota<Ints<1, 64>>() < n, tiles(a, n).load_masked(0, k), __half(-INFINITY)));
+  });
+}
+
+// sm_90a | TMA load | an extent does not follow from the parameters | pass it as a parameter
+__tile_global__ void extent_in_memory(In a, In b, Out c, Indices rows, int m, int n) {
+  const ct::tensor_span span{a, ct::extents{EDIT(*rows, m), n}};
+  multiply(b, c, n, [&](int k) { return ct::partition_view{span, ct::shape<64, 64>{}}.load_masked(0, k); });
+}
+
+// sm_90a | TMA load | the stride is 1001, which is no multiple of 8 | make it a multiple of 8
+__tile_global__ void odd_stride(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return strided(a, n, ct::shape<EDIT(1001, 1008), 1>{}).load(0, k); });
+}
+
+// sm_90a | TMA load | no stride is the constant 1 | constant 1
+__tile_global__ void spaced(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return strided(a, n, ct::shape<1024, EDIT(2, 1)>{}).load(0, k); });
+}
+
+// sm_90a | TMA load | an offset of the base pointer may be negative | assume_bounded_below<0>
+__tile_global__ void signed_offset(In a, In b, Out c, Indices starts, int n) {
+  const int start = EDIT(*starts, ct::assume_bounded_below<0>(*starts)) * 8;
+  multiply(b, c, n, [&](int k) { return tiles(a + start, n).load(0, k); });
+}
+
+// sm_90a | TMA load | is not known to be a multiple of 8 elements | assume_divisible<8>
+__tile_global__ void unaligned_offset(In a, In b, Out c, const unsigned* __restrict__ starts, int n) {
+  const unsigned start = EDIT(*starts, ct::assume_divisible<8>(*starts));
+  multiply(b, c, n, [&](int k) { return tiles(a + start, n).load(0, k); });
+}
+
+// sm_90a | TMA load | the base pointer is not a parameter | add an offset
+__tile_global__ void loaded_pointer(In a, const __half* const* __restrict__ table, In b, Out c, int n) {
+  const __half* base = EDIT(ct::assume_aligned<16>(table[ct::bid().x]), a + size_t(ct::bid().x) * 4096);
+  multiply(b, c, n, [&](int k) { return tiles(base, n).load(0, k); });
+}
+
+// sm_90a | TMA load | depends on a tile | compute them from scalars
+__tile_global__ void gathered(In a, In b, Out c, Indices order, int n) {
+  auto rows = EDIT(ct::load(order + ct::iota<Ints<64, 1>>()), int(ct::bid().x) * 64 + ct::iota<Ints<64, 1>>());
+  multiply(b, c, n, [&](int k) { return ct::load(a + rows * n + k * 64 + ct::iota<Ints<1, 64>>()); });
+}
+
+// sm_90a | TMA load | depends on 'steps', where the write | __restrict__
+__tile_global__ void aliased_position(In a, In b, EDIT(__half*, Out) c, EDIT(const int*, Indices) steps, int n) {
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, steps[k]); });
+}
+
+// sm_90a | TMA store | of 'done', may touch the same memory | __restrict__
+__tile_global__ void two_outputs(In a, In b, EDIT(__half*, Out) c, EDIT(int*, int* __restrict__) done, int n) {
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+  *done = 1;
+}
+
+// sm_90a | TMA store | stands in a loop | a block of its own
+__tile_global__ void stored_in_loop(In a, In b, Out c, int n) {
+  EDIT(for (int i : ct::irange(0, n / 64)), const int i = ct::bid().x;) {
+    tiles(c, n).store(
+        ct::element_cast<__half>(ct::mma(tiles(a, n).load(i, 0), tiles(b, n).load(0, i), ct::zeros<Floats<64, 64>>())),
+        i, 0);
+  }
+}
+
+// sm_90a | TMA store | the stride is 1004 | make it a multiple of 8
+__tile_global__ void odd_output(In a, In b, Out c, int n) {
+  const auto sum = sum_over(b, n, [&](int k) { return tiles(a, n).load(0, k); });
+  strided(c, n, ct::shape<EDIT(1004, 1008), 1>{}).store(ct::element_cast<__half>(sum), 0, 0);
+}
+
+// sm_90a | tensor cores | the operands are f32 and f32 | __nv_tf32
+__tile_global__ void floats(const float* __restrict__ a, float* __restrict__ c, int n) {
+  shaped<64, 64, 32, EDIT(float, __nv_tf32)>(a, c, n);
+}
+
+// sm_90a | tensor cores | M is 1 | at least 2 rows
+__tile_global__ void one_row(In a, float* __restrict__ c, int n) { shaped<EDIT(1, 2), 64, 32>(a, c, n); }
+
+// sm_90a | tensor cores | N is 12 | multiple of 8
+__tile_global__ void odd_width(In a, float* __restrict__ c, int n) { shaped<64, EDIT(12, 16), 32>(a, c, n); }
+
+// sm_80 | tensor cores | K is 24 | multiple of 16
+__tile_global__ void odd_depth(In a, float* __restrict__ c, int n) { shaped<64, 64, EDIT(24, 32)>(a, c, n); }
+
+// sm_90a | wgmma | M is 96 | multiple of 64
+__tile_global__ void odd_height(In a, float* __restrict__ c, int n) { shaped<EDIT(96, 128), 64, 32>(a, c, n); }
+
+// sm_90a | wgmma | on 2 warps | multiple of 4
+[[cutile::hint(0, num_worker_warps_per_cta = EDIT(2, 4))]]
+__tile_global__ void few_warps(In a, float* __restrict__ c, int n) {
+  shaped<64, 64, 32>(a, c, n);
+}
+
+// sm_90a | wgmma | do not fit the registers of 4 warps | 8 warps
+[[cutile::hint(0, num_worker_warps_per_cta = EDIT(4, 8))]]
+__tile_global__ void large_sums(In a, float* __restrict__ c, int n) {
+  shaped<128, 256, 32>(a, c, n);
+}
+
+// sm_90a | wgmma | N is 24, on 8 warps | multiple of 16
+[[cutile::hint(0, num_worker_warps_per_cta = 8)]]
+__tile_global__ void split_width(In a, float* __restrict__ c, int n) {
+  shaped<64, EDIT(24, 32), 32>(a, c, n);
+}
+
+// sm_90a | vector accesses | the mask can change from one neighbour to the next | ct::select
+__tile_global__ void masked(In a, Out c) {
+  const auto index = int(ct::bid().x) * 1024 + ct::iota<Ints<1024>>();
+  ct::store(c + index, EDIT(ct::load_masked(a + index, index % 3 == 0),
+                            ct::select(index % 3 == 0, ct::load(a + index), __half(0))));
+}
+
+// sm_90a | vector accesses | an address of its own | a start plus ct::iota
+__tile_global__ void indexed(In a, Out c, Indices order) {
+  const auto index = int(ct::bid().x) * 1024 + ct::iota<Ints<1024>>();
+  ct::store(c + index, ct::load(a + EDIT(ct::load(order + index), index)));
+}
+
+// sm_90a | vector accesses | the base pointer is not known to be a multiple of 16 bytes | assume_aligned<16>
+__tile_global__ void unaligned_pointer(const __half* const* __restrict__ table, Out c) {
+  const auto index = ct::iota<Ints<1024>>();
+  ct::store(c + index, ct::load(EDIT(*table, ct::assume_aligned<16>(*table)) + index));
+}
+
+// sm_90a | vector accesses | the tile's rows are 62 elements long | multiple of 8
+__tile_global__ void odd_rows(In a, Out c, int n) {
+  using Shape = ct::shape<64, EDIT(62, 64)>;
+  tx::store_at(ct::tensor_span{c, ct::extents{n, n}}, tx::load_at<Shape>(ct::tensor_span{a, ct::extents{n, n}}, 0, 0),
+               0, 0);
+}
+
+// sm_80 | pipelining | stages = 1 | remove it
+REMOVED([[cutile::hint(0, stages = 1)]])
+__tile_global__ void one_stage(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_80 | pipelining | shared memory is too small | smaller tiles
+__tile_global__ void large_stages(In a, float* __restrict__ c, int n) { shaped<128, 128, EDIT(256, 64)>(a, c, n); }
+
+// sm_80 | pipelining | number of iterations is not known | ct::irange
+__tile_global__ void open_loop(In a, In b, float* __restrict__ c, int n) {
+  auto acc = ct::zeros<Floats<64, 64>>();
+  EDIT(for (int k = 0; k * k < n; ++k), for (int k : ct::irange(0, n)))
+  acc = ct::mma(tiles(a, n).load(0, k), tiles(b, n).load(k, 0), acc);
+  tiles(c, n).store(acc, 0, 0);
+}
+
+// sm_80 | pipelining | stands in a branch | under a mask
+__tile_global__ void branching(In a, In b, float* __restrict__ c, int n) {
+  auto acc = ct::zeros<Floats<64, 64>>();
+  for (int k : ct::irange(0, n / 64)) {
+    REMOVED(if (k % 3 != 0))
+    acc = ct::mma(EDIT(ct::load(square(a, n, k)), ct::load_masked(square(a, n, k), k % 3 != 0)), tiles(b, n).load(k, 0),
+                  acc);
+  }
+  tiles(c, n).store(acc, 0, 0);
+}
+
+// sm_80 | pipelining | depends on what the loop computes | from the loop's index
+__tile_global__ void chained(In a, In b, Out c, Indices next, int n) {
+  int position = 0;
+  multiply(b, c, n, [&](int k) {
+    position = next[EDIT(position, k)];
+    return tiles(a, n).load(0, position);
+  });
+}
+
+// sm_80 | pipelining | of 'c', may touch the same memory | __restrict__
+__tile_global__ void written_in_loop(EDIT(const __half*, In) a, In b, EDIT(__half*, Out) c, int n) {
+  multiply(b, c, n, [&](int k) {
+    c[k] = __half(0);
+    return tiles(a, n).load(0, k);
+  });
+}
+
+// sm_80 | pipelining | the stride is 1001 | make it a multiple of 8
+__tile_global__ void narrow(In a, In b, Out c, int n) {
+  multiply(b, c, n, [&](int k) { return strided(a, n, ct::shape<EDIT(1001, 1008), 1>{}).load(0, k); });
+}
+
+// sm_80 | shared memory | too small | smaller tiles
+__tile_global__ void oversized(const float* __restrict__ a, float* __restrict__ c, int n) {
+  constexpr int kSide = EDIT(256, 64);
+  tiles<kSide, kSide>(c, n).store(ct::transpose(tiles<kSide, kSide>(a, n).load(0, 0)), 0, 0);
+}

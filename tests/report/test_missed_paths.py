@@ -1,0 +1,62 @@
+"""Each kernel of missed_paths.cu gets its reason, and the edit that is suggested restores the path."""
+
+import json
+import re
+from pathlib import Path
+
+from tests.driver.support import DriverTest
+
+SOURCE = Path(__file__).with_name("missed_paths.cu")
+CASES = re.findall(r"// (sm_\w+) \| (.*) \| (.*) \| (.*)\n(?:.*\n)?__tile_global__ void (\w+)", SOURCE.read_text())
+
+
+def takes(variant, path):
+    """Judge by the schedule itself, not by its list of missed paths."""
+    accesses = variant["accesses"]
+    loads = [each for each in accesses if each["kind"] == "load" and each["array"] not in "b order"]
+    stores = [each for each in accesses if each["kind"] == "store"]
+    instructions = {product["instruction"] for product in variant["products"]}
+    assert loads and stores
+    return {
+        "TMA load": all(load["method"] == "TMA" for load in loads),
+        "TMA store": all(store["method"] == "TMA" for store in stores),
+        "tensor cores": instructions in ({"wgmma"}, {"mma.sync"}),
+        "wgmma": instructions == {"wgmma"},
+        "vector accesses": all(load["bytes"] == 16 for load in loads),
+        "pipelining": all(load["method"] == "cp.async" and load["stages"] > 1 for load in loads),
+        "shared memory": not variant["uses_workspace"],
+    }[path]
+
+
+class MissedPaths(DriverTest):
+    def variants(self, *flags):
+        result = self.tile2cu("explain", SOURCE, "--json", "--no-ptxas", "--arch=sm_90a,sm_80", *flags)
+        kernels = json.loads(result.stdout)["kernels"]
+        first = {
+            (kernel["name"], variant["arch"]): variant
+            for kernel in kernels
+            for variant in kernel["variants"]
+            if variant["name"] != "general"
+        }
+        return first, result.stderr
+
+    def test_reasons_and_edits(self):
+        self.assertEqual(len(CASES), SOURCE.read_text().count("__tile_global__"))
+        before, warnings = self.variants("-Wmissed-fast-path")
+        after, quiet = self.variants("-DEDITED")
+        self.assertNotIn("-Wmissed-fast-path", quiet)
+        for arch, path, reason, remedy, name in CASES:
+            with self.subTest(name):
+                missed = before[name, arch]["missed_paths"]
+                found = [each for each in missed if each["path"] == path and reason in each["reason"]]
+                self.assertTrue(found, missed)
+                self.assertIn(remedy, found[0]["remedy"])
+                self.assertFalse(takes(before[name, arch], path))
+                left = after[name, arch]["missed_paths"]
+                self.assertTrue(takes(after[name, arch], path), left)
+                self.assertNotIn(path, [each["path"] for each in left], left)
+
+                place = "{file}:{line}:{column}".format(**found[0]["location"])
+                text = f"no {path}: {found[0]['reason']} [-Wmissed-fast-path]"
+                self.assertIn(f"{place}: warning: {text}\n", warnings)
+                self.assertIn(f"{place}: note: {found[0]['remedy']}\n", warnings)
