@@ -1,5 +1,5 @@
 # tile2cu_sources(<target> <file>... [ON gpu|emulator|reference] [ARCH <arch>...]
-#                 [EXPORT <function>...] [EXPORT_ALL] [HEADER <name>] [OPTIONS <flag>...])
+#                 [EXPORT <function>...] [EXPORT_ALL] [HEADER <name>] [TUNING <file>] [OPTIONS <flag>...])
 #
 # Translates tile programs at build time and adds the results to a target. See docs/cmake.md.
 include_guard(GLOBAL)
@@ -109,11 +109,11 @@ function(_tile2cu_output_path result target source extension)
 endfunction()
 
 function(tile2cu_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORT_ALL" "ON;HEADER" "ARCH;EXPORT;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORT_ALL" "ON;HEADER;TUNING" "ARCH;EXPORT;OPTIONS")
   list(LENGTH arg_UNPARSED_ARGUMENTS file_count)
   if(file_count EQUAL 0 OR arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "usage: tile2cu_sources(<target> <file>... [ON gpu|emulator|reference] [ARCH <arch>...] "
-                        "[EXPORT <function>...] [EXPORT_ALL] [HEADER <name>] [OPTIONS <flag>...])")
+                        "[EXPORT <function>...] [EXPORT_ALL] [HEADER <name>] [TUNING <file>] [OPTIONS <flag>...])")
   endif()
   if(file_count GREATER 1 AND (DEFINED arg_EXPORT OR DEFINED arg_HEADER))
     message(FATAL_ERROR "tile2cu_sources: EXPORT and HEADER are for one file; call it once for each.")
@@ -139,6 +139,10 @@ function(tile2cu_sources target)
   list(APPEND flags ${arg_EXPORT} ${arg_OPTIONS})
   if(arg_EXPORT_ALL)
     list(APPEND flags --export-all)
+  endif()
+  if(DEFINED arg_TUNING)
+    cmake_path(ABSOLUTE_PATH arg_TUNING NORMALIZE)
+    list(APPEND flags "--tuning=${arg_TUNING}")
   endif()
   set(header "")
   set(header_folder "")

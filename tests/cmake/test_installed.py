@@ -54,8 +54,14 @@ class Installed(OutsideTest):
         # The database lists the translation, and not the source.
         source, compiler = self.project / "fill.cu", prefix / "bin" / "tile2cu"
         self.assertIn(
-            "6321", self.outside(compiler, source, "-p", self.build, "--export=fill<int,8>")
+            "6321",
+            self.outside(compiler, source, "-p", self.build, "--export=fill<int,8>", "-DTUNED=0"),
         )
+
+        tuning = self.project / "fill.tuning.json"
+        tuning.write_text(tuning.read_text().replace('"0"', '"7"'))
+        self.make()
+        self.assertEqual(self.outside(self.build / "app"), "6328\n")
 
     @unittest.skipUnless(shutil.which("dpkg-deb"), "needs dpkg")
     def test_debian_package(self):

@@ -5,7 +5,8 @@ endif()
 foreach(suite debuggers explain missed_paths page profile)
   add_test(NAME report/${suite} COMMAND Python3::Interpreter -m unittest -v tests.report.test_${suite}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(report/${suite} PROPERTIES ENVIRONMENT TILE2CU=$<TARGET_FILE:tile2cu> TIMEOUT 600)
+  set_tests_properties(report/${suite} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "TILE2CU=$<TARGET_FILE:tile2cu>;CUDACXX=${CUDAToolkit_NVCC_EXECUTABLE}")
 endforeach()
 
 if(TILE2CU_GPU_TESTS)

@@ -3,10 +3,14 @@
 
 namespace ct = cuda::tiles;
 
+using Floats = ct::tile<float, ct::shape<512>>;
+
+__tile__ Floats times(const Floats& tile, float factor) { return tile * factor; }
+
 __tile_global__ void scale(const float* __restrict__ in, float* __restrict__ out, float factor, int shift) {
   auto index = int(ct::bid().x) * 512 + ct::iota<ct::tile<int, ct::shape<512>>>();
   auto values = ct::load(in + shift + index);
-  auto scaled = values * factor;
+  auto scaled = times(values, factor);
   ct::store(out + index, scaled);
 }
 

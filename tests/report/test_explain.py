@@ -1,6 +1,7 @@
 """What tile2cu explain says of kernels.cu, held against the source and the generated code."""
 
 import json
+import os
 import re
 import subprocess
 from functools import cache
@@ -17,7 +18,9 @@ def line_of(text):
 
 @cache
 def output(*arguments):
-    return subprocess.run([TILE2CU, *arguments, SOURCE], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [TILE2CU, *arguments, SOURCE], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def variant(kernel, name="fast"):
@@ -32,8 +35,12 @@ class Explain(DriverTest):
         fast = variant("matmul")
         roles = [(role["name"], role["first_warp"], role["warps"]) for role in fast["roles"]]
         self.assertEqual(roles, [("producer", 4, 1), ("consumers", 0, 4)])
-        self.assertEqual([(ring["stages"], ring["tma_bytes"]) for ring in fast["rings"]], [(3, 8192)])
-        buffers = {each["name"]: (each["bytes"], each["location"]["line"]) for each in fast["buffers"]}
+        self.assertEqual(
+            [(ring["stages"], ring["tma_bytes"]) for ring in fast["rings"]], [(3, 8192)]
+        )
+        buffers = {
+            each["name"]: (each["bytes"], each["location"]["line"]) for each in fast["buffers"]
+        }
         self.assertEqual(buffers["a_tile"], (3 * 64 * 32 * 2, line_of("auto a_tile")))
         self.assertEqual(buffers["b_tile"], (3 * 64 * 32 * 2, line_of("auto b_tile")))
         self.assertEqual(fast["missed_paths"], [])
@@ -47,7 +54,9 @@ class Explain(DriverTest):
                 checks.append(f"offsetof({struct}, {buffer['name']}) == {buffer['offset']}")
         self.assertGreater(len(checks), 9)
         self.write("checked.cu", output() + "".join(f"static_assert({each});\n" for each in checks))
-        self.tile2cu("checked.cu", "-o", "ignored.cu")
+        include = self.tile2cu("--include-dir").stdout.strip()
+        flags = ["-std=c++20", f"-I{include}", "-arch=compute_90a", "-ptx", "checked.cu"]
+        subprocess.run([os.environ.get("CUDACXX", "nvcc"), *flags], cwd=self.folder, check=True)
 
     def test_checks_are_the_launchers(self):
         launcher = " ".join(output().partition('launch(Kernel<"matmul">')[2].split())
@@ -69,7 +78,9 @@ class Explain(DriverTest):
     def test_resources_come_from_ptxas(self):
         resources = variant("matmul")["resources"]
         self.assertGreater(resources["registers"], 32)
-        self.assertEqual((resources["spill_store_bytes"], resources["serialises_wgmma"]), (0, False))
+        self.assertEqual(
+            (resources["spill_store_bytes"], resources["serialises_wgmma"]), (0, False)
+        )
         self.assertEqual(resources["resident_warps"], 5 * resources["resident_blocks"])
         self.assertNotEqual(resources["registers"], variant("transpose")["resources"]["registers"])
 
@@ -94,7 +105,9 @@ class Explain(DriverTest):
         relay = variant("relay")
         self.assertEqual(relay["cluster"], 2)
         self.assertEqual(sorted(role["warps"] for role in relay["roles"]), [1, 2])
-        self.assertEqual([(ring["channel"], ring["stages"]) for ring in relay["rings"]], [("ready", 2)])
+        self.assertEqual(
+            [(ring["channel"], ring["stages"]) for ring in relay["rings"]], [("ready", 2)]
+        )
         purposes = {each["name"]: (each["purpose"], each["bytes"]) for each in relay["buffers"]}
         self.assertEqual(purposes, {"ready": ("channel", 2048), "last": ("shared array", 1024)})
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from tests.driver.support import DriverTest
 
 SOURCE = Path(__file__).with_name("missed_paths.cu")
-CASES = re.findall(r"// (sm_\w+) \| (.*) \| (.*) \| (.*)\n(?:.*\n)?__tile_global__ void (\w+)", SOURCE.read_text())
+CASES = re.findall(
+    r"// (sm_\w+) \| (.*) \| (.*) \| (.*)\n(?:.*\n)?__tile_global__ void (\w+)", SOURCE.read_text()
+)
 
 
 def takes(variant, path):
@@ -30,7 +32,9 @@ def takes(variant, path):
 
 class MissedPaths(DriverTest):
     def variants(self, *flags):
-        result = self.tile2cu("explain", SOURCE, "--json", "--no-ptxas", "--arch=sm_90a,sm_80", *flags)
+        result = self.tile2cu(
+            "explain", SOURCE, "--json", "--no-ptxas", "--arch=sm_90a,sm_80", *flags
+        )
         kernels = json.loads(result.stdout)["kernels"]
         first = {
             (kernel["name"], variant["arch"]): variant
@@ -48,7 +52,9 @@ class MissedPaths(DriverTest):
         for arch, path, reason, remedy, name in CASES:
             with self.subTest(name):
                 missed = before[name, arch]["missed_paths"]
-                found = [each for each in missed if each["path"] == path and reason in each["reason"]]
+                found = [
+                    each for each in missed if each["path"] == path and reason in each["reason"]
+                ]
                 self.assertTrue(found, missed)
                 self.assertIn(remedy, found[0]["remedy"])
                 self.assertFalse(takes(before[name, arch], path))

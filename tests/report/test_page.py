@@ -31,11 +31,19 @@ class Page(DriverTest):
 
     def browse(self):
         checks = (HERE / "page_checks.js").read_text()
-        path = self.write("checked.html", f"{self.page}<script>onload = () => {{{checks}}}</script>")
+        path = self.write(
+            "checked.html", f"{self.page}<script>onload = () => {{{checks}}}</script>"
+        )
         # Its sandbox refuses to run as root, as tests in containers do.
         flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
         flags += ["--enable-logging=stderr", "--window-size=1400,900"]
-        command = [BROWSER, *flags, f"--user-data-dir={self.folder}/user", "--dump-dom", path.as_uri()]
+        command = [
+            BROWSER,
+            *flags,
+            f"--user-data-dir={self.folder}/user",
+            "--dump-dom",
+            path.as_uri(),
+        ]
         result = subprocess.run(command, capture_output=True, text=True, timeout=240)
         self.assertEqual([line for line in result.stderr.splitlines() if "CONSOLE" in line], [])
         encoded = re.search('data-seen="(.*?)"', result.stdout)[1]
@@ -62,5 +70,7 @@ class Page(DriverTest):
         self.assertEqual(sum("_tile [" in name for name in lanes), 3)
         # Three stages fill at once, and the fourth load waits for the first product.
         self.assertLess(bars["fill 2"]["from"], bars["wgmma 0"]["from"])
-        self.assertGreater(bars["fill 3"]["from"], bars["wgmma 0"]["from"] + 0.99 * bars["wgmma 0"]["width"])
+        self.assertGreater(
+            bars["fill 3"]["from"], bars["wgmma 0"]["from"] + 0.99 * bars["wgmma 0"]["width"]
+        )
         self.assertIn("ready [1]", seen["lanes"]["relay: fast, sm_90a"])

@@ -17,11 +17,25 @@ def sectors(size):
 
 # Launches; bytes read and written, as requested and in distinct sectors; operations.
 EXPECTED = {
-    ("add", "fast"): (3, 2 * 9200, 9200, 8000 + sectors(1200), 8000 + sectors(1200), {"float": 2560}),
+    ("add", "fast"): (
+        3,
+        2 * 9200,
+        9200,
+        8000 + sectors(1200),
+        8000 + sectors(1200),
+        {"float": 2560},
+    ),
     ("add", "general"): (1, 64, 32, 64, 32, {"float": 256}),
     ("ragged", "fast"): (1, 13 * 4 + 10 * 256, 10 * 4, 32 + 7 * 256, 32, {"float": 10 * 63}),
     ("clear_odd", "fast"): (2, 2048, 512, 2048, 1024, {}),
-    ("gather", "fast"): (1, 2 * (512 + 1024 + 8), 16, 512 + sectors(80) + 32, 32, {"double": 2 * 127}),
+    ("gather", "fast"): (
+        1,
+        2 * (512 + 1024 + 8),
+        16,
+        512 + sectors(80) + 32,
+        32,
+        {"double": 2 * 127},
+    ),
     ("matmul", "fast"): (
         1,
         3 * 100 * 80 * 2 + 2 * 80 * 72 * 2,

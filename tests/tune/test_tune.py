@@ -55,16 +55,22 @@ class Tune(DriverTest):
 
     def test_on_this_machine_and_then_with_the_result(self):
         self.write("driver.cpp", DRIVER)
-        subprocess.run(["c++", "-shared", "driver.cpp", "-o", "libcuda.so.1"], cwd=self.folder, check=True)
+        subprocess.run(
+            ["c++", "-shared", "driver.cpp", "-o", "libcuda.so.1"], cwd=self.folder, check=True
+        )
         call = f"tune a.cu -DSIZE=8,16 --hint {WARPS}=2,40 --kernel put -- --quick".split()
         result = self.tile2cu(*call, CUDACXX=NVCC, LD_LIBRARY_PATH=str(self.folder))
         self.assertIn("Build with --tuning a.tuning.json", result.stdout)
         self.assertIn("--quick", self.take_runs())
         results = self.results("a.tuning.json")
         self.assertEqual(results["best"], {"macros": {"SIZE": "16"}, "hints": {WARPS: 2}, "us": 64})
-        self.assertEqual((results["version"], results["arch"], results["complete"]), (1, "sm_80", True))
+        self.assertEqual(
+            (results["version"], results["arch"], results["complete"]), (1, "sm_80", True)
+        )
         outcomes = [(each["status"], len(each["runs_us"])) for each in results["candidates"]]
-        self.assertEqual(outcomes, [("measured", 1), ("does not fit", 0), ("measured", 3), ("does not fit", 0)])
+        self.assertEqual(
+            outcomes, [("measured", 1), ("does not fit", 0), ("measured", 3), ("does not fit", 0)]
+        )
 
         tuned = ["a.cu", "--tuning", "a.tuning.json"]
         self.assertEqual(self.tile2cu(*tuned, "--arch=sm_80", "-o", "out.cu", "-MD").stderr, "")
@@ -88,7 +94,9 @@ class Tune(DriverTest):
         process.send_signal(signal.SIGINT)
         self.assertIn("interrupted", self.finish(process, 130))
         self.assertEqual(self.take_runs(), ["8", "1", "2", "16"])
-        self.assertEqual((self.results()["complete"], self.results()["best"]["macros"]), (False, {"SIZE": "8"}))
+        self.assertEqual(
+            (self.results()["complete"], self.results()["best"]["macros"]), (False, {"SIZE": "8"})
+        )
 
         self.finish(self.measure(CUDACXX=NVCC))
         self.assertEqual(self.take_runs(), ["1", "16"])
@@ -117,8 +125,13 @@ class Tune(DriverTest):
     def test_the_folder_compiles_without_the_sources(self):
         self.write("project/near.h", "constexpr int kNear = 1;\n")
         self.write("project/include/far.h", "constexpr int kFar = 2;\n")
-        self.write("project/a.cu", f'#include "near.h"\n#include <far.h>\n{PROGRAM}int sum = kNear + kFar;\n')
-        self.tile2cu("tune", "project/a.cu", "-Iproject/include", "-DSIZE=3,8", "--prepare", "first")
+        self.write(
+            "project/a.cu",
+            f'#include "near.h"\n#include <far.h>\n{PROGRAM}int sum = kNear + kFar;\n',
+        )
+        self.tile2cu(
+            "tune", "project/a.cu", "-Iproject/include", "-DSIZE=3,8", "--prepare", "first"
+        )
         shutil.rmtree(self.folder / "project")
         (self.folder / "first").rename(self.folder / "work")
         self.assertIn("compiled 1/1\n", self.finish(self.measure("--build-only")))
@@ -136,8 +149,14 @@ class Tune(DriverTest):
             "build a.cu -o a --prepare w": "is for tile2cu tune",
         }.items():
             self.assertIn(message, self.tile2cu(*call.split(), status=2).stderr)
-        self.assertIn("holds other files", self.tile2cu("tune", "a.cu", "-DSIZE=1,2", "--prepare", ".", status=1).stderr)
-        self.assertIn("names no tile kernel", self.tile2cu("a.cu", "-DSIZE=1", "--hint=get:stages=2", status=1).stderr)
+        self.assertIn(
+            "holds other files",
+            self.tile2cu("tune", "a.cu", "-DSIZE=1,2", "--prepare", ".", status=1).stderr,
+        )
+        self.assertIn(
+            "names no tile kernel",
+            self.tile2cu("a.cu", "-DSIZE=1", "--hint=get:stages=2", status=1).stderr,
+        )
         self.assertEqual(self.files(), ["a.cu"])
 
     def test_bad_tuning_files(self):

@@ -123,7 +123,9 @@ class Candidate:
         hints = (hint.rsplit("=", 1) for hint in self.hints)
         return {
             "macros": dict(macro.split("=", 1) for macro in self.macros),
-            "hints": {name: text == "true" if text.isalpha() else int(text) for name, text in hints},
+            "hints": {
+                name: text == "true" if text.isalpha() else int(text) for name, text in hints
+            },
             "status": self.status,
             "detail": self.detail,
             "us": round(self.us, 3) if self.runs_us else None,
@@ -205,7 +207,11 @@ class Search:
 
     def save(self, is_complete: bool = False) -> None:
         ranking = self.ranking()
-        if not ranking and self.results.exists() and json.loads(self.results.read_text()).get("best"):
+        if (
+            not ranking
+            and self.results.exists()
+            and json.loads(self.results.read_text()).get("best")
+        ):
             return
         best = ranking[0].to_json() if ranking else None
         contents = {

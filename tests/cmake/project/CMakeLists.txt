@@ -18,7 +18,7 @@ target_include_directories(settings INTERFACE include)
 
 # Its settings come after the call.
 add_library(kernels STATIC)
-tile2cu_sources(kernels fill.cu ON ${MACHINE} EXPORT "fill<int, 128>" HEADER fill.h)
+tile2cu_sources(kernels fill.cu ON ${MACHINE} EXPORT "fill<int, 128>" HEADER fill.h TUNING fill.tuning.json)
 set_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES "80;90a-real")
 target_link_libraries(kernels PRIVATE settings)
 target_compile_definitions(kernels PRIVATE FILL_VALUE=4321)
