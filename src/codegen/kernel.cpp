@@ -21,9 +21,9 @@ std::string summary(const Kernel& kernel) {
                                           : counted(schedule.warps, "warp"));
   if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
   for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
-    parts.push_back("roles " + join(roles_in(*specialize), " and ", [](const Op* op) {
+    parts.push_back("roles of " + join(roles_in(*specialize), ", ", [](const Op* op) {
                       const auto& role = op->as<RoleAttributes>();
-                      return cat(role.name, role.name.empty() ? "" : " ", "on ", counted(role.warps, "warp"));
+                      return counted(role.warps, "warp") + (role.name.empty() ? "" : cat(" (", role.name, ")"));
                     }));
   }
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;

@@ -2,6 +2,9 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include <array>
 
 #include "ir/builder.h"
 #include "ir/roles.h"
@@ -32,14 +35,39 @@ bool can_be_reached(const Kernel& kernel, const Op& op) {
   return !root || !is_restrict(kernel, root) || escapes(root);
 }
 
-bool meets_another_role(const Kernel& kernel, const Op& access) {
-  const Op* role = role_of(access);
-  if (!role || !role->parent()) return false;
-  bool meets = false;
+using Roles = llvm::SmallPtrSet<const Op*, 4>;
+
+/// The roles that channels lead to from `role`, directly or not; or the other way.
+Roles reached_from(const Op* role, bool downstream) {
+  llvm::DenseMap<const void*, std::array<Roles, 2>> ends;
   walk(*role->block(), [&](Op& op) {
-    meets |= (is_access(op) || is_opaque(op)) && role_of(op) != role && conflict(kernel, op, access);
+    const bool sends = op.is(OpKind::Push) || op.is(OpKind::RingAcquire);
+    if (!sends && !op.is(OpKind::Pop) && !op.is(OpKind::RingWait)) return;
+    const auto* ring = std::get_if<RingRef>(&op.attributes);
+    ends[ring ? static_cast<const void*>(ring->ring) : op.operand(0)].at(sends != downstream).insert(role_of(op));
   });
-  return meets;
+  Roles reached{role};
+  for (size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
+    for (const auto& [from, to] : llvm::make_second_range(ends)) {
+      if (llvm::any_of(from, [&](const Op* end) { return reached.contains(end); })) reached.insert_range(to);
+    }
+  }
+  return reached;
+}
+
+/// The roles beside that of `access` which nothing can order with it.
+Roles strangers_to(const Op& access) {
+  const Op* role = role_of(access);
+  if (!role || !role->parent() || enclosing_loop(*role)) return {};
+  bool has_ordering = false;
+  walk(*role->block(), [&](Op& op) { has_ordering |= is_ordering(op); });
+  if (has_ordering) return {};
+  const Roles later = reached_from(role, true), earlier = reached_from(role, false);
+  Roles strangers;
+  for (const Op* other : roles_in(*role->parent())) {
+    if (!later.contains(other) && !earlier.contains(other)) strangers.insert(other);
+  }
+  return strangers;
 }
 
 /// Updates of one kind whose results nobody sees give the same sum in any order.
@@ -172,10 +200,16 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
 
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access) {
   std::vector<Op*> found;
-  const bool is_contested = meets_another_role(kernel, access);
+  const Roles strangers = strangers_to(access);
+  const auto conflicts = [&](const Op& op) {
+    return (is_access(op) || is_opaque(op)) && conflict(kernel, op, access) &&
+           (strangers.empty() || !strangers.contains(role_of(op)));
+  };
+  bool is_contested = false;
+  if (const Op* role = role_of(access); role && role->parent())
+    walk(*role->block(), [&](Op& op) { is_contested |= role_of(op) != role && conflicts(op); });
   walk(scope, [&](Op& op) {
-    if (is_access(op) || is_opaque(op) ? conflict(kernel, op, access) : is_contested && uses_channel(op))
-      found.push_back(&op);
+    if (conflicts(op) || (is_contested && uses_channel(op))) found.push_back(&op);
   });
   return found;
 }

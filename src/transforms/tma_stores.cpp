@@ -14,8 +14,13 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// More would take a stage from the pipeline.
-constexpr int64_t kMostBytes = 32 * 1024;
+/// More would take a stage from the pipeline. Roles with products share it.
+int64_t most_bytes(const Op& store) {
+  constexpr int64_t kForAll = 32 * 1024;
+  const Op* role = role_of(store);
+  const auto multiplies = [](const Op* each) { return !collect(each->region(), OpKind::Mma).empty(); };
+  return kForAll / std::max<int64_t>(role ? llvm::count_if(roles_in(*role->parent()), multiplies) : 1, 1);
+}
 
 bool may_overwrite_itself(const Op& store) {
   const Op* loop = enclosing_loop(store);
@@ -73,7 +78,7 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   buffer.swizzle = swizzle == piece * tile->element().bytes() ? swizzle : 0;
   buffer.is_part = true;
   const int64_t pieces = tile->layout.registers() / (piece / 2);
-  for (int stages = 2; stages * buffer.stage_bytes() <= kMostBytes; ++stages) {
+  for (int stages = 2; stages * buffer.stage_bytes() <= most_bytes(store); ++stages) {
     if (pieces % stages == 0) buffer.stages = stages;
   }
 
@@ -110,7 +115,8 @@ void store_through_tma(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::Relayout);
-    if (relayout && relayout->operand(0)->storage == Storage::Registers && role_of(*relayout->operand(0)->block()) == role_of(*store) &&
+    if (relayout && relayout->operand(0)->storage == Storage::Registers &&
+        role_of(*relayout->operand(0)->block()) == role_of(*store) &&
         relayout->result()->shape() == store->as<AccessAttributes>().shape) {
       const auto obstacle = convert(kernel, *store, relayout->operand(0), facts);
       if (obstacle && is_held_as_sum(*relayout->operand(0))) miss(kernel, *store, kTmaStores, *obstacle);

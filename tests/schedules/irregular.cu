@@ -54,6 +54,35 @@ __tile_global__ void written_out(In a, In b, __half* __restrict__ c, int side) {
   tx::specialize(tx::role<1>(load), tx::role<8>(multiply));
 }
 
+// has: 4 TMA stages | wgmma_wait<1> | TMA stores
+__tile_global__ void two_halves(In a, In b, __half* __restrict__ c, int side) {
+  tx::channel<Halves<64, 64>, 4> upper, lower;
+  tx::channel<Halves<64, 256>, 4, 2> rights;
+  auto load = [&] {
+    for (int step = 0; step < side / 64; ++step) {
+      upper.push(tiles<64, 64>(a, side).load(0, step));
+      lower.push(tiles<64, 64>(a, side).load(1, step));
+      rights.push(tiles<64, 256>(b, side).load(step, 0));
+    }
+  };
+  auto multiply = [&](auto& lefts, int half) {
+    auto acc = ct::zeros<Floats<64, 256>>();
+    for (int step = 0; step < side / 64; ++step) acc = ct::mma(lefts.pop(), rights.pop(), acc);
+    tiles<64, 256>(c, side).store(ct::element_cast<__half>(acc), half, 0);
+  };
+  tx::specialize(tx::role<1>(load), tx::role<4>([&] { multiply(upper, 0); }), tx::role<4>([&] { multiply(lower, 1); }));
+}
+
+// has: 16-byte accesses
+// lacks: needed no more | is whole
+__tile_global__ void turned_in_array(const float* __restrict__ x, float* __restrict__ y, int side) {
+  tx::shared<float, ct::shape<64, 65>> padded;
+  auto row = tx::arange<64, 0, 2>();
+  auto column = tx::arange<64, 1, 2>();
+  ct::store(padded.data() + row * 65 + column, tiles<64, 64>(x, side).load(0, 0));
+  tiles<64, 64>(y, side).store(ct::load(padded.data() + column * 65 + row), 0, 0);
+}
+
 // has: one thread is enough | tma_load(shared.lines
 __tile_global__ void long_lines(const float* __restrict__ x, float* __restrict__ sums, int n) {
   ct::partition_view line_tiles{ct::tensor_span{x, ct::extents{n}}, ct::shape<2048>{}};

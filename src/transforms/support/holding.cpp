@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/effects.h"
 #include "ir/roles.h"
@@ -28,13 +29,16 @@ void walk_with(Op& op, llvm::function_ref<void(Op&)> visit) {
 bool may_wait_for_pusher(const Op& op, const Queue& queue, llvm::ArrayRef<Queue> all) {
   if (!op.is(OpKind::Pop)) return op.is(OpKind::Push) || op.is(OpKind::Atomic) || is_opaque(op);
   const Queue& other = *llvm::find_if(all, [&](const Queue& each) { return llvm::is_contained(each.pops, &op); });
-  return !queue.is_in_step_with(other);
+  return !queue.is_in_step_with(other, role_of(op));
 }
 
 }  // namespace
 
-bool Queue::is_in_step_with(const Queue& other) const {
-  return have_same_blocks(pushes, other.pushes) && have_same_blocks(pops, other.pops);
+bool Queue::is_in_step_with(const Queue& other, const Op* reader) const {
+  const auto own = [&](llvm::ArrayRef<Op*> all) {
+    return llvm::filter_to_vector(all, [&](const Op* pop) { return role_of(*pop) == reader; });
+  };
+  return have_same_blocks(pushes, other.pushes) && have_same_blocks(own(pops), own(other.pops));
 }
 
 std::vector<Queue> queues_of(const Kernel& kernel) {
@@ -50,6 +54,9 @@ std::vector<Queue> queues_of(const Kernel& kernel) {
 }
 
 std::optional<int> spare_stages(const Queue& queue, Op& pop, const Op& last, llvm::ArrayRef<Queue> all) {
+  // A pusher that never comes round the ring never waits.
+  const auto repeats = [](const Op* push) { return enclosing_loop(*push) != enclosing_loop(*role_of(*push)); };
+  if (std::ssize(queue.pushes) <= queue.depth() && llvm::none_of(queue.pushes, repeats)) return 0;
   int later_pops = 0;
   bool may_wait = false, is_bounded = true;
   for (Op* op = pop.next(); op != last.next(); op = op->next()) {

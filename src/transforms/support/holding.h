@@ -14,8 +14,9 @@ struct Queue {
   std::vector<Op*> pushes, pops;
 
   int depth() const { return channel->as<ChannelAttributes>().depth; }
-  /// Whether each block of code pushes or pops both once, or neither. The two then never drift apart by a whole item.
-  bool is_in_step_with(const Queue& other) const;
+  /// Whether each block of the pusher's code, and of `reader`'s, uses both once or neither. The two then never drift
+  /// apart by a whole item.
+  bool is_in_step_with(const Queue& other, const Op* reader) const;
 };
 
 std::vector<Queue> queues_of(const Kernel& kernel);

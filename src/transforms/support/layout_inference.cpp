@@ -108,9 +108,12 @@ bool is_resampling(const Op& op) {
   return true;
 }
 
-/// Atomics move no vectors, and on a shared array lanes that lie a vector apart would meet in its banks.
-bool wants_neighbouring_lanes(const Op& op) {
-  return contiguous_axis(op) >= 0 ? op.is(OpKind::Atomic) && shared_array_of(op.operand(0)) : is_resampling(op);
+/// How much an access cares for its layout; of two in global memory, that of the wider elements cares more.
+int concern_of(const Op& op) {
+  if (contiguous_axis(op) < 0) return is_resampling(op) ? INT32_MAX : 0;
+  if (!shared_array_of(op.operand(0))) return access_of(op).element().bytes();
+  // Atomics move no vectors, and lanes that lie a vector apart would meet in the banks.
+  return op.is(OpKind::Atomic) ? INT32_MAX : 0;
 }
 
 /// Tensor cores need operands of 8 and 32 bits with k along the rows. For one that is loaded the other way, this is the
@@ -160,11 +163,8 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
     }
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
-      const int bytes = wants_neighbouring_lanes(op) ? INT32_MAX
-                        : contiguous_axis(op) >= 0   ? access_of(op).element().bytes()
-                                                     : 0;
       anchors.push_back(
-          {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, bytes, enclosing_loop(op), order}});
+          {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, concern_of(op), enclosing_loop(op), order}});
     }
     for (const Value* tile : op.results()) {
       if (needs_layout(tile)) anchors.push_back({nullptr, tile, {tile->type.size(), false, 0, false, order}});
