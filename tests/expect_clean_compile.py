@@ -25,7 +25,9 @@ with tempfile.TemporaryDirectory() as name:
         subprocess.run([*options.program, "-o", *arguments], check=True)
     else:
         tile2cu, workload = options.workload
-        [candidate] = folder.translate(Path(tile2cu), scratch, [workload], limit=1, jobs=1)
+        [candidate] = folder.translate(
+            Path(tile2cu), scratch, [workload], limit=1, jobs=1, exports=False
+        )
         assert not candidate.failure
         arguments = [candidate.source(scratch), *candidate.macros, "-cubin"]
     flags = [flag for flag in folder.NVCC_FLAGS if "spills" not in flag]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-_CACHE = Path.home() / ".cache" / "tile2cu-bench"
+CACHE = Path.home() / ".cache" / "tile2cu-bench"
 
 
 @cache
@@ -22,10 +22,10 @@ def build_library(source: Path, flags: Sequence[str], headers: Sequence[Path] = 
     digest = hashlib.sha256(_version() + repr(command).encode())
     for file in (source, *headers):
         digest.update(file.read_bytes())
-    library = _CACHE / f"{digest.hexdigest()[:16]}.so"
+    library = CACHE / f"{digest.hexdigest()[:16]}.so"
     if not library.exists():
-        _CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_CACHE) as folder:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             unfinished = Path(folder, library.name)
             command += [str(source), "-o", str(unfinished)]
             result = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -1,4 +1,5 @@
-// Two launches whose host times are compared: a plain CUDA kernel, and a tile kernel that needs three tensor maps.
+// Launches whose host times are compared: a plain CUDA kernel, a small tile kernel, and one that needs three tensor
+// maps.
 #include <cuda_bf16.h>
 #include <cuda_tile.h>
 
@@ -6,6 +7,11 @@ namespace ct = cuda::tiles;
 using bf16 = __nv_bfloat16;
 
 __global__ void empty(const bf16* /*a*/, const bf16* /*b*/, bf16* /*c*/, int /*side*/) {}
+
+__tile_global__ void add(const float* x, const float* y, float* out, int n) {
+  auto at = ct::iota<ct::tile<int, ct::shape<128>>>();
+  ct::store_masked(out + at, ct::load_masked(x + at, at < n) + ct::load_masked(y + at, at < n), at < n);
+}
 
 __tile_global__ void product(const bf16* __restrict__ a, const bf16* __restrict__ b, bf16* __restrict__ c, int side) {
   auto tiles = [&](auto* data) {

@@ -1,10 +1,10 @@
-"""Compiled candidates as a contender, called through ctypes on PyTorch's current stream."""
+"""Compiled candidates as a contender, called through tile2cu's Python package."""
 
 import ctypes
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -19,20 +19,43 @@ from bench.tile.programs import PROGRAMS
 HANG_LIMIT_S = 5
 
 
+def _call_by_address(run: Any, *given: Tensor | float) -> None:
+    arguments = [
+        ctypes.c_float(each) if isinstance(each, float) else ctypes.c_void_p(each.data_ptr())
+        for each in given
+    ]
+    if status := run(*arguments, ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)):
+        raise RuntimeError(f"the launch failed with CUDA error {status}")
+
+
 @cache
-def _load(library: str) -> ctypes.CDLL:
-    return ctypes.CDLL(library)
+def _load(library: str) -> Callable[..., None]:
+    """Return the program's `run`. That of another compiler is called through ctypes."""
+    opened = ctypes.CDLL(library)
+    if not hasattr(opened, "tile2cu_library"):
+        return partial(_call_by_address, opened.run)
+    import tile2cu  # Importable once the candidates are built.
+
+    run = tile2cu.load(library).run
+    numbers = [parameter["type"]["number"] for parameter in run.description["parameters"]]
+
+    def argument(tensor: Tensor | float, number: str | None) -> object:
+        if isinstance(tensor, float):
+            return tensor
+        if not tensor.is_cuda:
+            return tile2cu.Address(tensor.data_ptr())
+        # Masks are bytes to a kernel, and PyTorch does little with unsigned integers.
+        if number and "float" not in number and not tensor.is_floating_point():
+            wanted = getattr(torch, number)
+            tensor = tensor.view(wanted) if wanted.itemsize == tensor.itemsize else tensor
+        return tensor if tensor.is_contiguous() else tile2cu.Strided(tensor)
+
+    return lambda *given: run(*(argument(*each) for each in zip(given, numbers, strict=True)))
 
 
 @cache
 def _on_host(values: tuple[float, ...]) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
-
-
-def _argument(given: Tensor | tuple[float, ...] | float) -> ctypes.c_void_p | ctypes.c_float:
-    if isinstance(given, float):
-        return ctypes.c_float(given)
-    return ctypes.c_void_p((_on_host(given) if isinstance(given, tuple) else given).data_ptr())
 
 
 def launch(
@@ -50,10 +73,8 @@ def launch(
         shape = program.output_shape if shape is None else shape
         outputs += (new_output(shape, getattr(torch, program.second_output_type)),)
     # An integer among the inputs is one of the program's sizes.
-    arguments = [_argument(given) for given in (*inputs, *outputs) if not isinstance(given, int)]
-    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-    if status := _load(candidate.library).run(*arguments, stream):
-        raise RuntimeError(f"the launch failed with CUDA error {status}")
+    arguments = [_on_host(given) if isinstance(given, tuple) else given for given in inputs]
+    _load(candidate.library)(*(each for each in arguments if not isinstance(each, int)), *outputs)
     return outputs if len(outputs) > 1 else outputs[0]
 
 

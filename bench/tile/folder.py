@@ -1,6 +1,7 @@
 """The folder of translated candidates, which carries them to a machine without tile2cu.
 
-It holds the runtime headers in `include/`, and for each workload `<index>.cu` and a list.
+It holds the runtime headers in `include/`, the sources of the Python package in `python/`, and for
+each workload `<index>.cu` and a list.
 """
 
 import json
@@ -15,7 +16,8 @@ from pathlib import Path
 
 from bench.harness.config import Config
 from bench.harness.nvcc import build_library
-from bench.tile.programs import PROGRAMS
+from bench.tile import package
+from bench.tile.programs import OVERHEAD, PROGRAMS
 
 ROOT = Path(__file__).resolve().parents[2]
 DEFAULT_FOLDER = ROOT / "build" / "bench"
@@ -44,10 +46,12 @@ def _list_file(folder: Path, workload: str) -> Path:
     return folder / workload.replace("^", "e") / "candidates.json"
 
 
-def _translate(tile2cu: Path, folder: Path, candidate: Candidate) -> Candidate:
+def _translate(tile2cu: Path, folder: Path, candidate: Candidate, exports: bool) -> Candidate:
     program, output = PROGRAMS[candidate.workload], candidate.source(folder)
     command = [str(tile2cu), str(program.source), "--arch", program.arch, *candidate.macros]
     command += ["-o", str(output)]
+    if exports:
+        command.append("--export-all" if candidate.workload == OVERHEAD else "--export=run")
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.stderr:
         print(f"{candidate.workload} {candidate.config}:\n{result.stderr}", file=sys.stderr)
@@ -76,13 +80,22 @@ def write_lists(folder: Path, workloads: Sequence[str], done: Sequence[Candidate
 
 
 def translate(
-    tile2cu: Path, folder: Path, workloads: Sequence[str], limit: int | None, jobs: int
+    tile2cu: Path,
+    folder: Path,
+    workloads: Sequence[str],
+    limit: int | None,
+    jobs: int,
+    exports: bool = True,
 ) -> list[Candidate]:
     """Replace the headers and these workloads in `folder`, with `limit` candidates each."""
     shutil.copytree(ROOT / "runtime" / "include", folder / "include", dirs_exist_ok=True)
+    left_out = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(
+        ROOT / "runtime" / "python", folder / package.SOURCES, ignore=left_out, dirs_exist_ok=True
+    )
     planned = plan(folder, workloads, limit)
     with ThreadPoolExecutor(jobs) as pool:
-        done = list(pool.map(lambda candidate: _translate(tile2cu, folder, candidate), planned))
+        done = list(pool.map(lambda each: _translate(tile2cu, folder, each, exports), planned))
     write_lists(folder, workloads, done)
     return done
 
@@ -104,7 +117,7 @@ def read(folder: Path, workloads: Sequence[str]) -> list[Candidate]:
 
 
 def build(folder: Path, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Compile on all cores. Each candidate comes back with a library or a failure."""
+    """Compile these and the Python package. Each comes back with a library or a failure."""
     include = folder.resolve() / "include"
     headers = sorted(file for file in include.rglob("*") if file.is_file())
 
@@ -119,4 +132,12 @@ def build(folder: Path, candidates: Sequence[Candidate]) -> list[Candidate]:
         return replace(candidate, library=str(library))
 
     with ThreadPoolExecutor(CORES) as pool:
-        return list(pool.map(build_one, candidates))
+        importable = (
+            pool.submit(package.make_importable, folder)
+            if (folder / package.SOURCES).is_dir()
+            else None
+        )
+        built = list(pool.map(build_one, candidates))
+    if importable:
+        importable.result()
+    return built

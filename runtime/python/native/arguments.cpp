@@ -156,7 +156,7 @@ void Packer::pack_scalar(const Slot& slot, nb::handle value, size_t at) {
 
 void Packer::pack_pointer(const Slot& slot, nb::handle value, size_t at) {
   if (value.is_none()) return store(at, nullptr);
-  if (const std::optional<Array> array = Array::of(value)) {
+  if (const std::optional<Array> array = Array::of(value, /*needs_shape=*/!is_for_gpu_)) {
     take_array(slot, slot, *array, at);
     if (array->is_contiguous()) return;
     refuse(PyExc_ValueError, slot,

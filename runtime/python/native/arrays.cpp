@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <vector>
 
 namespace tile2cu::python {
 namespace {
@@ -59,6 +60,7 @@ struct Adapter {
   nb::object type;
   const Exchange* exchange;
   nb::object export_capsule, find_stream, stream_attribute;
+  bool has_cupy_fields;
 };
 
 namespace {
@@ -71,9 +73,21 @@ const Adapter* adapter_of(nb::handle type) {
   if (!nb::hasattr(type, "__dlpack__")) return nullptr;
   const nb::object found = from_module("tile2cu._adapters", "adapter_for")(type);
   const Exchange* exchange = found.attr("reads_through_c").is(Py_True) ? exchange_of(type) : nullptr;
-  known.push_back(
-      {nb::borrow(type), exchange, found.attr("export"), found.attr("find_stream"), found.attr("stream_attribute")});
+  known.push_back({nb::borrow(type), exchange, found.attr("export"), found.attr("find_stream"),
+                   found.attr("stream_attribute"), found.attr("has_cupy_fields").is(Py_True)});
   return &known.back();
+}
+
+// Of NumPy's dtype objects, of which there is usually one for each type. Empty for those that have no name here.
+std::optional<nb::dlpack::dtype> number_of(const nb::object& dtype) {
+  static auto& known = *new std::vector<std::pair<nb::object, nb::dlpack::dtype>>;
+  for (const auto& [object, number] : known) {
+    if (object.is(dtype)) return number;
+  }
+  const auto* found = std::ranges::find(kNumbers, text_of(dtype), &NumberName::name);
+  if (found == std::end(kNumbers)) return std::nullopt;
+  if (known.size() < 2 * std::size(kNumbers)) known.emplace_back(dtype, found->number);
+  return found->number;
 }
 
 }  // namespace
@@ -89,16 +103,32 @@ std::string name_of(nb::dlpack::dtype number) {
   return found != std::end(kNumbers) ? std::string(found->name) : "DLPack type " + std::to_string(number.code);
 }
 
-std::optional<Array> Array::of(nb::handle object) {
+std::optional<Array> Array::of(nb::handle object, bool needs_shape) {
   Array array;
   array.adapter_ = adapter_of(object.type());
   if (array.adapter_ == nullptr) return std::nullopt;
+  if (!needs_shape && array.adapter_->has_cupy_fields && array.read_cupy_fields(object)) return array;
   if (array.adapter_->exchange == nullptr) {
     array.read_capsule(object);
   } else if (array.adapter_->exchange->view(object.ptr(), &array.tensor_) != 0) {
     throw nb::python_error();
   }
   return array;
+}
+
+// CuPy lacks DLPack's C functions, and its capsules would take much of a call's time.
+bool Array::read_cupy_fields(nb::handle object) {
+  const auto intern = [](const char* name) { return nb::handle(PyUnicode_InternFromString(name)); };
+  static const nb::handle is_contiguous = intern("_c_contiguous"), dtype = intern("dtype"), data = intern("data"),
+                          address = intern("ptr"), device = intern("device_id");
+  if (!nb::getattr(object, is_contiguous).is(Py_True)) return false;
+  const std::optional<nb::dlpack::dtype> number = number_of(nb::getattr(object, dtype));
+  if (!number) return false;
+  const nb::object memory = nb::getattr(object, data);
+  tensor_.data = reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(memory, address)));
+  tensor_.device = {kCuda, nb::cast<int32_t>(nb::getattr(memory, device))};
+  tensor_.dtype = *number;
+  return tensor_.device.device_id >= 0;
 }
 
 // The capsule is not consumed, so it releases the tensor itself.

@@ -19,8 +19,8 @@ std::string name_of(nb::dlpack::dtype number);
 // Valid while the Python object is alive and unchanged.
 class Array {
  public:
-  // Empty if the object is no array.
-  static std::optional<Array> of(nb::handle object);
+  // Empty if the object is no array. Without `needs_shape`, a contiguous array on a GPU may come back with rank 0.
+  static std::optional<Array> of(nb::handle object, bool needs_shape = true);
 
   char* data() const { return static_cast<char*>(tensor_.data) + tensor_.byte_offset; }
   nb::dlpack::dtype number() const { return tensor_.dtype; }
@@ -42,6 +42,7 @@ class Array {
   std::string describe_shape() const;
 
  private:
+  bool read_cupy_fields(nb::handle object);
   void read_capsule(nb::handle object);
 
   const Adapter* adapter_ = nullptr;

@@ -21,6 +21,8 @@ class Adapter:
     stream_attribute: str = ""
     reads_through_c: bool = True
     """Whether DLPack's C functions are used instead, if the type has them."""
+    has_cupy_fields: bool = False
+    """Whether a contiguous array's address can be read from its attributes."""
 
 
 def _export_versioned(array: Any) -> object:
@@ -48,7 +50,8 @@ def adapter_for(kind: type) -> Adapter:
         return Adapter(torch.utils.dlpack.to_dlpack, torch.cuda.current_stream, "cuda_stream")
     if _is_from(kind, "cupy", "ndarray"):
         export = methodcaller("__dlpack__", stream=_NO_SYNCHRONISATION)
-        return Adapter(export, sys.modules["cupy"].cuda.get_current_stream, "ptr")
+        find_stream = sys.modules["cupy"].cuda.get_current_stream
+        return Adapter(export, find_stream, "ptr", has_cupy_fields=hasattr(kind, "_c_contiguous"))
     # Only a capsule says that an array is read-only.
     if _is_from(kind, "numpy", "ndarray"):
         return Adapter(_export_numpy, reads_through_c=False)
