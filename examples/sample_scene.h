@@ -10,7 +10,7 @@
 
 namespace scene {
 
-constexpr int kHeight = 96, kWidth = 128;
+constexpr int kHeight = 96, kWidth = 144;
 
 enum Region : uint8_t { kSky, kSun, kMeadow, kField, kBarn, kRegions };
 

@@ -204,7 +204,11 @@ class Synchronizer {
     // An exchange between warps has a barrier between its writes and its reads.
     const bool exchanges = !exchange_of(op).empty();
     if (exchanges) pending.clear();
+    // After its last barrier, a sort reads its operand only for the elements at the positions that it has found.
+    const bool is_done_reading =
+        exchanges && op.is(OpKind::Sort) && (!gives_positions(op) || op.result(0)->uses().empty());
     for (Effect effect : effects) {
+      if (is_done_reading && !effect.writes) continue;
       effect.writes &= !exchanges;
       // Until its wait, nothing else touches what an asynchronous copy does.
       if (!op.is(OpKind::CopyAsync) && !op.is(OpKind::TmaStore)) merge(pending, {effect});

@@ -97,6 +97,7 @@ def main() -> int:
     examples = [
         file for file in sorted(ROOT.glob("examples/*.cu")) if ".generated" not in file.name
     ]
+    examples.append(Path(__file__).with_name("blur.cu"))
     parser = argparse.ArgumentParser(prog="python3 -m tests.mutation", description=__doc__)
     parser.add_argument("programs", type=Path, nargs="*", default=examples)
     parser.add_argument(
