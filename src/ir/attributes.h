@@ -46,7 +46,7 @@ namespace tile2cu::ir {
   /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                            \
   X(Reduce, "reduce")                                                                                                \
   X(Scan, "scan")                                                                                                    \
-  /* Ordering. (keys, and at most one more tile of their shape) -> the same, sorted along an axis. */                \
+  /* Ordering. (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                \
   X(Sort, "sort")                                                                                                    \
   /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                        \
   X(Mma, "mma")                                                                                                      \

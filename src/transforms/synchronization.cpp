@@ -198,6 +198,8 @@ class Synchronizer {
     const Effects effects = effects_of(op);
     std::string reason;
     for (const Effect& next : effects) {
+      // A sort has a barrier of its own before each write to its exchange.
+      if (op.is(OpKind::Sort) && llvm::is_contained(exchange_of(op), next.buffer)) continue;
       for (const Effect& earlier : pending) reason = reason.empty() ? hazard(earlier, next) : reason;
     }
     if (!reason.empty()) place_barrier(op, reason, pending);
