@@ -85,6 +85,18 @@ void check_kernel_declarations(const Survey& survey, const SourceMap& map) {
   }
 }
 
+void make_helpers_inline(const Survey& survey, const SourceMap& map) {
+  for (const clang::NamedDecl* entity : survey.tile_entities) {
+    const auto* helper = llvm::dyn_cast<clang::FunctionDecl>(entity);
+    if (!helper || !helper->doesThisDeclarationHaveABody() || helper->isInlined() || helper->isTemplated() ||
+        helper->isTemplateInstantiation() || !helper->isExternallyVisible() || helper->hasAttr<clang::CUDAHostAttr>())
+      continue;
+    const auto start = map.position(map.sources().getExpansionLoc(helper->getInnerLocStart()));
+    if (start && start->file->tokens[start->token].text == "__tile__")
+      start->file->insert_after(start->token, " inline");
+  }
+}
+
 void announce_clusters(const Survey& survey, const SourceMap& map, std::vector<Expansion>& expansions) {
   for (const clang::FunctionDecl* kernel : survey.kernels) {
     const clang::Expr* size = kernel->doesThisDeclarationHaveABody() ? cluster_size(*kernel) : nullptr;

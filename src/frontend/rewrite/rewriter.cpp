@@ -23,6 +23,7 @@ void Rewriter::add(const Survey& survey, const SourceMap& map, bool calls_kernel
   calls_kernels_ |= calls_kernels;
   check_kernel_declarations(survey, map);
   if (options_.replaces_kernels()) write_host_functions(survey, map, options_, calls_kernels, expansions_);
+  if (options_.machine == Machine::gpu) make_helpers_inline(survey, map);
   if (!options_.replaces_kernels()) announce_clusters(survey, map, expansions_);
   if (options_.on_cpu()) rewrite_shared_variables(survey, map, expansions_);
   launches_.add(survey, map, expansions_);

@@ -95,6 +95,11 @@ struct Owner {
   operator int*() const { return cell; }
 };
 
+// nvcc would not let a device function index this.
+constexpr int kPrimes[] = {29, 31};
+__tile__ int prime(unsigned position) { return kPrimes[position]; }
+__tile_global__ void looked_up(int* out) { *out = prime(cuda::tiles::num_blocks().x); }
+
 int main() {
   const Owner owner;
   int* out = owner;
@@ -131,5 +136,6 @@ int main() {
   const auto generic = [&](auto value) { library::put<sizeof(value) + 20>
       <<<1>>>(out); };
   CHECK(28, generic(1.0));
+  CHECK(31, looked_up<<<1>>>(out));
   return finish();
 }

@@ -52,7 +52,8 @@ CASE(Structs) {
 }
 
 constexpr int kSquares[] = {0, 1, 4, 9};
-__tile_global__ void look_up(int* out) { out[cuda::tiles::bid().x] = kSquares[cuda::tiles::bid().x]; }
+__tile__ int square(unsigned n) { return kSquares[n]; }
+__tile_global__ void look_up(int* out) { out[cuda::tiles::bid().x] = square(cuda::tiles::bid().x); }
 
 constexpr int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
