@@ -151,10 +151,12 @@ class CombinationWriter {
       const auto target = [&](const Index& i) {
         return at(scanned, register_at(layout_, coordinates(r, start + position(0, run_end_, i))));
       };
-      const Tuple running = declare("running", elements(r, start), false);
+      const bool is_single = registers(0, run_end_) == 1;
+      const Tuple running = is_single ? target(0) : declare("so_far", elements(r, start), false);
+      if (is_single) copy(running, elements(r, start));
       if (!start.is_zero())
         out_.guarded(binary(start.print(), ">", "0"), [&] { combine(running, at(carries_, slot), running); });
-      copy(target(0), running);
+      if (!is_single) copy(target(0), running);
       frame_.repeat(
           "i|j|e", registers(0, run_end_), 1,
           [&](const Index& i) {

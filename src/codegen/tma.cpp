@@ -152,9 +152,9 @@ void write_ring_step(Frame& frame, const Op& op) {
   const bool commits = op.is(OpKind::RingCommit);
   const std::string barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
   if (commits && !fillers_of(op, OpKind::CopyAsync).empty()) frame.out.line(barrier, ".await_copies();");
-  if ((commits || ring.read_by_threads) && !frame.team.single_thread)
-    frame.out.line("sync_warp();  // all lanes have ", commits ? "written" : "read", " the stage");
-  frame.out.guarded(frame.team.single_thread ? "" : "lane == 0", [&] {
+  if (commits || (ring.is_channel && ring.read_by_threads)) return frame.out.line(barrier, ".arrive();");
+  if (ring.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");
+  frame.out.guarded("lane == 0", [&] {
     frame.out.line(barrier, ".arrive();");
     if (ring.is_paired) frame.out.line(barrier, ".arrive_in_block(", frame.scalar(op.operand(1)), ");");
   });

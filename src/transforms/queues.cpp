@@ -248,13 +248,14 @@ bool needs_one_thread(const Op& role) {
   return is_scalar;
 }
 
-/// Each warp of a role arrives for itself, and TMA's bytes are announced with an arrival of their own.
+/// Each thread arrives for its own accesses: compute-sanitizer does not see that one lane can vouch for its warp. Where
+/// only wgmma reads, one lane does. TMA's bytes are announced with an arrival of their own.
 void count_arrivals(const Op& role) {
   const auto& attributes = role.as<RoleAttributes>();
-  const int arrivals = attributes.single_thread ? 1 : attributes.warps;
+  const int arrivals = attributes.single_thread ? 1 : attributes.warps * kWarpSize;
   llvm::SetVector<Ring*> read;
   for (const Op* wait : collect(role.region(), OpKind::RingWait)) read.insert(wait->as<RingRef>().ring);
-  for (Ring* ring : read) ring->releases += arrivals;
+  for (Ring* ring : read) ring->releases += ring->read_by_threads ? arrivals : attributes.warps;
   for (Op* commit : collect(role.region(), OpKind::RingCommit)) {
     Ring& ring = *commit->as<RingRef>().ring;
     const bool is_implied = attributes.single_thread && ring.bytes &&
