@@ -87,6 +87,9 @@ template <int Blocks>
 [[tile2cu::cluster(Blocks + 1)]] __tile_global__ void large_cluster() {}  // error: from 2 to 8 blocks
 template __tile_global__ void large_cluster<8>();
 
+[[tile2cu::cluster(2)]] __tile_global__ void paired() {}
+__tile_global__ void calls_paired() { paired(); }  // error: 'paired' runs in a cluster
+
 __tile_global__ void outgrows_role() {
   tx::specialize(tx::role<1>([] { tx::per_thread<64>([](int) {}); }));  // error: its role has 32
 }

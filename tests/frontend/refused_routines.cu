@@ -80,6 +80,12 @@ __tile_global__ void local_type() {
   tx::map([](int x) { return Pair{x, x}.b; }, 1);  // error: the type of 'Pair' cannot be named
 }
 
+__tile__ int g_total;
+__tile_global__ void constant_reference() {
+  int& total = g_total;
+  tx::map([](int x) { return x + total; }, 1);  // error: 'total' cannot be named
+}
+
 #define ADD(amount) [](int x) { return x + amount; }
 __tile_global__ void from_macro() { tx::map(ADD(2), 1); }  // error: the definition of a macro
 

@@ -233,7 +233,8 @@ class ScopeReader {
                             *type_name, " ", variable.getName(), " = ", *value));
     } else if (is_captured) {
       return;
-    } else if (uses_.contains(&variable) && (variable.hasGlobalStorage() || is_constant)) {
+    } else if (uses_.contains(&variable) &&
+               (variable.hasGlobalStorage() || variable.isUsableInConstantExpressions(context_))) {
       refuse_name(variable);
     } else if (type_name && (names_.contains("decltype") || names_.contains("sizeof"))) {
       scope_.declarations += cat("[[maybe_unused]] extern ", type.isConstQualified() ? "const " : "", *type_name, " ",

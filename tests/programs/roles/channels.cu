@@ -1,4 +1,5 @@
 // Roles, and channels of each kind of item between them.
+#include <cuda_fp16.h>
 #include <tile2cu/tile.h>
 
 #include "pitfalls/expect.h"
@@ -170,7 +171,47 @@ void test_filtered(int columns, unsigned wanted) {
   });
 }
 
+// A product reads its operands in the channel, but must not keep the pusher waiting: here the second operand needs the
+// first one's place, and the next pair waits for an answer.
+__tile_global__ void answered(const __half* __restrict__ in, float* __restrict__ out, int steps) {
+  using Square = ct::shape<64, 64>;
+  const ct::partition_view squares{ct::tensor_span{in, ct::extents{64 * steps, 64}}, Square{}};
+  tx::channel<ct::tile<__half, Square>, 1> operands;
+  tx::channel<int, 1> next;
+  const auto load = [&] {
+    for (int step = 0, row = 0; step < steps; ++step, row = next.pop()) {
+      operands.push(squares.load(step, 0));
+      operands.push(squares.load(row, 0));
+    }
+  };
+  const auto multiply = [&] {
+    auto sum = ct::zeros<ct::tile<float, Square>>();
+    for (int step = 0; step < steps; ++step) {
+      const auto left = operands.pop();
+      sum = ct::mma(left, operands.pop(), sum);
+      next.push(steps - 1 - step);
+    }
+    ct::store(out + ct::iota<ct::tile<int, Square>>(), sum);
+  };
+  tx::specialize(tx::role<1>(load), tx::role<4>(multiply));
+}
+
+void test_answered() {
+  const int steps = 3;
+  const auto values = expect::integers(steps * 4096, 5);
+  const Buffer<__half> in(values);
+  const Buffer<float> out(4096);
+  answered<<<1, 1>>>(in.data(), out.data(), steps);
+  expect::equal("answered", out, 64, [&](int y, int x) {
+    return expect::sum(0, steps * 64, [&](int k) {
+      const int step = k / 64, row = (steps - step) % steps;
+      return values[step * 4096 + y * 64 + k % 64] * values[row * 4096 + k % 64 * 64 + x];
+    });
+  });
+}
+
 int main() {
+  test_answered();
   test_stages<1>(7);
   test_stages<3>(7);
   test_stages<3>(0);

@@ -143,6 +143,11 @@ struct Scaler {
   }
 };
 
+template <class Function>
+__tile__ Ints apply_twice(Function function, Ints x) {
+  return tx::map([function](int value) { return function(function(value)); }, x);
+}
+
 // Elements are visited once each, whatever the layout repeats, and in order with the accesses around them.
 __tile_global__ void effects(float* out, int* counts) {
   const auto i = ct::iota<Ints>();
@@ -158,7 +163,7 @@ __tile_global__ void effects(float* out, int* counts) {
   put(out, 1, tx::map([&](int at) { return halves.data()[kLength - 1 - at]; }, i));
   const auto places = tx::map([](__half* first, int at) { return first + at / 2; }, halves.data(), i);
   put(out, 2, ct::load(places));
-  put(out, 3, Scaler<2>::apply(i) + Scaler<3>::apply(i));
+  put(out, 3, Scaler<2>::apply(i) + Scaler<3>::apply(i) + apply_twice([step = *counts](int x) { return x + step; }, i));
   put(out, 4, ct::select(tx::map([](int x) { return x % 3 == 0; }, i), i, 0));
 }
 
@@ -201,8 +206,8 @@ int main() {
   effects<<<1, 1>>>(seen.data(), counts.data());
   expect::equal("effects", seen, kLength, [](int row, int x) {
     const int mirrored = kLength - 1 - x;
-    const int want[] = {7 + (mirrored < 5 ? 1000 : 0) + (mirrored == 7 ? 50 : 0), mirrored, x / 2, 5 * x + 10,
-                        x % 3 ? 0 : x};
+    const int want[] = {7 + (mirrored < 5 ? 1000 : 0) + (mirrored == 7 ? 50 : 0), mirrored, x / 2,
+                        6 * x + 10 + 2 * 1007, x % 3 ? 0 : x};
     return want[row];
   });
   return expect::finish("map");

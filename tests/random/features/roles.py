@@ -10,6 +10,9 @@ from tests.random.features.memory import Input, OwnSite, store_unused
 from tests.random.features.shared import SharedArray, small_shape
 from tests.random.values import I32, Range, Value, commas, constant, tile_type
 
+# Beside a channel all buffers must fit in shared memory.
+MAX_SIZE = 4096
+
 
 @dataclass
 class Role:
@@ -68,7 +71,9 @@ def _push(b: Builder, channel: Value) -> None:
 
 @step(2)
 def specialize(b: Builder) -> None:
-    if not b.style.is_extended or control.room_for_trips(b) < 2 or "tx::channel" in b.kernel.code():
+    if not b.style.is_extended or b.style.max_size > MAX_SIZE:
+        return
+    if control.room_for_trips(b) < 2 or "tx::channel" in b.kernel.code():
         return
     readers, roles = b.pick([1, 1, 2]), []
     channels = [_channel(b, readers) for _ in range(b.between(1, 2))]
