@@ -65,7 +65,9 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
     by_threads.push_back(staged);
   };
   for (const StagedLoad& staged : staged_loads(kernel)) {
-    auto obstacle = repeats(kernel, staged) ? producer_obstacle(kernel, staged) : std::nullopt;
+    std::optional<Obstacle> obstacle;
+    if (repeats(kernel, staged))
+      obstacle = has_own_roles(kernel) ? lack_of_producer(kernel) : producer_obstacle(kernel, staged);
     if (!obstacle) obstacle = tma_obstacle(kernel, attempt, staged, facts);
     obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
   }

@@ -165,8 +165,7 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
     if (buffer.is_resident || buffer.ring) continue;
     Op* loop = enclosing_loop(*copy);
     const auto obstacle = loop ? obstacle_to_running_ahead(kernel, *copy, *loop) : std::nullopt;
-    // A channel's stages let its reader run behind.
-    if (obstacle && !buffer_of(access_of(*copy).shared).ring) miss(kernel, *copy, kPipelining, *obstacle);
+    if (obstacle) miss(kernel, *copy, kPipelining, *obstacle);
     by_loop[obstacle ? nullptr : loop].push_back(copy);
   }
 

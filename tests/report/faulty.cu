@@ -19,6 +19,6 @@ int main(int argc, char**) {
   cudaMalloc(&in, 1024 * sizeof(float));
   cudaMalloc(&out, 1024 * sizeof(float));
   cudaMemcpy(in, &first, sizeof(first), cudaMemcpyHostToDevice);
-  scale<<<2>>>(in, out, 2.5f, argc > 1 ? 512 : 0);
+  scale<<<2>>>(in, out, 2.5f, argc > 1 ? 1 << 20 : 0);
   return cudaMemcpy(&first, out, sizeof(first), cudaMemcpyDeviceToHost) != cudaSuccess || first != 7.5f;
 }

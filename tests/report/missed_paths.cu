@@ -46,6 +46,12 @@ __tile__ void multiply(In b, __half* c, int n, Left left) {
   tiles(c, n).store(ct::element_cast<__half>(sum_over(b, n, left)), ct::bid().x, 0);
 }
 
+template <class Right>
+__tile__ void multiply_once(Right right, In b, __half* c, int n) {
+  tiles(c, n).store(ct::element_cast<__half>(ct::mma(tiles(b, n).load(0, 0), right, ct::zeros<Floats<64, 64>>())), 0,
+                    0);
+}
+
 template <int M, int N, int K, class Operand = __half, class T>
 __tile__ void shaped(const T* a, float* c, int n) {
   auto acc = ct::zeros<Floats<M, N>>();
@@ -57,6 +63,8 @@ __tile__ void shaped(const T* a, float* c, int n) {
 }
 
 __tile__ auto square(In a, int n, int k) { return a + ct::iota<Ints<64, 1>>() * n + k * 64 + ct::iota<Ints<1, 64>>(); }
+
+#ifdef FOR_sm_90a
 
 // sm_90a | TMA load | allow_tma = false | remove it
 __tile_global__ void forbidden(In a, In b, Out c, int n) {
@@ -143,6 +151,91 @@ __tile_global__ void aliased_position(In a, In b, EDIT(__half*, Out) c, EDIT(con
   multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, steps[k]); });
 }
 
+// sm_90a | TMA load | not linear in the tile's coordinates | a start plus ct::iota
+__tile_global__ void gathered_once(In a, In b, Out c, int n) {
+  const auto rows = ct::iota<Ints<64, 1>>();
+  multiply_once(ct::load(a + EDIT(rows * rows, rows) * n + ct::iota<Ints<1, 64>>()), b, c, n);
+}
+
+// sm_90a | TMA load | the mask is more than bounds | ct::select
+__tile_global__ void masked_once(In a, In b, Out c, int n) {
+  const auto is_even = ct::iota<Ints<64, 1>>() % 2 == 0;
+  multiply_once(
+      EDIT(ct::load_masked(square(a, n, 0), is_even), ct::select(is_even, ct::load(square(a, n, 0)), __half(0))), b, c,
+      n);
+}
+
+// sm_90a | TMA load | a lower bound is not 0 | move the base pointer
+__tile_global__ void lower_bound(In a, In b, Out c, int n, int first) {
+  const auto rows = int(ct::bid().x) * 64 + ct::iota<Ints<64, 1>>();
+  const auto columns = ct::iota<Ints<1, 64>>();
+  multiply_once(EDIT(ct::load_masked(a + rows * n + columns, rows >= first),
+                     tx::load_at<ct::shape<64, 64>>(ct::tensor_span{a + first * n, ct::extents{n - first, n}},
+                                                    int(ct::bid().x) * 64 - first, 0)),
+                b, c, n);
+}
+
+// sm_90a | TMA load | a stride is not positive | forwards
+__tile_global__ void backwards(In a, In b, Out c, int n) {
+  multiply_once(ct::load(a + ct::iota<Ints<64, 1>>() * EDIT(-1024, 1024) + ct::iota<Ints<1, 64>>()), b, c, n);
+}
+
+// sm_90a | TMA load | more than 31 bits | a view with extents
+__tile_global__ void far(In a, In b, Out c, int n, size_t height) {
+  const long long first = ct::bid().x * 64LL;
+  const auto rows = first + ct::iota<ct::tile<long long, ct::shape<64, 1>>>();
+  multiply_once(EDIT(ct::load(a + rows * n + ct::iota<Ints<1, 64>>()),
+                     tx::load_at<ct::shape<64, 64>>(ct::tensor_span{a, ct::extents{height, n}}, first, 0)),
+                b, c, n);
+}
+
+// sm_90a | TMA load | is longer than 256 | shorten it
+__tile_global__ void wide_halo(In a, Out c, int n) {
+  constexpr int kWidth = EDIT(256, 128);
+  const auto halo = tx::load_at<ct::shape<16, kWidth + 2>>(ct::tensor_span{a, ct::extents{n, n}}, 0, -1);
+  using Shape = ct::shape<16, kWidth>;
+  tiles<16, kWidth>(c, n).store(tx::window<Shape>(halo, 0, 0) + tx::window<Shape>(halo, 0, 2), 0, 0);
+}
+
+// sm_90a | TMA load | tiles at a border | pad with zero
+__tile_global__ void bordered(In a, Out c, int n) {
+  for (int i : ct::irange(0, n / 32)) {
+    const ct::tensor_span image{a, ct::extents{n, n}};
+    const auto halo = tx::load_at<ct::shape<34, 64>, tx::border::EDIT(clamp, zero)>(image, i * 32 - 1, 0);
+    using Shape = ct::shape<32, 64>;
+    tiles<32, 64>(c, n).store(tx::window<Shape>(halo, 0, 0) + tx::window<Shape>(halo, 2, 0), i, 0);
+  }
+}
+
+// sm_90a | TMA load | the per-thread code | __restrict__
+__tile_global__ void beside_threads(EDIT(const __half*, In) a, In b, Out c, int* flags, int n) {
+  tx::per_thread<32>([=](int thread) { flags[thread] = 1; });
+  multiply_once(tiles(a, n).load(0, 0), b, c, n);
+}
+
+// sm_90a | TMA load | its order with the cluster_sync | behind the load
+[[tile2cu::cluster(2)]]
+__tile_global__ void clustered(In a, In b, Out c, int n) {
+  REMOVED(tx::cluster_sync();)
+  multiply_once(tiles(a, n).load(0, 0), b, c, n);
+  EDIT(, tx::cluster_sync();)
+}
+
+// sm_90a | TMA load | roles of its own | through a channel
+__tile_global__ void own_roles(In a, In b, Out c, int n) {
+  tx::channel<ct::tile<__half, ct::shape<64, 64>>, 2> ready;
+  const auto load = [&](int k) { return tiles(a, n).load(0, k); };
+  tx::specialize(tx::role<1>([&] { EDIT(, for (int k : ct::irange(0, n / 64)) ready.push(load(k));) }),
+                 tx::role<4>([&] { multiply(b, c, n, [&](int k) { return EDIT(load(k), ready.pop()); }); }));
+}
+
+// sm_90a | TMA store | whole bands of 16 rows | a multiple of 64 rows
+__tile_global__ void short_result(In a, In b, Out c, int n) {
+  constexpr int kRows = EDIT(20, 64);
+  const auto sum = ct::mma(tiles<kRows>(a, n).load(0, 0), tiles(b, n).load(0, 0), ct::zeros<Floats<kRows, 64>>());
+  tiles<kRows>(c, n).store(ct::element_cast<__half>(sum), 0, 0);
+}
+
 // sm_90a | TMA store | of 'done', may touch the same memory | __restrict__
 __tile_global__ void two_outputs(In a, In b, EDIT(__half*, Out) c, EDIT(int*, int* __restrict__) done, int n) {
   multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
@@ -169,13 +262,21 @@ __tile_global__ void floats(const float* __restrict__ a, float* __restrict__ c, 
   shaped<64, 64, 32, EDIT(float, __nv_tf32)>(a, c, n);
 }
 
+// sm_90a | tensor cores | a batch of 2 | one product at a time
+__tile_global__ void batched(In a, float* __restrict__ c) {
+  constexpr int kBatch = EDIT(2, 1);
+  const auto places = ct::iota<Ints<kBatch, 32, 32>>();
+  ct::store(c + places,
+            ct::mma(ct::load(a + places), ct::load(a + 4096 + places), ct::zeros<Floats<kBatch, 32, 32>>()));
+}
+
 // sm_90a | tensor cores | M is 1 | at least 2 rows
 __tile_global__ void one_row(In a, float* __restrict__ c, int n) { shaped<EDIT(1, 2), 64, 32>(a, c, n); }
 
 // sm_90a | tensor cores | N is 12 | multiple of 8
 __tile_global__ void odd_width(In a, float* __restrict__ c, int n) { shaped<64, EDIT(12, 16), 32>(a, c, n); }
 
-// sm_80 | tensor cores | K is 24 | multiple of 16
+// sm_90a | tensor cores | K is 24 | multiple of 16
 __tile_global__ void odd_depth(In a, float* __restrict__ c, int n) { shaped<64, 64, EDIT(24, 32)>(a, c, n); }
 
 // sm_90a | wgmma | M is 96 | multiple of 64
@@ -197,6 +298,12 @@ __tile_global__ void large_sums(In a, float* __restrict__ c, int n) {
 [[cutile::hint(0, num_worker_warps_per_cta = 8)]]
 __tile_global__ void split_width(In a, float* __restrict__ c, int n) {
   shaped<64, EDIT(24, 32), 32>(a, c, n);
+}
+
+// sm_90a | wgmma | N is 264, on 4 warps | at most 256
+[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
+__tile_global__ void too_wide(In a, float* __restrict__ c, int n) {
+  shaped<64, EDIT(264, 256), 32>(a, c, n);
 }
 
 // sm_90a | vector accesses | the mask can change from one neighbour to the next | ct::select
@@ -224,6 +331,8 @@ __tile_global__ void odd_rows(In a, Out c, int n) {
   tx::store_at(ct::tensor_span{c, ct::extents{n, n}}, tx::load_at<Shape>(ct::tensor_span{a, ct::extents{n, n}}, 0, 0),
                0, 0);
 }
+
+#else
 
 // sm_80 | pipelining | stages = 1 | remove it
 REMOVED([[cutile::hint(0, stages = 1)]])
@@ -275,8 +384,15 @@ __tile_global__ void narrow(In a, In b, Out c, int n) {
   multiply(b, c, n, [&](int k) { return strided(a, n, ct::shape<EDIT(1001, 1008), 1>{}).load(0, k); });
 }
 
+// sm_80 | pipelining | goes to registers, and has over 32768 bytes | load less at a time
+__tile_global__ void large_conversion(const float* __restrict__ a, float* __restrict__ c, int n) {
+  shaped<128, 128, EDIT(128, 32)>(a, c, n);
+}
+
 // sm_80 | shared memory | too small | smaller tiles
 __tile_global__ void oversized(const float* __restrict__ a, float* __restrict__ c, int n) {
   constexpr int kSide = EDIT(256, 64);
   tiles<kSide, kSide>(c, n).store(ct::transpose(tiles<kSide, kSide>(a, n).load(0, 0)), 0, 0);
 }
+
+#endif

@@ -1,4 +1,4 @@
-"""Debuggers see the tile source: gdb on the reference, and NVIDIA's tools through the line table."""
+"""Debuggers see the tile source: gdb on the reference, and NVIDIA's tools by the line table."""
 
 import re
 import shutil

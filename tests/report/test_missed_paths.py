@@ -1,4 +1,4 @@
-"""Each kernel of missed_paths.cu gets its reason, and the edit that is suggested restores the path."""
+"""Each kernel of missed_paths.cu gets its reason, and the suggested edit restores the path."""
 
 import json
 import re
@@ -10,12 +10,13 @@ SOURCE = Path(__file__).with_name("missed_paths.cu")
 CASES = re.findall(
     r"// (sm_\w+) \| (.*) \| (.*) \| (.*)\n(?:.*\n)?__tile_global__ void (\w+)", SOURCE.read_text()
 )
+OTHERS = ("b", "order")
 
 
 def takes(variant, path):
     """Judge by the schedule itself, not by its list of missed paths."""
     accesses = variant["accesses"]
-    loads = [each for each in accesses if each["kind"] == "load" and each["array"] not in "b order"]
+    loads = [each for each in accesses if each["kind"] == "load" and each["array"] not in OTHERS]
     stores = [each for each in accesses if each["kind"] == "store"]
     instructions = {product["instruction"] for product in variant["products"]}
     assert loads and stores
@@ -32,17 +33,14 @@ def takes(variant, path):
 
 class MissedPaths(DriverTest):
     def variants(self, *flags):
-        result = self.tile2cu(
-            "explain", SOURCE, "--json", "--no-ptxas", "--arch=sm_90a,sm_80", *flags
-        )
-        kernels = json.loads(result.stdout)["kernels"]
-        first = {
-            (kernel["name"], variant["arch"]): variant
-            for kernel in kernels
-            for variant in kernel["variants"]
-            if variant["name"] != "general"
-        }
-        return first, result.stderr
+        first, messages = {}, ""
+        for arch in ["sm_90a", "sm_80"]:
+            call = ["explain", SOURCE, "--json", "--no-ptxas", f"--arch={arch}", f"-DFOR_{arch}"]
+            result = self.tile2cu(*call, *flags)
+            for kernel in json.loads(result.stdout)["kernels"]:
+                first[kernel["name"], arch] = kernel["variants"][0]
+            messages += result.stderr
+        return first, messages
 
     def test_reasons_and_edits(self):
         self.assertEqual(len(CASES), SOURCE.read_text().count("__tile_global__"))

@@ -62,7 +62,7 @@ class Page(DriverTest):
         (store,) = seen["marked_source"]
         self.assertIn("(c, n).store(", store)
         self.assertEqual(sum(tip.startswith("a_tile[") for tip in seen["buffers"]), 3)
-        # wgmma has rows 16 to 31 in warp 1, row 3 of each 8 in lanes 12 to 15, and two columns a lane.
+        # wgmma has rows 16 to 31 in warp 1, row 3 of each 8 in lanes 12 to 15, 2 columns a lane.
         self.assertIn("[27, 13] is element 7 of thread 46 ", seen["holder"])
 
         lanes = seen["lanes"]["matmul: fast, sm_90a"]

@@ -20,7 +20,10 @@ int main() { put<<<1>>>(nullptr); }
 # As much of libcuda as it takes to be found as a GPU of compute capability 8.0.
 DRIVER = """extern "C" int cuInit(unsigned) { return 0; }
 extern "C" int cuDeviceGet(int*, int) { return 0; }
-extern "C" int cuDeviceGetAttribute(int* value, int which, int) { *value = which == 75 ? 8 : 0; return 0; }
+extern "C" int cuDeviceGetAttribute(int* value, int which, int) {
+  *value = which == 75 ? 8 : 0;
+  return 0;
+}
 """
 
 

@@ -229,7 +229,7 @@ class Search:
         partial.replace(self.results)
 
     def compile(self, candidate: Candidate) -> None:
-        partial = candidate.program.with_suffix(".partial")
+        partial = candidate.program.with_suffix(f".{os.getpid()}.partial")
         flags = [flag.replace("{folder}", str(FOLDER)) for flag in candidate.flags]
         command = [self.options.nvcc, *flags, str(candidate.source), "-o", str(partial)]
         status, output = self.processes.run(command + self.plan["link_flags"], COMPILE_SECONDS)

@@ -33,7 +33,8 @@ function placeLink(location) {
 // `columns` maps each heading to the function that gives its cell.
 function table(heading, items, columns) {
   if (items.length === 0) return null;
-  const row = (tag, cell) => html("tr", {}, Object.keys(columns).map((name) => html(tag, {}, cell(name))));
+  const used = Object.keys(columns).filter((name) => items.some((item) => (columns[name](item) ?? "") !== ""));
+  const row = (tag, cell) => html("tr", {}, used.map((name) => html(tag, {}, cell(name))));
   return [
     heading && html("h3", {}, heading),
     html("table", {}, row("th", (name) => name), items.map((item) => row("td", (name) => columns[name](item)))),

@@ -112,7 +112,10 @@ class Player {
         if (ring.items.length === 0) ring.items.push({ releases: 0 });
         this.startLoad(ring.items.at(-1), step);
       },
-      copy_async: () => this.startLoad(this.openGroup, step),
+      copy_async: () => {
+        this.startLoad(ring?.items.at(-1) ?? this.openGroup, step);
+        if (ring) this.openGroup.ready = ring.items.at(-1).ready;
+      },
       copy_commit: () => {
         this.groups.push(this.openGroup);
         this.openGroup = {};
@@ -142,7 +145,7 @@ function stageLanes(name, stages, items, finish) {
   };
   return Array.from({ length: stages }, (_, stage) => ({
     name: stages > 1 ? `${name} [${stage}]` : name,
-    bars: items.flatMap((item, i) => (i % stages === stage && item.isRead && item.ready ? barsOf(item, i) : [])),
+    bars: items.flatMap((item, i) => (i % stages === stage && item.isRead && "start" in item ? barsOf(item, i) : [])),
   }));
 }
 

@@ -10,7 +10,7 @@ function showTimeline(variant) {
     const name = `${bar.label} ${number}`.trim();
     return box(margin + bar.start * scale, y + 2, (bar.end - bar.start) * scale, height - 4,
       { ...look, click: () => goTo(bar.location) }, `${name}\n${placeText(bar.location)}`,
-      [name, bar.label.split(" ")[0], number]);
+      [name, bar.label.split(" ")[0], bar.label.slice(0, 4), number]);
   };
   const laneOf = (lane, index) =>
     svg("g", { class: "lane" },
@@ -23,7 +23,7 @@ function showTimeline(variant) {
     html("p", { class: "note" }, isCut ? "The start of one block." : "One block, with a few iterations of each loop.",
       " The order and the waits are the schedule's; the lengths are nominal. A colour follows one stage's contents."),
     svg("svg", { viewBox: `0 0 ${width} ${lanes.length * height + 1}` }, lanes.map(laneOf)),
-    table("Roles", variant.roles, {
+    table("Roles", variant.roles.filter((role) => role.name !== "all"), {
       Line: (role) => placeLink(role.location),
       Role: (role) => role.name,
       Warps: (role) => (role.warps > 1 ? `${role.first_warp} to ${role.first_warp + role.warps - 1}` : role.first_warp),

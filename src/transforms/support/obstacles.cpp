@@ -58,10 +58,14 @@ Obstacle interference(const Op& access, const Op& other) {
     return {cat("another role may touch the same memory, so it must keep its order with the channel", place),
             "declare the pointers __restrict__, if the arrays do not overlap"};
   }
+  if (other.is(OpKind::ClusterSync)) {
+    return {cat("it must keep its order with the cluster_sync", place),
+            writes_global(access) ? "do without cluster_sync in this kernel"
+                                  : "move the cluster_sync behind the load and its loops"};
+  }
   if (is_opaque(other)) {
-    return {cat(other.is(OpKind::ClusterSync) ? "the cluster_sync" : "the per-thread code", place,
-                " may touch the same memory"),
-            "move the access before it, or declare the pointer __restrict__ and keep it from that code"};
+    return {cat("the per-thread code", place, " may touch the same memory"),
+            "declare the pointer __restrict__ and keep it from that code"};
   }
   if (is_ordering(other)) {
     return {cat("it must keep its order with the atomic", place),
