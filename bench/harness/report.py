@@ -1,10 +1,10 @@
 """A run, in the form of its JSON file, as Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 OURS = "tile2cu"
-_COMPILERS = ("triton", "nvcc-tile")
+COMPILERS = ("triton", "nvcc-tile")
 Figures = dict[str, Any]
 
 
@@ -12,26 +12,43 @@ def _microseconds(value: float) -> str:
     return f"{value:.1f}" if value < 100 else f"{value:.0f}"
 
 
-def _row(workload: Figures) -> str:
+def medians(workload: Figures) -> dict[str, float]:
+    """Return the time of each contender that did not fail."""
+    entries = workload["entries"].items()
+    return {name: entry["timing"]["median"] for name, entry in entries if entry["timing"]}
+
+
+def speed_of_light(workload: Figures) -> tuple[float, str]:
+    """Return the least time, and what sets it."""
+    return max((workload["memory_us"], "mem"), (workload["arithmetic_us"], "math"))
+
+
+def _columns(workload: Figures) -> list[str]:
     if workload["failure"]:
-        return f"| {workload['name']} | | FAILED | | | |"
-    entries = workload["entries"]
-    medians = {name: e["timing"]["median"] for name, e in entries.items() if e["timing"]}
-    times = {
-        name: _microseconds(medians[name]) if name in medians else "FAILED" for name in entries
-    }
+        return [workload["name"], "", "FAILED", "", "", ""]
+    entries, timed = workload["entries"], medians(workload)
+    times = {name: _microseconds(timed[name]) if name in timed else "FAILED" for name in entries}
     peers = [name for name in entries if name != OURS]
-    peer_times = [medians[name] for name in peers if name in medians]
-    light, bound = max((workload["memory_us"], "mem"), (workload["arithmetic_us"], "math"))
-    columns = [
+    peer_times = [timed[name] for name in peers if name in timed]
+    light, bound = speed_of_light(workload)
+    return [
         workload["name"],
         f"{_microseconds(light)} {bound}",
-        ", ".join(f"{name} {times[name]}" for name in peers if not name.startswith(_COMPILERS)),
-        ", ".join(f"{name} {times[name]}" for name in peers if name.startswith(_COMPILERS)),
+        ", ".join(f"{name} {times[name]}" for name in peers if not name.startswith(COMPILERS)),
+        ", ".join(f"{name} {times[name]}" for name in peers if name.startswith(COMPILERS)),
         times.get(OURS, ""),
-        f"{min(peer_times) / medians[OURS]:.2f}" if peer_times and OURS in medians else "",
+        f"{min(peer_times) / timed[OURS]:.2f}" if peer_times and OURS in timed else "",
     ]
-    return f"| {' | '.join(columns)} |"
+
+
+def _table(figures: Figures, source_lines: Callable[[str], str] | None) -> list[str]:
+    headings = ["workload", "speed of light, µs", "libraries, µs", "compilers, µs", "tile2cu, µs"]
+    headings.append("best peer / tile2cu")
+    rows = [_columns(workload) for workload in figures.get("workloads", [])]
+    if source_lines:
+        headings.append("source lines")
+        rows = [[*row, source_lines(row[0])] for row in rows]
+    return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
 
 
 def failures(figures: Figures) -> Iterator[str]:
@@ -58,7 +75,7 @@ def trials(figures: Figures) -> Iterator[str]:
             yield f"{time:9.1f}  " + config.strip("{}").replace("'", "")
 
 
-def summary(figures: Figures) -> str:
+def summary(figures: Figures, source_lines: Callable[[str], str] | None = None) -> str:
     """Return the machine, its ceilings, the table, the failures and the host's overheads."""
     ceilings = figures["ceilings"]
     lines = [
@@ -69,10 +86,7 @@ def summary(figures: Figures) -> str:
         f"fp32 FMA {ceilings['fp32_rate'] / 1e12:.1f} TFLOP/s, "
         f"timer floor {ceilings['timer_floor_us']:.1f} µs.",
         "",
-        "| workload | speed of light, µs | libraries, µs | compilers, µs | tile2cu, µs "
-        "| best peer / tile2cu |",
-        "| --- | --- | --- | --- | --- | --- |",
-        *map(_row, figures.get("workloads", [])),
+        *_table(figures, source_lines),
         "",
         *(f"- {failure}" for failure in failures(figures)),
         *(f"- {name}: {value:.2f}" for name, value in figures.get("overheads", {}).items()),

@@ -23,6 +23,8 @@ _FLAGS = ("--enable-tile", "-std=c++20", "-O3", "-gencode=arch=compute_90,code=s
 _RUNTIME = "libcudart_static.a"
 _VERSION = "version.txt"
 _IGNORED_HINTS = ("stages", "persistent")
+_PROMISE = "ct::assume_aligned<16>"
+_UNPROMISED: Config = {"assume_aligned": False}
 # Added to tile2cu's candidates, which were not chosen to suit this compiler.
 _OWN_CHOICES: dict[str, list[Config]] = {
     "matmul": configs(
@@ -40,8 +42,12 @@ def _object(home: Path, candidate: Candidate) -> Path:
 
 
 def _compile(nvcc: Path, home: Path, candidate: Candidate) -> Candidate:
+    source = PROGRAMS[candidate.workload].source
+    if _UNPROMISED.items() <= candidate.config.items():
+        candidate.source(home).write_text(source.read_text().replace(_PROMISE, ""))
+        source = candidate.source(home)
     command = [str(nvcc), *_FLAGS, "-Xcompiler=-fPIC", "-w", *candidate.macros, "-c"]
-    command += [str(PROGRAMS[candidate.workload].source), "-o", str(_object(home, candidate))]
+    command += [str(source), "-o", str(_object(home, candidate))]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         error = re.search(r"error.*", result.stderr)
@@ -59,6 +65,9 @@ def _competes(workload: str) -> bool:
 def _own_candidates(workload: str) -> list[Candidate]:
     program = PROGRAMS[workload]
     chosen = [program.candidates[0] | choice for choice in _OWN_CHOICES.get(program.kernel, [])]
+    # The promise makes this compiler's products faster, and some of its other kernels slower.
+    if not chosen and _PROMISE in program.source.read_text():
+        chosen = [config | _UNPROMISED for config in program.candidates]
     return [
         Candidate(workload, index, config, program.macros(config))
         for index, config in enumerate(chosen, start=len(program.candidates))

@@ -83,7 +83,8 @@ static void blur_on_host(float image[height][width]) {
     image[y][x] = 0;
     for (int dy = 0; dy <= 2 * radius; ++dy) {
       for (int dx = 0; dx <= 2 * radius; ++dx) {
-        image[y][x] += weights[dy] * weights[dx] * before[clamp(y + dy - radius, height)][clamp(x + dx - radius, width)];
+        image[y][x] +=
+            weights[dy] * weights[dx] * before[clamp(y + dy - radius, height)][clamp(x + dx - radius, width)];
       }
     }
   }
@@ -118,7 +119,8 @@ int main(int argc, char** argv) {
     sizes[other] = band_of(other, ranks).rows * width;
     starts[other] = band_of(other, ranks).first_row * width;
   }
-  for (int at = 0; rank == 0 && at < height * width; ++at) image[at / width][at % width] = (float)rand() / (float)RAND_MAX;
+  for (int at = 0; rank == 0 && at < height * width; ++at)
+    image[at / width][at % width] = (float)rand() / (float)RAND_MAX;
 
   MPI_Scatterv(image, sizes, starts, MPI_FLOAT, own, sizes[rank], MPI_FLOAT, 0, MPI_COMM_WORLD);
   blur_band(band_of(rank, ranks), own[0]);

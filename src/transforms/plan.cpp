@@ -124,7 +124,8 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   const int all_warps = role ? kernel.schedule.warps : warps + 4, at_launch = register_limit(all_warps);
   const int available = warps > 16 ? at_launch : registers_after_handover(warps, all_warps);
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
-  if (shape[1] / column_groups / 2 + 32 > at_launch || product_registers(role ? role->region() : kernel.body, warps) > available)
+  if (shape[1] / column_groups / 2 + 32 > at_launch ||
+      product_registers(role ? role->region() : kernel.body, warps) > available)
     return fail(cat("the sums do not fit the registers of ", warps, " warps"), "use smaller tiles, or 8 warps");
   if (shape[1] % (unit * column_groups) != 0)
     return fail(cat("N is ", shape[1], ", on ", warps, " warps"), cat("make it a multiple of ", unit * column_groups));

@@ -1,7 +1,9 @@
 import json
+import tempfile
 import unittest
+from pathlib import Path
 
-from bench import table
+from bench import chart, table
 from bench.harness import report
 from bench.tile.programs import OVERHEAD, PROGRAMS
 
@@ -36,11 +38,26 @@ class Report(unittest.TestCase):
             list(report.trials(figures)), ["w", "     50.0  warps: 2", "     51.0  warps: 4"]
         )
 
+    def test_the_chart_has_the_best_of_each_kind(self):
+        times = {"torch": 400, "cub": 100, "triton-plain": 150, "triton": 75, "tile2cu": 50}
+        (workload,) = run_with({name: entry(time) for name, time in times.items()})["workloads"]
+        expected = {"speed of light": 0.8, "best library": 2, "triton": 1.5}
+        self.assertEqual(chart.ratios(workload), expected)
+
+    def test_source_lines_leave_out_comments_and_host_code(self):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "helper.cu").write_text("__tile__ int one() { return 1; }\nint two();\n")
+            kernel = "template <int N>\n__tile_global__ void k() {\n  // why\n\n  one();\n}\n"
+            Path(folder, "k.cu").write_text(f'#include "helper.cu"\n{kernel}int main() {{\n}}\n')
+            self.assertEqual(table.device_lines(Path(folder, "k.cu")), 5)
+
 
 class Recorded(unittest.TestCase):
     def test_the_manual_shows_it(self):
         hint = "run `python3 -m bench.table`"
         self.assertEqual(table.page_with(table.RECORDED), table.PAGE.read_text(), hint)
+        figures = json.loads(table.RECORDED.read_text())
+        self.assertEqual(chart.chart(figures), table.CHART.read_text(), hint)
 
     def test_it_has_every_workload_with_a_tile_program(self):
         names = {

@@ -1,4 +1,4 @@
-"""The tutorial's code is the examples' code."""
+"""The code in the tutorial and the README is the examples' code."""
 
 import re
 import unittest
@@ -15,3 +15,11 @@ class Tutorial(unittest.TestCase):
         self.assertTrue(listings)
         for listing in listings:
             self.assertTrue(any(listing in example for example in examples), listing)
+
+    def test_the_readme_quotes_a_kernel_and_its_output(self):
+        listings = re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+        for listing, name in zip(listings, ["matmul.cu", "matmul.generated.cu"], strict=True):
+            rest = (ROOT / "examples" / name).read_text()
+            for line in filter(None, (line.strip(" .") for line in listing.splitlines())):
+                _, found, rest = rest.partition(line)
+                self.assertTrue(found, line)
