@@ -1,5 +1,7 @@
 #include "crash.h"
 
+#include <algorithm>
+
 #include "grid.h"
 
 namespace tile2cu::emulator {
@@ -29,8 +31,14 @@ CrashReporter::~CrashReporter() {
 void CrashReporter::report(int /*signal*/, siginfo_t* info, void* /*context*/) {
   if (suspect == nullptr) return;  // not the kernel's: it happens again, without this handler
   running = nullptr;
-  if (suspect->fiber.overflowed_at(info->si_addr)) fault(*suspect, "stack overflow");
-  fault(*suspect, format("out-of-bounds access at %p", info->si_addr));
+  // The frame below the handler's caller is the faulting instruction. The others are those after a call.
+  Trace trace = trace_here();
+  const auto caller = std::ranges::find(trace, __builtin_return_address(0));
+  if (trace.end() - caller > 1) caller[1] = static_cast<const char*>(caller[1]) + 1;
+  const std::string message = suspect->fiber.overflowed_at(info->si_addr)
+                                  ? "stack overflow"
+                                  : format("out-of-bounds access at %p", info->si_addr);
+  fault_at(trace, message + ", in " + describe(*suspect));
 }
 
 }  // namespace tile2cu::emulator

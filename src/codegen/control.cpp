@@ -40,6 +40,23 @@ void write_pure(Frame& frame, const Op& op) {
   });
 }
 
+void write_concatenation(Frame& frame, const Op& op) {
+  const Layout& layout = op.result()->layout;
+  const int axis = op.as<Axis>().axis;
+  const Variable whole = frame.declare(op.result());
+  int64_t offset = 0;
+  for (const Value* part : op.operands()) {
+    const Layout own = layout.truncated(axis, part->shape()[axis]).value();
+    frame.repeat("r", own.registers(), 1, [&](const Index& r) {
+      Coordinates at = frame.coordinates(own, r);
+      const Expr value = frame.element(part, at);
+      at[axis] = at[axis] + offset;
+      frame.out.line(whole[register_at(layout, at)], " = ", value, ";");
+    });
+    offset += part->shape()[axis];
+  }
+}
+
 llvm::SmallVector<Variable> variables_of(const Frame& frame, llvm::ArrayRef<Value*> values) {
   return llvm::map_to_vector(values, [&](const Value* value) { return frame.variable(value); });
 }
@@ -192,6 +209,8 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Reduce:
     case OpKind::Scan:
       return write_combination(frame, op);
+    case OpKind::Concatenate:
+      return write_concatenation(frame, op);
     case OpKind::Sort:
       return write_sort(frame, op);
     case OpKind::Mma:

@@ -66,6 +66,7 @@ std::string name_for(const Value* value) {
     return array.empty() ? "chosen" : array.str();
   }
   if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
+  if (op->is(OpKind::Concatenate)) return "joined";
   if (op->is(OpKind::Map)) return "mapped";
   if (op->is(OpKind::Scan)) return "running";
   if (op->is(OpKind::Mma)) return "product";

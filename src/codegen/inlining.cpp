@@ -72,7 +72,7 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
-  if (op.is(OpKind::Gather) || is_row_division(op)) return false;
+  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || is_row_division(op)) return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
   if (!value->name.empty() || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;

@@ -44,21 +44,62 @@ class ProductWriter {
     return fragments_.address((block * (depth_ / k_step_) + k / k_step_) * 4);
   }
 
-  void on_threads() {
-    const Element type = op_.result()->element();
-    const std::string name = out_.name("k|kk");
-    out_.line("#pragma unroll ", layout_.registers() <= 64 ? 4 : 1);
-    out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ++", name, ")"), [&] {
+  /// The part of an operand that a thread's sums need: one element for each of their rows, or columns.
+  Layout needed_of(unsigned operand) const {
+    return layout_.without_digits(layout_.rank() - 1 - static_cast<int>(operand));
+  }
+
+  static Coordinates in_operand(unsigned operand, Coordinates at, const Index& k) {
+    at[at.size() - 1 - operand] = k;
+    return at;
+  }
+
+  Variable read_vectors(unsigned operand, const Index& k) {
+    const Value* tile = op_.operand(operand);
+    const int64_t vector = product_.forms.at(operand).vector;
+    const Layout needed = needed_of(operand);
+    const Variable values =
+        frame_.declare(tile->element(), buffer_of(tile).name + "_values", needed.registers() * vector);
+    frame_.repeat("r", needed.registers(), 1, [&](const Index& r) {
+      const Coordinates at = frame_.coordinates(needed, r);
+      const Expr source = frame_.place(tile, in_operand(operand, at, k)).call("at");
+      out_.guarded(Frame::is_inside(needed, op_.result()->shape(), at),
+                   [&] { out_.line(call(cat("load<", vector, ">"), {values.address(r * vector), source}), ";"); });
+    });
+    return values;
+  }
+
+  /// Adds the terms from `k` to below `k + step`.
+  void add_terms(const Index& k, int64_t step) {
+    std::array<std::optional<Variable>, 2> vectors;
+    for (const unsigned operand : {0, 1}) {
+      if (product_.forms.at(operand).vector > 1) vectors.at(operand) = read_vectors(operand, k);
+    }
+    frame_.repeat("e", step, 1, [&](const Index& e) {
       frame_.repeat("r", sum_.size, 1, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(layout_, r);
-        Coordinates in_a = at, in_b = at;
-        in_a[at.size() - 1] = in_b[at.size() - 2] = Index::counter(name, depth_);
-        const Expr term = binary(cast(frame_.element(a_, in_a), a_->element(), type), "*",
-                                 cast(frame_.element(b_, in_b), b_->element(), type));
+        const auto factor = [&](unsigned operand) {
+          const Value* tile = op_.operand(operand);
+          const auto& held = vectors.at(operand);
+          return cast(held ? (*held)[register_at(needed_of(operand), at) * step + e]
+                           : frame_.element(tile, in_operand(operand, at, k + e)),
+                      tile->element(), op_.result()->element());
+        };
+        const Expr left = factor(0), term = binary(left, "*", factor(1));
         out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at),
                      [&] { out_.line(sum_[r], " += ", term, ";"); });
       });
     });
+  }
+
+  void on_threads() {
+    constexpr int64_t kUnrolledTerms = 256;
+    const int64_t step = std::max(product_.forms[0].vector, product_.forms[1].vector);
+    const std::string name = out_.name("k|kk");
+    out_.line("#pragma unroll ", 4 * step * layout_.registers() <= kUnrolledTerms ? 4 : 1);
+    out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ",
+                   step == 1 ? "++" + name : cat(name, " += ", step), ")"),
+               [&] { add_terms(Index::counter(name, depth_, step), step); });
     out_.release(name);
   }
 

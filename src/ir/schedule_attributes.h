@@ -95,6 +95,8 @@ struct MatrixForm {
   bool k_major = true;
   /// The rows from one group of 8 to the next; 0 if they are uneven, so that no wgmma descriptor can follow them.
   int64_t group_rows = 8;
+  /// Without tensor cores: the neighbours along k that a thread reads at once.
+  int64_t vector = 1;
 };
 
 struct Product {

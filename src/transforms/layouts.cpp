@@ -17,7 +17,6 @@
 #include "transforms/support/layout_inference.h"
 #include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
-#include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -201,23 +200,21 @@ class Assignment {
     cut->set_operand(0, value);
   }
 
-  /// A window at fixed offsets may be a part of each thread's registers.
-  static std::optional<Layout> layout_of_part(const Op& window) {
-    std::optional<Layout> layout = window.operand(0)->layout;
-    for (const auto [axis, length] : llvm::enumerate(window.result()->shape())) {
-      if (!layout || length == window.operand(0)->shape()[axis]) continue;
-      const auto offset = integer_of(window.operand(1 + axis));
-      if (!offset || is_shifted_window(window) || window.as<Steps>().steps[axis] != 1 || *offset % length != 0)
-        return std::nullopt;
-      layout = layout->truncated(static_cast<int>(axis), length);
-    }
-    return layout;
+  /// Each thread joins its own shares, if it holds those of both operands.
+  bool joins_in_registers(const Op& op) const {
+    return llvm::all_of(op.operands(), [&](const Value* part) {
+      const auto layout = layout_of_joined_part(op, *part, wanted_.at(op.result()));
+      return layout && (!needs_layout(part) || part->layout.same_threads(*layout));
+    });
   }
 
   void visit_view(Op& op) {
     std::optional<Layout> layout;
-    if (!op.is(OpKind::Concatenate))
-      layout = op.is(OpKind::Window) ? layout_of_part(op) : layout_after(op, op.operand(0)->layout);
+    if (!op.is(OpKind::Concatenate)) {
+      layout = layout_after(op, op.operand(0)->layout);
+    } else if (joins_in_registers(op)) {
+      layout = wanted_.at(op.result());
+    }
     if (layout) return place(op.result(), *layout);
     op.result()->storage = Storage::Shared;
     pass_through_shared(op.result(), wanted_.at(op.result()));

@@ -25,6 +25,7 @@ void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt);
 void close_inductions(Kernel& kernel, const Attempt& attempt);
 void recover_accesses(Kernel& kernel, const Attempt& attempt);
 void place_roles(Kernel& kernel, const Attempt& attempt);
+void split_batches(Kernel& kernel, const Attempt& attempt);
 void split_into_parts(Kernel& kernel, const Attempt& attempt);
 void drop_masks(Kernel& kernel, const Attempt& attempt);
 void spread_hot_addresses(Kernel& kernel, const Attempt& attempt);

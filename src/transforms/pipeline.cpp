@@ -27,6 +27,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"induction", close_inductions},
     {"accesses", recover_accesses},
     {"roles", place_roles},
+    {"batches", split_batches},
     {"parts", split_into_parts},
     {"resimplify", simplify},
     {"masks", drop_masks},

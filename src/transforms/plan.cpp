@@ -13,6 +13,7 @@
 #include "transforms/support/budget.h"
 #include "transforms/support/dead_code.h"
 #include "transforms/support/obstacles.h"
+#include "transforms/support/tensor_cores.h"
 #include "transforms/support/windows.h"
 
 namespace tile2cu::transforms {
@@ -36,24 +37,6 @@ void normalize(Op& product) {
   sum->name = product.result()->name;
   product.result()->replace_uses_with(sum);
   product.erase();
-}
-
-std::optional<Obstacle> tensor_core_obstacle(const Op& product) {
-  const Type &a = product.operand(0)->type, &sum = product.result()->type;
-  const Element b = product.operand(1)->element();
-  const bool floats = sum.element == Scalar::F32 && a.element.is_floating() && a.element.scalar < Scalar::F32 &&
-                      (a.element == b || (a.element.bytes() == 1 && b.bytes() == 1));
-  const bool integers = sum.element == Scalar::I32 && a.element.is_integer() && a.element.bits() == 8 && b.bits() == 8;
-  if (!floats && !integers) {
-    return Obstacle{cat("the operands are ", to_string(a.element), " and ", to_string(b)),
-                    "convert both to __nv_tf32, __half, __nv_bfloat16 or an 8-bit type, if that is precise enough"};
-  }
-  if (sum.rank() != 2) return Obstacle{cat("it is a batch of ", sum.shape[0]), "make one product at a time"};
-  if (sum.shape[0] == 1) return Obstacle{"M is 1", "take at least 2 rows"};
-  if (sum.shape[1] % 8 != 0) return Obstacle{cat("N is ", sum.shape[1]), "make it a multiple of 8"};
-  if (const int step = 32 / a.element.bytes(); a.shape[1] % step != 0)
-    return Obstacle{cat("K is ", a.shape[1]), cat("make it a multiple of ", step)};
-  return std::nullopt;
 }
 
 /// Whether the first operand of one product is computed from the result of another.

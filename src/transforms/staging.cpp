@@ -1,7 +1,7 @@
 // Decides which tiles live in shared memory, and in what layout. All get there from registers at first; a later pass
 // turns the loads among them into asynchronous copies.
 //
-// Afterwards no `Relayout` or `Concatenate` is left, products read shared tiles, and each wgmma is awaited at once.
+// Afterwards no `Relayout` is left, products read shared tiles, and each wgmma is awaited at once.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/effects.h"
@@ -51,7 +51,7 @@ class Stager {
   void visit(Op& op) {
     if (op.is(OpKind::Relayout)) {
       stage_relayout(op);
-    } else if (op.is(OpKind::Concatenate)) {
+    } else if (op.is(OpKind::Concatenate) && op.result()->storage == Storage::Shared) {
       stage_concatenation(op);
     } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
       add_exchange(op);
@@ -162,7 +162,7 @@ class Stager {
     const AxisSource own = trace_axes(operand);
     Value* bottom = product.unit == MmaUnit::Scalar ? own.tile : bottom_of(operand);
     std::optional<OperandPlan> plan;
-    if (product.unit == MmaUnit::Scalar) plan = {buffer_for(*bottom, natural_axis(bottom))};
+    if (product.unit == MmaUnit::Scalar) plan = plan_for_threads(op, index, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom = own.tile, natural_axis(own.tile));
     if (!plan) plan = plan_operand(op, index, own.tile, own.axes[1 - index]);

@@ -122,6 +122,11 @@ __tile_global__ void spaced(In a, In b, Out c, int n) {
   multiply(b, c, n, [&](int k) { return strided(a, n, ct::shape<1024, EDIT(2, 1)>{}).load(0, k); });
 }
 
+// sm_90a | vector accesses | no neighbours along the axis whose stride is 1 | take several
+__tile_global__ void one_column(In a, Out c, int n) {
+  tiles<1024, EDIT(1, 8)>(c, n).store(tiles<1024, EDIT(1, 8)>(a, n).load(0, 0), 0, 0);
+}
+
 // sm_90a | TMA load | an offset of the base pointer may be negative | assume_bounded_below<0>
 __tile_global__ void signed_offset(In a, In b, Out c, Indices starts, int n) {
   const int start = EDIT(*starts, ct::assume_bounded_below<0>(*starts)) * 8;
@@ -152,17 +157,17 @@ __tile_global__ void aliased_position(In a, In b, EDIT(__half*, Out) c, EDIT(con
 }
 
 // sm_90a | TMA load | not linear in the tile's coordinates | a start plus ct::iota
+[[cutile::hint(0, persistent = false)]]
 __tile_global__ void gathered_once(In a, In b, Out c, int n) {
   const auto rows = ct::iota<Ints<64, 1>>();
   multiply_once(ct::load(a + EDIT(rows * rows, rows) * n + ct::iota<Ints<1, 64>>()), b, c, n);
 }
 
-// sm_90a | TMA load | the mask is more than bounds | ct::select
+// sm_90a | TMA load | the mask is more than bounds | only by bounds
+[[cutile::hint(0, persistent = false)]]
 __tile_global__ void masked_once(In a, In b, Out c, int n) {
-  const auto is_even = ct::iota<Ints<64, 1>>() % 2 == 0;
-  multiply_once(
-      EDIT(ct::load_masked(square(a, n, 0), is_even), ct::select(is_even, ct::load(square(a, n, 0)), __half(0))), b, c,
-      n);
+  const auto rows = ct::iota<Ints<64, 1>>();
+  multiply_once(ct::load_masked(square(a, n, 0), EDIT(rows % 2 == 0, rows < n)), b, c, n);
 }
 
 // sm_90a | TMA load | a lower bound is not 0 | move the base pointer
@@ -176,6 +181,7 @@ __tile_global__ void lower_bound(In a, In b, Out c, int n, int first) {
 }
 
 // sm_90a | TMA load | a stride is not positive | forwards
+[[cutile::hint(0, persistent = false)]]
 __tile_global__ void backwards(In a, In b, Out c, int n) {
   multiply_once(ct::load(a + ct::iota<Ints<64, 1>>() * EDIT(-1024, 1024) + ct::iota<Ints<1, 64>>()), b, c, n);
 }
@@ -222,11 +228,19 @@ __tile_global__ void clustered(In a, In b, Out c, int n) {
 }
 
 // sm_90a | TMA load | roles of its own | through a channel
-__tile_global__ void own_roles(In a, In b, Out c, int n) {
+__tile_global__ void own_roles(In a, Out c, int n) {
   tx::channel<ct::tile<__half, ct::shape<64, 64>>, 2> ready;
   const auto load = [&](int k) { return tiles(a, n).load(0, k); };
+  const auto square_all = [&] {
+    auto acc = ct::zeros<Floats<64, 64>>();
+    for (int k : ct::irange(0, n / 64)) {
+      const auto tile = EDIT(load(k), ready.pop());
+      acc = ct::mma(tile, tile, acc);
+    }
+    tiles(c, n).store(ct::element_cast<__half>(acc), 0, 0);
+  };
   tx::specialize(tx::role<1>([&] { EDIT(, for (int k : ct::irange(0, n / 64)) ready.push(load(k));) }),
-                 tx::role<4>([&] { multiply(b, c, n, [&](int k) { return EDIT(load(k), ready.pop()); }); }));
+                 tx::role<4>(square_all));
 }
 
 // sm_90a | TMA store | whole bands of 16 rows | a multiple of 64 rows
@@ -262,13 +276,20 @@ __tile_global__ void floats(const float* __restrict__ a, float* __restrict__ c, 
   shaped<64, 64, 32, EDIT(float, __nv_tf32)>(a, c, n);
 }
 
-// sm_90a | tensor cores | a batch of 2 | one product at a time
-__tile_global__ void batched(In a, float* __restrict__ c) {
-  constexpr int kBatch = EDIT(2, 1);
-  const auto places = ct::iota<Ints<kBatch, 32, 32>>();
+template <int Batch, int Side>
+__tile__ void multiply_batch(const __half* a, float* c) {
+  const auto places = ct::iota<Ints<Batch, Side, Side>>();
   ct::store(c + places,
-            ct::mma(ct::load(a + places), ct::load(a + 4096 + places), ct::zeros<Floats<kBatch, 32, 32>>()));
+            ct::mma(ct::load(a + places), ct::load(a + 4096 + places), ct::zeros<Floats<Batch, Side, Side>>()));
 }
+
+// sm_90a | tensor cores | a batch of 2 | __restrict__
+__tile_global__ void batched(EDIT(const __half*, In) a, EDIT(float*, float* __restrict__) c) {
+  multiply_batch<2, 32>(a, c);
+}
+
+// sm_90a | tensor cores | M * N * K below 16384 | larger
+__tile_global__ void small_batch(In a, float* __restrict__ c) { multiply_batch<4, EDIT(16, 32)>(a, c); }
 
 // sm_90a | tensor cores | M is 1 | at least 2 rows
 __tile_global__ void one_row(In a, float* __restrict__ c, int n) { shaped<EDIT(1, 2), 64, 32>(a, c, n); }

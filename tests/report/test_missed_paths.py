@@ -11,6 +11,14 @@ CASES = re.findall(
     r"// (sm_\w+) \| (.*) \| (.*) \| (.*)\n(?:.*\n)?__tile_global__ void (\w+)", SOURCE.read_text()
 )
 OTHERS = ("b", "order")
+BORDER = """#include <tile2cu/tile.h>
+using namespace tile2cu;
+__tile_global__ void shift(span<const float, 2> in, span<float, 2> out) {
+  int y = ct::bid().y * 16, x = ct::bid().x * 64;
+  auto halo = load_at<ct::shape<18, 66>, border::mirror>(in, y - 1, x - 1);
+  store_at(out, window<ct::shape<16, 64>>(halo, 2, 1), y, x);
+}
+"""
 
 
 def takes(variant, path):
@@ -41,6 +49,10 @@ class MissedPaths(DriverTest):
                 first[kernel["name"], arch] = kernel["variants"][0]
             messages += result.stderr
         return first, messages
+
+    def test_a_border_is_no_missed_path(self):
+        self.write("border.cu", BORDER)
+        self.assertEqual(self.tile2cu("border.cu", "-Wmissed-fast-path").stderr, "")
 
     def test_reasons_and_edits(self):
         self.assertEqual(len(CASES), SOURCE.read_text().count("__tile_global__"))

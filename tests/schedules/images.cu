@@ -91,3 +91,11 @@ __tile_global__ void square(const __half* __restrict__ images, const __half* __r
                             __half* __restrict__ out, int side) {
   convolve<8, 16>(images, filters, out, side);
 }
+
+// has: no shared memory | load<4> | store<4>
+__tile_global__ void complex_squares(const float* __restrict__ in, float* __restrict__ out) {
+  const auto places = ct::iota<ct::tile<int, ct::shape<2048>>>();
+  const auto numbers = ct::reshape(ct::load(in + places), ct::shape<1024, 2>{});
+  const auto x = ct::extract(numbers, ct::shape<1024, 1>{}, 0, 0), y = ct::extract(numbers, ct::shape<1024, 1>{}, 0, 1);
+  ct::store(out + places, ct::reshape(ct::cat<1>(x * x - y * y, 2.0f * x * y), ct::shape<2048>{}));
+}

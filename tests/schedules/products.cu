@@ -113,3 +113,23 @@ __tile_global__ void two_loops(In q, In k, In v, Out out, int side, float scale)
   for (int j : ct::irange(i / 2, i + 1)) absorb(j, true);
   tiles<128, 128>(out, side).store(ct::element_cast<__half>(acc / total), i, 0);
 }
+
+// has: wgmma<64 | part < 2 | a_map | b_map
+__tile_global__ void two_at_once(In a, In b, Out c, int side) {
+  const auto pairs = [&](auto* data) {
+    return ct::partition_view{ct::tensor_span{data, ct::extents{2, side, side}}, ct::shape<2, 64, 64>{}};
+  };
+  auto acc = ct::zeros<Floats<2, 64, 64>>();
+  for (int step : ct::irange(0, side / 64))
+    acc = ct::mma(pairs(a).load(0, ct::bid().x, step), pairs(b).load(0, step, ct::bid().y), acc);
+  pairs(c).store(ct::element_cast<__half>(acc), 0, ct::bid().x, ct::bid().y);
+}
+
+// has: b_map | load<4>(&b_tile_values[r * 4], shared.b_tile[stage].at(r * 32 + lane
+__tile_global__ void floats_along_k(const float* __restrict__ a, const float* __restrict__ b, float* c, int side) {
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 32)) {
+    acc = ct::mma(tiles<128, 32>(a, side).load(0, step), ct::transpose(tiles<128, 32>(b, side).load(0, step)), acc);
+  }
+  tiles<128, 128>(c, side).store(acc, 0, 0);
+}

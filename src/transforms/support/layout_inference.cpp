@@ -9,6 +9,7 @@
 #include "ir/effects.h"
 #include "ir/roles.h"
 #include "transforms/support/fragments.h"
+#include "transforms/support/product_layouts.h"
 #include "transforms/support/sorting.h"
 #include "transforms/support/vectors.h"
 #include "transforms/support/windows.h"
@@ -24,6 +25,19 @@ std::optional<Layout> layout_before(const Op& view, const Layout& result) {
   llvm::SmallVector<int, 4> inverse(order.size());
   for (const auto [position, axis] : llvm::enumerate(order)) inverse[axis] = static_cast<int>(position);
   return result.permuted(inverse);
+}
+
+/// A window at fixed offsets may be a part of each thread's registers.
+std::optional<Layout> layout_of_part(const Op& window, const Layout& whole) {
+  std::optional<Layout> layout = whole;
+  for (const auto [axis, length] : llvm::enumerate(window.result()->shape())) {
+    if (!layout || length == window.operand(0)->shape()[axis]) continue;
+    const auto offset = integer_of(window.operand(1 + axis));
+    if (!offset || is_shifted_window(window) || window.as<Steps>().steps[axis] != 1 || *offset % length != 0)
+      return std::nullopt;
+    layout = layout->truncated(static_cast<int>(axis), length);
+  }
+  return layout;
 }
 
 class Inference {
@@ -63,6 +77,8 @@ class Inference {
       for (const auto& region : op.regions()) offer(region->yield()->operand(value->index()), layout);
     } else if (rearranges(op)) {
       offer(op.operand(0), layout_before(op, layout));
+    } else if (op.is(OpKind::Concatenate)) {
+      for (const Value* part : op.operands()) offer(part, layout_of_joined_part(op, *part, layout));
     } else if (op.is(OpKind::Mma)) {
       offer(op.operand(2), layout);
     } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) ||
@@ -77,7 +93,7 @@ class Inference {
       offer(op.parent()->result(use.index), layout);
     } else if (is_loop(op)) {
       offer(op.result(use.index - (op.is(OpKind::For) ? kLoopBounds : 0)), layout);
-    } else if (rearranges(op)) {
+    } else if (rearranges(op) || op.is(OpKind::Window)) {
       offer(op.result(), layout_after(op, layout));
     } else if (op.is(OpKind::Mma)) {
       if (use.index == 2) offer(op.result(), layout);
@@ -116,30 +132,6 @@ int concern_of(const Op& op) {
   return op.is(OpKind::Atomic) ? INT32_MAX : 0;
 }
 
-/// Tensor cores need operands of 8 and 32 bits with k along the rows. For one that is loaded the other way, this is the
-/// layout in which lanes run along the rows of the array and each thread writes whole vectors along k.
-std::optional<Layout> turning_layout(Value* operand, int k_axis, int warps) {
-  const int across = 1 - k_axis;
-  int source_axis = across;
-  const Value* source = operand;
-  for (const Op* op = source->op(); op && !op->is(OpKind::Load); op = source->op()) {
-    if (op->is(OpKind::Permute)) source_axis = op->as<AxisOrder>().order[source_axis];
-    const auto* next =
-        llvm::find_if(op->operands(), [&](const Value* value) { return value->type.size() == operand->type.size(); });
-    if (!(op->is(OpKind::Elementwise) || op->is(OpKind::Permute)) || next == op->operands().end()) return std::nullopt;
-    source = *next;
-  }
-  const int64_t vector = std::min(kVectorBytes / operand->element().bytes(), fair_share(operand->type.size(), warps));
-  if (operand->element().bytes() == 2 || !source->op() || contiguous_axis(*source->op()) != source_axis)
-    return std::nullopt;
-  Shape vectors = operand->shape();
-  vectors[k_axis] /= vector;
-  const Layout spread = blocked_layout(vectors, {k_axis, across}, 1, warps);
-  llvm::SmallVector<Layout::Digits, 2> axes{spread.digits(0), spread.digits(1)};
-  axes[k_axis].insert(axes[k_axis].begin(), {Owner::Register, vector, 0});
-  return Layout(axes);
-}
-
 /// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
 struct Anchor {
   Op* access;
@@ -150,8 +142,15 @@ struct Anchor {
 }  // namespace
 
 std::optional<Layout> layout_after(const Op& view, const Layout& operand) {
+  if (view.is(OpKind::Window)) return layout_of_part(view, operand);
   if (view.is(OpKind::Permute)) return operand.permuted(view.as<AxisOrder>().order);
   return operand.reshaped(view.operand(0)->shape(), view.result()->shape());
+}
+
+std::optional<Layout> layout_of_joined_part(const Op& join, const Value& part, const Layout& whole) {
+  const int axis = join.as<Axis>().axis;
+  if (whole.extent(axis) != join.result()->shape()[axis]) return std::nullopt;
+  return whole.truncated(axis, part.shape()[axis]);
 }
 
 WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
@@ -172,10 +171,14 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   });
   inference.spread();
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
+    const int warps = warps_at(kernel, *product);
     if (wants_fragments(*product)) inference.offer(product->operand(0), fragment_layout(*product));
-    for (unsigned index = 0; index < 2 && product->as<Product>().unit != MmaUnit::Scalar; ++index)
-      inference.offer(product->operand(index),
-                      turning_layout(product->operand(index), static_cast<int>(1 - index), warps_at(kernel, *product)));
+    if (product->as<Product>().unit == MmaUnit::Scalar) {
+      inference.offer(product->result(), layout_across_rows(*product, warps));
+    } else {
+      for (const int index : {0, 1})
+        inference.offer(product->operand(index), turning_layout(product->operand(index), 1 - index, warps));
+    }
     inference.spread();
   }
   for (const Op* window : collect(kernel.body, OpKind::Window)) {

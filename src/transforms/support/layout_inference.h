@@ -18,7 +18,9 @@ inline bool needs_layout(const Value* value) {
   return value && !value->type.is_scalar() && value->storage != Storage::Recomputed;
 }
 
-/// The layout that a `Reshape`, `Permute` or `Assume` makes of its operand's, if no element has to move.
+/// The layout that a `Reshape`, `Permute`, `Window` or `Assume` makes of its operand's, if no element has to move.
 std::optional<Layout> layout_after(const Op& view, const Layout& operand);
+/// The layout of an operand of a `Concatenate` whose result has the layout `whole`, if no element has to move.
+std::optional<Layout> layout_of_joined_part(const Op& join, const Value& part, const Layout& whole);
 
 }  // namespace tile2cu::transforms

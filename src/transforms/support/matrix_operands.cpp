@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "transforms/support/buffers.h"
+#include "transforms/support/vectors.h"
 #include "transforms/support/views.h"
 
 namespace tile2cu::transforms {
@@ -106,6 +107,21 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
 std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis) {
   const auto plan = plan_along(product, index, bottom, column_axis, true);
   return plan ? plan : plan_along(product, index, bottom, column_axis, false);
+}
+
+OperandPlan plan_for_threads(const Op& product, unsigned index, int column_axis) {
+  constexpr int64_t kMostHeld = 64;
+  const Value* operand = product.operand(index);
+  const AxisSource source = trace_axes(product.operand(index));
+  const int last = operand->type.rank() - 1, k_axis = last - static_cast<int>(index);
+  const Layout needed = product.result()->layout.without_digits(k_axis);
+  OperandPlan plan{buffer_for(*source.tile, column_axis)};
+  if (source.axes[k_axis] != column_axis || needed.extent(index == 0 ? last - 1 : last, Owner::Lane) == 1) return plan;
+  // Lanes that read one column of different rows would meet in one bank.
+  const int64_t depth = operand->shape()[k_axis], vector = std::gcd(depth, kVectorBytes / operand->element().bytes());
+  plan.buffer.swizzle = widest_swizzle(depth, operand->element());
+  if (needed.registers() * vector <= kMostHeld) plan.form.vector = vector;
+  return plan;
 }
 
 }  // namespace tile2cu::transforms

@@ -18,6 +18,18 @@ const char* part_name(const Access& access, const Value* value) {
   return "the offset";
 }
 
+/// Whether it only stands in for a plain load of the same array, as at an image's border.
+bool is_fallback(const Op& op) {
+  const Op* branch = op.parent();
+  if (!is_access(op) || writes_global(op) || !branch || !branch->is(OpKind::If) || op.block() != &branch->region(1) ||
+      !access_of(op).offsets)
+    return false;
+  return llvm::any_of(branch->region(0).ops(), [&](const Op* other) {
+    return is_access(*other) && !writes_global(*other) && !access_of(*other).offsets &&
+           other->location == op.location && root_of(other->operand(0)) == root_of(op.operand(0));
+  });
+}
+
 }  // namespace
 
 void miss(Kernel& kernel, const Location& location, llvm::StringRef path, const Obstacle& obstacle) {
@@ -32,6 +44,7 @@ void miss(Kernel& kernel, const Location& location, llvm::StringRef path, const 
 }
 
 void miss(Kernel& kernel, const Op& op, llvm::StringRef path, const Obstacle& obstacle) {
+  if (is_fallback(op)) return;
   const std::string subject = is_access(op) && root_of(op.operand(0)) ? cat("for '", array_name(op), "', ") : "";
   miss(kernel, op.location, path, {subject + obstacle.reason, obstacle.remedy});
 }
@@ -88,6 +101,10 @@ Obstacle scattering(const Op& access) {
   if (parts.offsets || !parts.base->type.is_scalar()) {
     return {"each element has an address of its own, as in a gather",
             "if neighbours lie side by side, write their positions as a start plus ct::iota"};
+  }
+  if (llvm::any_of(parts.dimensions, [](const Dimension& dimension) { return integer_of(dimension.stride) == 1; })) {
+    return {"the tile has no neighbours along the axis whose stride is 1",
+            "take several at once along that axis, or store the array transposed"};
   }
   return {"no stride is the constant 1", "write the innermost stride as the constant 1, as layout_right does"};
 }

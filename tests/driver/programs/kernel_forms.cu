@@ -6,6 +6,8 @@
 #include "include/guarded.h"
 #include "expect.h"
 
+#include <cuda_tile.h>
+
 #define NAME first_copy
 #define VALUE 4
 #include "include/repeated.inc"

@@ -77,6 +77,9 @@ int main() {
   test_product<Tiling{128, 176, 64}, __half>("176 wide", {{136, 184, 72}, {20, 177, 72}});
 
   test_product<Tiling{1, 128, 64}, __half>("1 row", {{1, 264, 328}, {3, 131, 77}});
+  test_product<Tiling{128, 1, 64}, __half>("1 column", {{264, 1, 328}, {131, 3, 77}});
+  test_product<Tiling{64, 128, 32}, float>("floats along k", {{72, 136, 72}, {67, 35, 77}});
+  test_product<Tiling{20, 44, 12}, float>("floats in odd tiles", {{24, 48, 28}, {21, 45, 13}});
   test_product<Tiling{4, 64, 128, by_rows, by_rows}, __half>("4 rows", {{4, 136, 328}, {3, 67, 77}});
   test_product<Tiling{8, 128, 64}, __half>("8 rows", {{8, 264, 328}, {1, 131, 72}});
   test_product<Tiling{16, 64, 64}, __half>("16 rows", {{16, 584, 200}, {4, 72, 584}, {17, 67, 77}});
@@ -84,6 +87,8 @@ int main() {
 
   test_batch("batch as an axis", batched<1, 64, 64, 64>, dim3(64, 64, 1), 5);
   test_batch("two matrices in a tile", batched<2, 32, 32, 32>, dim3(32, 32, 2), 3);
+  test_batch("three large ones", batched<3, 64, 64, 64>, dim3(64, 64, 3), 4);
+  test_batch("four small ones", batched<4, 16, 16, 16>, dim3(16, 16, 4), 5);
   test_batch("batch by pointer", batched_by_pointer<64, 64, 64>, dim3(64, 64, 1), 5);
   for (const Size size : {Size{264, 136, 72}, Size{136, 72, 328}, Size{8, 8, 64}, Size{136, 8, 0}}) test_paired(size);
   return expect::finish("shapes");

@@ -54,8 +54,10 @@ class Product:
         is_regular = (
             self.rows % 16 == 0 and self.columns % 8 == 0 and self.depth * self.left.size % 32 == 0
         )
-        is_fast = is_regular and self.left not in (F32, F64) and prod(self.batch) == 1
-        return prod(self.shape) * self.depth * (1 if is_fast else 64)
+        if not is_regular or self.left in (F32, F64):
+            return prod(self.shape) * self.depth * 64
+        # Only some batches reach them.
+        return prod(self.shape) * self.depth * (1 if prod(self.batch) == 1 else 4)
 
     def limits(self, repeats: int) -> tuple[Range, Range]:
         """The ranges for the factors and for the first sum that keep `repeats` products exact."""

@@ -98,6 +98,18 @@ def extract(b: Builder) -> None:
     b.let(_extracted(b, x, tuple(b.pick([n, b.pick(divisors(n))]) for n in x.shape)))
 
 
+@step(2)
+def swap_neighbours(b: Builder) -> None:
+    """Takes a tile apart and joins it again, which threads can often do on their own."""
+    x = b.any_tile(min_rank=1)
+    if prod(x.shape) % 2 == 0:
+        distance = b.pick(divisors(prod(x.shape) // 2))
+        half = (prod(x.shape) // (2 * distance), 1, distance)
+        pairs = _reshaped(x, with_length(half, 1, 2))
+        texts = (f"ct::extract({pairs}, {shape_type(half)}{{}}, 0, {side}, 0)" for side in (1, 0))
+        b.let(_reshaped(_joined(*(x.written(text, shape=half) for text in texts), 1), x.shape))
+
+
 @source(4)
 def from_earlier(b: Builder, element: Element, shape: Shape, allowed: Range) -> Value | None:
     tiles = [v for v in b.values() if v.shape is not None and prod(v.shape) == prod(shape)]

@@ -1,0 +1,14 @@
+// Which matrix products suit tensor cores.
+#pragma once
+
+#include "transforms/support/obstacles.h"
+
+namespace tile2cu::transforms {
+
+/// Of more than one product.
+bool is_batch(const Op& product);
+/// What keeps a product from them, or each member of a batch if it were made on its own.
+std::optional<Obstacle> member_obstacle(const Op& product);
+std::optional<Obstacle> tensor_core_obstacle(const Op& product);
+
+}  // namespace tile2cu::transforms
