@@ -6,12 +6,31 @@ foreach(way reference sm_90a sm_80 gpu_sm_90a gpu_sm_80)
   add_custom_target(programs_${way})
 endforeach()
 
+# By default precompiled headers count as the system's, where compilers and linters say nothing.
+set(CMAKE_PCH_PROLOGUE "")
+
+# Headers take most of the time that a program needs to compile, so the first of each way compiles them for all.
+function(_tile2cu_share_headers target way)
+  get_property(first GLOBAL PROPERTY tile2cu_headers_of_${way})
+  if(first)
+    target_precompile_headers(${target} REUSE_FROM ${first})
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY tile2cu_headers_of_${way} ${target})
+  target_precompile_headers(${target} PRIVATE <tile2cu/runtime.h> <tile2cu/tile.h> <cuda_bf16.h> <cuda_fp16.h>
+                                              <algorithm> <random> <string> <vector>)
+endfunction()
+
 function(_tile2cu_add_program_test name source way mode arch)
   string(MAKE_C_IDENTIFIER "${name}_${way}" target)
   add_executable(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/acceptance)
   tile2cu_sources(${target} ${source} ON ${mode} ARCH ${arch})
+  # GCC cannot use them after the forced include of the prelude.
+  if(NOT mode STREQUAL "gpu" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    _tile2cu_share_headers(${target} ${way})
+  endif()
   add_dependencies(programs_${way} ${target})
   add_test(NAME ${name}:${way} COMMAND ${target})
   set_tests_properties(${name}:${way} PROPERTIES LABELS ${way} SKIP_RETURN_CODE 77 TIMEOUT 300)

@@ -128,6 +128,11 @@ void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
 
 Layout default_layout(const Type& type, int warps) {
   const int64_t vector = std::min(kVectorBytes / type.element.bytes(), fair_share(type.size(), warps));
+  // A thread's vector runs on over a short last axis, such as that of interleaved pairs.
+  if (type.rank() > 1 && type.shape.back() > 1 && type.shape.back() < vector) {
+    const Shape flat{type.size()};
+    if (const auto layout = blocked_layout(flat, {0}, vector, warps).reshaped(flat, type.shape)) return *layout;
+  }
   return blocked_layout(type.shape, llvm::to_vector<4>(llvm::seq<int>(type.rank())), vector, warps);
 }
 
