@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ARCHITECTURES = ("sm_90a", "sm_80")
 TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
 PLAIN_CUDA = "tests/device"
+NEEDS_HOPPER = re.compile(r"tile2cu::cluster\(|^// Not for sm_80", re.MULTILINE)
 RUNNER = "run.py"
 IMAGE_LIBRARY = Path("/usr/include/stb")
 # Programs without a main: the script that tests each, and its exports.
@@ -80,8 +81,8 @@ def main() -> int:
         elif source in LIBRARIES:
             jobs += [(source, "sm_90a")] if options.arch != "sm_80" else []
         else:
-            has_cluster = "tile2cu::cluster(" in (folder / source).read_text()
-            possible = ARCHITECTURES[:1] if has_cluster else ARCHITECTURES
+            needs_hopper = NEEDS_HOPPER.search((folder / source).read_text())
+            possible = ARCHITECTURES[:1] if needs_hopper else ARCHITECTURES
             jobs += [(source, arch) for arch in possible if options.arch in (None, arch)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         translated = list(pool.map(lambda job: translate(tile2cu, folder, *job), jobs))
