@@ -322,9 +322,20 @@ class CombinationWriter {
     });
   }
 
+  /// The layout repeats over the warps. Where the last repeat is cut short, its warps stand in for the first one's.
+  Index warp_with_partners() const {
+    int64_t period = 1;
+    for (int axis = 0; axis < combination_.layout.rank(); ++axis) {
+      for (const Digit& digit : combination_.layout.digits(axis))
+        period = std::max(period, digit.owner == Owner::Warp ? digit.stride * digit.extent : 1);
+    }
+    const Index warp = frame_.thread() / kWarpSize;
+    return frame_.team.warps % period == 0 ? warp : warp % period;
+  }
+
   void combine_cells(llvm::function_ref<Tuple(const Index& slot, const Index& of_warp)> cell) {
     const auto [digit, weight] = digits_[done_];
-    const Index warp = frame_.thread() / kWarpSize;
+    const Index warp = warp_with_partners();
     const Index first_warp = warp % digit.stride + warp / (digit.stride * digit.extent) * (digit.stride * digit.extent);
     const Expr own = frame_.digit_value(digit, 0).print();
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {

@@ -69,13 +69,15 @@ void make_persistent(Kernel& kernel, const Attempt& attempt) {
   for (Op* op : llvm::drop_end(body)) op->move_before(yield);
 
   for (Op* id : ids) {
-    builder = Builder(id);
+    // nvcc does not lift divisions out of a loop that waits, and each would delay a producer's loads.
+    builder = Builder(enclosing_loop(*id) ? id->ancestor_in(&loop->region()) : id);
     const int axis = id->as<Axis>().axis;
     Value* position = block;
     for (int inner = 0; inner < axis; ++inner)
       position = builder.math(Math::Div, {position, number(OpKind::BlockCount, Axis{inner})});
     if (axis < 2) position = builder.math(Math::Remainder, {position, number(OpKind::BlockCount, Axis{axis})});
-    position->name = id->result()->name;
+    position->name =
+        id->result()->name.empty() && enclosing_loop(*id) ? cat("block_", "xyz"[axis]) : id->result()->name;
     position->promise = {1, 0, axis == 0 ? INT32_MAX - 1 : UINT16_MAX - 1};
     id->result()->replace_uses_with(position);
   }

@@ -133,3 +133,14 @@ __tile_global__ void floats_along_k(const float* __restrict__ a, const float* __
   }
   tiles<128, 128>(c, side).store(acc, 0, 0);
 }
+
+// The block's place takes divisions, which must stay out of the producer's loop.
+// has: block_x = block % grid.x; | persistent
+// lacks: int64_t(block % grid.x) * 128 + row
+__tile_global__ void block_named_in_loop(In a, In b, Out c, int side) {
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 64))
+    acc =
+        ct::mma(tiles<128, 64>(a, side).load(ct::bid().x, step), tiles<64, 128>(b, side).load(step, ct::bid().y), acc);
+  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, ct::bid().y);
+}

@@ -76,6 +76,16 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
   }
 }
 
+TILE2CU_WRAPPER void store_global(size_t address, uint2 words) {
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(words.x), "r"(words.y) : "memory");
+}
+
+TILE2CU_WRAPPER void store_global(size_t address, uint4 words) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(words.x), "r"(words.y), "r"(words.z),
+               "r"(words.w)
+               : "memory");
+}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
   if constexpr (Bytes == sizeof(T)) {
@@ -83,6 +93,10 @@ TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
   } else {
     Vector<Bytes> vector;
     __builtin_memcpy(&vector, static_cast<const void*>(registers), Bytes);
+    if constexpr (Bytes >= 8) {
+      // nvcc takes a plain store apart into words, and does not always put them together again.
+      if (__isGlobal(to)) return store_global(__cvta_generic_to_global(to), vector);
+    }
     *reinterpret_cast<Vector<Bytes>*>(to) = vector;
   }
 }
