@@ -85,7 +85,7 @@ def _product(b: Builder, like: Value | None = None) -> Product:
     batch = (b.pick([1, 2, 3 if b.style.is_extended else 4]),) * b.chance(0.12)
     if like:
         batch, (rows, depth) = like.shape[:-2], like.shape[-2:]
-    elif b.chance(0.03):
+    elif b.chance(0.03) and "tx::channel" not in b.kernel.code():
         rows, columns, depth = b.pick([(128, 256, 16), (256, 128, 32), (256, 256, 16)])
     product = Product(left, right, total, batch, rows, columns, depth)
     free = ["columns"] if like else ["columns", "rows", "depth"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import prod
 
 from tests.random.builder import Builder, Scope, step
 from tests.random.features import control
@@ -11,7 +12,7 @@ from tests.random.features.shared import SharedArray, small_shape
 from tests.random.values import I32, Range, Value, commas, constant, tile_type
 
 # Beside a channel all buffers must fit in shared memory.
-MAX_SIZE = 4096
+MAX_SIZE, MAX_SUMS = 4096, 128 * 128
 
 
 @dataclass
@@ -74,6 +75,8 @@ def specialize(b: Builder) -> None:
     if not b.style.is_extended or b.style.max_size > MAX_SIZE:
         return
     if control.room_for_trips(b) < 2 or "tx::channel" in b.kernel.code():
+        return
+    if any(prod(value.shape or ()) > MAX_SUMS for value in b.values()):
         return
     readers, roles = b.pick([1, 1, 2]), []
     channels = [_channel(b, readers) for _ in range(b.between(1, 2))]
