@@ -17,6 +17,8 @@ target_include_directories(tile2cu_emulator SYSTEM PRIVATE ${CUDAToolkit_INCLUDE
 target_compile_definitions(tile2cu_emulator PUBLIC TILE2CU_ON_CPU)
 # Every emulated access runs through this library, so it is optimised in every build type.
 target_compile_options(tile2cu_emulator PRIVATE -O2 -fno-strict-aliasing)
+target_precompile_headers(tile2cu_emulator PRIVATE <algorithm> <boost/context/fiber.hpp> <deque> <functional> <map>
+                                                   <mutex> <string> <unordered_map> <vector>)
 target_link_libraries(tile2cu_emulator PUBLIC tile2cu_runtime
                       PRIVATE $<BUILD_INTERFACE:Boost::context> Threads::Threads ${CMAKE_DL_LIBS})
 # Each shared library keeps to its own emulator, even in a process that has loaded another one or the real runtime.

@@ -54,6 +54,7 @@ set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
 
 tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen tile2cu_report)
 tile2cu_embed(driver driver/tune/measure.py)
+target_precompile_headers(tile2cu_driver REUSE_FROM tile2cu_ir)
 
 add_executable(tile2cu driver/main.cpp)
 add_executable(tile2cu::tile2cu ALIAS tile2cu)

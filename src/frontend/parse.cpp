@@ -82,6 +82,8 @@ std::vector<std::string> clang_command(const ParseOptions& options, const ir::Ta
       "-D__TILE2CU_PARSING__",
       // Clang does not know this toolkit's version, and would assume the launch protocol of an old one.
       "-Xclang", "-target-sdk-version=12.8",
+      // Clang's texture instructions take a third of the time of a small file, and only nvcc has to know them.
+      "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__", R"(-D__nv_tex_surf_handler(...)=__asm__ volatile("" ::: "memory"))",
       // Searched before the program's own folders, which may hold another cuda_tile.h.
       "-I" + installed.runtime_include, "--system-header-prefix=tile2cu/", "--system-header-prefix=cuda_tile.h",
       "--system-header-prefix=cuda_tf32.h", "-isystem", installed.cuda_toolkit + "/include/cccl",

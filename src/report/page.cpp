@@ -24,7 +24,7 @@ constexpr const char* kBody =
     ;
 
 /// Without `<`, nothing in it can end the element that holds it.
-std::string inert(json::Value data) {
+std::string inert(const json::Value& data) {
   std::string text;
   for (const char character : cat(data)) text += character == '<' ? "\\u003c" : std::string(1, character);
   return text;

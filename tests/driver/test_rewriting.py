@@ -54,6 +54,19 @@ class Programs(DriverTest):
         self.assertEqual(self.tile2cu("build", "all.cu", "-o", "all.so", *options).stderr, "")
 
 
+class Textures(DriverTest):
+    def test_ordinary_cuda_keeps_its_textures_and_surfaces(self):
+        source = """#include <tile2cu/tile.h>
+__global__ void fetch(cudaTextureObject_t image, float4* out) { *out = tex2D<float4>(image, 1, 2); }
+__tile_global__ void paint(cudaSurfaceObject_t image) {
+  tile2cu::map([image](int x) { surf2Dwrite(x, image, 4 * x, 0); }, tile2cu::arange<64>());
+}
+"""
+        self.write("a.cu", source)
+        self.assertIn("map", self.tile2cu("a.cu", "--dump-ir=synchronization").stdout)
+        self.assertEqual(self.tile2cu("build", "a.cu", "--shared", "-o", "a.so").stderr, "")
+
+
 class Text(DriverTest):
     def translate(self, folder, save, *options):
         self.write(f"{folder}/größe.h", save(HEADER))
