@@ -29,7 +29,8 @@ void test_interleave() {
   interleave<Blocks><<<dim3(2 * Blocks, 2), 1>>>(out.data());
   expect::equal(expect::label("interleave in %d blocks", Blocks), out, kLength, [](int row, int i) {
     const int x = row % (2 * Blocks), y = row / (2 * Blocks), rank = x % Blocks;
-    return rank == 0 ? expect::untouched : 1000 * (x - rank + (i + rank) % Blocks + 10 * y) + i / Blocks;
+    const int sent = 1000 * (x - rank + (i + rank) % Blocks + 10 * y) + i / Blocks;
+    return rank == 0 ? expect::untouched : sent;
   });
 }
 

@@ -42,7 +42,7 @@ void run_threads(int threads, const Function& function) {
     Function own = *static_cast<const Function*>(shared_function);
     own(+thread);
   };
-  emulator::run_threads({&function, run}, threads);
+  emulator::run_threads({static_cast<const void*>(&function), run}, threads);
 }
 
 TILE2CU_WRAPPER void sync_threads() { emulator::join_threads(); }
