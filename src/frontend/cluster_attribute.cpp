@@ -2,6 +2,7 @@
 // parser as `tile2cu::cluster(), clang::annotate("tile2cu.cluster", N)`.
 #include "frontend/cluster_attribute.h"
 
+#include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/Lex/Preprocessor.h>
 

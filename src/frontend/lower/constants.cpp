@@ -1,6 +1,7 @@
 #include "frontend/lower/constants.h"
 
 #include <clang/AST/ExprCXX.h>
+#include <llvm/ADT/Sequence.h>
 
 namespace tile2cu::frontend {
 namespace {
