@@ -24,7 +24,7 @@ namespace {
 
 }  // namespace
 
-constinit thread_local void (*take_fault)(const std::string& report) = nullptr;
+constinit thread_local FaultTaker take_fault = nullptr;
 
 std::string format(const char* pattern, ...) {  // NOLINT(modernize-avoid-variadic-functions): checked like printf
   char text[1024];

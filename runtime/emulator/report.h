@@ -16,8 +16,10 @@ struct Note {
   std::string text;
 };
 
+using FaultTaker = void (*)(const std::string& report);
+
 // If set, it gets the report instead, and does not return.
-extern constinit thread_local void (*take_fault)(const std::string& report);
+extern constinit thread_local FaultTaker take_fault;
 
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 
