@@ -20,6 +20,7 @@ option(TILE2CU_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_L
 option(TILE2CU_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(TILE2CU_GPU_TESTS "Also build the test programs and the examples for the GPU, and run them there" OFF)
 option(TILE2CU_EXHAUSTIVE_TESTS "Emulate every test program for sm_80 too, not only those with a matrix product" OFF)
+option(TILE2CU_UNITY_BUILD "Compile sources in groups: faster from scratch, slower after a small change" ON)
 option(TILE2CU_SANITIZE "Build the compiler and its own tests with AddressSanitizer and UBSan" OFF)
 
 find_package(CUDAToolkit 13 REQUIRED)
@@ -29,6 +30,11 @@ if(TILE2CU_GPU_TESTS)
 endif()
 
 include(cmake/tile2cu_sources.cmake)
+
+# Headers take most of the time that the compiler and clang-tidy spend on a file, and a group reads them once.
+function(tile2cu_group_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TILE2CU_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 16)
+endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(src)

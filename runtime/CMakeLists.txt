@@ -11,6 +11,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 # Takes the place of libcudart.
 file(GLOB emulator_sources CONFIGURE_DEPENDS emulator/*.cpp)
 add_library(tile2cu_emulator STATIC ${emulator_sources})
+tile2cu_group_sources(tile2cu_emulator)
 set_target_properties(tile2cu_emulator PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(tile2cu_emulator SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -6,6 +6,7 @@ function(tile2cu_add_stage stage)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tile2cu_${stage} STATIC ${sources})
+  tile2cu_group_sources(tile2cu_${stage})
   target_include_directories(tile2cu_${stage} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(tile2cu_${stage} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
   target_compile_options(tile2cu_${stage} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
@@ -34,7 +35,6 @@ tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
 tile2cu_add_stage(report tile2cu_transforms)
 tile2cu_embed(report report/page/*)
 
-# Library headers take most of the time that a file needs to compile.
 target_precompile_headers(tile2cu_frontend PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
   <clang/Basic/SourceManager.h> <clang/Lex/Preprocessor.h>)

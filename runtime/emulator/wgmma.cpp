@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kRows = 64;
 constexpr int kMaxColumns = 256;
-constexpr int kChunkBytes = 16;
+constexpr int kCoreRowBytes = 16;
 
 // An operand in shared memory, as the hardware reads its descriptor.
 class SharedOperand {
@@ -30,13 +30,13 @@ class SharedOperand {
   void for_each_chunk(Function function) const {
     if (major_ == Major::k) {
       for (int row = 0; row < length_; ++row) {
-        for (int byte = 0; byte < kProductBytes; byte += kChunkBytes) {
+        for (int byte = 0; byte < kProductBytes; byte += kCoreRowBytes) {
           function(swizzled(start_ + k_major_offset(row, byte), width_), row, byte / bytes_of(type_));
         }
       }
     } else {
       for (int k = 0; k < kProductBytes / 2; ++k) {
-        for (int mn = 0; mn < length_; mn += kChunkBytes / 2) {
+        for (int mn = 0; mn < length_; mn += kCoreRowBytes / 2) {
           function(swizzled(start_ + mn_major_offset(k, 2 * mn), width_), mn, k);
         }
       }
@@ -47,7 +47,7 @@ class SharedOperand {
   void read(const char* shared, float* values, int mn_stride, int k_stride) const {
     for_each_chunk([&](uintptr_t address, int mn, int k) {
       const int position = mn * mn_stride + k * k_stride;
-      decode(type_, shared + address, kChunkBytes, values + position, major_ == Major::k ? k_stride : mn_stride);
+      decode(type_, shared + address, kCoreRowBytes, values + position, major_ == Major::k ? k_stride : mn_stride);
     });
   }
 
@@ -55,12 +55,12 @@ class SharedOperand {
   static uint32_t field(uint64_t descriptor, int bit) { return (descriptor >> bit & 0x3FFF) << 4; }
 
   uint32_t k_major_offset(uint32_t row, uint32_t byte) const {
-    if (width_ == 0) return row % 8 * kChunkBytes + row / 8 * stride_ + byte / kChunkBytes * leading_;
+    if (width_ == 0) return row % 8 * kCoreRowBytes + row / 8 * stride_ + byte / kCoreRowBytes * leading_;
     return row % 8 * width_ + row / 8 * stride_ + byte;
   }
 
   uint32_t mn_major_offset(uint32_t k, uint32_t byte) const {
-    if (width_ == 0) return byte / kChunkBytes * stride_ + k % 8 * kChunkBytes + k / 8 * leading_;
+    if (width_ == 0) return byte / kCoreRowBytes * stride_ + k % 8 * kCoreRowBytes + k / 8 * leading_;
     return byte % width_ + byte / width_ * leading_ + k % 8 * width_ + k / 8 * stride_;
   }
 
@@ -126,7 +126,7 @@ void check_reads(Warpgroup& warpgroup, const Product& product) {
   const uint32_t operation = first.grid->start_operation({first.cluster->number, warpgroup.actor, product.group});
   RaceCheck check(first, AccessKind::wgmma_read, operation, kWarpgroupSize / kWarpSize);
   const auto read = [&](uintptr_t address, int /*mn*/, int /*k*/) {
-    check_range(check, first.block->shared.base() + address, kChunkBytes);
+    check_range(check, first.block->shared.base() + address, kCoreRowBytes);
   };
   if (product.a_registers.empty()) a_of(product).for_each_chunk(read);
   b_of(product).for_each_chunk(read);

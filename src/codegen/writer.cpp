@@ -192,7 +192,7 @@ std::string Writer::finish() {
       const size_t last = llvm::StringRef(text).drop_back(!text.empty()).rfind('\n') + 1;
       const bool has_pragma = llvm::StringRef(text).substr(last).starts_with("#pragma");
       const auto number = line.location->line - (has_pragma && line.location->line > 1);
-      text.insert(has_pragma ? last : text.size(), cat("#line ", number, " ", quoted(line.location->file), "\n"));
+      text.insert(has_pragma ? last : text.size(), cat("#line ", number, " ", in_quotes(line.location->file), "\n"));
     }
     // libFormat leaves a comment in the first column if a directive follows it there.
     text += cat(line.text.starts_with("//") ? " " : "", line.text, "\n");

@@ -46,7 +46,8 @@ Profiler::Subject Profiler::add_twin(const frontend::KernelInstance& source, cod
       }
     });
   }
-  const Subject subject{twin.tag, cat("{", quoted(join(places, ", ")), ", ", reads_memory ? "true" : "false", ", {}}")};
+  const Subject subject{twin.tag,
+                        cat("{", in_quotes(join(places, ", ")), ", ", reads_memory ? "true" : "false", ", {}}")};
   twin.identifier = "counting_twin_of_" + twin.identifier;
   twin.tag = cat("Counting<", twin.tag, ">");
   instances_.push_back(std::move(twin));
@@ -59,7 +60,7 @@ std::string Profiler::launcher(const Subject& subject, const codegen::Instance& 
   const std::string variants = join(instance.variants, ", ", [&](const auto& variant) {
     const codegen::Description& description = descriptions.at(variant.get());
     return cat("{reinterpret_cast<const void*>(", description.space, "::", description.function, "), ",
-               quoted(description.variant), "}");
+               in_quotes(description.variant), "}");
   });
   const auto through = [&](llvm::StringRef wrapper) {
     return cat("[&] { launch(", wrapper, "<", subject.tag, ">{}, configuration, arguments...); }");
@@ -67,7 +68,7 @@ std::string Profiler::launcher(const Subject& subject, const codegen::Instance& 
   const std::string timing = cat("subject, configuration.stream, ", through("Timed"));
   return cat("template <class... Arguments>\nstatic void launch(", subject.tag,
              ", const Launch& configuration, const Arguments&... arguments) {\n", "  const profile::Subject subject{",
-             quoted(signature.display_name), ", ", quoted(place_of(signature.location)), ", {", variants, "}};\n",
+             in_quotes(signature.display_name), ", ", in_quotes(place_of(signature.location)), ", {", variants, "}};\n",
              profile_ == Profile::time
                  ? cat("  profile::time_launch(", timing, ");\n")
                  : cat("  static auto& twin = *new profile::Twin", subject.twin, ";\n  profile::count_and_time_launch(",

@@ -15,21 +15,21 @@ namespace tok = clang::tok;
 
 constexpr llvm::StringLiteral kAnnotation = "tile2cu.cluster";
 
-struct Word {
+struct ExpectedToken {
   tok::TokenKind kind;
   llvm::StringRef name;
 };
 
-constexpr auto kOpening = std::to_array<Word>(
+constexpr auto kOpening = std::to_array<ExpectedToken>(
     {{tok::identifier, "tile2cu"}, {tok::coloncolon}, {tok::identifier, "cluster"}, {tok::l_paren}});
-constexpr auto kInserted = std::to_array<Word>({{tok::r_paren},
-                                                {tok::comma},
-                                                {tok::identifier, "clang"},
-                                                {tok::coloncolon},
-                                                {tok::identifier, "annotate"},
-                                                {tok::l_paren},
-                                                {tok::string_literal},
-                                                {tok::comma}});
+constexpr auto kInserted = std::to_array<ExpectedToken>({{tok::r_paren},
+                                                         {tok::comma},
+                                                         {tok::identifier, "clang"},
+                                                         {tok::coloncolon},
+                                                         {tok::identifier, "annotate"},
+                                                         {tok::l_paren},
+                                                         {tok::string_literal},
+                                                         {tok::comma}});
 
 void insert_annotation(clang::Preprocessor& preprocessor, clang::SourceLocation where) {
   const llvm::MutableArrayRef tokens(preprocessor.getPreprocessorAllocator().Allocate<clang::Token>(kInserted.size()),
@@ -50,7 +50,7 @@ void insert_annotation(clang::Preprocessor& preprocessor, clang::SourceLocation 
 
 void accept_cluster_attribute(clang::Preprocessor& preprocessor) {
   preprocessor.setTokenWatcher([&preprocessor, matched = size_t{0}](const clang::Token& token) mutable {
-    const Word& next = kOpening.at(matched);
+    const ExpectedToken& next = kOpening.at(matched);
     const bool goes_on =
         token.is(next.kind) && (next.name.empty() || token.getIdentifierInfo()->getName() == next.name);
     matched = goes_on ? matched + 1 : 0;

@@ -34,7 +34,7 @@ std::string join(const Range& items, llvm::StringRef separator) {
 }
 
 /// As a C string literal.
-inline std::string quoted(llvm::StringRef text) {
+inline std::string in_quotes(llvm::StringRef text) {
   std::string literal;
   llvm::raw_string_ostream(literal).write_escaped(text);
   return cat("\"", literal, "\"");

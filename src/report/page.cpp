@@ -45,7 +45,7 @@ json::Array generated_lines(llvm::StringRef generated, const std::map<std::strin
     line.consumeInteger(10, number);
     const llvm::StringRef next = llvm::StringRef(line.end(), generated.end() - line.end()).drop_front();
     for (const auto& [file, text] : sources) {
-      if (line.trim() == quoted(file))
+      if (line.trim() == in_quotes(file))
         location = json::Object{{"file", text_of(file)}, {"line", number + next.starts_with("#pragma")}};
     }
   }

@@ -93,7 +93,7 @@ json::Array conversions_of(const Kernel& kernel) {
   return conversions;
 }
 
-json::Array accesses_of(const Kernel& kernel) {
+json::Array shared_accesses_of(const Kernel& kernel) {
   json::Array accesses;
   walk(kernel.body, [&](Op& op) {
     if (!op.is(OpKind::ReadShared) && !op.is(OpKind::WriteShared)) return;
@@ -125,7 +125,7 @@ void describe_shared_memory(const Kernel& kernel, json::Object& variant) {
   }
   variant["buffers"] = std::move(buffers);
   variant["conversions"] = conversions_of(kernel);
-  variant["shared_accesses"] = kernel.schedule.uses_workspace ? json::Array() : accesses_of(kernel);
+  variant["shared_accesses"] = kernel.schedule.uses_workspace ? json::Array() : shared_accesses_of(kernel);
 }
 
 }  // namespace tile2cu::report

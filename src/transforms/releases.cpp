@@ -7,7 +7,7 @@
 namespace tile2cu::transforms {
 namespace {
 
-struct Steps {
+struct RingSteps {
   std::vector<Op*> acquires, releases;
 
   bool has_one_of_each() const { return acquires.size() == 1 && releases.size() == 1; }
@@ -16,7 +16,7 @@ struct Steps {
 bool precedes(const Op& a, const Op& b) { return a.block() == b.block() && a.is_before(b); }
 
 /// Whether `outer` is acquired before `inner` and released after it, each time.
-bool encloses(const Steps& outer, const Steps& inner) {
+bool encloses(const RingSteps& outer, const RingSteps& inner) {
   return outer.has_one_of_each() && inner.has_one_of_each() && precedes(*outer.acquires[0], *inner.acquires[0]) &&
          precedes(*inner.releases[0], *outer.releases[0]);
 }
@@ -25,7 +25,7 @@ bool encloses(const Steps& outer, const Steps& inner) {
 
 void share_releases(Kernel& kernel, const Attempt& /*attempt*/) {
   if (!kernel.schedule.producer_warps) return;
-  llvm::MapVector<Ring*, Steps> rings;
+  llvm::MapVector<Ring*, RingSteps> rings;
   for (Op* op : collect(kernel.body, OpKind::RingAcquire)) rings[op->as<RingRef>().ring].acquires.push_back(op);
   for (Op* op : collect(kernel.body, OpKind::RingRelease)) rings[op->as<RingRef>().ring].releases.push_back(op);
   for (auto& [inner, inner_steps] : rings) {

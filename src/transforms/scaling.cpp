@@ -13,7 +13,7 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Products and quotients of this depth stay positive and finite if their leaves are moderate.
-constexpr int kSearchDepth = 2;
+constexpr int kFactorDepth = 2;
 
 bool require_positive(Value* value, Assumptions& facts, int depth = 0) {
   if (value->element().is_integer()) return facts.require_range(value, 1, kModerate);
@@ -23,7 +23,7 @@ bool require_positive(Value* value, Assumptions& facts, int depth = 0) {
   if (!op) return facts.require_moderate(value);
   const bool combines = op->is(Math::Mul) || op->is(Math::Div);
   const bool keeps_sign =
-      op->is(Math::Sqrt) || op->is(Math::Rsqrt) || op->is(Math::Convert) || (combines && depth < kSearchDepth);
+      op->is(Math::Sqrt) || op->is(Math::Rsqrt) || op->is(Math::Convert) || (combines && depth < kFactorDepth);
   return keeps_sign &&
          llvm::all_of(op->operands(), [&](Value* part) { return require_positive(part, facts, depth + combines); });
 }

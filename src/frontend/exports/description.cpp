@@ -56,8 +56,8 @@ std::string describe(const Function& function) {
 std::string write_description(llvm::ArrayRef<Function> functions, const ProgramOptions& options) {
   const Machine machine = options.rewriting.machine;
   const char* on = machine == Machine::gpu ? "gpu" : machine == Machine::emulator ? "emulator" : "reference";
-  const std::string targets = join(options.targets, ",", [](const ir::Target* one) { return quoted(one->name); });
-  return cat("{\"version\":", kVersion, ",\"on\":", quoted(on), ",\"architectures\":[", targets, "],\"kernels\":[\n",
+  const std::string targets = join(options.targets, ",", [](const ir::Target* one) { return in_quotes(one->name); });
+  return cat("{\"version\":", kVersion, ",\"on\":", in_quotes(on), ",\"architectures\":[", targets, "],\"kernels\":[\n",
              join(functions, ",\n", [](const Function& function) { return describe(function); }), "]}");
 }
 
