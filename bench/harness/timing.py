@@ -14,8 +14,8 @@ from torch import Tensor
 from bench.harness.workload import normal
 
 FLUSH_BYTES = 256 << 20
-LEAD_IN_CYCLES = 400_000
-"""About 0.2 ms of device spin before each sample, during which the host queues the launch."""
+LEAD_IN_CYCLES = (400_000, 1_600_000, 6_400_000)
+"""From about 0.2 ms of device spin before a sample, during which the host queues the call."""
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -35,17 +35,37 @@ def _flush_buffer() -> Tensor:
     return normal(FLUSH_BYTES // 4)
 
 
-def _sample(call: Callable[[], object]) -> float:
-    start = torch.cuda.Event(enable_timing=True)
-    end = torch.cuda.Event(enable_timing=True)
-    # Flushing by reading leaves no dirty lines for the timed call to write back.
-    _flush_buffer().sum()
-    torch.cuda._sleep(LEAD_IN_CYCLES)
-    start.record()
-    call()
-    end.record()
-    end.synchronize()
-    return start.elapsed_time(end) * 1e3
+class _Sampler:
+    """Times one call, and starts again with a longer lead-in if the card had to wait for it."""
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._call = call
+        self._has_been_in_time = False
+        self._failures = 0
+
+    def sample(self) -> float:
+        """Return microseconds. Those of a call that waits for the card include its host time."""
+        waits_for_card = self._failures >= 2 and not self._has_been_in_time
+        for cycles in LEAD_IN_CYCLES[:1] if waits_for_card else LEAD_IN_CYCLES:
+            microseconds, is_late = self._attempt(cycles)
+            if not is_late:
+                self._has_been_in_time = True
+                return microseconds
+        self._failures += 1
+        return microseconds
+
+    def _attempt(self, lead_in_cycles: int) -> tuple[float, bool]:
+        start = torch.cuda.Event(enable_timing=True)
+        end = torch.cuda.Event(enable_timing=True)
+        # Flushing by reading leaves no dirty lines for the timed call to write back.
+        _flush_buffer().sum()
+        torch.cuda._sleep(lead_in_cycles)
+        start.record()
+        self._call()
+        end.record()
+        is_late = start.query()
+        end.synchronize()
+        return start.elapsed_time(end) * 1e3, is_late
 
 
 def time_interleaved(
@@ -56,9 +76,10 @@ def time_interleaved(
     warm_up_rounds: int = 2,
 ) -> dict[Key, Timing]:
     """Time every call once a round, in shuffled order, so that all meet the same clocks."""
+    samplers = {key: _Sampler(call) for key, call in calls.items()}
     for _ in range(warm_up_rounds):
-        for call in calls.values():
-            _sample(call)
+        for sampler in samplers.values():
+            sampler.sample()
     samples: dict[Key, list[float]] = {key: [] for key in calls}
     shuffler = random.Random(0)
     deadline = time.monotonic() + budget_s
@@ -66,7 +87,7 @@ def time_interleaved(
         if done >= min_rounds and time.monotonic() > deadline:
             break
         for key in shuffler.sample(list(calls), len(calls)):
-            samples[key].append(_sample(calls[key]))
+            samples[key].append(samplers[key].sample())
     return {key: _summarise(values) for key, values in samples.items()}
 
 
