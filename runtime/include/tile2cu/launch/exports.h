@@ -70,8 +70,13 @@ static Outcome enter(const Call& call) {
 #ifdef TILE2CU_ON_CPU
   return emulator::run_embedded(call, [](const Call& copied) { return detail::launch(Launcher, copied); });
 #else
+  // Asking for the current device takes a thirtieth of a call.
+  static const bool kHasOneDevice = [] {
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && count == 1;
+  }();
   int current = call.device;
-  cudaError_t status = call.device < 0 ? cudaSuccess : cudaGetDevice(&current);
+  cudaError_t status = call.device < 0 || (call.device == 0 && kHasOneDevice) ? cudaSuccess : cudaGetDevice(&current);
   if (status == cudaSuccess && current != call.device) status = cudaSetDevice(call.device);
   status = status == cudaSuccess ? detail::launch(Launcher, call) : first_error(status);
   if (current != call.device) cudaSetDevice(current);
