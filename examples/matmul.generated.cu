@@ -102,25 +102,23 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
           const bool shares_a_tile = partner != block && int64_t(partner_i) * TM == int64_t(i) * TM;
           if (shares_a_tile) {
             tma_multicast(shared.a_tile[stage].start(cluster_rank() * 64, 0), a_map, shared.full[stage], 0b11,
-                          int64_t(step) * TK, int64_t(i) * TM + cluster_rank() * 64);
+                          step * TK, int64_t(i) * TM + cluster_rank() * 64);
           } else {
 #pragma unroll
             for (int row = 0; row < 128; row += 64) {
-              tma_load(shared.a_tile[stage].start(row, 0), a_map, shared.full[stage], int64_t(step) * TK,
-                       int64_t(i) * TM + row);
+              tma_load(shared.a_tile[stage].start(row, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM + row);
             }
           }
 
           // 22: auto b_tile = b_tiles.load_masked(j, step);
-          const bool shares_b_tile = partner != block && int64_t(partner_j) * TN == int64_t(j) * TN;
+          const bool shares_b_tile = partner != block && partner_j * TN == j * TN;
           if (shares_b_tile) {
             tma_multicast(shared.b_tile[stage].start(cluster_rank() * 128, 0), b_map, shared.full[stage], 0b11,
-                          int64_t(step) * TK, int64_t(j) * TN + cluster_rank() * 128);
+                          step * TK, int64_t(j * TN) + cluster_rank() * 128);
           } else {
 #pragma unroll
             for (int row = 0; row < 256; row += 128) {
-              tma_load(shared.b_tile[stage].start(row, 0), b_map, shared.full[stage], int64_t(step) * TK,
-                       int64_t(j) * TN + row);
+              tma_load(shared.b_tile[stage].start(row, 0), b_map, shared.full[stage], step * TK, int64_t(j * TN) + row);
             }
           }
         }
@@ -189,7 +187,7 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
         fence_async_proxy();
         sync_warp();  // the warp's rows are whole
         if (lane == 0) {
-          tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j) * TN + piece * 64,
+          tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j * TN) + piece * 64,
                     int64_t(i) * TM + warp * 16);
           tma_store_commit();
         }
@@ -231,38 +229,54 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
     sync_block();  // a_tile has been read
-    if (int64_t(i) * TM + 127 < unsigned(m) && int64_t(step) * TK + 63 < unsigned(k)) {
-#pragma unroll 16
-      for (int first = 0; first < 8192; first += 256) {
-        const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
-        const int64_t column = int64_t(step) * TK + thread % 64;
-        shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) = a[row * unsigned(k) + column];
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= unsigned(k)) {
+      UnalignedVector<bf16> unaligned[4];
+#pragma unroll
+      for (int round = 0; round < 4; ++round) {
+        const int64_t row = int64_t(i) * TM + round * 32 + thread / 8;
+        const int64_t column = int64_t(step * TK) + lane % 8 * 8;
+        load_unaligned(unaligned[round], a + row * unsigned(k) + column, row < unsigned(m), convert<bf16>(0.0f));
+      }
+#pragma unroll
+      for (int round = 0; round < 4; ++round) {
+        store_realigned(shared.a_tile[side].at(round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 8192; first += 256) {
         const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
-        const int64_t column = int64_t(step) * TK + thread % 64;
+        const int64_t column = int64_t(step * TK) + thread % 64;
         shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
             row < unsigned(m) && column < unsigned(k) ? a[row * unsigned(k) + column] : convert<bf16>(0.0f);
       }
     }
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
-    if (int64_t(j) * TN + 255 < unsigned(n) && int64_t(step) * TK + 63 < unsigned(k)) {
-#pragma unroll 16
-      for (int first = 0; first < 16384; first += 256) {
-        const int64_t row = int64_t(j) * TN + first / 256 * 4 + warp / 2;
-        const int64_t column = int64_t(step) * TK + thread % 64;
-        shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) = b[row * unsigned(k) + column];
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= unsigned(k)) {
+#pragma unroll 1
+      for (int first = 0; first < 2048; first += 1024) {
+        UnalignedVector<bf16> unaligned[4];
+#pragma unroll
+        for (int round = 0; round < 4; ++round) {
+          const int row = j * TN + first / 1024 * 128 + round * 32 + thread / 8;
+          const int64_t column = int64_t(step * TK) + lane % 8 * 8;
+          load_unaligned(unaligned[round], b + int64_t(row) * unsigned(k) + column, row < int64_t(unsigned(n)),
+                         convert<bf16>(0.0f));
+        }
+#pragma unroll
+        for (int round = 0; round < 4; ++round) {
+          store_realigned(shared.b_tile[side].at(first / 1024 * 128 + round * 32 + thread / 8, lane % 8 * 8),
+                          unaligned[round]);
+        }
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t row = int64_t(j) * TN + first / 256 * 4 + warp / 2;
-        const int64_t column = int64_t(step) * TK + thread % 64;
+        const int row = j * TN + first / 256 * 4 + warp / 2;
+        const int64_t column = int64_t(step * TK) + thread % 64;
         shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
-            row < unsigned(n) && column < unsigned(k) ? b[row * unsigned(k) + column] : convert<bf16>(0.0f);
+            row < int64_t(unsigned(n)) && column < unsigned(k) ? b[int64_t(row) * unsigned(k) + column]
+                                                               : convert<bf16>(0.0f);
       }
     }
     fence_async_proxy();
@@ -297,8 +311,10 @@ __global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a
 #pragma unroll
   for (int r = 0; r < 128; ++r) {
     const int64_t row = int64_t(i) * TM + r;
-    const int64_t column = int64_t(j) * TN + thread;
-    if (row < unsigned(m) && column < unsigned(n)) c[row * unsigned(n) + column] = c_tile[r];
+    const int column = j * TN + thread;
+    if (row < unsigned(m) && column < int64_t(unsigned(n))) {
+      c[row * unsigned(n) + column] = c_tile[r];
+    }
   }
 }
 

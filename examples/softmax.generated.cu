@@ -179,7 +179,8 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
 [[maybe_unused]] static void launch(Kernel<"softmax">, const Launch& configuration, const float* x, float* y, int rows,
                                     int columns) {
   using namespace softmax_kernels;
-  if (rows >= 0 && columns >= 0 && columns % 4 == 0 && is_aligned(x, 16) && is_aligned(y, 16)) {
+  if (rows >= 0 && columns >= 0 && columns % 4 == 0 && is_aligned(x, 16) && is_aligned(y, 16) &&
+      configuration.grid.x <= 1073741824) {
     return start_kernel<softmax_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, x, y, rows,
                                       columns);
   }

@@ -58,9 +58,9 @@ __global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ 
   float values[32];
 #pragma unroll
   for (int r = 0; r < 32; r += 4) {
-    const int64_t row = int64_t(i) * TM + r * 2 + thread / 16;
-    const int64_t column = int64_t(j) * TN + lane % 16 * 4;
-    load_if<4>(&values[r], in + row * columns + column, row < rows && column < columns, 0.0f);
+    const int row = i * TM + r * 2 + thread / 16;
+    const int column = j * TN + lane % 16 * 4;
+    load_if<4>(&values[r], in + int64_t(row) * columns + column, row < rows && column < columns, 0.0f);
   }
 
   // 16: out_tiles.store_masked(ct::transpose(values), j, i);
@@ -76,9 +76,9 @@ __global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ 
   }
 #pragma unroll
   for (int r = 0; r < 32; r += 4) {
-    const int64_t row = int64_t(j) * TN + r * 2 + thread / 16;
-    const int64_t column = int64_t(i) * TM + lane % 16 * 4;
-    if (row < columns && column < rows) store<4>(out + row * rows + column, &out_tile[r]);
+    const int row = j * TN + r * 2 + thread / 16;
+    const int column = i * TM + lane % 16 * 4;
+    if (row < columns && column < rows) store<4>(out + int64_t(row) * rows + column, &out_tile[r]);
   }
 }
 
@@ -102,8 +102,9 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
 #pragma unroll
   for (int r = 0; r < 32; ++r) {
     const int64_t row = int64_t(i) * TM + r * 2 + warp / 2;
-    const int64_t column = int64_t(j) * TN + thread % 64;
-    values[r] = row < unsigned(rows) && column < unsigned(columns) ? in[row * unsigned(columns) + column] : 0.0f;
+    const int column = j * TN + thread % 64;
+    values[r] =
+        row < unsigned(rows) && column < int64_t(unsigned(columns)) ? in[row * unsigned(columns) + column] : 0.0f;
   }
 
   // 16: out_tiles.store_masked(ct::transpose(values), j, i);
@@ -115,10 +116,10 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
   for (int r = 0; r < 32; ++r) out_tile[r] = shared.values(r * 2 + warp / 2, thread % 64);
 #pragma unroll
   for (int r = 0; r < 32; ++r) {
-    const int64_t row = int64_t(j) * TN + r * 2 + warp / 2;
+    const int row = j * TN + r * 2 + warp / 2;
     const int64_t column = int64_t(i) * TM + thread % 64;
-    if (row < unsigned(columns) && column < unsigned(rows)) {
-      out[row * unsigned(rows) + column] = out_tile[r];
+    if (row < int64_t(unsigned(columns)) && column < unsigned(rows)) {
+      out[int64_t(row) * unsigned(rows) + column] = out_tile[r];
     }
   }
 }
@@ -129,7 +130,8 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
 [[maybe_unused]] static void launch(Kernel<"transpose">, const Launch& configuration, const float* in, float* out,
                                     int rows, int columns) {
   using namespace transpose_kernels;
-  if (rows >= 0 && rows % 4 == 0 && columns >= 0 && columns % 4 == 0 && is_aligned(in, 16) && is_aligned(out, 16)) {
+  if (rows >= 0 && rows % 4 == 0 && columns >= 0 && columns % 4 == 0 && is_aligned(in, 16) && is_aligned(out, 16) &&
+      configuration.grid.x <= 16777216) {
     return start_kernel<transpose_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, in, out,
                                         rows, columns);
   }

@@ -151,9 +151,9 @@ void write_loop(Frame& frame, Op& loop) {
 void write_message(Frame& frame, const Op& op) {
   const std::string& text = op.as<Text>().text;
   frame.out.guarded("thread == 0", [&] {
-    llvm::SmallVector<Expr> arguments{quoted(text)};
+    llvm::SmallVector<Expr> arguments{in_quotes(text)};
     for (const Value* operand : op.operands()) arguments.push_back(frame.scalar(operand));
-    if (op.is(OpKind::Trap)) arguments = {quoted("%s\n"), quoted(text)};
+    if (op.is(OpKind::Trap)) arguments = {in_quotes("%s\n"), in_quotes(text)};
     frame.out.line(call("printf", arguments), ";");
     if (op.is(OpKind::Trap)) frame.out.line("trap();");
   });
@@ -180,9 +180,10 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Load:
     case OpKind::Store:
     case OpKind::Atomic:
+      return write_access(frame, op);
     case OpKind::Copy:
     case OpKind::CopyAsync:
-      return write_access(frame, op);
+      return write_copy(frame, op);
     case OpKind::ReadShared:
     case OpKind::WriteShared:
       return write_shared_transfer(frame, op);

@@ -129,6 +129,8 @@ class LauncherWriter {
       if (!test.empty()) names.description.checks.push_back(meaning.empty() ? test.text : meaning);
     };
     for (const Assumption& assumption : schedule.assumptions) check(holds(frame, assumption));
+    if (schedule.widest_grid)
+      check(binary(launch_ + ".grid.x", "<=", number(*schedule.widest_grid)), cat("grid.x <= ", *schedule.widest_grid));
     const Expr blocks = cat("block_count(", launch_, ".grid)"), fits = binary(blocks, "<=", "INT32_MAX");
     if (schedule.persistent && !schedule.uses_workspace) check(fits, "the grid has fewer than 2^31 blocks");
     llvm::SmallVector<Expr> leading;

@@ -214,6 +214,12 @@ std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op
   return found;
 }
 
+bool is_array_written(const Kernel& kernel, const Op& load) {
+  return llvm::any_of(conflicts_in(kernel, kernel.body, load), [&](const Op* other) {
+    return is_opaque(*other) || (writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0)));
+  });
+}
+
 Op& grid_loop(const Block& scope) {
   Op* op = scope.front();
   while (!op->is(OpKind::For) || !op->as<LoopHints>().walks_grid) op = op->next();

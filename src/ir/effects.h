@@ -32,6 +32,8 @@ std::string array_name(const Op& access);
 bool conflict(const Kernel& kernel, const Op& a, const Op& b);
 /// What in `scope` conflicts with `access`, which may be among it. If another role does, so do the uses of channels.
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access);
+/// Whether the kernel may write the very array that `load` reads, anywhere.
+bool is_array_written(const Kernel& kernel, const Op& load);
 
 /// The loop in `scope` that walks the logical grid of a persistent kernel.
 Op& grid_loop(const Block& scope);

@@ -137,6 +137,8 @@ Range Facts::unwrapped_range(const Op& op) {
       return {a.low - b.high, a.high - b.low};
     case Math::Negate:
       return {-a.high, -a.low};
+    case Math::Abs:
+      return a.low == any.low && any.low < 0 ? any : Range{0, std::max(-a.low, a.high)};
     case Math::Mul:
       return multiplied(a, b);
     case Math::Max:

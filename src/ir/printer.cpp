@@ -29,7 +29,7 @@ struct AttributePrinter {
   std::string operator()(const AxisOrder& order) const { return cat(" order=", join(order.order, ",")); }
   std::string operator()(const Steps& steps) const { return cat(" steps=", join(steps.steps, ",")); }
   std::string operator()(const Symbol& symbol) const { return cat(" ", symbol.spelling); }
-  std::string operator()(const Text& text) const { return cat(" ", quoted(text.text)); }
+  std::string operator()(const Text& text) const { return cat(" ", in_quotes(text.text)); }
   std::string operator()(const Promise& promise) const { return describe(promise); }
   std::string operator()(const Arithmetic& arithmetic) const {
     return cat(arithmetic.rounding != Rounding::Nearest ? cat(" rounding=", name_of(arithmetic.rounding)) : "",
@@ -60,6 +60,7 @@ struct AttributePrinter {
                    : "",
                " [", join(access.shape, "x"), "]", access.allow_tma ? "" : " no_tma",
                transfer.vector > 1 ? cat(" vector=", transfer.vector) : "",
+               transfer.unaligned_vector ? cat(" unaligned=", transfer.unaligned_vector) : "",
                transfer.map ? cat(" map=", transfer.map->name) : "");
   }
   std::string operator()(const SharedTransfer& transfer) const {

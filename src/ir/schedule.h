@@ -24,6 +24,8 @@ struct Buffer {
   int stages = 1;
   /// Tensor cores or windows read it, so a load can fill it without passing through registers.
   bool is_operand = false;
+  /// It only lets a light loop load ahead, by cp.async: a producer would cost more than it saves.
+  bool is_streamed = false;
   /// It is filled once, for all the blocks that a resident one walks.
   bool is_resident = false;
   /// It holds one piece of a tile at a time.
@@ -120,10 +122,14 @@ struct Schedule {
   std::deque<Ring> rings;
   std::deque<TensorMap> maps;
   std::vector<Assumption> assumptions;
+  /// The launcher also checks that the grid has no more blocks along x.
+  std::optional<int64_t> widest_grid;
   /// Scalar code for the launcher. Its arguments are the parameters.
   Block host{nullptr};
   /// Hints that could not be honoured.
   std::vector<Diagnostic> warnings;
+  /// One of them says that a pipeline is less deep than its hint.
+  bool has_cut_stages = false;
   std::vector<MissedPath> missed_paths;
 
   int threads() const { return (warps + producer_warps) * kWarpSize; }
@@ -131,6 +137,7 @@ struct Schedule {
   bool is_conditional() const { return !assumptions.empty() || !maps.empty() || (persistent && !uses_workspace); }
 };
 
+inline bool is_on_tensor_cores(const Op& op) { return op.is(OpKind::Mma) && op.as<Product>().unit != MmaUnit::Scalar; }
 inline bool is_wgmma(const Op& op) { return op.is(OpKind::Mma) && op.as<Product>().unit == MmaUnit::Warpgroup; }
 
 /// Whether `op` gives its first operand's elements at other coordinates.

@@ -62,6 +62,8 @@ struct Transfer {
   int64_t vector = 1;
   /// Which thread moves which element.
   Layout layout;
+  /// Of a Copy of single elements: away from the ends of its rows it moves this many, cut out of aligned vectors.
+  int64_t unaligned_vector = 0;
   /// Of a CopyAsync that fills the stage which its loop's last barrier has freed.
   bool is_refill = false;
   /// Of TMA: the map, and the dimensions of the access in the map's order.

@@ -65,6 +65,10 @@ void load_asynchronously(Kernel& kernel, const Attempt& attempt) {
     by_threads.push_back(staged);
   };
   for (const StagedLoad& staged : staged_loads(kernel)) {
+    if (staged.buffer().is_streamed) {
+      by_threads.push_back(staged);
+      continue;
+    }
     std::optional<Obstacle> obstacle;
     if (repeats(kernel, staged))
       obstacle = has_own_roles(kernel) ? lack_of_producer(kernel) : producer_obstacle(kernel, staged);

@@ -9,7 +9,8 @@ namespace tile2cu::transforms {
 void drop_masks(Kernel& kernel, const Attempt& /*attempt*/) {
   Facts facts;
   walk(kernel.body, [&](Op& op) {
-    if (!is_access(op)) return;
+    // The mask of a TMA load says whether it is for both blocks of a pair.
+    if (!is_access(op) || op.is(OpKind::TmaLoad)) return;
     Access access = access_of(op);
     for (Dimension& dimension : access.dimensions) {
       const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];

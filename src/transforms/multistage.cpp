@@ -2,7 +2,6 @@
 // ahead, through a ring of buffers. The others are awaited just before their tile is needed, by such a loop's own wait
 // if that comes in time.
 #include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
@@ -11,30 +10,18 @@
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/buffers.h"
+#include "transforms/support/copies.h"
 #include "transforms/support/dead_code.h"
-#include "transforms/support/obstacles.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// Whether `op` can run for a later iteration of `loop` than the present one.
-bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop, llvm::DenseSet<const Value*>& seen) {
-  const Block& body = loop.region();
-  if (is_access(op) ? op.is(OpKind::Atomic) || !conflicts_in(kernel, body, op).empty() : !is_pure(op)) return false;
-  return llvm::all_of(op.operands(), [&](const Value* value) {
-    if (!value || value->block() != &body || value == body.argument(0) || !seen.insert(value).second) return true;
-    const bool reads_shared = op.is(OpKind::Gather) && value->storage == Storage::Shared;
-    return value->op() && !reads_shared && can_run_ahead(kernel, *value->op(), loop, seen);
-  });
-}
 
 std::optional<Obstacle> obstacle_to_running_ahead(const Kernel& kernel, const Op& copy, const Op& loop) {
   if (!loop.is(OpKind::For))
     return Obstacle{"the number of iterations is not known when the loop starts", "write it as a loop over ct::irange"};
   if (&loop != copy.parent() || access_of(copy).shared->block() != copy.block())
     return Obstacle{"the load stands in a branch", "load in every iteration, under a mask if need be"};
-  llvm::DenseSet<const Value*> seen;
-  if (can_run_ahead(kernel, copy, loop, seen)) return std::nullopt;
+  if (can_run_ahead(kernel, copy, loop)) return std::nullopt;
   if (const auto others = conflicts_in(kernel, loop.region(), copy); !others.empty())
     return interference(copy, *others.front());
   return Obstacle{"its address or its mask depends on what the loop computes or writes",
@@ -174,7 +161,11 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
   for (const auto& [loop, copies] : by_loop) {
     int64_t bytes = 0;
     for (const Op* copy : copies) bytes += buffer_of(access_of(*copy).shared).stage_bytes();
-    const int stages = loop ? pipeline_stages(kernel, attempt, *loop, bytes, 3) : 1;
+    const bool is_light =
+        llvm::all_of(copies, [](const Op* copy) { return buffer_of(access_of(*copy).shared).is_streamed; });
+    constexpr int64_t kSmallStage = 8 * 1024;
+    const int stages =
+        loop ? pipeline_stages(kernel, attempt, *loop, bytes, is_light && bytes <= kSmallStage ? 4 : 3) : 1;
     if (stages > 1) {
       prologues[loop] = Pipeline(*loop, copies, stages).build();
     } else {

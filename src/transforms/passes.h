@@ -55,5 +55,6 @@ void share_releases(Kernel& kernel, const Attempt& attempt);
 void allocate_shared(Kernel& kernel, const Attempt& attempt);
 void synchronize(Kernel& kernel, const Attempt& attempt);
 void note_shortfalls(Kernel& kernel, const Attempt& attempt);
+void narrow_positions(Kernel& kernel, const Attempt& attempt);
 
 }  // namespace tile2cu::transforms

@@ -30,8 +30,8 @@ bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
   const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
-    return (has_wgmma || enclosing_loop(*staged.load)) && suits_producer(kernel, staged) &&
-           suits_tma(kernel, attempt, staged, facts);
+    return (has_wgmma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
+           suits_producer(kernel, staged) && suits_tma(kernel, attempt, staged, facts);
   });
 }
 

@@ -58,6 +58,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"allocation", allocate_shared},
     {"synchronization", synchronize},
     {"shortfalls", note_shortfalls},
+    {"narrowing", narrow_positions},
+    {"last-masks", drop_masks},
 });
 
 std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options,

@@ -160,6 +160,19 @@ int warps_for_tiles(int64_t largest, bool sorts) {
   return warps;
 }
 
+/// Rows of three channels divide among a multiple of three warps. Otherwise each thread would hold three short runs,
+/// and read the margins of each.
+int fit_to_windows(const Kernel& kernel, int warps) {
+  std::vector<Op*> windows = collect(kernel.body, OpKind::Window);
+  llvm::erase_if(windows, [](const Op* window) { return role_of(*window) || !is_shifted_window(*window); });
+  if (windows.empty() || warps < 4) return warps;
+  const int fewer = warps / 4 * 3;
+  const auto gains = [&](const Op* window) {
+    return reads_of_window(*window, fewer) * fewer * 5 < reads_of_window(*window, warps) * warps * 4;
+  };
+  return llvm::all_of(windows, gains) ? fewer : warps;
+}
+
 /// What roles and per-thread code ask for.
 int fewest_warps(const Kernel& kernel) {
   int warps = 1;
@@ -184,7 +197,7 @@ int preferred_warps(const Kernel& kernel, std::vector<Op*> products) {
     }
     if (op.is(OpKind::Reduce) || op.is(OpKind::Sort)) largest = std::max(largest, op.operand(0)->type.size());
   });
-  return warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty());
+  return fit_to_windows(kernel, warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty()));
 }
 
 int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {

@@ -1,10 +1,12 @@
 // Sends tiles that a loop loads into registers through a buffer, where later passes can load them ahead. That pays
-// beside tensor cores; other loops get it if a hint asks for a pipeline.
+// beside tensor cores, and in light loops, whose blocks may be too few to hide each other's loads. Other loops get it
+// if a hint asks for a pipeline.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/effects.h"
 #include "ir/roles.h"
 #include "transforms/passes.h"
+#include "transforms/support/budget.h"
 #include "transforms/support/buffers.h"
 #include "transforms/support/copies.h"
 #include "transforms/support/layout_inference.h"
@@ -14,22 +16,39 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kSmallest = 2 * 1024, kLargest = 32 * 1024;
-
 bool wants_pipeline(const Kernel& kernel, const Attempt& attempt, const Block& block) {
   const Op* loop = enclosing_loop(*block.yield());
   if (!loop) return false;
-  const auto is_on_tensor_cores = [](const Op* op) {
-    return op->is(OpKind::Mma) && op->as<Product>().unit != MmaUnit::Scalar;
-  };
-  if (llvm::any_of(block.ops(), is_on_tensor_cores)) return true;
+  if (llvm::any_of(block.ops(), [](const Op* op) { return is_on_tensor_cores(*op); })) return true;
   if (!loop->is(OpKind::For) || &loop->region() != &block || attempt.max_stages == 1) return false;
   if (const auto stages = loop->as<LoopHints>().stages) return *stages > 1;
   // In a kernel with products, its own hints are about those.
   return (kernel.hint("stages") > 1 || kernel.hint("warp_specialize") > 0) && collect(kernel.body, OpKind::Mma).empty();
 }
 
-std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, Assumptions& facts) {
+int64_t bytes_of(const Op& load) { return load.result()->type.size() * load.result()->element().bytes(); }
+
+/// Whether `block` is the body of a counted loop that mostly waits for its loads, and no hint has a say.
+bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
+  constexpr int64_t kFewestIterations = 4;
+  const Op* loop = block.parent();
+  if (!attempt.may_assume || attempt.max_stages == 1 || !loop || !loop->is(OpKind::For) || has_own_roles(kernel) ||
+      kernel.hint("stages") || kernel.hint("occupancy") || !collect(kernel.body, OpKind::Mma).empty())
+    return false;
+  const auto& hints = loop->as<LoopHints>();
+  if (hints.stages || hints.unroll || trip_count(*loop).value_or(kFewestIterations) < kFewestIterations) return false;
+  int64_t bytes = 0;
+  bool is_light = true;
+  walk(block, [&](Op& op) {
+    if (op.is(OpKind::Load)) bytes += bytes_of(op);
+    // Work on shared arrays keeps shared memory busy already.
+    if (is_access(op)) is_light &= !may_be_shared(kernel, op.operand(0));
+    is_light &= !is_loop(op) && !is_opaque(op) && !op.is(OpKind::Map) && !op.is(OpKind::Sort);
+  });
+  return is_light && bytes <= kLargestPrefetch;
+}
+
+std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, bool is_streamed, Assumptions& facts) {
   Value* tile = load.result();
   const int axis = contiguous_axis(load);
   if (axis < 0) return scattering(load);
@@ -39,12 +58,14 @@ std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, Assumptions& facts) {
   Buffer buffer = buffer_for(*tile, axis);
   buffer.name = buffer_name(tile);
   buffer.is_operand = true;
+  buffer.is_streamed = is_streamed;
   // A swizzle rounds the rows up to 8.
-  if (buffer.rows() >= 8 || buffer.bytes() < kSmallest)
+  if (buffer.rows() >= 8 || buffer.bytes() < kSmallestPrefetch)
     buffer.swizzle = widest_swizzle(buffer.columns(), tile->element());
-  if (buffer.bytes() < kSmallest) return std::nullopt;
-  if (buffer.bytes() > kLargest)
-    return Obstacle{cat("the tile goes to registers, and has over ", kLargest, " bytes"), "load less at a time"};
+  if (buffer.bytes() < kSmallestPrefetch) return std::nullopt;
+  if (buffer.bytes() > kLargestPrefetch)
+    return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),
+                    "load less at a time"};
   // The copy that replaces the load is free of the tile's layout, unless other tiles are among its operands.
   Transfer& transfer = load.as<AccessAttributes>().transfer;
   const Transfer own = transfer;
@@ -72,14 +93,24 @@ bool is_staged(const Op& load) {
 
 void prefetch_tiles(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
-  llvm::DenseMap<const Block*, bool> wanted;
+  enum class Wish : uint8_t { None, Pipeline, Stream };
+  llvm::DenseMap<const Block*, Wish> wishes;
   for (Op* load : collect(kernel.body, OpKind::Load)) {
-    const auto [entry, is_new] = wanted.try_emplace(load->block());
-    if (is_new) entry->second = wants_pipeline(kernel, attempt, *load->block());
-    if (!entry->second || is_staged(*load) || may_be_shared(kernel, load->operand(0))) continue;
-    const auto obstacle = prefetch(kernel, *load, facts);
-    const Type& type = load->result()->type;
-    if (obstacle && type.size() * type.element.bytes() >= kSmallest) miss(kernel, *load, kPipelining, *obstacle);
+    const Block& block = *load->block();
+    const auto [entry, is_new] = wishes.try_emplace(&block, Wish::None);
+    if (is_new && wants_pipeline(kernel, attempt, block)) {
+      entry->second = Wish::Pipeline;
+    } else if (is_new && streams(kernel, attempt, block)) {
+      entry->second = Wish::Stream;
+    }
+    if (entry->second == Wish::None || is_staged(*load) || may_be_shared(kernel, load->operand(0))) continue;
+    if (entry->second == Wish::Stream) {
+      // Nobody has asked for it, so nothing is missed.
+      if (can_run_ahead(kernel, *load, *block.parent())) prefetch(kernel, *load, /*is_streamed=*/true, facts);
+    } else if (const auto obstacle = prefetch(kernel, *load, /*is_streamed=*/false, facts);
+               obstacle && bytes_of(*load) >= kSmallestPrefetch) {
+      miss(kernel, *load, kPipelining, *obstacle);
+    }
   }
 }
 

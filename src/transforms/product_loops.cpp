@@ -134,10 +134,10 @@ void defer_sum(Op& loop, unsigned index) {
 void lighten_product_loops(Kernel& kernel, const Attempt& /*attempt*/) {
   for (Op* loop : collect(kernel.body, OpKind::For)) {
     const std::vector<Op*> body = loop->region().ops();
-    const auto is_on_tensor_cores = [](const Op* op) {
-      return op->is(OpKind::Mma) && op->as<Product>().unit != MmaUnit::Scalar && op->as<Product>().column_warps == 1;
+    const auto holds_whole_rows = [](const Op* op) {
+      return is_on_tensor_cores(*op) && op->as<Product>().column_warps == 1;
     };
-    if (llvm::none_of(body, is_on_tensor_cores)) continue;
+    if (llvm::none_of(body, holds_whole_rows)) continue;
     for (Op* op : body) {
       if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
     }

@@ -38,12 +38,6 @@ int natural_axis(const Value* tile) {
   return axis;
 }
 
-bool is_written(const Kernel& kernel, const Op& load) {
-  return llvm::any_of(conflicts_in(kernel, kernel.body, load), [&](const Op* other) {
-    return is_opaque(*other) || (writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0)));
-  });
-}
-
 class Stager {
  public:
   Stager(Kernel& kernel, const Attempt& attempt) : kernel_(kernel), facts_(kernel, attempt) {}
@@ -97,7 +91,7 @@ class Stager {
     const int axis = buffer.column_axis();
     // In an array that the kernel writes, the margins may be another block's.
     const auto margin =
-        is_written(kernel_, *loads.front()) ? std::nullopt : margin_for(*loads.front(), builder, facts_);
+        is_array_written(kernel_, *loads.front()) ? std::nullopt : margin_for(*loads.front(), builder, facts_);
     if (margin) {
       buffer.type.shape[axis] = margin->length;
       buffer.padding = 0;

@@ -65,6 +65,22 @@ __tile_global__ void green(tx::span<const uint8_t, 3> image, Image<uint8_t> out)
   tx::store_at(out, ct::reshape<Shape<32, 128>>(tx::window<Shape<32, 128, 1>>(pixels, 0, 0, 1)), y, x);
 }
 
+// has: 12 warps | uint8_t most[32]
+__tile_global__ void colours(const uint8_t* __restrict__ image, uint8_t* __restrict__ out, int side) {
+  const ct::extents size{side, side, ct::integral_constant<3>{}};
+  const int y = ct::bid().y * 32, x = ct::bid().x * 128;
+  auto halo = tx::load_at<Shape<34, 130, 3>>(ct::tensor_span{image, size}, y - 1, x - 1, 0);
+  auto most = tx::window<Shape<32, 128, 3>>(halo, 0, 0, 0);
+  for (int tap = 1; tap < 9; ++tap) most = ct::max(most, tx::window<Shape<32, 128, 3>>(halo, tap / 3, tap % 3, 0));
+  tx::store_at(ct::tensor_span{out, size}, most, y, x, 0);
+}
+
+// has: min(max(y - R + i / 132, 0) | #pragma unroll 20
+// lacks: max(int64_t(
+__tile_global__ void clamped(Image<const float> image, Image<float> out, Weights weights) {
+  correlate<2, tx::border::clamp>(image, out, weights, ct::bid().x * 128);
+}
+
 template <int TH, int TW>
 __tile__ void convolve(const __half* images, const __half* filters, __half* out, int side) {
   const ct::extents size{side, side, ct::integral_constant<64>{}};

@@ -114,3 +114,18 @@ __tile_global__ void hinted_loop(const float* __restrict__ x, float* __restrict_
   for (int line = 0; line < n / 4096; ++line)
     sums[line] = ct::sum(line_tiles.load_masked(line));
 }
+
+// has: 4 cp.async stages | copy_async<16>
+// lacks: producer
+__tile_global__ void light_loop(const float* __restrict__ x, float* __restrict__ sums, int side) {
+  auto sum = ct::zeros<Floats<8, 128>>();
+  for (int band : ct::irange(0, side / 8)) sum += tiles<8, 128>(x, side).load(band, ct::bid().x);
+  tiles<1, 128>(sums, side).store(ct::sum<0>(sum), 0, ct::bid().x);
+}
+
+// has: no shared memory
+__tile_global__ void short_loop(const float* __restrict__ x, float* __restrict__ sums, int side) {
+  auto sum = ct::zeros<Floats<8, 128>>();
+  for (int band : ct::irange(0, 3)) sum += tiles<8, 128>(x, side).load(band, ct::bid().x);
+  tiles<8, 128>(sums, side).store(sum, 0, ct::bid().x);
+}

@@ -8,7 +8,7 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Index arithmetic is shallow; the limit keeps the search cheap on programs where it is not.
-constexpr int kSearchDepth = 12;
+constexpr int kArithmeticDepth = 12;
 
 bool may_trap(const Op& op) {
   const bool divides = op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::FloorDiv) || op.is(Math::CeilDiv);
@@ -85,7 +85,7 @@ bool Assumptions::require_natural(Value* value, int depth) {
        op->is(Math::CeilDiv) || op->is(Math::FloorDiv) || op->is(Math::Min) || op->is(OpKind::Assume) ||
        (op->is(Math::Convert) && op->operand(0)->element().is_integer() &&
         range(op->operand(0)).fits(value->element())));
-  return keeps_sign && depth < kSearchDepth &&
+  return keeps_sign && depth < kArithmeticDepth &&
          llvm::all_of(op->operands(), [&](Value* part) { return require_natural(part, depth + 1); });
 }
 
@@ -118,7 +118,7 @@ bool Assumptions::plan(const Multiple& multiple, Plan& needed, int depth) {
   Value* value = multiple.value;
   const int64_t wanted = multiple.divisor;
   if (divisor(value) * (multiple.factor ? divisor(multiple.factor) : 1) >= wanted) return true;
-  if (!allowed_ || depth > kSearchDepth) return false;
+  if (!allowed_ || depth > kArithmeticDepth) return false;
   if (multiple.factor) return plan_product(multiple, needed, depth);
   const auto part = [&](Value* other, int64_t unit = 1) { return plan({other, wanted / unit}, needed, depth + 1); };
 

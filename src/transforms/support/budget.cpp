@@ -89,6 +89,7 @@ int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int6
   const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel) / stage_bytes, 2, deepest));
   const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, attempt.max_stages));
   if (hint && stages != *hint) {
+    kernel.schedule.has_cut_stages = true;
     warn(kernel, location,
          cat("the hint 'stages = ", *hint, "' is not honoured: ",
              *hint < 1 ? "a loop has at least one stage"
@@ -107,13 +108,10 @@ void reject_idle_stages(Kernel& kernel) {
     return llvm::any_of(collect(scope, OpKind::Slot),
                         [](const Op* slot) { return slot->as<BufferRef>().buffer->stages > 1; });
   };
-  const auto was_rejected = [](const Diagnostic& warning) {
-    return llvm::StringRef(warning.message).contains("'stages");
-  };
-  if (llvm::any_of(kernel.schedule.warnings, was_rejected)) return;
-  const char* reason =
-      "no load can run ahead; that takes a tile of 2 to 32 KiB in a counted loop, and "
-      "-Wmissed-fast-path says what else is lacking";
+  if (kernel.schedule.has_cut_stages) return;
+  const std::string reason =
+      cat("no load can run ahead; that takes a tile of ", kSmallestPrefetch / 1024, " to ", kLargestPrefetch / 1024,
+          " KiB in a counted loop, and -Wmissed-fast-path says what else is lacking");
   if (kernel.hint("stages") > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
   for (const Op* loop : collect(kernel.body, OpKind::For)) {
     const auto stages = loop->as<LoopHints>().stages;

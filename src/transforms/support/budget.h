@@ -5,6 +5,9 @@
 
 namespace tile2cu::transforms {
 
+/// The bytes of a tile that is loaded ahead on its way to registers.
+constexpr int64_t kSmallestPrefetch = 2 * 1024, kLargestPrefetch = 32 * 1024;
+
 constexpr int kRegisterFile = 65536;
 /// What mbarriers add to the buffers, with the alignment after them.
 constexpr int64_t kBarrierBytes = 1024;

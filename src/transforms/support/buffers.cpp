@@ -37,6 +37,11 @@ int64_t overrun(const Value* shared, const Layout& layout) {
   return (offset(padded) - offset(last)) / shared->element().bytes();
 }
 
+bool is_in_window(const Value* shared) {
+  return !defined_by(shared, OpKind::Slot) &&
+         (is_shifted_window(*shared->op()) || is_in_window(shared->op()->operand(0)));
+}
+
 SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const Buffer& buffer = buffer_of(shared);
   const Columns columns = columns_of(shared);
@@ -51,7 +56,9 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   for (const Value* offset : offsets) aligned = std::min(aligned, Facts().divisor(offset));
   const bool may_shift = reads && is_halo && columns.step <= kLongestStep && llvm::all_of(offsets, is_static);
   if (columns.step > 1) aligned = 1;
-  transfer.shifted_step = may_shift && aligned < transfer.vector ? columns.step : 0;
+  // The bytes of all windows are taken apart alike, so that nvcc does it once.
+  const bool has_bytes = shared->element().bytes() == 1 && transfer.vector >= 4 && is_in_window(shared);
+  transfer.shifted_step = may_shift && (aligned < transfer.vector || has_bytes) ? columns.step : 0;
   if (!transfer.shifted_step) transfer.vector = aligned;
   transfer.reads_padding = reads && is_halo && overrun(shared, layout) > 0;
   return transfer;

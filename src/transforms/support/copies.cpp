@@ -59,6 +59,16 @@ class ProducerSlice {
   std::pair<const Op*, const Op*> conflict_;
 };
 
+bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop, llvm::DenseSet<const Value*>& seen) {
+  const Block& body = loop.region();
+  if (is_access(op) ? op.is(OpKind::Atomic) || !conflicts_in(kernel, body, op).empty() : !is_pure(op)) return false;
+  return llvm::all_of(op.operands(), [&](const Value* value) {
+    if (!value || value->block() != &body || value == body.argument(0) || !seen.insert(value).second) return true;
+    const bool reads_shared = op.is(OpKind::Gather) && value->storage == Storage::Shared;
+    return value->op() && !reads_shared && can_run_ahead(kernel, *value->op(), loop, seen);
+  });
+}
+
 int64_t vector_of(const StagedLoad& staged) { return staged.load->as<AccessAttributes>().transfer.vector; }
 
 bool keeps_vectors(const StagedLoad& staged) {
@@ -74,6 +84,20 @@ Obstacle indirection(const StagedLoad& staged) {
             "store the array so that the axis which the product sums over is contiguous"};
   }
   return {"the tile fills only a part of each row of its buffer", "start it and end it on multiples of 16 bytes"};
+}
+
+/// See `Transfer::unaligned_vector`. What is read beside the tile must be the array's, and at rest.
+int64_t unaligned_vector(const Kernel& kernel, const StagedLoad& staged) {
+  Access access = access_of(*staged.load);
+  const int axis = contiguous_axis(*staged.load);
+  if (!staged.is_direct() || access.element().bytes() > 2 || vector_of(staged) > 1 || varies_along(access.mask, axis) ||
+      llvm::any_of(staged.load->operands(),
+                   [](const Value* operand) { return operand && operand->storage == Storage::Registers; }))
+    return 0;
+  const int64_t vector = kVectorBytes / access.element().bytes();
+  const Dimension& dimension = *dimension_along(access, axis);
+  const bool suits = staged.buffer().columns() % vector == 0 && dimension.origin && (dimension.end || dimension.extent);
+  return suits && !may_be_shared(kernel, access.base) && !is_array_written(kernel, *staged.load) ? vector : 0;
 }
 
 }  // namespace
@@ -122,6 +146,11 @@ std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad
       "compute them from scalars, and mask only by bounds"};
 }
 
+bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop) {
+  llvm::DenseSet<const Value*> seen;
+  return can_run_ahead(kernel, op, loop, seen);
+}
+
 Obstacle narrowness(const Op& load, Assumptions& facts) {
   const int64_t most = kVectorBytes / access_of(load).element().bytes();
   return vector_limit(load, most, facts)
@@ -150,7 +179,13 @@ Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions
   Access access = access_of(*staged.load);
   if (kind != OpKind::Copy) access.data = nullptr;
   access.shared = staged.shared();
-  Op* copy = Builder(staged.write).access(kind, access, staged.load->as<AccessAttributes>());
+  AccessAttributes attributes = staged.load->as<AccessAttributes>();
+  Transfer& transfer = attributes.transfer;
+  if (kind == OpKind::Copy) transfer.unaligned_vector = unaligned_vector(kernel, staged);
+  // The end of the rows is needed even if it is later dropped as a bound.
+  if (Dimension* row = dimension_along(access, transfer.axis); transfer.unaligned_vector && !row->extent)
+    row->extent = row->end;
+  Op* copy = Builder(staged.write).access(kind, access, attributes);
   copy->location = staged.load->location;
   if (kind == OpKind::TmaLoad) attach_tensor_map(kernel, *copy, staged.buffer(), facts);
   staged.write->erase();

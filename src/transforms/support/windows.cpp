@@ -12,12 +12,12 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Offsets are short expressions; the limit keeps shared subexpressions from costing exponential time.
-constexpr int kSearchDepth = 10;
+constexpr int kOffsetDepth = 10;
 
 bool is_static(const Value* value, int depth) {
   if (constant_of(value)) return true;
   const auto all_static = [&](llvm::ArrayRef<Value*> values) {
-    return depth < kSearchDepth && llvm::all_of(values, [&](const Value* part) { return is_static(part, depth + 1); });
+    return depth < kOffsetDepth && llvm::all_of(values, [&](const Value* part) { return is_static(part, depth + 1); });
   };
   if (const Op* op = value->op())
     return (op->is(OpKind::Elementwise) || op->is(OpKind::Assume)) && all_static(op->operands());
@@ -31,7 +31,7 @@ std::optional<int64_t> residue(const Value* value, int64_t modulus, Facts& facts
   if (facts.divisor(value) >= modulus) return 0;
   if (const auto number = integer_of(value)) return *number & (modulus - 1);
   const Op* op = defined_by(value, OpKind::Elementwise);
-  if (!op || depth > kSearchDepth || !op->operand(0)->element().is_integer() || value->element().is_bool())
+  if (!op || depth > kOffsetDepth || !op->operand(0)->element().is_integer() || value->element().is_bool())
     return std::nullopt;
   const auto a = residue(op->operand(0), modulus, facts, depth + 1);
   if (!a || op->is(Math::Convert)) return a;
@@ -46,13 +46,13 @@ int last_long_axis(const Shape& shape) {
   return axis;
 }
 
-/// Makes each thread's rows adjacent, and repeats the layout along `axis`.
-Layout with_patches(const Layout& blocked, int axis, int64_t repeats) {
+/// Makes each thread's rows adjacent, and repeats the layout along `axis`: in further `warps`, then in each thread.
+Layout with_patches(const Layout& blocked, int axis, int64_t repeats, const Digit& warps = {Owner::Warp, 1, 1}) {
   llvm::SmallVector<Layout::Digits, 3> axes;
   for (int other = 0; other < blocked.rank(); ++other) {
     Layout::Digits& digits = axes.emplace_back(blocked.digits(other));
     if (other == axis) {
-      digits.push_back({Owner::Register, repeats, blocked.registers()});
+      digits.append({warps, {Owner::Register, repeats, blocked.registers()}});
     } else if (!digits.empty() && digits.back().owner == Owner::Register) {
       std::ranges::rotate(digits, digits.end() - 1);
     }
@@ -129,14 +129,31 @@ Layout window_layout(const Op& window, int warps) {
   order.push_back(axis);
   Layout best = with_patches(blocked_layout(shape, order, run, warps), axis, 1);
   // Fewer lanes along a row may pad it less. Eight of them still read without bank conflicts.
-  for (const int64_t lanes : {32, 16, 8}) {
-    Shape narrow = shape;
-    narrow[axis] = std::min(shape[axis], run * lanes);
-    const Layout blocked = blocked_layout(narrow, order, run, warps);
-    const Layout layout = with_patches(blocked, axis, llvm::divideCeilSigned(shape[axis], blocked.extent(axis)));
-    if (layout.registers() < best.registers()) best = layout;
+  // An odd factor of the warps may be one of the row's too.
+  for (const int across : {warps >> llvm::countr_zero<unsigned>(warps), 1}) {
+    for (const int64_t lanes : {32, 16, 8}) {
+      Shape narrow = shape;
+      narrow[axis] = std::min(shape[axis], run * lanes);
+      const Layout blocked = blocked_layout(narrow, order, run, warps / across);
+      const Layout layout =
+          with_patches(blocked, axis, llvm::divideCeilSigned(shape[axis], across * blocked.extent(axis)),
+                       {Owner::Warp, across, warps / across});
+      if (layout.registers() < best.registers()) best = layout;
+    }
   }
   return best;
+}
+
+int64_t reads_of_window(const Op& window, int warps) {
+  const Layout layout = window_layout(window, warps);
+  int64_t reads = 1;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const Layout::Digits& digits = layout.digits(axis);
+    const int64_t run = !digits.empty() && digits.front().owner == Owner::Register ? digits.front().extent : 1;
+    const int64_t reach = window.operand(0)->shape()[axis] - window.result()->shape()[axis];
+    reads *= (run + reach) * layout.extent(axis, Owner::Register) / run;
+  }
+  return reads;
 }
 
 std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts) {

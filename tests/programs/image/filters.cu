@@ -87,6 +87,18 @@ __tile_global__ void dilate(const __half* __restrict__ image, __half* __restrict
   tx::store_at(plane(out, size), most, y, x);
 }
 
+template <class T>
+__tile_global__ void spread(const T* __restrict__ image, float* __restrict__ out, Size size) {
+  int y = ct::bid().y * TH, x = ct::bid().x * TW;
+  auto halo = tx::load_at<Halo>(plane(image, size), y - 1, x - 1);
+  auto least = tx::window<Tile>(halo, 0, 0), most = least;
+  for (int tap = 1; tap < 9; ++tap) {
+    least = ct::min(least, tx::window<Tile>(halo, tap / 3, tap % 3));
+    most = ct::max(most, tx::window<Tile>(halo, tap / 3, tap % 3));
+  }
+  tx::store_at(plane(out, size), ct::element_cast<float>(most) - ct::element_cast<float>(least), y, x);
+}
+
 // Each column of three is sorted once, and serves three pixels.
 __tile_global__ void median(const uint8_t* __restrict__ image, uint8_t* __restrict__ out, Size size) {
   using Rows = ct::shape<TH, TW + 2>;
@@ -140,6 +152,12 @@ int main() {
   test("sobel", sobel, sobel_at);
   test("erode", erode, [](auto& image, int y, int x) { return sorted_around(image, y, x, 2, zero, 65535).front(); });
   test("dilate", dilate, [](auto& image, int y, int x) { return sorted_around(image, y, x, 1, clamp).back(); });
+  const auto spread_at = [](auto& image, int y, int x) {
+    const auto values = sorted_around(image, y, x, 1, zero);
+    return values.back() - values.front();
+  };
+  test("spread of signed bytes", spread<int8_t>, spread_at);
+  test("spread of signed shorts", spread<int16_t>, spread_at);
   test("median", median, [](auto& image, int y, int x) { return sorted_around(image, y, x, 1, mirror)[4]; });
   test("laplacian twice", laplacian_twice, [](auto& image, int y, int x) {
     return laplacian_of(y, x, [&](int v, int u) {

@@ -41,7 +41,11 @@ class Plane {
 
  private:
   static std::vector<double> pixels(Size size) {
-    const int high = std::is_same_v<T, uint16_t> ? 65535 : 255, low = std::is_integral_v<T> ? 0 : -high;
+    int low = -255, high = 255;
+    if constexpr (std::is_integral_v<T>) {
+      low = int{std::numeric_limits<T>::min()};
+      high = int{std::numeric_limits<T>::max()};
+    }
     const auto values = expect::integers(size.height * size.pitch, size.width, low, high);
     return expect::table(size.height, size.pitch,
                          [&](int y, int x) { return x < size.width ? values[y * size.pitch + x] : expect::untouched; });

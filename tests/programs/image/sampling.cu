@@ -146,6 +146,7 @@ __tile_global__ void paste(const __half* __restrict__ image, __half* __restrict_
 
 int main() {
   test_depthwise<uint8_t, clamp, 3, 1, 1, 8, 32>("u8, 3 channels");
+  test_depthwise<uint8_t, mirror, 3, 1, 1, 16, 128>("u8, 3 channels on a multiple of 3 warps");
   test_depthwise<__half, zero, 8, 1, 2, 4, 32>("f16, 8 channels, dilation 2");
   test_depthwise<float, zero, 1, 2, 1, 8, 32>("f32, 1 channel, stride 2");
   test_depthwise<uint16_t, mirror, 3, 2, 2, 4, 16>("u16, 3 channels, stride 2, dilation 2");

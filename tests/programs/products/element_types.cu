@@ -44,6 +44,7 @@ int main() {
   test_product<Tiling{128, 64, 128}, int8_t, int8_t, int>("int8", sizes);
   test_product<Tiling{64, 64, 32, by_columns, by_rows}, int8_t, int8_t, int>("int8, columns by rows", sizes);
   test_product<Tiling{16, 64, 64}, uint8_t, int8_t, int>("uint8 by int8", sizes);
+  test_product<Tiling{16, 64, 64}, uint8_t, int8_t, int>("bytes from every offset in a vector", {{19, 35, 211}});
 
   for (const Size size : {Size{72, 68, 164}, Size{67, 35, 77}}) {
     for (const bool first_is_long : {true, false}) {

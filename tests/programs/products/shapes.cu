@@ -68,8 +68,9 @@ void test_paired(Size size) {
 }
 
 int main() {
-  // Nine blocks; more iterations than stages; one iteration; none; nothing aligned.
-  const std::initializer_list<Size> sizes{{136, 136, 72}, {64, 24, 584}, {72, 64, 8}, {72, 64, 0}, {67, 35, 77}};
+  // Nine blocks; more iterations than stages; one iteration; none; nothing aligned; the same with inner tiles.
+  const std::initializer_list<Size> sizes{{136, 136, 72}, {64, 24, 584}, {72, 64, 8},
+                                          {72, 64, 0},    {67, 35, 77},  {139, 141, 143}};
   test_product<Tiling{64, 64, 64, by_rows, by_columns}, __half>("rows by columns", sizes);
   test_product<Tiling{64, 64, 32, by_rows, by_rows}, __half>("rows by rows", sizes);
   test_product<Tiling{128, 64, 64, by_columns, by_columns}, __half>("columns by columns", sizes);

@@ -33,6 +33,9 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
   if (inside) load_vector<Bytes>(registers, from);
 }
 
+template <int N, class T>
+TILE2CU_WRAPPER void separate_bytes(T* /*bytes*/) {}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
   emulator::store_vector(static_cast<void*>(to), static_cast<const void*>(registers), Bytes);

@@ -43,6 +43,19 @@ TILE2CU_SCALAR bool is_negative([[maybe_unused]] T x) {
 template <bool Largest, bool PropagateNan, class T>
 TILE2CU_SCALAR T extreme(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
+#if TILE2CU_SCALAR_PTX
+    // nvcc compares narrow integers and then selects, and extends each result anew.
+    if constexpr (sizeof(T) < 4 && !std::is_same_v<T, bool>) {
+      int result;
+      if constexpr (Largest) {
+        asm("max.s32 %0, %1, %2;" : "=r"(result) : "r"(int{a}), "r"(int{b}));
+      } else {
+        asm("min.s32 %0, %1, %2;" : "=r"(result) : "r"(int{a}), "r"(int{b}));
+      }
+      __builtin_assume(result == static_cast<T>(result));
+      return static_cast<T>(result);
+    }
+#endif
     return (Largest ? a < b : b < a) ? b : a;
   } else if constexpr (kIsNarrowFloat<T>) {
     return scalar::narrow<T>(scalar::extreme<Largest, PropagateNan>(scalar::widen(a), scalar::widen(b)));

@@ -170,8 +170,15 @@ TILE2CU_SCALAR To convert(From value) {
   } else if constexpr (scalar::kIsNarrowFloat<To>) {
     return scalar::narrow<To>(scalar::round_to_odd(value));
   } else if constexpr (std::is_same_v<To, float> && std::is_integral_v<From> && sizeof(From) <= 2) {
-    // The integer becomes the low bits of 1.5 * 2^23. The GPU's own conversion has an eighth of an addition's rate.
+    // The GPU's conversion from narrow integers has an eighth of an addition's rate.
+#if TILE2CU_SCALAR_PTX && __CUDA_ARCH__ >= 900
+    float result;
+    asm("cvt.rn.f32.s32 %0, %1;" : "=f"(result) : "r"(int{value}));
+    return result;
+#else
+    // The integer becomes the low bits of 1.5 * 2^23.
     return runtime::bit_cast<float>(0x4B400000 + value) - 0x1.8p23F;
+#endif
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From{};
   } else if constexpr (std::is_pointer_v<To> || std::is_pointer_v<From>) {

@@ -76,6 +76,24 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
   }
 }
 
+// Changes no value. Each byte of a loaded vector gets its own register in one instruction, where nvcc takes two or
+// more.
+template <int N, class T>
+TILE2CU_WRAPPER void separate_bytes(T* bytes) {
+  if constexpr (!std::is_same_v<T, bool>) {
+    uint32_t words[N / 4];
+    __builtin_memcpy(words, bytes, N);
+    TILE2CU_UNROLLED
+    for (int i = 0; i < N; ++i) {
+      const int fill = std::is_signed_v<T> ? 8 + i % 4 : 4;
+      int extended;
+      asm("prmt.b32 %0, %1, 0, %2;" : "=r"(extended) : "r"(words[i / 4]), "r"(fill * 0x1110 + i % 4));
+      __builtin_assume(extended == static_cast<T>(extended));
+      bytes[i] = static_cast<T>(extended);
+    }
+  }
+}
+
 TILE2CU_WRAPPER void store_global(size_t address, uint2 words) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(words.x), "r"(words.y) : "memory");
 }

@@ -1,0 +1,58 @@
+// The addresses and the guards of an access's vectors.
+#pragma once
+
+#include "codegen/frame.h"
+
+namespace tile2cu::codegen {
+
+/// Where one vector lies, and how much of it may be touched.
+struct Site {
+  Expr address, element;
+  /// Empty if it always may.
+  Expr inside;
+  /// The elements before the bound, where that can fall inside a vector; else empty.
+  Expr count;
+
+  Expr counted() const { return inside.empty() ? count : conditional(inside, count, "0"); }
+};
+
+/// What the writers of accesses and of copies have in common.
+class Locator {
+ public:
+  Locator(Frame& frame, const Op& op)
+      : frame_(frame),
+        out_(frame.out),
+        op_(op),
+        attributes_(op.as<AccessAttributes>()),
+        transfer_(attributes_.transfer),
+        access_(access_of(op)) {}
+
+ protected:
+  /// `origin + coordinate`, and whether that is an i64.
+  std::pair<Expr, bool> position(const Dimension& dimension, const Coordinates& at);
+  /// A bound as a signed number.
+  Expr bound(const Value* value, bool beside_i64);
+  Site locate(const Coordinates& at);
+  Expr pad() { return access_.data ? frame_.scalar(access_.data) : literal(access_.element(), {}); }
+  Expr loaded(const Site& site) {
+    return site.inside.empty() ? site.element : conditional(site.inside, site.element, pad());
+  }
+  void load(const Variable& registers, const Index& r, const Site& site);
+
+  Frame& frame_;
+  Writer& out_;
+  const Op& op_;
+  const AccessAttributes& attributes_;
+  Transfer transfer_;
+  Access access_;
+
+ private:
+  int64_t length(const Dimension& dimension) const {
+    return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis);
+  }
+  std::string position_name(size_t dimension) const;
+  /// `place * stride`, and whether that is an i64.
+  std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide);
+};
+
+}  // namespace tile2cu::codegen
