@@ -209,8 +209,8 @@ struct GeneralShared {
 };
 
 // Schedule for sm_90a: 8 warps; wgmma; 98304 bytes of shared memory.
-__global__ __launch_bounds__(256) void matmul_general(const bf16* __restrict__ a, const bf16* __restrict__ b, bf16* c,
-                                                      int m, int n, int k) {
+__global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict__ a, const bf16* __restrict__ b,
+                                                         bf16* c, int m, int n, int k) {
   auto& shared = shared_memory<GeneralShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);

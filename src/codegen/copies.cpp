@@ -57,22 +57,6 @@ class CopyWriter : Locator {
             layout.registers() / transfer_.vector > most_unrolled);
   }
 
-  /// Whether no element of the tile meets a bound; empty if none can.
-  Expr is_interior() {
-    Expr inside;
-    const Coordinates first(attributes_.shape.size());
-    const auto last = llvm::map_to_vector<3>(attributes_.shape, [](int64_t length) { return Index(length - 1); });
-    for (const Dimension& dimension : access_.dimensions) {
-      const auto check = [&](const Coordinates& at, const char* comparison, const Value* limit) {
-        const auto [place, is_wide] = position(dimension, at);
-        inside = both(inside, binary(place, comparison, bound(limit, is_wide)));
-      };
-      if (dimension.first) check(first, ">=", dimension.first);
-      if (dimension.end) check(last, "<", dimension.end);
-    }
-    return inside;
-  }
-
   /// The vectors along each axis. The last of a row may reach into the buffer's padding.
   Shape vector_counts() const {
     Shape counts = attributes_.shape;
@@ -131,22 +115,24 @@ class CopyWriter : Locator {
       const Variable held{out_.name("unaligned"), batch};
       out_.line("UnalignedVector<", type_name(access_.element()), "> ", held.name,
                 batch > 1 ? cat("[", batch, "]") : "", ";");
-      const auto for_each_round = [&](llvm::function_ref<void(const Expr&, const Coordinates&)> body) {
+      const auto for_each_round = [&](llvm::function_ref<void(const Expr&, const Index&, const Expr&)> body) {
         frame_.repeat("round", batch, 1, [&](const Index& round) {
           const Index start = first + round * threads;
-          const Expr exists =
-              vectors % step == 0 ? Expr() : binary((start + frame_.thread()).print(), "<", number(vectors));
-          out_.guarded(exists, [&] { body(held[round], start_of_vector(own_vector(start))); });
+          body(held[round], start,
+               vectors % step == 0 ? Expr() : binary((start + frame_.thread()).print(), "<", number(vectors)));
         });
       };
-      for_each_round([&](const Expr& vector, const Coordinates& at) {
-        const Site site = locate(at);
+      for_each_round([&](const Expr& vector, const Index& start, const Expr& exists) {
+        const Site site = locate(start_of_vector(own_vector(start)));
         llvm::SmallVector<Expr> arguments{vector, site.address};
-        if (!site.inside.empty()) arguments.append({site.inside, pad()});
+        if (const Expr inside = both(exists, site.inside); !inside.empty()) arguments.append({inside, pad()});
         out_.line(call("load_unaligned", arguments), ";");
       });
-      for_each_round([&](const Expr& vector, const Coordinates& at) {
-        out_.line(call("store_realigned", {frame_.place(access_.shared, at).call("at"), vector}), ";");
+      for_each_round([&](const Expr& vector, const Index& start, const Expr& exists) {
+        out_.guarded(exists, [&] {
+          const Frame::Place place = frame_.place(access_.shared, start_of_vector(own_vector(start)));
+          out_.line(call("store_realigned", {place.call("at"), vector}), ";");
+        });
       });
     };
     frame_.repeat("first", batches * step, step, copy_batch, 0, 1);
@@ -173,7 +159,7 @@ class CopyWriter : Locator {
     const Expr interior = is_interior();
     if (interior.empty()) return copy_vectors();
     CopyWriter unchecked = *this;
-    for (Dimension& dimension : unchecked.access_.dimensions) dimension.first = dimension.end = nullptr;
+    unchecked.drop_bounds();
     out_.if_else(interior, [&] { unchecked.copy_vectors(); }, [&] { copy_vectors(); });
   }
 };

@@ -1,5 +1,6 @@
-// The division of an accumulator by a number for each row. An ordinary division branches on its operands, which a
-// product kernel has too few warps to hide, so all are checked at once.
+// The division of many elements by one number, such as a row by its sum. An ordinary division finds a reciprocal and
+// branches for each element, and is slow for zeros. Here the reciprocal is shared, and all operands are checked at
+// once.
 #include "codegen/statements.h"
 
 namespace tile2cu::codegen {

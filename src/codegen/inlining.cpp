@@ -27,12 +27,13 @@ bool is_used_in_inner_loop(const Op& op) {
 }  // namespace
 
 bool is_row_division(const Op& op) {
-  constexpr int64_t kFewest = 16;
+  constexpr int64_t kFewestForEachDivisor = 8;
   if (!op.is(Math::Div) || !op.as<Arithmetic>().has_default_modes()) return false;
   const Value& result = *op.result();
-  return result.element() == Scalar::F32 && result.layout.registers() >= kFewest &&
-         op.operand(1)->type.size() * kFewest <= result.type.size() &&
-         band_row_axis(result.layout, result.type.rank() - 1) >= 0;
+  if (result.element() != Scalar::F32 || result.storage != Storage::Registers) return false;
+  const Value* divisor = op.operand(1);
+  const int64_t divisors = divisor->type.is_scalar() ? 1 : result.layout.sliced(divisor->shape()).registers();
+  return divisors * kFewestForEachDivisor <= result.layout.registers();
 }
 
 Inlining::Inlining(const Block& body) {

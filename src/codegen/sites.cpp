@@ -95,6 +95,25 @@ Site Locator::locate(const Coordinates& at) {
   return site;
 }
 
+Expr Locator::is_interior() {
+  Expr inside;
+  const Coordinates first(attributes_.shape.size());
+  const auto last = llvm::map_to_vector<3>(attributes_.shape, [](int64_t length) { return Index(length - 1); });
+  for (const Dimension& dimension : access_.dimensions) {
+    const auto check = [&](const Coordinates& at, const char* comparison, const Value* limit) {
+      const auto [place, is_wide] = position(dimension, at);
+      inside = both(inside, binary(place, comparison, bound(limit, is_wide)));
+    };
+    if (dimension.first) check(first, ">=", dimension.first);
+    if (dimension.end) check(last, "<", dimension.end);
+  }
+  return inside;
+}
+
+void Locator::drop_bounds() {
+  for (Dimension& dimension : access_.dimensions) dimension.first = dimension.end = nullptr;
+}
+
 void Locator::load(const Variable& registers, const Index& r, const Site& site) {
   const std::string width = cat("<", transfer_.vector, ">");
   if (transfer_.vector == 1) {

@@ -33,6 +33,9 @@ class Locator {
   /// A bound as a signed number.
   Expr bound(const Value* value, bool beside_i64);
   Site locate(const Coordinates& at);
+  /// Whether no element of the tile meets a bound; empty if none can.
+  Expr is_interior();
+  void drop_bounds();
   Expr pad() { return access_.data ? frame_.scalar(access_.data) : literal(access_.element(), {}); }
   Expr loaded(const Site& site) {
     return site.inside.empty() ? site.element : conditional(site.inside, site.element, pad());

@@ -140,12 +140,22 @@ int64_t total_bytes(llvm::ArrayRef<Area> areas) {
   return static_cast<int64_t>(end);
 }
 
+/// Whether threads copy through registers in a block that has its multiprocessor to itself. Unless ptxas is told, it
+/// saves registers for a second block, and so waits for each load before the next.
+bool copies_alone(const Kernel& kernel) {
+  const Schedule& schedule = kernel.schedule;
+  if (schedule.uses_workspace || collect(kernel.body, OpKind::Copy).empty()) return false;
+  return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) ||
+         product_registers(kernel.body, schedule.warps) >
+             register_limit(2 * (schedule.warps + schedule.producer_warps));
+}
+
 void settle_occupancy(Kernel& kernel) {
   Schedule& schedule = kernel.schedule;
   const int warps = schedule.warps + schedule.producer_warps;
   const bool reallocates = llvm::any_of(collect(kernel.body, OpKind::Role),
                                         [](const Op* role) { return role->as<RoleAttributes>().registers; });
-  schedule.occupancy = reallocates;
+  schedule.occupancy = reallocates || (!kernel.hint("occupancy") && copies_alone(kernel));
   const int64_t wanted = kernel.hint("occupancy").value_or(schedule.occupancy);
   constexpr int kMostBlocks = 16;
   const int most_warps = kernel.target().shared_bytes > 100 * 1024 ? 64 : 48;
@@ -155,7 +165,7 @@ void settle_occupancy(Kernel& kernel) {
   } else if (wanted > 1 && (reallocates || product_registers(kernel.body, schedule.warps) >
                                                register_limit(static_cast<int>(wanted) * warps))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
-  } else if (schedule.shared_bytes > shared_budget(kernel) && !schedule.uses_workspace) {
+  } else if (schedule.shared_bytes > shared_budget(kernel, {}) && !schedule.uses_workspace) {
     reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));
   } else {
     schedule.occupancy = static_cast<int>(wanted);

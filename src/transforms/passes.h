@@ -12,6 +12,8 @@ struct Attempt {
   /// The launcher can check assumptions, and fall back on another variant.
   bool may_assume = true;
   int max_stages = 32;
+  /// The blocks that are to share a multiprocessor, unless a hint says.
+  int blocks = 1;
   /// Both keep a ring's memory from other buffers.
   bool may_persist = true, may_use_rings = true;
   /// A tile may pass through a buffer only so that an access is coalesced.

@@ -113,17 +113,13 @@ bool can_use_workspace(const Kernel& kernel) {
 }
 
 /// The first of ever smaller plans that fits.
-std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options& options) {
-  Attempt attempt{may_assume};
-  std::string dump;
+std::unique_ptr<Kernel> fit(const Kernel& source, Attempt attempt, const Options& options, std::string& dump) {
   while (true) {
     auto kernel = run_passes(source, attempt, options, dump);
     const int stages = std::min(deepest_pipeline(kernel->schedule), attempt.max_stages);
-    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel) : shared_limit(*kernel);
-    if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) {
-      if (options.dump) *options.dump << dump;
-      return kernel;
-    }
+    const int64_t limit =
+        stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel, attempt) : shared_limit(*kernel);
+    if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) return kernel;
     if (stages <= 2 && attempt.may_persist && kernel->schedule.persistent && !kernel->hint("persistent")) {
       attempt.may_persist = false;
     } else if (stages > 1) {
@@ -141,13 +137,53 @@ std::unique_ptr<Kernel> fit(const Kernel& source, bool may_assume, const Options
   }
 }
 
+/// A lone warpgroup leaves the tensor cores idle while it works on tiles in registers, which another block can fill.
+bool wants_second_block(const Kernel& kernel) {
+  const Schedule& schedule = kernel.schedule;
+  if (!schedule.producer_warps || schedule.warps * kWarpSize > kWarpgroupSize || kernel.hint("stages") ||
+      kernel.hint("occupancy") ||
+      product_registers(kernel.body, schedule.warps) > register_limit(2 * schedule.threads() / kWarpSize))
+    return false;
+  const auto computes = [](const Op* op) {
+    return op->is(OpKind::Elementwise) && op->result()->storage == Storage::Registers;
+  };
+  return llvm::any_of(collect(kernel.body, OpKind::Mma), [&](const Op* product) {
+    const Op* loop = enclosing_loop(*product);
+    return loop && llvm::any_of(loop->region().ops(), computes);
+  });
+}
+
+/// Whether `smaller` gives up nothing but depth.
+bool is_only_shallower(const Schedule& smaller, const Schedule& larger) {
+  const auto residents = [](const Schedule& schedule) {
+    return llvm::count_if(schedule.members, std::mem_fn(&Buffer::is_resident));
+  };
+  return smaller.warnings.size() == larger.warnings.size() && residents(smaller) == residents(larger);
+}
+
+std::unique_ptr<Kernel> plan_variant(const Kernel& source, bool may_assume, const Options& options) {
+  std::string dump, second_dump;
+  auto kernel = fit(source, {.may_assume = may_assume}, options, dump);
+  const Attempt two_blocks{.may_assume = may_assume, .blocks = 2};
+  const int64_t half = shared_budget(*kernel, two_blocks);
+  if (kernel->schedule.shared_bytes > half && wants_second_block(*kernel)) {
+    auto smaller = fit(source, two_blocks, options, second_dump);
+    if (smaller->schedule.shared_bytes <= half && is_only_shallower(smaller->schedule, kernel->schedule)) {
+      kernel = std::move(smaller);
+      dump = second_dump;
+    }
+  }
+  if (options.dump) *options.dump << dump;
+  return kernel;
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Options& options) {
   std::vector<std::unique_ptr<Kernel>> variants;
-  variants.push_back(fit(kernel, true, options));
+  variants.push_back(plan_variant(kernel, true, options));
   if (variants.front()->schedule.is_conditional()) {
-    variants.push_back(fit(kernel, false, options));
+    variants.push_back(plan_variant(kernel, false, options));
     // Hints and fast paths are about the fast variant.
     variants.back()->schedule.warnings.clear();
     variants.back()->schedule.missed_paths.clear();

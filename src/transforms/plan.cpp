@@ -101,7 +101,7 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
   if (warps % 4 != 0)
     return fail(cat("it runs on ", warps, warps == 1 ? " warp" : " warps"), "ask for a multiple of 4");
   const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
-  const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = unit == 16 ? 224 : 256;
+  const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = 256;
   // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
   const Op* role = role_of(product);
   const int all_warps = role ? kernel.schedule.warps : warps + 4, at_launch = register_limit(all_warps);
@@ -168,7 +168,8 @@ int fit_to_windows(const Kernel& kernel, int warps) {
   if (windows.empty() || warps < 4) return warps;
   const int fewer = warps / 4 * 3;
   const auto gains = [&](const Op* window) {
-    return reads_of_window(*window, fewer) * fewer * 5 < reads_of_window(*window, warps) * warps * 4;
+    return window_layout(*window, fewer).registers() * fewer <= window_layout(*window, warps).registers() * warps &&
+           reads_of_window(*window, fewer) * fewer * 5 < reads_of_window(*window, warps) * warps * 4;
   };
   return llvm::all_of(windows, gains) ? fewer : warps;
 }

@@ -45,7 +45,7 @@ bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
     if (is_access(op)) is_light &= !may_be_shared(kernel, op.operand(0));
     is_light &= !is_loop(op) && !is_opaque(op) && !op.is(OpKind::Map) && !op.is(OpKind::Sort);
   });
-  return is_light && bytes <= kLargestPrefetch;
+  return is_light && bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch;
 }
 
 std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, bool is_streamed, Assumptions& facts) {

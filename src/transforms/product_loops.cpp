@@ -8,6 +8,7 @@
 #include "ir/roles.h"
 #include "transforms/passes.h"
 #include "transforms/support/dead_code.h"
+#include "transforms/support/vectors.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -83,15 +84,34 @@ Op* row_sum(const Value* value, const Op& loop) {
 }
 
 Value* sum_along(Builder& builder, Value* tile, int axis) {
+  if (tile->shape()[axis] == 1) return tile;
   Op* sum = builder.combine(OpKind::Reduce, {tile}, {axis, true});
   Builder inside(sum->region(), builder.location);
   inside.yield({inside.math(Math::Add, sum->region().arguments())});
   return sum->result();
 }
 
-/// `total = total * scale + sum(rows)` with a total for each of the four lanes that share a row of an accumulator.
+/// The neighbours in a row that each lane holds: a vector if the tile is made of loads alone, else a pair, as in the
+/// sums and the operands of products.
+int64_t run_of(const Value* tile, int depth = 0) {
+  constexpr int64_t kPair = 2;
+  if (defined_by(tile, OpKind::Load)) return kVectorBytes / tile->element().bytes();
+  const Op* op = defined_by(tile, OpKind::Elementwise);
+  if (!op || depth > kSearchDepth ||
+      llvm::any_of(tile->uses(), [](const Use& use) { return use.user->is(OpKind::Mma); }))
+    return kPair;
+  int64_t run = 0;
+  for (const Value* operand : op->operands()) {
+    if (operand->shape() != tile->shape()) continue;
+    const int64_t own = run_of(operand, depth + 1);
+    if (own == kPair) return kPair;
+    run = std::max(run, own);
+  }
+  return std::max(run, kPair);
+}
+
+/// `total = total * scale + sum(rows)` with a total for each of the lanes that share a row.
 void defer_sum(Op& loop, unsigned index) {
-  constexpr int64_t kLanes = 4;
   const Carried faces = carried(loop, index);
   Op* update = defined_by(faces.next_value(), Math::Add);
   if (!update || faces.argument->element() != Scalar::F32 || faces.argument->uses().size() != 1 ||
@@ -105,7 +125,9 @@ void defer_sum(Op& loop, unsigned index) {
   if (!sum || sum->result()->type != faces.argument->type || (before != faces.argument && !is_scaled)) return;
 
   const Shape& shape = sum->operand(0)->shape();
-  const Type type{Scalar::F32, {shape[0], kLanes}};
+  const int64_t run = run_of(sum->operand(0)), lanes = run == 2 ? 4 : std::min<int64_t>(shape[1] / run, kWarpSize);
+  if (lanes < 2 || shape[1] % (lanes * run) != 0) return;
+  const Type type{Scalar::F32, {shape[0], lanes}};
   Builder builder(&loop);
   Value* zero = builder.zero(type);
   Value* is_first = builder.math(Math::Equal, builder.coordinate(type.shape, 1), 0);
@@ -113,8 +135,8 @@ void defer_sum(Op& loop, unsigned index) {
       add_carried(loop, is_zero(faces.initial_value()) ? zero : builder.select(is_first, faces.initial_value(), zero));
   const std::string name = faces.argument->name + "_by_lane";
   builder = Builder(sum);
-  Value* pairs = builder.reshape(sum->operand(0), {shape[0], shape[1] / 8, kLanes, 2});
-  Value* added = builder.reshape(sum_along(builder, sum_along(builder, pairs, 1), 3), type.shape);
+  Value* runs = builder.reshape(sum->operand(0), {shape[0], shape[1] / (lanes * run), lanes, run});
+  Value* added = builder.reshape(sum_along(builder, sum_along(builder, runs, 1), 3), type.shape);
   builder = Builder(update);
   Value* scaled =
       is_scaled ? builder.math(use.user->as<Arithmetic>(), {shares, use.user->operand(1 - use.index)}) : shares;

@@ -78,7 +78,7 @@ void keep_resident(Kernel& kernel, const Attempt& attempt) {
   Op& grid = grid_loop(kernel.body);
   Assumptions facts(kernel, attempt);
   // What stays in a pipeline needs two stages.
-  int64_t room = shared_budget(kernel) - kBarrierBytes;
+  int64_t room = shared_budget(kernel, attempt) - kBarrierBytes;
   for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes() * (buffer->is_operand ? 2 : 1);
 
   Pending copied;
@@ -90,7 +90,7 @@ void keep_resident(Kernel& kernel, const Attempt& attempt) {
       continue;
     Buffer& buffer = staged.buffer();
     int64_t count = 1;
-    for (const Op* loop : *loops) count = std::min(count * *trip_count(*loop), shared_budget(kernel));
+    for (const Op* loop : *loops) count = std::min(count * *trip_count(*loop), shared_budget(kernel, attempt));
     if ((count - 2) * buffer.stage_bytes() > room) continue;
     room -= (count - 2) * buffer.stage_bytes();
     buffer.stages = static_cast<int>(count);

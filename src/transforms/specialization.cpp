@@ -116,7 +116,7 @@ void build_rings(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loa
   for (Op* load : loads) by_deadline[deadline_of(kernel, *load)].push_back(load);
   std::vector<Group> groups;
   groups.reserve(by_deadline.size());
-  int64_t room = shared_budget(kernel) - kBarrierBytes;
+  int64_t room = shared_budget(kernel, attempt) - kBarrierBytes;
   for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes();
   for (const auto& [deadline, together] : by_deadline) {
     Group group{deadline, together};

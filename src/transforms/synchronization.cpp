@@ -4,6 +4,7 @@
 // Rings between roles are guarded by their mbarriers; here they count only where another buffer reuses their memory.
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "ir/builder.h"
 #include "ir/effects.h"
@@ -233,9 +234,10 @@ class Synchronizer {
     Builder builder = Builder::after(&wait);
     if (llvm::any_of(buffers, [&](const Buffer* buffer) { return read_asynchronously_.contains(buffer); }))
       fence(builder);
-    const std::string names = join(buffers, " and ", [](const Buffer* buffer) { return buffer->name; });
+    llvm::SetVector<llvm::StringRef> names;
+    for (const Buffer* buffer : buffers) names.insert(buffer->name);
     builder.create(OpKind::Barrier, {}, {},
-                   Text{cat(names, buffers.size() > 1 ? " are" : " is", " whole",
+                   Text{cat(join(names, " and "), names.size() > 1 ? " are" : " is", " whole",
                             !buffers.front()->is_resident && !buffers.front()->ring && buffers.front()->stages > 1
                                 ? ", and the stage before is free"
                                 : "")});

@@ -129,3 +129,19 @@ __tile_global__ void short_loop(const float* __restrict__ x, float* __restrict__
   for (int band : ct::irange(0, 3)) sum += tiles<8, 128>(x, side).load(band, ct::bid().x);
   tiles<8, 128>(sums, side).store(sum, 0, ct::bid().x);
 }
+
+// has: divide_moderate
+__tile_global__ void quantized(const float* __restrict__ x, int8_t* __restrict__ out, int side) {
+  const auto values = tiles<2, 1024>(x, side).load(ct::bid().x, 0);
+  const auto step = ct::reduce_max<1>(ct::abs(values)) / 127.0f;
+  tiles<2, 1024>(out, side).store(tx::saturate_cast<int8_t>(values / step), ct::bid().x, 0);
+}
+
+// has: i < 16 | distance < 4
+// lacks: copy_async
+__tile_global__ void all_pairs(const float* __restrict__ x, float* __restrict__ out, int side) {
+  const auto own = tiles<128, 1>(x, side).load(ct::bid().x, 0);
+  auto sum = ct::zeros<Floats<128, 1>>();
+  for (int j : ct::irange(0, side / 64)) sum += ct::sum<1>(ct::abs(own - tiles<1, 64>(x, side).load(0, j)));
+  tiles<128, 1>(out, side).store(sum, ct::bid().x, 0);
+}

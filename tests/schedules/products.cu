@@ -144,3 +144,37 @@ __tile_global__ void block_named_in_loop(In a, In b, Out c, int side) {
         ct::mma(tiles<128, 64>(a, side).load(ct::bid().x, step), tiles<64, 128>(b, side).load(step, ct::bid().y), acc);
   tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, ct::bid().y);
 }
+
+// Two blocks of it fit a multiprocessor.
+// has: 4 consumer warps | k_tile[2];
+__tile_global__ void one_warpgroup(In q, In k, In v, Out out, int side) {
+  auto queries = tiles<64, 128>(q, side).load(ct::bid().x, 0);
+  auto acc = ct::zeros<Floats<64, 128>>();
+  for (int j : ct::irange(0, side / 64)) {
+    auto scores = ct::mma(queries, ct::transpose(tiles<64, 128>(k, side).load(j, 0)), ct::zeros<Floats<64, 64>>());
+    acc = ct::mma(ct::element_cast<__half>(ct::exp2(scores)), tiles<64, 128>(v, side).load(j, 0), acc);
+  }
+  tiles<64, 128>(out, side).store(ct::element_cast<__half>(acc), ct::bid().x, 0);
+}
+
+// has: wgmma<256
+__tile_global__ void wide_bytes(const int8_t* __restrict__ a, const int8_t* __restrict__ b, int* __restrict__ c,
+                                int side) {
+  auto acc = ct::zeros<Ints<128, 256>>();
+  for (int step : ct::irange(0, side / 128))
+    acc = ct::mma(tiles<128, 128>(a, side).load(0, step), ct::transpose(tiles<256, 128>(b, side).load(0, step)), acc);
+  tiles<128, 256>(c, side).store(acc, 0, 0);
+}
+
+// has: squares_by_lane[4] | load<2>(&c_tile | load_if<2>(&c_tile
+__tile_global__ void normed_update(In a, In b, float* __restrict__ c, int side) {
+  const int i = ct::bid().x, j = ct::bid().y;
+  auto acc = ct::zeros<Floats<128, 128>>();
+  auto squares = ct::zeros<Floats<128, 1>>();
+  for (int step : ct::irange(0, side / 64)) {
+    auto rows = tiles<128, 64>(a, side).load_masked(i, step);
+    squares += ct::sum<1>(ct::element_cast<float>(rows) * ct::element_cast<float>(rows));
+    acc = ct::mma(rows, tiles<64, 128>(b, side).load_masked(step, j), acc);
+  }
+  tiles<128, 128>(c, side).store_masked(tiles<128, 128>(c, side).load_masked(i, j) + acc * ct::rsqrt(squares), i, j);
+}

@@ -29,9 +29,9 @@ int64_t shared_limit(const Kernel& kernel) {
          (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
 }
 
-int64_t shared_budget(const Kernel& kernel) {
+int64_t shared_budget(const Kernel& kernel, const Attempt& attempt) {
   constexpr int64_t kReservedForEachBlock = 1024;
-  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(1), 1, 32);
+  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(attempt.blocks), 1, 32);
   return (shared_limit(kernel) + kReservedForEachBlock) / blocks - kReservedForEachBlock;
 }
 
@@ -86,7 +86,7 @@ int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int6
     hint = loop.as<LoopHints>().stages;
     location = loop.location;
   }
-  const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel) / stage_bytes, 2, deepest));
+  const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel, attempt) / stage_bytes, 2, deepest));
   const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, attempt.max_stages));
   if (hint && stages != *hint) {
     kernel.schedule.has_cut_stages = true;

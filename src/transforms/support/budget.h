@@ -17,8 +17,8 @@ constexpr int kProducerRegisters = 40;
 
 /// The most shared memory that a block's buffers can have.
 int64_t shared_limit(const Kernel& kernel);
-/// The shared memory that leaves room for the blocks that the `occupancy` hint asks for.
-int64_t shared_budget(const Kernel& kernel);
+/// The shared memory that leaves room for the blocks that the `occupancy` hint or the attempt asks for.
+int64_t shared_budget(const Kernel& kernel, const Attempt& attempt);
 /// The most registers for each thread with which `warps` warps fit a multiprocessor.
 int register_limit(int warps);
 /// An estimate of the registers that each computing thread needs for its products.

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include <deque>
 
@@ -132,6 +133,20 @@ int concern_of(const Op& op) {
   return op.is(OpKind::Atomic) ? INT32_MAX : 0;
 }
 
+/// The nearest reduction that the tile reaches through arithmetic of its own shape.
+const Op* reduction_of(const Value* tile) {
+  llvm::SetVector<const Value*> reached;
+  reached.insert(tile);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (const Use& use : reached[next]->uses()) {
+      if (use.user->is(OpKind::Reduce)) return use.user;
+      if (use.user->is(OpKind::Elementwise) && use.user->result()->shape() == tile->shape())
+        reached.insert(use.user->result());
+    }
+  }
+  return nullptr;
+}
+
 /// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
 struct Anchor {
   Op* access;
@@ -198,7 +213,11 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
   for (const Anchor& anchor : anchors) {
     if (!anchor.access) {
-      inference.offer(anchor.tile, default_layout(anchor.tile->type, warps_in(kernel, *anchor.tile->block())));
+      if (inference.wanted.contains(anchor.tile)) continue;
+      const int warps = warps_in(kernel, *anchor.tile->block());
+      if (const Op* reduction = reduction_of(anchor.tile))
+        inference.offer(anchor.tile, layout_for_reduction(*reduction, warps));
+      inference.offer(anchor.tile, default_layout(anchor.tile->type, warps));
     } else if (const Value* tile =
                    anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data;
                !inference.wanted.contains(tile)) {

@@ -126,6 +126,17 @@ void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
   transfer.vector = transfer.axis < 0 ? 1 : widest_vector(op, layout.run_length(transfer.axis), facts);
 }
 
+std::optional<Layout> layout_for_reduction(const Op& reduction, int warps) {
+  constexpr int64_t kLongestRun = 16;
+  const Type& type = reduction.operand(0)->type;
+  const int axis = reduction.as<Combination>().axis;
+  const int64_t run = std::min(kLongestRun, fair_share(type.size(), warps));
+  if (type.shape[axis] / std::gcd(run, type.shape[axis]) >= kWarpSize) return std::nullopt;
+  auto order = llvm::to_vector<4>(llvm::seq<int>(type.rank()));
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  return blocked_layout(type.shape, order, run, warps);
+}
+
 Layout default_layout(const Type& type, int warps) {
   const int64_t vector = std::min(kVectorBytes / type.element.bytes(), fair_share(type.size(), warps));
   // A thread's vector runs on over a short last axis, such as that of interleaved pairs.

@@ -39,5 +39,8 @@ Layout default_layout(const Type& type, int warps);
 
 /// Of an operand of an access, which may be null.
 bool varies_along(const Value* value, int axis);
+/// For a tile that is made of smaller ones only to be reduced, as of all pairs: long runs along the axis spare
+/// shuffles. None if the axis would still take a whole warp.
+std::optional<Layout> layout_for_reduction(const Op& reduction, int warps);
 
 }  // namespace tile2cu::transforms

@@ -43,6 +43,7 @@ int main() {
   test_product<Tiling{64, 64, 16, by_columns, by_rows}, __nv_tf32>("tf32, columns by rows", sizes);
   test_product<Tiling{128, 64, 128}, int8_t, int8_t, int>("int8", sizes);
   test_product<Tiling{64, 64, 32, by_columns, by_rows}, int8_t, int8_t, int>("int8, columns by rows", sizes);
+  test_product<Tiling{128, 256, 64}, int8_t, int8_t, int>("int8, 256 wide", {{144, 272, 160}});
   test_product<Tiling{16, 64, 64}, uint8_t, int8_t, int>("uint8 by int8", sizes);
   test_product<Tiling{16, 64, 64}, uint8_t, int8_t, int>("bytes from every offset in a vector", {{19, 35, 211}});
 
