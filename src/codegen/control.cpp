@@ -234,7 +234,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::ProxyFence:
       return out.line("fence_async_proxy();");
     default:
-      return is_row_division(op) ? write_row_division(frame, op) : write_pure(frame, op);
+      return shares_divisor(op) ? write_shared_division(frame, op) : write_pure(frame, op);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace tile2cu::codegen {
 
-void write_row_division(Frame& frame, const Op& op) {
+void write_shared_division(Frame& frame, const Op& op) {
   const Variable target = frame.declare(op.result());
   const auto for_each = [&](llvm::function_ref<void(const Expr&, const Expr&, const Expr&)> write) {
     frame.repeat("r", target.size, 1, [&](const Index& r) {

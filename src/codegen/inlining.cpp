@@ -26,7 +26,7 @@ bool is_used_in_inner_loop(const Op& op) {
 
 }  // namespace
 
-bool is_row_division(const Op& op) {
+bool shares_divisor(const Op& op) {
   constexpr int64_t kFewestForEachDivisor = 8;
   if (!op.is(Math::Div) || !op.as<Arithmetic>().has_default_modes()) return false;
   const Value& result = *op.result();
@@ -73,7 +73,7 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
-  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || is_row_division(op)) return false;
+  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op)) return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
   if (!value->name.empty() || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;

@@ -8,8 +8,8 @@
 
 namespace tile2cu::codegen {
 
-/// Whether `op` divides a product's float sums, exactly, by fewer numbers than there are sums.
-bool is_row_division(const ir::Op& op);
+/// Whether `op` is an exact division in which each thread divides many floats by one number.
+bool shares_divisor(const ir::Op& op);
 
 class Inlining {
  public:

@@ -16,7 +16,7 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
 void write_copy(Frame& frame, const Op& op);
 
 // division.cpp
-void write_row_division(Frame& frame, const Op& op);
+void write_shared_division(Frame& frame, const Op& op);
 
 // global_memory.cpp
 void write_access(Frame& frame, const Op& op);

@@ -14,6 +14,8 @@ namespace tile2cu::transforms {
 namespace {
 
 constexpr int kSearchDepth = 12;
+/// A row of an accumulator lies in four lanes, as pairs of neighbours.
+constexpr int64_t kPair = 2, kLanesOfRow = 4;
 
 /// The largest or the smallest element of a tile of signed integers, as a scalar; null if that takes looking at all.
 Value* extreme(Value* tile, bool is_largest, Builder& builder, int depth) {
@@ -94,7 +96,6 @@ Value* sum_along(Builder& builder, Value* tile, int axis) {
 /// The neighbours in a row that each lane holds: a vector if the tile is made of loads alone, else a pair, as in the
 /// sums and the operands of products.
 int64_t run_of(const Value* tile, int depth = 0) {
-  constexpr int64_t kPair = 2;
   if (defined_by(tile, OpKind::Load)) return kVectorBytes / tile->element().bytes();
   const Op* op = defined_by(tile, OpKind::Elementwise);
   if (!op || depth > kSearchDepth ||
@@ -125,7 +126,8 @@ void defer_sum(Op& loop, unsigned index) {
   if (!sum || sum->result()->type != faces.argument->type || (before != faces.argument && !is_scaled)) return;
 
   const Shape& shape = sum->operand(0)->shape();
-  const int64_t run = run_of(sum->operand(0)), lanes = run == 2 ? 4 : std::min<int64_t>(shape[1] / run, kWarpSize);
+  const int64_t run = run_of(sum->operand(0));
+  const int64_t lanes = run == kPair ? kLanesOfRow : std::min<int64_t>(shape[1] / run, kWarpSize);
   if (lanes < 2 || shape[1] % (lanes * run) != 0) return;
   const Type type{Scalar::F32, {shape[0], lanes}};
   Builder builder(&loop);

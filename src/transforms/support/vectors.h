@@ -36,11 +36,11 @@ void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
 
 /// The layout of a tile that nothing constrains.
 Layout default_layout(const Type& type, int warps);
-
-/// Of an operand of an access, which may be null.
-bool varies_along(const Value* value, int axis);
 /// For a tile that is made of smaller ones only to be reduced, as of all pairs: long runs along the axis spare
 /// shuffles. None if the axis would still take a whole warp.
 std::optional<Layout> layout_for_reduction(const Op& reduction, int warps);
+
+/// Of an operand of an access, which may be null.
+bool varies_along(const Value* value, int axis);
 
 }  // namespace tile2cu::transforms
