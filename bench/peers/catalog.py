@@ -5,6 +5,7 @@ from functools import cache
 from bench.harness.workload import Workload
 from bench.peers import (
     attention,
+    byte_images,
     convolution,
     image,
     irregular,
@@ -14,7 +15,17 @@ from bench.peers import (
     streaming,
 )
 
-_FAMILIES = (streaming, image, irregular, kmeans, ordering, matmul, convolution, attention)
+_FAMILIES = (
+    streaming,
+    image,
+    byte_images,
+    irregular,
+    kmeans,
+    ordering,
+    matmul,
+    convolution,
+    attention,
+)
 
 
 @cache

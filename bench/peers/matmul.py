@@ -253,6 +253,13 @@ def float_bias_gelu(side: int) -> Workload:
     return replace(whole, name=f"{whole.name}_unhinted", make_inputs=make_inputs, contenders={})
 
 
+def unaligned_bias_gelu(side: int) -> Workload:
+    """The same with rows that do not start on 16 bytes, which Triton's descriptors cannot take."""
+    fused = bias_gelu(side).contenders["cublaslt"]
+    contenders = {"cublaslt": lambda a, b, bias: fused(a, b, bias.bfloat16())}
+    return replace(float_bias_gelu(side), contenders=contenders)
+
+
 def ampere_product(side: int) -> Workload:
     """A row for tile2cu's sm_80 path, beside cuBLAS at its best on the card."""
     whole = product(side, side, side, _LARGE)
@@ -277,6 +284,7 @@ def workloads() -> list[Workload]:
         product(4096, 4096, 4096, _LARGE, b_is_kn=True),
         fp8_product(8192),
         float_bias_gelu(4096),
+        unaligned_bias_gelu(4095),
         ampere_product(4096),
         roles_product(4096),
     ]

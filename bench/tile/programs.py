@@ -71,6 +71,7 @@ _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"
 _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
+_BYTE_FILTER = configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4), (32, 256, 4))
 _CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
 _LINES = configs("tile_rows warps", (1, 1), (2, 1), (2, 2), (4, 4), (4, 2))
 _KMEANS: Config = {"points": 1 << 22, "features": 32, "clusters": 64}
@@ -188,6 +189,10 @@ PROGRAMS = {
     "stencil_r2_u16": _filter(
         "stencil", 2, configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4)), is_u16=True
     ),
+    **{
+        f"{kernel}_u8": Program(kernel, {"side": 8192}, (8192, 8192), "uint8", _BYTE_FILTER)
+        for kernel in ("sobel", "median")
+    },
     "affine_warp_2deg": Program(
         "affine_warp",
         {"side": 8192},
@@ -261,9 +266,12 @@ PROGRAMS = {
         "bfloat16",
         configs("tile_m tile_n tile_k warps stages group", (128, 256, 64, 8, 4, 16)),
     ),
-    "matmul_4096_bias_gelu_unhinted": Program(
-        "unhinted_matmul", {"side": 4096}, (4096, 4096), "bfloat16", [{}]
-    ),
+    **{
+        f"matmul_{side}_bias_gelu_unhinted": Program(
+            "unhinted_matmul", {"side": side}, (side, side), "bfloat16", [{}]
+        )
+        for side in (4096, 4095)
+    },
     "attention_d128_unhinted": _unhinted_attention(causal=False),
     "attention_d128_causal_unhinted": _unhinted_attention(causal=True),
     OVERHEAD: Program("launches", {}, (), "bfloat16", [{}]),
