@@ -7,7 +7,7 @@ from tests.cmake.support import NVCC, OutsideTest, commit_checkout
 PYTHON_PROGRAM = """
 import numpy, tile2cu
 kernels = tile2cu.load("with space/fill.cu", "fill<int, 8>", on="emulator",
-                       defines={"FILL_VALUE": 1}, include_dirs="with space/include")
+                       defines={"FILL_VALUE": 1, "TUNED": 0}, include_dirs="with space/include")
 out = numpy.zeros(8, numpy.int32)
 kernels.fill_int_8(1, out)
 print(out[7])
