@@ -1,5 +1,4 @@
 // Copies from global to shared memory by threads, plain or by cp.async.
-#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
 #include "codegen/sites.h"
@@ -50,9 +49,8 @@ class CopyWriter : Locator {
   bool is_uneven() const {
     // nvcc keeps the address of each unrolled copy in registers.
     const int64_t most_unrolled = transfer_.vector > 1 ? 16 : 8;
-    const auto is_held = [](const Value* value) { return value && value->storage == Storage::Registers; };
     const Layout& layout = transfer_.layout;
-    return llvm::none_of(op_.operands(), is_held) &&
+    return !has_held_operand(op_) &&
            (layout.registers() * frame_.team.warps * kWarpSize != product(attributes_.shape) ||
             layout.registers() / transfer_.vector > most_unrolled);
   }
@@ -141,8 +139,7 @@ class CopyWriter : Locator {
   void copy_unaligned() {
     CopyWriter wide = *this;
     const int64_t vector = wide.transfer_.vector = transfer_.unaligned_vector;
-    Dimension& row =
-        *llvm::find_if(wide.access_.dimensions, [&](const Dimension& one) { return one.axis == transfer_.axis; });
+    Dimension& row = *dimension_along(wide.access_, transfer_.axis);
     const auto [start, is_wide] = position(row, Coordinates(attributes_.shape.size()));
     const auto from_start = [&](int64_t distance) {
       return binary(is_wide ? start : call("int64_t", {start}), distance < 0 ? "-" : "+", number(std::abs(distance)));

@@ -44,4 +44,13 @@ void set_access(Op& op, const Access& access) {
   op.set_operands(operands);
 }
 
+Dimension* dimension_along(Access& access, int axis) {
+  auto* found = llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; });
+  return found == access.dimensions.end() ? nullptr : found;
+}
+
+bool has_held_operand(const Op& op) {
+  return llvm::any_of(op.operands(), [](const Value* value) { return value && value->storage == Storage::Registers; });
+}
+
 }  // namespace tile2cu::ir

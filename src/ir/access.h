@@ -48,5 +48,9 @@ struct Access {
 bool is_access(const Op& op);
 Access access_of(const Op& op);
 void set_access(Op& op, const Access& access);
+/// The dimension that runs along that axis of the tile; null if none does.
+Dimension* dimension_along(Access& access, int axis);
+/// Whether an operand is a tile in registers, which ties the access to its layout.
+bool has_held_operand(const Op& op);
 
 }  // namespace tile2cu::ir

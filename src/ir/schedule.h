@@ -44,7 +44,7 @@ struct Buffer {
   int64_t alignment() const { return swizzle ? 8 * swizzle : 128; }
   /// The columns that lie together before the next row starts.
   int64_t slab_columns() const { return swizzle ? swizzle / type.element.bytes() : columns(); }
-  int64_t tile_bytes() const { return type.size() * type.element.bytes(); }
+  int64_t tile_bytes() const { return type.bytes(); }
   int64_t stage_bytes() const;
   int64_t bytes() const { return stages * stage_bytes(); }
   int64_t byte_offset(llvm::ArrayRef<int64_t> coordinates) const;

@@ -46,6 +46,7 @@ struct Type {
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_scalar() const { return shape.empty(); }
   int64_t size() const;
+  int64_t bytes() const { return size() * element.bytes(); }
   Type with(Element other) const { return {other, shape}; }
 };
 

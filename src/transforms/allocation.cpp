@@ -145,9 +145,7 @@ int64_t total_bytes(llvm::ArrayRef<Area> areas) {
 bool copies_alone(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
   if (schedule.uses_workspace || collect(kernel.body, OpKind::Copy).empty()) return false;
-  return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) ||
-         product_registers(kernel.body, schedule.warps) >
-             register_limit(2 * (schedule.warps + schedule.producer_warps));
+  return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) || !products_fit(kernel, 2);
 }
 
 void settle_occupancy(Kernel& kernel) {
@@ -162,8 +160,7 @@ void settle_occupancy(Kernel& kernel) {
   if (wanted == schedule.occupancy) return;
   if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
-  } else if (wanted > 1 && (reallocates || product_registers(kernel.body, schedule.warps) >
-                                               register_limit(static_cast<int>(wanted) * warps))) {
+  } else if (wanted > 1 && (reallocates || !products_fit(kernel, static_cast<int>(wanted)))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
   } else if (schedule.shared_bytes > shared_budget(kernel, {}) && !schedule.uses_workspace) {
     reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));

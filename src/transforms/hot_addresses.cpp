@@ -153,7 +153,7 @@ class Privatizer {
     const Type& type = array.as<ArrayAttributes>().type;
     if (loop.region().contains(array.block())) return false;
     const std::vector<Op*> updates = updates_in(array, loop);
-    const int64_t bytes = type.size() * type.element.bytes();
+    const int64_t bytes = type.bytes();
     const auto copies = std::min<int64_t>(llvm::bit_floor(static_cast<uint64_t>(room_ / bytes)), kWarpSize);
     if (updates.empty() || copies < kFewestCopies || !is_long_enough(updates, loop, type.size() * copies)) return false;
     room_ -= copies * bytes;

@@ -42,7 +42,8 @@ std::vector<Dimension> image_dimensions(const Kernel& kernel) {
   return dimensions;
 }
 
-/// The widest grid for which all tiles start within `kLongestAxis`, but for those that no limit would keep there.
+/// The widest grid for which all tiles start within four times `kLongestAxis`, but for those that no limit would keep
+/// there.
 std::optional<int64_t> widest_grid(llvm::ArrayRef<Value*> block_ids, llvm::ArrayRef<Dimension> dimensions) {
   const auto count_near = [&](int64_t width) {
     for (Value* id : block_ids) id->promise.highest = width - 1;

@@ -141,8 +141,7 @@ std::unique_ptr<Kernel> fit(const Kernel& source, Attempt attempt, const Options
 bool wants_second_block(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
   if (!schedule.producer_warps || schedule.warps * kWarpSize > kWarpgroupSize || kernel.hint("stages") ||
-      kernel.hint("occupancy") ||
-      product_registers(kernel.body, schedule.warps) > register_limit(2 * schedule.threads() / kWarpSize))
+      kernel.hint("occupancy") || !products_fit(kernel, 2))
     return false;
   const auto computes = [](const Op* op) {
     return op->is(OpKind::Elementwise) && op->result()->storage == Storage::Registers;

@@ -168,8 +168,9 @@ int fit_to_windows(const Kernel& kernel, int warps) {
   if (windows.empty() || warps < 4) return warps;
   const int fewer = warps / 4 * 3;
   const auto gains = [&](const Op* window) {
-    return window_layout(*window, fewer).registers() * fewer <= window_layout(*window, warps).registers() * warps &&
-           reads_of_window(*window, fewer) * fewer * 5 < reads_of_window(*window, warps) * warps * 4;
+    const Layout own = window_layout(*window, fewer), usual = window_layout(*window, warps);
+    return own.registers() * fewer <= usual.registers() * warps &&
+           reads_of_window(*window, own) * fewer * 5 < reads_of_window(*window, usual) * warps * 4;
   };
   return llvm::all_of(windows, gains) ? fewer : warps;
 }

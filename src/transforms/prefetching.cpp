@@ -26,8 +26,6 @@ bool wants_pipeline(const Kernel& kernel, const Attempt& attempt, const Block& b
   return (kernel.hint("stages") > 1 || kernel.hint("warp_specialize") > 0) && collect(kernel.body, OpKind::Mma).empty();
 }
 
-int64_t bytes_of(const Op& load) { return load.result()->type.size() * load.result()->element().bytes(); }
-
 /// Whether `block` is the body of a counted loop that mostly waits for its loads, and no hint has a say.
 bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
   constexpr int64_t kFewestIterations = 4;
@@ -40,12 +38,19 @@ bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
   int64_t bytes = 0;
   bool is_light = true;
   walk(block, [&](Op& op) {
-    if (op.is(OpKind::Load)) bytes += bytes_of(op);
+    if (op.is(OpKind::Load)) bytes += op.result()->type.bytes();
     // Work on shared arrays keeps shared memory busy already.
     if (is_access(op)) is_light &= !may_be_shared(kernel, op.operand(0));
     is_light &= !is_loop(op) && !is_opaque(op) && !op.is(OpKind::Map) && !op.is(OpKind::Sort);
   });
   return is_light && bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch;
+}
+
+enum class Wish : uint8_t { None, Pipeline, Stream };
+
+Wish wish_of(const Kernel& kernel, const Attempt& attempt, const Block& block) {
+  if (wants_pipeline(kernel, attempt, block)) return Wish::Pipeline;
+  return streams(kernel, attempt, block) ? Wish::Stream : Wish::None;
 }
 
 std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, bool is_streamed, Assumptions& facts) {
@@ -93,24 +98,18 @@ bool is_staged(const Op& load) {
 
 void prefetch_tiles(Kernel& kernel, const Attempt& attempt) {
   Assumptions facts(kernel, attempt);
-  enum class Wish : uint8_t { None, Pipeline, Stream };
   llvm::DenseMap<const Block*, Wish> wishes;
   for (Op* load : collect(kernel.body, OpKind::Load)) {
     const Block& block = *load->block();
-    const auto [entry, is_new] = wishes.try_emplace(&block, Wish::None);
-    if (is_new && wants_pipeline(kernel, attempt, block)) {
-      entry->second = Wish::Pipeline;
-    } else if (is_new && streams(kernel, attempt, block)) {
-      entry->second = Wish::Stream;
-    }
+    const auto [entry, is_new] = wishes.try_emplace(&block);
+    if (is_new) entry->second = wish_of(kernel, attempt, block);
     if (entry->second == Wish::None || is_staged(*load) || may_be_shared(kernel, load->operand(0))) continue;
-    if (entry->second == Wish::Stream) {
-      // Nobody has asked for it, so nothing is missed.
-      if (can_run_ahead(kernel, *load, *block.parent())) prefetch(kernel, *load, /*is_streamed=*/true, facts);
-    } else if (const auto obstacle = prefetch(kernel, *load, /*is_streamed=*/false, facts);
-               obstacle && bytes_of(*load) >= kSmallestPrefetch) {
+    const bool is_streamed = entry->second == Wish::Stream;
+    if (is_streamed && !can_run_ahead(kernel, *load, *block.parent())) continue;
+    const auto obstacle = prefetch(kernel, *load, is_streamed, facts);
+    // Nobody has asked for a stream, so none is missed.
+    if (obstacle && !is_streamed && load->result()->type.bytes() >= kSmallestPrefetch)
       miss(kernel, *load, kPipelining, *obstacle);
-    }
   }
 }
 

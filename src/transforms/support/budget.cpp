@@ -47,9 +47,15 @@ int product_registers(const Block& scope, int warps) {
   for (const Op* product : collect(scope, OpKind::Mma)) {
     const Value* start = product->operand(2);
     if (defined_by(start, OpKind::MmaWait) || defined_by(start, OpKind::Mma)) continue;
-    most = std::max(most, words[product->block()] += start->type.size() * start->element().bytes() / 4);
+    most = std::max(most, words[product->block()] += start->type.bytes() / 4);
   }
   return static_cast<int>(most / warps / kWarpSize) + kForAddresses;
+}
+
+bool products_fit(const Kernel& kernel, int blocks) {
+  const Schedule& schedule = kernel.schedule;
+  return product_registers(kernel.body, schedule.warps) <=
+         register_limit(blocks * (schedule.warps + schedule.producer_warps));
 }
 
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {

@@ -23,6 +23,8 @@ int64_t shared_budget(const Kernel& kernel, const Attempt& attempt);
 int register_limit(int warps);
 /// An estimate of the registers that each computing thread needs for its products.
 int product_registers(const Block& scope, int warps);
+/// Whether the products of that many blocks fit the registers of a multiprocessor.
+bool products_fit(const Kernel& kernel, int blocks);
 /// Whether `warps` warps with these products would spill, in a block of `all_warps` that splits its registers evenly.
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps);
 /// The warps of the roles with products, if they are the first of the block and need the others' registers; else 0.

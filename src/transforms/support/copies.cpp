@@ -91,8 +91,7 @@ int64_t unaligned_vector(const Kernel& kernel, const StagedLoad& staged) {
   Access access = access_of(*staged.load);
   const int axis = contiguous_axis(*staged.load);
   if (!staged.is_direct() || access.element().bytes() > 2 || vector_of(staged) > 1 || varies_along(access.mask, axis) ||
-      llvm::any_of(staged.load->operands(),
-                   [](const Value* operand) { return operand && operand->storage == Storage::Registers; }))
+      has_held_operand(*staged.load))
     return 0;
   const int64_t vector = kVectorBytes / access.element().bytes();
   const Dimension& dimension = *dimension_along(access, axis);

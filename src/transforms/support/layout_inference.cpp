@@ -172,8 +172,9 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   Inference inference;
   std::vector<Anchor> anchors;
   walk(kernel.body, [&](Op& op) {
-    if (const auto* split = std::get_if<Product>(&op.attributes); split && split->unit != MmaUnit::Scalar) {
-      inference.offer(op.result(), accumulator_layout(op.result()->shape(), split->row_warps, split->column_warps));
+    if (is_on_tensor_cores(op)) {
+      const auto& split = op.as<Product>();
+      inference.offer(op.result(), accumulator_layout(op.result()->shape(), split.row_warps, split.column_warps));
     }
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {

@@ -44,11 +44,6 @@ int64_t fair_share(int64_t size, int warps) {
   return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
 }
 
-Dimension* dimension_along(Access& access, int axis) {
-  auto* found = llvm::find_if(access.dimensions, [&](const Dimension& dimension) { return dimension.axis == axis; });
-  return found == access.dimensions.end() ? nullptr : found;
-}
-
 int contiguous_axis(const Op& op) {
   const Access access = access_of(op);
   for (const Dimension& dimension : llvm::reverse(access.dimensions)) {

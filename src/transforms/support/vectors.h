@@ -8,8 +8,6 @@ namespace tile2cu::transforms {
 
 constexpr int64_t kVectorBytes = 16;
 
-/// Null if the tile's `axis` runs along none.
-Dimension* dimension_along(Access& access, int axis);
 /// The axis along which neighbours of the tile are neighbours in memory, or -1.
 int contiguous_axis(const Op& access);
 /// The axes of the tile by falling distance in memory, as far as that is known.

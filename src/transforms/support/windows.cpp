@@ -128,9 +128,9 @@ Layout window_layout(const Op& window, int warps) {
   order.erase(order.begin() + axis);
   order.push_back(axis);
   Layout best = with_patches(blocked_layout(shape, order, run, warps), axis, 1);
-  // Fewer lanes along a row may pad it less. Eight of them still read without bank conflicts.
   // An odd factor of the warps may be one of the row's too.
   for (const int across : {warps >> llvm::countr_zero<unsigned>(warps), 1}) {
+    // Fewer lanes along a row may pad it less. Eight of them still read without bank conflicts.
     for (const int64_t lanes : {32, 16, 8}) {
       Shape narrow = shape;
       narrow[axis] = std::min(shape[axis], run * lanes);
@@ -144,8 +144,7 @@ Layout window_layout(const Op& window, int warps) {
   return best;
 }
 
-int64_t reads_of_window(const Op& window, int warps) {
-  const Layout layout = window_layout(window, warps);
+int64_t reads_of_window(const Op& window, const Layout& layout) {
   int64_t reads = 1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Layout::Digits& digits = layout.digits(axis);

@@ -24,8 +24,8 @@ int halo_axis(const Value* tile);
 /// Gives each thread a compact patch, so that the windows that overlap in it can share their reads.
 Layout window_layout(const Op& window, int warps);
 
-/// The elements that a thread reads in that layout, if windows at all offsets are taken.
-int64_t reads_of_window(const Op& window, int warps);
+/// The elements that a thread reads, if windows at all offsets are taken.
+int64_t reads_of_window(const Op& window, const Layout& layout);
 
 /// What rounds the rows of a load outward to whole vectors.
 struct Margin {
