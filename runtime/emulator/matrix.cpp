@@ -62,7 +62,7 @@ void do_mma(Warp& warp, uint32_t /*lanes*/) {
     }
     accumulators[lane] = own.d;
   }
-  multiply(first.type_a, a, &b[0][0], 8, accumulators, true);
+  multiply(first.type_a, a, &b[0][0], 8, accumulators, true, is_fp8(first.type_a) && settings.arch < 900);
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ void store_matrices(void* row, const uint32_t* fragments, int count, bool transp
 void mma_sync(void* d, const uint32_t* a, const uint32_t* b, Operand type_a, Operand type_b) {
   const Call call;
   Thread& thread = call.thread;
-  if (type_a == Operand::e4m3 || type_a == Operand::e5m2) require_arch(thread, 890, "mma.sync on 8-bit floats");
+  if (is_fp8(type_a)) require_arch(thread, 890, "mma.sync on 8-bit floats");
   touch_registers(thread, a, 4 * sizeof(uint32_t), false);
   touch_registers(thread, b, 2 * sizeof(uint32_t), false);
   touch_registers(thread, d, 4 * sizeof(float), true);

@@ -1,5 +1,6 @@
 #include "operands.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -33,6 +34,33 @@ void decode_as(const void* data, int bytes, float* values, int stride, Convert c
   }
 }
 
+using Sums = float __attribute__((vector_size(32), aligned(4)));
+
+float toward_zero(double exact) {
+  const auto nearest = static_cast<float>(exact);
+  const bool is_outside = std::abs(nearest) > std::abs(exact) && std::isfinite(nearest);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - is_outside);
+}
+
+// The power of two in the exponent field of a number whose format's smallest normal number is `least`.
+float scale_of(float value, float least) {
+  return value == 0 ? 0 : std::max(std::bit_cast<float>(std::bit_cast<uint32_t>(value) & 0x7F800000), least);
+}
+
+// All terms are cut off 13 bits below the largest exponent among them, and the sum keeps 13 bits of its fraction.
+float narrow_sum(float before, const float* a, const float* b, ptrdiff_t b_stride, Operand type) {
+  constexpr int kFractionBits = 13;
+  const float least = type == Operand::e4m3 ? 0x1p-6F : 0x1p-14F;
+  float largest = scale_of(before, std::numeric_limits<float>::min());
+  for (int k = 0; k < kProductBytes; ++k)
+    largest = std::max(largest, scale_of(a[k], least) * scale_of(b[k * b_stride], least));
+  if (largest == 0) return 0;
+  const double units = double{1 << kFractionBits} / largest;
+  auto total = static_cast<int32_t>(before * units);
+  for (int k = 0; k < kProductBytes; ++k) total += static_cast<int32_t>(a[k] * b[k * b_stride] * units);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(static_cast<float>(total / units)) & ~0U << (23 - kFractionBits));
+}
+
 }  // namespace
 
 void decode(Operand type, const void* data, int bytes, float* values, int stride) {
@@ -64,27 +92,27 @@ void WarpRows::set_fragment(Operand type, int lane, const uint32_t* registers) {
   }
 }
 
-void multiply(Operand type, const WarpRows& a, const float* b, int columns, void* const* accumulators,
-              bool accumulate) {
-  using Sums = float __attribute__((vector_size(32), aligned(4)));
+void multiply(Operand type, const WarpRows& a, const float* b, int columns, void* const* accumulators, bool accumulate,
+              bool is_narrow) {
   const ptrdiff_t depth = kProductBytes / bytes_of(type);
   for (int column = 0; column < columns; column += 8) {
-    for (int row = 0; row < 8; ++row) {
-      Sums sums[2] = {};  // of this row and of the one 8 below, which the same four lanes hold
-      for (ptrdiff_t k = 0; k < depth; ++k) {
-        const Sums b_row = *reinterpret_cast<const Sums*>(b + k * columns + column);
-        sums[0] += a.values[row][k] * b_row;
-        sums[1] += a.values[row + 8][k] * b_row;
-      }
-      for (int t = 0; t < 4; ++t) {
-        const float own[] = {sums[0][2 * t], sums[0][2 * t + 1], sums[1][2 * t], sums[1][2 * t + 1]};
+    for (int row = 0; row < 16; ++row) {
+      Sums sums = {};
+      for (ptrdiff_t k = 0; k < depth; ++k)
+        sums += a.values[row][k] * *reinterpret_cast<const Sums*>(b + k * columns + column);
+      for (int i = 0; i < 8; ++i) {
+        // Four lanes hold pairs of this row and of the one 8 away.
+        void* const lane = accumulators[row % 8 * 4 + i / 2];
+        const int place = column / 2 + row / 8 * 2 + i % 2;
         if (is_integer(type)) {
-          uint32_t* d = static_cast<uint32_t*>(accumulators[4 * row + t]) + column / 2;
-          for (int i = 0; i < 4; ++i) d[i] = (accumulate ? d[i] : 0) + static_cast<int32_t>(own[i]);
-        } else {
-          float* d = static_cast<float*>(accumulators[4 * row + t]) + column / 2;
-          for (int i = 0; i < 4; ++i) d[i] = accumulate ? d[i] + own[i] : own[i];
+          uint32_t& d = static_cast<uint32_t*>(lane)[place];
+          d = (accumulate ? d : 0) + static_cast<int32_t>(sums[i]);
+          continue;
         }
+        float& d = static_cast<float*>(lane)[place];
+        const float before = accumulate ? d : 0;
+        d = toward_zero(double{before} + sums[i]);
+        if (is_narrow && std::isfinite(d)) d = narrow_sum(before, a.values[row], b + column + i, columns, type);
       }
     }
   }

@@ -22,6 +22,10 @@ struct WarpRows {
 };
 
 // Adds to, or sets, the accumulators of a warp's lanes. `b` has a row of `columns` values for each k.
-void multiply(Operand type, const WarpRows& a, const float* b, int columns, void* const* accumulators, bool accumulate);
+// Floating sums round towards zero, and keep only 14 bits if `is_narrow`, as those of fp8 do on sm_89 and in wgmma.
+void multiply(Operand type, const WarpRows& a, const float* b, int columns, void* const* accumulators, bool accumulate,
+              bool is_narrow);
+
+inline bool is_fp8(Operand type) { return type == Operand::e4m3 || type == Operand::e5m2; }
 
 }  // namespace tile2cu::emulator

@@ -92,7 +92,8 @@ void compute(const Product& product, const char* shared) {
   }
   b_of(product).read(shared, b, 1, form.columns);
   for (size_t warp = 0; warp < std::size(a); ++warp) {
-    multiply(form.a, a[warp], b, form.columns, product.accumulators + warp * kWarpSize, product.accumulate);
+    multiply(form.a, a[warp], b, form.columns, product.accumulators + warp * kWarpSize, product.accumulate,
+             is_fp8(form.a));
   }
 }
 
