@@ -3,14 +3,14 @@
 // neighbours, and goes through their elements once, at the end.
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/combiner.h"
 #include "codegen/statements.h"
 #include "ir/builder.h"
+#include "ir/signs.h"
 
 namespace tile2cu::codegen {
 namespace {
 
-/// One scalar for each tile that is combined.
-using Tuple = llvm::SmallVector<Expr, 2>;
 using Variables = llvm::SmallVector<Variable, 2>;
 
 Tuple at(const Variables& variables, const Index& index) {
@@ -27,6 +27,7 @@ class CombinationWriter {
         layout_(combination_.layout),
         rest_(layout_.without_digits(combination_.axis)),
         scans_(op.is(OpKind::Scan)),
+        skips_padding_(needs_real_elements(op)),
         digits_(combination_order(op)) {}
 
   void write() {
@@ -70,9 +71,12 @@ class CombinationWriter {
     return all;
   }
 
-  /// Whether the part that starts at `along` holds anything. Padding lies at the end, so a scan need not care.
-  Expr has_elements(const Index& along) const {
-    const int64_t length = op_.operand(0)->shape()[combination_.axis];
+  /// Whether the function is to take in the part that starts at `along`. Padding lies at the end, so it changes a
+  /// result only along the axis of a reduction.
+  Expr has_elements(const Index& r, const Index& along) const {
+    const Shape& shape = op_.operand(0)->shape();
+    if (skips_padding_) return Frame::is_inside(layout_, shape, coordinates(r, along));
+    const int64_t length = shape[combination_.axis];
     return scans_ || layout_.extent(combination_.axis) == length ? Expr() : binary(along.print(), "<", number(length));
   }
 
@@ -106,24 +110,8 @@ class CombinationWriter {
     for (const auto [target, value] : llvm::zip(targets, values)) out_.line(target, " = ", value, ";");
   }
 
-  /// `targets = f(earlier, later)`.
-  void combine(const Tuple& targets, const Tuple& earlier, const Tuple& later) {
-    const Block& function = op_.region();
-    const size_t count = targets.size();
-    for (const Value* argument : function.arguments()) {
-      const size_t i = argument->index();
-      const Expr& value = i < count ? earlier[i] : later[i - count];
-      // A shuffle must happen once and in every lane, whatever the function makes of its argument.
-      const bool is_used_once = argument->uses().size() == 1 && function.ops().size() == 2 &&
-                                !argument->element().is_bool() && !function.front()->is(Math::Select);
-      const bool is_cheap = value.text.find('(') == std::string::npos && value.precedence == Precedence::Primary;
-      frame_.bind(argument, {is_used_once || is_cheap
-                                 ? value
-                                 : out_.declare(argument->element(), i < count ? "earlier" : "later", value)});
-    }
-    write_block(frame_, function);
-    const auto variables = llvm::map_to_vector<2>(targets, [](const Expr& target) { return Variable{target}; });
-    write_assignments(frame_, variables, function.yield()->operands(), function.yield()->operands());
+  void combine(const Expr& condition, const Tuple& targets, const Tuple& earlier, const Tuple& later) {
+    out_.guarded(condition, [&] { write_combiner(frame_, op_, targets, earlier, later); });
   }
 
   Tuple elements(const Index& r, const Index& along) {
@@ -138,8 +126,10 @@ class CombinationWriter {
       const Tuple carry = at(carries_, (group * count + e) * rest_.registers() + r);
       const Index along = position(run_end_, done_, e);
       if (along.is_zero()) return copy(carry, before);
+      const Expr is_real = has_elements(r, position(run_end_, digits_.size(), group * count + e));
       out_.if_else(
-          binary(along.print(), ">", "0"), [&] { combine(carry, before, carry); }, [&] { copy(carry, before); });
+          binary(along.print(), ">", "0"), [&] { combine(is_real, carry, before, carry); },
+          [&] { copy(carry, before); });
     });
   }
 
@@ -155,12 +145,13 @@ class CombinationWriter {
       const Tuple running = is_single ? target(0) : declare("so_far", elements(r, start), false);
       if (is_single) copy(running, elements(r, start));
       if (!start.is_zero())
-        out_.guarded(binary(start.print(), ">", "0"), [&] { combine(running, at(carries_, slot), running); });
+        combine(both(binary(start.print(), ">", "0"), has_elements(r, start)), running, at(carries_, slot), running);
       if (!is_single) copy(target(0), running);
       frame_.repeat(
           "i|j|e", registers(0, run_end_), 1,
           [&](const Index& i) {
-            combine(running, running, elements(r, start + position(0, run_end_, i)));
+            const Index along = start + position(0, run_end_, i);
+            combine(has_elements(r, along), running, running, elements(r, along));
             copy(target(i), running);
           },
           1);
@@ -185,7 +176,7 @@ class CombinationWriter {
           "i|j|e", count, 1,
           [&](const Index& i) {
             if (scans_ && !is_first) prepend(total, r, group * count + i);
-            out_.guarded(has_elements(along(i)), [&] { combine(total, total, part(i)); });
+            out_.guarded(has_elements(r, along(i)), [&] { combine({}, total, total, part(i)); });
           },
           1);
     });
@@ -207,26 +198,24 @@ class CombinationWriter {
     out_.release(name);
   }
 
-  void scan_lanes(const Tuple& values, const Digit& digit, const Expr& offset) {
+  void scan_lanes(const Tuple& values, const Digit& digit, const Expr& offset, const Expr& is_real = {}) {
     for_each_distance(digit, [&](const Expr& distance) {
       const Tuple lower = declare("lower", shuffled("shuffle_up", values, distance));
-      out_.guarded(binary(offset, ">=", distance), [&] { combine(values, lower, values); });
+      combine(both(binary(offset, ">=", distance), is_real), values, lower, values);
     });
   }
 
   /// The wrapper that reduces over `digit` at once; null if there is none.
   const char* warp_instruction(const Digit& digit) const {
-    const Block& function = op_.region();
-    const Op& step = *function.front();
+    const Op* step = sole_step_of(op_);
     const Element type = op_.result()->element();
-    if (scans_ || digit.extent != kWarpSize || !has_elements(0).empty() || !type.is_integer() || type.bytes() != 4 ||
-        function.ops().size() != 2 || !llvm::equal(step.operands(), function.arguments()) ||
-        !llvm::equal(function.yield()->operands(), step.results()))
+    if (scans_ || digit.extent != kWarpSize || !has_elements(0, 0).empty() || !type.is_integer() || type.bytes() != 4 ||
+        !step)
       return nullptr;
-    return step.is(Math::Add)   ? "warp_sum"
-           : step.is(Math::Max) ? "warp_max"
-           : step.is(Math::Min) ? "warp_min"
-                                : nullptr;
+    return step->is(Math::Add)   ? "warp_sum"
+           : step->is(Math::Max) ? "warp_max"
+           : step->is(Math::Min) ? "warp_min"
+                                 : nullptr;
   }
 
   void combine_lanes() {
@@ -238,8 +227,8 @@ class CombinationWriter {
       const Index above = position(done_ + 1, digits_.size(), group);
       if (const char* instruction = warp_instruction(digit)) return copy(total, {call(instruction, total)});
       if (!scans_)
-        return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, offset, distance, above); });
-      scan_lanes(total, digit, offset);
+        return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, r, offset, distance, above); });
+      scan_lanes(total, digit, offset, has_elements(r, above + lane * weight));
       // What the first lane is given counts for nothing, unless it has a prefix already.
       const Tuple before = declare("before", shuffled("shuffle_up", total, number(digit.stride)));
       out_.guarded(done_ == run_end_ ? Expr() : binary(lane.print(), ">", "0"), [&] { prepend(before, r, group); });
@@ -252,10 +241,10 @@ class CombinationWriter {
   }
 
   /// Both lanes of a pair end up with the same total.
-  void reduce_pair(const Tuple& total, const Expr& offset, const Expr& distance, const Index& above) {
+  void reduce_pair(const Tuple& total, const Index& r, const Expr& offset, const Expr& distance, const Index& above) {
     const auto [digit, weight] = digits_[done_];
     const Tuple exchanged = shuffled("shuffle_xor", total, distance);
-    if (combination_.commutative && has_elements(0).empty()) return combine(total, total, exchanged);
+    if (combination_.commutative && has_elements(r, 0).empty()) return combine({}, total, total, exchanged);
     const Tuple other = declare("other", exchanged);
     const Expr is_upper = out_.declare(Scalar::Bool, "is_upper", binary(binary("lane", "&", distance), "!=", "0"));
     Tuple lower, upper;
@@ -268,7 +257,7 @@ class CombinationWriter {
     const Expr start = binary(binary(binary(offset, "|", distance), "/", distance), "*", distance);
     const Index along =
         above + Index::opaque(digit.stride == 1 ? start : binary(start, "/", number(digit.stride))) * weight;
-    out_.guarded(has_elements(along), [&] { combine(total, total, upper); });
+    combine(has_elements(r, along), total, total, upper);
   }
 
   void combine_warps() {
@@ -297,7 +286,7 @@ class CombinationWriter {
     const int64_t slots = totals_.front().size;
     const bool fills_lanes = lane_count == 1 && digit.extent == warps && warps >= 4 && kWarpSize % warps == 0 &&
                              slots % (kWarpSize / warps) == 0;
-    scans_&& fills_lanes ? scan_cells_in_lanes() : combine_cells(cell);
+    scans_ && fills_lanes && !skips_padding_ ? scan_cells_in_lanes() : combine_cells(cell);
     first_row_ += slots;
     ++done_;
   }
@@ -347,8 +336,7 @@ class CombinationWriter {
           "w", digit.extent, 1,
           [&](const Index& w) {
             if (scans_) out_.guarded(binary(w.print(), "==", own), [&] { copy(before, total); });
-            out_.guarded(has_elements(above + w * weight),
-                         [&] { combine(total, total, cell(slot, first_warp + w * digit.stride)); });
+            combine(has_elements(r, above + w * weight), total, total, cell(slot, first_warp + w * digit.stride));
           },
           1);
       if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, group); });
@@ -361,7 +349,7 @@ class CombinationWriter {
   const Combination& combination_;
   const Layout& layout_;
   const Layout rest_;
-  const bool scans_;
+  const bool scans_, skips_padding_;
   const llvm::SmallVector<WeightedDigit, 4> digits_;
   /// The digits before `run_end_` count the neighbours in one thread.
   size_t run_end_ = 0, done_ = 0;

@@ -150,7 +150,7 @@ void write_loop(Frame& frame, Op& loop) {
 
 void write_message(Frame& frame, const Op& op) {
   const std::string& text = op.as<Text>().text;
-  frame.out.guarded("thread == 0", [&] {
+  frame.out.guarded(frame.team.diverges ? "" : "thread == 0", [&] {
     llvm::SmallVector<Expr> arguments{in_quotes(text)};
     for (const Value* operand : op.operands()) arguments.push_back(frame.scalar(operand));
     if (op.is(OpKind::Trap)) arguments = {in_quotes("%s\n"), in_quotes(text)};

@@ -209,7 +209,7 @@ void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::functi
 }
 
 void Frame::barrier(llvm::StringRef reason) {
-  if (team.single_thread) return;
+  if (team.single_thread || team.diverges) return;
   const std::string sync = team.barrier == 0 ? "sync_block()"
                            : team.warps == 1 ? "sync_warp()"
                                              : cat("sync_threads(", team.barrier, ", ", team.warps * kWarpSize, ")");

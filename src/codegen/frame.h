@@ -41,6 +41,8 @@ struct Team {
   /// The hardware barrier that joins them; 0 is the block's.
   int barrier = 0;
   bool single_thread = false;
+  /// Each thread has scalars of its own, and takes its own way, as in the function of a reduction.
+  bool diverges = false;
 };
 
 class Frame {

@@ -22,7 +22,7 @@ class ProductWriter {
   void write() {
     if (product_.from_registers) fragments_ = frame_.variable(a_);
     // wgmma can overwrite its sum instead of adding to it.
-    starts_afresh_ = product_.unit == MmaUnit::Warpgroup && is_zero(op_.operand(2));
+    starts_afresh_ = product_.unit == MmaUnit::Warpgroup && is_zero(op_.operand(2)) && !product_.partial_columns;
     sum_ = starts_afresh_ ? frame_.declare(op_.result()) : frame_.initialize(op_.result(), op_.operand(2), op_);
     if (product_.unit == MmaUnit::Scalar) return on_threads();
     row_blocks_ = layout_.extent(0) / (kBandRows * product_.row_warps);
@@ -85,7 +85,8 @@ class ProductWriter {
                            : frame_.element(tile, in_operand(operand, at, k + e)),
                       tile->element(), op_.result()->element());
         };
-        const Expr left = factor(0), term = binary(left, "*", factor(1));
+        const Expr left = factor(0), right = factor(1);
+        const Expr term = product_.may_fuse ? binary(left, "*", right) : call("mul<Rounding::unfused>", {left, right});
         out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at),
                      [&] { out_.line(sum_[r], " += ", term, ";"); });
       });
@@ -140,6 +141,17 @@ class ProductWriter {
     return call(place.tile.text + ".k_major", {place.row.print(), place.column.print(), number(form.group_rows)});
   }
 
+  Variable declare_partial_sum(llvm::StringRef initializer) {
+    const Variable partial{out_.name("partial"), product_.partial_columns / 2};
+    out_.line("float ", partial.name, "[", partial.size, "]", initializer,
+              ";  // tensor cores keep few bits of an fp8 sum");
+    return partial;
+  }
+
+  void add_partial_sum(const Variable& partial, const Index& first) {
+    frame_.repeat("r", partial.size, 1, [&](const Index& r) { out_.line(sum_[first + r], " += ", partial[r], ";"); });
+  }
+
   void on_warps() {
     const int64_t pair = columns_ % 16 == 0 ? 2 : 1;
     frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
@@ -155,35 +167,68 @@ class ProductWriter {
         frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
           for (int64_t half = 0; half < pair; ++half) {
             const Expr left = product_.from_registers ? packed_fragment(m, k) : a.address(m * 4);
-            out_.line("mma_sync<", operand_types(), ">(", sum_.address(m * (columns_ / 2) + (n + half) * 4), ", ", left,
-                      ", ", b.address(2 * half), ");");
+            const Index first = m * (columns_ / 2) + (n + half) * 4;
+            const Variable partial = product_.partial_columns ? declare_partial_sum(" = {}") : Variable{};
+            out_.line("mma_sync<", operand_types(), ">(", product_.partial_columns ? partial.name : sum_.address(first),
+                      ", ", left, ", ", b.address(2 * half), ");");
+            if (product_.partial_columns) add_partial_sum(partial, first);
           }
         });
       });
     });
   }
 
-  void on_warpgroups() {
-    if (!product_.forms[0].group_rows) load_all_left();
+  /// Adds the terms from `k` on to `columns` columns of the row block `m`. `accumulates` is empty for true.
+  void issue_wgmma(const Expr& sums, const Index& m, const Index& column, int64_t columns, const Index& k,
+                   const Expr& accumulates) {
     const bool in_registers = !fragments_.name.empty();
     const bool a_k_major = in_registers || product_.forms[0].k_major, b_k_major = product_.forms[1].k_major;
-    std::string instruction = cat("wgmma<", columns_, ", ", operand_types());
-    if (!a_k_major || !b_k_major) {
-      instruction = cat("wgmma<", columns_, ", ", type_name(b_->element()), ", ", type_name(b_->element()),
-                        ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
-    }
+    const std::string form = a_k_major && b_k_major
+                                 ? operand_types()
+                                 : cat(type_name(b_->element()), ", ", type_name(b_->element()),
+                                       ", Major::", a_k_major ? "k" : "mn", ", Major::", b_k_major ? "k" : "mn");
+    const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
+    llvm::SmallVector<Expr> arguments{sums, in_registers ? packed_fragment(m, k) : descriptor(0, {row, k}),
+                                      descriptor(1, {k, first_column() + column})};
+    if (!accumulates.empty()) arguments.push_back(accumulates);
+    out_.line(call(cat("wgmma<", columns, ", ", form, ">"), arguments), ";");
+  }
+
+  static Expr is_after_first(const Index& k) { return k.is_zero() ? Expr("false") : binary(k.print(), ">", "0"); }
+
+  /// The terms from `first` to below `first + count`, for all of a warpgroup's rows and columns.
+  void add_partial_sums(const Index& first, int64_t count) {
+    const int64_t width = product_.partial_columns;
+    frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
+      frame_.repeat("n|nn", columns_, width, [&](const Index& n) {
+        const Variable partial = declare_partial_sum("");
+        out_.line("wgmma_fence();");
+        frame_.repeat("k|kk", count, k_step_,
+                      [&](const Index& k) { issue_wgmma(partial.name, m, n, width, first + k, is_after_first(k)); });
+        out_.line("wgmma_commit();");
+        out_.line("wgmma_wait<0>();");
+        out_.line("pin(", partial.name, ");");
+        add_partial_sum(partial, m * (columns_ / 2) + n / 2);
+      });
+    });
+  }
+
+  void on_warpgroups() {
+    if (!product_.forms[0].group_rows) load_all_left();
     // Ordinary writes to its registers must stay on this side of the fence.
-    if (in_registers) out_.line("pin(", fragments_.name, ");");
+    if (!fragments_.name.empty()) out_.line("pin(", fragments_.name, ");");
+    if (product_.partial_columns) {
+      const int64_t rest = depth_ % kPartialSumTerms;
+      frame_.repeat("first_k", depth_ - rest, kPartialSumTerms,
+                    [&](const Index& first) { add_partial_sums(first, kPartialSumTerms); });
+      if (rest) add_partial_sums(depth_ - rest, rest);
+      return;
+    }
     if (!starts_afresh_ && !is_in_flight(op_.operand(2))) out_.line("pin(", sum_.name, ");");
     out_.line("wgmma_fence();");
     frame_.repeat("k|kk", depth_, k_step_, [&](const Index& k) {
       frame_.repeat("m|mm", row_blocks_, 1, [&](const Index& m) {
-        const Index row = m * (16 * product_.row_warps) + warp() % product_.row_warps / 4 * 64;
-        llvm::SmallVector<Expr> arguments{sum_.address(m * (columns_ / 2)),
-                                          in_registers ? packed_fragment(m, k) : descriptor(0, {row, k}),
-                                          descriptor(1, {k, first_column()})};
-        if (starts_afresh_) arguments.push_back(k.is_zero() ? Expr("false") : binary(k.print(), ">", "0"));
-        out_.line(call(instruction + ">", arguments), ";");
+        issue_wgmma(sum_.address(m * (columns_ / 2)), m, 0, columns_, k, starts_afresh_ ? is_after_first(k) : Expr());
       });
     });
     out_.line("wgmma_commit();");
@@ -208,7 +253,7 @@ bool is_in_flight(const Value* sum) {
   if (const auto faces = carried(sum))
     return faces->next_value() != sum && faces->next_value()->op() && is_in_flight(faces->next_value());
   const Op* source = defined_by(sum, OpKind::Mma);
-  return source && source->as<Product>().unit == MmaUnit::Warpgroup;
+  return source && is_wgmma(*source) && !source->as<Product>().partial_columns;
 }
 
 void write_pack(Frame& frame, const Op& op) {
@@ -237,6 +282,8 @@ void write_turn(Frame& frame, const Op& op) {
 void write_product(Frame& frame, const Op& op) { ProductWriter(frame, op).write(); }
 
 void write_product_wait(Frame& frame, const Op& op) {
+  if (op.result_count() == 1 && defined_by(op.operand(0), OpKind::Mma) && !is_in_flight(op.operand(0)))
+    return frame.bind(op.result(), frame.variable(op.operand(0)));
   const int groups = op.as<Pending>().groups;
   frame.out.line("wgmma_wait<", groups, ">();",
                  op.result_count() == 0 ? "  // the iteration before has read its stage" : "");

@@ -12,7 +12,7 @@ llvm::StringRef name_of(OpKind kind) {
 }
 
 llvm::StringRef name_of(Rounding rounding) {
-  static constexpr std::array kNames{"nearest", "zero", "down", "up", "approximate", "full"};
+  static constexpr std::array kNames{"nearest", "zero", "down", "up", "approximate", "full", "unfused"};
   return kNames.at(static_cast<size_t>(rounding));
 }
 

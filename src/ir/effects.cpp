@@ -8,6 +8,7 @@
 
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/signs.h"
 
 namespace tile2cu::ir {
 namespace {
@@ -70,17 +71,6 @@ Roles strangers_to(const Op& access) {
   return strangers;
 }
 
-/// Updates of one kind whose results nobody sees give the same sum in any order.
-bool commute(const Op& a, const Op& b) {
-  const auto is_blind = [](const Op& op) {
-    if (!op.is(OpKind::Atomic)) return false;
-    const AtomicKind kind = op.as<AccessAttributes>().atomic;
-    return kind >= AtomicKind::Add && kind <= AtomicKind::Min && op.result()->uses().empty();
-  };
-  return is_blind(a) && is_blind(b) && a.as<AccessAttributes>().atomic == b.as<AccessAttributes>().atomic &&
-         a.result()->element() == b.result()->element();
-}
-
 }  // namespace
 
 bool is_pure(const Op& op) {
@@ -111,6 +101,11 @@ bool has_effect(const Op& op) {
   if (op.is(OpKind::Sort) || op.is(OpKind::SharedArray) || op.is(OpKind::Channel)) return false;
   return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::Mma) &&
          !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Yield);
+}
+
+bool may_trap(const Op& op) {
+  const bool divides = op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::FloorDiv) || op.is(Math::CeilDiv);
+  return divides && op.result()->element().is_integer() && !(integer_of(op.operand(1)) > 0);
 }
 
 bool writes_global(const Op& op) {
@@ -185,6 +180,21 @@ std::string array_name(const Op& access) {
   return name.empty() ? "array" : name.str();
 }
 
+bool commute(const Kernel& kernel, const Op& a, const Op& b) {
+  const auto is_blind = [](const Op& op) {
+    if (!op.is(OpKind::Atomic)) return false;
+    const AtomicKind kind = op.as<AccessAttributes>().atomic;
+    return kind >= AtomicKind::Add && kind <= AtomicKind::Min && op.result()->uses().empty();
+  };
+  if (!is_blind(a) || !is_blind(b)) return false;
+  const AtomicKind kind = a.as<AccessAttributes>().atomic;
+  const Element type = a.result()->element();
+  if (kind != b.as<AccessAttributes>().atomic || type != b.result()->element()) return false;
+  const bool rounds = type.is_floating() && (kind == AtomicKind::Add || kind == AtomicKind::Sub);
+  return !rounds || kernel.may_regroup_sums() ||
+         (signs_of(access_of(a).data) | signs_of(access_of(b).data)).is_one_sided();
+}
+
 bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
   // Another block of the cluster reaches the same arrays by the same parameters.
   if (is_opaque(a) || is_opaque(b))
@@ -193,7 +203,7 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
   if (is_ordering(a) || is_ordering(b)) return true;
   // Atomic loads of one location keep their order, too.
   const bool both_atomic = a.is(OpKind::Atomic) && b.is(OpKind::Atomic);
-  if ((!writes_global(a) && !writes_global(b) && !both_atomic) || commute(a, b)) return false;
+  if ((!writes_global(a) && !writes_global(b) && !both_atomic) || commute(kernel, a, b)) return false;
   const Value *first = root_of(a.operand(0)), *second = root_of(b.operand(0));
   return !first || !second || first == second || !(is_restrict(kernel, first) || is_restrict(kernel, second));
 }
@@ -230,6 +240,11 @@ Op* enclosing_loop(const Op& op) {
   Op* parent = op.parent();
   while (parent && !is_loop(*parent)) parent = parent->parent();
   return parent && parent->is(OpKind::For) && parent->as<LoopHints>().walks_grid ? nullptr : parent;
+}
+
+bool is_in_combiner(const Op& op) {
+  const Op* parent = op.parent();
+  return parent && (parent->is(OpKind::Reduce) || parent->is(OpKind::Scan) || is_in_combiner(*parent));
 }
 
 bool may_precede(Op& a, Op& b) {

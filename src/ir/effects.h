@@ -10,6 +10,9 @@ bool is_pure(const Op& op);
 /// It must stay even if its results are not used. Says nothing of its regions.
 bool has_effect(const Op& op);
 
+/// Whether it may fault on operands that the program would never have given it.
+bool may_trap(const Op& op);
+
 bool writes_global(const Op& op);
 /// It may read and write any memory that it can reach: the user's own CUDA, or the rest of a cluster.
 bool is_opaque(const Op& op);
@@ -28,6 +31,8 @@ bool may_be_shared(const Kernel& kernel, const Value* pointer);
 bool escapes(const Value* root);
 /// The name of the array that an access goes to, for names and comments.
 std::string array_name(const Op& access);
+/// Whether both are atomic updates whose results nobody sees, and whose order does not matter.
+bool commute(const Kernel& kernel, const Op& a, const Op& b);
 /// Whether two accesses or opaque operations must keep their order.
 bool conflict(const Kernel& kernel, const Op& a, const Op& b);
 /// What in `scope` conflicts with `access`, which may be among it. If another role does, so do the uses of channels.
@@ -39,6 +44,8 @@ bool is_array_written(const Kernel& kernel, const Op& load);
 Op& grid_loop(const Block& scope);
 /// The innermost loop around `op`, within one block of the logical grid.
 Op* enclosing_loop(const Op& op);
+/// Whether `op` is part of the function of a `Reduce` or a `Scan`, where each thread has scalars of its own.
+bool is_in_combiner(const Op& op);
 /// Whether some execution of `a` may come before one of `b`, within one block of the logical grid.
 bool may_precede(Op& a, Op& b);
 

@@ -78,8 +78,9 @@ enum class Math : uint8_t {
 #undef TILE2CU_ENUMERATOR
 };
 
-/// In the order of the language's `rounding_mode`.
-enum class Rounding : uint8_t { Nearest, Zero, Down, Up, Approximate, Full };
+/// In the order of the language's `rounding_mode`. A product and a sum that round to `Nearest` may become one FMA, and
+/// `Unfused` is the same rounding without that.
+enum class Rounding : uint8_t { Nearest, Zero, Down, Up, Approximate, Full, Unfused };
 
 struct Arithmetic {
   Math math;

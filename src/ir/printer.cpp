@@ -67,9 +67,9 @@ struct AttributePrinter {
     return transfer.matrices ? " matrices" : cat(" vector=", transfer.vector);
   }
   std::string operator()(const Product& product) const {
-    if (product.unit == MmaUnit::Scalar) return {};
+    if (product.unit == MmaUnit::Scalar) return product.may_fuse ? "" : " unfused";
     return cat(product.unit == MmaUnit::Warp ? " mma.sync" : " wgmma", " warps=", product.row_warps, "x",
-               product.column_warps);
+               product.column_warps, product.partial_columns ? cat(" partial_columns=", product.partial_columns) : "");
   }
   std::string operator()(const BufferRef& reference) const { return cat(" @", reference.buffer->name); }
   std::string operator()(const RingRef& reference) const { return cat(" @", reference.ring->name, "ring"); }

@@ -108,7 +108,14 @@ struct Product {
   /// The first operand stays in registers.
   bool from_registers = false;
   std::array<MatrixForm, 2> forms;
+  /// Unless 0, tensor cores sum only `kPartialSumTerms` terms, of this many columns at a time, and threads add these
+  /// partial sums to the accumulator. Such a product has ended before its wait.
+  int64_t partial_columns = 0;
+  /// Without tensor cores: each term may be added by an FMA.
+  bool may_fuse = true;
 };
+
+constexpr int64_t kPartialSumTerms = 128;
 
 enum class TurnStep : uint8_t { Start, Take, Pass, End };
 

@@ -106,7 +106,7 @@ bool is_scattered(const Op& op) {
 
 class Privatizer {
  public:
-  explicit Privatizer(int64_t room) : room_(room) {}
+  Privatizer(const Kernel& kernel, int64_t room) : kernel_(kernel), room_(room) {}
 
   /// The outermost loops that can have copies get them.
   void visit(Op& array, const Block& block) {
@@ -118,7 +118,7 @@ class Privatizer {
 
  private:
   /// The accesses to `array` in `loop`, if they are updates of one kind which nothing there could see.
-  static std::vector<Op*> updates_in(const Op& array, const Op& loop) {
+  std::vector<Op*> updates_in(const Op& array, const Op& loop) const {
     std::vector<Op*> updates;
     bool is_hidden = true;
     walk(loop.region(), [&](Op& op) {
@@ -127,9 +127,9 @@ class Privatizer {
       is_hidden &= !is_ordering(op) && !polls && !uses_channel(op) && !op.is(OpKind::Specialize);
       if (!is_access(op) || root_of(op.operand(0)) != array.result()) return;
       Builder builder(&op);
-      is_hidden &= monoid_of(op) && distance_from(array.result(), op.operand(0), builder) &&
-                   (updates.empty() || updates[0]->as<AccessAttributes>().atomic == op.as<AccessAttributes>().atomic);
       updates.push_back(&op);
+      is_hidden = is_hidden && monoid_of(op) && distance_from(array.result(), op.operand(0), builder) &&
+                  llvm::all_of(updates, [&](const Op* other) { return commute(kernel_, op, *other); });
     });
     return is_hidden && llvm::any_of(updates, [](const Op* op) { return is_scattered(*op); }) ? updates
                                                                                               : std::vector<Op*>();
@@ -203,6 +203,7 @@ class Privatizer {
     update.as<AccessAttributes>().transfer.lane_copies = copies;
   }
 
+  const Kernel& kernel_;
   int64_t room_;
 };
 
@@ -214,7 +215,7 @@ void spread_hot_addresses(Kernel& kernel, const Attempt& attempt) {
   for (Op* atomic : atomics) {
     if (const auto monoid = monoid_of(*atomic)) combine_equal_addresses(*atomic, *monoid);
   }
-  Privatizer privatizer(attempt.max_stages > 1 ? kMostBytes : 0);
+  Privatizer privatizer(kernel, attempt.max_stages > 1 ? kMostBytes : 0);
   for (Op* array : collect(kernel.body, OpKind::SharedArray)) {
     if (!escapes(array->result())) privatizer.visit(*array, *array->block());
   }

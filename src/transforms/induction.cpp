@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "ir/facts.h"
 #include "transforms/passes.h"
+#include "transforms/support/assumptions.h"
 #include "transforms/support/dead_code.h"
 
 namespace tile2cu::transforms {
@@ -24,7 +25,33 @@ bool hoist(Value* value, Op& loop, int depth = 0) {
   return true;
 }
 
-void close(Op& loop, const Carried& faces) {
+/// How many iterations came before the present one.
+Value* iterations_done(const Op& loop, Builder& builder, Facts& facts) {
+  Value* index = loop.region().argument(0);
+  const bool is_near = facts.range(index).high - facts.range(loop.operand(0)).low <= INT64_MAX;
+  const auto wide = [&](Value* value) { return builder.convert(value, is_near ? Scalar::I64 : Scalar::U64); };
+  return builder.math(Math::Div,
+                      {builder.math(Math::Sub, {wide(index), wide(loop.operand(0))}), wide(loop.operand(2))});
+}
+
+/// `start + count * step`. The product alone may overflow if it carries a signed sum across zero.
+Value* advanced(Value* start, Value* count, Value* step, Builder& builder, Assumptions& facts) {
+  const Element type = start->element();
+  const auto in = [&](Element unit) {
+    Value* distance = builder.math(Math::Mul, {builder.convert(count, unit), builder.convert(step, unit)});
+    return type.is_pointer() ? builder.math(Math::Offset, {start, distance})
+                             : builder.math(Math::Add, {builder.convert(start, unit), distance});
+  };
+  if (type.is_pointer()) return in(Scalar::I64);
+  const auto is_natural = [&](Value* value) {
+    return type.bits() == 64 ? facts.require_natural(value) : facts.range(value).low >= 0;
+  };
+  if (!type.is_signed_integer() || (is_natural(step) && is_natural(start))) return in(type);
+  if (type.bits() == 64) return builder.convert(in(Scalar::U64), type);
+  return builder.convert(builder.assume(in(Scalar::I64), {.lowest = INT32_MIN, .highest = INT32_MAX}), type);
+}
+
+void close(Op& loop, const Carried& faces, Assumptions& facts) {
   Value* increment = increment_of(faces.argument);
   const Element type = faces.argument->element();
   if (!increment || !(type.is_pointer() || (type.is_integer() && type.bits() >= 32)) || !hoist(increment, loop)) return;
@@ -33,23 +60,19 @@ void close(Op& loop, const Carried& faces) {
 
   Builder builder(loop.region().front());
   builder.location = faces.next_value()->op()->location;
-  const auto wide = [&](Value* value) { return builder.convert(value, Scalar::I64); };
-  Value* passed = builder.math(Math::Sub, {wide(loop.region().argument(0)), wide(loop.operand(0))});
-  Value* count = builder.math(Math::Div, {passed, wide(loop.operand(2))});
-  const Element unit = type.is_pointer() ? Scalar::I64 : type;
-  Value* distance = builder.math(Math::Mul, {builder.convert(count, unit), builder.convert(increment, unit)});
-  Value* present = builder.math(type.is_pointer() ? Math::Offset : Math::Add, {faces.initial_value(), distance});
+  Value* present = advanced(faces.initial_value(), iterations_done(loop, builder, facts), increment, builder, facts);
   if (present->name.empty()) present->name = faces.argument->name;
   faces.argument->replace_uses_with(present);
 }
 
 }  // namespace
 
-void close_inductions(Kernel& kernel, const Attempt& /*attempt*/) {
+void close_inductions(Kernel& kernel, const Attempt& attempt) {
+  Assumptions facts(kernel, attempt);
   for (Op* loop : llvm::to_vector(llvm::reverse(collect(kernel.body, OpKind::For)))) {
     const bool has_product = !collect(loop->region(), OpKind::Mma).empty();
     for (unsigned i = 0; i < loop->result_count(); ++i) {
-      if (has_product || !loop->result(i)->type.is_scalar()) close(*loop, carried(*loop, i));
+      if (has_product || !loop->result(i)->type.is_scalar()) close(*loop, carried(*loop, i), facts);
     }
   }
   remove_dead_code(kernel.body);

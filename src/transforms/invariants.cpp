@@ -20,7 +20,7 @@ class Hoister {
     const Op* op = value->op();
     // The loop may not run, and a window's offsets then mean nothing.
     const bool may_move =
-        op && is_pure(*op) && !op->is(OpKind::Gather) && !divides_integers(*op) &&
+        op && is_pure(*op) && !op->is(OpKind::Gather) && !may_trap(*op) &&
         (!op->is(OpKind::Window) ||
          llvm::all_of(op->operands().drop_front(), [](const Value* offset) { return integer_of(offset).has_value(); }));
     const bool holds = may_move && llvm::all_of(op->operands(), [&](const Value* part) { return is_invariant(part); });
@@ -34,11 +34,6 @@ class Hoister {
   }
 
  private:
-  static bool divides_integers(const Op& op) {
-    return op.result()->element().is_integer() &&
-           (op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::FloorDiv) || op.is(Math::CeilDiv));
-  }
-
   Op& loop_;
   llvm::DenseMap<const Value*, bool> known_;
 };

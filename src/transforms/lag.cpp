@@ -175,7 +175,7 @@ void lag_products(Kernel& kernel, const Attempt& /*attempt*/) {
     const auto& attributes = role->as<RoleAttributes>();
     const int spare =
         (attributes.registers ? attributes.registers : register_limit(kernel.schedule.threads() / kWarpSize)) -
-        product_registers(role->region(), attributes.warps);
+        product_registers(kernel, role->region(), attributes.warps);
     for (Op* loop : collect(role->region(), OpKind::For)) {
       const auto chain = find_chain(*loop);
       if (chain && chain->follower->operand(0)->layout.registers() + kHeadroom <= spare)

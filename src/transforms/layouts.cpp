@@ -140,6 +140,7 @@ class Assignment {
 
   void visit_map(Op& op) {
     auto& routine = op.as<Routine>();
+    if (routine.shape.empty()) return;
     const auto is_whole = [&](const Value* value) { return needs_layout(value) && value->shape() == routine.shape; };
     const auto* held = llvm::find_if(op.operands(), is_whole);
     routine.layout =

@@ -52,7 +52,8 @@ std::optional<Operands> changing_operands(const Block& body, const Attempt& atte
   const auto is_asynchronous = [](const Op* user) { return user->is(OpKind::CopyAsync); };
   for (const Op* product : collect(body, OpKind::Mma)) {
     if (product->as<Product>().unit != MmaUnit::Warpgroup) continue;
-    if (product->as<Product>().from_registers || !product->as<Product>().forms[0].group_rows) return std::nullopt;
+    const auto& form = product->as<Product>();
+    if (form.from_registers || !form.forms[0].group_rows || form.partial_columns) return std::nullopt;
     for (const Value* operand : product->operands().take_front(2)) {
       operands.buffers.push_back(&buffer_of(operand));
       if (outlives_loop(operand, body)) continue;

@@ -102,13 +102,13 @@ std::optional<Product> on_warpgroups(const Kernel& kernel, const Op& product, in
     return fail(cat("it runs on ", warps, warps == 1 ? " warp" : " warps"), "ask for a multiple of 4");
   const int64_t row_groups = std::gcd<int64_t>(shape[0] / 64, warps / 4), column_groups = warps / 4 / row_groups;
   const int64_t unit = product.result()->element() == Scalar::I32 ? 16 : 8, widest = 256;
-  // ptxas serialises wgmma that spills. A producer may take its share of the registers later.
+  // ptxas serialises wgmma that spills.
   const Op* role = role_of(product);
-  const int all_warps = role ? kernel.schedule.warps : warps + 4, at_launch = register_limit(all_warps);
-  const int available = warps > 16 ? at_launch : registers_after_handover(warps, all_warps);
+  const int at_launch = register_limit(role ? kernel.schedule.warps : warps + 4);
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
   if (shape[1] / column_groups / 2 + 32 > at_launch ||
-      product_registers(role ? role->region() : kernel.body, warps) > available)
+      product_registers(kernel, role ? role->region() : kernel.body, warps) >
+          registers_for_products(kernel, product, warps))
     return fail(cat("the sums do not fit the registers of ", warps, " warps"), "use smaller tiles, or 8 warps");
   if (shape[1] % (unit * column_groups) != 0)
     return fail(cat("N is ", shape[1], ", on ", warps, " warps"), cat("make it a multiple of ", unit * column_groups));
@@ -147,7 +147,7 @@ int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
   }
   constexpr int kComfortable = 160;
   int warps = static_cast<int>(std::min<int64_t>(most_parts, 4));
-  while (warps < 8 && product_registers(kernel.body, warps) > kComfortable) warps *= 2;
+  while (warps < 8 && product_registers(kernel, kernel.body, warps) > kComfortable) warps *= 2;
   return warps;
 }
 

@@ -6,7 +6,9 @@
 #include "ir/effects.h"
 #include "ir/facts.h"
 #include "ir/roles.h"
+#include "ir/signs.h"
 #include "transforms/passes.h"
+#include "transforms/support/budget.h"
 #include "transforms/support/dead_code.h"
 #include "transforms/support/vectors.h"
 
@@ -78,11 +80,8 @@ Op* row_sum(const Value* value, const Op& loop) {
       value->type.rank() != 2 || sum->as<Combination>().axis != 1 || !sum->as<Combination>().commutative ||
       sum->operand(0)->shape()[1] % 8 != 0)
     return nullptr;
-  const Op* function = sum->region().front();
-  return function->is(Math::Add) && function->as<Arithmetic>().has_default_modes() &&
-                 function->next() == sum->region().yield()
-             ? sum
-             : nullptr;
+  const Op* step = sole_step_of(*sum);
+  return step && step->is(Math::Add) && step->as<Arithmetic>().has_default_modes() ? sum : nullptr;
 }
 
 Value* sum_along(Builder& builder, Value* tile, int axis) {
@@ -111,8 +110,14 @@ int64_t run_of(const Value* tile, int depth = 0) {
   return std::max(run, kPair);
 }
 
+/// Terms of one sign cannot cancel, and a factor from 0 to 1 neither turns a sign nor makes NaN of a lane's zero.
+bool is_safe_to_regroup(const Value* start, const Value* terms, const Value* factor) {
+  const Signs scale = factor ? signs_of(factor) : Signs{false, true, false};
+  return (signs_of(start) | signs_of(terms)).is_one_sided() && !scale.may_be_negative && !scale.may_be_large;
+}
+
 /// `total = total * scale + sum(rows)` with a total for each of the lanes that share a row.
-void defer_sum(Op& loop, unsigned index) {
+void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
   const Carried faces = carried(loop, index);
   Op* update = defined_by(faces.next_value(), Math::Add);
   if (!update || faces.argument->element() != Scalar::F32 || faces.argument->uses().size() != 1 ||
@@ -124,6 +129,10 @@ void defer_sum(Op& loop, unsigned index) {
   const Use use = faces.argument->uses()[0];
   const bool is_scaled = use.user == before->op() && use.user->is(Math::Mul) && before->uses().size() == 1;
   if (!sum || sum->result()->type != faces.argument->type || (before != faces.argument && !is_scaled)) return;
+  Value* factor = is_scaled ? use.user->operand(1 - use.index) : nullptr;
+  if (!update->as<Arithmetic>().has_default_modes() ||
+      (!kernel.may_regroup_sums() && !is_safe_to_regroup(faces.initial_value(), sum->operand(0), factor)))
+    return;
 
   const Shape& shape = sum->operand(0)->shape();
   const int64_t run = run_of(sum->operand(0));
@@ -140,8 +149,7 @@ void defer_sum(Op& loop, unsigned index) {
   Value* runs = builder.reshape(sum->operand(0), {shape[0], shape[1] / (lanes * run), lanes, run});
   Value* added = builder.reshape(sum_along(builder, sum_along(builder, runs, 1), 3), type.shape);
   builder = Builder(update);
-  Value* scaled =
-      is_scaled ? builder.math(use.user->as<Arithmetic>(), {shares, use.user->operand(1 - use.index)}) : shares;
+  Value* scaled = factor ? builder.math(use.user->as<Arithmetic>(), {shares, factor}) : shares;
   Value* next = builder.math(update->as<Arithmetic>(), {scaled, added});
   loop.region().yield()->add_operand(next);
   shares->name = next->name = loop.results().back()->name = name;
@@ -156,6 +164,9 @@ void defer_sum(Op& loop, unsigned index) {
 }  // namespace
 
 void lighten_product_loops(Kernel& kernel, const Attempt& /*attempt*/) {
+  bool has_float_sums = llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
+    return op->result_count() && op->result()->element().is_floating();
+  });
   for (Op* loop : collect(kernel.body, OpKind::For)) {
     const std::vector<Op*> body = loop->region().ops();
     const auto holds_whole_rows = [](const Op* op) {
@@ -165,8 +176,11 @@ void lighten_product_loops(Kernel& kernel, const Attempt& /*attempt*/) {
     for (Op* op : body) {
       if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
     }
-    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(*loop, i);
+    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(kernel, *loop, i);
+    has_float_sums |= !collect(loop->region(), OpKind::Reduce).empty();
   }
+  if (kernel.may_regroup_sums() && !has_float_sums)
+    reject_hint(kernel, "regroup_sums", "the kernel has neither float atomics nor sums of rows in a loop of products");
   remove_dead_code(kernel.body);
 }
 

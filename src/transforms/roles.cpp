@@ -3,6 +3,7 @@
 // Afterwards a channel carries what is loaded, and its readers reshape and transpose that. The items of channels, and
 // what a `Map` gives, are tiles of rank 1 or more.
 #include "ir/roles.h"
+#include "ir/effects.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -84,6 +85,7 @@ void place_roles(Kernel& kernel, const Attempt& /*attempt*/) {
   }
   walk(kernel.body, [&](Op& op) {
     if (op.is(OpKind::Specialize)) place(op);
+    if (op.is(OpKind::Map) && is_in_combiner(op)) return;
     if (op.is(OpKind::Map) && op.as<Routine>().shape.empty()) op.as<Routine>().shape = {1};
     for (Value* result : op.is(OpKind::Pop) || op.is(OpKind::Map) ? op.results() : Values()) {
       if (result->type.is_scalar()) give_as_tile(*result);

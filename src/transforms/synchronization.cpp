@@ -181,6 +181,9 @@ class Synchronizer {
       if (operand && operand->storage == Storage::Shared) effects.push_back({nullptr, &buffer_of(operand), writes});
     }
     for (const Buffer* buffer : exchange_of(op)) effects.push_back({nullptr, buffer, true});
+    // Any thread may run the function of a reduction or a scan, before the exchange and after it.
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Scan))
+      walk(op.region(), [&](Op& inner) { merge(effects, effects_of(inner)); });
     return effects;
   }
 

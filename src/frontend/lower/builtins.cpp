@@ -74,7 +74,7 @@ std::optional<Datum> Interpreter::call_scalar_function(const clang::CallExpr& ex
   }
   // On integers, `__hadd` is an average.
   const ScalarFunction function =
-      find_scalar_function(name == "__hadd" && small_float(type) ? "__hadd_rn" : name, expression.getNumArgs());
+      find_scalar_function(name == "__hadd" && !small_float(type) ? "" : name, expression.getNumArgs());
   if (!function) return std::nullopt;
   refuse_if_strict(cat("calling '", name, "', which is not '__tile__',"));
   ir::Values arguments;

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "frontend/lower/combiner.h"
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/tidy.h"
@@ -188,11 +189,7 @@ void Interpreter::combine(const Primitive& primitive, const Datum& result) {
     }
     builder_.yield(scalars);
   });
-  bool has_effects = !body.writes.empty();
-  ir::walk(op->region(), [&](const ir::Op& inner) { has_effects |= has_effect(inner) && !inner.is(OpKind::Trap); });
-  if (has_effects) {
-    refuse("the function of a reduction or a scan runs an unspecified number of times, so it cannot have side effects");
-  }
+  make_scalar_combiner(*op, !body.writes.empty());
 
   const ObjectLayout& layout = types_.layout(primitive.function.getReturnType());
   for (int64_t i = 0; i < layout.size(); ++i) store_cell(result, layout, i, op->result(i));

@@ -56,9 +56,9 @@ constexpr auto kOperations = std::to_array<Named>({
     {"min umin llmin ullmin fmin __hmin", {Math::Min}},
     {"__hmax_nan", {Math::MaxNan}},
     {"__hmin_nan", {Math::MinNan}},
-    {"__hadd_rn", {Math::Add}},
-    {"__hsub __hsub_rn", {Math::Sub}},
-    {"__hmul __hmul_rn", {Math::Mul}},
+    {"__hadd", {Math::Add}},
+    {"__hsub", {Math::Sub}},
+    {"__hmul", {Math::Mul}},
     {"__hdiv fdivide", {Math::Div}},
     {"__hneg", {Math::Negate}},
     {"__heq", {Math::Equal}},
@@ -242,14 +242,16 @@ std::optional<ir::Arithmetic> arithmetic_named(StringRef name) {
   }
   const auto rounding = rounding_named(name.take_back(3));
   const auto math = llvm::StringSwitch<std::optional<Math>>(name.drop_back(rounding ? 3 : 0))
-                        .Cases({"__fadd", "__dadd"}, Math::Add)
-                        .Cases({"__fsub", "__dsub"}, Math::Sub)
-                        .Cases({"__fmul", "__dmul"}, Math::Mul)
+                        .Cases({"__fadd", "__dadd", "__hadd"}, Math::Add)
+                        .Cases({"__fsub", "__dsub", "__hsub"}, Math::Sub)
+                        .Cases({"__fmul", "__dmul", "__hmul"}, Math::Mul)
                         .Cases({"__fdiv", "__ddiv"}, Math::Div)
                         .Cases({"__fmaf", "__fma"}, Math::Fma)
                         .Cases({"__fsqrt", "__dsqrt"}, Math::Sqrt)
                         .Default(std::nullopt);
-  return rounding && math ? std::optional(ir::Arithmetic{*math, *rounding}) : std::nullopt;
+  if (!rounding || !math) return std::nullopt;
+  const bool could_fuse = rounding == Rounding::Nearest && llvm::is_contained({Math::Add, Math::Sub, Math::Mul}, *math);
+  return ir::Arithmetic{*math, could_fuse ? Rounding::Unfused : *rounding};
 }
 
 ScalarFunction find_exactly(StringRef name, size_t arguments) {

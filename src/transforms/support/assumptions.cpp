@@ -3,17 +3,13 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/clone.h"
+#include "ir/effects.h"
 
 namespace tile2cu::transforms {
 namespace {
 
 /// Index arithmetic is shallow; the limit keeps the search cheap on programs where it is not.
 constexpr int kArithmeticDepth = 12;
-
-bool may_trap(const Op& op) {
-  const bool divides = op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::FloorDiv) || op.is(Math::CeilDiv);
-  return divides && !(integer_of(op.operand(1)) > 0);
-}
 
 void strengthen(Promise& known, const Promise& more) {
   known.divisor = std::max(known.divisor, more.divisor);
@@ -66,12 +62,6 @@ bool Assumptions::require_range(Value* value, int64_t lowest, int64_t highest) {
   return true;
 }
 
-bool Assumptions::require_moderate(Value* value) {
-  if (!allowed_ || value->op() || value->block() != &kernel_.body) return false;
-  record(value, {});
-  return true;
-}
-
 bool Assumptions::require_natural(Value* value, int depth) {
   if (range(value).low >= 0) return true;
   if (is_known_at_launch(value)) return require_range(value, 0, INT64_MAX);
@@ -79,12 +69,11 @@ bool Assumptions::require_natural(Value* value, int depth) {
   if (const Op* loop = op ? nullptr : value->block()->parent())
     return loop->is(OpKind::For) && value->index() == 0 && require_natural(loop->operand(0), depth + 1);
   // Signed arithmetic does not overflow.
-  const bool keeps_sign =
-      op && value->element().bits() >= 32 &&
-      (op->is(Math::Add) || op->is(Math::Mul) || op->is(Math::Div) || op->is(Math::Remainder) ||
-       op->is(Math::CeilDiv) || op->is(Math::FloorDiv) || op->is(Math::Min) || op->is(OpKind::Assume) ||
-       (op->is(Math::Convert) && op->operand(0)->element().is_integer() &&
-        range(op->operand(0)).fits(value->element())));
+  const bool keeps_sign = op && value->element().bits() >= 32 &&
+                          (op->is(Math::Add) || op->is(Math::Mul) || op->is(Math::Div) || op->is(Math::Remainder) ||
+                           op->is(Math::CeilDiv) || op->is(Math::FloorDiv) || op->is(Math::Min) || is_view(*op) ||
+                           (op->is(Math::Convert) && op->operand(0)->element().is_integer() &&
+                            range(op->operand(0)).fits(value->element())));
   return keeps_sign && depth < kArithmeticDepth &&
          llvm::all_of(op->operands(), [&](Value* part) { return require_natural(part, depth + 1); });
 }

@@ -1,13 +1,16 @@
 #include "transforms/support/budget.h"
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
 
+#include "ir/builder.h"
 #include "ir/roles.h"
 #include "ir/text.h"
 #include "transforms/support/obstacles.h"
+#include "transforms/support/tensor_cores.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -17,6 +20,23 @@ void warn(Kernel& kernel, const Location& location, const std::string& message) 
   if (llvm::none_of(warnings, [&](const Diagnostic& earlier) { return earlier.message == message; })) {
     warnings.push_back({location ? location : kernel.signature.location, message});
   }
+}
+
+/// The tile that a loop carries, and to which it adds `sum` by ordinary arithmetic; null if there is none.
+const Value* total_fed_by(const Value* sum) {
+  constexpr int kMostSteps = 64;
+  bool is_computed = false;
+  for (int step = 0; step < kMostSteps && sum->uses().size() == 1; ++step) {
+    const Use use = sum->uses()[0];
+    if (use.user->is(OpKind::Yield))
+      return is_computed && is_loop(*use.user->parent()) ? use.user->parent()->result(use.index) : nullptr;
+    const bool goes_on = use.user->is(OpKind::Elementwise) || use.user->is(OpKind::MmaWait) ||
+                         (use.user->is(OpKind::Mma) && use.index == 2 && !is_computed);
+    if (!goes_on || use.user->result()->type != sum->type) return nullptr;
+    is_computed |= use.user->is(OpKind::Elementwise);
+    sum = use.user->result(use.user->is(OpKind::MmaWait) ? use.index : 0);
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -40,27 +60,43 @@ int register_limit(int warps) {
   return std::min(kRegisterFile / kWarpgroupSize / ((warps + 3) / 4) / 8 * 8, 255);
 }
 
-int product_registers(const Block& scope, int warps) {
+int product_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
   constexpr int kForAddresses = 24;
+  const int threads = warps * kWarpSize;
   llvm::DenseMap<const Block*, int64_t> words;
-  int64_t most = 0;
+  llvm::DenseSet<const Value*> totals;
+  int64_t most = 0, partial_sums = 0;
   for (const Op* product : collect(scope, OpKind::Mma)) {
     const Value* start = product->operand(2);
+    const int64_t own = start->type.bytes() / 4;
+    if (with_partial_sums && needs_partial_sums(kernel, *product)) {
+      const int64_t planned = product->as<Product>().partial_columns / 2;
+      partial_sums = std::max(partial_sums, planned ? planned : std::min<int64_t>(own / threads, kNarrowestPartialSum));
+    }
     if (defined_by(start, OpKind::MmaWait) || defined_by(start, OpKind::Mma)) continue;
-    most = std::max(most, words[product->block()] += start->type.bytes() / 4);
+    // A running total lives beside the products that are added to it, which take turns in their registers.
+    const Value* total = is_zero(start) ? total_fed_by(product->result()) : nullptr;
+    if (total && !totals.insert(total).second) continue;
+    most = std::max(most, words[product->block()] += total ? 2 * own : own);
   }
-  return static_cast<int>(most / warps / kWarpSize) + kForAddresses;
+  return static_cast<int>(most / threads + partial_sums) + kForAddresses;
+}
+
+int registers_for_products(const Kernel& kernel, const Op& product, int warps) {
+  // A producer may take its share of the registers later.
+  const int all_warps = role_of(product) ? kernel.schedule.warps : warps + 4;
+  return warps > 16 ? register_limit(all_warps) : registers_after_handover(warps, all_warps);
 }
 
 bool products_fit(const Kernel& kernel, int blocks) {
   const Schedule& schedule = kernel.schedule;
-  return product_registers(kernel.body, schedule.warps) <=
+  return product_registers(kernel, kernel.body, schedule.warps) <=
          register_limit(blocks * (schedule.warps + schedule.producer_warps));
 }
 
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
   constexpr int kHeadroom = 32;
-  return kernel.target().has_wgmma && product_registers(scope, warps) + kHeadroom > register_limit(all_warps);
+  return kernel.target().has_wgmma && product_registers(kernel, scope, warps) + kHeadroom > register_limit(all_warps);
 }
 
 int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {

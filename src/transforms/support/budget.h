@@ -12,6 +12,9 @@ constexpr int kRegisterFile = 65536;
 /// What mbarriers add to the buffers, with the alignment after them.
 constexpr int64_t kBarrierBytes = 1024;
 
+/// The registers of a partial sum of 64 columns. A narrower wgmma waits for its operands.
+constexpr int kNarrowestPartialSum = 32;
+
 /// What a thread keeps that only starts copies.
 constexpr int kProducerRegisters = 40;
 
@@ -22,7 +25,9 @@ int64_t shared_budget(const Kernel& kernel, const Attempt& attempt);
 /// The most registers for each thread with which `warps` warps fit a multiprocessor.
 int register_limit(int warps);
 /// An estimate of the registers that each computing thread needs for its products.
-int product_registers(const Block& scope, int warps);
+int product_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums = true);
+/// The registers that each thread can get, if `product` runs on `warps` warps.
+int registers_for_products(const Kernel& kernel, const Op& product, int warps);
 /// Whether the products of that many blocks fit the registers of a multiprocessor.
 bool products_fit(const Kernel& kernel, int blocks);
 /// Whether `warps` warps with these products would spill, in a block of `all_warps` that splits its registers evenly.

@@ -4,6 +4,16 @@ namespace tile2cu::transforms {
 
 bool is_batch(const Op& product) { return product.result()->type.rank() == 3 && product.result()->shape()[0] > 1; }
 
+bool is_long_fp8_sum(const Op& product) {
+  const Value* a = product.operand(0);
+  return a->element().is_floating() && a->element().bytes() == 1 &&
+         (a->shape().back() > kPartialSumTerms || !is_zero(product.operand(2)));
+}
+
+bool needs_partial_sums(const Kernel& kernel, const Op& product) {
+  return is_long_fp8_sum(product) && kernel.hint(kFastAccumulationHint) != 1;
+}
+
 std::optional<Obstacle> member_obstacle(const Op& product) {
   const Element a = product.operand(0)->element(), b = product.operand(1)->element();
   const bool floats = a.is_floating() && a.scalar < Scalar::F32 && (a == b || (a.bytes() == 1 && b.bytes() == 1));

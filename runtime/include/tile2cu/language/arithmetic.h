@@ -4,14 +4,28 @@
 #include "tile2cu/language/operands.h"
 
 namespace cuda::tiles {
+namespace detail {
+
+/// The default argument, which tells a call without a mode from one that names `round_ties_to_even`.
+inline constexpr auto unnamed_rounding = static_cast<rounding_mode>(255);
+
+/// An operation that names its mode rounds by itself.
+template <operation Op, rounding_mode Mode>
+inline constexpr rounding_mode requested_rounding =
+    Mode == unnamed_rounding                                  ? default_rounding_mode()
+    : Mode == default_rounding_mode() && Op != operation::div ? unfused_rounding
+                                                              : Mode;
+
+}  // namespace detail
 
 #define TILE2CU_ROUNDED_FUNCTION(name)                                                                   \
-  template <rounding_mode Mode = default_rounding_mode(),                                                \
+  template <rounding_mode Mode = detail::unnamed_rounding,                                               \
             subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand L, \
             detail::operand R>                                                                           \
   TILE2CU_FUNCTION auto name(L a, R b, rounding_mode_constant<Mode> = {},                                \
                              subnormals_rounding_mode_constant<Subnormals> = {}) {                       \
-    return detail::arithmetic<detail::operation::name, Mode, Subnormals>(a, b);                          \
+    constexpr auto op = detail::operation::name;                                                         \
+    return detail::arithmetic<op, detail::requested_rounding<op, Mode>, Subnormals>(a, b);               \
   }
 
 TILE2CU_ROUNDED_FUNCTION(add)

@@ -89,7 +89,10 @@ struct check_operands {
   static constexpr bool done = true;
 };
 
-/// Modes have no effect on the types that lack them.
+/// To nearest, and never as part of an FMA. It follows the language's own modes.
+inline constexpr auto unfused_rounding = static_cast<rounding_mode>(static_cast<int>(rounding_mode::round_full) + 1);
+
+/// Integers are exact, and need no modes.
 template <class E, rounding_mode Mode>
 inline constexpr rounding_mode rounding_v = floating_point_scalar<E> ? Mode : rounding_mode::round_ties_to_even;
 template <class E, subnormals_rounding_mode Subnormals>
@@ -103,7 +106,8 @@ struct check_modes {
   static_assert(extended_v<E> || one_of<E, float> ||
                     (ieee_rounding<Mode> && Subnormals == default_subnormals_rounding_mode()),
                 "with --strict only float is approximated or flushed to zero: leave out the mode");
-  static_assert(extended_v<E> || floating_point_scalar<E> || Mode == default_rounding_mode(),
+  static_assert(extended_v<E> || floating_point_scalar<E> || Mode == default_rounding_mode() ||
+                    Mode == unfused_rounding,
                 "with --strict integers take no rounding mode");
   static constexpr bool done = true;
 };

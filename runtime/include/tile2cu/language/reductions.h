@@ -72,11 +72,12 @@ template <tile_like T, size_t Axis>
 using reduction_result_t = detail::reduced_t<std::remove_cv_t<T>, Axis>;
 
 #define TILE2CU_ROUNDED_FOLD(name, is_scan, op)                                                    \
-  template <integral auto Axis, rounding_mode Mode = default_rounding_mode(),                      \
+  template <integral auto Axis, rounding_mode Mode = detail::unnamed_rounding,                     \
             subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T> \
   TILE2CU_FUNCTION auto name(T x, integral_constant<Axis> = {}, rounding_mode_constant<Mode> = {}, \
                              subnormals_rounding_mode_constant<Subnormals> = {}) {                 \
-    return detail::fold<is_scan, Axis, detail::operation::op, Mode, Subnormals>(x);                \
+    constexpr auto mode = detail::requested_rounding<detail::operation::op, Mode>;                 \
+    return detail::fold<is_scan, Axis, detail::operation::op, mode, Subnormals>(x);                \
   }
 
 TILE2CU_ROUNDED_FOLD(sum, false, add)

@@ -58,7 +58,7 @@ template <Basic Op, Rounding R>
 TILE2CU_HOST_DEVICE constexpr auto rounding_suffix() {
   if constexpr (kIsDirected<R>) {
     return Text<'.', 'r', R == Rounding::zero ? 'z' : R == Rounding::down ? 'm' : 'p'>{};
-  } else if constexpr (Op == Basic::add || Op == Basic::sub || Op == Basic::mul) {
+  } else if constexpr (R != Rounding::unfused && (Op == Basic::add || Op == Basic::sub || Op == Basic::mul)) {
     return Text<>{};
   } else if constexpr (R == Rounding::approximate && Op != Basic::fma) {
     return Text<'.', 'a', 'p', 'p', 'r', 'o', 'x'>{};
@@ -115,14 +115,38 @@ TILE2CU_HOST_DEVICE T in_mode(T a, T b, T c) {
 
 #endif
 
+/// `a * b + c` in 16 bits, rounded once. By way of a float it would be rounded twice.
+template <class T>
+TILE2CU_SCALAR T narrow_fma(T a, T b, T c) {
+#if TILE2CU_SCALAR_PTX
+  const auto bits = [](T x) { return runtime::bit_cast<std::uint16_t>(x); };
+  std::uint16_t result;
+  if constexpr (std::is_same_v<T, f16>) {
+    asm("fma.rn.f16 %0, %1, %2, %3;" : "=h"(result) : "h"(bits(a)), "h"(bits(b)), "h"(bits(c)));
+  } else {
+    asm("fma.rn.bf16 %0, %1, %2, %3;" : "=h"(result) : "h"(bits(a)), "h"(bits(b)), "h"(bits(c)));
+  }
+  return runtime::bit_cast<T>(result);
+#else
+  // The product is exact. An inexact sum is made odd, so that it cannot pass for a tie.
+  const double product = double{scalar::widen(a)} * scalar::widen(b), addend = scalar::widen(c);
+  const double sum = product + addend, share = sum - product;
+  const double error = (product - (sum - share)) + (addend - share);
+  const bool is_inexact = error < 0 || error > 0, is_even = runtime::bit_cast<std::uint64_t>(sum) % 2 == 0;
+  return scalar::encode<T>(is_inexact && is_even ? ::nextafter(sum, error * HUGE_VAL) : sum);
+#endif
+}
+
 /// `Op` on any floating type. Only float has approximate forms and flushes.
 template <Basic Op, Rounding R, bool Flush, class T>
 TILE2CU_SCALAR T rounded(T a, T b, T c) {
-  if constexpr (kIsNarrowFloat<T>) {
+  if constexpr (Op == Basic::fma && kIsOneOf<T, f16, bf16> && !kIsDirected<R>) {
+    return scalar::narrow_fma(a, b, c);
+  } else if constexpr (kIsNarrowFloat<T>) {
     return scalar::narrow<T, R>(scalar::rounded<Op, R, false>(scalar::widen(a), scalar::widen(b), scalar::widen(c)));
   } else if constexpr (std::is_same_v<T, float> && (Flush || R != Rounding::nearest)) {
     return scalar::in_mode<Op, R, Flush>(a, b, c);
-  } else if constexpr (kIsDirected<R>) {
+  } else if constexpr (kIsDirected<R> || R == Rounding::unfused) {
     return scalar::in_mode<Op, R, false>(a, b, c);
   } else {
     return scalar::in_current_mode<Op>(a, b, c);

@@ -33,7 +33,8 @@ using tf32 = ::__nv_tf32;
 using e4m3 = ::__nv_fp8_e4m3;
 using e5m2 = ::__nv_fp8_e5m2;
 
-enum class Rounding : std::uint8_t { nearest, zero, down, up, approximate, full };
+/// `unfused` rounds as `nearest` does, and keeps nvcc from making one FMA of a product and a sum.
+enum class Rounding : std::uint8_t { nearest, zero, down, up, approximate, full, unfused };
 
 namespace scalar {
 

@@ -4,6 +4,7 @@
 #include "cuda_tf32.h"
 #include "tile2cu/language/arithmetic.h"
 #include "tile2cu/language/extensions/names.h"
+#include "tile2cu/language/extensions/windows.h"
 #include "tile2cu/language/math.h"
 #include "tile2cu/language/matrix.h"
 #include "tile2cu/language/operators.h"
@@ -46,6 +47,33 @@ TILE2CU_FUNCTION auto round_to_integer(const T& x) {
   }
 }
 
+/// The part of `x` that is `Length` long from `First` on along `Axis`.
+template <size_t Axis, size_t First, size_t Length, class T, size_t... Axes>
+TILE2CU_FUNCTION auto part_along(const T& x, std::index_sequence<Axes...> /*axes*/) {
+  return tile2cu::window<typename with_length<shape_t<T>, Axis, Length>::type>(x, (Axes == Axis ? int{First} : 0)...);
+}
+
+/// Adds the terms from `First` on. Tensor cores round towards zero, so a long sum drifts: each short run of terms
+/// starts from zero there, and is added in float.
+template <size_t First, class A, class B, class Accumulator>
+TILE2CU_FUNCTION Accumulator add_tf32x3_terms(const A& a, const B& b, const Accumulator& accumulator) {
+  constexpr size_t rank = shape_t<A>::rank(), depth = length_v<shape_t<A>, rank - 1>, longest_run = 32;
+  constexpr size_t run = depth - First < longest_run ? depth - First : longest_run;
+  const auto left = detail::part_along<rank - 1, First, run>(a, std::make_index_sequence<rank>{});
+  const auto right = detail::part_along<rank - 2, First, run>(b, std::make_index_sequence<rank>{});
+  const auto a_high = detail::cast<__nv_tf32>(left);
+  const auto b_high = detail::cast<__nv_tf32>(right);
+  const auto a_low = detail::cast<__nv_tf32>(left - detail::cast<float>(a_high));
+  const auto b_low = detail::cast<__nv_tf32>(right - detail::cast<float>(b_high));
+  const auto corrections = tiles::mma(a_high, b_low, tiles::mma(a_low, b_high, tiles::zeros<Accumulator>()));
+  const Accumulator sum = accumulator + tiles::mma(a_high, b_high, corrections);
+  if constexpr (First + run < depth) {
+    return detail::add_tf32x3_terms<First + run>(a, b, sum);
+  } else {
+    return sum;
+  }
+}
+
 }  // namespace cuda::tiles::detail
 
 namespace tile2cu {
@@ -81,11 +109,9 @@ template <ct::tile_like A, ct::tile_like B, ct::tile_like Accumulator>
 TILE2CU_FUNCTION Accumulator mma_tf32x3(A a, B b, Accumulator accumulator) {
   static_assert(std::is_same_v<ct::tile_element_t<A>, float> && std::is_same_v<ct::tile_element_t<B>, float>,
                 "mma_tf32x3 needs float operands");
-  const auto a_high = language::cast<__nv_tf32>(a);
-  const auto b_high = language::cast<__nv_tf32>(b);
-  const auto a_low = language::cast<__nv_tf32>(a - language::cast<float>(a_high));
-  const auto b_low = language::cast<__nv_tf32>(b - language::cast<float>(b_high));
-  return ct::mma(a_high, b_high, ct::mma(a_high, b_low, ct::mma(a_low, b_high, accumulator)));
+  static_assert(ct::mma_compatible<A, B, Accumulator>,
+                "mma_tf32x3 needs the shapes MxK, KxN and MxN, and a float accumulator");
+  return language::add_tf32x3_terms<0>(a, b, accumulator);
 }
 
 }  // namespace tile2cu
