@@ -14,8 +14,8 @@ __tile__ Tile gelu(Tile x) {
 }
 
 template <int TM, int TN, int TK, bool BiasGelu>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, persistent = PERSISTENT,
-               num_cta_in_cga = CLUSTER)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, stages = STAGES, persistent = PERSISTENT, num_cta_in_cga = CLUSTER,
+               fast_accumulation = FAST_ACCUMULATION)]]
 __tile_global__ void matmul(const OPERAND* __restrict__ a, const OPERAND* __restrict__ b, const bf16* __restrict__ bias,
                             bf16* __restrict__ c) {
   ct::partition_view a_tiles{ct::tensor_span{ct::assume_aligned<16>(a), ct::shape<SIZE_M, SIZE_K>{}},

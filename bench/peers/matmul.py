@@ -242,6 +242,13 @@ def fp8_product(side: int) -> Workload:
     )
 
 
+def accurate_fp8_product(side: int) -> Workload:
+    """The same among the contenders that add partial sums in f32, with a tolerance to match."""
+    fast = fp8_product(side)
+    contenders = {"cublaslt": fast.contenders["cublaslt"]}
+    return replace(fast, name=f"{fast.name}_accurate", tolerance=TOLERANCE, contenders=contenders)
+
+
 def float_bias_gelu(side: int) -> Workload:
     """The same with an f32 bias, which the acceptance test's kernel takes and the peers do not."""
     whole = bias_gelu(side)
@@ -283,6 +290,7 @@ def workloads() -> list[Workload]:
         bias_gelu(4096),
         product(4096, 4096, 4096, _LARGE, b_is_kn=True),
         fp8_product(8192),
+        accurate_fp8_product(8192),
         float_bias_gelu(4096),
         unaligned_bias_gelu(4095),
         ampere_product(4096),

@@ -67,6 +67,16 @@ _AMPERE = configs(
     (128, 256, 64, 8, 3, False, 8, 1),
 )
 _FP8 = [config | {"tile_k": 128} for config in _LARGE]
+_FP8_ACCURATE = configs(
+    _MATMUL_KEYS,
+    (128, 256, 128, 8, 4, True, 16, 1),
+    (128, 256, 128, 8, 4, True, 16, 2),
+    (256, 128, 128, 8, 4, True, 16, 1),
+    (256, 128, 128, 8, 4, True, 16, 2),
+    (128, 128, 128, 8, 6, True, 16, 2),
+    (128, 192, 128, 8, 5, True, 16, 2),
+    (192, 128, 128, 12, 5, True, 16, 2),
+)
 _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"
 _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
@@ -79,8 +89,9 @@ _NARROW = configs("tile_h tile_w warps stages", (8, 64, 8, 2), (4, 64, 4, 3), (6
 
 
 def _matmul(m: int, n: int, k: int, candidates: list[Config], **choices: object) -> Program:
-    defaults = {"operand": "__nv_bfloat16", "layout_b": "layout_left", "bias_gelu": False}
-    sizes = {"size_m": m, "size_n": n, "size_k": k} | defaults | choices
+    types = {"operand": "__nv_bfloat16", "layout_b": "layout_left"}
+    switches = {"bias_gelu": False, "fast_accumulation": False}
+    sizes = {"size_m": m, "size_n": n, "size_k": k} | types | switches | choices
     return Program("matmul", sizes, (m, n), "bfloat16", candidates)
 
 
@@ -257,7 +268,10 @@ PROGRAMS = {
     "matmul_16x8192x8192": _matmul(16, 8192, 8192, _SKINNY),
     "matmul_4096_bias_gelu": _matmul(4096, 4096, 4096, _LARGE, bias_gelu=True),
     "matmul_4096x4096x4096_kn": _matmul(4096, 4096, 4096, _LARGE, layout_b="layout_right"),
-    "matmul_8192_fp8": _matmul(8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3"),
+    "matmul_8192_fp8": _matmul(
+        8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3", fast_accumulation=True
+    ),
+    "matmul_8192_fp8_accurate": _matmul(8192, 8192, 8192, _FP8_ACCURATE, operand="__nv_fp8_e4m3"),
     "matmul_4096_sm_80": replace(_matmul(4096, 4096, 4096, _AMPERE), arch="sm_80"),
     "matmul_4096_roles": Program(
         "roles_matmul",
