@@ -3,25 +3,57 @@
 #include <array>
 
 namespace tile2cu::ir {
+namespace {
 
-llvm::ArrayRef<Target> targets() {
-  constexpr int64_t kKiB = 1024;
-  static constexpr auto kTargets = std::to_array<Target>({
-      {"sm_80", 800, 163 * kKiB, false, false, false},
-      {"sm_86", 860, 99 * kKiB, false, false, false},
-      {"sm_89", 890, 99 * kKiB, false, false, true},
-      {"sm_90a", 900, 227 * kKiB, true, true, true},
-      {"sm_100", 1000, 227 * kKiB, true, false, true},
-      {"sm_120", 1200, 99 * kKiB, true, false, true},
-  });
-  return kTargets;
+constexpr Target make_target(llvm::StringLiteral name, int arch, int64_t shared_kib, Multiprocessor multiprocessor,
+                             bool has_wgmma = false) {
+  return {name, arch, shared_kib * 1024, multiprocessor, arch >= 900, has_wgmma, arch >= 890};
 }
+
+constexpr auto kTargets = std::to_array<Target>({
+    make_target("sm_80", 800, 163, {64, 32, 0}),
+    make_target("sm_86", 860, 99, {48, 16, 0}),
+    make_target("sm_87", 870, 163, {48, 16, 0}),
+    make_target("sm_88", 880, 99, {48, 16, 0}),
+    make_target("sm_89", 890, 99, {48, 24, 0}),
+    make_target("sm_90", 900, 227, {64, 32, 64}),
+    make_target("sm_90a", 900, 227, {64, 32, 64}, /*has_wgmma=*/true),
+    make_target("sm_100", 1000, 227, {64, 32, 64}),
+    make_target("sm_100f", 1000, 227, {64, 32, 64}),
+    make_target("sm_100a", 1000, 227, {64, 32, 64}),
+    make_target("sm_103", 1030, 227, {64, 32, 64}),
+    make_target("sm_103f", 1030, 227, {64, 32, 64}),
+    make_target("sm_103a", 1030, 227, {64, 32, 64}),
+    make_target("sm_110", 1100, 227, {48, 24, 24}),
+    make_target("sm_110f", 1100, 227, {48, 24, 24}),
+    make_target("sm_110a", 1100, 227, {48, 24, 24}),
+    make_target("sm_120", 1200, 99, {48, 24, 24}),
+    make_target("sm_120f", 1200, 99, {48, 24, 24}),
+    make_target("sm_120a", 1200, 99, {48, 24, 24}),
+    make_target("sm_121", 1210, 99, {48, 24, 24}),
+    make_target("sm_121f", 1210, 99, {48, 24, 24}),
+    make_target("sm_121a", 1210, 99, {48, 24, 24}),
+});
+
+}  // namespace
+
+llvm::ArrayRef<Target> targets() { return kTargets; }
 
 const Target* find_target(llvm::StringRef name) {
   for (const Target& target : targets()) {
     if (target.name == name) return &target;
   }
   return nullptr;
+}
+
+const Target* target_for_device(int arch) {
+  const Target* best = nullptr;
+  for (const Target& target : targets()) {
+    // Of the specific features, generated code uses only Hopper's.
+    const bool is_portable = !target.is_arch_specific() && !target.is_family_specific();
+    if (is_portable ? target.arch <= arch : target.has_wgmma && target.arch == arch) best = &target;
+  }
+  return best;
 }
 
 }  // namespace tile2cu::ir

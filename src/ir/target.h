@@ -8,18 +8,34 @@
 
 namespace tile2cu::ir {
 
+/// What one multiprocessor holds at most.
+struct Multiprocessor {
+  int warps, blocks;
+  /// The named barriers of all its blocks; 0 if they set no limit.
+  int barriers;
+};
+
 struct Target {
-  /// As in `--arch`.
+  /// As in `--arch`, and as nvcc names it.
   llvm::StringRef name;
   /// As `__CUDA_ARCH__`.
   int arch;
   /// The most shared memory that a block can have.
   int64_t shared_bytes;
+  Multiprocessor multiprocessor;
   bool has_tma, has_wgmma, has_fp8;
+
+  /// Its code runs on this architecture alone.
+  bool is_arch_specific() const { return name.ends_with("a"); }
+  /// Its code runs on later architectures of the same major version alone.
+  bool is_family_specific() const { return name.ends_with("f"); }
 };
 
+/// Oldest first.
 llvm::ArrayRef<Target> targets();
 /// Null if there is none of that name.
 const Target* find_target(llvm::StringRef name);
+/// The one that suits a GPU, whose compute capability is given as in `__CUDA_ARCH__`; null if it is too old.
+const Target* target_for_device(int arch);
 
 }  // namespace tile2cu::ir
