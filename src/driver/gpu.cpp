@@ -23,14 +23,6 @@ int first_device_arch() {
 
 }  // namespace
 
-const ir::Target* find_gpu() {
-  const int arch = first_device_arch();
-  const ir::Target* best = nullptr;
-  for (const ir::Target& target : ir::targets()) {
-    const bool runs = target.name.ends_with("a") ? target.arch == arch : target.arch <= arch;
-    if (runs && (!best || target.arch > best->arch)) best = &target;
-  }
-  return best;
-}
+const ir::Target* find_gpu() { return ir::target_for_device(first_device_arch()); }
 
 }  // namespace tile2cu::driver
