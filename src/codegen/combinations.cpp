@@ -80,6 +80,11 @@ class CombinationWriter {
     return scans_ || layout_.extent(combination_.axis) == length ? Expr() : binary(along.print(), "<", number(length));
   }
 
+  /// The same of the total of the digits before `done_`. A scan has that only for whole parts, and needs no other.
+  Expr has_total(const Index& r, const Index& along) const {
+    return has_elements(r, scans_ && done_ > 0 ? along + (digits_[done_].weight - 1) : along);
+  }
+
   void for_each_total(size_t next,
                       llvm::function_ref<void(const Index& r, const Index& group, const Index& slot)> body) {
     frame_.repeat("group", registers(next, digits_.size()), 1, [&](const Index& group) {
@@ -176,7 +181,7 @@ class CombinationWriter {
           "i|j|e", count, 1,
           [&](const Index& i) {
             if (scans_ && !is_first) prepend(total, r, group * count + i);
-            out_.guarded(has_elements(r, along(i)), [&] { combine({}, total, total, part(i)); });
+            out_.guarded(has_total(r, along(i)), [&] { combine({}, total, total, part(i)); });
           },
           1);
     });
@@ -228,7 +233,7 @@ class CombinationWriter {
       if (const char* instruction = warp_instruction(digit)) return copy(total, {call(instruction, total)});
       if (!scans_)
         return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, r, offset, distance, above); });
-      scan_lanes(total, digit, offset, has_elements(r, above + lane * weight));
+      scan_lanes(total, digit, offset, has_total(r, above + lane * weight));
       // What the first lane is given counts for nothing, unless it has a prefix already.
       const Tuple before = declare("before", shuffled("shuffle_up", total, number(digit.stride)));
       out_.guarded(done_ == run_end_ ? Expr() : binary(lane.print(), ">", "0"), [&] { prepend(before, r, group); });
@@ -336,7 +341,7 @@ class CombinationWriter {
           "w", digit.extent, 1,
           [&](const Index& w) {
             if (scans_) out_.guarded(binary(w.print(), "==", own), [&] { copy(before, total); });
-            combine(has_elements(r, above + w * weight), total, total, cell(slot, first_warp + w * digit.stride));
+            combine(has_total(r, above + w * weight), total, total, cell(slot, first_warp + w * digit.stride));
           },
           1);
       if (scans_) out_.guarded(binary(own, ">", "0"), [&] { prepend(before, r, group); });

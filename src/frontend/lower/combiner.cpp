@@ -16,9 +16,18 @@ bool involves_tiles(const ir::Op& op) {
 /// False if `op` depends on the function's arguments, or may not be safe where the function would not reach it.
 bool move_out(ir::Op& op, ir::Op& combination) {
   const bool may_stray = op.is(ir::OpKind::Window) || op.is(ir::OpKind::Gather) || ir::may_trap(op);
-  if (!ir::is_pure(op) || (may_stray && op.parent() != &combination)) return false;
-  for (const ir::Value* operand : op.operands()) {
-    if (combination.region().contains(operand->block()) && !(operand->op() && move_out(*operand->op(), combination)))
+  const bool computes = ir::is_pure(op) || op.is(ir::OpKind::Reduce) || op.is(ir::OpKind::Scan);
+  if (!computes || (may_stray && op.parent() != &combination)) return false;
+  ir::Values inputs(op.operands());
+  if (!op.regions().empty()) {
+    for (const ir::Op* step : op.region().ops()) {
+      if (!step->is(ir::OpKind::Yield) && (!ir::is_pure(*step) || ir::may_trap(*step))) return false;
+      llvm::copy_if(step->operands(), std::back_inserter(inputs),
+                    [&](const ir::Value* value) { return value->block() != &op.region(); });
+    }
+  }
+  for (const ir::Value* input : inputs) {
+    if (combination.region().contains(input->block()) && !(input->op() && move_out(*input->op(), combination)))
       return false;
   }
   op.move_before(&combination);
