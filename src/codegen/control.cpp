@@ -88,17 +88,37 @@ void write_update(Frame& frame, const Op& op, const Expr& condition) {
   });
 }
 
+/// The branch that is all the `else` of `op` does, but for what is written where it is used; null if there is none.
+const Op* next_arm(const Frame& frame, const Op& op) {
+  const Block& otherwise = op.region(1);
+  const Op* branch = otherwise.front();
+  while (is_pure(*branch) && frame.inlining.is_inlined(branch->result())) branch = branch->next();
+  return branch->is(OpKind::If) && branch->next() == otherwise.yield() &&
+                 llvm::equal(branch->results(), otherwise.yield()->operands()) &&
+                 llvm::all_of(llvm::zip(branch->results(), op.results()),
+                              [](auto pair) { return std::get<0>(pair)->layout == std::get<1>(pair)->layout; })
+             ? branch
+             : nullptr;
+}
+
 void write_branch(Frame& frame, const Op& op) {
   const Expr condition = frame.scalar(op.operand(0));
   if (is_update(frame, op)) return write_update(frame, op, condition);
   for (const Value* result : op.results()) frame.declare(result);
-  const auto side = [&](unsigned index) { return [&, index] { write_body(frame, op.region(index), op.results()); }; };
-  const auto is_empty = [&](unsigned index) {
-    return op.result_count() == 0 && op.region(index).front() == op.region(index).yield();
+  const auto side = [&](const Op* arm, unsigned index) {
+    return [&, arm, index] { write_body(frame, arm->region(index), op.results()); };
   };
-  if (is_empty(1)) return frame.out.guarded(condition, side(0));
-  if (is_empty(0)) return frame.out.guarded(unary("!", condition), side(1));
-  frame.out.if_else(condition, side(0), side(1));
+  const auto is_empty = [&](const Op* arm, unsigned index) {
+    return op.result_count() == 0 && arm->region(index).front() == arm->region(index).yield();
+  };
+  if (is_empty(&op, 1)) return frame.out.guarded(condition, side(&op, 0));
+  if (is_empty(&op, 0)) return frame.out.guarded(unary("!", condition), side(&op, 1));
+  std::vector<std::pair<Expr, std::function<void()>>> arms{{condition, side(&op, 0)}};
+  const Op* last = &op;
+  for (; const Op* arm = next_arm(frame, *last); last = arm)
+    arms.emplace_back(frame.scalar(arm->operand(0)), side(arm, 0));
+  if (!is_empty(last, 1)) arms.emplace_back(Expr(), side(last, 1));
+  frame.out.if_chain(arms);
 }
 
 void declare_carried(Frame& frame, Op& loop) {

@@ -11,6 +11,8 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+constexpr size_t kLongestRepeatedPick = 16;
+
 /// nvcc does not lift these out of a loop's conditional code.
 bool is_slow_division(const Op& op) {
   return (op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::CeilDiv) || op.is(Math::FloorDiv)) &&
@@ -41,6 +43,8 @@ Inlining::Inlining(const Block& body) {
   walk(body, [&](Op& op) {
     if (is_pure(op)) {
       int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
+      if (op.is(OpKind::Pick) && op.operands().size() > kLongestRepeatedPick)
+        size = static_cast<int>(op.operands().size());
       for (const Value* operand : op.operands()) size += sizes_.lookup(operand);
       const bool divides = is_slow_division(op) || llvm::any_of(op.operands(), [&](const Value* operand) {
                              return dividing.contains(operand);

@@ -1,26 +1,14 @@
 #include "codegen/instance.h"
 
-#include <clang/Format/Format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/Path.h>
 
+#include "codegen/format.h"
 #include "codegen/launcher.h"
 #include "ir/activity.h"
 
 namespace tile2cu::codegen {
 namespace {
-
-std::string formatted(const std::string& code, const PrintOptions& options) {
-  clang::format::FormatStyle style = clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
-  // The rest of a wrapped line would count as the source's next line.
-  style.ColumnLimit = options.line_directives ? 0 : 120;
-  style.DerivePointerAlignment = false;
-  style.BreakStringLiterals = false;
-  auto result = clang::tooling::applyAllReplacements(
-      code, clang::format::reformat(style, code, {clang::tooling::Range(0, code.size())}));
-  if (!result) throw ir::InternalError(llvm::toString(result.takeError()));
-  return *result;
-}
 
 std::vector<VariantNames> name_variants(const Instance& instance, bool has_several_targets, Writer& out) {
   std::vector<VariantNames> names;
@@ -77,7 +65,8 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   }
   const std::string code = out.finish();
   std::set<std::string> hiding = hiding_names(code, out.names());
-  if (hiding.empty()) return formatted(qualify_calls(code, options.functions), options);
+  // The rest of a wrapped line would count as the source's next line.
+  if (hiding.empty()) return formatted(qualify_calls(code, options.functions), /*wraps=*/!options.line_directives);
   PrintOptions avoiding = options;
   avoiding.macros.merge(hiding);
   return print_instance(instance, avoiding);

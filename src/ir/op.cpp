@@ -129,13 +129,12 @@ void Op::erase() {
 }
 
 Block::~Block() {
-  // A block may be dropped half built, so uses are cut before any value goes.
-  walk(*this, [](Op& op) { op.set_operands({}); });
+  // A block may be dropped half built, so the uses of each value are cut before it goes.
   for (const auto& value : arguments_) value->replace_uses_with(nullptr);
-  for (const Op& op : ops_) {
-    for (Value* value : op.results()) value->replace_uses_with(nullptr);
+  while (!ops_.empty()) {
+    for (Value* value : ops_.back().results()) value->replace_uses_with(nullptr);
+    ops_.back().erase();
   }
-  ops_.clearAndDispose(std::default_delete<Op>());
 }
 
 bool Block::contains(const Block* other) const {

@@ -31,9 +31,13 @@ struct Effect {
 
 using Effects = std::vector<Effect>;
 
+/// Each access is held against all that are pending, so a barrier ends a longer run.
+constexpr size_t kMostPending = 512;
+
 void merge(Effects& into, const Effects& more) {
+  const size_t known = into.size();
   for (const Effect& effect : more) {
-    if (!llvm::is_contained(into, effect)) into.push_back(effect);
+    if (!llvm::is_contained(llvm::ArrayRef(into).take_front(known), effect)) into.push_back(effect);
   }
 }
 
@@ -113,17 +117,19 @@ class Synchronizer {
     const bool walks_grid = loop.is(OpKind::For) && loop.as<LoopHints>().walks_grid;
     if (const auto reason = first_read_hazard(loop.region(), pending); reason && !reason->empty())
       place_barrier(loop, *reason, pending);
+    // A loop that is met again needs one round only, which keeps the cost of a nest from doubling with each level.
     Effects at_end = pending;
-    run(loop.region(), at_end);
-    Effects again = pending;
-    for (Effect effect : at_end) {
-      effect.is_stale = effect.access && loop.region().contains(effect.access->block());
-      if (!walks_grid || outlasts_block(effect)) merge(again, {effect});
-    }
-    if (again.size() != pending.size()) {
-      at_end = again;
+    if (!left_over_.contains(&loop)) {
       run(loop.region(), at_end);
+      Effects& left = left_over_[&loop];
+      for (Effect effect : at_end) {
+        effect.is_stale = effect.access && loop.region().contains(effect.access->block());
+        if ((!walks_grid || outlasts_block(effect)) && (effect.is_stale || !effect.access)) left.push_back(effect);
+      }
     }
+    at_end = pending;
+    merge(at_end, left_over_.at(&loop));
+    run(loop.region(), at_end);
     const bool may_skip = loop.is(OpKind::For) && !trip_count(loop);
     if (!may_skip) pending.clear();
     merge(pending, at_end);
@@ -206,6 +212,7 @@ class Synchronizer {
       if (op.is(OpKind::Sort) && llvm::is_contained(exchange_of(op), next.buffer)) continue;
       for (const Effect& earlier : pending) reason = reason.empty() ? hazard(earlier, next) : reason;
     }
+    if (reason.empty() && !effects.empty() && pending.size() >= kMostPending) reason = "all earlier accesses are done";
     if (!reason.empty()) place_barrier(op, reason, pending);
     // An exchange between warps has a barrier between its writes and its reads.
     const bool exchanges = !exchange_of(op).empty();
@@ -253,6 +260,8 @@ class Synchronizer {
   /// Those who fill them with cp.async never learn when it is done.
   llvm::DenseSet<const Ring*> fenced_by_readers_;
   llvm::DenseSet<const Op*> visited_;
+  /// What an iteration of each loop may leave pending for the next.
+  llvm::DenseMap<const Op*, Effects> left_over_;
 };
 
 }  // namespace

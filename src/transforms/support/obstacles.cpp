@@ -40,7 +40,9 @@ void miss(Kernel& kernel, const Location& location, llvm::StringRef path, const 
     return earlier.path == missed.path && earlier.reason == missed.reason &&
            earlier.location->line == missed.location->line && earlier.location->file == missed.location->file;
   };
-  if (llvm::none_of(kernel.schedule.missed_paths, is_same)) kernel.schedule.missed_paths.push_back(missed);
+  constexpr size_t kMostCompared = 256;
+  auto& paths = kernel.schedule.missed_paths;
+  if (llvm::none_of(llvm::ArrayRef(paths).take_back(kMostCompared), is_same)) paths.push_back(missed);
 }
 
 void miss(Kernel& kernel, const Op& op, llvm::StringRef path, const Obstacle& obstacle) {
