@@ -77,7 +77,8 @@ def export(tools: Tools, options: argparse.Namespace) -> int:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "runtime" / "include", folder / "runtime" / "include")
     shutil.copy(ROOT / "scripts" / "run_gpu_tests.py", folder / "run.py")
-    shutil.copy(Path(__file__).with_name("harness.h"), folder)
+    for header in Path(__file__).parent.glob("*.h"):
+        shutil.copy(header, folder)
     for kernels in batches(options):
         batch = Batch(tools, options.folder / "batch", kernels)
         source = folder / f"from_{kernels[0].name}.cu"

@@ -17,6 +17,8 @@
 #include <cstring>
 #include <initializer_list>
 
+#include "model.h"
+
 namespace ct = cuda::tiles;
 namespace tx = tile2cu;
 using namespace ct::literals;
@@ -82,6 +84,11 @@ class Run {
     return make({name, kind, count, kGuardElements}, low, spread, shift);
   }
 
+  using Formula = model::Matrix (*)(const model::Matrix&, const model::Matrix&);
+
+  // The last array has three matrices for each block: two inputs, and the formula's result, which no checksum covers.
+  void hold_against(int rows, int columns, Formula formula) { arrays_[count_ - 1].model = {rows, columns, formula}; }
+
   // The checksum of the outputs and of the guards around them. Frees the arrays.
   UNWATCHED u64 finish() {
     check(cudaGetLastError());
@@ -98,12 +105,20 @@ class Run {
   static constexpr size_t kGuardElements = 256;
   static constexpr int kMaxArrays = 512;
 
+  static constexpr float kUnset = 1000;
+
+  struct Model {
+    int rows = 0, columns = 0;
+    Formula formula = nullptr;
+  };
+
   struct Array {
     const char* name;
     Kind kind;
     size_t count, guard;
     char* allocation = nullptr;
     char* start = nullptr;  // of the first guard
+    Model model = {};
 
     size_t bytes() const { return (count + 2 * guard) * kind.bytes; }
   };
@@ -128,10 +143,34 @@ class Run {
     return array.start + array.guard * size;
   }
 
+  // Ends the program if a result is outside its bound, and clears the results.
+  static void check_results(const Array& array, float* cells) {
+    const int rows = array.model.rows, columns = array.model.columns, size = rows * columns;
+    for (float* block = cells; block < cells + array.count; block += 3 * size) {
+      if (*block == kUnset) continue;
+      const auto input = [&](int first) {
+        return model::Matrix(rows, columns,
+                             [&](int i, int j) { return model::Number{block[first + i * columns + j]}; });
+      };
+      const model::Matrix wanted = array.model.formula(input(0), input(size));
+      for (int i = 0; i < size; ++i) {
+        float& got = block[2 * size + i];
+        const model::Number want = wanted(i / columns, i % columns);
+        if (!want.allows(got)) {
+          std::printf("error: a result is beyond its bound: %s[%td] is %.9g, not %.9g within %.3g\n", array.name,
+                      &got - cells, got, want.value, want.error);
+          std::exit(1);
+        }
+        got = 0;
+      }
+    }
+  }
+
   UNWATCHED u64 checksum(const Array& array, u64 sum) const {
     const size_t size = array.kind.bytes;
     u8* image = static_cast<u8*>(std::malloc(array.bytes()));
     check(cudaMemcpy(image, array.start, array.bytes(), cudaMemcpyDeviceToHost));
+    if (array.model.formula) check_results(array, reinterpret_cast<float*>(image) + array.guard);
     for (size_t i = 0; i < array.count + 2 * array.guard; ++i) {
       u64 bits = 0;
       for (size_t byte = 0; byte < size; ++byte) bits |= u64{image[i * size + byte]} << 8 * byte;

@@ -70,6 +70,8 @@ class Array:
     shift: int = 0
     # Another array and an offset, if this is a second pointer into it.
     alias: tuple[str, int] | None = None
+    # The arguments of Run::hold_against, if it has results that are not exact.
+    model: str = ""
 
     @property
     def type(self) -> str:
@@ -81,7 +83,8 @@ class Array:
         low, high = self.range
         numbers = commas([self.count, f"{low}LL", f"{high - low}ULL", self.shift])
         call = f'run.{"output" if self.is_written else "input"}("{self.name}", '
-        return f"auto* {self.name} = ({self.type}){call}kinds::{self.element.name}_, {numbers});"
+        made = f"auto* {self.name} = ({self.type}){call}kinds::{self.element.name}_, {numbers});"
+        return f"{made} run.hold_against({self.model});" if self.model else made
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """Element types, and what is known of a value.
 
 Every value is a whole number in a known range. An operation is used only where that range shows its
-result to be exact and defined, so any order of summation gives the same bits.
+result to be exact and defined, so any order of summation gives the same bits. Only
+features/fractions.py computes with other numbers.
 """
 
 from dataclasses import dataclass, replace

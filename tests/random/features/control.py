@@ -49,6 +49,27 @@ def read_pending(b: Builder) -> None:
         b.let(pending.value)
 
 
+def _unusual_head(b: Builder, name: str, first: Value, end: str, stride: int) -> tuple[str, str]:
+    """A loop with an unsigned, narrow or wrapping counter, and its `int` from `first` to `end`."""
+    kind = b.pick(["u32", "u32", "u64", "u8", "u16"])
+    low, high, counter = f"{kind}({first})", f"{kind}({end})", f"int({name})"
+    top = f"{kind}({kind}(-1) - {high})"
+    heads = [
+        (f"{name} = {low}; {name} < {high}; {name} += {stride}", counter),
+        # Below zero it wraps, which ends the loop.
+        (f"{name} = {high} - 1; {name} < {high} && {name} >= {low}; {name} -= {stride}", counter),
+        (f"{name} = {high} - 1; {name} < {high}; {name} += {kind}(-{stride})", counter),
+    ]
+    if stride == 1:
+        heads += [
+            (f"{name} = {high}; {name}-- > {low};", counter),
+            (f"{name} = {high}; {name} > {low}; --{name}", f"{counter} - 1"),
+            (f"{name} = {top}; {name} < {kind}(-1); ++{name}", f"int({name} - {top})"),
+        ]
+    parts, turn = b.pick(heads)
+    return f"for ({kind} {parts})", turn
+
+
 @contextmanager
 def loop(b: Builder, most: int) -> Iterator[Value]:
     """Yields the counter, which starts at 0 or above and takes at most `most` values."""
@@ -71,8 +92,13 @@ def loop(b: Builder, most: int) -> Iterator[Value]:
         f"for (int {name} : ct::irange({wide}({first}), {wide}({end}){steps}))"
         for wide in ("i64", "i16")
     ]
-    head = b.emit(b.pick(heads), defines=name, body=[], hint=loop_hint(b))
+    chosen, turn = b.pick(heads), ""
+    if b.chance(0.25):
+        chosen, turn = _unusual_head(b, b.name("j"), first, f"ct::max({end}, 0)", stride)
+    head = b.emit(chosen, defines=name, body=[], hint=loop_hint(b))
     head.once = f"int {name} = {first};"
+    if turn:
+        head.text += f" if (int {name} = {turn}; true)"
     with b.inside(Scope(head.body, max(trips, 1), counter)):
         yield counter
         store_unused(b)

@@ -1,4 +1,4 @@
-"""Hints, none of which may change a result."""
+"""Hints, none of which may change an exact result."""
 
 from tests.random.builder import Builder
 
@@ -9,6 +9,9 @@ KERNEL_HINTS = {
     "warp_specialize": ("true", "false"),
     "persistent": ("true", "true", "false"),
     "num_cta_in_cga": (1, 2, 2, 2, 4),
+    "fast_accumulation": ("true",),
+    "fuse_multiply_add": ("false",),
+    "regroup_sums": ("true",),
 }
 
 

@@ -14,6 +14,7 @@ from tests.random.values import (
     Value,
     around_zero,
     fitted,
+    tile_type,
     with_length,
 )
 
@@ -117,3 +118,22 @@ def combine_in_order(b: Builder) -> None:
     b.emit(f"auto {pair} = {call};", defines=pair, has_effect=False)
     for member in ("first", "second")[b.between(0, 1) :]:
         b.let(Value(f"{pair}.{member}", U32, shape, U32.exact))
+
+
+@step(2)
+def combine_through_memory(b: Builder) -> None:
+    """The function reads costs that may just have been stored, at places far from the padding's."""
+    shape = b.any_tile(min_rank=1).shape
+    axis, kind, count = b.random.randrange(len(shape)), b.pick(["reduce", "scan"]), b.pick([8, 64])
+    first, is_written = b.pick([0, 5_000_000]), b.chance(0.6)
+    array = b.array(I32, count * b.kernel.blocks, Range(0, 9), is_written)
+    costs = f"({array.name} + {b.block} * {count})"
+    refill = f"ct::store({costs} + ct::iota<{tile_type(I32, (count,))}>(), {{}});"
+    if is_written:
+        b.emit(refill.format(b.tile(I32, (count,), array.range)))
+    places = b.tile(I32, shape, Range(0, count - 1))
+    cheaper = f"[y = {costs}](int a, int b) {{ return y[b - {first}] < y[a - {first}] ? b : a; }}"
+    text = f"(tx::{kind}<{axis}>({cheaper}, {places} + {first}) - {first})"
+    b.let(places.written(text, shape=with_length(shape, axis, 1) if kind == "reduce" else shape))
+    if is_written and b.chance(0.5):
+        b.emit(refill.format(b.tile(I32, (count,), array.range)))
