@@ -17,6 +17,8 @@ constexpr size_t kColumns = 120;
 constexpr size_t kLongestUnbroken = 56;
 /// A line with more places for a break than this keeps only those that are far apart.
 constexpr size_t kMostSpaces = 48;
+/// libFormat needs a hundred times the text in memory, and seconds for each megabyte. Longer code is only indented.
+constexpr size_t kMostBytes = 300'000;
 
 /// As a number, which libFormat cannot take for a type.
 void make_one_token(llvm::MutableArrayRef<char> line, size_t begin, size_t end) {
@@ -58,23 +60,38 @@ void join_parts(llvm::MutableArrayRef<char> line, bool joins_operands) {
   }
 }
 
-std::string simplified(std::string code) {
+/// Calls `visit` with each line, and the number of blocks that it lies in.
+void for_each_line(llvm::StringRef code, llvm::function_ref<void(llvm::StringRef line, size_t depth)> visit) {
   size_t depth = 0;
-  for (const llvm::StringRef line : llvm::split(code, '\n')) {
+  for (const llvm::StringRef line : llvm::split(code.rtrim('\n'), '\n')) {
     depth -= depth > 0 && line.starts_with("}");
-    if (2 * depth + line.size() > kColumns && !line.starts_with("#")) {
-      const llvm::MutableArrayRef<char> text(&code[line.data() - code.data()], line.size());
-      join_parts(text, false);
-      if (line.count(' ') > kMostSpaces) join_parts(text, true);
-    }
-    depth += line.ends_with("{") && !line.starts_with("namespace ");
+    visit(line, line.empty() || line.starts_with("#") ? 0 : depth);
+    depth += line.split("//").first.rtrim().ends_with("{") && !line.starts_with("namespace ");
   }
+}
+
+std::string simplified(std::string code) {
+  for_each_line(code, [&](llvm::StringRef line, size_t depth) {
+    if (2 * depth + line.size() <= kColumns || line.starts_with("#")) return;
+    const llvm::MutableArrayRef<char> text(&code[line.data() - code.data()], line.size());
+    join_parts(text, false);
+    if (line.count(' ') > kMostSpaces) join_parts(text, true);
+  });
   return code;
+}
+
+std::string indented(llvm::StringRef code) {
+  std::string result;
+  for_each_line(code, [&](llvm::StringRef line, size_t depth) {
+    result.append(2 * std::min(depth, kColumns / 4), ' ').append(line.ltrim()).push_back('\n');
+  });
+  return result;
 }
 
 }  // namespace
 
 std::string formatted(const std::string& code, bool wraps) {
+  if (code.size() > kMostBytes) return indented(code);
   clang::format::FormatStyle style = clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
   style.ColumnLimit = wraps ? kColumns : 0;
   style.DerivePointerAlignment = false;

@@ -11,7 +11,7 @@
 namespace tile2cu::ir {
 namespace {
 
-using Axes = llvm::SmallVector<Layout::Digits, 3>;
+using Axes = llvm::SmallVector<Layout::Digits, 0>;
 
 void merge_neighbours(Layout::Digits& digits, bool ignore_register_order) {
   Layout::Digits merged;

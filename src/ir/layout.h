@@ -71,7 +71,8 @@ class Layout {
   std::optional<Layout> reshaped(llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to) const;
 
  private:
-  llvm::SmallVector<Digits, 3> axes_;
+  /// On the heap, because every value and many operations have a layout, and most are scalars.
+  llvm::SmallVector<Digits, 0> axes_;
 };
 
 /// Spreads a tile over `warps` warps, with up to `vector` neighbours along `order.back()` in each thread and lanes

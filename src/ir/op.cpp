@@ -18,6 +18,13 @@ void erase_unused(llvm::SmallVectorImpl<std::unique_ptr<Value>>& values, unsigne
   values.erase(values.begin() + index);
 }
 
+void collect_into(std::vector<Op*>& found, const Block& block, OpKind kind) {
+  for (Op* op = block.front(); op; op = op->next()) {
+    if (op->is(kind)) found.push_back(op);
+    for (const auto& region : op->regions()) collect_into(found, *region, kind);
+  }
+}
+
 // Leaves room to insert between neighbours without renumbering.
 constexpr uint64_t kOrderGap = uint64_t{1} << 32;
 
@@ -184,9 +191,7 @@ void walk(const Block& block, llvm::function_ref<void(Op&)> visit) {
 
 std::vector<Op*> collect(const Block& block, OpKind kind) {
   std::vector<Op*> found;
-  walk(block, [&](Op& op) {
-    if (op.is(kind)) found.push_back(&op);
-  });
+  collect_into(found, block, kind);
   return found;
 }
 

@@ -67,6 +67,10 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
                                    std::string& dump) {
   auto kernel = clone(source);
   dump.clear();
+  // Verifying takes as long as most passes, which matters in a huge kernel.
+  constexpr size_t kMostVerifiedOften = 20'000;
+  size_t size = 0;
+  walk(kernel->body, [&](Op& /*op*/) { ++size; });
   for (const Pass& pass : kPasses) {
     Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
@@ -75,7 +79,7 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
         dump +=
             cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
       }
-      verify(*kernel);
+      if (size <= kMostVerifiedOften || &pass == &kPasses.back()) verify(*kernel);
     } catch (const std::exception&) {
       if (options.dump) *options.dump << dump;
       activity.rethrow();
