@@ -136,9 +136,13 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
       return "gridDim.x";
     case OpKind::GridSize:
       return {"grid.x * grid.y * grid.z", Precedence::Product};
-    case OpKind::Global:
-      return call(cat("reinterpret_cast<", type_name(op.result()->element()), ">"),
-                  {unary("&", op.as<Symbol>().spelling)});
+    case OpKind::Global: {
+      const auto& symbol = op.as<Symbol>();
+      const std::string name =
+          symbol.parameter ? resources.structs.at(symbol.parameter->source_index).name : symbol.spelling;
+      if (symbol.is_volatile) return {cat("(", type_name(op.result()->element()), ")&", name), Precedence::Unary};
+      return call(cat("reinterpret_cast<", type_name(op.result()->element()), ">"), {unary("&", name)});
+    }
     case OpKind::Iota:
       return cast(at[0].print(), Scalar::I32, op.result()->element());
     case OpKind::Elementwise:

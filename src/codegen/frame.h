@@ -33,6 +33,8 @@ struct Resources {
   llvm::DenseMap<const TensorMap*, std::string> maps;
   /// By `array_of`.
   std::map<std::pair<unsigned, unsigned>, std::string> arrays;
+  /// The structs that the kernel takes whole, by their position in the source.
+  std::map<int, Symbol::Parameter> structs;
 };
 
 /// The threads that run the code which is being written. They count from 0.

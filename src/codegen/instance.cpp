@@ -88,7 +88,7 @@ std::string includes_for(const llvm::StringSet<>& words) {
   return text;
 }
 
-/// The user's own CUDA that the kernels call, each piece once.
+/// The user's own CUDA that the kernels call, and their tables and static variables, each piece once.
 std::string routines_of(llvm::ArrayRef<Instance> instances) {
   std::string text;
   llvm::StringSet<> written;
@@ -96,8 +96,11 @@ std::string routines_of(llvm::ArrayRef<Instance> instances) {
     for (const auto& variant : instance.variants) {
       ir::walk(variant->body, [&](ir::Op& op) {
         const auto* routine = std::get_if<ir::Routine>(&op.attributes);
-        if (routine && !routine->definition.empty() && written.insert(routine->definition).second)
-          text += cat(llvm::StringRef(routine->definition).rtrim(), "\n\n");
+        const auto* symbol = std::get_if<ir::Symbol>(&op.attributes);
+        const llvm::StringRef definition = routine  ? routine->definition
+                                           : symbol ? symbol->definition
+                                                    : llvm::StringRef();
+        if (!definition.empty() && written.insert(definition).second) text += cat(definition.rtrim(), "\n\n");
       });
     }
   }

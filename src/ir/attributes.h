@@ -20,7 +20,7 @@ namespace tile2cu::ir {
   /* Axis. The block's place in the logical grid, and the grid's size: u32. */                                       \
   X(BlockId, "block_id")                                                                                             \
   X(BlockCount, "block_count")                                                                                       \
-  /* Symbol. The address of a variable in global memory. */                                                          \
+  /* Symbol. The address of a variable in global or constant memory. */                                              \
   X(Global, "global")                                                                                                \
   /* 0, 1, 2, ... as a tile of rank 1. */                                                                            \
   X(Iota, "iota")                                                                                                    \
@@ -113,9 +113,22 @@ struct Steps {
   Shape steps;
 };
 
-/// The expression that names the variable at the end of the translation unit.
 struct Symbol {
+  /// The expression that names the variable at the end of the translation unit.
   std::string spelling;
+  /// What has to stand at global scope before the kernel for that; may be empty.
+  std::string definition;
+  /// No kernel writes it.
+  bool is_read_only = false;
+  bool is_volatile = false;
+  /// Only plain loads can read it.
+  bool is_in_constant_bank = false;
+  /// In place of a variable: a struct that the kernel takes whole, by its position in the source.
+  struct Parameter {
+    int source_index;
+    std::string type, name;
+  };
+  std::optional<Parameter> parameter;
 };
 
 struct Text {
@@ -126,6 +139,8 @@ struct Text {
 struct Promise {
   int64_t divisor = 1;
   std::optional<int64_t> lowest, highest;
+  /// Only within the front end: the pointer may have no more alignment than that, whatever it points to.
+  bool is_misaligned = false;
 };
 
 struct Combination {
@@ -206,6 +221,8 @@ struct AccessAttributes {
   AtomicKind atomic = AtomicKind::Load;
   MemoryOrder order = MemoryOrder::Relaxed;
   MemoryScope scope = MemoryScope::System;
+  /// An atomic that stands for a volatile access.
+  bool is_volatile = false;
   Transfer transfer;
 };
 

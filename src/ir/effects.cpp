@@ -27,6 +27,7 @@ Values sources_of(const Value* pointer) {
 }
 
 bool is_restrict(const Kernel& kernel, const Value* root) {
+  if (const Op* variable = defined_by(root, OpKind::Global)) return variable->as<Symbol>().is_read_only;
   return root->op() ? root->op()->is(OpKind::SharedArray) : kernel.signature.parameters[root->index()].is_restrict;
 }
 
@@ -157,6 +158,13 @@ Op* shared_array_of(const Value* pointer) {
 
 bool may_be_shared(const Kernel& kernel, const Value* pointer) {
   return root_of(pointer) ? shared_array_of(pointer) != nullptr : !collect(kernel.body, OpKind::SharedArray).empty();
+}
+
+bool may_be_in_constant_bank(const Kernel& kernel, const Value* pointer) {
+  const auto is_there = [](const Op* variable) { return variable && variable->as<Symbol>().is_in_constant_bank; };
+  const Value* root = root_of(pointer);
+  return root ? is_there(defined_by(root, OpKind::Global))
+              : llvm::any_of(collect(kernel.body, OpKind::Global), is_there);
 }
 
 bool escapes(const Value* root) {

@@ -27,6 +27,7 @@ const Value* root_of(const Value* pointer);
 /// The `SharedArray` that a pointer is known to be derived from; else null.
 Op* shared_array_of(const Value* pointer);
 bool may_be_shared(const Kernel& kernel, const Value* pointer);
+bool may_be_in_constant_bank(const Kernel& kernel, const Value* pointer);
 /// Whether memory may be reached from `root` other than by accesses that are known to be derived from it.
 bool escapes(const Value* root);
 /// The name of the array that an access goes to, for names and comments.

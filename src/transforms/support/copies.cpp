@@ -96,6 +96,7 @@ int64_t unaligned_vector(const Kernel& kernel, const StagedLoad& staged) {
   const int64_t vector = kVectorBytes / access.element().bytes();
   const Dimension& dimension = *dimension_along(access, axis);
   const bool suits = staged.buffer().columns() % vector == 0 && dimension.origin && (dimension.end || dimension.extent);
+  if (may_be_in_constant_bank(kernel, access.base)) return 0;
   return suits && !may_be_shared(kernel, access.base) && !is_array_written(kernel, *staged.load) ? vector : 0;
 }
 
@@ -162,6 +163,10 @@ std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLo
   if (kernel.schedule.uses_workspace) return lack_of_shared_memory();
   if (may_be_shared(kernel, access.base))
     return Obstacle{"it may read a shared array, which no asynchronous copy can", "pass the tile on as a value"};
+  if (may_be_in_constant_bank(kernel, access.base)) {
+    return Obstacle{"it may read a parameter or constant memory, which no asynchronous copy can",
+                    "pass a pointer to global memory"};
+  }
   if (!keeps_vectors(staged)) return indirection(staged);
   if (!pads_with_zero(access)) return nonzero_padding();
   if (vector_of(staged) * access.element().bytes() < 4) return narrow;
