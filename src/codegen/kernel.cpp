@@ -169,6 +169,11 @@ class KernelWriter {
     for (const Value* parameter : kernel_.body.arguments())
       frame_.bind(parameter, {taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name))});
     for (const TensorMap& map : schedule_.maps) frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name));
+    for (const Op* variable : collect(kernel_.body, OpKind::Global)) {
+      const auto& whole = variable->as<Symbol>().parameter;
+      if (whole && frame_.resources.structs.try_emplace(whole->source_index, *whole).second)
+        frame_.resources.structs.at(whole->source_index).name = taken.emplace_back(out_.name(whole->name));
+    }
     for (const Op* pick : collect(kernel_.body, OpKind::Pick)) {
       const auto place = array_of(kernel_, *pick);
       if (place && !frame_.resources.arrays.contains(*place))
@@ -194,6 +199,10 @@ class KernelWriter {
       parameters.push_back(cat("const __grid_constant__ Array<",
                                type_name(kernel_.body.argument(place.first)->element()), ", ", place.second, "> ",
                                name));
+    }
+    for (const auto& [index, whole] : frame_.resources.structs) {
+      names_.structs.push_back(index);
+      parameters.push_back(cat("const __grid_constant__ ", whole.type, " ", whole.name));
     }
     return cat("__global__ __launch_bounds__(", schedule_.threads(),
                schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",

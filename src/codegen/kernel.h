@@ -13,6 +13,8 @@ struct VariantNames {
   };
   /// What the kernel takes; `write_kernel` fills them in.
   llvm::SmallVector<Argument> arguments;
+  /// After them, these parameters of the source as they are.
+  llvm::SmallVector<int> structs;
   /// The writers of the kernel and of the launcher add their parts.
   Description description;
 };

@@ -167,6 +167,7 @@ class LauncherWriter {
                        : call(cat("field<Array<", type_name(kernel.body.argument(first)->element()), ", ", count, ">>"),
                               {sources_[parameter.source_index], number(parameter.byte_offset.value_or(0))}));
       }
+      for (const int index : names.structs) arguments.emplace_back(sources_[index]);
       out_.line(must_return || !condition.empty() ? "return " : "",
                 call(cat("start_kernel<", names.function, ">"), arguments), ";");
     });
