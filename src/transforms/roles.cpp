@@ -85,7 +85,8 @@ void place_roles(Kernel& kernel, const Attempt& /*attempt*/) {
   }
   walk(kernel.body, [&](Op& op) {
     if (op.is(OpKind::Specialize)) place(op);
-    if (op.is(OpKind::Map) && is_in_combiner(op)) return;
+    // Every thread can make a call on scalars that has no effect.
+    if (op.is(OpKind::Map) && op.as<Routine>().shape.empty() && !is_opaque(op)) return;
     if (op.is(OpKind::Map) && op.as<Routine>().shape.empty()) op.as<Routine>().shape = {1};
     for (Value* result : op.is(OpKind::Pop) || op.is(OpKind::Map) ? op.results() : Values()) {
       if (result->type.is_scalar()) give_as_tile(*result);
