@@ -156,7 +156,9 @@ class Inspector {
       refuse_at(where_, "the function of ", construct(), " cannot use the '__shared__' variable '", name,
                 "'; declare a 'tile2cu::shared' in the tile code, and capture its 'data()'");
     }
-    effects_.accesses_memory |= !variable->getType().isConstant(variable->getASTContext());
+    if (variable->getType().isConstant(variable->getASTContext())) return;
+    effects_.accesses_memory = true;
+    if (variable->isStaticLocal()) effects_.static_locals.push_back(variable);
   }
 
   void visit(const Stmt* node) {

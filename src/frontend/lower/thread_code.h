@@ -24,6 +24,8 @@ enum class Threading : uint8_t { map, per_thread };
 struct ThreadEffects {
   bool accesses_memory = false;
   bool joins_threads = false;
+  /// Those that are not constant.
+  std::vector<const clang::VarDecl*> static_locals;
 };
 
 /// Refuses what would depend on the schedule, such as `threadIdx`. `site` is where the function is passed.
