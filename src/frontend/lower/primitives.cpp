@@ -142,6 +142,11 @@ ir::Value* Interpreter::access_pointers(const Primitive& primitive) {
 
 ir::Value* Interpreter::access_array(const Primitive& primitive) {
   const bool is_masked = primitive.numbers[0] != 0, loads = primitive.name == "array_load";
+  if (primitive.name != "array_atomic" &&
+      primitive.function.getParamDecl(0)->getType()->getPointeeType().isVolatileQualified()) {
+    refuse("the loads and stores of tiles cannot be volatile; use 'cuda::tiles::atomic_load' and 'atomic_store' on a ",
+           "tile of pointers, or remove 'volatile' from the span");
+  }
   ir::Value* data = primitive.values[1];
   ir::Access access{.base = primitive.values[0], .data = !loads ? data : is_masked ? nonzero(data) : nullptr};
   for (const auto& [object, type] : primitive.objects) {
