@@ -11,6 +11,7 @@
 #include "tile2cu/language/matrix.h"
 #include "tile2cu/language/operators.h"
 #include "tile2cu/language/pointers.h"
+#include "tile2cu/language/printf.h"
 #include "tile2cu/language/range.h"
 #include "tile2cu/language/reductions.h"
 #include "tile2cu/language/shaping.h"

@@ -6,6 +6,7 @@
 
 #include <cuda_runtime.h>
 #include <tile2cu/device/atomic.h>
+#include <tile2cu/device/captures.h>
 #include <tile2cu/device/counting.h>
 #include <tile2cu/device/instructions.h>
 #include <tile2cu/device/ring.h>

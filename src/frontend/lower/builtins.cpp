@@ -1,6 +1,8 @@
 // Library functions that are mapped to IR rather than inlined.
 #include <llvm/Support/Path.h>
 
+#include <cmath>
+
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "frontend/lower/scalar_functions.h"
@@ -24,15 +26,6 @@ bool is_standard(const clang::FunctionDecl& function) {
          (function.getBuiltinID() != 0 || !is_user_code(function));
 }
 
-/// The type that a pointer had before it became `void*`.
-QualType original_pointee(const clang::Expr* pointer) {
-  while (const auto* cast = llvm::dyn_cast<clang::CastExpr>(pointer->IgnoreParens())) {
-    if (!cast->getType()->isVoidPointerType()) break;
-    pointer = cast->getSubExpr();
-  }
-  return pointer->getType()->getPointeeType();
-}
-
 }  // namespace
 
 std::optional<Datum> Interpreter::call_builtin(const clang::CallExpr& expression, const clang::FunctionDecl& function) {
@@ -42,7 +35,9 @@ std::optional<Datum> Interpreter::call_builtin(const clang::CallExpr& expression
   name.consume_front("__builtin_");
 
   if (name == "printf") return call_printf(expression);
-  if (name == "memcpy" || name == "memmove") return call_memcpy(expression);
+  if (name == "memcpy" || name == "memmove") return call_memcpy(expression, name == "memmove");
+  if (name == "memset") return call_memset(expression);
+  if (name == "nan" || name == "nanf") return builder_.real(types_.value_type(expression.getType()).element, NAN);
   if (is_contained({"__assert_fail", "__assertfail"}, name)) {
     fail_assertion(expression);
     return Datum();
@@ -91,7 +86,7 @@ std::optional<Datum> Interpreter::call_small_float_operator(const clang::CallExp
 
   const Expr* first = expression.getArg(0);
   if (spelled == clang::OO_PlusPlus || spelled == clang::OO_MinusMinus) {
-    return increment(evaluate(first), type, spelled == clang::OO_PlusPlus ? 1 : -1, expression.isGLValue());
+    return increment(evaluate(first), first->getType(), spelled == clang::OO_PlusPlus ? 1 : -1, expression.isGLValue());
   }
   if (expression.getNumArgs() == 1) {
     return spelled == clang::OO_Minus ? builder_.math(Math::Negate, {value(first)}) : value(first);
@@ -103,8 +98,9 @@ std::optional<Datum> Interpreter::call_small_float_operator(const clang::CallExp
   }
   const Datum right = read(expression.getArg(1));
   Datum place = evaluate(first);
-  store(place, type,
-        apply(clang::BinaryOperator::getOpForCompoundAssignment(operation), load(place, type), type, right, type));
+  const Datum old = load(place, first->getType());
+  store(place, first->getType(),
+        apply(clang::BinaryOperator::getOpForCompoundAssignment(operation), old, type, right, type));
   return place;
 }
 
@@ -119,13 +115,15 @@ ir::Value* Interpreter::to_small_float(const Expr* source, QualType type) {
 Datum Interpreter::call_small_float_method(const clang::CXXMethodDecl& method, const Expr* object, Operands arguments,
                                            const Datum* into) {
   const QualType type = types_.type_of(*method.getParent()), result = method.getReturnType();
+  // It says whether the object is volatile.
+  const QualType seen = method.isVolatile() ? type.withVolatile() : type;
   if (method.getOverloadedOperator() == clang::OO_Equal) {
     ir::Value* content = to_small_float(arguments[0], type);
     Datum self = evaluate(object);
-    store(self, type, content);
+    store(self, seen, content);
     return self;
   }
-  ir::Value* number = object->getType()->isPointerType() ? load(evaluate(object), type).value : value(object);
+  ir::Value* number = object->getType()->isPointerType() ? load(evaluate(object), seen).value : value(object);
   if (llvm::isa<clang::CXXDestructorDecl>(method)) return {};
   if (!llvm::isa<clang::CXXConversionDecl>(method)) {
     refuse(types_.spell(type), " is a built-in type in tile code and has no member functions");
@@ -147,77 +145,6 @@ Datum Interpreter::call_max_or_min(const clang::CallExpr& expression, const clan
     copy(place, original, expression.getType());
   }
   return invoke(function, {}, places, nullptr);
-}
-
-Datum Interpreter::call_memcpy(const clang::CallExpr& expression) {
-  const Datum to = evaluate(expression.getArg(0)), from = evaluate(expression.getArg(1));
-  const int64_t bytes = ir::integer_of(value(expression.getArg(2))).value_or(0);
-  const auto whole = [&](const Expr* pointer) {
-    const QualType type = original_pointee(pointer);
-    if (bytes <= 0 || type.isNull() || type->isIncompleteType() || bytes % types_.bytes(type) != 0) {
-      refuse("in tile code 'memcpy' copies a constant number of whole objects; use tile loads and stores for more");
-    }
-    const llvm::APInt count(64, bytes / types_.bytes(type));
-    return count == 1 ? type : context_.getConstantArrayType(type, count, nullptr, clang::ArraySizeModifier::Normal, 0);
-  };
-  copy_bytes(to, whole(expression.getArg(0)), from, whole(expression.getArg(1)));
-  return to;
-}
-
-std::string Interpreter::read_string(const Expr* expression) {
-  const Datum pointer = expression->getType()->isPointerType() ? evaluate(expression) : Datum();
-  std::string text;
-  for (Address address = pointer.offset; !pointer.value && pointer.reaches(address); ++address) {
-    const Datum character = locals_.read(address);
-    const auto code = character.is_unset() ? 0 : ir::integer_of(character.value);
-    if (!code) break;
-    if (*code == 0) return text;
-    text += static_cast<char>(*code);
-  }
-  refuse("in tile code the format of 'printf' and its '%s' arguments must be string literals");
-}
-
-Datum Interpreter::call_printf(const clang::CallExpr& expression) {
-  Operands arguments(expression.getArgs(), expression.getNumArgs());
-  const std::string written = read_string(arguments.consume_front());
-  const auto next_argument = [&] {
-    if (arguments.empty()) refuse("the format of 'printf' asks for more arguments than it is given");
-    return arguments.consume_front();
-  };
-  std::string format;
-  ir::Values values;
-  const auto pass_argument = [&] {
-    const Expr* argument = next_argument();
-    if (!argument->getType()->isScalarType()) {
-      refuse("'printf' takes built-in scalars, not ", types_.spell(argument->getType()), "; cast the value first");
-    }
-    values.push_back(value(argument));
-  };
-
-  for (StringRef rest = written; !rest.empty();) {
-    const size_t length = rest.front() == '%' ? rest.find_first_not_of("-+ #0123456789.*hlLjzt", 1) : 0;
-    if (length == StringRef::npos) refuse("the format of 'printf' ends in the middle of a conversion");
-    const StringRef piece = rest.take_front(length + 1);
-    rest = rest.drop_front(piece.size());
-    if (length == 0 || piece.back() != 's') {
-      format += piece;
-      for (size_t i = piece.count('*') + 1; length > 0 && piece.back() != '%' && i > 0; --i) pass_argument();
-      continue;
-    }
-    const auto [padding, precision] = piece.drop_front().drop_back().split('.');
-    int width = 0;
-    size_t limit = StringRef::npos;
-    if ((!padding.empty() && padding.getAsInteger(10, width)) ||
-        (piece.contains('.') && precision.getAsInteger(10, limit))) {
-      refuse("in tile code '%s' takes only a constant width and precision");
-    }
-    std::string text = read_string(next_argument()).substr(0, limit);
-    text.insert(width < 0 ? text.size() : 0, std::max<int64_t>(std::abs(width) - std::ssize(text), 0), ' ');
-    for (const char character : text) format.append(character == '%' ? 2 : 1, character);
-  }
-  for (const Expr* unused : arguments) evaluate(unused);
-  builder_.create(ir::OpKind::Print, values, {}, ir::Text{format});
-  return builder_.integer(ir::Scalar::I32, expression.getNumArgs() - 1);
 }
 
 void Interpreter::fail_assertion(const clang::CallExpr& expression) {

@@ -53,6 +53,7 @@ Datum Interpreter::evaluate_call(const clang::CallExpr& expression, const Datum*
   if (const auto folded = fold(expression, into)) return *folded;
   if (const auto mapped = call_builtin(expression, *function)) return *mapped;
   check_strict_call(*function);
+  if (const auto called = call_library(expression, *function, into)) return *called;
   check_cluster_of_callee(*function);
 
   const auto* method = dyn_cast<clang::CXXMethodDecl>(function);
@@ -63,7 +64,11 @@ Datum Interpreter::evaluate_call(const clang::CallExpr& expression, const Datum*
   } else if (method && method->isStatic() && isa<clang::CXXOperatorCallExpr>(expression)) {
     evaluate(arguments.consume_front());
   }
-  return invoke(*function, {}, evaluate_arguments(arguments), into);
+  const auto* as_operator = dyn_cast<clang::CXXOperatorCallExpr>(&expression);
+  if (!as_operator || !as_operator->isAssignmentOp()) return invoke(*function, {}, evaluate_arguments(arguments), into);
+  // The right side of an assignment comes first.
+  const Datum right = evaluate_arguments(arguments.back()).front();
+  return invoke(*function, {}, {evaluate_arguments(arguments.front()).front(), right}, into);
 }
 
 Datum Interpreter::call_method(const clang::CallExpr& expression, const clang::CXXMethodDecl& method,
@@ -77,8 +82,8 @@ Datum Interpreter::call_method(const clang::CallExpr& expression, const clang::C
   const QualType type = types_.type_of(*method.getParent());
   if (small_float(type)) return call_small_float_method(method, object, arguments, into);
 
-  const bool copies =
-      (method.isCopyAssignmentOperator() || method.isMoveAssignmentOperator()) && (method.isTrivial() || is_tile(type));
+  const bool copies = (method.isCopyAssignmentOperator() || method.isMoveAssignmentOperator()) &&
+                      (method.isTrivial() || is_tile(type) || is_packed_pair(type));
   if (copies && types_.layout(type).is_value) {
     const Datum content = read(arguments[0]);
     Datum self = evaluate(object);
@@ -146,7 +151,12 @@ Datum Interpreter::invoke(const clang::FunctionDecl& function, const Datum& self
                       .flow = {locals_.allocate_flag("running", true_)}});
     for (const auto [parameter, place] : llvm::zip_equal(definition.parameters(), arguments)) {
       if (is_users) spellings_.note(parameter->getType());
-      bind(*parameter, place);
+      bind(*parameter, place_parameter(*parameter, place));
+    }
+    // An object is not const in its destructor.
+    if (isa<clang::CXXDestructorDecl>(definition)) {
+      locals_.thaw(self,
+                   types_.layout(types_.type_of(*llvm::cast<clang::CXXMethodDecl>(definition).getParent())).size());
     }
     const auto* method = dyn_cast<clang::CXXMethodDecl>(&definition);
     if (clang::isLambdaCallOperator(&definition) && !method->isStatic()) {

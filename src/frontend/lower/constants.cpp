@@ -81,7 +81,7 @@ bool Constants::flatten(const APValue& value, QualType type, llvm::MutableArrayR
   if (value.isUnion()) {
     // Cells that the members share have the first member's types.
     const clang::FieldDecl* active = value.getUnionField();
-    return !active || ((layout.has_overlap || active->getFieldIndex() == 0) &&
+    return !active || (!layout.is_punned && (layout.has_overlap || active->getFieldIndex() == 0) &&
                        flatten(value.getUnionValue(), active->getType(), part(active)));
   }
   if (!value.isStruct()) return false;
@@ -92,7 +92,7 @@ bool Constants::flatten(const APValue& value, QualType type, llvm::MutableArrayR
       return false;
   }
   return llvm::all_of(record.fields(), [&](const clang::FieldDecl* field) {
-    return flatten(value.getStructField(field->getFieldIndex()), field->getType(), part(field));
+    return !field->isBitField() && flatten(value.getStructField(field->getFieldIndex()), field->getType(), part(field));
   });
 }
 

@@ -1,12 +1,12 @@
 #include "frontend/lower/datum.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <array>
 #include <bit>
+#include <climits>
 #include <numeric>
-
-#include "frontend/lower/refusal.h"
 
 namespace tile2cu::frontend {
 
@@ -39,19 +39,18 @@ Datum Datum::moved(ir::Builder& builder, ir::Value* count, int64_t cells_each) c
   return result;
 }
 
+NotInMemory::NotInMemory(const Datum& pointer)
+    : Refusal(
+          "this needs its object to be in memory, but tiles, results of calls and what holds a tile, an 'optional' "
+          "or a 'variant' are not; copy the numbers into a local array, or store the tile in a shared array"),
+      targets(pointer.targets) {}
+
 ir::Value* value_of(ir::Builder& builder, const Datum& datum, const ir::Type& type) {
-  if (datum.is_local()) {
-    refuse("local variables and constants of tile code are not in memory, so their address cannot be used here; ",
-           "pass a pointer to global memory");
-  }
+  if (datum.is_local()) throw NotInMemory(datum);
   return datum.value ? datum.value : builder.zero(type);
 }
 
 ir::Value* index_of(ir::Builder& builder, const Datum& pointer, Address base) {
-  if (!pointer.is_local() && pointer.value && !ir::constant_of(pointer.value)) {
-    refuse("a pointer or reference cannot refer to a local variable on one path and to global memory on another; ",
-           "choose between the values instead");
-  }
   if (pointer.is_local() && pointer.value) return builder.math(Math::Add, pointer.value, pointer.offset - base);
   return builder.integer(Scalar::I32, pointer.offset - base);
 }
@@ -94,6 +93,27 @@ Datum assemble(ir::Builder& builder, llvm::ArrayRef<CellType> cells, llvm::Array
   return reinterpret(builder, result, wanted.type);
 }
 
+Datum overwrite(ir::Builder& builder, const CellType& cell, const Datum& old, const CellType& written,
+                const Datum& content) {
+  const int64_t size = cell.type.element.bytes(), ahead = written.byte_offset - cell.byte_offset;
+  const int64_t first = std::max<int64_t>(ahead, 0), end = std::min(ahead + written.type.element.bytes(), size);
+  if (end - first == size) return assemble(builder, written, content, cell);
+  const CellType bits{{unsigned_like(cell.type.element)}, cell.byte_offset};
+  const uint64_t replaced = llvm::maskTrailingOnes<uint64_t>((end - first) * CHAR_BIT) << (first * CHAR_BIT);
+  ir::Value* kept = builder.math(Math::And, value_of(builder, reinterpret(builder, old, bits.type), bits.type),
+                                 static_cast<int64_t>(~replaced));
+  return reinterpret(builder, builder.math(Math::Or, {kept, assemble(builder, written, content, bits).value}),
+                     cell.type);
+}
+
+void require_comparable(const Datum& first, const Datum& second) {
+  for (const auto& [local, other] : {std::tie(first, second), std::tie(second, first)}) {
+    const bool is_in_memory = !other.is_local() && other.value && !ir::constant_of(other.value);
+    if (local.is_local() && (is_in_memory || (other.is_local() && local.first_byte != other.first_byte)))
+      throw NotInMemory(local);
+  }
+}
+
 ir::Element unsigned_like(ir::Element type) {
   constexpr std::array kBySize{Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64};
   return kBySize.at(std::countr_zero(static_cast<unsigned>(type.bytes())));
@@ -110,12 +130,14 @@ Alternatives alternatives(ir::Builder& first_builder, const Datum& first, ir::Bu
   if (!first.is_local() && !second.is_local()) {
     return {value_of(first_builder, first, type), value_of(second_builder, second, type), {}};
   }
+  require_comparable(first, second);
   Datum form;
+  form.first_byte = std::max(first.first_byte, second.first_byte);
   form.targets = first.targets;
   for (const AddressRange range : second.targets) {
     if (!llvm::is_contained(form.targets, range)) form.targets.push_back(range);
   }
-  form.offset = form.targets.front().begin;
+  form.offset = form.origin();
   form.stride = 1;
   return {index_of(first_builder, first, form.offset), index_of(second_builder, second, form.offset), form};
 }

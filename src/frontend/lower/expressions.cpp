@@ -15,8 +15,6 @@ const clang::Expr* wrapped_by(const clang::Expr& expression) {
   switch (expression.getStmtClass()) {
     case Stmt::ParenExprClass:
       return cast<clang::ParenExpr>(expression).getSubExpr();
-    case Stmt::CXXDefaultArgExprClass:
-      return cast<clang::CXXDefaultArgExpr>(expression).getExpr();
     case Stmt::CXXDefaultInitExprClass:
       return cast<clang::CXXDefaultInitExpr>(expression).getExpr();
     case Stmt::CXXRewrittenBinaryOperatorClass:
@@ -88,6 +86,10 @@ Datum Interpreter::dispatch(const Expr& expression, const Datum* into) {
     case Stmt::ArraySubscriptExprClass: {
       const auto& subscript = cast<clang::ArraySubscriptExpr>(expression);
       if (!subscript.getBase()->getType()->isPointerType()) refuse_expression(expression);
+      if (subscript.getLHS() == subscript.getIdx()) {
+        ir::Value* index = value(subscript.getIdx());
+        return element(evaluate(subscript.getBase()), type, index);
+      }
       const Datum pointer = evaluate(subscript.getBase());
       return element(pointer, type, value(subscript.getIdx()));
     }
@@ -101,25 +103,24 @@ Datum Interpreter::dispatch(const Expr& expression, const Datum* into) {
     case Stmt::CXXOperatorCallExprClass:
     case Stmt::UserDefinedLiteralClass:
       return evaluate_call(cast<clang::CallExpr>(expression), into);
+    case Stmt::CXXDefaultArgExprClass:
+      return evaluate_default(cast<clang::CXXDefaultArgExpr>(expression), into);
     case Stmt::CXXNewExprClass:
       return evaluate_new(cast<clang::CXXNewExpr>(expression));
     case Stmt::StmtExprClass:
       return evaluate_statements(cast<clang::StmtExpr>(expression), into);
     case Stmt::SubstNonTypeTemplateParmExprClass:
       return evaluate_substitution(cast<clang::SubstNonTypeTemplateParmExpr>(expression), into);
-    case Stmt::MaterializeTemporaryExprClass:
-      return evaluate_temporary(cast<clang::MaterializeTemporaryExpr>(expression));
+    case Stmt::MaterializeTemporaryExprClass: {
+      const auto& made = cast<clang::MaterializeTemporaryExpr>(expression);
+      return make_temporary(made, *made.getSubExpr(), made.getExtendingDecl() != nullptr);
+    }
     case Stmt::CXXBindTemporaryExprClass: {
-      Datum object = evaluate(cast<clang::CXXBindTemporaryExpr>(expression).getSubExpr(), into);
-      if (!into) destroy_later(expression_cleanups_, object, type);
-      return object;
+      const Expr* inner = cast<clang::CXXBindTemporaryExpr>(expression).getSubExpr();
+      return into ? evaluate(inner, into) : make_temporary(expression, *inner, false);
     }
-    case Stmt::ExprWithCleanupsClass: {
-      const size_t mark = expression_cleanups_.size();
-      Datum result = evaluate(cast<clang::FullExpr>(expression).getSubExpr(), into);
-      unwind(expression_cleanups_, mark);
-      return result;
-    }
+    case Stmt::ExprWithCleanupsClass:
+      return evaluate_full(cast<clang::FullExpr>(expression), into);
     case Stmt::ConstantExprClass: {
       const Expr* inner = cast<clang::FullExpr>(expression).getSubExpr();
       // A template argument that names a constant keeps that name.
@@ -199,12 +200,16 @@ Datum Interpreter::evaluate_member(const clang::MemberExpr& expression) {
   return data ? member(object, *data) : evaluate_reference(*expression.getMemberDecl());
 }
 
-Datum Interpreter::evaluate_temporary(const clang::MaterializeTemporaryExpr& expression) {
-  const QualType type = expression.getType();
-  Datum place = allocate(type);
-  initialize(place, type, expression.getSubExpr());
-  destroy_later(expression.getExtendingDecl() ? scope_cleanups_ : expression_cleanups_, place, type);
-  return place;
+Datum Interpreter::evaluate_default(const clang::CXXDefaultArgExpr& argument, const Datum* into) {
+  const size_t depth = calls_.size();
+  try {
+    return evaluate(argument.getExpr(), into);
+  } catch (const Refusal&) {
+    // The error belongs to the program's call, not to the library's declaration.
+    if (!is_user_code(*argument.getParam()))
+      (calls_.size() > depth ? calls_[depth].site : here_) = argument.getUsedLocation();
+    throw;
+  }
 }
 
 Datum Interpreter::evaluate_substitution(const clang::SubstNonTypeTemplateParmExpr& expression, const Datum* into) {
@@ -219,12 +224,12 @@ Datum Interpreter::branch(ir::Value* condition, QualType type, llvm::function_re
   ir::Op* choice = builder_.branch(condition);
   const auto run_side = [&](bool taken) {
     return run_arm(choice->region(taken ? 0 : 1), [&] {
-      const size_t mark = expression_cleanups_.size(), scope_mark = scope_cleanups_.size();
+      const size_t mark = temporaries_.size(), scope_mark = scope_cleanups_.size();
       const Datum given = arm(taken);
       if (scope_cleanups_.size() > scope_mark)
         refuse("a reference cannot keep a temporary of one side of '?:' alive in tile code; declare an object instead");
       if (!type.isNull()) store(result, type, given);
-      unwind(expression_cleanups_, mark);
+      destroy_temporaries_of_arm(mark);
     });
   };
   const Arm taken = run_side(true), otherwise = run_side(false);

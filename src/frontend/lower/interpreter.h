@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "frontend/lower/constants.h"
+#include "frontend/lower/images.h"
 #include "frontend/lower/locals.h"
 #include "frontend/lower/lower.h"
 #include "frontend/lower/source.h"
@@ -15,7 +16,7 @@
 
 namespace tile2cu::frontend {
 
-/// A glvalue evaluates to a pointer to its object, which is local or in global memory. A prvalue that is one IR value
+/// A glvalue evaluates to a pointer to its object, which is local or in memory. A prvalue that is one IR value
 /// evaluates to that. Any other prvalue is constructed in place, and evaluates to a pointer to that place.
 class Interpreter {
  public:
@@ -25,6 +26,8 @@ class Interpreter {
   void run(const clang::FunctionDecl& kernel);
   /// Reports the refusal that `run` threw.
   void report(llvm::StringRef message) const;
+  /// The options with which a new interpreter would get past that refusal, if there are any.
+  std::optional<LowerOptions> next_attempt(const Refusal& refusal);
 
  private:
   using Expr = clang::Expr;
@@ -111,12 +114,24 @@ class Interpreter {
   Datum read(const Expr* expression);
   ir::Value* value(const Expr* expression);
   Datum evaluate_member(const clang::MemberExpr& expression);
-  Datum evaluate_temporary(const clang::MaterializeTemporaryExpr& expression);
+  Datum evaluate_default(const clang::CXXDefaultArgExpr& argument, const Datum* into);
   Datum evaluate_substitution(const clang::SubstNonTypeTemplateParmExpr& expression, const Datum* into);
   Datum evaluate_conditional(const clang::AbstractConditionalOperator& expression, const Datum* into, bool reads);
   Datum evaluate_statements(const clang::StmtExpr& expression, const Datum* into);
   /// `arm(true)` or `arm(false)`. They give data of `type`, or nothing if that is null.
   Datum branch(ir::Value* condition, QualType type, llvm::function_ref<Datum(bool)> arm);
+
+  // temporaries.cpp
+  struct Temporary {
+    Datum place;
+    QualType type;
+    /// For one that is made in a branch and outlives it: the flag that says whether it has been.
+    Address is_alive = 0;
+  };
+  Datum evaluate_full(const clang::FullExpr& expression, const Datum* into);
+  Datum make_temporary(const Expr& owner, const Expr& initializer, bool lives_with_scope);
+  void destroy_temporaries(size_t mark);
+  void destroy_temporaries_of_arm(size_t mark);
 
   // operators.cpp
   Datum evaluate_cast(const clang::CastExpr& cast, const Datum* into);
@@ -135,28 +150,88 @@ class Interpreter {
   // memory.cpp
   Datum allocate(QualType type) { return locals_.allocate(types_.layout(type).cells); }
   Datum temporary(QualType type, const Datum& content);
+  /// The cells or bytes by which the pointer moves from one object of `type` to the next.
+  int64_t step_of(const Datum& pointer, QualType type);
   Datum element(const Datum& pointer, QualType type, ir::Value* index);
   Datum element(const Datum& pointer, QualType type, int64_t index);
   /// The storage of a field, which for a reference is not what it refers to.
   Datum field(const Datum& object, const clang::FieldDecl& member);
+  Datum field_storage(const Datum& object, const clang::FieldDecl& member, QualType type);
+  /// Marks a pointer that has less alignment than `type` asks for.
+  ir::Value* with_alignment(ir::Value* pointer, QualType type, int64_t alignment);
+  Datum aligned_as(const Datum& place, QualType type);
   /// The object that a field names.
   Datum member(const Datum& object, const clang::FieldDecl& member);
   Datum base(const Datum& object, const clang::CXXRecordDecl& derived, const clang::CXXRecordDecl& base,
              int direction = 1);
   ir::Value* offset_bytes(ir::Value* pointer, int64_t bytes, ir::Element result);
+  Datum cell_in(const Datum& object, const ObjectLayout& layout, int64_t index, bool is_const);
   Datum load_cell(const Datum& object, const ObjectLayout& layout, int64_t index);
   void store_cell(const Datum& object, const ObjectLayout& layout, int64_t index, const Datum& datum);
   Datum load(const Datum& place, QualType type);
   void store(const Datum& place, QualType type, const Datum& datum);
-  void copy(const Datum& to, const Datum& from, QualType type);
+  /// `from_type` is needed where only one of the two is volatile.
+  void copy(const Datum& to, const Datum& from, QualType type, QualType from_type = {});
   void copy_bytes(const Datum& to, QualType to_type, const Datum& from, QualType from_type);
   void clear(const Datum& place, QualType type);
+
+  // bit_fields.cpp
+  ir::Value* load_bits(const Datum& place, QualType type);
+  void store_bits(const Datum& place, QualType type, ir::Value* content);
+  /// One of the bytes that hold a bit-field of `type`, and the type of that byte.
+  std::pair<Datum, QualType> byte_of_bit_field(const Datum& place, QualType type, int index);
+
+  // byte_functions.cpp
+  Datum call_memcpy(const clang::CallExpr& expression, bool may_overlap);
+  Datum call_memset(const clang::CallExpr& expression);
+  /// The first `bytes` at a pointer to `type`, as one object and its type.
+  std::pair<Datum, QualType> view_bytes(const Datum& pointer, QualType type, int64_t bytes);
+  /// The types are those that the pointers' alignment follows from.
+  void copy_memory(ir::Value* to, ir::Value* from, ir::Value* bytes, QualType to_type, QualType from_type,
+                   bool may_overlap);
+  void fill_memory(ir::Value* to, ir::Value* byte, ir::Value* bytes, QualType type);
+
+  // placement.cpp
+  /// An object in memory that nothing writes, and what it holds.
+  struct Table {
+    Bytes bytes;
+    /// In place of `bytes`, for a parameter: the kernel's arguments by their offset.
+    llvm::DenseMap<int64_t, ir::Value*> arguments;
+    /// The variable that it stands for, if the program could write that.
+    const void* owner = nullptr;
+  };
+  /// A variable or a temporary, in cells or wherever an earlier attempt has found that it must be.
+  Datum make_object(const void* owner, llvm::StringRef name, QualType type,
+                    llvm::function_ref<void(const Datum&)> fill);
+  Datum place_parameter(const clang::ParmVarDecl& parameter, const Datum& argument);
+  void allow_moving(const Datum& place, QualType type, const void* owner);
+  ir::Value* shared_object(llvm::StringRef name, QualType type);
+  /// A table that holds what the cells of a new object do; null if they hold results.
+  ir::Value* table_like(const Datum& place, QualType type, llvm::StringRef name, const void* owner);
+  ir::Value* parameter_table(int index);
+  /// Empty for a constant that can stay in cells, or that holds addresses.
+  std::optional<Datum> constant_table(const void* owner, llvm::StringRef name, const clang::APValue& value,
+                                      QualType type);
+  ir::Value* define_table(llvm::StringRef name, QualType type, Bytes bytes);
+  ir::Value* add_symbol(ir::Symbol symbol, llvm::StringRef name, QualType type);
+  ir::Value* static_local(const clang::VarDecl& variable);
+  /// Refuses a static local that both tile code and ordinary CUDA use, each of which would get its own.
+  void claim_static(const clang::VarDecl& variable, bool for_tile_code);
+  /// A name at global scope that is not the program's, and is given only for this `identity`.
+  std::string generated_name(const std::string& stem, const std::string& identity);
+  void prefer_memory_for_table(const Datum& pointer);
+  /// What a table holds at a constant address; else null.
+  ir::Value* known_content(const ir::Value* pointer, const ir::Type& type);
+  /// Needs the whole kernel. Throws `NotInMemory` if a variable that has become a table is written after all.
+  void finish_memory();
 
   // objects.cpp
   void initialize(const Datum& place, QualType type, const Expr* initializer);
   /// Lets `fill` construct a prvalue of `type`, and gives what that evaluates to.
   Datum produce(QualType type, const Datum* into, llvm::function_ref<void(const Datum&)> fill);
   void construct(const Datum& place, const clang::CXXConstructExpr& expression);
+  bool is_named_result(const Expr& expression) const;
+  bool is_named_result(const clang::VarDecl& variable) const;
   void construct_inherited(const Datum& place, const clang::CXXInheritedCtorInitExpr& expression);
   void initialize_members(const clang::CXXConstructorDecl& constructor);
   void initialize_list(const Datum& place, QualType type, Operands parts, const Expr* filler,
@@ -168,7 +243,7 @@ class Interpreter {
   Datum evaluate_new(const clang::CXXNewExpr& expression);
   void destroy(const Datum& place, QualType type);
   void destroy_members(const clang::CXXRecordDecl& record);
-  void destroy_later(Cleanups& cleanups, const Datum& place, QualType type);
+  void destroy_with_scope(const Datum& place, QualType type);
 
   // variables.cpp
   void declare(const clang::VarDecl& variable);
@@ -179,7 +254,7 @@ class Interpreter {
   std::optional<Datum> constant_variable(const clang::VarDecl& variable);
   Datum global_variable(const clang::VarDecl& variable);
   Datum string_constant(const clang::StringLiteral& literal);
-  Datum constant_object(QualType type, llvm::ArrayRef<ir::Constant> numbers);
+  Datum constant_object(const void* owner, QualType type, llvm::ArrayRef<ir::Constant> numbers);
   /// The prvalue, if Clang can compute it.
   std::optional<Datum> fold(const Expr& expression, const Datum* into);
   void name_constant(const Datum& datum, const clang::NamedDecl& declaration);
@@ -205,9 +280,16 @@ class Interpreter {
                                 const Datum* into);
   ir::Value* to_small_float(const Expr* source, QualType type);
   Datum call_max_or_min(const clang::CallExpr& expression, const clang::FunctionDecl& function);
-  Datum call_memcpy(const clang::CallExpr& expression);
-  Datum call_printf(const clang::CallExpr& expression);
   void fail_assertion(const clang::CallExpr& expression);
+
+  // library_calls.cpp
+  class LibraryCall;
+  /// Empty, with nothing evaluated, unless it is one of CUDA's functions on numbers.
+  std::optional<Datum> call_library(const clang::CallExpr& expression, const clang::FunctionDecl& function,
+                                    const Datum* into);
+
+  // printing.cpp
+  Datum call_printf(const clang::CallExpr& expression);
   std::string read_string(const Expr* expression);
 
   // primitives.cpp
@@ -253,7 +335,14 @@ class Interpreter {
   std::deque<Call> calls_;
   clang::SourceLocation here_;
 
-  Cleanups scope_cleanups_, expression_cleanups_;
+  Cleanups scope_cleanups_;
+  /// Those that are destroyed at the end of their full expression, last first.
+  std::vector<Temporary> temporaries_;
+  /// Allocated ahead of the branches in which they are made.
+  llvm::DenseMap<const Expr*, Temporary> prepared_temporaries_;
+  llvm::MapVector<const ir::Value*, Table> tables_;
+  /// `options_.placements` has changed, so another attempt would get further.
+  bool has_moved_objects_ = false;
   bool allow_tma_ = true;
   /// The one whose code is running, if any.
   ir::Op* role_ = nullptr;

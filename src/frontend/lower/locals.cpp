@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SetVector.h>
 
 #include "frontend/lower/refusal.h"
@@ -13,6 +14,8 @@ namespace {
 using ir::OpKind;
 
 constexpr Address kFirstConstant = Address{1} << 28;
+/// Where the addresses of bytes start, and how many each cell sets aside.
+constexpr Address kFirstByte = Address{1} << 29, kBytesForCell = 16;
 constexpr int kSpeculatedOperations = 8;
 
 Datum pointer_to(Address first, size_t count) {
@@ -46,7 +49,10 @@ Datum Locals::allocate(llvm::ArrayRef<CellType> types) {
     refuse("the kernel's local variables and temporaries exceed the limit of ", kMaxLiveCells, " scalars and tiles");
   }
   const Datum pointer = pointer_to(top(), types.size());
-  for (const CellType& type : types) cells_.push_back({{}, &type, {}, frames_.size() - 1, type.is_reference});
+  for (const CellType& type : types) {
+    cells_.push_back(
+        {.type = &type, .depth = frames_.size() - 1, .is_frozen = type.is_reference, .first = pointer.offset});
+  }
   return pointer;
 }
 
@@ -89,12 +95,52 @@ void Locals::freeze(Address first, int64_t count) {
   }
 }
 
+void Locals::thaw(const Datum& object, int64_t count) {
+  if (!object.is_fixed() || is_constant(object.offset)) return;
+  for (Address address = object.offset; address < object.offset + count && object.reaches(address); ++address) {
+    cell(address).is_frozen = cell(address).type->is_reference;
+  }
+}
+
+void Locals::own(const Datum& object, const void* owner) {
+  for (Address address = object.offset; object.reaches(address); ++address) cell(address).owner = owner;
+}
+
+const void* Locals::owner_of(Address address) {
+  return is_constant(address) || address < top() ? cell(address).owner : nullptr;
+}
+
+void Locals::retire(const Datum& object) {
+  for (Address address = object.offset; object.reaches(address); ++address) cell(address).is_retired = true;
+}
+
+bool Locals::is_table(const Datum& pointer) {
+  return llvm::all_of(pointer.targets, [&](AddressRange range) {
+    return llvm::all_of(llvm::seq(range.begin, range.end), [&](Address address) {
+      const Cell& held = cell(address);
+      const ir::Value* value = held.content.value;
+      if (!held.owner || held.type->is_empty()) return held.owner != nullptr;
+      return value && (value->op() ? held.is_frozen && ir::constant_of(value) : !value->block()->parent());
+    });
+  });
+}
+
+bool Locals::holds_results(AddressRange range) {
+  return llvm::any_of(llvm::seq(range.begin, range.end), [&](Address address) {
+    const Cell& held = cell(address);
+    const ir::Value* value = held.content.value;
+    return !held.type->is_empty() && (!value || (value->op() && !ir::constant_of(value)));
+  });
+}
+
+bool Locals::is_constant(Address address) { return address >= kFirstConstant; }
+
 void Locals::carry(Address address, size_t loop_depth) {
   Cell& held = cell(address);
   Frame& loop = frames_[loop_depth];
   Datum argument = held.content;
   if (argument.is_local()) {
-    argument.offset = argument.targets.front().begin;
+    argument.offset = argument.origin();
     argument.stride = 1;
   }
   argument.value = loop.block->add_argument(argument.is_local() ? ir::Type{ir::Scalar::I32} : held.type->type);
@@ -118,6 +164,7 @@ void Locals::write(Address address, const Datum& datum) {
   if (address >= kFirstConstant) refuse("a constant cannot be modified");
   Cell& held = cell(address);
   if (held.type->is_empty()) return;
+  if (held.is_retired) throw NotInMemory(pointer_to(address, 1));
   if (address < first_writable_) {
     refuse("a role cannot assign ", held.name.empty() ? "a variable" : cat("'", held.name, "'"),
            " from outside it; work on a copy, and pass results through a channel or a shared array");
@@ -147,7 +194,7 @@ llvm::SmallVector<Address> Locals::candidates(const Datum& pointer, const ir::Ty
       }
     }
   }
-  if (found.empty()) refuse("a local variable cannot be accessed as a type of another size; use shifts or a bit cast");
+  if (found.empty()) throw NotInMemory(pointer);
   return llvm::SmallVector<Address>(found.getArrayRef());
 }
 
@@ -155,7 +202,101 @@ ir::Value* Locals::points_at(const Datum& pointer, Address address) {
   return builder_.math(ir::Math::Equal, pointer.value, address - pointer.offset);
 }
 
+Datum Locals::as_bytes(const Datum& pointer) {
+  if (pointer.counts_bytes()) return pointer;
+  const AddressRange range = pointer.targets.front();
+  if (pointer.targets.size() > 1 || is_constant(range.begin) || !pointer.reaches(pointer.offset))
+    throw NotInMemory(pointer);
+  const Cell& held = cell(pointer.offset);
+  Datum bytes;
+  bytes.targets = pointer.targets;
+  bytes.first_byte = kFirstByte + held.first * kBytesForCell;
+  bytes.offset = bytes.first_byte + held.type->byte_offset;
+  if (!pointer.value) return bytes;
+  // What counts cells at run time can count bytes only if the cells are evenly spaced.
+  const int64_t size = held.type->type.bytes();
+  for (Address address = range.begin; address < range.end; ++address) {
+    const CellType& type = *cell(address).type;
+    if (type.is_empty() || type.byte_offset != held.type->byte_offset + (address - pointer.offset) * size)
+      throw NotInMemory(pointer);
+  }
+  bytes = bytes.moved(builder_, pointer.value, size);
+  bytes.stride *= pointer.stride;
+  return bytes;
+}
+
+llvm::SmallVector<CellType> Locals::byte_candidates(const Datum& pointer, const ir::Type& type) {
+  constexpr size_t kMostChoices = 64;
+  const int64_t start = pointer.offset - pointer.first_byte;
+  if (!pointer.value) return {{type, start}};
+  int64_t first = INT64_MAX, end = 0;
+  for (const AddressRange range : pointer.targets) {
+    for (Address address = range.begin; address < range.end; ++address) {
+      const CellType& held = *cell(address).type;
+      first = std::min(first, held.byte_offset);
+      end = std::max(end, held.byte_offset + held.type.bytes());
+    }
+  }
+  llvm::SmallVector<CellType> found;
+  for (int64_t byte = first; byte < end; ++byte) {
+    if ((byte - start) % pointer.stride == 0) found.push_back({type, byte});
+    if (found.size() > kMostChoices) throw NotInMemory(pointer);
+  }
+  return found;
+}
+
+llvm::SmallVector<Address> Locals::cells_under(const Datum& pointer, const CellType& place) {
+  llvm::SmallSetVector<Address, 8> found;
+  int64_t covered = 0;
+  for (const AddressRange range : pointer.targets) {
+    for (Address address = range.begin; address < range.end; ++address) {
+      const CellType& held = *cell(address).type;
+      const int64_t first = std::max(held.byte_offset, place.byte_offset);
+      const int64_t end = std::min(held.byte_offset + held.type.bytes(), place.byte_offset + place.type.bytes());
+      if (held.is_empty() || first >= end || !found.insert(address)) continue;
+      // Only the members of a library's union share bytes.
+      if (!held.type.is_scalar() || !place.type.is_scalar() || first < covered) throw NotInMemory(pointer);
+      covered = end;
+    }
+  }
+  return llvm::SmallVector<Address>(found.getArrayRef());
+}
+
+Datum Locals::load_bytes(const Datum& pointer, const ir::Type& type) {
+  Datum result;
+  const auto places = byte_candidates(pointer, type);
+  for (const CellType& place : llvm::reverse(places)) {
+    llvm::SmallVector<CellType> types;
+    llvm::SmallVector<Datum> contents;
+    for (const Address address : cells_under(pointer, place)) {
+      types.push_back(*cell(address).type);
+      contents.push_back(read(address));
+    }
+    const Datum content = assemble(builder_, types, contents, place);
+    result = &place == &places.back()
+                 ? content
+                 : choose(builder_, points_at(pointer, pointer.first_byte + place.byte_offset), content, result, type);
+  }
+  return result;
+}
+
+void Locals::store_bytes(const Datum& pointer, const Datum& datum, const ir::Type& type) {
+  for (const CellType& place : byte_candidates(pointer, type)) {
+    for (const Address address : cells_under(pointer, place)) {
+      const CellType& held = *cell(address).type;
+      const Datum old = read(address), content = overwrite(builder_, held, old, place, datum);
+      if (!pointer.value) {
+        write(address, content);
+      } else if (!cell(address).is_frozen) {
+        write(address,
+              choose(builder_, points_at(pointer, pointer.first_byte + place.byte_offset), content, old, held.type));
+      }
+    }
+  }
+}
+
 Datum Locals::load(const Datum& pointer, const ir::Type& type) {
+  if (pointer.counts_bytes()) return load_bytes(pointer, type);
   Datum result;
   const auto addresses = candidates(pointer, type);
   for (const Address address : llvm::reverse(addresses)) {
@@ -167,6 +308,7 @@ Datum Locals::load(const Datum& pointer, const ir::Type& type) {
 }
 
 void Locals::store(const Datum& pointer, const Datum& datum, const ir::Type& type) {
+  if (pointer.counts_bytes()) return store_bytes(pointer, datum, type);
   for (const Address address : candidates(pointer, type)) {
     const ir::Type& held = cell(address).type->type;
     const Datum content = reinterpret(builder_, datum, held);
@@ -178,20 +320,27 @@ void Locals::store(const Datum& pointer, const Datum& datum, const ir::Type& typ
   }
 }
 
-bool Locals::can_view_as(const Datum& pointer, llvm::ArrayRef<CellType> types) {
+bool Locals::can_view_as(const Datum& pointer, llvm::ArrayRef<CellType> types, int64_t bytes) {
   const ir::Type& first = types.front().type;
-  bool uniform = llvm::all_of(types, [&](const CellType& type) { return overlays(type.type, first); });
+  const auto is_nth = [&](const CellType& type, int64_t index, int64_t start) {
+    return overlays(type.type, first) && (type.is_empty() || type.byte_offset == start + index * first.bytes());
+  };
+  bool uniform = types.front().is_empty() || bytes == std::ssize(types) * first.bytes();
+  for (const auto [index, type] : llvm::enumerate(types)) uniform &= is_nth(type, static_cast<int64_t>(index), 0);
   for (const AddressRange range : pointer.targets) {
     for (Address address = range.begin; uniform && address < range.end; ++address) {
-      uniform = overlays(cell(address).type->type, first);
+      uniform = is_nth(*cell(address).type, address - range.begin, cell(range.begin).type->byte_offset);
     }
   }
   if (uniform) return true;
   // Otherwise only the object's own type will do; a character type is how programs ask for bytes.
   if (pointer.value || (types.size() == 1 && first.element.is_integer() && first.element.bits() == 8)) return false;
   Address address = pointer.offset;
-  return llvm::all_of(
-      types, [&](const CellType& type) { return pointer.reaches(address) && cell(address++).type->type == type.type; });
+  return llvm::all_of(types, [&](const CellType& type) {
+    if (!pointer.reaches(address)) return false;
+    const CellType& held = *cell(address++).type;
+    return held.type == type.type && held.byte_offset - cell(pointer.offset).type->byte_offset == type.byte_offset;
+  });
 }
 
 void Locals::move_builder() { builder_ = ir::Builder(*frames_.back().block, builder_.location); }
@@ -289,10 +438,8 @@ void Locals::close_loop(LoopDraft& draft) {
       continue;
     }
     const Alternatives both = alternatives(before, initial, inside, next, held.type->type);
-    if (argument && both.form.targets != initial.targets) {
-      refuse("a pointer to a local variable that a loop changes must point into the same variable before and ",
-             "throughout the loop; use an index instead");
-    }
+    // The body has been written for the objects that the pointer could reach before the loop.
+    if (argument && both.form.targets != initial.targets) throw NotInMemory(both.form);
     draft.carried.push_back({both.first, argument, both.second, held.name});
     changed.emplace_back(saved.address, both);
   }

@@ -41,6 +41,21 @@ class Locals {
   /// Promises that no iteration of a loop sees what an earlier one wrote to these cells.
   void freeze(Address first, int64_t count);
 
+  /// Ends that promise, as a destructor does.
+  void thaw(const Datum& object, int64_t count);
+
+  /// Says which variable, or expression of a temporary, a new object belongs to.
+  void own(const Datum& object, const void* owner);
+  /// Null if the cell has none, or if its life has ended.
+  const void* owner_of(Address address);
+  /// After a copy in memory has taken the object's place, a write to it throws `NotInMemory`.
+  void retire(const Datum& object);
+  /// Whether all that the pointer reaches is constant, or as the kernel's parameters gave it.
+  bool is_table(const Datum& pointer);
+  /// Whether some cell holds what only the running kernel knows, or nothing.
+  bool holds_results(AddressRange range);
+  static bool is_constant(Address address);
+
   /// Refuses writes to the cells below `first`, which lie outside a role.
   void protect_below(Address first) { first_writable_ = first; }
 
@@ -49,8 +64,10 @@ class Locals {
   /// Through a local pointer. A run-time address becomes a chain of selects.
   Datum load(const Datum& pointer, const ir::Type& type);
   void store(const Datum& pointer, const Datum& datum, const ir::Type& type);
-  /// Whether counting cells of `types` from `pointer` reaches the same cells as counting bytes would.
-  bool can_view_as(const Datum& pointer, llvm::ArrayRef<CellType> types);
+  /// Whether counting cells of `types`, which take `bytes`, from `pointer` reaches the same cells as counting bytes.
+  bool can_view_as(const Datum& pointer, llvm::ArrayRef<CellType> types, int64_t bytes);
+  /// The same place, as a pointer that counts bytes.
+  Datum as_bytes(const Datum& pointer);
 
   void open(ir::Block& block);
   /// Leaves the innermost region and undoes its writes.
@@ -72,6 +89,10 @@ class Locals {
     size_t depth = 0;
     bool is_frozen = false;
     bool is_flag = false;
+    bool is_retired = false;
+    /// Of the whole object.
+    Address first = 0;
+    const void* owner = nullptr;
   };
 
   /// A cell as it was before a frame first touched it.
@@ -94,6 +115,11 @@ class Locals {
   void carry(Address address, size_t loop_depth);
   llvm::SmallVector<Address> candidates(const Datum& pointer, const ir::Type& type);
   ir::Value* points_at(const Datum& pointer, Address address);
+  /// The places that a pointer which counts bytes may mean, from the start of its object.
+  llvm::SmallVector<CellType> byte_candidates(const Datum& pointer, const ir::Type& type);
+  llvm::SmallVector<Address> cells_under(const Datum& pointer, const CellType& place);
+  Datum load_bytes(const Datum& pointer, const ir::Type& type);
+  void store_bytes(const Datum& pointer, const Datum& datum, const ir::Type& type);
   void move_builder();
 
   ir::Builder& builder_;

@@ -70,6 +70,7 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
   here_ = kernel.getLocation();
   invoke(kernel, {}, parameters, nullptr);
   builder_.yield();
+  finish_memory();
   tidy(kernel_.body);
   try {
     resolve_channels(kernel_.body);
@@ -93,7 +94,7 @@ Interpreter::Pointers Interpreter::declare_parameters(const clang::FunctionDecl&
     const QualType type = parameter->getType();
     const ObjectLayout& layout = types_.layout(type);
     if (!layout.is_value) refuse_if_strict("a kernel parameter of class type");
-    if (layout.has_tile || layout.has_overlap || !type.isTriviallyCopyableType(context_) ||
+    if (layout.has_tile || layout.has_overlap || !types_.is_plain(type) ||
         llvm::any_of(layout.cells, std::mem_fn(&CellType::is_reference))) {
       refuse("a kernel parameter cannot have the type ", types_.spell(type),
              "; pass scalars, pointers and trivially copyable structs of them");
@@ -169,11 +170,16 @@ std::unique_ptr<ir::Kernel> lower_kernel(clang::ASTContext& context, const clang
   signature.location = std::make_shared<ir::Statement>(describe(context, function.getLocation(), ""));
   signature.target = &target;
 
-  Interpreter interpreter(context, *kernel, options);
+  auto interpreter = std::make_unique<Interpreter>(context, *kernel, options);
   try {
-    interpreter.run(function);
+    interpreter->run(function);
   } catch (const Refusal& refusal) {
-    interpreter.report(refusal.what());
+    if (const auto retry = interpreter->next_attempt(refusal)) {
+      interpreter.reset();
+      kernel.reset();
+      return lower_kernel(context, instance, target, *retry);
+    }
+    interpreter->report(refusal.what());
     if (const clang::SourceLocation request = function.getPointOfInstantiation(); request.isValid()) {
       clang::DiagnosticsEngine& engine = context.getDiagnostics();
       engine.Report(request, engine.getCustomDiagID(clang::DiagnosticsEngine::Note, "in instantiation of '%0' here"))

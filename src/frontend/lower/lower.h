@@ -15,6 +15,9 @@ class Preprocessor;
 
 namespace tile2cu::frontend {
 
+/// Where an object lies whose address is needed.
+enum class Placement : uint8_t { table, shared_array };
+
 struct LowerOptions {
   /// Refuse what NVIDIA's compiler does not accept.
   bool strict = false;
@@ -25,6 +28,8 @@ struct LowerOptions {
   clang::Preprocessor* preprocessor = nullptr;
   /// The names that have been given to such code in any kernel of the program, each with the text that it stands for.
   std::map<std::string, std::string>* routine_names = nullptr;
+  /// What earlier attempts at the kernel have found, by the variable or the expression of a temporary.
+  std::map<const void*, Placement> placements;
 };
 
 /// Reports a broken rule through the context's diagnostics engine, and then returns null. Deep programs need a

@@ -29,8 +29,9 @@ void Interpreter::construct(const Datum& place, const clang::CXXConstructExpr& e
   const clang::CXXConstructorDecl& constructor = *expression.getConstructor();
   const QualType type = expression.getType();
   const Operands arguments(expression.getArgs(), expression.getNumArgs());
+  if (arguments.size() == 1 && is_named_result(*arguments[0]) && place == call().result) return;
   if (expression.requiresZeroInitialization()) clear(place, type);
-  const bool is_plain = constructor.isTrivial() || small_float(type) || is_tile(type);
+  const bool is_plain = constructor.isTrivial() || small_float(type) || is_tile(type) || is_packed_pair(type);
   if (is_plain && arguments.empty()) return;
   if (is_plain && constructor.isCopyOrMoveConstructor()) {
     if (types_.layout(type).is_value) return store(place, type, read(arguments[0]));
@@ -41,8 +42,29 @@ void Interpreter::construct(const Datum& place, const clang::CXXConstructExpr& e
 
   const QualType each = context_.getBaseElementType(type);
   const int64_t count = types_.layout(type).size() / types_.layout(each).size();
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i = 0; i < count; ++i) {
+    const size_t mark = temporaries_.size();
     invoke(constructor, element(place, each, i), evaluate_arguments(arguments), nullptr);
+    // The default arguments of one element are destroyed before the next is made.
+    if (type->isArrayType()) destroy_temporaries(mark);
+  }
+}
+
+bool Interpreter::is_named_result(const Expr& expression) const {
+  const auto* reference = llvm::dyn_cast<clang::DeclRefExpr>(expression.IgnoreParenImpCasts());
+  const auto* variable = reference ? llvm::dyn_cast<clang::VarDecl>(reference->getDecl()) : nullptr;
+  return variable && is_named_result(*variable);
+}
+
+/// As in the host compilers and nvcc, a variable that is returned is the result, where a copy could be told from it.
+bool Interpreter::is_named_result(const clang::VarDecl& variable) const {
+  if (!variable.isNRVOVariable() || !variable.getType()->isRecordType() || types_.is_plain(variable.getType()))
+    return false;
+  // One in an inner scope could also end without being returned.
+  return llvm::any_of(calls_.back().function->getBody()->children(), [&](const Stmt* statement) {
+    const auto* declaration = llvm::dyn_cast<clang::DeclStmt>(statement);
+    return declaration && llvm::is_contained(declaration->decls(), &variable);
+  });
 }
 
 void Interpreter::construct_inherited(const Datum& place, const clang::CXXInheritedCtorInitExpr& expression) {
@@ -76,7 +98,10 @@ void Interpreter::initialize_list(const Datum& place, QualType type, Operands pa
                                   const clang::FieldDecl* union_member) {
   if (const clang::ConstantArrayType* array = context_.getAsConstantArrayType(type)) {
     const QualType each = array->getElementType();
-    for (int64_t i = 0; i < array->getSExtSize(); ++i) {
+    // In memory the zeros are written all at once.
+    const bool is_cleared = !place.is_local() && llvm::isa_and_nonnull<clang::ImplicitValueInitExpr>(filler);
+    if (is_cleared) clear(place, type);
+    for (int64_t i = 0; i < (is_cleared ? std::ssize(parts) : array->getSExtSize()); ++i) {
       initialize(element(place, each, i), each, std::cmp_less(i, parts.size()) ? parts[i] : filler);
     }
     return;
@@ -94,7 +119,9 @@ void Interpreter::initialize_list(const Datum& place, QualType type, Operands pa
   for (const clang::CXXBaseSpecifier& parent : record.bases()) {
     initialize(base(place, record, *parent.getType()->getAsCXXRecordDecl()), parent.getType(), parts.consume_front());
   }
-  for (const auto [target, part] : llvm::zip(record.fields(), parts)) initialize_field(*target, part);
+  for (const clang::FieldDecl* target : record.fields()) {
+    if (!target->isUnnamedBitField() && !parts.empty()) initialize_field(*target, parts.consume_front());
+  }
 }
 
 void Interpreter::initialize_string(const Datum& place, QualType type, const clang::StringLiteral& literal) {
@@ -139,7 +166,11 @@ Datum Interpreter::evaluate_new(const clang::CXXNewExpr& expression) {
       !expression.getPlacementArg(0)->getType()->isVoidPointerType()) {
     refuse("tile code cannot allocate with 'new'; use a local variable, or pass memory from the host");
   }
-  Datum place = reinterpret(builder_, evaluate(expression.getPlacementArg(0)), types_.value_type(expression.getType()));
+  const Expr& address = *expression.getPlacementArg(0);
+  // The standard library passes the address of a union's member as `void*`, and its cells must stay its own.
+  Datum place = call().is_user_code
+                    ? cast_pointer(evaluate(&address), original_pointee(address), expression.getAllocatedType())
+                    : reinterpret(builder_, evaluate(&address), types_.value_type(expression.getType()));
   if (expression.hasInitializer()) initialize(place, expression.getAllocatedType(), expression.getInitializer());
   return place;
 }
@@ -164,8 +195,8 @@ void Interpreter::destroy_members(const clang::CXXRecordDecl& record) {
   }
 }
 
-void Interpreter::destroy_later(Cleanups& cleanups, const Datum& place, QualType type) {
-  if (type.isDestructedType()) cleanups.emplace_back([=, this] { destroy(place, type); });
+void Interpreter::destroy_with_scope(const Datum& place, QualType type) {
+  if (type.isDestructedType()) scope_cleanups_.emplace_back([=, this] { destroy(place, type); });
 }
 
 }  // namespace tile2cu::frontend

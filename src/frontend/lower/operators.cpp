@@ -55,7 +55,7 @@ Datum Interpreter::evaluate_cast(const clang::CastExpr& cast, const Datum* into)
   switch (cast.getCastKind()) {
     case clang::CK_LValueToRValue:
       if (types_.layout(type).is_value) return read(operand);
-      return produce(type, into, [&](const Datum& place) { copy(place, evaluate(operand), type); });
+      return produce(type, into, [&](const Datum& place) { copy(place, evaluate(operand), type, operand->getType()); });
     case clang::CK_NoOp:
       if (cast.isPRValue() && type->isPointerType()) {
         return reinterpret(builder_, evaluate(operand), types_.value_type(type));
@@ -88,8 +88,7 @@ Datum Interpreter::evaluate_cast(const clang::CastExpr& cast, const Datum* into)
     }
     case clang::CK_BitCast:
       if (!type->isPointerType()) break;
-      return cast_pointer(evaluate(operand), operand->IgnoreParenCasts()->getType()->getPointeeType(),
-                          type->getPointeeType());
+      return cast_pointer(evaluate(operand), original_pointee(*operand), type->getPointeeType());
     case clang::CK_LValueBitCast:
       return cast_pointer(evaluate(operand), operand->getType(), type);
     case clang::CK_LValueToRValueBitCast:
@@ -112,9 +111,9 @@ Datum Interpreter::evaluate_cast(const clang::CastExpr& cast, const Datum* into)
 
 Datum Interpreter::cast_pointer(const Datum& pointer, QualType from, QualType to) {
   const bool changes_type = !to->isVoidType() && (from.isNull() || !context_.hasSameUnqualifiedType(from, to));
-  if (pointer.is_local() && changes_type && !locals_.can_view_as(pointer, types_.layout(to).cells)) {
-    refuse("a local variable cannot be accessed as ", types_.spell(to),
-           ", whose scalars have another size; use shifts or a bit cast");
+  if (pointer.is_local() && !pointer.counts_bytes() && changes_type && !to->isIncompleteType() &&
+      !locals_.can_view_as(pointer, types_.layout(to).cells, types_.bytes(to))) {
+    return locals_.as_bytes(pointer);
   }
   return reinterpret(builder_, pointer, {types_.pointer_to(to)});
 }
@@ -143,7 +142,16 @@ std::pair<ir::Value*, ir::Value*> Interpreter::as_integers(const Datum& left, co
   if (!left.is_local() && !right.is_local()) {
     return {builder_.convert(left.value, Scalar::I64), builder_.convert(right.value, Scalar::I64)};
   }
+  if (left.is_local() && right.is_local() && left.counts_bytes() != right.counts_bytes()) {
+    return as_integers(locals_.as_bytes(left), locals_.as_bytes(right));
+  }
+  if (!left.counts_bytes() || !right.counts_bytes()) require_comparable(left, right);
   const Address origin = left.is_local() ? left.offset : right.offset;
+  // Each mention of a scalar constant has a cell of its own.
+  if (left.is_local() && right.is_local() && left.targets != right.targets && left.span() == 1 &&
+      Locals::is_constant(left.targets.front().begin) && Locals::is_constant(right.targets.front().begin)) {
+    throw NotInMemory(left);
+  }
   return {index_of(builder_, left, origin), index_of(builder_, right, origin)};
 }
 
@@ -207,7 +215,7 @@ Datum Interpreter::apply(clang::BinaryOperatorKind operation, const Datum& left,
   const auto [first, second] = as_integers(left, right);
   ir::Value* result = builder_.math(math, {first, second});
   if (math != Math::Sub) return result;
-  const int64_t size = left.is_local() ? types_.layout(pointee).size() : types_.bytes(pointee);
+  const int64_t size = step_of(right.counts_bytes() ? right : left, pointee);
   return builder_.convert(builder_.math(Math::Div, result, size), Scalar::I64);
 }
 

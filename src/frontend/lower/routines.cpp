@@ -4,8 +4,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
-#include <array>
-
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/lambda_scope.h"
 #include "frontend/lower/lambda_text.h"
@@ -21,15 +19,6 @@ using llvm::StringRef;
 
 /// Stands for the routine's name until all its text is known.
 constexpr StringRef kName = "\x01";
-
-std::string cpp_type(ir::Element type) {
-  static constexpr std::array kNames{"void",          "bool",          "int8_t",   "uint8_t",       "int16_t",
-                                     "uint16_t",      "int",           "unsigned", "int64_t",       "uint64_t",
-                                     "__nv_fp8_e4m3", "__nv_fp8_e5m2", "__half",   "__nv_bfloat16", "__nv_tf32",
-                                     "float",         "double"};
-  return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)),
-             std::string(type.indirections, '*'));
-}
 
 /// Whether it is the type that `cpp_type` spells for its values.
 bool is_ir_type(QualType type) {
@@ -99,6 +88,8 @@ class Interpreter::RoutineCall {
     const auto operands = Operands(call_.getArgs(), call_.getNumArgs()).drop_front();
     const Pointers places = in_.evaluate_arguments(operands);
     const ThreadEffects effects = inspect_thread_code(function, threading, passed_.getExprLoc());
+
+    for (const clang::VarDecl* variable : effects.static_locals) in_.claim_static(*variable, false);
 
     std::vector<std::string> arguments;
     const std::string callee = name_callee(function, object, arguments);

@@ -5,6 +5,7 @@
 #include <llvm/Support/Regex.h>
 
 #include <array>
+#include <cfloat>
 #include <cmath>
 
 #include "frontend/lower/datum.h"
@@ -111,7 +112,7 @@ Value* population_count(Builder& builder, Value* number) {
   const Element type = unsigned_like(number->element());
   const auto repeated = [](uint8_t byte) { return static_cast<int64_t>(~uint64_t{0} / UINT8_MAX * byte); };
   Value* counts = builder.convert(number, type);
-  for (const auto [width, mask] : {std::pair(1, 0x55), std::pair(2, 0x33), std::pair(4, 0x0f)}) {
+  for (const auto& [width, mask] : {std::pair(1, 0x55), std::pair(2, 0x33), std::pair(4, 0x0f)}) {
     counts = builder.math(Math::Add,
                           {builder.math(Math::And, counts, repeated(mask)),
                            builder.math(Math::And, builder.math(Math::ShiftRight, counts, width), repeated(mask))});
@@ -143,6 +144,22 @@ Value* is_finite(Builder& builder, Value* number) {
   return builder.math(Math::Less, {builder.math(Math::Abs, {number}), builder.real(number->element(), INFINITY)});
 }
 
+Value* is_normal(Builder& builder, Value* number) {
+  const Element type = number->element();
+  Value* smallest = builder.real(type, type == Scalar::F64 ? DBL_MIN : FLT_MIN);
+  return builder.math(Math::And, {is_finite(builder, number),
+                                  builder.math(Math::GreaterEqual, {builder.math(Math::Abs, {number}), smallest})});
+}
+
+/// `codes` stand for NaN, infinite, normal, subnormal and zero.
+Value* classify(Builder& builder, llvm::ArrayRef<Value*> codes, Value* number) {
+  if (!number->element().is_floating()) number = builder.convert(number, Scalar::F64);
+  Value* code = builder.select(builder.math(Math::Equal, {number, builder.zero(number->type)}), codes[4], codes[3]);
+  code = builder.select(is_normal(builder, number), codes[2], code);
+  code = builder.select(builder.math(Math::IsInf, {number}), codes[1], code);
+  return builder.select(builder.math(Math::IsNan, {number}), codes[0], code);
+}
+
 Value* is_negative(Builder& builder, Value* number) {
   return builder.math(Math::NotEqual, sign_bit(builder, number), 0);
 }
@@ -170,6 +187,14 @@ ScalarFunction composite(StringRef name) {
           .Cases({"round", "lround", "llround"}, round_half_away)
           .Cases({"lrint", "llrint"}, [](Builder& builder, Value* x) { return builder.math(Math::Rint, {x}); })
           .Case("isfinite", is_finite)
+          .Case("isnormal", is_normal)
+          .Case("fpclassify",
+                [](Builder& builder, Value* x) {
+                  const auto code = [&](int value) { return builder.integer(Scalar::I32, value); };
+                  return classify(builder,
+                                  {code(FP_NAN), code(FP_INFINITE), code(FP_NORMAL), code(FP_SUBNORMAL), code(FP_ZERO)},
+                                  x);
+                })
           .Case("signbit", is_negative)
           .Case("__saturate", saturate)
           .Cases({"hrcp", "__frcp_rn", "__drcp_rn"}, reciprocal)
@@ -254,6 +279,28 @@ std::optional<ir::Arithmetic> arithmetic_named(StringRef name) {
   return ir::Arithmetic{*math, could_fuse ? Rounding::Unfused : *rounding};
 }
 
+/// `isgreater` and its kin, whose arguments may differ in type.
+ScalarFunction quiet_comparison(StringRef name) {
+  const auto math = llvm::StringSwitch<std::optional<Math>>(name)
+                        .Case("isgreater", Math::Greater)
+                        .Case("isgreaterequal", Math::GreaterEqual)
+                        .Case("isless", Math::Less)
+                        .Case("islessequal", Math::LessEqual)
+                        .Case("islessgreater", Math::NotEqual)
+                        .Case("isunordered", Math::IsNan)
+                        .Default(std::nullopt);
+  if (!math) return {};
+  return [=](Builder& builder, Values both, Element result) {
+    const Element type =
+        both[0]->element() == Scalar::F32 && both[1]->element() == Scalar::F32 ? Scalar::F32 : Scalar::F64;
+    for (Value*& each : both) each = builder.convert(each, type);
+    Value* unordered = builder.math(Math::Or, {builder.math(Math::IsNan, both[0]), builder.math(Math::IsNan, both[1])});
+    Value* holds = math == Math::IsNan ? unordered : builder.math(*math, both);
+    if (math == Math::NotEqual) holds = builder.math(Math::And, {holds, builder.math(Math::Not, {unordered})});
+    return builder.convert(holds, result);
+  };
+}
+
 ScalarFunction find_exactly(StringRef name, size_t arguments) {
   if (const auto arithmetic = arithmetic_named(name)) {
     return std::cmp_equal(ir::operand_count(arithmetic->math), arguments) ? operation(*arithmetic) : nullptr;
@@ -263,7 +310,11 @@ ScalarFunction find_exactly(StringRef name, size_t arguments) {
       return copy_sign(builder, builder.convert(both[0], result), builder.convert(both[1], result));
     };
   }
-  if (arguments != 1) return {};
+  constexpr size_t kClasses = 5;
+  if (name == "fpclassify" && arguments == kClasses + 1) {
+    return [](Builder& builder, const Values& all, Element) { return classify(builder, all, all.back()); };
+  }
+  if (arguments != 1) return arguments == 2 ? quiet_comparison(name) : nullptr;
   ScalarFunction function = composite(name);
   return function ? function : conversion(name);
 }

@@ -5,6 +5,8 @@
 #include <llvm/ADT/StringSwitch.h>
 
 #include <array>
+#include <climits>
+#include <numeric>
 #include <span>
 
 #include "frontend/lower/refusal.h"
@@ -47,6 +49,21 @@ std::span<CellType> append(ObjectLayout& whole, const ObjectLayout& part, int64_
   return std::span(whole.cells).last(part.cells.size());
 }
 
+/// The unions of the standard libraries, as in `optional` and `variant`, read only the member that was written last.
+bool is_standard_union(const clang::CXXRecordDecl& record) {
+  for (const clang::DeclContext* scope = record.getDeclContext(); scope; scope = scope->getParent()) {
+    const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope);
+    if (space && llvm::is_contained({"std", "cuda"}, space->getName())) return !is_user_code(record);
+  }
+  return false;
+}
+
+void limit_alignment(std::span<CellType> cells, int64_t alignment) {
+  for (CellType& cell : cells) {
+    if (alignment < (cell.alignment ? cell.alignment : cell.type.element.bytes())) cell.alignment = alignment;
+  }
+}
+
 }  // namespace
 
 std::optional<Scalar> small_float(QualType type) {
@@ -61,9 +78,30 @@ std::optional<Scalar> small_float(QualType type) {
       .Default(std::nullopt);
 }
 
+bool is_packed_pair(QualType type) {
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  return record && record->getIdentifier() && llvm::is_contained({"__half2", "__nv_bfloat162"}, record->getName());
+}
+
 bool is_tile(QualType type) {
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
   return record && has_annotation(*record, "tile2cu.tile_type");
+}
+
+std::string cpp_type(ir::Element type) {
+  static constexpr std::array kNames{"void",          "bool",          "int8_t",   "uint8_t",       "int16_t",
+                                     "uint16_t",      "int",           "unsigned", "int64_t",       "uint64_t",
+                                     "__nv_fp8_e4m3", "__nv_fp8_e5m2", "__half",   "__nv_bfloat16", "__nv_tf32",
+                                     "float",         "double"};
+  return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)),
+             std::string(type.indirections, '*'));
+}
+
+QualType original_pointee(const clang::Expr& pointer) {
+  const auto* cast = llvm::dyn_cast<clang::CastExpr>(pointer.IgnoreParens());
+  const bool was_pointer =
+      cast && cast->getType()->isVoidPointerType() && cast->getSubExpr()->getType()->isPointerType();
+  return was_pointer ? original_pointee(*cast->getSubExpr()) : pointer.getType()->getPointeeType();
 }
 
 ir::Shape integer_arguments(llvm::ArrayRef<clang::TemplateArgument> arguments) {
@@ -82,6 +120,33 @@ std::string Types::spell(QualType type) const { return cat("'", type.getAsString
 
 int64_t Types::bytes(QualType type) const {
   return type->isVoidType() ? 1 : context_.getTypeSizeInChars(type).getQuantity();
+}
+
+int64_t Types::alignment(QualType type) const {
+  const QualType each = context_.getBaseElementType(type);
+  return each->isIncompleteType() ? 1 : context_.getTypeAlignInChars(each).getQuantity();
+}
+
+bool Types::is_plain(QualType type) const {
+  type = context_.getBaseElementType(type);
+  if (type->isScalarType() || type.isTriviallyCopyableType(context_) || is_packed_pair(type) || small_float(type))
+    return true;
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (!record || record->isDynamicClass() || !record->hasTrivialDestructor()) return false;
+  const auto copies_in_its_own_way = [](const clang::CXXMethodDecl* method) {
+    const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(method);
+    return method->isUserProvided() &&
+           (constructor ? constructor->isCopyOrMoveConstructor()
+                        : method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator());
+  };
+  const auto is_plain_base = [&](const clang::CXXBaseSpecifier& base) { return is_plain(base.getType()); };
+  const auto is_plain_field = [&](const clang::FieldDecl* field) { return is_plain(field->getType()); };
+  return llvm::none_of(record->methods(), copies_in_its_own_way) && llvm::all_of(record->bases(), is_plain_base) &&
+         llvm::all_of(record->fields(), is_plain_field);
+}
+
+int Types::bit_width(const clang::FieldDecl& field) const {
+  return static_cast<int>(std::min<int64_t>(field.getBitWidthValue(), bytes(field.getType()) * CHAR_BIT));
 }
 
 int64_t Types::byte_offset(const clang::FieldDecl& field) const {
@@ -130,10 +195,16 @@ ir::Type Types::tile_type(QualType type) {
 }
 
 const ObjectLayout& Types::layout(QualType type) {
-  const clang::Type* key = type.getCanonicalType().getTypePtr();
+  const bool is_volatile = type.getCanonicalType().isVolatileQualified();
+  QualType key(type.getCanonicalType().getTypePtr(), 0);
+  if (is_volatile) key.addVolatile();
   if (const auto known = layouts_.find(key); known != layouts_.end()) return *known->second;
   auto computed = std::make_unique<ObjectLayout>(compute(type));
   if (computed->cells.empty()) computed->cells.emplace_back();
+  for (CellType& cell : computed->cells) {
+    cell.is_volatile |= is_volatile && cell.type.is_scalar();
+    computed->has_volatile |= cell.is_volatile;
+  }
   return *(layouts_[key] = std::move(computed));
 }
 
@@ -174,26 +245,30 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
     refuse("tile code cannot use ", spell(type_of(record)),
            ", which has virtual functions or bases; choose the function with a template instead");
   }
-  if (record.isUnion() && is_user_code(record)) return punning_layout(record);
+  if (record.isUnion() && !is_standard_union(record)) return punning_layout(record);
   ObjectLayout whole;
-  // The library's unions, as in `optional` and `variant`, read only the member that was written last.
   whole.has_overlap = record.isUnion();
+  const int64_t own_alignment = alignment(type_of(record));
   for (const clang::CXXBaseSpecifier& base : record.bases()) {
     const clang::CXXRecordDecl* base_record = base.getType()->getAsCXXRecordDecl();
     whole.parts[base_record->getCanonicalDecl()] = whole.size();
-    append(whole, layout(base.getType()), byte_offset(record, *base_record), "");
+    const int64_t offset = byte_offset(record, *base_record);
+    limit_alignment(append(whole, layout(base.getType()), offset, ""), std::gcd(own_alignment, offset));
   }
   const bool is_opaque = record.isLambda() || (is_language_code(record) &&
                                                !llvm::is_contained({"pair", "shared", "channel"}, record.getName()));
   for (const clang::FieldDecl* field : record.fields()) {
     if (field->isBitField()) {
-      refuse("tile code cannot use ", spell(type_of(record)), ", which has bit-fields; use shifts and masks instead");
+      append_bit_field(whole, *field);
+      continue;
     }
     whole.parts[field] = whole.size();
     // Of the language's nested members, only those that a user knows make a name.
     llvm::StringRef name = field->getName().starts_with("__") ? "" : field->getName().trim('_');
     if (is_language_code(*field) && !llvm::is_contained({"extents", "strides", "first", "second"}, name)) name = "";
-    for (CellType& cell : append(whole, layout(field->getType()), byte_offset(*field), name)) {
+    const std::span<CellType> cells = append(whole, layout(field->getType()), byte_offset(*field), name);
+    limit_alignment(cells, std::gcd(own_alignment, byte_offset(*field)));
+    for (CellType& cell : cells) {
       cell.is_named &= !is_opaque;
       cell.is_mutable |= field->isMutable();
       cell.is_restrict |= field->getType().isRestrictQualified();
@@ -202,21 +277,55 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
   return whole;
 }
 
-/// The members share their cells, which works if all of those are of one size.
+/// Each byte that holds bit-fields is a cell.
+void Types::append_bit_field(ObjectLayout& whole, const clang::FieldDecl& field) const {
+  const int64_t first = byte_offset(field);
+  const auto end =
+      static_cast<int64_t>(llvm::divideCeil(context_.getFieldOffset(&field) + field.getBitWidthValue(), CHAR_BIT));
+  const bool shares = !whole.cells.empty() && !whole.cells.back().is_empty() && whole.cells.back().byte_offset == first;
+  whole.parts[&field] = whole.size() - shares;
+  for (int64_t byte = first + shares; byte < end; ++byte) {
+    append(whole, {.cells = {{{Scalar::U8}}}}, byte, cat("byte", byte));
+  }
+  for (CellType& cell : llvm::drop_begin(whole.cells, whole.parts[&field])) {
+    cell.is_mutable |= field.isMutable();
+    cell.is_volatile |= field.getType().isVolatileQualified();
+  }
+}
+
+/// The members share their cells if they are made of scalars of the same sizes.
 ObjectLayout Types::punning_layout(const clang::CXXRecordDecl& record) {
+  const QualType type = type_of(record);
   ObjectLayout whole;
+  bool is_mutable = false, is_volatile = false;
   for (const clang::FieldDecl* field : record.fields()) {
     const ObjectLayout& member = layout(field->getType());
     whole.parts[field] = 0;
-    for (size_t i = 0; i < member.cells.size(); ++i) {
-      const CellType& cell = member.cells[i];
-      if (i == whole.cells.size()) whole.cells.push_back(cell);
-      if (field->isBitField() || member.has_tile || member.has_overlap || !overlays(cell.type, whole.cells[i].type) ||
-          cell.byte_offset != whole.cells[i].byte_offset) {
-        refuse("the members of a union in tile code must be made of scalars of matching sizes, and those of ",
-               spell(type_of(record)), " are not; use a struct, or shifts and bit casts");
-      }
+    whole.is_punned |= field->isBitField() || member.has_overlap;
+    is_volatile |= member.has_volatile;
+    if (member.has_tile) {
+      refuse("the layout of a tile is unspecified, so the union ", spell(type), " cannot hold one; use a struct, or ",
+             "'cuda::tiles::element_bitcast'");
     }
+    for (const auto [index, cell] : llvm::enumerate(member.cells)) {
+      if (index == whole.cells.size()) whole.cells.push_back(cell);
+      const CellType& shared = whole.cells[index];
+      is_mutable |= field->isMutable() || cell.is_mutable;
+      // A bool keeps only one of its bits.
+      whole.is_punned |= !overlays(cell.type, shared.type) || cell.byte_offset != shared.byte_offset ||
+                         cell.type.element.is_bool() != shared.type.element.is_bool();
+    }
+  }
+  if (whole.is_punned) {
+    const int64_t word = std::min<int64_t>(alignment(type), sizeof(uint64_t));
+    const ObjectLayout each{.cells = {{{*integer_scalar(word * CHAR_BIT, false)}}}};
+    whole.cells.clear();
+    for (int64_t byte = 0; byte < bytes(type); byte += word) append(whole, each, byte, std::to_string(byte / word));
+  }
+  limit_alignment(whole.cells, alignment(type));
+  for (CellType& cell : whole.cells) {
+    cell.is_mutable = is_mutable;
+    cell.is_volatile = is_volatile;
   }
   return whole;
 }

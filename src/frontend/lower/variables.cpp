@@ -14,13 +14,26 @@ bool is_thread_builtin(const clang::VarDecl& variable) {
          llvm::is_contained({"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"}, variable.getName());
 }
 
+/// Clang also gives these attributes to every constant.
+template <class Attribute>
+bool is_written(const clang::VarDecl& variable) {
+  return llvm::any_of(variable.specific_attrs<Attribute>(), [](const Attribute* each) { return !each->isImplicit(); });
+}
+
+bool is_on_device(const clang::VarDecl& variable) {
+  return !variable.hasAttr<clang::CUDASharedAttr>() &&
+         (is_written<clang::CUDADeviceAttr>(variable) || is_written<clang::CUDAConstantAttr>(variable));
+}
+
 /// The value that the variable always has, if Clang knows it.
 const clang::APValue* constant_value(const clang::VarDecl& variable) {
   const clang::ASTContext& context = variable.getASTContext();
   const bool is_fixed = variable.isUsableInConstantExpressions(context) ||
                         (variable.hasGlobalStorage() && variable.getType().isConstant(context));
   const clang::VarDecl* definition = nullptr;
-  if (!is_fixed || !variable.getAnyInitializer(definition) || definition->getInit()->isValueDependent()) return nullptr;
+  if (!is_fixed || context.getBaseElementType(variable.getType()).isVolatileQualified() ||
+      !variable.getAnyInitializer(definition) || definition->getInit()->isValueDependent())
+    return nullptr;
   return definition->evaluateValue();
 }
 
@@ -38,12 +51,16 @@ void Interpreter::declare(const clang::VarDecl& variable) {
   } else if (type->isReferenceType()) {
     const Datum place = evaluate(variable.getInit());
     bind(variable, place);
+  } else if (is_named_result(variable)) {
+    call().variables[&variable] = call().result;
+    if (variable.hasInit()) initialize(call().result, type, variable.getInit());
   } else if (!variable.isUsableInConstantExpressions(context_)) {
-    const Datum place = allocate(type);
-    call().variables[&variable] = place;
-    if (variable.hasInit()) initialize(place, type, variable.getInit());
+    const Datum place = make_object(&variable, variable.getName(), type, [&](const Datum& made) {
+      call().variables[&variable] = made;
+      if (variable.hasInit()) initialize(made, type, variable.getInit());
+    });
     bind(variable, place);
-    destroy_later(scope_cleanups_, place, type);
+    destroy_with_scope(place, type);
   }
   if (const auto* decomposed = dyn_cast<clang::DecompositionDecl>(&variable)) declare_bindings(*decomposed);
   here_ = outer;
@@ -54,7 +71,7 @@ void Interpreter::declare_bindings(const clang::DecompositionDecl& variable) {
     const clang::VarDecl* holder = binding->getHoldingVar();
     const Datum place = evaluate(holder ? holder->getInit() : binding->getBinding());
     call().variables[binding] = place;
-    if (call().is_user_code && !variable.getType()->isLValueReferenceType() && place.is_local() && !place.value &&
+    if (call().is_user_code && !variable.getType()->isLValueReferenceType() && place.is_fixed() && !place.bits &&
         !binding->getType()->isReferenceType()) {
       locals_.name(place.offset, types_.layout(binding->getType()).size(), binding->getName());
     }
@@ -63,6 +80,7 @@ void Interpreter::declare_bindings(const clang::DecompositionDecl& variable) {
 
 void Interpreter::bind(const clang::VarDecl& variable, const Datum& place) {
   call().variables[&variable] = place;
+  if (!place.is_fixed()) return;
   const QualType type = variable.getType().getNonReferenceType();
   const bool is_reference = variable.getType()->isReferenceType();
   if (is_reference) {
@@ -88,9 +106,9 @@ Datum Interpreter::evaluate_reference(const clang::ValueDecl& declaration) {
     return number;
   }
   if (const auto* object = dyn_cast<clang::TemplateParamObjectDecl>(&declaration)) {
-    if (const auto numbers = constants_.of(object->getValue(), object->getType())) {
-      return constant_object(object->getType(), *numbers);
-    }
+    const QualType type = object->getType();
+    if (const auto table = constant_table(object, "argument", object->getValue(), type)) return *table;
+    if (const auto numbers = constants_.of(object->getValue(), type)) return constant_object(object, type, *numbers);
   }
   if (const auto* binding = dyn_cast<clang::BindingDecl>(&declaration)) return evaluate(binding->getBinding());
   if (llvm::isa<clang::FunctionDecl>(declaration)) types_.pointer_to(declaration.getType());
@@ -108,53 +126,67 @@ std::optional<Datum> Interpreter::constant_variable(const clang::VarDecl& variab
   if (const auto found = constant_objects_.find(&variable); found != constant_objects_.end()) return found->second;
   const QualType type = variable.getType();
   // A table that lies in global memory anyway is better read from there.
-  const bool is_in_memory = has_annotation(variable, "tile2cu.tile") && !type->isScalarType();
+  const bool is_in_memory = !variable.isStaticLocal() &&
+                            ((has_annotation(variable, "tile2cu.tile") && !type->isScalarType()) ||
+                             (is_on_device(variable) && !options_.strict && options_.placements.contains(&variable)));
   const clang::APValue* known = is_in_memory ? nullptr : constant_value(variable);
   if (!known) return std::nullopt;
   if (type->isReferenceType()) return evaluate(variable.getAnyInitializer());
+  if (const auto table = constant_table(&variable, variable.getName(), *known, type)) {
+    return constant_objects_[&variable] = *table;
+  }
 
   const auto numbers = constants_.of(*known, type);
   if (!numbers) {
-    const Datum place = allocate(type);
-    initialize(place, type, variable.getAnyInitializer());
-    return place;
+    return make_object(&variable, variable.getName(), type,
+                       [&](const Datum& place) { initialize(place, type, variable.getAnyInitializer()); });
   }
-  if (!types_.layout(type).is_value) return constant_objects_[&variable] = constant_object(type, *numbers);
+  const Datum place = constant_object(&variable, type, *numbers);
+  if (!types_.layout(type).is_value) return constant_objects_[&variable] = place;
   // Each mention gets a constant of its own, which is named only if the user wrote it.
-  const Datum place = constant_object(type, *numbers);
   name_constant(locals_.read(place.offset), variable);
   return place;
 }
 
 Datum Interpreter::global_variable(const clang::VarDecl& variable) {
   const std::string name = cat("'", variable.getName(), "'");
-  if (variable.isStaticLocal()) {
-    refuse("the static local ", name, " is not supported; make it a '__tile__' variable at namespace scope");
-  }
+  if (variable.isStaticLocal()) return static_local(variable);
   if (!variable.hasGlobalStorage()) refuse("tile code cannot use the local variable ", name, " of another function");
-  if (!has_annotation(variable, "tile2cu.tile")) {
+  if (!is_on_device(variable)) {
     refuse("tile code cannot use the variable ", name, "; make it '__tile__' or 'constexpr', or pass a pointer to it");
   }
+  if (!has_annotation(variable, "tile2cu.tile")) refuse_if_strict(cat("using ", name, ", which is not '__tile__',"));
+  if (variable.getType()->isReferenceType()) refuse("tile code cannot use the reference ", name, "; name its object");
   clang::PrintingPolicy policy = context_.getPrintingPolicy();
   policy.SuppressUnwrittenScope = true;
   std::string spelling = "::";
   llvm::raw_string_ostream stream(spelling);
   variable.getNameForDiagnostic(stream, policy, /*Qualified=*/true);
   const ir::Type pointer{types_.pointer_to(variable.getType())};
-  return builder_.create(ir::OpKind::Global, {}, {pointer}, ir::Symbol{spelling})->result();
+  const bool is_in_constant_bank = is_written<clang::CUDAConstantAttr>(variable);
+  const ir::Symbol symbol{.spelling = spelling,
+                          .is_read_only = is_in_constant_bank || constant_value(variable) != nullptr,
+                          .is_volatile = context_.getBaseElementType(variable.getType()).isVolatileQualified(),
+                          .is_in_constant_bank = is_in_constant_bank};
+  return builder_.create(ir::OpKind::Global, {}, {pointer}, symbol)->result();
 }
 
 Datum Interpreter::string_constant(const clang::StringLiteral& literal) {
   if (const auto found = constant_objects_.find(&literal); found != constant_objects_.end()) return found->second;
+  if (options_.placements.contains(&literal)) {
+    Bytes bytes(literal.getBytes().begin(), literal.getBytes().end());
+    bytes.resize(types_.bytes(literal.getType()));
+    return constant_objects_[&literal] = define_table("text", literal.getType(), std::move(bytes));
+  }
   const ObjectLayout& layout = types_.layout(literal.getType());
   Numbers codes(layout.size());
   for (unsigned i = 0; i < literal.getLength(); ++i) {
     codes[i].integer = ir::wrap(literal.getCodeUnit(i), layout.cells[i].type.element);
   }
-  return constant_objects_[&literal] = constant_object(literal.getType(), codes);
+  return constant_objects_[&literal] = constant_object(&literal, literal.getType(), codes);
 }
 
-Datum Interpreter::constant_object(QualType type, llvm::ArrayRef<ir::Constant> numbers) {
+Datum Interpreter::constant_object(const void* owner, QualType type, llvm::ArrayRef<ir::Constant> numbers) {
   const ObjectLayout& layout = types_.layout(type);
   ir::Builder at_start(true_->op());
   ir::Values values;
@@ -163,7 +195,9 @@ Datum Interpreter::constant_object(QualType type, llvm::ArrayRef<ir::Constant> n
         cell.is_empty() ? nullptr : at_start.broadcast(at_start.constant(cell.type.element, number), cell.type.shape));
   }
   operations_ += layout.size();
-  return locals_.allocate_constant(layout.cells, values);
+  Datum place = locals_.allocate_constant(layout.cells, values);
+  locals_.own(place, owner);
+  return place;
 }
 
 std::optional<Datum> Interpreter::fold(const Expr& expression, const Datum* into) {
