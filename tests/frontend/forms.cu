@@ -61,3 +61,35 @@ __tile_global__ void messages(int n) {
   printf("%s%6s: %d\n", "100%", "done", n);
   assert(n > 0);
 }
+
+// has: (?s)atomic[^\n]*acquire.*atomic[^\n]*acquire.*atomic[^\n]*release.*atomic[^\n]*release
+__tile_global__ void keeps_volatile_accesses(volatile int* flag) {
+  (void)*flag;
+  (void)*flag;
+  *flag = 1;
+  *flag = 1;
+}
+
+struct Levels {
+  int* out;
+  int at[256];
+};
+
+// has: global parameter 0
+// lacks: shared_array|select
+__tile_global__ void reads_a_parameter_where_it_lies(Levels levels, int index) {
+  const auto at = ct::iota<ct::tile<int, ct::shape<32>>>();
+  ct::store(levels.out + at, ct::load(levels.at + ct::load(levels.out + at)) + levels.at[index]);
+}
+
+// has: global ::kMany_table
+// lacks: select
+__tile_global__ void reads_a_large_constant_from_memory(int* out) {
+  constexpr int kMany[100] = {1, 2, 3};
+  *out = kMany[*out];
+}
+
+// lacks: shared_array
+__tile_global__ void keeps_bytes_in_registers(int value, int index, char* out) {
+  *out = reinterpret_cast<char*>(&value)[index];
+}

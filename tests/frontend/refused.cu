@@ -51,8 +51,8 @@ __tile_global__ void barrier() {
   __syncthreads();  // error: cannot call '__syncthreads'
 }
 
-__tile_global__ void unknown_math(float* out) {
-  *out = tgammaf(*out);  // error: cannot call 'tgammaf'
+__tile_global__ void warp_intrinsic(int* out) {
+  *out = __shfl_sync(~0U, *out, 0);  // error: cannot
 }
 
 __tile_global__ void shared_variable(int* out) {
@@ -69,18 +69,18 @@ __tile_global__ void allocation(int** out) {
 }
 
 struct Flags {
-  unsigned low : 3;
+  unsigned low : 3, high : 5;
 };
-__tile_global__ void bit_field(Flags* flags) {
-  flags->low = 1;  // error: bit-fields
+__tile_global__ void either_bit_field(Flags* flags, bool which) {
+  (which ? flags->low : flags->high) = 1;  // error: cannot choose between bit-fields
 }
 
 union Mixed {
-  double real;
+  cuda::tiles::tile<float, cuda::tiles::shape<2>> tile;
   char bytes[8];
 };
-__tile_global__ void uneven_union(char* out) {
-  Mixed mixed{1.0};  // error: members of a union
+__tile_global__ void tile_in_union(char* out) {
+  Mixed mixed{};  // error: cannot hold one
   *out = mixed.bytes[7];
 }
 
@@ -92,12 +92,14 @@ __tile_global__ void wide_real(double* out, long double x) {  // error: cannot u
   *out = x;
 }
 
-__device__ int counter;
-__tile_global__ void device_variable() {
-  ++counter;  // error: make it '__tile__'
+__device__ int count_calls() {
+  static int calls;  // error: ordinary CUDA could not share the static local 'calls'
+  return ++calls;
 }
+__tile_global__ void static_of_device_function(int* out) { *out = count_calls(); }
 
-__tile_global__ void static_local(int* out) {
-  static int calls;  // error: static local 'calls'
-  *out = ++calls;
+__device__ int counter;
+__tile_global__ void static_address(int* out) {
+  static int* next = &counter;  // error: must start with zeros or with a constant number
+  next = out;
 }

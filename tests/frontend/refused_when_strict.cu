@@ -26,6 +26,22 @@ __tile_global__ void libm(float* out) {
   *out = expf(*out);  // error: calling 'expf'
 }
 
+__tile_global__ void more_of_libm(float* out) {
+  *out = cbrtf(*out);  // error: calling 'cbrtf'
+}
+
+__constant__ int limit;
+__tile_global__ void constant_variable(int* out) {
+  *out = limit;  // error: using 'limit', which is not '__tile__'
+}
+
+struct Flags {
+  int low : 3;
+};
+__tile_global__ void bit_field(Flags* flags) {
+  flags->low = 1;  // error: a bit-field is an extension
+}
+
 __tile_global__ void return_in_loop(int* out) {
   for (int i = 0; i < 4; ++i) {
     if (out[i]) return;  // error: 'return' inside a loop

@@ -12,27 +12,25 @@ __tile_global__ void tile_in_memory(Row* rows) {
   rows[0] = ct::iota<Row>();  // error: layout of a tile in memory
 }
 
-__tile_global__ void escaping_local(int* out) {
-  int table[32] = {};
-  ct::store(out + ct::iota<Row>(), ct::load(&table[0] + ct::iota<Row>()));  // error: are not in memory
+__tile_global__ void address_beside_a_tile(int* out) {
+  struct {
+    Row row;
+    int table[32];
+  } both{};
+  ct::store(out + ct::iota<Row>(), ct::load(both.table + ct::iota<Row>()));  // error: needs its object to be in memory
 }
 
-__tile_global__ void local_or_global(int* out) {
-  int local = 0;
-  int* target = *out ? out : &local;  // error: on one path and to global memory on another
-  *target = 1;
+__tile_global__ void volatile_span(volatile int* flags) {
+  tile2cu::load_at<ct::shape<32>>(tile2cu::span<volatile int, 1>{flags, 32}, 0);  // error: cannot be volatile
 }
 
-__tile_global__ void wandering_pointer(int* out) {
-  int a = 1, b = 2, *current = &a;
-  for (int i = 0; i < *out; ++i) {  // error: must point into the same variable
-    out[i + 1] = *current;
-    current = &b;
-  }
+__tile__ int next_number() {
+  static int last;
+  return ++last;
 }
-
-__tile_global__ void bytes_of_local(char* out, int value) {
-  *out = reinterpret_cast<char*>(&value)[1];  // error: another size
+__tile_global__ void static_in_both_kinds_of_code(int* out) {
+  *out = next_number();
+  tile2cu::map([](int* each) { *each = next_number(); }, out + ct::iota<Row>());  // error: cannot share the static
 }
 
 __tile_global__ void nested_label(int* out) {

@@ -410,6 +410,13 @@ __tile_global__ void large_conversion(const float* __restrict__ a, float* __rest
   shaped<128, 128, EDIT(128, 32)>(a, c, n);
 }
 
+__constant__ float factors[64 * 64];
+
+// sm_80 | pipelining | constant memory | a pointer to global memory
+__tile_global__ void from_constant_memory(const float* __restrict__ a, float* __restrict__ c, int n) {
+  shaped<16, 16, 16, float>(EDIT(factors, a), c, n);
+}
+
 // sm_80 | shared memory | too small | smaller tiles
 __tile_global__ void oversized(const float* __restrict__ a, float* __restrict__ c, int n) {
   constexpr int kSide = EDIT(256, 64);
