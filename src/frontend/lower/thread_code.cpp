@@ -115,7 +115,8 @@ class Inspector {
 
   void enter(const FunctionDecl& function) {
     if (function.isTrivial() || !entered_.insert(function.getCanonicalDecl()).second) return;
-    const bool is_users = is_user_code(function);
+    // Clang declares a builtin where it is first used, as INFINITY may do in the program.
+    const bool is_users = is_user_code(function) && !(function.isImplicit() && function.getBuiltinID() != 0);
     if (!is_users && (is_language_code(function) ? enter_language(function) : enter_library(function))) return;
     if (is_users && !function.hasAttr<clang::CUDADeviceAttr>() && !function.isConstexpr() && !function.isDefaulted()) {
       refuse_at(where_, construct(), " cannot call the host function '", function.getNameAsString(),
