@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "driver/failure.h"
+#include "frontend/lookups.h"
 
 namespace tile2cu::driver {
 namespace {
@@ -55,6 +56,7 @@ std::string escape_for_make(llvm::StringRef path) {
 }  // namespace
 
 std::string read_file(const std::string& path) {
+  frontend::note_lookup(path);
   const auto buffer = llvm::MemoryBuffer::getFile(path);
   if (!buffer) fail("read", path, buffer.getError());
   return (*buffer)->getBuffer().str();

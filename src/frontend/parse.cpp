@@ -14,6 +14,7 @@
 #include "frontend/diagnostics.h"
 #include "frontend/hints.h"
 #include "frontend/installation.h"
+#include "frontend/lookups.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -63,6 +64,7 @@ class ParseAction : public clang::ASTFrontendAction {
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
+    note_lookups_of(compiler);
     accept_hints(preprocessor);
     accept_cluster_attribute(preprocessor);
     if (make_observer_) preprocessor.addPPCallbacks(make_observer_(preprocessor));
