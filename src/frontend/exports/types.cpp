@@ -20,6 +20,13 @@ const Specialization* as_instance_of(clang::QualType type, llvm::StringRef name)
                                                                                                          : nullptr;
 }
 
+/// A `ct::tensor_span`, or a class that adds no data to one, as `tx::span` does.
+const Specialization* as_span(clang::QualType type) {
+  if (const Specialization* span = as_instance_of(type, "tensor_span")) return span;
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  return record->field_empty() && record->getNumBases() == 1 ? as_span(record->bases_begin()->getType()) : nullptr;
+}
+
 bool holds_axes(clang::QualType type) { return as_instance_of(type, "extents") || as_instance_of(type, "strides"); }
 
 struct Field {
@@ -69,7 +76,7 @@ Type TypeReader::read(clang::QualType type, const std::string& place) {
   const clang::Type* key = type.getCanonicalType().getTypePtr();
   if (records_.contains(key)) return records_[key];
   Type record{.kind = Type::Kind::record, .c_name = name_struct(type, place)};
-  const Specialization* span = as_instance_of(type, "tensor_span");
+  const Specialization* span = as_span(type);
   if (holds_axes(type)) {
     add_axes(record, "values", type, 0);
   } else if (!span || !read_span(record, *span)) {
