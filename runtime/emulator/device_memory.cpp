@@ -43,12 +43,14 @@ bool map_poison(char* area, size_t bytes) {
     std::memset(area, kPoison, bytes);
     return true;
   }
-  static const int file = make_poison_file();
-  for (size_t done = 0; done < bytes; done += kPoisonFileBytes) {
+  const int file = make_poison_file();
+  bool is_mapped = true;
+  for (size_t done = 0; done < bytes && is_mapped; done += kPoisonFileBytes) {
     const size_t part = std::min(kPoisonFileBytes, bytes - done);
-    if (mmap(area + done, part, PROT_READ | PROT_WRITE, kPrivate | MAP_FIXED, file, 0) == MAP_FAILED) return false;
+    is_mapped = mmap(area + done, part, PROT_READ | PROT_WRITE, kPrivate | MAP_FIXED, file, 0) != MAP_FAILED;
   }
-  return true;
+  close(file);
+  return is_mapped;
 }
 
 }  // namespace
@@ -57,7 +59,8 @@ void* DeviceMemory::allocate(size_t bytes, MemoryKind kind) {
   if (arena_ == 0) {
     void* arena = mmap(nullptr, arena_bytes_, PROT_NONE, kPrivate | MAP_ANONYMOUS, -1, 0);
     if (arena == MAP_FAILED) fail("cannot reserve addresses for device memory");
-    arena_ = next_ = reinterpret_cast<uintptr_t>(arena);
+    arena_ = reinterpret_cast<uintptr_t>(arena);
+    next_ = arena_ + first_offset_;
   }
   if (bytes > kDeviceMemoryBytes - used_bytes_) return nullptr;
   const uintptr_t start = next_ + kGapBytes;
@@ -73,6 +76,14 @@ void* DeviceMemory::allocate(size_t bytes, MemoryKind kind) {
   used_bytes_ += bytes;
   allocations_[start + kAlignment] = {start + kAlignment, bytes, kind};
   return area + kAlignment;
+}
+
+void DeviceMemory::unmap_arena() {
+  if (arena_ == 0) return;
+  munmap(as_pointer(arena_), arena_bytes_);
+  first_offset_ = next_ - arena_ < arena_bytes_ / 2 ? next_ - arena_ : 0;
+  allocations_.clear();
+  arena_ = next_ = used_bytes_ = 0;
 }
 
 void DeviceMemory::register_host(void* pointer, size_t bytes) {

@@ -28,6 +28,9 @@ class DeviceMemory {
 
   // The addresses to reserve, if that has not been done.
   void limit_arena(size_t bytes) { arena_bytes_ = arena_ == 0 ? bytes : arena_bytes_; }
+  // Gives the addresses back to the system, with all that is allocated. The next allocation reserves others.
+  void unmap_arena();
+  bool has_allocations() const { return !allocations_.empty(); }
 
   // The last allocation that starts at or before `address`.
   const Allocation* preceding(uintptr_t address) const;
@@ -43,6 +46,8 @@ class DeviceMemory {
   size_t arena_bytes_ = size_t{4} << 40;
   uintptr_t arena_ = 0;
   uintptr_t next_ = 0;
+  // Where the next arena starts, so that a stale pointer still finds nothing if that lies where the last one did.
+  size_t first_offset_ = 0;
   size_t used_bytes_ = 0;
 };
 
