@@ -9,6 +9,7 @@
 #include <cstring>
 #include <span>
 
+#include "api.h"
 #include "device_memory.h"
 #include "grid.h"
 #include "report.h"
@@ -18,7 +19,7 @@ namespace {
 
 using exports::Region;
 
-// Small enough that a process can hold hundreds of libraries.
+// Small enough that hundreds of libraries can keep allocations between their calls.
 constexpr size_t kEmbeddedArenaBytes = size_t{256} << 30;
 // A copy is as aligned as its original, as far as launchers ask.
 constexpr size_t kKeptAlignment = 16;
@@ -79,6 +80,13 @@ cudaError_t run_on_copies(const exports::Call& call, cudaError_t (*launch)(const
   return status;
 }
 
+// A process has only so many mappings and addresses for all its libraries.
+void release_idle_memory() {
+  const auto lock = lock_runtime();
+  Fiber::unmap_stacks();
+  if (!device_memory().has_allocations()) device_memory().unmap_arena();
+}
+
 thread_local sigjmp_buf resumption;
 std::string fault_report;
 
@@ -102,11 +110,14 @@ exports::Outcome run_embedded(const exports::Call& call, cudaError_t (*launch)(c
     take_fault = nullptr;
     sigaction(SIGSEGV, &on_crash, nullptr);
     sigaltstack(&signal_stack, nullptr);
+    Fiber::unmap_stacks();
+    device_memory().unmap_arena();
     return {fault_report.c_str(), true};
   }
   take_fault = resume_caller;
   const cudaError_t status = run_on_copies(call, launch);
   take_fault = nullptr;
+  release_idle_memory();
   return {status == cudaSuccess ? nullptr : cudaGetErrorString(status), false};
 }
 

@@ -20,13 +20,17 @@ constexpr size_t kGuardBytes = size_t{1} << 20;
 // The reference keeps whole tiles on the stack.
 size_t bytes_for(Fiber::Size size) { return size == Fiber::Size::thread ? size_t{1} << 20 : size_t{4} << 30; }
 
-std::vector<char*>& spare_stacks(Fiber::Size size) {
-  static auto* const spares = new std::vector<char*>[2];  // never destroyed: static destructors may launch
-  return spares[static_cast<int>(size)];
+struct Stacks {
+  std::vector<char*> all, spare;
+};
+
+Stacks& stacks_of(Fiber::Size size) {
+  static auto* const stacks = new Stacks[2];  // never destroyed: static destructors may launch
+  return stacks[static_cast<int>(size)];
 }
 
 char* take_stack(Fiber::Size size) {
-  if (std::vector<char*>& spares = spare_stacks(size); !spares.empty()) {
+  if (std::vector<char*>& spares = stacks_of(size).spare; !spares.empty()) {
     char* stack = spares.back();
     spares.pop_back();
     return stack;
@@ -35,7 +39,7 @@ char* take_stack(Fiber::Size size) {
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (area == MAP_FAILED || mprotect(area, kGuardBytes, PROT_NONE) != 0)
     fail("cannot map a stack for an emulated thread");
-  return static_cast<char*>(area) + kGuardBytes;
+  return stacks_of(size).all.emplace_back(static_cast<char*>(area) + kGuardBytes);
 }
 
 // The Fiber owns the stack.
@@ -57,7 +61,14 @@ void enter_stack(void* fake_stack, const void** previous, size_t* previous_bytes
 }  // namespace
 
 Fiber::~Fiber() {
-  if (stack_ != nullptr) spare_stacks(size_).push_back(stack_);
+  if (stack_ != nullptr) stacks_of(size_).spare.push_back(stack_);
+}
+
+void Fiber::unmap_stacks() {
+  for (const Size size : {Size::thread, Size::whole_block}) {
+    for (char* stack : stacks_of(size).all) munmap(stack - kGuardBytes, kGuardBytes + bytes_for(size));
+    stacks_of(size) = {};
+  }
 }
 
 void Fiber::create(Size size, void (*entry)(void*), void* argument) {

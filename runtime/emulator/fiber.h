@@ -29,6 +29,9 @@ class Fiber {
   // Whether a faulting address is in the guard pages below the stack.
   bool overflowed_at(const void* address) const;
 
+  // Gives all stacks back to the system. No fiber that exists may be resumed or destroyed afterwards.
+  static void unmap_stacks();
+
  private:
   boost::context::fiber other_;  // this fiber while it is suspended, and the scheduler while it runs
   char* stack_ = nullptr;
