@@ -28,7 +28,13 @@ void* ArrayPool::take(size_t bytes) {
   void* memory = spare.back();
   spare.pop_back();
   if (memory == nullptr) fail("cannot allocate a shared array");
+  starts_.insert(reinterpret_cast<uintptr_t>(memory));
   return std::memset(memory, kPoison, bytes);
+}
+
+bool ArrayPool::holds(const volatile void* address) const {
+  const Allocation* allocation = device_memory().holding(reinterpret_cast<uintptr_t>(address));
+  return allocation != nullptr && starts_.contains(allocation->begin);
 }
 
 void ArrayPool::give_back(const void* memory) {

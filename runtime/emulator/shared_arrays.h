@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -19,9 +21,11 @@ class ArrayPool {
   // Poisoned.
   void* take(size_t bytes);
   void give_back(const void* memory);
+  bool holds(const volatile void* address) const;
 
  private:
   std::map<size_t, std::vector<void*>> spare_;  // by size
+  std::set<uintptr_t> starts_;
 };
 
 // The arrays of a cluster of several blocks, which last as long as it does.
