@@ -1,5 +1,7 @@
 #include "atomics.h"
 
+#include <tile2cu/emulator/spaces.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -37,7 +39,23 @@ void synchronise(Thread& thread, uintptr_t address, AtomicEffect effect) {
   }
 }
 
+bool lies_in_shared(const Thread& thread, const volatile void* address) {
+  return SharedWindow::is_shared(address) || thread.grid->array_pool.holds(address);
+}
+
+// Of a float. The sign stays.
+uint64_t flushed_bits(uint64_t bits) {
+  constexpr uint64_t kExponent = 0x7F800000, kSign = 0x80000000;
+  return (bits & kExponent) == 0 ? bits & kSign : bits;
+}
+
 }  // namespace
+
+Space space_of(const volatile void* address) {
+  const Call call;
+  if (lies_in_shared(call.thread, address)) return Space::shared;
+  return call.thread.fiber.holds(address) ? Space::local : Space::global;
+}
 
 void start_atomic(Thread& thread, const volatile void* address, size_t bytes, Scope scope, bool writing) {
   using enum AccessKind;
@@ -73,8 +91,13 @@ uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, 
   void* memory = const_cast<void*>(address);
   uint64_t old = 0;
   std::memcpy(&old, memory, operation.bytes);
-  const uint64_t updated = writing ? operation.update(old, first, second) : old;
-  if (writing) std::memcpy(memory, &updated, operation.bytes);
+  uint64_t updated = old;
+  if (writing) {
+    updated = operation.adds_floats && !lies_in_shared(call.thread, address)
+                  ? flushed_bits(operation.update(flushed_bits(old), flushed_bits(first), second))
+                  : operation.update(old, first, second);
+    std::memcpy(memory, &updated, operation.bytes);
+  }
   finish_atomic(call.thread, address, {operation.order, operation.reads, writing, updated != old});
   return old;
 }

@@ -35,7 +35,8 @@ namespace detail {
 template <Update U, Order O, Scope S, class T>
 TILE2CU_WRAPPER T atomic_update(T* pointer, T value) {
   using namespace emulator;
-  return from_bits<T>(emulator::atomic(pointer, {sizeof(T), O, S, true, update_bits<U, T>}, to_bits(value), 0));
+  const Atomic operation{sizeof(T), O, S, true, update_bits<U, T>, U == Update::add && std::is_same_v<T, float>};
+  return from_bits<T>(emulator::atomic(pointer, operation, to_bits(value), 0));
 }
 
 }  // namespace detail

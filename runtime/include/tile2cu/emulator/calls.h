@@ -55,6 +55,8 @@ struct Atomic {
   Scope scope;
   bool reads;
   uint64_t (*update)(uint64_t old, uint64_t first, uint64_t second);
+  // It adds floats, which in global memory flushes subnormal operands and results to zero.
+  bool adds_floats = false;
 };
 uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, uint64_t second);
 void fence();

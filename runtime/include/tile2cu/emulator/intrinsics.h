@@ -1,8 +1,10 @@
-// CUDA's barriers, warp intrinsics and atomics, for ordinary kernels on the CPU.
+// CUDA's barriers, warp intrinsics, atomics and accesses with cache hints, for ordinary kernels on the CPU.
 #pragma once
 
 #include <device_launch_parameters.h>
 #include <tile2cu/device/atomic.h>
+#include <tile2cu/emulator/spaces.h>
+#include <time.h>
 
 namespace tile2cu::emulator {
 
@@ -38,6 +40,21 @@ inline uint64_t decrement_bits(uint64_t old, uint64_t limit, uint64_t /*unused*/
   return old == 0 || old > limit ? limit : old - 1;
 }
 
+// Such as __half2 and float4. Each element is an atomic of its own.
+template <class T>
+concept Vector = requires(T vector) { vector.y; };
+
+template <Scope S, class T>
+TILE2CU_WRAPPER T add_to_elements(T* pointer, T value) {
+  value.x = runtime::atomic_add<Order::relaxed, S>(&pointer->x, value.x);
+  value.y = runtime::atomic_add<Order::relaxed, S>(&pointer->y, value.y);
+  if constexpr (requires { value.w; }) {
+    value.z = runtime::atomic_add<Order::relaxed, S>(&pointer->z, value.z);
+    value.w = runtime::atomic_add<Order::relaxed, S>(&pointer->w, value.w);
+  }
+  return value;
+}
+
 }  // namespace tile2cu::emulator
 
 TILE2CU_WRAPPER void __syncthreads() { tile2cu::emulator::sync_block(false); }
@@ -50,6 +67,21 @@ TILE2CU_WRAPPER void __threadfence_block() { tile2cu::emulator::fence(); }
 TILE2CU_WRAPPER void __threadfence_system() { tile2cu::emulator::fence(); }
 TILE2CU_WRAPPER void __nanosleep(unsigned /*nanoseconds*/) { tile2cu::emulator::yield(); }
 TILE2CU_WRAPPER void __trap() { tile2cu::emulator::trap(); }
+TILE2CU_WRAPPER void __brkpt() { tile2cu::emulator::trap(); }
+TILE2CU_WRAPPER void __prof_trigger(int /*counter*/) {}
+TILE2CU_WRAPPER long long clock64() { return clock(); }
+#if !__has_builtin(__builtin_assume)
+TILE2CU_WRAPPER void __builtin_assume(bool /*condition*/) {}
+#endif
+
+#define TILE2CU_IS_IN(name, space)                                                          \
+  TILE2CU_WRAPPER unsigned name(const void* pointer) {                                      \
+    return tile2cu::emulator::space_of(pointer) == tile2cu::emulator::Space::space ? 1 : 0; \
+  }
+TILE2CU_IS_IN(__isGlobal, global)
+TILE2CU_IS_IN(__isShared, shared)
+TILE2CU_IS_IN(__isLocal, local)
+#undef TILE2CU_IS_IN
 
 TILE2CU_WRAPPER unsigned __activemask() { return tile2cu::emulator::active_mask(); }
 TILE2CU_WRAPPER unsigned __ballot_sync(unsigned mask, int vote) {
@@ -62,6 +94,19 @@ template <class T>
 TILE2CU_WRAPPER unsigned __match_any_sync(unsigned mask, T value) {
   const uint64_t bits = tile2cu::emulator::to_bits(value);
   return tile2cu::emulator::lanes_with(mask, bits, bits);
+}
+
+template <class T>
+TILE2CU_WRAPPER unsigned __match_all_sync(unsigned mask, T value, int* are_equal) {
+  const unsigned lanes = __ballot_sync(mask, 1);
+  *are_equal = __match_any_sync(mask, value) == lanes ? 1 : 0;
+  return *are_equal != 0 ? lanes : 0;
+}
+
+TILE2CU_WRAPPER int __uni_sync(unsigned mask, int vote) {
+  int are_equal = 0;
+  __match_all_sync(mask, vote != 0 ? 1 : 0, &are_equal);
+  return are_equal;
 }
 
 #define TILE2CU_SHUFFLE(name, mode)                                                                          \
@@ -102,6 +147,10 @@ TILE2CU_REDUCE(__reduce_xor_sync, bit_xor)
   }
 #define TILE2CU_ATOMICS(suffix, scope)                                                                                 \
   TILE2CU_UPDATE(atomicAdd##suffix, atomic_add, scope)                                                                 \
+  template <tile2cu::emulator::Vector T>                                                                               \
+  TILE2CU_WRAPPER T atomicAdd##suffix(T* pointer, std::type_identity_t<T> value) {                                     \
+    return tile2cu::emulator::add_to_elements<tile2cu::runtime::Scope::scope>(pointer, value);                         \
+  }                                                                                                                    \
   TILE2CU_UPDATE(atomicSub##suffix, atomic_sub, scope)                                                                 \
   TILE2CU_UPDATE(atomicAnd##suffix, atomic_and, scope)                                                                 \
   TILE2CU_UPDATE(atomicOr##suffix, atomic_or, scope)                                                                   \
@@ -138,8 +187,20 @@ TILE2CU_HINTED_LOAD(__ldg)
 TILE2CU_HINTED_LOAD(__ldca)
 TILE2CU_HINTED_LOAD(__ldcg)
 TILE2CU_HINTED_LOAD(__ldcs)
+TILE2CU_HINTED_LOAD(__ldlu)
 TILE2CU_HINTED_STORE(__stwb)
+TILE2CU_HINTED_STORE(__stwt)
 TILE2CU_HINTED_STORE(__stcg)
 TILE2CU_HINTED_STORE(__stcs)
 #undef TILE2CU_HINTED_STORE
 #undef TILE2CU_HINTED_LOAD
+
+// It fetches anew each time, so programs poll with it.
+template <class T>
+TILE2CU_WRAPPER T __ldcv(const T* pointer) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return tile2cu::runtime::atomic_load<tile2cu::runtime::Order::relaxed, tile2cu::runtime::Scope::system>(pointer);
+  } else {
+    return *pointer;
+  }
+}
