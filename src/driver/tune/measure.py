@@ -25,6 +25,7 @@ FORMAT = "tile2cu-tuning"
 COMPILE_SECONDS = 1800
 # One run sorts out the slow candidates. These many, if they are this close to the best, get more.
 FINALISTS, FINALIST_MARGIN = 6, 1.1
+RESUMED_KEYS = {"key", "status", "detail", "runs_us"}
 
 
 def say(message: str) -> None:
@@ -179,6 +180,8 @@ class Search:
         self.candidates = load_candidates(plan)
         self.processes = Processes()
         self.device = ""
+        self.kernel_names: set[str] = set()
+        """Each way to name the kernels that were launched."""
 
     def having(self, status: str) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.status == status]
@@ -186,32 +189,40 @@ class Search:
     def ranking(self) -> list[Candidate]:
         return sorted(self.having("measured"), key=lambda candidate: candidate.us)
 
-    def resume(self) -> None:
+    def earlier_results(self) -> dict[str, Any]:
+        """Return the contents of the results' file. One that no search of this source wrote stays."""
         if not self.results.exists():
-            return
+            return {"best": None, "candidates": []}
         try:
-            earlier = json.loads(self.results.read_text())
-            if (earlier["format"], earlier["version"]) != (FORMAT, self.plan["version"]):
-                raise ValueError
-            known = {entry["key"]: entry for entry in earlier["candidates"]}
-            for candidate in self.having("waiting"):
-                # Other failures may have been the machine's, and are quick to find again.
-                entry = known.get(candidate.key)
-                if entry and entry["status"] in ("measured", "timed out"):
-                    candidate.drop(entry["status"], entry["detail"])
-                    candidate.runs_us, self.device = entry["runs_us"], earlier["device"]
-        except (ValueError, KeyError, TypeError):
+            earlier = json.loads(self.results.read_text()) if self.results.is_file() else {}
+            is_own = (
+                (earlier["format"], earlier["version"]) == (FORMAT, self.plan["version"])
+                and {"source", "device", "best"} <= earlier.keys()
+                and all(each.keys() >= RESUMED_KEYS for each in earlier["candidates"])
+            )
+        except (ValueError, KeyError, TypeError, AttributeError):
+            is_own = False
+        if not is_own:
             fail(f"'{self.results}' is no tuning file of this version; remove it, or name another")
+        if earlier["source"] != self.plan["source"]:
+            fail(f"'{self.results}' is for '{earlier['source']}'; remove it, or name another")
+        return dict(earlier)
+
+    def resume(self) -> None:
+        earlier = self.earlier_results()
+        known = {entry["key"]: entry for entry in earlier["candidates"]}
+        for candidate in self.having("waiting"):
+            # Other failures may have been the machine's, and are quick to find again.
+            entry = known.get(candidate.key)
+            if entry and entry["status"] in ("measured", "timed out"):
+                candidate.drop(entry["status"], entry["detail"])
+                candidate.runs_us, self.device = entry["runs_us"], earlier["device"]
         if kept := len(self.having("measured") + self.having("timed out")):
             say(f"keeping {kept} results of '{self.results}'")
 
     def save(self, is_complete: bool = False) -> None:
         ranking = self.ranking()
-        if (
-            not ranking
-            and self.results.exists()
-            and json.loads(self.results.read_text()).get("best")
-        ):
+        if self.earlier_results()["best"] and not ranking:
             return
         best = ranking[0].to_json() if ranking else None
         contents = {
@@ -224,9 +235,12 @@ class Search:
             "best": best and {name: best[name] for name in ("macros", "hints", "us")},
             "candidates": [candidate.to_json() for candidate in self.candidates],
         }
-        partial = self.results.with_name(f".{self.results.name}.partial")
-        partial.write_text(json.dumps(contents, indent=1) + "\n")
-        partial.replace(self.results)
+        # A link keeps pointing at the file.
+        results = self.results.resolve()
+        with tempfile.TemporaryDirectory(prefix=".tile2cu-", dir=results.parent) as scratch:
+            partial = Path(scratch, results.name)
+            partial.write_text(json.dumps(contents, indent=1) + "\n")
+            partial.replace(results)
 
     def compile(self, candidate: Candidate) -> None:
         partial = candidate.program.with_suffix(f".{os.getpid()}.partial")
@@ -258,6 +272,7 @@ class Search:
     def counts(self, kernel: str) -> bool:
         plain = kernel.partition("<")[0]
         names = {kernel, plain, plain.rpartition("::")[2]}
+        self.kernel_names |= names
         return not self.plan["kernels"] or not names.isdisjoint(self.plan["kernels"])
 
     def run(self, candidate: Candidate) -> None:
@@ -315,6 +330,9 @@ class Search:
             self.measure()
         self.save(is_complete=True)
         ranking = self.ranking()
+        for name in self.plan["kernels"] if self.kernel_names else []:
+            if name not in self.kernel_names:
+                say(f"tile2cu: warning: --kernel {name} names no kernel that was timed")
         if not ranking:
             fail("no candidate could be measured")
         print(f"The fastest of {len(ranking)} that ran on {self.device}:")

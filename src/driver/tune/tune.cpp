@@ -17,6 +17,7 @@
 #include "driver/toolchain.h"
 #include "driver/translate.h"
 #include "driver/tune/candidates.h"
+#include "driver/tune/folder.h"
 #include "frontend/installation.h"
 #include "ir/text.h"
 
@@ -130,16 +131,33 @@ json::Array compile_flags(const Options& options) {
 }
 
 void start_folder(const fs::path& folder) {
-  if (fs::exists(folder) && !fs::is_empty(folder) && !fs::exists(folder / "measure.py"))
-    throw Failure(ExitStatus::bad_input, cat("'", folder.string(), "' holds other files; give --prepare a new folder"));
   fs::create_directories(folder / "candidates");
   write_file(folder / "measure.py", kScript, /*is_executable=*/true);
-  fs::remove(folder / "plan.json");
   const fs::path runtime = frontend::installation().runtime_include;
   fs::create_directories(folder / "include");
   for (const char* name : {"tile2cu", "cuda_tile.h", "cuda_tf32.h"})
-    fs::copy(runtime / name, folder / "include" / name,
-             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    fs::copy(runtime / name, folder / "include" / name, fs::copy_options::recursive);
+}
+
+/// Those that every translated candidate gets are about the program, and nothing else would show them.
+void print_common_warnings(llvm::ArrayRef<int> statuses, const fs::path& folder) {
+  std::vector<std::string> logs;
+  for (const auto [number, status] : llvm::enumerate(statuses)) {
+    if (status == 0) logs.push_back(read_file(folder / "candidates" / cat(number, ".log")));
+  }
+  if (logs.empty()) return;
+  for (const llvm::StringRef line : llvm::split(logs.front(), '\n')) {
+    const auto has_line = [&](llvm::StringRef log) { return log.contains(line); };
+    if (line.contains("warning: ") && llvm::all_of(logs, has_line)) llvm::errs() << line << "\n";
+  }
+}
+
+void warn_of_idle_options(const Options& options) {
+  const auto warn = [](const std::string& message) { print_diagnostic("warning", nullptr, message); };
+  if (!options.header.empty()) warn("tile2cu tune writes no header; give --header to the build");
+  if (options.profile != Profile::none) warn("tile2cu tune prints no profile; give --profile to the build");
+  if (!options.tune.prepared_folder.empty() && fs::path(options.output).has_parent_path())
+    warn("with --prepare the results go into its folder, so -o gives only their name; measure.py -o takes a path");
 }
 
 void prepare(const Options& options, llvm::ArrayRef<Candidate> candidates, const fs::path& folder,
@@ -167,6 +185,7 @@ void prepare(const Options& options, llvm::ArrayRef<Candidate> candidates, const
     llvm::errs() << read_file(folder / "candidates/0.log");
     throw Failure(ExitStatus::bad_input, "no candidate could be translated; those are the messages of the first");
   }
+  print_common_warnings(statuses, folder);
   for (auto&& [entry, status] : llvm::zip(list, statuses))
     (*entry.getAsObject())["translation"] = status == 0 ? "done" : status == kDoesNotFit ? "does not fit" : "refused";
   plan["candidates"] = std::move(list);
@@ -177,15 +196,18 @@ int prepare_and_measure(const Options& options) {
   const std::vector<Candidate> candidates = candidates_of(options);
   const fs::path results = options.output.empty() ? fs::path(options.input).filename().replace_extension(".tuning.json")
                                                   : fs::path(options.output);
-  if (const std::string& folder = options.tune.prepared_folder; !folder.empty()) {
-    prepare(options, candidates, folder, results);
+  warn_of_idle_options(options);
+  const TemporaryFolder folder;
+  if (const fs::path kept = options.tune.prepared_folder; !kept.empty()) {
+    check_prepared_folder(kept);
+    prepare(options, candidates, folder.path(), results);
     if (interruption) return 128 + interruption;
-    llvm::errs() << "on a machine with the GPU, run: python3 " << (fs::path(folder) / "measure.py").string() << "\n";
+    fill_prepared_folder(kept, folder.path());
+    llvm::errs() << "on a machine with the GPU, run: python3 " << (kept / "measure.py").string() << "\n";
     return 0;
   }
   const auto python = llvm::sys::findProgramByName("python3");
   if (!python) throw Failure(ExitStatus::bad_input, "cannot find python3, which tile2cu tune measures with");
-  const TemporaryFolder folder;
   prepare(options, candidates, folder.path(), results);
   if (interruption) return 128 + interruption;
   std::vector<std::string> command = {
