@@ -7,7 +7,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_hint})
 
-nanobind_add_module(_native STABLE_ABI NOMINSIZE native/arguments.cpp native/arrays.cpp native/module.cpp)
+nanobind_add_module(_native STABLE_ABI NOMINSIZE native/arguments.cpp native/arrays.cpp native/module.cpp
+                    native/tensors.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
 target_include_directories(_native PRIVATE ../include)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})

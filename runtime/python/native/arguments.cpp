@@ -73,6 +73,9 @@ bool is_instance(nb::handle value, const char* module, const char* name) {
   return PyObject_IsInstance(value.ptr(), from_module(module, name).ptr()) == 1;
 }
 
+// NumPy's bool and the types of ml_dtypes are not among Python's classes of numbers.
+nb::object plain_number(nb::handle value) { return from_module("tile2cu._adapters", "plain_number")(value); }
+
 std::string an_array_of(const Slot& pointer) {
   return "an array" + (pointer.number ? " of " + name_of(*pointer.number) : "");
 }
@@ -99,8 +102,9 @@ Slot read_parameters(nb::handle parameters) {
 
 std::optional<nb::object> as_integer(nb::handle value) {
   if (PyLong_CheckExact(value.ptr())) return nb::borrow(value);
-  if (!is_instance(value, "numbers", "Integral")) return std::nullopt;
-  return checked(PyNumber_Index(value.ptr()));
+  const nb::object plain = PyLong_Check(value.ptr()) ? nb::borrow(value) : plain_number(value);
+  if (!PyLong_Check(plain.ptr()) && !is_instance(plain, "numbers", "Integral")) return std::nullopt;
+  return checked(PyNumber_Index(plain.ptr()));
 }
 
 template <class T>
@@ -136,9 +140,10 @@ void Packer::store_integer(const Slot& named, nb::dlpack::dtype number, int64_t 
 void Packer::pack_scalar(const Slot& slot, nb::handle value, size_t at) {
   const nb::dlpack::dtype number = *slot.number;
   if (static_cast<Code>(number.code) == Code::Float) {
-    const bool is_plain = PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr());
-    if (!is_plain && !is_instance(value, "numbers", "Real")) refuse_type(slot, "a number", value);
-    const double real = PyFloat_AsDouble(value.ptr());
+    const auto is_plain = [](nb::handle one) { return PyLong_CheckExact(one.ptr()) || PyFloat_Check(one.ptr()); };
+    const nb::object plain = is_plain(value) ? nb::borrow(value) : plain_number(value);
+    if (!is_plain(plain) && !is_instance(plain, "numbers", "Real")) refuse_type(slot, "a number", value);
+    const double real = PyFloat_AsDouble(plain.ptr());
     if (real == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     return number.bits == 32 ? store(at, static_cast<float>(real)) : store(at, real);
   }
@@ -156,7 +161,7 @@ void Packer::pack_scalar(const Slot& slot, nb::handle value, size_t at) {
 
 void Packer::pack_pointer(const Slot& slot, nb::handle value, size_t at) {
   if (value.is_none()) return store(at, nullptr);
-  if (const std::optional<Array> array = Array::of(value, /*needs_shape=*/!is_for_gpu_)) {
+  if (const std::optional<Array> array = read_array(slot, value, /*needs_shape=*/!is_for_gpu_)) {
     take_array(slot, slot, *array, at);
     if (array->is_contiguous()) return;
     refuse(PyExc_ValueError, slot,
@@ -171,9 +176,17 @@ void Packer::pack_pointer(const Slot& slot, nb::handle value, size_t at) {
     if (!nb::try_cast(wrapped, address)) refuse_type(slot, "an address from 0 up", wrapped);
     return store(at, address);
   }
-  const std::optional<Array> array = Array::of(wrapped);
+  const std::optional<Array> array = read_array(slot, wrapped, /*needs_shape=*/true);
   if (!array) refuse_type(slot, an_array_of(slot), wrapped);
   take_array(slot, slot, *array, at);
+}
+
+std::optional<Array> Packer::read_array(const Slot& slot, nb::handle value, bool needs_shape) {
+  try {
+    return Array::of(value, {is_for_gpu_, call_.stream, needs_shape}, tensors_);
+  } catch (const Unusable& unusable) {
+    refuse(PyExc_ValueError, slot, unusable.complaint);
+  }
 }
 
 void Packer::take_array(const Slot& named, const Slot& pointer, const Array& array, size_t at) {
@@ -189,21 +202,34 @@ void Packer::take_array(const Slot& named, const Slot& pointer, const Array& arr
   if (array.is_read_only() && !pointer.points_to_const) {
     refuse(PyExc_ValueError, named, "is read-only, but the kernel may write it; declare its elements const");
   }
-  if (!is_for_gpu_) {
+  if (array.is_tensor()) tensors_.add(array.object(), !pointer.points_to_const);
+  if (is_for_gpu_) {
+    take_device_and_stream(named, array);
+  } else {
     if (array.is_empty()) return store(at, nullptr);
     regions_.push_back(region_of(array, at, !pointer.points_to_const));
     call_.regions = regions_.data();
     call_.region_count = regions_.size();
-  } else if (leader_ == nullptr) {
+  }
+  store(at, array.data());
+}
+
+void Packer::take_device_and_stream(const Slot& named, const Array& array) {
+  if (leader_ == nullptr) {
     leader_ = &named;
     call_.device = array.device();
-    if (finds_stream_) call_.stream = array.current_stream();
+    if (finds_stream_) {
+      call_.stream = array.current_stream();
+      ordered_ = array.streams();
+    }
   } else if (array.device() != call_.device) {
     refuse(PyExc_ValueError, named,
            "is on " + array.describe_device() + ", but '" + leader_->path +
                "' is on cuda:" + std::to_string(call_.device));
   }
-  store(at, array.data());
+  if (array.streams() == ordered_) return;
+  array.order_before(call_.stream);
+  ordered_ = array.streams();
 }
 
 void Packer::pack_elements(const Slot& slot, nb::handle value, size_t at) {
@@ -247,7 +273,7 @@ void Packer::pack_record(const Slot& slot, nb::handle value, size_t at) {
 
 void Packer::pack_span(const Slot& slot, nb::handle value, size_t at) {
   const Slot& data = slot.members.front();
-  const std::optional<Array> array = Array::of(value);
+  const std::optional<Array> array = read_array(slot, value, /*needs_shape=*/true);
   if (!array) refuse_type(slot, an_array_of(data), value);
   take_array(slot, data, *array, at + data.offset);
   if (static_cast<size_t>(array->rank()) != slot.extents.size()) {

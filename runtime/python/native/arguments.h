@@ -43,6 +43,8 @@ class Packer {
   // `base` is the offset of what holds the slot.
   void pack(const Slot& slot, nb::handle value, size_t base);
 
+  Tensors& tensors() { return tensors_; }
+
  private:
   void pack_scalar(const Slot& slot, nb::handle value, size_t at);
   void pack_pointer(const Slot& slot, nb::handle value, size_t at);
@@ -51,7 +53,9 @@ class Packer {
   void pack_span(const Slot& slot, nb::handle value, size_t at);
   void pack_axes(const Slot& span, const Slot& member, const Array& array, bool wants_strides, size_t base);
   void check_packed_layout(const Slot& span, const Array& array, size_t at);
+  std::optional<Array> read_array(const Slot& slot, nb::handle value, bool needs_shape);
   void take_array(const Slot& named, const Slot& pointer, const Array& array, size_t at);
+  void take_device_and_stream(const Slot& named, const Array& array);
   void store_integer(const Slot& named, nb::dlpack::dtype number, int64_t value, size_t at);
   template <class T>
   void store(size_t at, T value);
@@ -60,6 +64,9 @@ class Packer {
   bool is_for_gpu_, finds_stream_;
   // The first array.
   const Slot* leader_ = nullptr;
+  // The library whose pending work is known to come before the kernel.
+  const void* ordered_ = nullptr;
+  Tensors tensors_;
   std::vector<exports::Region> regions_;
   // Parts of arguments, which nothing else may hold until the launch.
   std::vector<nb::object> kept_;

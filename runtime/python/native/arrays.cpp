@@ -29,8 +29,10 @@ struct Exchange {
 };
 
 constexpr uint32_t kDlpackMajor = 1;
-constexpr uint64_t kReadOnlyFlag = 1;
+constexpr uint64_t kReadOnlyFlag = 1, kCopiedFlag = 2;
 constexpr int32_t kCpu = 1, kCuda = 2, kCudaHost = 3, kCudaManaged = 13;
+// A view of freed storage has its offset for an address. The driver maps no device memory as low as this.
+constexpr uintptr_t kLowestDeviceAddress = uintptr_t{8} << 30;
 
 struct NumberName {
   std::string_view name;
@@ -59,8 +61,8 @@ const Exchange* exchange_of(nb::handle type) {
 struct Adapter {
   nb::object type;
   const Exchange* exchange;
-  nb::object export_capsule, find_stream, stream_attribute;
-  bool has_cupy_fields;
+  nb::object export_capsule, streams, find_stream, stream_attribute;
+  bool has_cupy_fields, is_tensor, may_be_wrapper;
 };
 
 namespace {
@@ -72,9 +74,11 @@ const Adapter* adapter_of(nb::handle type) {
   }
   if (!nb::hasattr(type, "__dlpack__")) return nullptr;
   const nb::object found = from_module("tile2cu._adapters", "adapter_for")(type);
-  const Exchange* exchange = found.attr("reads_through_c").is(Py_True) ? exchange_of(type) : nullptr;
-  known.push_back({nb::borrow(type), exchange, found.attr("export"), found.attr("find_stream"),
-                   found.attr("stream_attribute"), found.attr("has_cupy_fields").is(Py_True)});
+  const auto has = [&](const char* name) { return found.attr(name).is(Py_True); };
+  const nb::object streams = found.attr("streams");
+  known.push_back({nb::borrow(type), has("reads_through_c") ? exchange_of(type) : nullptr, found.attr("export"),
+                   streams, nb::getattr(streams, "find", nb::none()), nb::getattr(streams, "attribute", nb::none()),
+                   has("has_cupy_fields"), has("is_tensor"), has("may_be_wrapper")});
   return &known.back();
 }
 
@@ -103,53 +107,82 @@ std::string name_of(nb::dlpack::dtype number) {
   return found != std::end(kNumbers) ? std::string(found->name) : "DLPack type " + std::to_string(number.code);
 }
 
-std::optional<Array> Array::of(nb::handle object, bool needs_shape) {
+std::optional<Array> Array::of(nb::handle object, const Purpose& purpose, Tensors& tensors) {
   Array array;
+  array.object_ = object;
   array.adapter_ = adapter_of(object.type());
   if (array.adapter_ == nullptr) return std::nullopt;
-  if (!needs_shape && array.adapter_->has_cupy_fields && array.read_cupy_fields(object)) return array;
-  if (array.adapter_->exchange == nullptr) {
-    array.read_capsule(object);
-  } else if (array.adapter_->exchange->view(object.ptr(), &array.tensor_) != 0) {
-    throw nb::python_error();
+  if (!purpose.needs_shape && array.adapter_->has_cupy_fields && array.read_cupy_fields()) return array;
+  if (array.is_tensor()) {
+    array.read_tensor(purpose, tensors);
+  } else {
+    array.read_dlpack(purpose);
   }
+  if (array.tensor_.data == nullptr && !array.is_empty()) throw Unusable{"has no memory for its elements"};
   return array;
 }
 
 // CuPy lacks DLPack's C functions, and its capsules would take much of a call's time.
-bool Array::read_cupy_fields(nb::handle object) {
-  const auto intern = [](const char* name) { return nb::handle(PyUnicode_InternFromString(name)); };
-  static const nb::handle is_contiguous = intern("_c_contiguous"), dtype = intern("dtype"), data = intern("data"),
-                          address = intern("ptr"), device = intern("device_id");
-  if (!nb::getattr(object, is_contiguous).is(Py_True)) return false;
-  const std::optional<nb::dlpack::dtype> number = number_of(nb::getattr(object, dtype));
+bool Array::read_cupy_fields() {
+  static const nb::handle is_contiguous = interned("_c_contiguous"), dtype = interned("dtype"), data = interned("data"),
+                          address = interned("ptr"), device = interned("device_id");
+  if (!nb::getattr(object_, is_contiguous).is(Py_True)) return false;
+  const std::optional<nb::dlpack::dtype> number = number_of(nb::getattr(object_, dtype));
   if (!number) return false;
-  const nb::object memory = nb::getattr(object, data);
+  const nb::object memory = nb::getattr(object_, data);
   tensor_.data = reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(memory, address)));
   tensor_.device = {kCuda, nb::cast<int32_t>(nb::getattr(memory, device))};
   tensor_.dtype = *number;
-  return tensor_.device.device_id >= 0;
+  return tensor_.device.device_id >= 0 && tensor_.data != nullptr;
+}
+
+// The whole examination takes microseconds, so on a GPU it is only for a tensor that gives cause.
+void Array::read_tensor(const Purpose& purpose, Tensors& tensors) {
+  const auto examine = [&] {
+    if (auto complaint = Tensors::complaint_about(object_)) throw Unusable{*std::move(complaint)};
+  };
+  if (!purpose.is_for_gpu || adapter_->may_be_wrapper) {
+    examine();
+    return read_dlpack(purpose);
+  }
+  try {
+    read_dlpack(purpose);
+  } catch (const nb::python_error&) {
+    examine();
+    throw;
+  }
+  const bool is_complex = static_cast<nb::dlpack::dtype_code>(number().code) == nb::dlpack::dtype_code::Complex;
+  const bool is_low = reinterpret_cast<uintptr_t>(data()) < kLowestDeviceAddress && !is_empty();
+  if (is_low || tensors.has_lazy_sign(object_, is_complex)) examine();
+}
+
+void Array::read_dlpack(const Purpose& purpose) {
+  if (adapter_->exchange == nullptr) return read_capsule(purpose);
+  if (adapter_->exchange->view(object_.ptr(), &tensor_) != 0) throw nb::python_error();
 }
 
 // The capsule is not consumed, so it releases the tensor itself.
-void Array::read_capsule(nb::handle object) {
-  capsule_ = adapter_->export_capsule(object);
-  std::optional<nb::dlpack::dtype> real_number;
-  if (nb::isinstance<nb::tuple>(capsule_)) {
-    real_number = number_named(text_of(capsule_[1]));
-    capsule_ = nb::object(capsule_[0]);
-  }
+void Array::read_capsule(const Purpose& purpose) {
+  const nb::object stream = purpose.is_for_gpu ? checked(PyLong_FromVoidPtr(purpose.stream)) : nb::none();
+  const nb::object exported = adapter_->export_capsule(object_, stream), real_number = exported[1];
+  capsule_ = exported[0];
+  is_read_only_ = exported[2].is(Py_True);
   if (PyCapsule_IsValid(capsule_.ptr(), "dltensor") != 0) {
     tensor_ = *static_cast<const nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule_.ptr(), "dltensor"));
   } else {
     const auto* versioned = static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule_.ptr(), "dltensor_versioned"));
     if (versioned == nullptr) throw nb::python_error();
     if (versioned->version.major != kDlpackMajor) throw Refusal{PyExc_BufferError, "an array is not of DLPack 1"};
+    if ((versioned->flags & kCopiedFlag) != 0) {
+      throw Unusable{"hands over a copy of its memory; make the copy yourself, and pass that"};
+    }
     tensor_ = versioned->tensor;
-    is_read_only_ = (versioned->flags & kReadOnlyFlag) != 0;
+    is_read_only_ = is_read_only_ || (versioned->flags & kReadOnlyFlag) != 0;
   }
-  tensor_.dtype = real_number.value_or(tensor_.dtype);
+  if (!real_number.is_none()) tensor_.dtype = number_named(text_of(real_number));
 }
+
+bool Array::is_tensor() const { return adapter_->is_tensor; }
 
 int64_t Array::stride(int axis) const {
   if (tensor_.strides != nullptr) return tensor_.strides[axis];
@@ -172,6 +205,8 @@ bool Array::is_on_gpu() const {
 
 bool Array::is_on_cpu() const { return tensor_.device.device_type == kCpu || tensor_.device.device_type == kCudaHost; }
 
+const void* Array::streams() const { return adapter_->streams.is_none() ? nullptr : adapter_->streams.ptr(); }
+
 void* Array::current_stream() const {
   void* stream = nullptr;
   if (adapter_->exchange != nullptr) {
@@ -181,6 +216,12 @@ void* Array::current_stream() const {
     if (PyErr_Occurred() != nullptr) throw nb::python_error();
   }
   return stream;
+}
+
+void Array::order_before(void* stream) const {
+  if (streams() == nullptr) return;
+  const auto current = reinterpret_cast<uintptr_t>(current_stream()), other = reinterpret_cast<uintptr_t>(stream);
+  if (current != other) adapter_->streams.attr("order")(object_, current, other);
 }
 
 std::string Array::describe_device() const {

@@ -8,8 +8,10 @@ namespace {
 
 class Kernel {
  public:
-  Kernel(const nb::capsule& table, size_t index, nb::handle description, bool is_for_gpu, nb::handle signature)
+  Kernel(nb::handle library, const nb::capsule& table, size_t index, nb::handle description, bool is_for_gpu,
+         nb::handle signature)
       : entry_(static_cast<const exports::Table*>(table.data())->entries[index]),
+        library_(nb::borrow(library)),
         description_(nb::borrow(description)),
         signature_(text_of(signature)),
         name_(text_of(description["name"])),
@@ -21,6 +23,11 @@ class Kernel {
   const std::string& signature() const { return signature_; }
   nb::object description() const { return description_; }
   bool has_stopped() const { return has_stopped_; }
+
+  // For pickle: a kernel is an item of its library.
+  nb::tuple reduce() const {
+    return nb::make_tuple(from_module("operator", "getitem"), nb::make_tuple(library_, name_.c_str()));
+  }
 
   void call(PyObject* arguments, PyObject* keywords) {
     const size_t first = takes_grid_ ? 1 : 0, count = PyTuple_Size(arguments);
@@ -36,6 +43,8 @@ class Kernel {
     for (size_t index = first; index < count; ++index) {
       packer.pack(parameters_.members[index - first], PyTuple_GetItem(arguments, static_cast<Py_ssize_t>(index)), 0);
     }
+    if (call.grid[0] == 0 || call.grid[1] == 0 || call.grid[2] == 0) return;
+    packer.tensors().tell_autograd(name_);
     const exports::Outcome outcome = enter(call);
     if (outcome.error == nullptr) return;
     has_stopped_ = outcome.has_stopped;
@@ -63,8 +72,8 @@ class Kernel {
       if (!integer) refuse(PyExc_TypeError, "comes first, as an integer or a tuple of them");
       int overflow = 0;
       const int64_t blocks = PyLong_AsLongLongAndOverflow(integer->ptr(), &overflow);
-      if (blocks < 1 || blocks > kLimits[axis])
-        refuse(PyExc_ValueError, "must be from 1 to (2147483647, 65535, 65535)");
+      if (blocks < 0 || blocks > kLimits[axis])
+        refuse(PyExc_ValueError, "must be from 0 to (2147483647, 65535, 65535)");
       call.grid[axis] = static_cast<uint32_t>(blocks);
     }
   }
@@ -84,7 +93,7 @@ class Kernel {
   }
 
   exports::Entry entry_;
-  nb::object description_;
+  nb::object library_, description_;
   std::string signature_, name_;
   Slot parameters_;
   bool takes_grid_, is_for_gpu_, has_stopped_ = false;
@@ -138,10 +147,13 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param, rea
   nb::set_leak_warnings(false);
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_kernel)}, {0, nullptr}};
   nb::class_<Kernel>(module, "Kernel", nb::type_slots(slots), nb::is_weak_referenceable())
-      .def(nb::init<const nb::capsule&, size_t, nb::handle, bool, nb::handle>())
+      .def(nb::init<nb::handle, const nb::capsule&, size_t, nb::handle, bool, nb::handle>())
       .def_prop_ro("name", [](const Kernel& kernel) { return nb::str(kernel.name().c_str()); })
       .def_prop_ro("description", &Kernel::description)
       .def_prop_ro("has_stopped", &Kernel::has_stopped)
+      .def("__copy__", [](nb::handle kernel) { return nb::borrow(kernel); })
+      .def("__deepcopy__", [](nb::handle kernel, nb::handle /*memo*/) { return nb::borrow(kernel); })
+      .def("__reduce__", &Kernel::reduce)
       .def("__repr__", [](const Kernel& kernel) { return nb::str(("<kernel " + kernel.signature() + ">").c_str()); });
   module.def("open_library", open_library);
 }

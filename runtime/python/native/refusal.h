@@ -19,6 +19,9 @@ inline nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
+// For the names of attributes that each call reads. It is never freed.
+inline nb::handle interned(const char* name) { return checked(PyUnicode_InternFromString(name)).release(); }
+
 inline std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
 
 inline nb::object from_module(const char* module, const char* name) { return nb::module_::import_(module).attr(name); }

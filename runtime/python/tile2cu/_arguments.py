@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tile2cu._adapters import plain_number
+
 
 @dataclass(frozen=True)
 class Strided:
@@ -20,4 +22,6 @@ class Address:
 
 def blocks(length: int, tile_length: int) -> int:
     """Return how many tiles cover `length` elements."""
+    # NumPy's integers would wrap around.
+    length, tile_length = plain_number(length), plain_number(tile_length)
     return (length + tile_length - 1) // tile_length

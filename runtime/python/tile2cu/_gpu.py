@@ -1,4 +1,4 @@
-"""Asks the driver which GPUs there are."""
+"""Asks the driver about the GPUs and their streams."""
 
 import ctypes
 from functools import cache
@@ -7,17 +7,31 @@ _MAJOR, _MINOR = 75, 76
 # Code for one of these runs on later GPUs too.
 _PORTABLE = (80, 86, 89, 100, 120)
 _HOPPER = 90
+# CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+_JOINS_CAPTURE = 906
+
+
+@cache
+def _driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+
+
+def is_capturing(stream: int) -> bool:
+    """Return whether the stream's work goes into a graph, or must not touch one that does."""
+    driver, status = _driver(), ctypes.c_int()
+    error = driver and driver.cuStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status))
+    return error == _JOINS_CAPTURE or status.value != 0
 
 
 @cache
 def architectures() -> tuple[str, ...]:
     """Return the targets that suit this machine's GPUs: none, if it has none from Ampere on."""
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return ()
+    driver = _driver()
     count, device, major, minor = (ctypes.c_int() for _ in range(4))
-    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+    if not driver or driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
         return ()
     found = set()
     for index in range(count.value):

@@ -5,12 +5,15 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tile2cu import _gpu, _native
+from tile2cu._adapters import plain_number
 from tile2cu._build import build
+from tile2cu._errors import LoadError
 from tile2cu._native import Kernel
 
 _ELF_MAGIC = b"\x7fELF"
@@ -45,15 +48,16 @@ def _signature(kernel: Mapping[str, Any]) -> str:
 class Library:
     """Has each kernel as an attribute and as an item, and iterates over their names."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, load_again: Callable[[], "Library"]) -> None:
         self._kernels: dict[str, Kernel] = {}
+        self._load_again = load_again
         self.path = path
         for table, text in _native.open_library(os.fsencode(path)):
             description = json.loads(text)
             self.on: Machine = description["on"]
             for index, kernel in enumerate(description["kernels"]):
                 self._kernels[kernel["name"]] = Kernel(
-                    table, index, kernel, self.on == "gpu", _signature(kernel)
+                    self, table, index, kernel, self.on == "gpu", _signature(kernel)
                 )
         vars(self).update(self._kernels)
 
@@ -67,6 +71,16 @@ class Library:
 
     def __repr__(self) -> str:
         return f"<library of {', '.join(self)}>"
+
+    def __copy__(self) -> "Library":
+        return self
+
+    def __deepcopy__(self, _: object) -> "Library":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As of a function, a pickle holds where the code is found, and not the code."""
+        return self._load_again, ()
 
     # Defining it would slow down the way to every kernel.
     if TYPE_CHECKING:
@@ -89,7 +103,7 @@ def _private_copy(path: Path) -> Path:
     return Path(shutil.copy(path, folder))
 
 
-def _open(path: Path) -> Library:
+def _open(path: Path, load_again: Callable[[], Library]) -> Library:
     state = path.stat()
     stamp = (state.st_ino, state.st_mtime_ns, state.st_size)
     if path in _opened:
@@ -97,13 +111,17 @@ def _open(path: Path) -> Library:
         if stamp == earlier_stamp and not any(earlier[name].has_stopped for name in earlier):
             return earlier
     # The system would answer a path that it has opened before with the old code.
-    library = Library(_private_copy(path) if path in _opened else path)
+    library = Library(_private_copy(path) if path in _opened else path, load_again)
     _opened[path] = stamp, library
     return library
 
 
 def _listed(values: Any) -> list[str]:
     return [str(each) for each in ([values] if isinstance(values, str | os.PathLike) else values)]
+
+
+def _spell_macro(value: object) -> str:
+    return f"{value}".lower() if isinstance(plain_number(value), bool) else f"{value}"
 
 
 def load(
@@ -127,13 +145,31 @@ def load(
     if is_library:
         if any((exports, on, arch, defines, include_dirs, options)):
             raise ValueError(f"{path} is built already, so it takes no options")
-        return _open(path)
+        return _open(path, partial(load, path))
 
     machine = on or ("gpu" if _gpu.architectures() else "emulator")
     targets = _listed(arch) or (_gpu.architectures() if machine == "gpu" else [])
     flags = [f"--on={machine}", *(f"--arch={target}" for target in targets)]
     flags += [f"--export={function}" for function in _listed(exports)] or ["--export-all"]
-    flags += [f"-I{folder}" for folder in _listed(include_dirs)]
-    for name, value in (defines or {}).items():
-        flags.append(f"-D{name}={str(value).lower() if isinstance(value, bool) else value}")
-    return _open(build(path, [*flags, *_listed(options)]))
+    folders = [str(Path(folder).absolute()) for folder in _listed(include_dirs)]
+    macros = {name: _spell_macro(value) for name, value in (defines or {}).items()}
+    flags += [f"-I{folder}" for folder in folders]
+    flags += [*(f"-D{name}={value}" for name, value in macros.items()), *_listed(options)]
+    load_again = partial(
+        load,
+        path,
+        _listed(exports),
+        on=on,
+        arch=_listed(arch),
+        defines=macros,
+        include_dirs=folders,
+        options=_listed(options),
+    )
+    while True:
+        library = build(path, flags)
+        try:
+            return _open(library, load_again)
+        except (FileNotFoundError, LoadError):
+            # Another process may just have trimmed the cache.
+            if library.exists():
+                raise

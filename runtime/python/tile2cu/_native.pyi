@@ -2,7 +2,14 @@ from typing import Any
 
 class Kernel:
     def __init__(
-        self, table: object, index: int, description: dict[str, Any], is_for_gpu: bool, text: str, /
+        self,
+        library: object,
+        table: object,
+        index: int,
+        description: dict[str, Any],
+        is_for_gpu: bool,
+        text: str,
+        /,
     ) -> None: ...
     def __call__(self, *arguments: Any, stream: Any = None) -> None: ...
     @property
