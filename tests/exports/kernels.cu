@@ -46,6 +46,16 @@ __tile__ void copy(const Source& source, Image target) {
 
 }  // namespace images
 
+__tile_global__ void copy_span(tx::span<const float, 2> source, tx::span<float, 2> target) {
+  tx::store_at(target, tx::load_at<ct::shape<4, 8>>(source, 0, 0), 0, 0);
+}
+
+struct Complex {
+  float real, imaginary;
+};
+
+__tile_global__ void imaginary_part(const Complex* number, float* out) { *out = number->imaginary; }
+
 enum class Sign : int8_t { minus = -1, plus = 1 };
 
 struct Switch {

@@ -22,6 +22,7 @@ add_test(NAME python/install COMMAND ${TILE2CU_TEST_PYTHON} -m tests.python.inst
 set_tests_properties(python/install PROPERTIES FIXTURES_SETUP python ENVIRONMENT TILE2CU_BUILD=${PROJECT_BINARY_DIR})
 
 add_test(NAME python/package WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-         COMMAND ${TILE2CU_TEST_PYTHON} -m unittest tests.python.test_numpy tests.python.test_torch)
+         COMMAND ${TILE2CU_TEST_PYTHON} -m unittest tests.python.test_cache tests.python.test_numpy
+                 tests.python.test_other_arrays tests.python.test_torch)
 set_tests_properties(python/package PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT
   "PYTHONPATH=${site};TILE2CU=$<TARGET_FILE:tile2cu>;TILE2CU_LIBRARY=$<TARGET_FILE:exported_kernels>")

@@ -1,7 +1,12 @@
 """What holds for every library's arrays. TILE2CU_LIBRARY is tests/exports/kernels.cu, built."""
 
+import functools
+import json
 import os
+import subprocess
+import tempfile
 from collections import namedtuple
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +16,21 @@ import tile2cu
 
 KERNELS = tile2cu.load(os.environ["TILE2CU_LIBRARY"])
 ON_GPU = KERNELS.on == "gpu"
+
+
+@functools.cache
+def gpu_kernel():
+    """Return one without code that takes any array, to see what is refused before a launch."""
+    pointer = {"kind": "pointer", "number": None, "const": True}
+    kernel = {"name": "read", "takes_grid": True, "parameters": [{"name": "x", "type": pointer}]}
+    text = json.dumps(json.dumps({"version": 1, "on": "gpu", "kernels": [kernel]}))
+    code = f"""static void *entries[1], *table[] = {{(void*)1, 0, {text}, entries}};
+               void* tile2cu_library(void) {{ return table; }}"""
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, "empty.so")
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+        subprocess.run(command, input=code, text=True, check=True)
+        return tile2cu.load(library).read
 
 
 class Calls:
@@ -40,6 +60,14 @@ class Calls:
         KERNELS.saxpy(1, 1.0, tile2cu.Address(0), y, 0)
         assert_array_equal(self.get(y), range(4))
 
+    def test_empty_grid(self):
+        y = self.counting(4)
+        KERNELS.saxpy(tile2cu.blocks(0, 128), 1.0, y[:0], y[:0], 0)
+        KERNELS.saxpy((1, 0), 1.0, y, y, 4)
+        KERNELS.copy_span(0, self.counting(0, 3), self.counting(0, 3))
+        assert_array_equal(self.get(y), range(4))
+        self.refused(TypeError, "'n' must be an integer", KERNELS.saxpy, 0, 1.0, y, y, "4")
+
     def test_grid_of_three_axes(self):
         marks = self.put(np.zeros(25, np.int32))
         KERNELS["mark_blocks"]((2, 3, 4), marks, -7)
@@ -49,6 +77,14 @@ class Calls:
         out = self.put(np.zeros(4))
         KERNELS.scalars([1], -128, 2**64 - 1, True, [1, 2, np.float32(3.5)], 0.1, out)
         assert_array_equal(self.get(out), [-128, 2**32 - 1, 3.5, 0.1])
+
+    def test_span_of_the_extensions(self):
+        source, target = self.counting(3, 5), self.put(np.zeros((3, 5), np.float32))
+        KERNELS.copy_span(1, source, target)
+        assert_array_equal(self.get(target), self.get(source))
+        self.refused(
+            ValueError, "'source' is in layout_right", KERNELS.copy_span, 1, source.T, target
+        )
 
     def test_spans(self):
         whole = self.counting(20, 40)

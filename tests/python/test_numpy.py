@@ -1,6 +1,8 @@
 """NumPy's arrays on the emulator, and all that does not depend on the kind of array."""
 
+import copy
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -28,7 +30,7 @@ class Numpy(Calls, unittest.TestCase):
         self.refused(TypeError, "only stream", saxpy, 1, 1, x, x, 8, block=1)
         self.refused(TypeError, "stream must be", saxpy, 1, 1, x, x, 8, stream="fast")
         self.refused(TypeError, "the grid comes first", saxpy, 1.0, 1, x, x, 8)
-        for grid in (0, (), (1, 65536), (1, 1, 1, 1), 2**70):
+        for grid in (-1, (), (1, 65536), (1, 1, 1, 1), 2**70):
             self.refused(ValueError, "the grid", saxpy, grid, 1, x, x, 8)
         self.refused(TypeError, "'a' must be a number, not str", saxpy, 1, "1", x, x, 8)
         self.refused(TypeError, "'n' must be an integer, not float", saxpy, 1, 1, x, x, 8.0)
@@ -48,7 +50,27 @@ class Numpy(Calls, unittest.TestCase):
         x.flags.writeable = False
         KERNELS.saxpy(1, 1, x, y, 8)
         self.assertEqual(y[7], 14)
-        self.refused(ValueError, "'y' is read-only", KERNELS.saxpy, 1, 1, y, x, 8)
+        for fixed in (x, np.frombuffer(bytes(32), np.float32), tile2cu.Strided(x[::2])):
+            self.refused(ValueError, "'y' is read-only", KERNELS.saxpy, 1, 1, y, fixed, 4)
+
+    def test_scalars_of_numpy(self):
+        import ml_dtypes
+
+        out, taps = np.zeros(4), np.array([1, 2, 3.5], ml_dtypes.bfloat16)
+        grid = tile2cu.blocks(np.uint8(200), np.uint8(200))
+        KERNELS.scalars(grid, np.int8(-3), np.uint64(2**63), np.True_, taps, np.float16(0.5), out)
+        self.assertEqual(out.tolist(), [-3, 2**31, 3.5, 0.5])
+        for wrong in (np.float32(1), ml_dtypes.bfloat16(1), np.str_("1")):
+            self.refused(TypeError, "an integer", KERNELS.scalars, 1, wrong, 0, True, taps, 0, out)
+        self.refused(
+            TypeError, "a number", KERNELS.scalars, 1, 0, 0, True, taps, np.cdouble(1), out
+        )
+
+    def test_copies_and_pickles(self):
+        for held in (KERNELS, KERNELS.saxpy):
+            self.assertIs(copy.copy(held), held)
+            self.assertIs(copy.deepcopy([held])[0], held)
+            self.assertIs(pickle.loads(pickle.dumps(held)), held)
 
     def test_negative_strides(self):
         source, target = self.counting(4, 5)[::-1, ::-1], self.counting(4, 5)
@@ -103,6 +125,23 @@ class Loading(unittest.TestCase):
         tile2cu.load(library).saxpy(1, 1, x, x, 8)
         KERNELS.saxpy(1, 1, x, x, 8)
         self.assertEqual(x[7], 4)
+
+    def test_many_libraries(self):
+        def mappings():
+            return len(Path("/proc/self/maps").read_text().splitlines())
+
+        # More than would have room for their stacks, or for their device's addresses.
+        count, before, x = 600, mappings(), np.zeros(1024, np.float32)
+        for index in range(count):
+            path = shutil.copy(KERNELS.path, self.folder / f"{index}.so")
+            kernels = tile2cu.load(path)
+            kernels.saxpy(2, 1, np.ones_like(x), x, 256)
+            if index % 100 == 0:
+                with self.assertRaises(tile2cu.EmulatorFault):
+                    kernels.saxpy(8, 1, x[:1].copy(), x, 1024)
+            os.remove(path)
+        self.assertEqual(x[255], count)
+        self.assertLess(mappings() - before, 10 * count)
 
     def test_a_library_needs_no_compiler(self):
         with mock.patch.dict(os.environ, TILE2CU="", PATH=""):

@@ -122,8 +122,57 @@ class Tune(DriverTest):
         self.assertIn("starting over on Model B", output)
         self.assertLessEqual({"8", "16"}, set(self.take_runs()))
 
-        self.write("notes.json", "{}")
-        self.assertIn("is no tuning file", self.finish(self.measure("-o", "notes.json"), 1))
+        for notes, message in (
+            ({}, "is no tuning file"),
+            (self.results() | {"source": "b.cu"}, "is for 'b.cu'"),
+        ):
+            self.write("notes.json", json.dumps(notes))
+            self.assertIn(message, self.finish(self.measure("-o", "notes.json"), 1))
+            self.assertEqual(self.results("notes.json"), notes)
+
+    def test_the_users_files_stay(self):
+        def prepare(folder, status):
+            return self.tile2cu(
+                "tune",
+                "a.cu",
+                "-DSIZE=8,16",
+                "--kernel=put",
+                "--kernel=pot",
+                "--prepare",
+                folder,
+                status=status,
+            ).stderr
+
+        def contents():
+            return {name: (self.folder / name).read_bytes() for name in self.files()}
+
+        def assert_refused(folder, message):
+            before = contents()
+            self.assertIn(message, prepare(folder, 1))
+            self.assertEqual(contents(), before)
+
+        for name in ("measure.py", "plan.json", "checksums.txt"):
+            self.write(f"bench/{name}", "mine")
+            assert_refused("bench", "holds other files")
+        assert_refused("a.cu", "is a file")
+
+        prepare("work", 0)
+        for name in ("measure.py", "candidates/0.cu", "candidates/2.cu", "include/cuda_tile.h"):
+            self.write(f"work/{name}", "mine")
+            assert_refused("work", f"work/{name}' is not as tile2cu tune wrote it")
+            (self.folder / "work" / name).unlink()
+        (self.folder / "work/candidates/2.log").symlink_to("../../a.cu")
+        assert_refused("work", "is not as tile2cu tune wrote it")
+        (self.folder / "work/candidates/2.log").unlink()
+
+        others = [
+            self.write(f"work/{name}", "mine") for name in ("input.bin", ".a.tuning.json.partial")
+        ]
+        (self.folder / "work/a.tuning.json").symlink_to("../kept.json")
+        prepare("work", 0)
+        self.assertIn("--kernel pot names no kernel", self.finish(self.measure(CUDACXX=NVCC)))
+        self.assertEqual([path.read_text() for path in others], ["mine"] * 2)
+        self.assertTrue(self.results("kept.json")["complete"])
 
     def test_the_folder_compiles_without_the_sources(self):
         self.write("project/near.h", "constexpr int kNear = 1;\n")

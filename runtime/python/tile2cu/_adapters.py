@@ -120,7 +120,7 @@ def stream_handle(stream: Any) -> int:
 
 
 def plain_number(value: Any) -> Any:
-    """Return Python's own number for one of NumPy's or of ml_dtypes', and anything else as it is."""
+    """Return Python's own number for NumPy's or ml_dtypes', and anything else as it is."""
     # This way torch.compile need not look further.
     if isinstance(value, (int, float)):
         return value

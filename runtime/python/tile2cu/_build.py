@@ -1,4 +1,4 @@
-"""Builds a source file into a library, which is kept until something that it was made of changes."""
+"""Builds a source file into a library, which is kept until any of its inputs changes."""
 
 import os
 import shutil

@@ -94,7 +94,7 @@ def _inode(path: str) -> int:
 
 
 class Observer:
-    """Has the tools of one build report what they read, into a folder without a space in its path."""
+    """Has the tools of one build report what they read, to a folder whose path has no space."""
 
     def __init__(self, scratch: Path, options: Sequence[str]) -> None:
         self._scratch, self._started = scratch, time.time_ns()

@@ -190,7 +190,7 @@ class Search:
         return sorted(self.having("measured"), key=lambda candidate: candidate.us)
 
     def earlier_results(self) -> dict[str, Any]:
-        """Return the contents of the results' file. One that no search of this source wrote stays."""
+        """Return what the results' file holds, unless it is from no search of this source."""
         if not self.results.exists():
             return {"best": None, "candidates": []}
         try:
