@@ -39,6 +39,15 @@ class Torch(Calls, unittest.TestCase):
         KERNELS.fill_bf16(1, out, 1.5)
         self.assertEqual(out.tolist(), [1.5] * 8)
 
+    def test_calls_take_the_short_way(self):
+        from tile2cu._tensor_fields import find_fields
+
+        fields = find_fields()
+        self.assertIsNotNone(fields)
+        # The first call may come under any mode.
+        with torch.inference_mode(), torch.device("meta"), torch._subclasses.FakeTensorMode():
+            self.assertEqual(find_fields(), fields)
+
     def test_lazy_signs(self):
         z, out = torch.tensor([1 + 2j, 3 + 4j], device=DEVICE).conj(), self.counting(1)
         # A kernel for the GPU takes a shorter way to the same answer.
@@ -51,6 +60,7 @@ class Torch(Calls, unittest.TestCase):
                 self.refused(ValueError, "resolve_neg", call, negated)
         registered("imaginary_part")(1, z, out)
         self.assertEqual(out.item(), -2)
+        self.refused(ValueError, "lazy sign", registered("imaginary_part"), 1, z, z[:1].imag)
 
     def test_tensors_without_memory(self):
         class Wrapper(torch.Tensor):
@@ -109,6 +119,12 @@ class Torch(Calls, unittest.TestCase):
                 loss = run(saxpy, self.counting(4).requires_grad_())
                 self.assertEqual(loss.item(), 18 if model is through else 10)
                 self.refused(RuntimeError, "saxpy: a kernel has no gradient", loss.backward)
+
+    def test_there_is_no_tangent(self):
+        with torch.autograd.forward_ad.dual_level():
+            x = torch.autograd.forward_ad.make_dual(self.counting(4), self.counting(4))
+            for saxpy in (KERNELS.saxpy, registered("saxpy")):
+                self.refused(RuntimeError, "has no gradient", saxpy, 1, 1.0, x, self.counting(4), 4)
 
     def test_gradient_of_ones_own(self):
         class Twice(torch.autograd.Function):

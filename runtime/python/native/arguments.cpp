@@ -183,7 +183,7 @@ void Packer::pack_pointer(const Slot& slot, nb::handle value, size_t at) {
 
 std::optional<Array> Packer::read_array(const Slot& slot, nb::handle value, bool needs_shape) {
   try {
-    return Array::of(value, {is_for_gpu_, call_.stream, needs_shape}, tensors_);
+    return Array::of(value, {is_for_gpu_, call_.stream, needs_shape});
   } catch (const Unusable& unusable) {
     refuse(PyExc_ValueError, slot, unusable.complaint);
   }

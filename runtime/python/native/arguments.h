@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "arrays.h"
+#include "tensors.h"
 
 namespace tile2cu::python {
 
@@ -43,7 +44,7 @@ class Packer {
   // `base` is the offset of what holds the slot.
   void pack(const Slot& slot, nb::handle value, size_t base);
 
-  Tensors& tensors() { return tensors_; }
+  const Tensors& tensors() const { return tensors_; }
 
  private:
   void pack_scalar(const Slot& slot, nb::handle value, size_t at);

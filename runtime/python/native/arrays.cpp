@@ -4,6 +4,8 @@
 #include <deque>
 #include <vector>
 
+#include "tensors.h"
+
 namespace tile2cu::python {
 namespace {
 
@@ -107,14 +109,14 @@ std::string name_of(nb::dlpack::dtype number) {
   return found != std::end(kNumbers) ? std::string(found->name) : "DLPack type " + std::to_string(number.code);
 }
 
-std::optional<Array> Array::of(nb::handle object, const Purpose& purpose, Tensors& tensors) {
+std::optional<Array> Array::of(nb::handle object, const Purpose& purpose) {
   Array array;
   array.object_ = object;
   array.adapter_ = adapter_of(object.type());
   if (array.adapter_ == nullptr) return std::nullopt;
   if (!purpose.needs_shape && array.adapter_->has_cupy_fields && array.read_cupy_fields()) return array;
   if (array.is_tensor()) {
-    array.read_tensor(purpose, tensors);
+    array.read_tensor(purpose);
   } else {
     array.read_dlpack(purpose);
   }
@@ -137,11 +139,11 @@ bool Array::read_cupy_fields() {
 }
 
 // The whole examination takes microseconds, so on a GPU it is only for a tensor that gives cause.
-void Array::read_tensor(const Purpose& purpose, Tensors& tensors) {
+void Array::read_tensor(const Purpose& purpose) {
   const auto examine = [&] {
-    if (auto complaint = Tensors::complaint_about(object_)) throw Unusable{*std::move(complaint)};
+    if (auto complaint = complaint_about(object_)) throw Unusable{*std::move(complaint)};
   };
-  if (!purpose.is_for_gpu || adapter_->may_be_wrapper) {
+  if (!purpose.is_for_gpu || adapter_->may_be_wrapper || may_have_lazy_sign(object_)) {
     examine();
     return read_dlpack(purpose);
   }
@@ -151,9 +153,8 @@ void Array::read_tensor(const Purpose& purpose, Tensors& tensors) {
     examine();
     throw;
   }
-  const bool is_complex = static_cast<nb::dlpack::dtype_code>(number().code) == nb::dlpack::dtype_code::Complex;
   const bool is_low = reinterpret_cast<uintptr_t>(data()) < kLowestDeviceAddress && !is_empty();
-  if (is_low || tensors.has_lazy_sign(object_, is_complex)) examine();
+  if (is_low) examine();
 }
 
 void Array::read_dlpack(const Purpose& purpose) {

@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "refusal.h"
-#include "tensors.h"
 
 namespace tile2cu::python {
 
@@ -34,7 +33,7 @@ std::string name_of(nb::dlpack::dtype number);
 class Array {
  public:
   // Empty if the object is no array. Throws `Unusable`.
-  static std::optional<Array> of(nb::handle object, const Purpose& purpose, Tensors& tensors);
+  static std::optional<Array> of(nb::handle object, const Purpose& purpose);
 
   nb::handle object() const { return object_; }
   // Whether it is PyTorch's.
@@ -64,7 +63,7 @@ class Array {
 
  private:
   bool read_cupy_fields();
-  void read_tensor(const Purpose& purpose, Tensors& tensors);
+  void read_tensor(const Purpose& purpose);
   void read_dlpack(const Purpose& purpose);
   void read_capsule(const Purpose& purpose);
 

@@ -1,51 +1,67 @@
 #include "tensors.h"
 
 #include <algorithm>
-#include <utility>
+#include <cstring>
 
 namespace tile2cu::python {
 namespace {
+
+// See tile2cu._tensor_fields.
+struct Fields {
+  size_t implementation, keys, autograd;
+  uint64_t lazy_signs;
+};
+
+std::optional<Fields> read_fields(nb::handle found) {
+  if (found.is_none()) return std::nullopt;
+  const auto field = [&](const char* name) { return nb::cast<uint64_t>(found.attr(name)); };
+  return Fields{field("implementation"), field("keys"), field("autograd"), field("lazy_signs")};
+}
 
 nb::handle helper(const char* name) { return from_module("tile2cu._tensors", name).release(); }
 
 // Imported by now, since a tensor has been seen.
 struct Torch {
-  nb::handle complaint_about = helper("complaint_about"), record_writes = helper("record_writes"),
-             increment_versions = helper("increment_versions"), has_function_mode = helper("has_function_mode"),
-             without_function_modes = helper("WithoutFunctionModes");
-  nb::handle is_neg = interned("is_neg"), is_conj = interned("is_conj"), requires_grad = interned("requires_grad");
+  std::optional<Fields> fields = read_fields(helper("FIELDS"));
+  nb::handle complaint_about = helper("complaint_about"), record_writes = helper("record_writes");
+  nb::handle increment_versions = helper("increment_versions"), is_grad_enabled = helper("is_grad_enabled");
+  nb::handle forward_ad = helper("forward_ad"), no_level = nb::int_(-1).release();
+  nb::handle current_level = interned("_current_level"), requires_grad = interned("requires_grad");
 };
 
+// No guarded static: it runs Python, which may pass the interpreter's lock to a thread that would wait here.
 const Torch& torch() {
-  static const Torch instance;
-  return instance;
+  static const Torch* instance = nullptr;
+  if (instance == nullptr) instance = new Torch;
+  return *instance;
+}
+
+template <class T>
+T read_at(const void* object, size_t offset) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof(value));
+  return value;
+}
+
+uint64_t read_field(nb::handle tensor, const Fields& fields, size_t offset) {
+  return read_at<uint64_t>(read_at<const void*>(tensor.ptr(), fields.implementation), offset);
+}
+
+bool may_be_known_to_autograd(nb::handle tensor) {
+  const std::optional<Fields>& fields = torch().fields;
+  return !fields || read_field(tensor, *fields, fields->autograd) != 0;
 }
 
 }  // namespace
 
-Tensors::~Tensors() { resume_modes(); }
-
-std::optional<std::string> Tensors::complaint_about(nb::handle tensor) {
+std::optional<std::string> complaint_about(nb::handle tensor) {
   const nb::object complaint = torch().complaint_about(tensor);
   return complaint.is_none() ? std::nullopt : std::optional(text_of(complaint));
 }
 
-// A mode, such as that of torch.set_default_device, would run Python code for each question to a tensor.
-void Tensors::pause_modes() {
-  if (std::exchange(has_looked_for_modes_, true) || !torch().has_function_mode().is(Py_True)) return;
-  paused_modes_ = torch().without_function_modes();
-  paused_modes_.attr("__enter__")();
-}
-
-void Tensors::resume_modes() {
-  if (!paused_modes_.is_valid()) return;
-  const nb::object paused = std::exchange(paused_modes_, {});
-  Py_XDECREF(PyObject_CallMethod(paused.ptr(), "__exit__", "OOO", Py_None, Py_None, Py_None));
-}
-
-bool Tensors::has_lazy_sign(nb::handle tensor, bool is_complex) {
-  pause_modes();
-  return tensor.attr(torch().is_neg)().is(Py_True) || (is_complex && tensor.attr(torch().is_conj)().is(Py_True));
+bool may_have_lazy_sign(nb::handle tensor) {
+  const std::optional<Fields>& fields = torch().fields;
+  return !fields || (read_field(tensor, *fields, fields->keys) & fields->lazy_signs) != 0;
 }
 
 void Tensors::add(nb::handle tensor, bool is_written) {
@@ -65,14 +81,19 @@ nb::object Tensors::tuple_of(bool written) const {
   return tuple;
 }
 
-void Tensors::tell_autograd(const std::string& kernel) {
+bool Tensors::may_need_gradient() const {
+  if (std::ranges::none_of(arguments(), may_be_known_to_autograd, &Argument::tensor)) return false;
+  if (!nb::getattr(torch().forward_ad, torch().current_level).is(torch().no_level)) return true;
+  const auto requires_grad = [](nb::handle tensor) {
+    return may_be_known_to_autograd(tensor) && nb::getattr(tensor, torch().requires_grad).is(Py_True);
+  };
+  return torch().is_grad_enabled().is(Py_True) && std::ranges::any_of(arguments(), requires_grad, &Argument::tensor);
+}
+
+void Tensors::tell_autograd(const std::string& kernel) const {
   if (written_count_ == 0) return;
-  pause_modes();
-  const bool needs_gradient = std::ranges::any_of(arguments(), [](const Argument& argument) {
-    return nb::getattr(argument.tensor, torch().requires_grad).is(Py_True);
-  });
   const nb::object written = tuple_of(true);
-  if (needs_gradient) torch().record_writes(kernel.c_str(), written, tuple_of(false));
+  if (may_need_gradient()) torch().record_writes(kernel.c_str(), written, tuple_of(false));
   torch().increment_versions(written);
 }
 

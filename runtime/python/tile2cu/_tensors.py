@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from tile2cu._adapters import Adapter, Exported, Streams
+from tile2cu._tensor_fields import find_fields
 
-# A call from the native module cannot afford their wrappers.
+# For the native module, which cannot afford the wrapper of the last.
+FIELDS = find_fields()
+is_grad_enabled = torch.is_grad_enabled
 increment_versions = torch._C._increment_version
-has_function_mode = torch._C._is_torch_function_mode_enabled
-WithoutFunctionModes = torch._C.DisableTorchFunction
 
 try:
     increment_versions(())
@@ -75,15 +77,19 @@ def complaint_about(tensor: torch.Tensor) -> str | None:
     return None
 
 
+def _no_gradient(kernel: str) -> RuntimeError:
+    return RuntimeError(
+        f"{kernel}: a kernel has no gradient; call it in a torch.autograd.Function that gives one, "
+        "or detach its arguments"
+    )
+
+
 # An operator, so that a compiled backward pass raises when it runs, and not when it is traced.
 @torch.library.custom_op(
     "tile2cu::missing_gradient", mutates_args=(), schema="(Tensor gradient, str kernel) -> Tensor"
 )
 def _missing_gradient(gradient: torch.Tensor, kernel: str) -> torch.Tensor:
-    raise RuntimeError(
-        f"{kernel}: a kernel has no gradient; call it in a torch.autograd.Function that gives one, "
-        "or detach its arguments"
-    )
+    raise _no_gradient(kernel)
 
 
 _missing_gradient.register_fake(lambda gradient, _: gradient.new_empty(()))
@@ -119,6 +125,9 @@ def record_writes(
     kernel: str, written: Sequence[torch.Tensor], read: Sequence[torch.Tensor]
 ) -> None:
     """Make a backward pass through what the kernel writes raise."""
+    tangents = (forward_ad.unpack_dual(tensor).tangent for tensor in (*written, *read))
+    if written and forward_ad._current_level >= 0 and any(each is not None for each in tangents):
+        raise _no_gradient(kernel)
     if not torch.is_grad_enabled():
         return
     sources = [tensor for tensor in (*written, *read) if tensor.requires_grad]

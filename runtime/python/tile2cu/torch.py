@@ -155,6 +155,10 @@ class Operator:
 
     def _launch_with_history(self, *values: Any) -> None:
         written, read = (self._tensors(values, written=which) for which in (True, False))
+        if any(tensor.is_conj() or tensor.is_neg() for tensor in written):
+            raise ValueError(
+                f"{self.name}: cannot write a tensor with a lazy sign; resolve it first"
+            )
         record_writes(self.name, written, read)
         increment_versions(written)
         with torch._C._AutoDispatchBelowAutograd():
