@@ -1,8 +1,12 @@
-// CUDA's barriers, warp intrinsics, atomics and accesses with cache hints, for ordinary kernels on the CPU.
+// CUDA's barriers, warp intrinsics, atomics and cache hints on the CPU. It includes the other intrinsics.
 #pragma once
 
 #include <device_launch_parameters.h>
 #include <tile2cu/device/atomic.h>
+#include <tile2cu/emulator/halves.h>
+#include <tile2cu/emulator/integers.h>
+#include <tile2cu/emulator/packed.h>
+#include <tile2cu/emulator/rounded.h>
 #include <tile2cu/emulator/spaces.h>
 #include <time.h>
 

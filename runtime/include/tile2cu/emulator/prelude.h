@@ -21,13 +21,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tile2cu/device/atomic.h>
-#include <tile2cu/emulator/halves.h>
-#include <tile2cu/emulator/integers.h>
 #include <tile2cu/emulator/intrinsics.h>
 #include <tile2cu/emulator/launcher.h>
 #include <tile2cu/emulator/math.h>
-#include <tile2cu/emulator/packed.h>
-#include <tile2cu/emulator/rounded.h>
 #include <tile2cu/emulator/symbols.h>
 
 #undef __cluster_dims__
