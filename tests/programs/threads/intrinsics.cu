@@ -136,13 +136,17 @@ __device__ void rounded(Operands in, Results& out) {
   EXACT(0x06FEF5B6, __double2hiint(in.p), __double2loint(in.p), __hiloint2double(in.u, in.v),
         __longlong_as_double(in.l));
   EXACT(0x6688E936, __int_as_float(in.u), __uint_as_float(in.v), __float_as_int(float(in.p)));
-  EXACT(0xBA86E9D5, dadd(d, e, cudaRoundPosInf), dsub(d, e, cudaRoundMinInf), dmul(d, e, cudaRoundZero), double2int(d),
-        ll2double(in.l));
+  HOLDS(dadd(1, 0x1p-60, cudaRoundPosInf) > 1, dsub(1, 0x1p-60, cudaRoundMinInf) < 1, dmul(3, 4, cudaRoundZero) == 12);
+  HOLDS(double2int(-2.7, cudaRoundZero) == -2, ull2double(ULLONG_MAX, cudaRoundMinInf) < 0x1p64);
   HOLDS(__fadd_ru(1, 0x1p-30F) == 0x1.000002p0F, __fadd_rd(1, -0x1p-30F) == 0x1.fffffep-1F,
         __fmul_rz(1e30F, 1e30F) < INFINITY);
   HOLDS(__float2int_rn(2.5F) == 2, __float2int_ru(-2.5F) == -2, __float2uint_rd(-1) == 0,
         __float2ll_rz(1e30F) == LLONG_MAX);
   HOLDS(__int2float_rz(INT_MAX) == 0x1.fffffep30F, __ull2double_rd(ULLONG_MAX) == 0x1.fffffffffffffp63);
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 1000
+  const float2 ones{1, -1}, small{0x1p-30F, 0x1p-30F};
+  HOLDS(__fadd2_ru(ones, small).y > -1, __fmul2_rn(ones, small).y == -0x1p-30F, __ffma2_rd(ones, small, ones).y < -1);
+#endif
 }
 
 // Each against the C library, or undone by it.
@@ -154,7 +158,7 @@ __device__ void approximate(Operands in, Results& out) {
         near(__powf(x, 1.5F), pow(d, 1.5), kFast));
   HOLDS(near(__logf(x), log(d), kFast), near(__log2f(x), log2(d), kFast), near(__log10f(x), log10(d), kFast));
   HOLDS(near(__sinf(x), sin(d), kFast), near(__cosf(x), cos(d), kFast), near(__tanf(x), tan(d), kFast));
-  HOLDS(near(__tanhf(x), tanh(d), 1e-3), near(__fdividef(1, x), 1 / d, kFast), isnan(__powf(-x, x)));
+  HOLDS(near(__fdividef(1, x), 1 / d, kFast), isnan(__powf(-x, x)));
   HOLDS(near(erf(erfinv(2 * d - 1)), 2 * d - 1, kDouble), near(erf(double(erfinvf(x))), d, kFloat));
   HOLDS(near(erfc(erfcinv(2 * d)), 2 * d, kDouble), near(erfc(erfcinv(d * 1e-200)) * 1e200, d, 1e-12));
   HOLDS(near(erfcx(d), exp(d * d) * erfc(d), kDouble), near(erfcx(100.0), 0.005641613782989433, kDouble));

@@ -48,7 +48,8 @@ inline unsigned __fns(unsigned mask, unsigned base, int offset) {
   if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
   const int step = offset > 0 ? 1 : -1;
   for (unsigned bit = base; bit < 32; bit += step) {
-    if ((mask >> bit & 1) != 0 && (offset -= step) == 0) return bit;
+    if ((mask >> bit & 1) != 0) offset -= step;
+    if (offset == 0) return bit;
   }
   return ~0U;
 }

@@ -4,6 +4,7 @@
 #include <device_types.h>
 #include <fenv.h>
 #include <math.h>
+#include <vector_types.h>
 
 #include <limits>
 #include <type_traits>
@@ -82,6 +83,22 @@ TILE2CU_EACH_MODE(TILE2CU_ARITHMETIC, __fmaf, float, (float x, float y, float z)
 TILE2CU_EACH_MODE(TILE2CU_ARITHMETIC, __fmaf_ieee, float, (float x, float y, float z), fmaf(x, y, z))
 TILE2CU_EACH_MODE(TILE2CU_ARITHMETIC, __fma, double, (double x, double y, double z), fma(x, y, z))
 #undef TILE2CU_OPERATIONS
+
+#define TILE2CU_ON_PAIRS(rounding)                                             \
+  inline float2 __fadd2##rounding(float2 a, float2 b) {                        \
+    return {__fadd##rounding(a.x, b.x), __fadd##rounding(a.y, b.y)};           \
+  }                                                                            \
+  inline float2 __fmul2##rounding(float2 a, float2 b) {                        \
+    return {__fmul##rounding(a.x, b.x), __fmul##rounding(a.y, b.y)};           \
+  }                                                                            \
+  inline float2 __ffma2##rounding(float2 a, float2 b, float2 c) {              \
+    return {__fmaf##rounding(a.x, b.x, c.x), __fmaf##rounding(a.y, b.y, c.y)}; \
+  }
+TILE2CU_ON_PAIRS(_rn)
+TILE2CU_ON_PAIRS(_rz)
+TILE2CU_ON_PAIRS(_ru)
+TILE2CU_ON_PAIRS(_rd)
+#undef TILE2CU_ON_PAIRS
 
 #define TILE2CU_CONVERSION(name, mode, function, From, To) \
   inline To name(From x) { return tile2cu::emulator::function<To>(mode, x); }
