@@ -112,7 +112,8 @@ class Cache(unittest.TestCase):
         os.utime("cpu_only.h", ns=(before.st_atime_ns, before.st_mtime_ns))
         self.assertFalse(self.is_cached())
 
-    def test_compilation_database(self):
+    def test_compilation_database_and_a_wrapped_compiler(self):
+        os.environ["PATH"] = f"/usr/lib/ccache:{os.environ['PATH']}"
         entry = {"directory": os.getcwd(), "file": "put.cu", "command": "nvcc @flags -c put.cu"}
         Path("compile_commands.json").write_text(json.dumps([entry]))
         Path("flags").write_text("-Ione")

@@ -105,6 +105,8 @@ class Observer:
             "TMPDIR": str(scratch),
             "TILE2CU_LOOKUPS": str(scratch / "lookups"),
             "SUNPRO_DEPENDENCIES": str(scratch / "gcc"),
+            # With the line above, version 4.7 compiles nothing. It has no hits here anyway.
+            "CCACHE_DISABLE": "1",
             "CC_PRINT_HEADERS": "1",
             "CC_PRINT_HEADERS_FILE": str(scratch / "clang"),
         }
