@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include "ir/clone.h"
+#include "ir/builder.h"
 #include "ir/effects.h"
 
 namespace tile2cu::transforms {
@@ -15,6 +15,38 @@ void strengthen(Promise& known, const Promise& more) {
   known.divisor = std::max(known.divisor, more.divisor);
   if (more.lowest) known.lowest = std::max(*more.lowest, known.lowest.value_or(INT64_MIN));
   if (more.highest) known.highest = std::min(*more.highest, known.highest.value_or(INT64_MAX));
+}
+
+/// Whether two operations of a launcher give the same value for the same operands.
+bool same_operation(const Op& a, const Op& b) {
+  if (a.kind != b.kind || a.result()->type != b.result()->type) return false;
+  if (a.is(OpKind::Constant)) return integer_of(a.result()) && integer_of(a.result()) == integer_of(b.result());
+  return a.is(OpKind::Assume) || (a.is(OpKind::Elementwise) && a.as<Arithmetic>() == b.as<Arithmetic>());
+}
+
+/// `value` in the launcher's code, which computes nothing twice. So it grows no faster than the kernel, and equal
+/// expressions are found equal at once.
+Value* copy_once(Value* value, Block& host, llvm::DenseMap<const Value*, Value*>& copies) {
+  if (!value) return nullptr;
+  const Op* op = value->op();
+  if (!op) return host.argument(value->index());
+  if (Value* copy = copies.lookup(value)) return copy;
+  Values operands;
+  for (Value* operand : op->operands()) operands.push_back(copy_once(operand, host, copies));
+  const auto is_same = [&](const Op* other) {
+    return same_operation(*op, *other) && llvm::equal(other->operands(), operands);
+  };
+  std::vector<Op*> candidates;
+  if (operands.empty()) {
+    candidates = host.ops();
+  } else {
+    for (const Use& use : operands.front()->uses()) candidates.push_back(use.user);
+  }
+  if (const auto same = llvm::find_if(candidates, is_same); same != candidates.end())
+    return copies[value] = (*same)->result();
+  Op* copy = Builder(host, nullptr).create(op->kind, operands, {value->type}, op->attributes);
+  copy->location = op->location;
+  return copies[value] = &copy->result()->describe_as(*value);
 }
 
 }  // namespace
@@ -31,12 +63,8 @@ bool Assumptions::is_known_at_launch(const Value* value) {
 }
 
 Value* Assumptions::on_host(Value* value) {
-  Block& host = kernel_.schedule.host;
-  Cloner cloner;
-  for (const auto [parameter, argument] : llvm::zip(kernel_.body.arguments(), host.arguments()))
-    cloner.map(parameter, argument);
-  Builder builder(host, nullptr);
-  return cloner.clone_with_operands(value, kernel_.body, builder);
+  llvm::DenseMap<const Value*, Value*> copies;
+  return copy_once(value, kernel_.schedule.host, copies);
 }
 
 void Assumptions::record(Value* value, const Promise& promise) {
@@ -135,11 +163,7 @@ bool Assumptions::plan(const Multiple& multiple, Plan& needed, int depth) {
 bool same_expression(const Value* a, const Value* b) {
   if (a == b) return true;
   const Op *x = a ? a->op() : nullptr, *y = b ? b->op() : nullptr;
-  if (!x || !y || x->kind != y->kind || a->type != b->type) return false;
-  if (x->is(OpKind::Constant)) return integer_of(a) && integer_of(a) == integer_of(b);
-  const bool same_operation =
-      x->is(OpKind::Assume) || (x->is(OpKind::Elementwise) && x->as<Arithmetic>() == y->as<Arithmetic>());
-  return same_operation && llvm::equal(x->operands(), y->operands(), same_expression);
+  return x && y && same_operation(*x, *y) && llvm::equal(x->operands(), y->operands(), same_expression);
 }
 
 }  // namespace tile2cu::transforms
