@@ -156,7 +156,7 @@ void settle_occupancy(Kernel& kernel) {
   schedule.occupancy = reallocates || (!kernel.hint("occupancy") && copies_alone(kernel));
   const int64_t wanted = kernel.hint("occupancy").value_or(schedule.occupancy);
   constexpr int kMostBlocks = 16;
-  const int most_warps = kernel.target().shared_bytes > 100 * 1024 ? 64 : 48;
+  const int most_warps = kernel.target().multiprocessor.warps;
   if (wanted == schedule.occupancy) return;
   if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
