@@ -4,6 +4,7 @@
 import argparse
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ ARCHITECTURES = ("sm_90a", "sm_80")
 TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
 PLAIN_CUDA = "tests/device"
 NEEDS_HOPPER = re.compile(r"tile2cu::cluster\(|^// Not for sm_80", re.MULTILINE)
+OPTIONS = re.compile(r"^// options:(.*)", re.MULTILINE)
 RUNNER = "run.py"
 IMAGE_LIBRARY = Path("/usr/include/stb")
 # Programs without a main: the script that tests each, and its exports.
@@ -28,10 +30,35 @@ LIBRARIES = {
 FOR_LIBRARIES = ("runtime/python", "tests/examples", "tests/exports", "tests/python")
 
 
+def options_of(program: Path) -> tuple[argparse.Namespace, list[str]]:
+    """Return --arch and -Xnvcc from the program's lines of options, and those for tile2cu alone."""
+    parser = argparse.ArgumentParser(prog=str(program), allow_abbrev=False, add_help=False)
+    parser.add_argument("--arch")
+    parser.add_argument("--nvcc", action="append", default=[])
+    words = " ".join(OPTIONS.findall(program.read_text()))
+    # Its value looks like an option.
+    return parser.parse_known_args(shlex.split(re.sub(r"-Xnvcc[ =]+", "--nvcc=", words)))
+
+
+def code_flag(arch: str) -> str:
+    """Return what `tile2cu build` tells nvcc: PTX lets the code run on later cards."""
+    virtual = arch.replace("sm_", "compute_")
+    return f"-gencode=arch={virtual},code=" + (
+        arch if arch.endswith("a") else f"[{arch},{virtual}]"
+    )
+
+
 def translate(tile2cu: Path, folder: Path, program: Path, arch: str) -> bool:
     """Write the translation beside the program, so that its quoted includes travel with it."""
     output = program.with_suffix(f".{arch}.cu")
-    command = [str(tile2cu), str(program), "--arch", arch, "-Itests/acceptance", "-o", str(output)]
+    own, others = options_of(folder / program)
+    targets = own.arch or arch
+    flags = own.nvcc + [word for word in others if re.match("-[DUI].", word)]
+    if not any(flag.startswith(("-arch", "-gencode")) for flag in flags):
+        flags += map(code_flag, targets.split(","))
+    (folder / output).with_suffix(".flags").write_text(shlex.join(flags))
+    command = [str(tile2cu), str(program), "--arch", targets, "-Itests/acceptance", *others]
+    command += ["-o", str(output)]
     if program in LIBRARIES:
         script, exports = LIBRARIES[program]
         shutil.copy(folder / script, (folder / output).with_suffix(".sh"))
@@ -78,11 +105,13 @@ def main() -> int:
     for source in (source for source in sources if options.only.search(str(source))):
         if source.is_relative_to(PLAIN_CUDA):
             shutil.copy(folder / source, (folder / source).with_suffix(".sm_90a.cu"))
+            (folder / source).with_suffix(".sm_90a.flags").write_text(code_flag("sm_90a"))
         elif source in LIBRARIES:
             jobs += [(source, "sm_90a")] if options.arch != "sm_80" else []
         else:
             needs_hopper = NEEDS_HOPPER.search((folder / source).read_text())
-            possible = ARCHITECTURES[:1] if needs_hopper else ARCHITECTURES
+            runs_once = needs_hopper or options_of(folder / source)[0].arch
+            possible = ARCHITECTURES[:1] if runs_once else ARCHITECTURES
             jobs += [(source, arch) for arch in possible if options.arch in (None, arch)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         translated = list(pool.map(lambda job: translate(tile2cu, folder, *job), jobs))

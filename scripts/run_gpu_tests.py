@@ -10,11 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
-# The PTX lets the code for sm_80 run on later cards.
-TARGETS = {
-    "sm_90a": "-gencode=arch=compute_90a,code=sm_90a",
-    "sm_80": "-gencode=arch=compute_80,code=[sm_80,compute_80]",
-}
+TARGETS = ("sm_90a", "sm_80")
 STATUSES = {0: "pass", 77: "skip", 124: "TIMEOUT", 137: "TIMEOUT"}
 LINES_SHOWN = 6
 # A script also compiles, and may start PyTorch's compiler.
@@ -38,7 +34,8 @@ def outcome(name: str, arch: str, options: argparse.Namespace) -> tuple[str, str
         seconds = str(SCRIPT_TIMEOUTS * options.timeout)
         status, output = call("timeout", "--kill-after=2", seconds, "bash", script)
         return STATUSES.get(status, "FAIL"), output
-    flags = ["-std=c++20", "-lineinfo", TARGETS[arch], "-Iruntime/include", "-Itests/acceptance"]
+    flags = ["-std=c++20", "-lineinfo", "-Iruntime/include", "-Itests/acceptance"]
+    flags += shlex.split(Path(f"{program}.flags").read_text())
     status, output = call("nvcc", *flags, "-isystem=libraries", f"{program}.cu", "-o", program)
     if status:
         return "COMPILE", output

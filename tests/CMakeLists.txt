@@ -23,7 +23,7 @@ foreach(program IN LISTS programs)
   else()
     tile2cu_add_program_tests(${name} ${program})
     # Where the program itself runs things side by side, the other timings of asynchronous work, with shuffled warps.
-    if(program MATCHES "/(irregular|warps|roles|shared)[/_]")
+    if(program MATCHES "/(irregular|warps|roles|shared)[/_]" AND NOT program MATCHES "\\.gpu\\.cu$")
       string(MAKE_C_IDENTIFIER "${name}_sm_90a" target)
       foreach(seed 4 5)
         add_test(NAME ${name}:seed${seed} COMMAND ${target})
