@@ -26,6 +26,11 @@ cudaError_t give(T* result, const Value& value) {
 // Runs `work` now, or adds it to the graph that the stream is capturing.
 cudaError_t submit(cudaStream_t stream, std::function<void()> work);
 bool is_capturing(cudaStream_t stream);
+// The same for an allocation or a release. A graph that has one cannot be cloned, nested or instantiated twice.
+cudaError_t submit_memory_node(cudaStream_t stream, std::function<void()> work);
+
+// As in a new context.
+void reset_kernel_attributes();
 
 // For calls that wait for the device: fails, and spoils the captures, if this thread is capturing.
 cudaError_t forbid_capture();

@@ -35,6 +35,7 @@ const ErrorText& text_of(cudaError_t error) {
       TILE2CU_ERROR(cudaErrorNotSupported, "operation not supported"),
       TILE2CU_ERROR(cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"),
       TILE2CU_ERROR(cudaErrorStreamCaptureInvalidated, "operation failed due to a previous error during capture"),
+      TILE2CU_ERROR(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
       TILE2CU_ERROR(cudaErrorInvalidClusterSize, "invalid cluster size"),
       TILE2CU_ERROR(cudaErrorUnknown, "unknown error"),
   };
@@ -67,7 +68,7 @@ cudaDeviceProp make_properties() {
   device.maxBlocksPerMultiProcessor = kMaxBlocksPerMultiprocessor;
   device.maxThreadsPerMultiProcessor = kMaxBlocksPerMultiprocessor * kMaxThreadsPerBlock;
   device.unifiedAddressing = device.managedMemory = device.concurrentManagedAccess = device.canMapHostMemory = 1;
-  device.memoryPoolsSupported = 1;
+  device.memoryPoolsSupported = device.cooperativeLaunch = 1;
   device.clusterLaunch = settings.arch >= 900 ? 1 : 0;
   return device;
 }
@@ -104,6 +105,7 @@ size_t attribute_of(const cudaDeviceProp& device, cudaDeviceAttr attribute) {
     case cudaDevAttrConcurrentManagedAccess: return device.concurrentManagedAccess;
     case cudaDevAttrCanMapHostMemory: return device.canMapHostMemory;
     case cudaDevAttrMemoryPoolsSupported: return device.memoryPoolsSupported;
+    case cudaDevAttrCooperativeLaunch: return device.cooperativeLaunch;
     case cudaDevAttrClusterLaunch: return device.clusterLaunch;
     case cudaDevAttrClockRate:
     case cudaDevAttrMemoryClockRate: return kClockKilohertz;

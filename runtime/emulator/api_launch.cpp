@@ -1,6 +1,8 @@
 // Runtime calls about kernels.
 #include <algorithm>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "api.h"
 #include "grid.h"
@@ -14,7 +16,54 @@ size_t allowed_shared_bytes = kDefaultSharedLimit;
 
 bool is_within(dim3 size, dim3 limit) { return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z; }
 
-cudaError_t validate(const LaunchShape& shape) {
+// What the attributes of a launch ask for.
+struct Wishes {
+  int cluster = 0;
+  bool is_cooperative = false;
+  std::vector<cudaEvent_t> events;
+};
+
+cudaError_t read_attribute(const cudaLaunchAttribute& attribute, Wishes& wishes) {
+  const cudaLaunchAttributeValue& value = attribute.val;
+  switch (attribute.id) {
+    case cudaLaunchAttributeCooperative:
+      wishes.is_cooperative = value.cooperative != 0;
+      return cudaSuccess;
+    case cudaLaunchAttributeClusterDimension:
+      wishes.cluster = static_cast<int>(value.clusterDim.x);
+      return value.clusterDim.y > 1 || value.clusterDim.z > 1 ? cudaErrorNotSupported : cudaSuccess;
+    case cudaLaunchAttributeProgrammaticEvent:
+      wishes.events.push_back(value.programmaticEvent.event);
+      return cudaSuccess;
+    case cudaLaunchAttributeLaunchCompletionEvent:
+      wishes.events.push_back(value.launchCompletionEvent.event);
+      return cudaSuccess;
+    case cudaLaunchAttributeDeviceUpdatableKernelNode:
+      return value.deviceUpdatableKernelNode.deviceUpdatable != 0 ? cudaErrorNotSupported : cudaSuccess;
+    // These only tune a real device.
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributePreferredClusterDimension:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+    case cudaLaunchAttributeNvlinkUtilCentricScheduling:
+      return cudaSuccess;
+    default:
+      return cudaErrorInvalidValue;
+  }
+}
+
+bool is_all_resident(const LaunchShape& shape) {
+  const auto threads = static_cast<int>(shape.block.x * shape.block.y * shape.block.z);
+  const uint64_t clusters = settings.resident_clusters(threads, shape.shared_bytes, shape.cluster);
+  return uint64_t{shape.grid.x} * shape.grid.y * shape.grid.z <= clusters * shape.cluster;
+}
+
+cudaError_t validate(const LaunchShape& shape, const Wishes& wishes) {
   const dim3 block = shape.block;
   if (!is_within(shape.grid, {INT32_MAX, UINT16_MAX, UINT16_MAX}) ||
       !is_within(block, {kMaxThreadsPerBlock, kMaxThreadsPerBlock, 64}) ||
@@ -25,14 +74,15 @@ cudaError_t validate(const LaunchShape& shape) {
   const int largest_cluster = settings.arch >= 900 ? kMaxClusterSize : 1;
   if (shape.cluster < 1 || shape.cluster > largest_cluster || shape.grid.x % shape.cluster != 0)
     return cudaErrorInvalidClusterSize;
-  return cudaSuccess;
+  if (wishes.cluster != 0 && wishes.cluster != shape.cluster) return cudaErrorInvalidClusterSize;
+  return wishes.is_cooperative && !is_all_resident(shape) ? cudaErrorCooperativeLaunchTooLarge : cudaSuccess;
 }
 
 // The reference learns of a kernel's cluster only when its first block starts.
-cudaError_t run_in_own_clusters(LaunchShape shape, const Closure& closure) {
+cudaError_t run_in_own_clusters(LaunchShape shape, const Wishes& wishes, const Closure& closure) {
   shape.cluster = run_grid(shape, closure);
   if (shape.cluster == 0) return cudaSuccess;
-  if (const cudaError_t status = validate(shape); status != cudaSuccess) return record(status);
+  if (const cudaError_t status = validate(shape, wishes); status != cudaSuccess) return record(status);
   run_grid(shape, closure);
   return cudaSuccess;
 }
@@ -46,12 +96,24 @@ cudaError_t launch_closure(const LaunchShape& shape, const Closure& closure) {
   }
   const auto lock = lock_runtime();
   const std::shared_ptr<void> owner(closure.object, closure.destroy);
-  if (const cudaError_t status = validate(shape); status != cudaSuccess) return record(status);
+  Wishes wishes;
+  for (const cudaLaunchAttribute& attribute : std::span(shape.attributes, shape.attribute_count)) {
+    if (const cudaError_t status = read_attribute(attribute, wishes); status != cudaSuccess) return record(status);
+  }
+  const LaunchShape kept{shape.grid, shape.block, shape.shared_bytes, shape.stream,
+                         wishes.cluster != 0 ? wishes.cluster : shape.cluster};
+  if (const cudaError_t status = validate(kept, wishes); status != cudaSuccess) return record(status);
   const auto outcome = std::make_shared<cudaError_t>(cudaSuccess);
-  const cudaError_t status =
-      submit(shape.stream, [shape, closure, owner, outcome] { *outcome = run_in_own_clusters(shape, closure); });
-  return status != cudaSuccess ? status : *outcome;
+  cudaError_t status = submit(
+      shape.stream, [kept, wishes, closure, owner, outcome] { *outcome = run_in_own_clusters(kept, wishes, closure); });
+  if (status == cudaSuccess) status = *outcome;
+  for (cudaEvent_t event : wishes.events) {
+    if (status == cudaSuccess) status = cudaEventRecord(event, shape.stream);
+  }
+  return status;
 }
+
+void reset_kernel_attributes() { allowed_shared_bytes = kDefaultSharedLimit; }
 
 }  // namespace tile2cu::emulator
 

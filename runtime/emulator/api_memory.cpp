@@ -1,6 +1,7 @@
 // Runtime calls about memory. A __device__ variable is an ordinary static one.
 #include <cstring>
 #include <memory>
+#include <set>
 
 #include "api.h"
 #include "device_memory.h"
@@ -10,6 +11,12 @@ namespace tile2cu::emulator {
 namespace {
 
 uintptr_t number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// What cudaMallocAsync gave, which a reset of the device does not free.
+std::set<uintptr_t>& pooled() {
+  static auto* const starts = new std::set<uintptr_t>;  // never destroyed: static destructors use the runtime
+  return *starts;
+}
 
 cudaError_t allocate(void** pointer, size_t bytes, MemoryKind kind) {
   if (pointer == nullptr || bytes == 0) return give(pointer, nullptr);
@@ -31,6 +38,7 @@ cudaError_t release(void* pointer, MemoryKind kind) {
   const auto lock = lock_runtime();
   const Allocation* allocation = starting_at(pointer, kind);
   if (allocation == nullptr) return record(cudaErrorInvalidValue);
+  pooled().erase(allocation->begin);
   device_memory().release(*allocation);
   return cudaSuccess;
 }
@@ -98,8 +106,11 @@ cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t 
 }
 
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
-  const cudaError_t status = submit(stream, [] {});
-  return status != cudaSuccess ? status : allocate(pointer, bytes, MemoryKind::device);
+  const auto lock = lock_runtime();
+  cudaError_t status = submit_memory_node(stream, [] {});
+  if (status == cudaSuccess) status = allocate(pointer, bytes, MemoryKind::device);
+  if (status == cudaSuccess) pooled().insert(number(*pointer));
+  return status;
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned /*flags*/) {
@@ -113,12 +124,16 @@ cudaError_t cudaFreeHost(void* pointer) { return release(pointer, MemoryKind::pi
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   if (!is_capturing(stream)) return cudaFree(pointer);
   // The memory lives as long as the graph does.
-  return submit(stream, [owner = std::shared_ptr<void>(pointer, cudaFree)] {});
+  return submit_memory_node(stream, [owner = std::shared_ptr<void>(pointer, cudaFree)] {});
 }
 
 cudaError_t cudaDeviceReset() {
   const auto lock = lock_runtime();
-  while (const Allocation* allocation = device_memory().preceding(UINTPTR_MAX)) device_memory().release(*allocation);
+  for (uintptr_t end = UINTPTR_MAX; const Allocation* allocation = device_memory().preceding(end - 1);) {
+    end = allocation->begin;
+    if (!pooled().contains(end)) device_memory().release(*allocation);
+  }
+  reset_kernel_attributes();
   return cudaSuccess;
 }
 

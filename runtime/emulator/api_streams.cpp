@@ -1,26 +1,9 @@
-// Runtime calls about streams, events and captured graphs.
+// Runtime calls about streams, events and capture.
 #include <chrono>
-#include <memory>
-#include <optional>
-#include <set>
-#include <thread>
-#include <utility>
-#include <vector>
 
-#include "api.h"
+#include "handles.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the toolkit's handles point to these
-
-struct CUgraph_st {
-  std::vector<std::function<void()>> work;  // in the order of capture, which respects every dependency
-  cudaStream_t origin = nullptr;
-  std::optional<std::thread::id> restricted_thread;
-  bool is_spoilt = false;
-};
-
-struct CUgraphExec_st {
-  std::vector<std::function<void()>> work;
-};
 
 struct CUstream_st {
   CUgraph_st* capture = nullptr;
@@ -37,35 +20,7 @@ struct CUevent_st {
 namespace tile2cu::emulator {
 namespace {
 
-template <class T>
-std::set<T*>& handles() {
-  static auto* const live = new std::set<T*>;  // never destroyed: static destructors use the runtime
-  return *live;
-}
-
-template <class T>
-cudaError_t create(T** handle, T object) {
-  if (handle == nullptr) return record(cudaErrorInvalidValue);
-  const auto lock = lock_runtime();
-  *handle = *handles<T>().insert(new T(std::move(object))).first;
-  return cudaSuccess;
-}
-
-// Calls `function` with the object behind a handle, if there is one.
-template <class T, class Function>
-cudaError_t with(T* handle, Function function) {
-  const auto lock = lock_runtime();
-  return record(handles<T>().contains(handle) ? function(*handle) : cudaErrorInvalidResourceHandle);
-}
-
-template <class T>
-cudaError_t destroy(T* handle) {
-  return with(handle, [](T& object) {
-    handles<T>().erase(&object);
-    delete &object;
-    return cudaSuccess;
-  });
-}
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 template <class Function>
 cudaError_t with_stream(cudaStream_t stream, Function function) {
@@ -94,6 +49,13 @@ cudaError_t submit(cudaStream_t stream, std::function<void()> work) {
   });
 }
 
+cudaError_t submit_memory_node(cudaStream_t stream, std::function<void()> work) {
+  return with_stream(stream, [&](CUstream_st& state) {
+    if (state.capture != nullptr) state.capture->has_memory_nodes = true;
+    return submit(stream, std::move(work));
+  });
+}
+
 bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   cudaStreamIsCapturing(stream, &status);
@@ -101,6 +63,7 @@ bool is_capturing(cudaStream_t stream) {
 }
 
 cudaError_t forbid_capture() {
+  if (capture_mode == cudaStreamCaptureModeRelaxed) return cudaSuccess;
   const auto lock = lock_runtime();
   cudaError_t status = cudaSuccess;
   for (CUgraph_st* graph : handles<CUgraph_st>()) {
@@ -185,6 +148,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
   return with_stream(stream, [&](CUstream_st& state) {
     if (state.capture != nullptr) return cudaErrorIllegalState;
     CUgraph_st graph;
+    static unsigned long long captures = 0;
+    graph.capture_id = ++captures;
     graph.origin = stream;
     if (mode != cudaStreamCaptureModeRelaxed) graph.restricted_thread = std::this_thread::get_id();
     return create(&state.capture, graph);
@@ -210,23 +175,21 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   });
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
-  return with(graph, [&](CUgraph_st& state) { return create(executable, {state.work}); });
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
-  return cudaGraphInstantiate(executable, graph, flags);
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return with(executable, [&](CUgraphExec_st& state) {
-    return submit(stream, [work = state.work] {
-      for (const auto& step : work) step();
-    });
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                     cudaGraph_t* graph, const cudaGraphNode_t** dependencies,
+                                     const cudaGraphEdgeData** edges, size_t* dependency_count) {
+  if (dependencies != nullptr || edges != nullptr || dependency_count != nullptr) return record(cudaErrorNotSupported);
+  return with_stream(stream, [&](CUstream_st& state) {
+    if (id != nullptr && state.capture != nullptr) *id = state.capture->capture_id;
+    if (graph != nullptr) *graph = state.capture;
+    return cudaStreamIsCapturing(stream, status);
   });
 }
 
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return destroy(graph); }
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) { return destroy(executable); }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  if (mode == nullptr) return record(cudaErrorInvalidValue);
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
+}
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,4 +1,6 @@
 // Barriers of the block and the cluster, the proxy fence and the register pool.
+#include <cstring>
+
 #include "sync.h"
 
 namespace tile2cu::emulator {
@@ -9,6 +11,7 @@ void open_if_due(Barrier& barrier, int live_threads) {
   const ClockRef clock = barrier.arrivals.take();
   for (const auto& [thread, wait] : barrier.waiters) {
     thread->clock = clock;
+    thread->warp->at_barrier = nullptr;
     wait->votes = barrier.votes;
     wait->is_open = true;
     if (wait->is_asleep) thread->wake();
@@ -46,10 +49,21 @@ int wait_for_all(Thread& thread, Barrier& barrier, int live_threads, const char*
   return wait.votes;
 }
 
+// PTX leaves an aligned barrier undefined if the lanes of a warp come to different instructions.
+void require_same_place(const Thread& lane, source_location place, const Thread& first, source_location first_place) {
+  if (place.line() == first_place.line() && place.column() == first_place.column() &&
+      std::strcmp(place.file_name(), first_place.file_name()) == 0)
+    return;
+  fault_at({address_of(lane.site)},
+           "divergent barrier: the lanes of a warp must come to the same one, in " + describe(lane),
+           {{{address_of(first.site)}, describe(first) + " waits here"}});
+}
+
 struct NamedArrival {
   int barrier;
   int threads;
   bool waits;
+  source_location place;  // none if the barrier is not aligned
   Barrier::Wait wait;
 };
 
@@ -64,18 +78,19 @@ void arrive_as_warp(Warp& warp, uint32_t /*lanes*/) {
     if (own.barrier != first.barrier || own.threads != first.threads || own.waits != first.waits) {
       fault(lane, "the lanes of a warp disagree about a named barrier");
     }
+    require_same_place(lane, own.place, warp.lanes[0], first.place);
     arrive(lane, barrier, first.threads);
     if (own.waits) barrier.waiters.emplace_back(&lane, &own.wait);
   }
   open_if_due(barrier, block.live);
 }
 
-void use_named_barrier(Thread& thread, int number, int threads, bool waits) {
+void use_named_barrier(Thread& thread, int number, int threads, bool waits, source_location place) {
   if (number < 0 || number >= 16) fault(thread, format("barriers are numbered from 0 to 15, not %d", number));
   if (threads <= 0 || threads % kWarpSize != 0) {
     fault(thread, format("a barrier counts whole warps, not %d threads", threads));
   }
-  NamedArrival arrival{number, threads, waits, {}};
+  NamedArrival arrival{number, threads, waits, place, {}};
   meet_whole_warp(thread, arrive_as_warp, &arrival, "its warp at a named barrier");
   if (waits) wait_until_open(thread, arrival.wait, "other warps at a named barrier");
 }
@@ -103,21 +118,33 @@ void stop_waiting_for(Thread& exited) {
   open_if_due(exited.cluster->barrier, exited.cluster->live);
 }
 
-int sync_block(bool vote) {
+int sync_block(bool vote, source_location place) {
   const Call call;
+  if (Warp& warp = *call.thread.warp; warp.at_barrier != nullptr) {
+    require_same_place(call.thread, place, *warp.at_barrier, warp.barrier_place);
+  } else {
+    warp.at_barrier = &call.thread;
+    warp.barrier_place = place;
+  }
   Block& block = *call.thread.block;
   block.barriers[0].votes += vote ? 1 : 0;
   return wait_for_all(call.thread, block.barriers[0], block.live, "its block at a barrier");
 }
 
-void sync_threads(int barrier, int threads) {
+// Unlike the card, it goes on waiting for threads that have exited, which breaks tx::sync_threads's rule.
+void sync_diverged_block() {
   const Call call;
-  use_named_barrier(call.thread, barrier, threads, true);
+  use_named_barrier(call.thread, 0, call.thread.grid->block_threads, true, {});
 }
 
-void arrive_threads(int barrier, int threads) {
+void sync_threads(int barrier, int threads, source_location place) {
   const Call call;
-  use_named_barrier(call.thread, barrier, threads, false);
+  use_named_barrier(call.thread, barrier, threads, true, place);
+}
+
+void arrive_threads(int barrier, int threads, source_location place) {
+  const Call call;
+  use_named_barrier(call.thread, barrier, threads, false, place);
 }
 
 void sync_cluster() {

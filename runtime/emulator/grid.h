@@ -118,6 +118,9 @@ struct Warp {
   bool has_yielded = false;
   std::vector<Meeting> meetings;
   uint32_t asking_for_mask = 0;
+  // The first of its lanes that waits at the block's barrier, if any, and where.
+  const Thread* at_barrier = nullptr;
+  source_location barrier_place;
 };
 
 // A wgmma that has been started.

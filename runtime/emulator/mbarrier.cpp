@@ -16,6 +16,24 @@ void wait_for_phase(Thread& thread, MbarrierState& state, int parity) {
   }
 }
 
+void acquire_phase(Thread& thread, MbarrierState& state, int parity) {
+  state.last_wait = thread.site;
+  wait_for_phase(thread, state, parity);
+  state.ended.acquire(thread.clock);
+}
+
+void count_arrival(Thread& thread, MbarrierState& state, int expected_bytes) {
+  if (expected_bytes < 0 || state.pending_bytes + expected_bytes >= kCountLimit) {
+    fault(thread, format("an mbarrier cannot expect %d more bytes", expected_bytes));
+  }
+  if (state.pending == 0)
+    fault(thread, format("more than the %d arrivals that this mbarrier counts in a phase", state.arrivals));
+  state.pending_bytes += expected_bytes;
+  --state.pending;
+  thread.release(state.arrived);
+  state.end_phase_if_due();
+}
+
 }  // namespace
 
 void MbarrierState::end_phase_if_due() {
@@ -100,28 +118,23 @@ void mbarrier_init(void* barrier, int arrivals) {
 
 void mbarrier_arrive(void* barrier, int expected_bytes) {
   const Call call;
-  Thread& thread = call.thread;
-  MbarrierState& state = use_mbarrier(thread, barrier);
-  if (SharedWindow::owner_of(barrier) != thread.block) require_init_fence(thread, state, "another block");
-  if (expected_bytes < 0 || state.pending_bytes + expected_bytes >= kCountLimit) {
-    fault(thread, format("an mbarrier cannot expect %d more bytes", expected_bytes));
-  }
-  if (state.pending == 0)
-    fault(thread, format("more than the %d arrivals that this mbarrier counts in a phase", state.arrivals));
-  state.pending_bytes += expected_bytes;
-  --state.pending;
-  thread.release(state.arrived);
-  state.end_phase_if_due();
+  MbarrierState& state = use_mbarrier(call.thread, barrier);
+  if (SharedWindow::owner_of(barrier) != call.thread.block) require_init_fence(call.thread, state, "another block");
+  count_arrival(call.thread, state, expected_bytes);
 }
 
 void mbarrier_wait(void* barrier, int parity) {
   const Call call;
-  Thread& thread = call.thread;
-  if (parity != 0 && parity != 1) fault(thread, format("an mbarrier's parity is 0 or 1, not %d", parity));
-  MbarrierState& state = use_mbarrier(thread, barrier);
-  state.last_wait = thread.site;
-  wait_for_phase(thread, state, parity);
-  state.ended.acquire(thread.clock);
+  if (parity != 0 && parity != 1) fault(call.thread, format("an mbarrier's parity is 0 or 1, not %d", parity));
+  acquire_phase(call.thread, use_mbarrier(call.thread, barrier), parity);
+}
+
+void mbarrier_arrive_and_wait(void* barrier) {
+  const Call call;
+  MbarrierState& state = use_mbarrier(call.thread, barrier);
+  const int parity = state.parity;
+  count_arrival(call.thread, state, 0);
+  acquire_phase(call.thread, state, parity);
 }
 
 // The push that filled the stage was the last to wait for it.

@@ -26,7 +26,7 @@ constinit Settings settings;
 
 size_t Settings::shared_limit() const {
   constexpr size_t kKiB = 1024;
-  if (arch == 800) return 163 * kKiB;
+  if (arch == 800 || arch == 870) return 163 * kKiB;
   return arch >= 900 && arch < 1200 ? 227 * kKiB : 99 * kKiB;
 }
 

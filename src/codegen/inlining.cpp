@@ -67,10 +67,16 @@ Inlining::Inlining(const Block& body) {
   });
 }
 
-Inlining Inlining::everything(const Block& body) {
-  Inlining all;
-  for (const Op* op : body.ops()) all.sizes_[op->result()] = 0;
-  return all;
+Inlining Inlining::for_launcher(const Block& body) {
+  constexpr int kWorthRepeating = 4, kLongest = 16;
+  Inlining choice;
+  for (const Op* op : body.ops()) {
+    int size = op->is(OpKind::Elementwise) ? 1 : 0;
+    for (const Value* operand : op->operands()) size += choice.sizes_.lookup(operand);
+    const bool suits_variable = !op->result()->name.empty() || op->result()->uses().size() > 1;
+    if (size <= (suits_variable ? kWorthRepeating : kLongest)) choice.sizes_[op->result()] = size;
+  }
+  return choice;
 }
 
 bool Inlining::should_inline(const Op& op, int size) const {

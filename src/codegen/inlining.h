@@ -14,8 +14,8 @@ bool shares_divisor(const ir::Op& op);
 class Inlining {
  public:
   explicit Inlining(const ir::Block& body);
-  /// For scalar code that is printed as expressions alone.
-  static Inlining everything(const ir::Block& body);
+  /// For the scalar code of a launcher, which has variables only where expressions would grow long.
+  static Inlining for_launcher(const ir::Block& body);
 
   bool is_inlined(const ir::Value* value) const { return sizes_.contains(value); }
 

@@ -4,6 +4,7 @@
 #include <llvm/Support/Path.h>
 
 #include "codegen/format.h"
+#include "codegen/images.h"
 #include "codegen/launcher.h"
 #include "ir/activity.h"
 
@@ -15,28 +16,22 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
   for (const auto& variant : instance.variants) {
     const auto same_target = [&](const auto& other) { return &other->target() == &variant->target(); };
     const bool is_alone = llvm::count_if(instance.variants, same_target) == 1,
-               is_fast = variant->schedule.is_conditional();
-    const std::string target = has_several_targets ? cat("_", variant->target().name) : "";
-    names.push_back({out.name(cat(instance.variants.front()->signature.name,
-                                  is_alone  ? "_kernel"
-                                  : is_fast ? "_fast"
-                                            : "_general",
-                                  target)),
-                     out.name(cat(is_alone  ? ""
-                                  : is_fast ? "Fast"
-                                            : "General",
-                                  "Shared", target))});
-    names.back().description = {is_alone  ? "only"
-                                : is_fast ? "fast"
-                                          : "general",
-                                instance.identifier + "_kernels", names.back().function};
+               is_fast = variant->schedule.is_conditional(), is_compact = variant->signature.is_compact;
+    const std::string kind = is_fast ? "fast" : "general",
+                      target = has_several_targets ? cat("_", variant->target().name) : "";
+    const std::string function = is_alone ? "kernel" : cat(is_compact ? "compact_" : "", kind),
+                      shared = is_alone ? "" : cat(is_compact ? "Compact" : "", is_fast ? "Fast" : "General");
+    names.push_back({out.name(cat(instance.variants.front()->signature.name, "_", function, target)),
+                     out.name(cat(shared, "Shared", target))});
+    names.back().description = {is_alone ? "only" : kind, instance.identifier + "_kernels", names.back().function};
   }
   return names;
 }
 
 std::string print_instance(const Instance& instance, const PrintOptions& options) {
   const ir::Signature& signature = instance.variants.front()->signature;
-  const bool has_several_targets = signature.target != instance.variants.back()->signature.target;
+  const Targets targets = targets_of(instance);
+  const bool has_several_targets = targets.size() > 1;
   Writer out(options);
   Constants constants;
   const std::string space = instance.identifier + "_kernels";
@@ -53,7 +48,7 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
     out.blank_line();
     // What belongs to no statement belongs to the kernel's head.
     out.start_statement(signature.location);
-    write_kernel(out, *variant, own, constants, has_several_targets);
+    write_kernel(out, *variant, own, constants, has_several_targets ? compiled_if(variant->target(), targets) : "");
   }
   out.blank_line();
   out.line("}  // namespace ", space);

@@ -62,26 +62,33 @@ class KernelWriter {
         names_(names),
         frame_(kernel, Inlining(kernel.body), constants, out) {}
 
-  void write(bool has_other_targets) {
+  void write(const std::string& guard) {
     if (schedule_.shared_bytes) out_.block("struct " + names_.shared_struct, [&] { write_members(); }, ";");
     out_.blank_line();
     names_.description.summary = summary(kernel_);
-    out_.line("// Schedule for ", kernel_.target().name, ": ", names_.description.summary, ".");
+    out_.line("// Schedule for ", kernel_.target().name,
+              kernel_.signature.is_compact ? cat(" on GPUs with ", kernel_.shared_capacity() / 1024, " KiB") : "", ": ",
+              names_.description.summary, ".");
     std::vector<std::string> taken;
     name_parameters(taken);
     out_.function([&](const llvm::StringSet<>& mentioned) { return signature(mentioned); },
                   [&] {
-                    if (has_other_targets)
-                      out_.line("#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == ", kernel_.target().arch);
+                    if (!guard.empty()) out_.line("#if ", guard);
                     write_prologue();
                     if (kernel_.is_dependent()) {
                       out_.line("allow_next_kernel();");
                       out_.line("wait_for_previous_kernel();  // nothing above touches global memory");
                     }
+                    if (schedule_.uses_workspace)
+                      out_.line("lock_slot(workspace_locks);  // graphs that run at once share the workspace");
                     write_body();
+                    if (schedule_.uses_workspace) out_.line("unlock_slot(workspace_locks);");
                     if (is_paired())
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
-                    if (has_other_targets) out_.line("#endif");
+                    if (guard.empty()) return;
+                    out_.line("#else");
+                    out_.line("trap();  // here the launcher takes another target");
+                    out_.line("#endif");
                   });
     for (const std::string& name : taken) out_.release(name);
   }
@@ -186,7 +193,7 @@ class KernelWriter {
     for (const TensorMap& map : schedule_.maps)
       parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
     if (schedule_.persistent) parameters.emplace_back("dim3 grid");
-    if (schedule_.uses_workspace) parameters.push_back(names_.shared_struct + "* workspace");
+    if (schedule_.uses_workspace) parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
     for (const Value* parameter : kernel_.body.arguments()) {
       const std::string name = frame_.variable(parameter).name.text;
       if (!mentioned.contains(name)) continue;
@@ -224,10 +231,13 @@ class KernelWriter {
     out_.optional_line("warp",
                        needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
     out_.optional_line("lane", "const int lane = thread % 32;");
-    if (schedule_.rings.empty()) return;
+    const std::vector<int> groups = number_thread_groups(frame_);
+    if (schedule_.rings.empty() && groups.empty()) return;
 
     out_.blank_line();
     out_.guarded("thread == 0", [&] {
+      for (const auto [group, threads] : llvm::enumerate(groups))
+        out_.line("init_thread_group(", group, ", ", threads, ");");
       for (const TensorMap& map : schedule_.maps)
         out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
       for (const Ring& ring : schedule_.rings) {
@@ -292,8 +302,8 @@ class KernelWriter {
 }  // namespace
 
 void write_kernel(Writer& out, const Kernel& kernel, VariantNames& names, const Constants& constants,
-                  bool has_other_targets) {
-  KernelWriter(out, kernel, names, constants).write(has_other_targets);
+                  const std::string& guard) {
+  KernelWriter(out, kernel, names, constants).write(guard);
 }
 
 }  // namespace tile2cu::codegen

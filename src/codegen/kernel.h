@@ -19,9 +19,9 @@ struct VariantNames {
   Description description;
 };
 
-/// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace if it has one, and the
-/// parameters of the body that it uses.
+/// Its parameters are the tensor maps, the logical grid if it is persistent, the workspace and its locks if it has
+/// one, and the parameters of the body that it uses. Where the preprocessor finds `guard` false, it only traps.
 void write_kernel(Writer& out, const ir::Kernel& kernel, VariantNames& names, const Constants& constants,
-                  bool has_other_targets);
+                  const std::string& guard);
 
 }  // namespace tile2cu::codegen

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/images.h"
 #include "codegen/statements.h"
 
 namespace tile2cu::codegen {
@@ -74,19 +75,41 @@ class LauncherWriter {
   }
 
   void write_targets(llvm::MutableArrayRef<VariantNames> names) {
-    std::map<int, std::vector<size_t>, std::greater<>> by_target;
-    for (const auto [index, variant] : llvm::enumerate(instance_.variants))
-      by_target[variant->target().arch].push_back(index);
-    for (const auto& [arch, variants] : by_target) {
-      const auto write_all = [&] {
-        for (const size_t index : variants)
-          write_variant(*instance_.variants[index], names[index], by_target.size() > 1);
-      };
-      // The oldest target also serves newer devices, through its PTX.
-      const bool is_exact = instance_.variants[variants.front()]->target().has_wgmma;
-      out_.guarded(arch == by_target.rbegin()->first ? "" : cat("device_arch() ", is_exact ? "==" : ">=", " ", arch),
-                   write_all);
+    const Targets targets = targets_of(instance_);
+    const auto write_variants = [&](const Target* target) {
+      for (auto&& [variant, own] : llvm::zip(instance_.variants, names)) {
+        if (&variant->target() == target) write_variant(*variant, own, targets.size() > 1);
+      }
+    };
+    if (targets.size() == 1) return write_variants(targets.front());
+    const std::string image = out_.name("image");
+    out_.line("const auto ", image, " = loaded_image();");
+    for (const Target* target : targets) out_.guarded(suits(*target, image), [&] { write_variants(target); });
+    out_.line("report_launch_error(cudaErrorNoKernelImageForDevice);");
+  }
+
+  /// Whether all of `tests` hold. Many go into statements of their own, as one long expression is slow to format.
+  Expr all_hold(llvm::ArrayRef<Expr> tests) {
+    constexpr size_t kMostInOneExpression = 24;
+    Expr condition;
+    if (tests.size() <= kMostInOneExpression) {
+      for (const Expr& test : tests) condition = both(condition, test);
+      return condition;
     }
+    condition = out_.name("is_suitable");
+    out_.line("bool ", condition, " = ", tests.front(), ";");
+    for (const Expr& test : tests.drop_front()) out_.line(condition, " = ", both(condition, test), ";");
+    return condition;
+  }
+
+  static std::string geometry(const Kernel& kernel, const Expr& grid, const Expr& threads, const Expr& bytes) {
+    const int cluster = kernel.schedule.cluster;
+    if (kernel.signature.cluster > 1) {
+      return cat("{.grid = ", grid, ", .threads = ", threads, ", .shared_bytes = ", bytes, ", .cluster = ", cluster,
+                 kernel.is_dependent() ? ", .is_dependent = true" : "", ", .is_cluster_declared = true}");
+    }
+    return cat("{", grid, ", ", threads, ", ", bytes, cluster > 1 || kernel.is_dependent() ? cat(", ", cluster) : "",
+               kernel.is_dependent() ? ", true}" : "}");
   }
 
   static Expr holds(Frame& frame, const Assumption& assumption) {
@@ -118,14 +141,23 @@ class LauncherWriter {
 
   void write_variant(const Kernel& kernel, VariantNames& names, bool must_return) {
     const Schedule& schedule = kernel.schedule;
-    Frame frame(kernel, Inlining::everything(schedule.host), constants_, out_);
+    Frame frame(kernel, Inlining::for_launcher(schedule.host), constants_, out_);
     for (const auto [parameter, argument] : llvm::zip(schedule.host.arguments(), arguments_))
       frame.bind(parameter, {argument});
-    Expr condition;
+    for (const Op* op : schedule.host.ops()) {
+      if (const Value* value = op->result(); !frame.inlining.is_inlined(value))
+        frame.bind(value, {out_.declare(value->element(), name_for(value), frame.evaluate(*op, {}))});
+    }
+    llvm::SmallVector<Expr> tests;
     const auto check = [&](const Expr& test, const std::string& meaning = "") {
-      condition = both(condition, test);
-      if (!test.empty()) names.description.checks.push_back(meaning.empty() ? test.text : meaning);
+      if (test.empty()) return;
+      tests.push_back(test);
+      names.description.checks.push_back(meaning.empty() ? test.text : meaning);
     };
+    if (const auto bytes = schedule.device_bytes) {
+      check(binary("device_shared_bytes()", ">=", number(*bytes)),
+            cat("the GPU gives a block ", *bytes, " bytes of shared memory"));
+    }
     for (const Assumption& assumption : schedule.assumptions) check(holds(frame, assumption));
     if (schedule.widest_grid)
       check(binary(launch_ + ".grid.x", "<=", number(*schedule.widest_grid)), cat("grid.x <= ", *schedule.widest_grid));
@@ -137,11 +169,12 @@ class LauncherWriter {
             cat("TMA can describe ", frame.scalar(map.base)));
     if (!leading.empty()) out_.line("TensorMap ", tile2cu::join(leading, ", "), ";");
 
+    const Expr condition = all_hold(tests);
     out_.guarded(condition, [&] {
       const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace
                                                                    ? cat("sizeof(", names.shared_struct, ")")
                                                                    : "0";
-      const std::string cluster = schedule.cluster > 1 || kernel.is_dependent() ? cat(", ", schedule.cluster) : "";
+      const std::string cluster = schedule.cluster > 1 ? cat(", ", schedule.cluster) : "";
       Expr grid = launch_ + ".grid";
       if (schedule.persistent) {
         leading.push_back(grid);
@@ -152,13 +185,11 @@ class LauncherWriter {
       }
       if (schedule.uses_workspace) {
         out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
-        out_.line("const Workspace workspace(", grid, " * sizeof(", names.shared_struct, "), ", launch_, ".stream);");
+        out_.line("const Workspace<", names.shared_struct, "> workspace(", grid, ", ", launch_, ".stream);");
         out_.line("if (!workspace.data()) return;");
-        leading.push_back(cat("static_cast<", names.shared_struct, "*>(workspace.data())"));
+        leading.append({"workspace.data()", "workspace.locks()"});
       }
-      llvm::SmallVector<Expr> arguments{
-          cat("{", grid, ", ", threads, ", ", bytes, cluster, kernel.is_dependent() ? ", true}" : "}"),
-          launch_ + ".stream"};
+      llvm::SmallVector<Expr> arguments{geometry(kernel, grid, threads, bytes), launch_ + ".stream"};
       arguments.append(leading);
       for (const auto [first, count] : names.arguments) {
         const Parameter& parameter = kernel.signature.parameters[first];

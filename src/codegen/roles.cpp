@@ -74,6 +74,11 @@ Expr routine_call(Frame& frame, const Op& op, const Coordinates& at, const Expr&
   return call(op.as<Routine>().callee, arguments);
 }
 
+/// The same for all `PerThread` operations on the same threads.
+std::string group_key(const Op& op) {
+  return cat(op.as<Routine>().threads, " threads from warp ", role_of(op) ? attributes_of(role_of(op)).first_warp : 0);
+}
+
 }  // namespace
 
 void write_roles(Frame& frame, const Op& specialize) {
@@ -107,15 +112,33 @@ void write_map(Frame& frame, const Op& op) {
   });
 }
 
+std::vector<int> number_thread_groups(Frame& frame) {
+  // As in the runtime's JoinTable.
+  constexpr size_t kMostGroups = 64;
+  std::vector<int> groups;
+  for (const Op* op : collect(frame.kernel.body, OpKind::PerThread)) {
+    const auto& routine = op->as<Routine>();
+    if (!routine.joins_threads || routine.threads == frame.kernel.schedule.threads()) continue;
+    if (!frame.out.recall(group_key(*op)).empty()) continue;
+    if (groups.size() == kMostGroups) {
+      throw InputError(op->location,
+                       cat("a kernel can join at most ", kMostGroups, " different groups of threads with ",
+                           "'sync_threads'; give more of its 'per_thread' calls the same size"));
+    }
+    frame.out.remember(group_key(*op), cat(groups.size()));
+    groups.push_back(routine.threads);
+  }
+  return groups;
+}
+
 void write_per_thread(Frame& frame, const Op& op) {
-  constexpr int kLastBarrier = 15;
   const auto& routine = op.as<Routine>();
   const bool takes_all = routine.threads == frame.team.warps * kWarpSize;
   frame.out.guarded(takes_all ? Expr() : binary("thread", "<", number(routine.threads)), [&] {
-    // The other threads may be waiting at the team's own barrier already.
-    const bool is_own_role = role_of(op) && role_of(op)->parent();
-    const int barrier = takes_all ? frame.team.barrier : is_own_role ? frame.team.barrier + 1 : kLastBarrier;
-    if (routine.joins_threads) frame.out.line("join_threads(", barrier, ", ", routine.threads, ");");
+    if (routine.joins_threads) {
+      const Expr group = frame.out.recall(group_key(op));
+      frame.out.line(group.empty() ? "join_whole_block()" : call("join_thread_group", {group}), ";");
+    }
     frame.out.line(routine_call(frame, op, {}, "thread"), ";");
   });
 }

@@ -32,6 +32,8 @@ void write_ring_step(Frame& frame, const Op& op);
 // roles.cpp
 void write_roles(Frame& frame, const Op& specialize);
 void write_map(Frame& frame, const Op& op);
+/// Numbers the groups of threads, short of the whole block, that `sync_threads` joins. Gives their sizes.
+std::vector<int> number_thread_groups(Frame& frame);
 void write_per_thread(Frame& frame, const Op& op);
 
 // combinations.cpp

@@ -48,6 +48,8 @@ struct Signature {
   std::vector<SpelledShape> spelled_shapes;
   /// The blocks that the program groups into a cluster.
   int cluster = 1;
+  /// It is planned for the GPU with the least shared memory among those that run the target's code.
+  bool is_compact = false;
 
   /// The constant by which the program most likely knows a length of a tile; empty if there is none.
   std::string name_of_length(llvm::ArrayRef<int64_t> shape, int axis) const;
@@ -60,6 +62,10 @@ struct Kernel {
   Block body{nullptr};
 
   const Target& target() const { return *signature.target; }
+  /// The shared memory that a block has on the GPUs that it is planned for.
+  int64_t shared_capacity() const {
+    return signature.is_compact ? target().least_shared_bytes() : target().shared_bytes;
+  }
   /// It may start before the kernel ahead of it in the stream has ended.
   bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().arch >= 900; }
   /// Float sums may be regrouped across statements even if their terms can cancel.

@@ -120,6 +120,8 @@ struct Schedule {
   std::vector<Assumption> assumptions;
   /// The launcher also checks that the grid has no more blocks along x.
   std::optional<int64_t> widest_grid;
+  /// And that the device gives a block this much shared memory.
+  std::optional<int64_t> device_bytes;
   /// Scalar code for the launcher. Its arguments are the parameters.
   Block host{nullptr};
   /// Hints that could not be honoured.

@@ -1,5 +1,6 @@
 #include "ir/target.h"
 
+#include <algorithm>
 #include <array>
 
 namespace tile2cu::ir {
@@ -37,6 +38,19 @@ constexpr auto kTargets = std::to_array<Target>({
 
 }  // namespace
 
+bool Target::runs_on(int device_arch) const {
+  if (is_arch_specific()) return device_arch == arch;
+  return device_arch >= arch && (!is_family_specific() || device_arch / 100 == arch / 100);
+}
+
+int64_t Target::least_shared_bytes() const {
+  int64_t least = shared_bytes;
+  for (const Target& device : kTargets) {
+    if (runs_on(device.arch)) least = std::min(least, device.shared_bytes);
+  }
+  return least;
+}
+
 llvm::ArrayRef<Target> targets() { return kTargets; }
 
 const Target* find_target(llvm::StringRef name) {
@@ -50,8 +64,7 @@ const Target* target_for_device(int arch) {
   const Target* best = nullptr;
   for (const Target& target : targets()) {
     // Of the specific features, generated code uses only Hopper's.
-    const bool is_portable = !target.is_arch_specific() && !target.is_family_specific();
-    if (is_portable ? target.arch <= arch : target.has_wgmma && target.arch == arch) best = &target;
+    if ((target.is_portable() || target.has_wgmma) && target.runs_on(arch)) best = &target;
   }
   return best;
 }

@@ -29,6 +29,13 @@ struct Target {
   bool is_arch_specific() const { return name.ends_with("a"); }
   /// Its code runs on later architectures of the same major version alone.
   bool is_family_specific() const { return name.ends_with("f"); }
+  bool is_portable() const { return !is_arch_specific() && !is_family_specific(); }
+  /// Whether its code, as a cubin or as PTX, runs on a GPU of this compute capability.
+  bool runs_on(int device_arch) const;
+  /// The shared memory of a block on the smallest of those GPUs.
+  int64_t least_shared_bytes() const;
+  /// Whether TMA can load one tile for several blocks. sm_120 does that in software, also for portable PTX.
+  bool has_multicast() const { return has_tma && arch < 1200 && !is_portable(); }
 };
 
 /// Oldest first.

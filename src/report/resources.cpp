@@ -27,28 +27,21 @@ llvm::StringRef section_of(llvm::StringRef log, llvm::StringRef mangled, llvm::S
   return {};
 }
 
-struct Multiprocessor {
-  int64_t warps, blocks;
-};
-
-Multiprocessor multiprocessor_of(const Target& target) {
-  if (target.arch == 860) return {48, 16};
-  return target.arch == 890 || target.arch == 1200 ? Multiprocessor{48, 24} : Multiprocessor{64, 32};
-}
-
-void add_occupancy(const Kernel& kernel, int64_t registers, int64_t static_bytes, json::Object& resources) {
+void add_occupancy(const Kernel& kernel, int64_t registers, int64_t static_bytes, int64_t barriers,
+                   json::Object& resources) {
   // Each of four schedulers has 512 registers for each lane, and hands them out by eights.
   constexpr int64_t kSchedulers = 4, kLaneRegisters = 512, kReservedBytes = 1024, kSharedUnit = 128;
   const Schedule& schedule = kernel.schedule;
-  const Multiprocessor most = multiprocessor_of(kernel.target());
+  const Multiprocessor& most = kernel.target().multiprocessor;
   const int64_t warps = schedule.threads() / kWarpSize;
   const int64_t bytes = (schedule.uses_workspace ? 0 : schedule.shared_bytes) + static_bytes + kReservedBytes;
   const auto rounded = [](int64_t amount, int64_t unit) { return llvm::divideCeilSigned(amount, unit) * unit; };
   const auto limits = std::to_array<std::pair<int64_t, const char*>>({
       {most.warps / warps, "warps"},
       {most.blocks, "blocks"},
-      {(kernel.target().shared_bytes + kReservedBytes) / rounded(bytes, kSharedUnit), "shared memory"},
+      {(kernel.shared_capacity() + kReservedBytes) / rounded(bytes, kSharedUnit), "shared memory"},
       {kLaneRegisters / rounded(std::max<int64_t>(registers, 1), 8) * kSchedulers / warps, "registers"},
+      {most.barriers && barriers ? most.barriers / barriers : INT64_MAX, "barriers"},
   });
   const int64_t blocks = llvm::min_element(limits, llvm::less_first())->first;
   json::Array causes;
@@ -69,15 +62,17 @@ json::Value resources_of(const Kernel& kernel, llvm::StringRef space, llvm::Stri
   const llvm::StringRef section = section_of(ptxas_log, mangled, kernel.target().name);
   if (section.empty()) return nullptr;
   const int64_t registers = number_in(section, "Used ([0-9]+) registers");
+  const int64_t barriers = number_in(section, "used ([0-9]+) barriers");
   const auto tells_of_serialising = [&](llvm::StringRef line) {
     return line.contains(mangled) && line.contains("serialized");
   };
   json::Object resources{{"registers", registers},
+                         {"barriers", barriers},
                          {"spill_store_bytes", number_in(section, "([0-9]+) bytes spill stores")},
                          {"spill_load_bytes", number_in(section, "([0-9]+) bytes spill loads")},
                          {"stack_bytes", number_in(section, "([0-9]+) bytes stack frame")},
                          {"serialises_wgmma", llvm::any_of(llvm::split(ptxas_log, '\n'), tells_of_serialising)}};
-  add_occupancy(kernel, registers, number_in(section, "([0-9]+) bytes smem"), resources);
+  add_occupancy(kernel, registers, number_in(section, "([0-9]+) bytes smem"), barriers, resources);
   return resources;
 }
 

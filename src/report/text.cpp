@@ -126,6 +126,7 @@ Row bank_row(Item access) {
 std::string resources_text(Item resources) {
   const int64_t stored = resources.number("spill_store_bytes"), stack = resources.number("stack_bytes");
   return cat("  ptxas: ", counted(resources.number("registers"), "register"), "; ",
+             counted(resources.number("barriers"), "barrier"), "; ",
              stored ? cat("spills ", stored, " bytes and reloads ", resources.number("spill_load_bytes")) : "no spills",
              stack ? cat("; ", stack, " bytes of stack") : "",
              resources.is("serialises_wgmma") ? "; wgmma is serialised" : "",
@@ -147,11 +148,11 @@ std::string advice_text(Item variant) {
 
 std::string variant_text(Item kernel, Item variant) {
   const std::string name = variant.text("name");
-  std::string text = cat(kernel.text("name"), " (", kernel.place(), "), ", name, " variant for ", variant.text("arch"),
-                         "\n  ", variant.text("summary"), "\n");
+  std::string text = cat(kernel.text("name"), " (", kernel.place(), "), ", variant.is("compact") ? "compact " : "",
+                         name, " variant for ", variant.text("arch"), "\n  ", variant.text("summary"), "\n");
   if (!variant.list("checks").empty())
     text += cat("  The launcher takes it if\n    ", variant.words("checks", "\n    "), "\n");
-  if (name == "general") text += "  The launcher takes it otherwise.\n";
+  if (name == "general" && variant.list("checks").empty()) text += "  The launcher takes it otherwise.\n";
   if (variant.has("resources")) text += resources_text(variant.item("resources"));
   if (variant.list("roles").size() > 1) text += table("Roles", variant.list("roles"), role_row);
   return cat(text, table("Rings", variant.list("rings"), ring_row),

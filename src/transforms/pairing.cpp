@@ -6,6 +6,7 @@
 #include "ir/clone.h"
 #include "ir/effects.h"
 #include "ir/facts.h"
+#include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 #include "transforms/support/dead_code.h"
@@ -128,6 +129,13 @@ bool pair_loads(Op& grid) {
 void pair_blocks(Kernel& kernel, const Attempt& attempt) {
   const auto hint = kernel.hint(kClusterHint);
   if (!attempt.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
+  if (!kernel.target().has_multicast()) {
+    if (hint)
+      reject_hint(kernel, kClusterHint,
+                  cat("pairs need TMA's multicast, which is slow on sm_120 and so left out for ", kernel.target().name,
+                      "; translate for sm_90a or sm_100f"));
+    return;
+  }
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
   if (hint.value_or(2) != 2 || !kernel.schedule.producer_warps || !kernel.schedule.persistent ||
       !pair_loads(grid_loop(roles.front()->region()))) {

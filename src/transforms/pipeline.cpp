@@ -181,16 +181,44 @@ std::unique_ptr<Kernel> plan_variant(const Kernel& source, bool may_assume, cons
   return kernel;
 }
 
+/// What a device must give a block of `kernel`, if some that run the target's code have less.
+std::optional<int64_t> scarce_bytes(const Kernel& kernel) {
+  const int64_t bytes = kernel.schedule.shared_bytes + kernel.shared_capacity() - shared_limit(kernel);
+  if (kernel.schedule.uses_workspace || bytes <= kernel.target().least_shared_bytes()) return std::nullopt;
+  return bytes;
+}
+
+/// Null if the program's own arrays and channels are too large. Its launch then fails on the smaller GPUs.
+std::unique_ptr<Kernel> plan_compact_variant(const Kernel& source, bool may_assume) {
+  const auto compact = clone(source);
+  compact->signature.is_compact = true;
+  try {
+    return plan_variant(*compact, may_assume, {});
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Options& options) {
   std::vector<std::unique_ptr<Kernel>> variants;
-  variants.push_back(plan_variant(kernel, true, options));
-  if (variants.front()->schedule.is_conditional()) {
-    variants.push_back(plan_variant(kernel, false, options));
-    // Hints and fast paths are about the fast variant.
-    variants.back()->schedule.warnings.clear();
-    variants.back()->schedule.missed_paths.clear();
+  const Kernel& first = *variants.emplace_back(plan_variant(kernel, true, options));
+  if (scarce_bytes(first)) {
+    auto compact = plan_compact_variant(kernel, true);
+    if (compact && compact->schedule.is_conditional() && !compact->schedule.uses_workspace)
+      variants.push_back(std::move(compact));
+  }
+  const Kernel& general =
+      first.schedule.is_conditional() ? *variants.emplace_back(plan_variant(kernel, false, options)) : first;
+  if (auto compact = scarce_bytes(general) ? plan_compact_variant(kernel, false) : nullptr)
+    variants.push_back(std::move(compact));
+
+  for (const auto& variant : llvm::drop_end(variants)) variant->schedule.device_bytes = scarce_bytes(*variant);
+  // Hints and fast paths are about the fast variant.
+  for (const auto& variant : llvm::drop_begin(variants)) {
+    variant->schedule.warnings.clear();
+    variant->schedule.missed_paths.clear();
   }
   return variants;
 }

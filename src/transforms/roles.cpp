@@ -24,13 +24,6 @@ int rank_of(const Op& role) {
   return collect(role.region(), OpKind::Mma).empty() ? 1 : 0;
 }
 
-/// One for the role unless it is a single warp, and one for per-thread code that joins some of its threads.
-int barriers_for(const Op& role) {
-  const auto joins = [](const Op* op) { return op->as<Routine>().joins_threads; };
-  if (llvm::any_of(collect(role.region(), OpKind::PerThread), joins)) return 2;
-  return role.as<RoleAttributes>().warps > 1;
-}
-
 void place(const Op& specialize) {
   std::vector<Op*> roles = roles_in(specialize);
   llvm::sort(roles, [](const Op* a, const Op* b) {
@@ -41,7 +34,8 @@ void place(const Op& specialize) {
     role->move_before(specialize.region().yield());
     auto& attributes = role->as<RoleAttributes>();
     attributes.first_warp = std::exchange(warp, warp + attributes.warps);
-    attributes.barrier = std::exchange(barrier, barrier + barriers_for(*role));
+    // A single warp needs none.
+    attributes.barrier = std::exchange(barrier, barrier + (attributes.warps > 1 ? 1 : 0));
   }
   if (barrier > kHardwareBarriers) {
     throw InputError(specialize.location, cat("these roles need ", barrier, " barriers, and a block has ",

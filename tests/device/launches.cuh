@@ -43,7 +43,7 @@ inline void test_launch_errors() {
   expect_error("a broken cluster", cudaErrorInvalidClusterSize);
   report_launch_error(cudaErrorNoKernelImageForDevice);
   expect_error("no variant for the device", cudaErrorInvalidDeviceFunction);
-  expect("a huge workspace", Workspace(size_t{1} << 45, nullptr).data() == nullptr);
+  expect("a huge workspace", Workspace<char>(size_t{1} << 45, nullptr).data() == nullptr);
   expect_error("a huge workspace", cudaErrorMemoryAllocation);
   data.expect("refused launches", [](int) { return 0; });
 }
@@ -92,8 +92,8 @@ inline namespace {
 
 template <int Amount>
 void launch(Kernel<"add", Value<Amount>> /*tag*/, const Launch& pending, int* data) {
-  const Workspace workspace(block_count(pending.grid) * sizeof(int), pending.stream);
-  int* scratch = static_cast<int*>(workspace.data());
+  const Workspace<int> workspace(block_count(pending.grid), pending.stream);
+  int* scratch = workspace.data();
   start_kernel<test::fill_scratch>({pending.grid, 1, 60000}, pending.stream, scratch, Amount);
   start_kernel<test::add_scratch>({pending.grid, 1}, pending.stream, data, scratch);
 }

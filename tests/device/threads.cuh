@@ -106,15 +106,25 @@ inline void test_named_barriers() {
   out.expect("named barriers", [](int i) { return i / 32 * 100 + 31 - i % 32; });
 }
 
-// The last two warps of three trade values.
+// The last two warps of three trade values, and then all three do. Half of each warp comes to another call.
 __global__ void joined_threads(int* out) {
   auto& slots = shared_memory<int[64]>();
   const int thread = static_cast<int>(threadIdx.x) - 32;
-  if (thread < 0) return;
-  join_threads(15, 64);
-  slots[thread] = thread;
-  sync_joined_threads();
-  out[thread] = slots[63 - thread];
+  if (threadIdx.x == 0) init_thread_group(3, 64);
+  sync_block();
+  if (thread >= 0) {
+    join_thread_group(3);
+    slots[thread] = thread;
+    sync_joined_threads();
+    const int other = slots[63 - thread];
+    if (thread % 2 == 0) sync_joined_threads();
+    if (thread % 2 == 1) sync_joined_threads();
+    slots[thread] = other;
+  }
+  join_whole_block();
+  if (thread % 2 == 0) sync_joined_threads();
+  if (thread % 2 != 0) sync_joined_threads();
+  if (threadIdx.x < 64) out[threadIdx.x] = slots[threadIdx.x];
 }
 
 inline void test_joined_threads() {

@@ -7,7 +7,7 @@
 #include "tma.cuh"
 
 int main() {
-  if (test::device_arch() != 900) {
+  if (!test::loaded_image().is_sm_90a) {
     std::printf("SKIP wrappers: needs an sm_90a GPU\n");
     return 77;
   }

@@ -12,7 +12,7 @@ namespace test {
 
 inline void run_kernel(void (*kernel)(int*, bool), const Geometry& geometry, bool mended) {
   const Buffer<int> data(1024);
-  detail::start(kernel, geometry, nullptr, data.data(), mended);
+  detail::start(kernel, {geometry, nullptr}, data.data(), mended);
   require("launch", cudaGetLastError());
 }
 

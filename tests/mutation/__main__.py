@@ -63,6 +63,8 @@ def verdicts(
     mutant, program = folder / f"{source.stem}.{arch}.cu", folder / f"{source.stem}.{arch}"
     succeed(tools.translate(source, mutant, [arch], "--on", "emulator"))
     text, sites = mutate(mutant.read_text())
+    # The emulator plays GPUs that never take a compact variant.
+    sites = [site for site in sites if "_compact_" not in site.kernel]
     sites = [site for site in sites if re.search(only, site.label(arch))]
     if not sites:
         return iter(())

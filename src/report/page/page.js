@@ -58,9 +58,14 @@ function showCode(kernel, variant) {
   reveal(lines.source.find((line) => line.key === keyOf(kernel.location)));
 }
 
+function nameOf(variant) {
+  return variant.compact ? `compact ${variant.name}` : variant.name;
+}
+
 function resourcesOf(resources) {
   const spills = `spills ${resources.spill_store_bytes} bytes and reloads ${resources.spill_load_bytes}`;
   return html("p", { id: "resources" }, `${counted(resources.registers, "register")}; `,
+    `${counted(resources.barriers, "barrier")}; `,
     resources.spill_store_bytes ? html("span", { class: "alert" }, spills) : "no spills",
     resources.serialises_wgmma && html("span", { class: "alert" }, "; wgmma is serialised"),
     `. ${counted(resources.resident_blocks, "block")} a multiprocessor, ${resources.resident_warps} of`,
@@ -71,7 +76,7 @@ function showOverview(kernel, variant) {
   const advice = (location, ...parts) => html("div", { class: "missed" }, placeLink(location), " ", parts);
   show(
     "overview",
-    html("h2", {}, `${kernel.name}: ${variant.name} variant for ${variant.arch}`),
+    html("h2", {}, `${kernel.name}: ${nameOf(variant)} variant for ${variant.arch}`),
     html("p", {}, `${variant.summary}.`),
     variant.resources && resourcesOf(variant.resources),
     variant.checks.length > 0 &&
@@ -116,7 +121,7 @@ function start() {
   show("title", report.source);
   if (choices.length === 0) return show("overview", html("p", {}, "This file instantiates no tile kernel."));
   fill(select, { change: choose },
-    choices.map(({ kernel, variant }) => html("option", {}, `${kernel.name}: ${variant.name}, ${variant.arch}`)));
+    choices.map(({ kernel, variant }) => html("option", {}, `${kernel.name}: ${nameOf(variant)}, ${variant.arch}`)));
   choose();
 }
 

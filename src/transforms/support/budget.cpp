@@ -45,8 +45,7 @@ int64_t shared_limit(const Kernel& kernel) {
   // The runtime's table for `sync_threads` lies before the buffers, which start on a multiple of this.
   constexpr int64_t kTableBytes = 1024;
   const auto joins = [](const Op* op) { return op->as<Routine>().joins_threads; };
-  return kernel.target().shared_bytes -
-         (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
+  return kernel.shared_capacity() - (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
 }
 
 int64_t shared_budget(const Kernel& kernel, const Attempt& attempt) {

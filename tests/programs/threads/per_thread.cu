@@ -83,6 +83,25 @@ __tile_global__ void in_roles(int* out) {
   tx::specialize(tx::role<2>(first), tx::role<4>(second));
 }
 
+// The lanes of a warp come to different calls: first of the whole block, then of a part of it.
+template <int Threads>
+__tile__ void pass_on(int* data) {
+  tx::per_thread<Threads>([data](int thread) {
+    if (thread < 40) {
+      data[thread] = thread;
+      tx::sync_threads();
+    } else {
+      tx::sync_threads();
+      data[thread] = data[thread % 40] + 100;
+    }
+  });
+}
+
+__tile_global__ void in_branches(int* data) {
+  pass_on<96>(data);
+  pass_on<64>(data + 96);
+}
+
 template <int Threads>
 void test_sums() {
   const int blocks = 2, rounds = 3;
@@ -115,5 +134,9 @@ int main() {
   const Buffer<int> joined(96);
   in_roles<<<1, 1>>>(joined.data());
   expect::equal("in roles", joined, 96, [](int, int thread) { return 63 * 32 + 96 * thread; });
+
+  const Buffer<int> passed(160);
+  in_branches<<<1, 1>>>(passed.data());
+  expect::equal("in branches", passed, 96, [](int, int thread) { return thread < 40 ? thread : thread % 40 + 100; });
   return expect::finish("per_thread");
 }

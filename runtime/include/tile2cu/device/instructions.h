@@ -75,16 +75,39 @@ TILE2CU_WRAPPER T warp_min(T value) {
 // Lane 0's value. Shows ptxas that a branch on it does not split the warp.
 TILE2CU_WRAPPER int warp_uniform(int value) { return shuffle(value, 0); }
 
-// Says which threads sync_joined_threads joins, wherever in the user's code the calling warp comes to it.
-TILE2CU_WRAPPER void join_threads(int barrier, int threads) {
+namespace detail {
+
+// Tells tx::sync_threads, wherever in the user's code a warp comes to it, which threads it joins. ptxas reserves all 16
+// named barriers if the number of one is read at run time, so threads that are not the whole block use an mbarrier.
+struct JoinTable {
+  static constexpr int kBarriers = 64, kWholeBlock = -1;
+
+  int choices[32];
+  Mbarrier barriers[kBarriers];
+};
+
+}  // namespace detail
+
+// One thread does this for each group of threads that is not the whole block. A barrier must follow.
+TILE2CU_WRAPPER void init_thread_group(int group, int threads) {
+  detail::block_variable<detail::JoinTable>().barriers[group].init(threads);
+}
+
+// Says which threads sync_joined_threads joins from here on.
+TILE2CU_WRAPPER void join_thread_group(int group) {
   sync_warp();
-  if (threadIdx.x % 32 == 0) detail::warp_words()[threadIdx.x / 32] = threads * 16 + barrier;
+  if (threadIdx.x % 32 == 0) detail::block_variable<detail::JoinTable>().choices[threadIdx.x / 32] = group;
   sync_warp();
 }
 
+TILE2CU_WRAPPER void join_whole_block() { join_thread_group(detail::JoinTable::kWholeBlock); }
+
+// The lanes of a warp may come to different calls.
 TILE2CU_WRAPPER void sync_joined_threads() {
-  const auto word = static_cast<int>(detail::warp_words()[threadIdx.x / 32]);
-  sync_threads(word % 16, word / 16);
+  auto& table = detail::block_variable<detail::JoinTable>();
+  const int group = table.choices[threadIdx.x / 32];
+  if (group == detail::JoinTable::kWholeBlock) return sync_diverged_block();
+  table.barriers[group].arrive_and_wait();
 }
 
 // N values as 32-bit fragments, earlier values in the low bits.

@@ -3,6 +3,8 @@
 
 #include <tile2cu/device/types.h>
 
+#include <source_location>
+
 namespace tile2cu::emulator {
 
 using runtime::Major;
@@ -21,6 +23,9 @@ struct LaunchShape {
   size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
   int cluster = 1;
+  // Read before the launch returns.
+  const cudaLaunchAttribute* attributes = nullptr;
+  unsigned attribute_count = 0;
 };
 
 // A kernel bound to its arguments.
@@ -61,10 +66,13 @@ struct Atomic {
 uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, uint64_t second);
 void fence();
 
-// Barriers. `sync_block` counts the votes.
-int sync_block(bool vote);
-void sync_threads(int barrier, int threads);
-void arrive_threads(int barrier, int threads);
+// Barriers. `sync_block` counts the votes. The lanes of a warp must come to an aligned one, which has a place, at the
+// same place. Return addresses cannot tell that, since the host compiler copies and merges calls.
+using std::source_location;
+int sync_block(bool vote, source_location place = source_location::current());
+void sync_threads(int barrier, int threads, source_location place);
+void arrive_threads(int barrier, int threads, source_location place);
+void sync_diverged_block();
 void sync_cluster();
 int cluster_rank();
 int cluster_size();
@@ -88,6 +96,7 @@ void mbarrier_init(void* barrier, int arrivals);
 void mbarrier_arrive(void* barrier, int expected_bytes);
 void mbarrier_await_copies(void* barrier);
 void mbarrier_wait(void* barrier, int parity);
+void mbarrier_arrive_and_wait(void* barrier);
 // Waits on a channel's empty barrier after the last push. The GPU does not, so this orders nothing.
 void await_reader(void* barrier, int parity);
 void fence_barrier_init();

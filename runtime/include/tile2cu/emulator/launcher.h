@@ -29,14 +29,24 @@ auto launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block = 1, size_t s
   return [=](Parameters... arguments) { emulator::launch({grid, block, shared_bytes, stream}, kernel, arguments...); };
 }
 
-// A tile kernel's block size must be 1. Any other becomes an empty block, whose launch fails.
-inline dim3 tile_block(dim3 block) { return block.x == 1 && block.y == 1 && block.z == 1 ? block : dim3(0); }
+inline LaunchShape shape_of(const cudaLaunchConfig_t& config) {
+  return {config.gridDim, config.blockDim, config.dynamicSmemBytes, config.stream, 1, config.attrs, config.numAttrs};
+}
 
-// For the source of a tile kernel, in reference mode.
+// For the source of a tile kernel, in reference mode. Its block size must be 1, and the shared memory that it cannot
+// reach must be possible. Otherwise it gets an empty block, whose launch fails.
+inline LaunchShape tile_shape(LaunchShape shape) {
+  int most_bytes = 0;
+  cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0);
+  const bool fits = std::exchange(shape.shared_bytes, 0) <= static_cast<size_t>(most_bytes);
+  if (!fits || shape.block.x != 1 || shape.block.y != 1 || shape.block.z != 1) shape.block = dim3(0);
+  return shape;
+}
+
 template <class Function>
-auto tile_launcher(Function function, dim3 grid, dim3 block = 1, size_t /*shared_bytes*/ = 0,
+auto tile_launcher(Function function, dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
                    cudaStream_t stream = nullptr) {
-  return emulator::launcher(function, grid, tile_block(block), 0, stream);
+  return emulator::launcher(function, grid, tile_shape({grid, block, shared_bytes}).block, 0, stream);
 }
 
 template <class T>

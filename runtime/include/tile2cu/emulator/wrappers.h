@@ -52,9 +52,10 @@ TILE2CU_WRAPPER emulator::Coordinates coordinates(I... values) {
   return {sizeof...(I), {coordinate(values)...}};
 }
 
-TILE2CU_WRAPPER uint32_t* warp_words() {
+template <class T>
+TILE2CU_WRAPPER T& block_variable() {
   static const char key = 0;
-  return static_cast<uint32_t*>(emulator::static_shared_bytes(&key, 32 * sizeof(uint32_t), alignof(uint32_t)));
+  return *static_cast<T*>(emulator::static_shared_bytes(&key, sizeof(T), alignof(T)));
 }
 
 template <int Count>
@@ -62,10 +63,19 @@ constexpr bool kIsRegisterCount = Count >= 24 && Count <= 256 && Count % 8 == 0;
 
 }  // namespace detail
 
-TILE2CU_WRAPPER void sync_block() { emulator::sync_block(false); }
+TILE2CU_WRAPPER void sync_block(std::source_location place = std::source_location::current()) {
+  emulator::sync_block(false, place);
+}
+TILE2CU_WRAPPER void sync_diverged_block() { emulator::sync_diverged_block(); }
 TILE2CU_WRAPPER void sync_warp() { emulator::sync_warp(~0U); }
-TILE2CU_WRAPPER void sync_threads(int barrier, int threads) { emulator::sync_threads(barrier, threads); }
-TILE2CU_WRAPPER void arrive_threads(int barrier, int threads) { emulator::arrive_threads(barrier, threads); }
+TILE2CU_WRAPPER void sync_threads(int barrier, int threads,
+                                  std::source_location place = std::source_location::current()) {
+  emulator::sync_threads(barrier, threads, place);
+}
+TILE2CU_WRAPPER void arrive_threads(int barrier, int threads,
+                                    std::source_location place = std::source_location::current()) {
+  emulator::arrive_threads(barrier, threads, place);
+}
 TILE2CU_WRAPPER void sync_cluster() { emulator::sync_cluster(); }
 TILE2CU_WRAPPER int cluster_rank() { return emulator::cluster_rank(); }
 // Kernels run one after another here.
@@ -82,6 +92,7 @@ struct Mbarrier {
   TILE2CU_WRAPPER void arrive_expecting(int bytes) { emulator::mbarrier_arrive(this, bytes); }
   TILE2CU_WRAPPER void await_copies() { emulator::mbarrier_await_copies(this); }
   TILE2CU_WRAPPER void wait(int parity) { emulator::mbarrier_wait(this, parity); }
+  TILE2CU_WRAPPER void arrive_and_wait() { emulator::mbarrier_arrive_and_wait(this); }
 };
 
 TILE2CU_WRAPPER void fence_barrier_init() { emulator::fence_barrier_init(); }

@@ -14,7 +14,6 @@
 namespace tile2cu::by_address {
 namespace detail {
 
-using runtime::Launch;
 using runtime::detail::Probe;
 
 enum class Kind : uint8_t {
@@ -28,9 +27,9 @@ enum class Kind : uint8_t {
 struct Entry {
   const void* address;
   Kind kind;
-  void (*start)(const Entry&, const Launch&, void** arguments);
-  // Starts it with arguments that stand for typical ones.
-  void (*rehearse)(const Entry&);
+  cudaError_t (*start)(const Entry&, const cudaLaunchConfig_t&, void** arguments);
+  // Starts it with arguments that stand for typical ones, or for misaligned ones.
+  void (*rehearse)(const Entry&, bool aligned);
   const Entry* next;
 };
 
@@ -48,54 +47,71 @@ const void* address_of(Function* function) {
   return (const void*)function;  // a function or a void pointer
 }
 
+inline namespace TILE2CU_STREAM_KIND {
+
+// Gives the status of this launch alone, and leaves a failure for cudaGetLastError too.
 template <class... Parameters>
-void start(void (*kernel)(Parameters...), Kind kind, const Launch& launch,
-           const std::type_identity_t<Parameters>&... arguments) {
+cudaError_t start(void (*kernel)(Parameters...), Kind kind, const cudaLaunchConfig_t& config,
+                  const std::type_identity_t<Parameters>&... arguments) {
   if (kind == Kind::launcher) {
-    runtime::configure(launch.grid, launch.block, launch.shared_bytes, launch.stream);
-    return kernel(arguments...);
+    runtime::detail::LaunchState& state = runtime::detail::launch_state();
+    state.failure = cudaSuccess;
+    state.request = config.numAttrs > 0 ? &config : nullptr;
+    runtime::configure(config.gridDim, config.blockDim, config.dynamicSmemBytes, config.stream);
+    kernel(arguments...);
+    state.request = nullptr;
+    return state.failure;
   }
 #ifdef TILE2CU_ON_CPU
-  const dim3 block = kind == Kind::reference ? emulator::tile_block(launch.block) : launch.block;
-  emulator::launch({launch.grid, block, launch.shared_bytes, launch.stream}, kernel, arguments...);
+  const emulator::LaunchShape shape = emulator::shape_of(config);
+  return emulator::launch(kind == Kind::reference ? emulator::tile_shape(shape) : shape, kernel, arguments...);
 #else
   const void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
-  ::cudaLaunchKernel(address_of(kernel), launch.grid, launch.block, const_cast<void**>(pointers), launch.shared_bytes,
-                     launch.stream);
+  return ::cudaLaunchKernelExC(&config, address_of(kernel), const_cast<void**>(pointers));
 #endif
 }
 
-// Aligned and divisible, as the fast variants want, and never a zero divisor.
+}  // namespace TILE2CU_STREAM_KIND
+
+// Aligned and divisible, as the fast variants want, or else odd; and never a zero divisor.
 template <class T>
-T typical_value() {
+T typical_value(bool aligned) {
+  const int odd = aligned ? 0 : 1;
   constexpr int kRound = 4096;
   if constexpr (std::is_pointer_v<T>) {
-    return reinterpret_cast<T>(uintptr_t{kRound});
+    return reinterpret_cast<T>(static_cast<uintptr_t>(kRound + odd));
   } else if constexpr (std::is_arithmetic_v<T>) {
-    return static_cast<T>(sizeof(T) == 1 ? 64 : kRound);
+    return static_cast<T>((sizeof(T) == 1 ? 64 : kRound) + odd);
   } else {
     struct {
       unsigned char bytes[sizeof(T)];
     } pattern;
-    __builtin_memset(&pattern, 16, sizeof(T));
+    __builtin_memset(&pattern, 16 + odd, sizeof(T));
     return __builtin_bit_cast(T, pattern);
   }
 }
 
+inline namespace TILE2CU_STREAM_KIND {
+
 template <class... Parameters, size_t... I>
 bool add(void (*kernel)(Parameters...), Kind kind, std::index_sequence<I...> /*positions*/) {
   using Kernel = void (*)(Parameters...);
-  const auto start_unpacked = [](const Entry& entry, const Launch& launch, [[maybe_unused]] void** arguments) {
-    detail::start((Kernel)entry.address, entry.kind, launch, *static_cast<Parameters*>(arguments[I])...);
+  const auto start_unpacked = [](const Entry& entry, const cudaLaunchConfig_t& config,
+                                 [[maybe_unused]] void** arguments) {
+    return detail::start((Kernel)entry.address, entry.kind, config, *static_cast<Parameters*>(arguments[I])...);
   };
-  const auto rehearse = [](const Entry& entry) {
+  const auto rehearse = []([[maybe_unused]] const Entry& entry, [[maybe_unused]] bool aligned) {
     if constexpr ((std::is_trivially_copyable_v<Parameters> && ...)) {
-      detail::start((Kernel)entry.address, Kind::launcher, Launch{}, typical_value<Parameters>()...);
+      // This default stream can be used while others are captured.
+      const cudaLaunchConfig_t config{dim3(), dim3(), 0, cudaStreamPerThread, nullptr, 0};
+      detail::start((Kernel)entry.address, Kind::launcher, config, typical_value<Parameters>(aligned)...);
     }
   };
   entries = new Entry{address_of(kernel), kind, start_unpacked, rehearse, entries};
   return true;
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 inline Kind kind_of(const void* address) {
   const Entry* entry = find(address);
@@ -105,29 +121,30 @@ inline Kind kind_of(const void* address) {
 inline bool is_launcher(const void* address) { return kind_of(address) == Kind::launcher; }
 
 // The CUDA kernel that a tile kernel's host function would start, and how.
-inline Probe probe(const void* launcher) {
+inline Probe probe(const void* launcher, bool aligned = true) {
   Probe found;
-  runtime::detail::active_probe() = &found;
-  find(launcher)->rehearse(*find(launcher));
-  runtime::detail::active_probe() = nullptr;
+  runtime::detail::launch_state().probe = &found;
+  find(launcher)->rehearse(*find(launcher), aligned);
+  runtime::detail::launch_state().probe = nullptr;
   return found;
 }
 
-// Gives the status of this launch alone, and leaves a failure for cudaGetLastError too.
-template <class Start>
-cudaError_t status_of(Start start_launch) {
-  const cudaError_t earlier = ::cudaGetLastError();
-  start_launch();
-  const cudaError_t status = ::cudaPeekAtLastError();
-  if (status == cudaSuccess) runtime::report_launch_error(earlier);
-  return status;
+// Applies a setting to a kernel, or to the variants of a tile kernel.
+template <class Set>
+cudaError_t set_for(const void* address, Set set) {
+  if (!is_launcher(address)) return set(address);
+  const cudaError_t status = set(probe(address, true).function);
+  return status != cudaSuccess ? status : set(probe(address, false).function);
 }
 
-inline Launch launch_of(const cudaLaunchConfig_t& config) {
-  return {config.gridDim, config.stream, config.blockDim, config.dynamicSmemBytes};
+inline cudaError_t refuse() {
+  runtime::report_launch_error(cudaErrorInvalidValue);
+  return cudaErrorInvalidValue;
 }
 
 }  // namespace detail
+
+inline namespace TILE2CU_STREAM_KIND {
 
 template <class... Parameters>
 bool register_launcher(void (*host_function)(Parameters...)) {
@@ -149,9 +166,23 @@ template <class... Parameters>
 auto launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
               cudaStream_t stream = nullptr) {
   return [=](Parameters... arguments) {
-    detail::start(kernel, detail::kind_of(detail::address_of(kernel)), {grid, stream, block, shared_bytes},
+    detail::start(kernel, detail::kind_of(detail::address_of(kernel)), {grid, block, shared_bytes, stream, nullptr, 0},
                   arguments...);
   };
+}
+
+inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
+  const detail::Entry* entry = detail::find(kernel);
+#ifdef TILE2CU_ON_CPU
+  if (entry == nullptr) return ::cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments, 0, nullptr);
+#else
+  if (entry == nullptr) return ::cudaLaunchKernelExC(config, kernel, arguments);
+#endif
+  if (config == nullptr || (config->numAttrs > 0 && config->attrs == nullptr)) return detail::refuse();
+  // Another file may have made the entry.
+  cudaLaunchConfig_t portable = *config;
+  portable.stream = runtime::explicit_stream(config->stream);
+  return entry->start(*entry, portable, arguments);
 }
 
 template <class Function>
@@ -160,18 +191,7 @@ cudaError_t cudaLaunchKernel(Function* kernel, dim3 grid, dim3 block, void** arg
   const void* address = detail::address_of(kernel);
   const detail::Entry* entry = detail::find(address);
   if (entry == nullptr) return ::cudaLaunchKernel(address, grid, block, arguments, shared_bytes, stream);
-  return detail::status_of([&] { entry->start(*entry, {grid, stream, block, shared_bytes}, arguments); });
-}
-
-// A tile kernel takes no attributes from the configuration: the compiler has chosen its own.
-inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
-  const detail::Entry* entry = detail::find(kernel);
-#ifdef TILE2CU_ON_CPU
-  if (entry == nullptr) return ::cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments, 0, nullptr);
-#else
-  if (entry == nullptr) return ::cudaLaunchKernelExC(config, kernel, arguments);
-#endif
-  return detail::status_of([&] { entry->start(*entry, detail::launch_of(*config), arguments); });
+  return entry->start(*entry, {grid, block, shared_bytes, runtime::explicit_stream(stream), nullptr, 0}, arguments);
 }
 
 template <class... Parameters>
@@ -180,6 +200,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
   return by_address::cudaLaunchKernelExC(config, detail::address_of(kernel), pointers);
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 template <class Function>
 cudaError_t cudaFuncGetAttributes(::cudaFuncAttributes* attributes, Function* kernel) {
@@ -196,17 +218,31 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*
                                                          real.geometry.shared_bytes);
 }
 
-// These tune what the compiler has already settled for a tile kernel.
 template <class Function>
 cudaError_t cudaFuncSetAttribute(Function* kernel, cudaFuncAttribute attribute, int value) {
   const void* address = detail::address_of(kernel);
-  return detail::is_launcher(address) ? cudaSuccess : ::cudaFuncSetAttribute(address, attribute, value);
+  if (detail::is_launcher(address)) {
+    switch (attribute) {
+      case cudaFuncAttributeMaxDynamicSharedMemorySize:
+        // A tile kernel's launch may always ask for all that the device has.
+        return value >= 0 && static_cast<size_t>(value) <= runtime::device_shared_bytes() ? cudaSuccess
+                                                                                          : detail::refuse();
+      case cudaFuncAttributePreferredSharedMemoryCarveout:
+      case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      case cudaFuncAttributeClusterSchedulingPolicyPreference:
+        break;
+      default:
+        // The source says what cluster it has.
+        return detail::refuse();
+    }
+  }
+  return detail::set_for(address, [&](const void* real) { return ::cudaFuncSetAttribute(real, attribute, value); });
 }
 
 template <class Function>
 cudaError_t cudaFuncSetCacheConfig(Function* kernel, cudaFuncCache preference) {
-  const void* address = detail::address_of(kernel);
-  return detail::is_launcher(address) ? cudaSuccess : ::cudaFuncSetCacheConfig(address, preference);
+  return detail::set_for(detail::address_of(kernel),
+                         [&](const void* real) { return ::cudaFuncSetCacheConfig(real, preference); });
 }
 
 }  // namespace tile2cu::by_address

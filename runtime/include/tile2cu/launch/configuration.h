@@ -2,6 +2,10 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <tile2cu/launch/attributes.h>
+#include <tile2cu/launch/default_stream.h>
+#include <tile2cu/launch/device.h>
+#include <tile2cu/launch/status.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -31,19 +35,6 @@ template <auto>
 struct Value {};
 template <template <class...> class>
 struct Template {};
-
-// Makes the next cudaGetLastError fail. CUDA has no call that sets the error, so this makes a call that fails alike.
-inline void report_launch_error(cudaError_t error) {
-  if (error == cudaSuccess || cudaPeekAtLastError() == error) return;
-  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction) {
-    cudaFuncAttributes attributes;
-    cudaFuncGetAttributes(&attributes, static_cast<const void*>(nullptr));
-  } else {
-    cudaDeviceGetAttribute(nullptr, cudaDevAttrWarpSize, 0);
-  }
-}
-
-inline uint64_t block_count(dim3 grid) { return uint64_t{grid.x} * grid.y * grid.z; }
 
 inline bool is_aligned(const volatile void* pointer, size_t bytes) {
   return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
@@ -89,16 +80,22 @@ inline bool is_valid_grid(dim3 grid) {
 
 }  // namespace detail
 
+inline namespace TILE2CU_STREAM_KIND {
+
 inline void configure(dim3 grid, dim3 block = 1, size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
-  detail::pending_launches().push({grid, stream, block, shared_bytes});
+  detail::pending_launches().push({grid, explicit_stream(stream), block, shared_bytes});
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 // The body of a tile kernel's host function. Generated code defines `launch` at the end of the file.
 template <class Tag, class... Arguments>
 static void launch_instance(Tag tag, const Arguments&... arguments) {
   Launch pending;
   if (!detail::pending_launches().pop(pending)) return report_launch_error(cudaErrorMissingConfiguration);
-  if (!detail::is_valid_grid(pending.grid) || block_count(pending.block) != 1) {
+  // Tile code cannot reach the launch's own shared memory, so that only has to be possible.
+  if (!detail::is_valid_grid(pending.grid) || block_count(pending.block) != 1 ||
+      (pending.shared_bytes > 0 && pending.shared_bytes > device_shared_bytes())) {
     return report_launch_error(cudaErrorInvalidConfiguration);
   }
   launch(tag, static_cast<const Launch&>(pending), arguments...);

@@ -2,6 +2,10 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <tile2cu/launch/attributes.h>
+#include <tile2cu/launch/default_stream.h>
+#include <tile2cu/launch/device.h>
+#include <tile2cu/launch/status.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -12,53 +16,16 @@
 #endif
 
 namespace tile2cu::runtime {
-
-struct Geometry {
-  dim3 grid;
-  int threads = 1;
-  size_t shared_bytes = 0;
-  int cluster = 1;
-  // It calls wait_for_previous_kernel, and so may start early.
-  bool is_dependent = false;
-};
-
 namespace detail {
 
-// A number remembered for each device; zero until it is set. Threads that race to set it find the same one.
-class PerDevice {
- public:
-  uint64_t get(int device) const { return device < kDevices ? __atomic_load_n(&values_[device], __ATOMIC_ACQUIRE) : 0; }
-
-  void set(int device, uint64_t value) {
-    if (device < kDevices) __atomic_store_n(&values_[device], value, __ATOMIC_RELEASE);
-  }
-
- private:
-  static constexpr int kDevices = 64;
-  uint64_t values_[kDevices] = {};
-};
-
-// While one is active, start_kernel fills it in and starts nothing. See by_address.h.
+// The CUDA kernel that a launcher would start, and how.
 struct Probe {
   const void* function = nullptr;
   Geometry geometry;
 };
 
-inline Probe*& active_probe() {
-  static thread_local Probe* probe = nullptr;
-  return probe;
-}
-
-inline int current_device() {
-  int device = 0;
-  cudaGetDevice(&device);
-  return device;
-}
-
-inline int device_attribute(cudaDeviceAttr attribute, int device) {
-  int value = 0;
-  cudaDeviceGetAttribute(&value, attribute, device);
-  return value;
+inline bool set_shared_bytes(const void* function, size_t bytes) {
+  return succeeds(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)));
 }
 
 template <auto Function>
@@ -67,43 +34,38 @@ bool allow_shared_bytes(size_t bytes) {
   if (bytes == 0) return true;
   const int device = current_device();
   if (allowed.get(device) >= bytes) return true;
-  const void* function = reinterpret_cast<const void*>(Function);
-  if (cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)) !=
-      cudaSuccess)
-    return false;
+  if (!set_shared_bytes(reinterpret_cast<const void*>(Function), bytes)) return false;
   allowed.set(device, bytes);
   return true;
 }
 
-using LaunchAttributes = cudaLaunchAttribute[2];
-
-// `attributes` must outlive the result.
-inline cudaLaunchConfig_t launch_config(const Geometry& geometry, cudaStream_t stream, LaunchAttributes& attributes) {
-  unsigned count = 0;
-  if (geometry.cluster > 1) {
-    attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {static_cast<unsigned>(geometry.cluster), 1, 1};
+// A new context, as after cudaDeviceReset, has forgotten the shared memory that was allowed. Asking for the context
+// would slow each launch, so the one that fails is repeated, unless that would lose an earlier error.
+template <class Start>
+cudaError_t start_in_any_context(const void* function, size_t shared_bytes, Start start_launch) {
+  constexpr size_t kAlwaysAllowed = size_t{47} * 1024;
+  if (shared_bytes <= kAlwaysAllowed) return start_launch();
+  if (cudaPeekAtLastError() == cudaSuccess) {
+    if (const cudaError_t status = start_launch(); status != cudaErrorInvalidValue) return status;
+    cudaGetLastError();
   }
-  if (geometry.is_dependent) {
-    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
-  }
-  return {geometry.grid, dim3(geometry.threads), geometry.shared_bytes, stream, attributes, count};
+  return set_shared_bytes(function, shared_bytes) ? start_launch() : launch_state().failure;
 }
+
+inline namespace TILE2CU_STREAM_KIND {
 
 template <class... Parameters>
-void start(void (*function)(Parameters...), const Geometry& geometry, cudaStream_t stream,
-           const std::type_identity_t<Parameters>&... arguments) {
+cudaError_t start(void (*function)(Parameters...), const LaunchConfig& config,
+                  const std::type_identity_t<Parameters>&... arguments) {
 #ifdef TILE2CU_ON_CPU
-  emulator::launch({geometry.grid, dim3(geometry.threads), geometry.shared_bytes, stream, geometry.cluster}, function,
-                   arguments...);
+  return emulator::launch(emulator::shape_of(config.get()), function, arguments...);
 #else
-  LaunchAttributes attributes;
-  const cudaLaunchConfig_t config = launch_config(geometry, stream, attributes);
   const void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
-  cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(function), const_cast<void**>(pointers));
+  return cudaLaunchKernelExC(&config.get(), reinterpret_cast<const void*>(function), const_cast<void**>(pointers));
 #endif
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 inline unsigned count_resident_blocks(const void* function, const Geometry& geometry, int device) {
   int count = 0;
@@ -111,37 +73,31 @@ inline unsigned count_resident_blocks(const void* function, const Geometry& geom
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, function, geometry.threads, geometry.shared_bytes);
     return count * device_attribute(cudaDevAttrMultiProcessorCount, device);
   }
-  LaunchAttributes attributes;
-  const cudaLaunchConfig_t config = launch_config(geometry, nullptr, attributes);
-  cudaOccupancyMaxActiveClusters(&count, function, &config);
+  cudaOccupancyMaxActiveClusters(&count, function, &LaunchConfig(geometry, nullptr).get());
   return count * geometry.cluster;
 }
 
 }  // namespace detail
 
-// The current device's compute capability as in __CUDA_ARCH__; 0 if there is no device.
-inline int device_arch() {
-  static detail::PerDevice known;
-  const int device = detail::current_device();
-  if (known.get(device) == 0) {
-    const int arch = 100 * detail::device_attribute(cudaDevAttrComputeCapabilityMajor, device) +
-                     10 * detail::device_attribute(cudaDevAttrComputeCapabilityMinor, device);
-    known.set(device, arch);
-    return arch;
-  }
-  return static_cast<int>(known.get(device));
-}
+inline namespace TILE2CU_STREAM_KIND {
 
 // Failures surface in cudaGetLastError.
 template <auto Function, class... Arguments>
 void start_kernel(const Geometry& geometry, cudaStream_t stream, const Arguments&... arguments) {
-  if (!detail::allow_shared_bytes<Function>(geometry.shared_bytes)) return;
-  if (detail::Probe* probe = detail::active_probe()) {
-    *probe = {reinterpret_cast<const void*>(Function), geometry};
-  } else {
-    detail::start(Function, geometry, stream, arguments...);
+  const void* function = reinterpret_cast<const void*>(Function);
+  const detail::LaunchState& state = detail::launch_state();
+  if (state.probe != nullptr) {
+    if (detail::set_shared_bytes(function, geometry.shared_bytes)) *state.probe = {function, geometry};
+    return;
   }
+  detail::LaunchConfig config(geometry, stream);
+  if (state.request != nullptr && !config.honour(*state.request)) return report_launch_error(cudaErrorInvalidValue);
+  if (!detail::allow_shared_bytes<Function>(geometry.shared_bytes)) return;
+  detail::succeeds(detail::start_in_any_context(function, geometry.shared_bytes,
+                                                [&] { return detail::start(Function, config, arguments...); }));
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 // How many blocks the current device holds at once: a multiple of `cluster`, and never zero, so that a kernel which
 // does not fit fails when it is started.

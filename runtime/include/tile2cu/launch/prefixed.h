@@ -12,9 +12,13 @@ using tile2cu_Value = Value<Constant>;
 template <template <class...> class Pattern>
 using tile2cu_Template = Template<Pattern>;
 
+inline namespace TILE2CU_STREAM_KIND {
+
 inline void tile2cu_configure(dim3 grid, dim3 block = 1, size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
   configure(grid, block, shared_bytes, stream);
 }
+
+}  // namespace TILE2CU_STREAM_KIND
 
 template <class... Arguments>
 static void tile2cu_launch_instance(const Arguments&... arguments) {
@@ -23,12 +27,13 @@ static void tile2cu_launch_instance(const Arguments&... arguments) {
 
 }  // namespace tile2cu::runtime
 
-#define TILE2CU_PREFIXED_LAUNCHER(space, name)                                                                         \
-  namespace tile2cu::space {                                                                                           \
-  template <class Function>                                                                                            \
-  auto tile2cu_##name(Function function, dim3 grid, dim3 block = 1, size_t bytes = 0, cudaStream_t stream = nullptr) { \
-    return space::name(function, grid, block, bytes, stream);                                                          \
-  }                                                                                                                    \
+#define TILE2CU_PREFIXED_LAUNCHER(space, name)                                               \
+  namespace tile2cu::space {                                                                 \
+  template <class Function>                                                                  \
+  static auto tile2cu_##name(Function function, dim3 grid, dim3 block = 1, size_t bytes = 0, \
+                             cudaStream_t stream = nullptr) {                                \
+    return space::name(function, grid, block, bytes, stream);                                \
+  }                                                                                          \
   }
 
 TILE2CU_PREFIXED_LAUNCHER(by_address, launcher)

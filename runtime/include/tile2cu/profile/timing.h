@@ -7,6 +7,7 @@
 #include <tile2cu/runtime.h>
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 namespace tile2cu::runtime {
@@ -78,7 +79,7 @@ constexpr unsigned kStreamThreads = 256, kVectorsPerThread = 4, kVectorsPerBlock
 
 template <class Function, class... Arguments>
 void start(Function function, size_t blocks, int threads, cudaStream_t stream, Arguments... arguments) {
-  runtime::detail::start(function, {dim3(blocks), threads}, stream, arguments...);
+  runtime::detail::start(function, {Geometry{dim3(blocks), threads}, stream}, arguments...);
 }
 
 static __global__ void read_all(uint4* data) {
@@ -130,9 +131,9 @@ static double time_cold(cudaStream_t stream, const Action& launch) {
 // Finds the variant that `launch` would start, and has its code loaded, which the first launch would otherwise do.
 inline const char* prepare_variant(const Subject& subject, const Action& launch) {
   runtime::detail::Probe probe;
-  runtime::detail::active_probe() = &probe;
+  runtime::detail::launch_state().probe = &probe;
   launch();
-  runtime::detail::active_probe() = nullptr;
+  runtime::detail::launch_state().probe = nullptr;
   for (const Subject::Variant& variant : subject.variants) {
     if (variant.function != probe.function) continue;
     cudaFuncAttributes attributes;
@@ -145,7 +146,8 @@ inline const char* prepare_variant(const Subject& subject, const Action& launch)
 // `before` runs ahead of a launch that will be timed, and `after` behind one that was.
 static void time_launch(const Subject& subject, cudaStream_t stream, const Action& launch, const Action& before = {},
                         const std::function<void(Record&)>& after = {}) {
-  if (runtime::detail::active_probe()) return launch();
+  runtime::detail::LaunchState& state = runtime::detail::launch_state();
+  if (state.probe != nullptr) return launch();
   Records& records = Records::all();
   const std::lock_guard lock(records.mutex);
   // An error that the program has yet to collect must stay as it is, and would hide any of this launch.
@@ -158,7 +160,10 @@ static void time_launch(const Subject& subject, cudaStream_t stream, const Actio
     ++(has_error ? record.failed : record.captured);
     return launch();
   }
+  // The caller's attributes are for the kernel alone, and not for its twin.
+  const cudaLaunchConfig_t* request = std::exchange(state.request, nullptr);
   if (before) before();
+  state.request = request;
   const double us = time_cold(stream, launch);
   if (us < 0 || cudaPeekAtLastError() != cudaSuccess) return void(++record.failed);
   record.add_time(us);

@@ -5,7 +5,10 @@
 
 namespace tile2cu::runtime {
 
+// The lanes of a warp must come to the same call, as for the named barriers.
 TILE2CU_WRAPPER void sync_block() { __syncthreads(); }
+// Here they may come to different calls.
+TILE2CU_WRAPPER void sync_diverged_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
 TILE2CU_WRAPPER void sync_warp() { __syncwarp(); }
 
 // Named barriers, 0 to 15; sync_block uses 0. `threads` counts those that only arrive too, in whole warps.
@@ -31,6 +34,12 @@ TILE2CU_WRAPPER void allow_next_kernel() { TILE2CU_PTX_SM90("griddepcontrol.laun
 TILE2CU_WRAPPER void wait_for_previous_kernel() { TILE2CU_PTX_SM90("griddepcontrol.wait;" :: : "memory"); }
 
 TILE2CU_WRAPPER void trap() { __trap(); }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+#define TILE2CU_TEST_PHASE "mbarrier.test_wait"
+#else
+#define TILE2CU_TEST_PHASE "mbarrier.try_wait"
+#endif
 
 // A barrier in shared memory. A phase ends when its arrivals and its expected bytes are all in.
 struct Mbarrier {
@@ -65,19 +74,28 @@ struct Mbarrier {
 
   // Returns once the phase with this parity has ended; on a fresh barrier, parity 1 has.
   TILE2CU_WRAPPER void wait(int parity) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
-    using Test = detail::Pasted<detail::Text(".test_wait")>;
-#else
-    using Test = detail::Pasted<detail::Text(".try_wait")>;
-#endif
     asm volatile(
         "{ .reg .pred done;\n"
-        "  again: mbarrier%2.parity.shared::cta.b64 done, [%0], %1;\n"
+        "  again: " TILE2CU_TEST_PHASE
+        ".parity.shared::cta.b64 done, [%0], %1;\n"
         "  @!done bra again; }" ::"r"(detail::shared_address(this)),
-        "r"(parity), "C"(Test::text)
+        "r"(parity)
+        : "memory");
+  }
+
+  // Arrives, and returns once that phase has ended.
+  TILE2CU_WRAPPER void arrive_and_wait() {
+    asm volatile(
+        "{ .reg .pred done; .reg .b64 phase;\n"
+        "  mbarrier.arrive.shared::cta.b64 phase, [%0];\n"
+        "  again: " TILE2CU_TEST_PHASE
+        ".shared::cta.b64 done, [%0], phase;\n"
+        "  @!done bra again; }" ::"r"(detail::shared_address(this))
         : "memory");
   }
 };
+
+#undef TILE2CU_TEST_PHASE
 
 // Shows this thread's Mbarrier::init calls to TMA and to the cluster. A barrier must follow.
 TILE2CU_WRAPPER void fence_barrier_init() { TILE2CU_PTX_SM90("fence.mbarrier_init.release.cluster;" :: : "memory"); }
@@ -97,10 +115,11 @@ TILE2CU_WRAPPER void grow_registers() {
 
 namespace detail {
 
-// A word for each warp of the block.
-TILE2CU_WRAPPER uint32_t* warp_words() {
-  __shared__ uint32_t words[32];
-  return words;
+// The block's one variable of this type.
+template <class T>
+TILE2CU_WRAPPER T& block_variable() {
+  __shared__ T variable;
+  return variable;
 }
 
 template <Update U, class T>

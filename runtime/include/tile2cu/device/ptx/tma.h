@@ -24,10 +24,11 @@ namespace detail {
     instruction("5d", "{%0, %1, %2, %3, %4}"); \
   }
 
-#define TILE2CU_LOAD(rank, list)                                          \
-  TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank                           \
-                   ".shared::cluster.global.mbarrier::complete_tx::bytes" \
-                   " [%5], [%6, " list "], [%7];" ::TILE2CU_COORDINATES,  \
+// sm_120 reaches a cluster's memory only through a slow routine of the driver, also from the PTX of earlier targets.
+#define TILE2CU_LOAD(rank, list)                                         \
+  TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank                          \
+                   ".shared::cta.global.mbarrier::complete_tx::bytes"    \
+                   " [%5], [%6, " list "], [%7];" ::TILE2CU_COORDINATES, \
                    "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)) : "memory")
 #define TILE2CU_MULTICAST(rank, list)                                                           \
   TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank                                                 \
