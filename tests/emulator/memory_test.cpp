@@ -117,6 +117,16 @@ EXPECT_FAULT(MisalignedElement, "misaligned write", 1, 1)
 FAULTY_KERNEL(DivergentBarriers) { sync_threads(mended ? 1 : 1 + static_cast<int>(threadIdx.x) / 32, 64); }
 EXPECT_FAULT(DivergentBarriers, "deadlock.*and 63 more. waits for other warps at a named barrier", 1, 64)
 
+// NOLINTBEGIN(bugprone-branch-clone): the calls differ in their place
+
+FAULTY_KERNEL(NamedBarrierInBranches) { threadIdx.x < (mended ? 32 : 40) ? sync_threads(1, 64) : sync_threads(1, 64); }
+EXPECT_FAULT(NamedBarrierInBranches, "divergent barrier", 1, 64)
+
+FAULTY_KERNEL(BlockBarrierInBranches) { threadIdx.x < (mended ? 32 : 40) ? __syncthreads() : __syncthreads(); }
+EXPECT_FAULT(BlockBarrierInBranches, "divergent barrier", 1, 64)
+
+// NOLINTEND(bugprone-branch-clone)
+
 FAULTY_KERNEL(FlagNeverSet) {
   if (blockIdx.x == 1 && mended) atomicExch(data, 1);
   while (atomic_load<Order::relaxed, kDevice>(data) == 0) {

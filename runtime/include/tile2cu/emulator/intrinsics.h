@@ -61,10 +61,18 @@ TILE2CU_WRAPPER T add_to_elements(T* pointer, T value) {
 
 }  // namespace tile2cu::emulator
 
-TILE2CU_WRAPPER void __syncthreads() { tile2cu::emulator::sync_block(false); }
-TILE2CU_WRAPPER int __syncthreads_count(int vote) { return tile2cu::emulator::sync_block(vote != 0); }
-TILE2CU_WRAPPER int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0 ? 1 : 0; }
-TILE2CU_WRAPPER int __syncthreads_and(int vote) { return __syncthreads_count(vote == 0 ? 1 : 0) == 0 ? 1 : 0; }
+TILE2CU_WRAPPER void __syncthreads(std::source_location place = std::source_location::current()) {
+  tile2cu::emulator::sync_block(false, place);
+}
+TILE2CU_WRAPPER int __syncthreads_count(int vote, std::source_location place = std::source_location::current()) {
+  return tile2cu::emulator::sync_block(vote != 0, place);
+}
+TILE2CU_WRAPPER int __syncthreads_or(int vote, std::source_location place = std::source_location::current()) {
+  return __syncthreads_count(vote, place) != 0 ? 1 : 0;
+}
+TILE2CU_WRAPPER int __syncthreads_and(int vote, std::source_location place = std::source_location::current()) {
+  return __syncthreads_count(vote == 0 ? 1 : 0, place) == 0 ? 1 : 0;
+}
 TILE2CU_WRAPPER void __syncwarp(unsigned mask = ~0U) { tile2cu::emulator::sync_warp(mask); }
 TILE2CU_WRAPPER void __threadfence() { tile2cu::emulator::fence(); }
 TILE2CU_WRAPPER void __threadfence_block() { tile2cu::emulator::fence(); }
