@@ -114,7 +114,7 @@ void write_map(Frame& frame, const Op& op) {
 
 std::vector<int> number_thread_groups(Frame& frame) {
   // As in the runtime's JoinTable.
-  constexpr size_t kMostGroups = 64;
+  constexpr size_t kMostGroups = 112;
   std::vector<int> groups;
   for (const Op* op : collect(frame.kernel.body, OpKind::PerThread)) {
     const auto& routine = op->as<Routine>();

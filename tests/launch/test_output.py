@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.launch.support import PRELUDE, LaunchTest
+from tests.launch.support import NVCC, PRELUDE, LaunchTest
 
 BARRIERS = (
     PRELUDE
@@ -84,6 +84,14 @@ class Output(LaunchTest):
             self.assertEqual((found[name]["barriers"], found[name]["resident_blocks"]), (1, 24))
         limited = found["two_barriers"]
         self.assertEqual((limited["resident_blocks"], limited["limited_by"]), (12, ["barriers"]))
+
+    def test_buffers_stay_aligned_with_separable_compilation(self):
+        self.translate(BARRIERS)
+        self.nvcc("-arch=sm_90a", "-rdc=true", "-cubin", "-o", "out.cubin")
+        log = self.call(NVCC, "-arch=sm_90a", "-dlink", "-cubin", "-Xnvlink=-v", "out.cubin")
+        starts = {int(each) for each in re.findall(r"(\d+) bytes smem", log)}
+        self.assertGreater(max(starts), 0)
+        self.assertEqual({start % 1024 for start in starts}, {0})
 
     def launcher(self, source):
         return self.translate(source).partition("static void launch(")[2]

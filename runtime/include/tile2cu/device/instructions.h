@@ -80,11 +80,13 @@ namespace detail {
 // Tells tx::sync_threads, wherever in the user's code a warp comes to it, which threads it joins. ptxas reserves all 16
 // named barriers if the number of one is read at run time, so threads that are not the whole block use an mbarrier.
 struct JoinTable {
-  static constexpr int kBarriers = 64, kWholeBlock = -1;
+  static constexpr int kBarriers = 112, kWholeBlock = -1;
 
   int choices[32];
   Mbarrier barriers[kBarriers];
 };
+// The block's buffers follow it, and with separable compilation the linker does not align them.
+static_assert(sizeof(JoinTable) == 1024);
 
 }  // namespace detail
 
