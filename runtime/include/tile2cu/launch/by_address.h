@@ -197,7 +197,7 @@ cudaError_t cudaLaunchKernel(Function* kernel, dim3 grid, dim3 block, void** arg
 template <class... Parameters>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                std::type_identity_t<Parameters>... arguments) {
-  void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
+  void* pointers[] = {static_cast<void*>(__builtin_addressof(arguments))..., nullptr};
   return by_address::cudaLaunchKernelExC(config, detail::address_of(kernel), pointers);
 }
 

@@ -101,11 +101,12 @@ class GraphMemories {
 
   // From the pool, whose memory is freed without waiting for the device, and outlasts cudaDeviceReset.
   static GraphMemory* allocate(GraphMemory memory, size_t slot_bytes) {
-    const size_t lock_bytes = memory.slots * sizeof(unsigned);
-    const size_t data_bytes = (memory.slots * slot_bytes + sizeof(unsigned) - 1) / sizeof(unsigned) * sizeof(unsigned);
+    constexpr size_t kWordBytes = sizeof(unsigned);
+    const size_t lock_bytes = memory.slots * kWordBytes;
+    const size_t data_words = (memory.slots * slot_bytes + kWordBytes - 1) / kWordBytes;
     const bool is_ready = on_side_stream([&](cudaStream_t stream) {
-      if (!succeeds(cudaMallocAsync(&memory.data, data_bytes + lock_bytes, stream))) return false;
-      memory.locks = static_cast<unsigned*>(memory.data) + data_bytes / sizeof(unsigned);
+      if (!succeeds(cudaMallocAsync(&memory.data, data_words * kWordBytes + lock_bytes, stream))) return false;
+      memory.locks = static_cast<unsigned*>(memory.data) + data_words;
       return succeeds(cudaMemsetAsync(memory.locks, 0, lock_bytes, stream));
     });
     if (!is_ready) return nullptr;
