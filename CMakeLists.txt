@@ -26,6 +26,7 @@ option(TILE2CU_SANITIZE "Build the compiler and its own tests with AddressSaniti
 find_package(CUDAToolkit 13 REQUIRED)
 if(TILE2CU_GPU_TESTS)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "The CUDA compiler")
+  set(CMAKE_CUDA_ARCHITECTURES 90a CACHE STRING "For the tests that name no architecture")
   enable_language(CUDA)
 endif()
 
