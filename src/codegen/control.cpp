@@ -16,6 +16,16 @@ std::string assignment(const Expr& target, const Expr& value, bool is_left_opera
   return cat(target, " ", rest.front(), "=", rest.drop_front(), ";");
 }
 
+/// Among this thread's elements.
+Expr any_is_not_one(Frame& frame, const Value* factors) {
+  Expr any;
+  for (int64_t r = 0; r < factors->layout.registers(); ++r) {
+    const Expr differs = binary(frame.element(factors, frame.coordinates(factors->layout, r)), "!=", "1.0f");
+    any = any.empty() ? differs : binary(any, "||", differs);
+  }
+  return any;
+}
+
 void write_pure(Frame& frame, const Op& op) {
   const Value* result = op.result();
   if (result->layout.registers() == 1 && result->type.is_scalar()) {
@@ -30,13 +40,16 @@ void write_pure(Frame& frame, const Op& op) {
   }
   const Variable target = old ? frame.variable(old) : frame.declare(result);
   frame.bind(result, target);
-  frame.repeat("r", target.size, 1, [&](const Index& r) {
-    const Coordinates at = frame.coordinates(result->layout, r);
-    Expr value = frame.evaluate(op, at);
-    // The positions of a gather mean nothing in padding.
-    const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
-    if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
-    frame.out.line(assignment(target[r], value, old == op.operand(0)));
+  const bool is_in_place = old && old == op.operand(0);
+  frame.out.guarded(is_in_place && may_multiply_by_one(op) ? any_is_not_one(frame, op.operand(1)) : Expr(), [&] {
+    frame.repeat("r", target.size, 1, [&](const Index& r) {
+      const Coordinates at = frame.coordinates(result->layout, r);
+      Expr value = frame.evaluate(op, at);
+      // The positions of a gather mean nothing in padding.
+      const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
+      if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
+      frame.out.line(assignment(target[r], value, is_in_place));
+    });
   });
 }
 

@@ -38,6 +38,16 @@ bool shares_divisor(const Op& op) {
   return divisors * kFewestForEachDivisor <= result.layout.registers();
 }
 
+bool may_multiply_by_one(const Op& op) {
+  constexpr int64_t kFewestForEachFactor = 8, kMostFactors = 8;
+  const Op* choice = op.is(Math::Mul) ? defined_by(op.operand(1), Math::Select) : nullptr;
+  if (!choice || op.as<Arithmetic>().flush_subnormals || choice->result()->storage != Storage::Registers) return false;
+  const auto first = constant_of(choice->operand(1));
+  const int64_t factors = choice->result()->layout.registers();
+  return first && first->real == 1 && op.result()->element() == Scalar::F32 && factors <= kMostFactors &&
+         factors * kFewestForEachFactor <= op.result()->layout.registers();
+}
+
 Inlining::Inlining(const Block& body) {
   llvm::DenseSet<const Value*> dividing;
   walk(body, [&](Op& op) {
@@ -83,7 +93,8 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kWorthRepeating = 2, kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Recomputed) return true;
-  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op)) return false;
+  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
+    return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
   if (!value->name.empty() || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;

@@ -11,6 +11,9 @@ namespace tile2cu::codegen {
 /// Whether `op` is an exact division in which each thread divides many floats by one number.
 bool shares_divisor(const ir::Op& op);
 
+/// Whether `op` multiplies many floats of each thread by a few that are chosen from 1 and another number.
+bool may_multiply_by_one(const ir::Op& op);
+
 class Inlining {
  public:
   explicit Inlining(const ir::Block& body);

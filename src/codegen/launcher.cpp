@@ -115,6 +115,8 @@ class LauncherWriter {
   static Expr holds(Frame& frame, const Assumption& assumption) {
     const Expr value = frame.scalar(assumption.value);
     const Promise& promise = assumption.promise;
+    if (assumption.value->element().is_floating())
+      return both(binary(value, ">=", binary("1.0f", "/", number(kModerate))), binary(value, "<=", number(kModerate)));
     if (promise.lowest && promise.lowest == promise.highest) return binary(value, "==", number(*promise.lowest));
     Expr condition;
     if (promise.lowest) condition = binary(value, ">=", number(*promise.lowest));

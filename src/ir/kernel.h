@@ -68,6 +68,7 @@ struct Kernel {
   }
   /// It may start before the kernel ahead of it in the stream has ended.
   bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().arch >= 900; }
+  bool may_fuse() const { return hint("fuse_multiply_add") != 0; }
   /// Float sums may be regrouped across statements even if their terms can cancel.
   bool may_regroup_sums() const { return hint("regroup_sums") == 1; }
   std::optional<int64_t> hint(const std::string& key) const {

@@ -85,7 +85,11 @@ struct TensorMap {
   int swizzle = 0;
 };
 
-/// What the launcher checks of a value in `Schedule::host` before it chooses this variant.
+/// A float between this and its reciprocal is moderate.
+constexpr int64_t kModerate = int64_t{1} << 24;
+
+/// What the launcher checks of a value in `Schedule::host` before it chooses this variant; of a float, that it is
+/// moderate.
 struct Assumption {
   Value* value;
   Promise promise;

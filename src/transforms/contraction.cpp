@@ -16,7 +16,6 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr const char* kFusingHint = "fuse_multiply_add";
 /// Bounds each search, so that long chains cost no more than short ones.
 constexpr size_t kMostValuesFollowed = 64;
 
@@ -94,7 +93,7 @@ bool is_unsafe_to_fuse(const Op& product) {
 }  // namespace
 
 void limit_contraction(Kernel& kernel, const Attempt& /*attempt*/) {
-  const bool may_fuse = kernel.hint(kFusingHint) != 0;
+  const bool may_fuse = kernel.may_fuse();
   bool has_arithmetic = false;
   walk(kernel.body, [&](Op& op) {
     const bool could_fuse = op.is(Math::Mul) || is_float_sum(op) || (op.is(OpKind::Mma) && !is_on_tensor_cores(op));
@@ -107,7 +106,7 @@ void limit_contraction(Kernel& kernel, const Attempt& /*attempt*/) {
     }
   });
   if (!may_fuse && !has_arithmetic)
-    reject_hint(kernel, kFusingHint, "its tile code neither adds nor multiplies floats");
+    reject_hint(kernel, "fuse_multiply_add", "its tile code neither adds nor multiplies floats");
 }
 
 }  // namespace tile2cu::transforms

@@ -37,6 +37,7 @@ void plan_warps(Kernel& kernel, const Attempt& attempt);
 void hoist_operands(Kernel& kernel, const Attempt& attempt);
 void balance_blocks(Kernel& kernel, const Attempt& attempt);
 void size_partial_sums(Kernel& kernel, const Attempt& attempt);
+void fuse_softmax_scales(Kernel& kernel, const Attempt& attempt);
 void limit_contraction(Kernel& kernel, const Attempt& attempt);
 void lighten_product_loops(Kernel& kernel, const Attempt& attempt);
 void prepare_windows(Kernel& kernel, const Attempt& attempt);

@@ -38,6 +38,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"partial-sums", size_partial_sums},
     {"invariants", hoist_operands},
     {"balance", balance_blocks},
+    {"scaling", fuse_softmax_scales},
     {"contraction", limit_contraction},
     {"product-loops", lighten_product_loops},
     {"windows", prepare_windows},

@@ -90,6 +90,12 @@ bool Assumptions::require_range(Value* value, int64_t lowest, int64_t highest) {
   return true;
 }
 
+bool Assumptions::require_moderate(Value* value) {
+  if (!allowed_ || value->op() || value->block() != &kernel_.body) return false;
+  record(value, {});
+  return true;
+}
+
 bool Assumptions::require_natural(Value* value, int depth) {
   if (range(value).low >= 0) return true;
   if (is_known_at_launch(value)) return require_range(value, 0, INT64_MAX);

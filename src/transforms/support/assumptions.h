@@ -22,6 +22,8 @@ class Assumptions : public Facts {
   /// The first that `require` would fail on, or null. Assumes nothing.
   const Multiple* first_unmet(llvm::ArrayRef<Multiple> multiples);
   bool require_range(Value* value, int64_t lowest, int64_t highest);
+  /// Of a float parameter.
+  bool require_moderate(Value* value);
   /// That it is not negative, by way of its parts where the launcher does not know the whole.
   bool require_natural(Value* value, int depth = 0);
 

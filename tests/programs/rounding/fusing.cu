@@ -16,7 +16,7 @@ template <Softmax Form>
 __tile_global__ void weights(const __half* __restrict__ q, float* __restrict__ out, float scale, int steps) {
   const auto at = ct::iota<ct::tile<int, Square>>();
   const auto queries = ct::load(q + at);
-  const auto raw = ct::mma(queries, ct::transpose(queries), ct::zeros<ct::tile<float, Square>>());
+  const auto raw = ct::mma(queries, ct::transpose(ct::load(q + 64 * 64 + at)), ct::zeros<ct::tile<float, Square>>());
   if constexpr (Form == Softmax::shared_product) {
     const auto scores = raw * scale;
     ct::store(out + at, ct::exp2(scores - ct::reduce_max<1>(scores)));
@@ -28,7 +28,7 @@ __tile_global__ void weights(const __half* __restrict__ q, float* __restrict__ o
   } else {
     auto peak = ct::full<ct::tile<float, ct::shape<64, 1>>>(-INFINITY);
     for (int step = 0; step < steps; ++step) {
-      const auto keys = ct::load(q + at + step);
+      const auto keys = ct::load(q + 64 * 64 + at + step);
       const auto products = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, Square>>());
       peak = ct::max(peak, ct::reduce_max<1>(products) * scale);
       ct::store(out + at, ct::exp2(products * scale - peak));
@@ -38,8 +38,10 @@ __tile_global__ void weights(const __half* __restrict__ q, float* __restrict__ o
 
 template <Softmax Form>
 void test_softmax(const char* name) {
-  // All scores are 9 * 2^32, so the rounding error of their scaling is beyond the range of exp.
-  const Buffer<__half> q(std::vector<double>(64 * 65, 24576));
+  // The scores of a row are equal, and go up to 9 * 2^32, where the rounding error of their scaling is beyond the range
+  // of exp. One thread holds small rows and large ones.
+  const Buffer<__half> q(
+      expect::table(129, 64, [](int row, int) { return std::ldexp(24576, row < 64 ? -(row * 5 % 32) : 0); }));
   for (const float scale : {0.18033688F, 0.17F, 0.3F}) {
     const Buffer<float> out(64 * 64);
     weights<Form><<<1, 1>>>(q.data(), out.data(), scale, 2);
