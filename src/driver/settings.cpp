@@ -3,20 +3,15 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/JSON.h>
 
-#include <array>
-
 #include "driver/failure.h"
 #include "driver/files.h"
+#include "ir/hints.h"
 #include "ir/text.h"
 
 namespace tile2cu::driver {
 namespace {
 
 namespace json = llvm::json;
-
-constexpr auto kKernelHints =
-    std::to_array<llvm::StringRef>({"num_worker_warps_per_cta", "stages", "warp_specialize", "persistent",
-                                    "num_cta_in_cga", "occupancy", "dependent_launch"});
 
 [[noreturn]] void refuse_tuning(const Options& options, const std::string& problem) {
   throw Failure(ExitStatus::bad_input, cat("cannot use '", options.tuning_file, "': ", problem));
@@ -58,8 +53,11 @@ HintSetting parse_hint(llvm::StringRef setting) {
   const size_t colon = name.rfind(':');
   HintSetting hint{colon == llvm::StringRef::npos ? "" : name.take_front(colon).str(), name.substr(colon + 1).str(),
                    value == "true"};
-  if (!llvm::is_contained(kKernelHints, hint.key))
-    throw Failure(ExitStatus::wrong_call, cat("unknown hint '", hint.key, "'; choose from ", join(kKernelHints, ", ")));
+  if (const ir::HintRule* rule = ir::find_hint(hint.key); !rule || !rule->on_kernel) {
+    const auto choices = llvm::make_filter_range(ir::hint_rules(), std::mem_fn(&ir::HintRule::on_kernel));
+    throw Failure(ExitStatus::wrong_call, cat(rule ? "only a statement takes the hint '" : "unknown hint '", hint.key,
+                                              "'; choose from ", join(choices, ", ", std::mem_fn(&ir::HintRule::key))));
+  }
   if (value != "true" && value != "false" && value.getAsInteger(10, hint.value)) {
     throw Failure(ExitStatus::wrong_call, cat("the hint '", hint.key, "' takes a whole number, true or false, not '",
                                               value, "'", value.contains(',') ? "; lists are for tile2cu tune" : ""));
