@@ -152,6 +152,10 @@ std::string advance(Frame& frame, const Op& loop, const std::string& index, cons
   return cat(index, " = ", call("next_index", {index, frame.scalar(loop.operand(2)), end}));
 }
 
+void write_unroll_pragma(Frame& frame, std::optional<int> count) {
+  if (count) frame.out.line("#pragma unroll", *count ? cat(" ", *count) : "");
+}
+
 void write_counted_loop(Frame& frame, Op& loop) {
   const Value* index = loop.region().argument(0);
   declare_carried(frame, loop);
@@ -162,7 +166,7 @@ void write_counted_loop(Frame& frame, Op& loop) {
   // Copies of a matrix product's loop body gain nothing and cost registers.
   std::optional<int> unroll = loop.as<LoopHints>().unroll;
   if (!unroll && !collect(loop.region(), OpKind::Mma).empty()) unroll = 1;
-  if (unroll) frame.out.line("#pragma unroll", *unroll ? cat(" ", *unroll) : "");
+  write_unroll_pragma(frame, unroll);
   frame.out.block(
       cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
       [&] { write_body(frame, loop.region(), loop.results()); });
@@ -172,6 +176,7 @@ void write_counted_loop(Frame& frame, Op& loop) {
 void write_loop(Frame& frame, Op& loop) {
   declare_carried(frame, loop);
   const std::string again = frame.out.name("again");
+  write_unroll_pragma(frame, loop.as<LoopHints>().unroll);
   frame.out.block(cat("for (bool ", again, " = true; ", again, ";)"), [&] {
     write_block(frame, loop.region());
     const auto yielded = loop.region().yield()->operands();
@@ -210,6 +215,8 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Print:
     case OpKind::Trap:
       return write_message(frame, op);
+    case OpKind::Check:
+      return write_check(frame, op);
     case OpKind::Load:
     case OpKind::Store:
     case OpKind::Atomic:

@@ -12,6 +12,9 @@ void write_block(Frame& frame, const Block& block);
 void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
                        llvm::ArrayRef<Value*> sources);
 
+// checks.cpp
+void write_check(Frame& frame, const Op& op);
+
 // copies.cpp
 void write_copy(Frame& frame, const Op& op);
 

@@ -79,13 +79,15 @@ namespace tile2cu::ir {
   X(Print, "print")                                                                                                  \
   /* Text, a message. Prints it and stops the kernel with an error. */                                               \
   X(Trap, "trap")                                                                                                    \
+  /* CheckAttributes. (scalars; the first may be a tile) Only for the CPU: calls the function for each element. */   \
+  X(Check, "check")                                                                                                  \
   /* (condition) Two regions without arguments, which yield the results. */                                          \
   X(If, "if")                                                                                                        \
   /* LoopHints. (first, end, step, initial values...) The region takes the index and the carried values, and */      \
   /* yields the next carried values. The step is positive; the index stays below end and never overflows. */         \
   X(For, "for")                                                                                                      \
-  /* (initial values...) The region takes the carried values and yields the next ones, then whether to run */        \
-  /* again. It runs at least once. */                                                                                \
+  /* LoopHints. (initial values...) The region takes the carried values and yields the next ones, then whether to */ \
+  /* run again. It runs at least once. */                                                                            \
   X(Loop, "loop")                                                                                                    \
   X(Yield, "yield")
 
@@ -133,6 +135,11 @@ struct Symbol {
 
 struct Text {
   std::string text;
+};
+
+/// A function of `emulator/checks.h`, and the text that it takes last, if any.
+struct CheckAttributes {
+  std::string function, text;
 };
 
 /// What the program promises of a value. For a pointer, `divisor` counts bytes. The bounds are inclusive.
@@ -199,6 +206,10 @@ struct LoopHints {
   bool walks_grid = false;
   /// Its iterations are bands of the same tiles, so no two of them store to one address.
   bool walks_parts = false;
+  /// Until the pass `steps`, a `For` may break its rules in two ways. The program's counter has this type, and goes on
+  /// if it wraps around; or the step may be negative, and the index then falls towards the end.
+  std::optional<Element> wraps_in;
+  bool may_descend = false;
 };
 
 /// These three are in the order of the language header's enumerations.
@@ -228,6 +239,6 @@ struct AccessAttributes {
 
 using Attributes = std::variant<std::monostate, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
                                 Combination, Ordering, ArrayAttributes, Routine, ChannelAttributes, LoopHints,
-                                AccessAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+                                AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
 
 }  // namespace tile2cu::ir

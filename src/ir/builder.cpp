@@ -185,7 +185,7 @@ Op* Builder::counted_loop(Value* first, Value* end, Value* step, llvm::ArrayRef<
 }
 
 Op* Builder::loop(llvm::ArrayRef<Value*> initial) {
-  Op* op = create(OpKind::Loop);
+  Op* op = create(OpKind::Loop, {}, {}, LoopHints{});
   op->add_region();
   for (Value* value : initial) add_carried(*op, value);
   return op;

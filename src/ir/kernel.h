@@ -45,6 +45,7 @@ struct Signature {
   std::vector<Parameter> parameters;
   /// Those that apply to the target.
   std::map<std::string, Hint> hints;
+  std::vector<Diagnostic> warnings;
   std::vector<SpelledShape> spelled_shapes;
   /// The blocks that the program groups into a cluster.
   int cluster = 1;

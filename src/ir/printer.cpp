@@ -51,8 +51,10 @@ struct AttributePrinter {
   }
   std::string operator()(const LoopHints& hints) const {
     return cat(hints.stages ? cat(" stages=", *hints.stages) : "", hints.unroll ? cat(" unroll=", *hints.unroll) : "",
-               hints.walks_grid ? " walks_grid" : "", hints.walks_parts ? " walks_parts" : "");
+               hints.walks_grid ? " walks_grid" : "", hints.walks_parts ? " walks_parts" : "",
+               hints.wraps_in ? " may_wrap" : "", hints.may_descend ? " may_descend" : "");
   }
+  std::string operator()(const CheckAttributes& check) const { return cat(" ", check.function); }
   std::string operator()(const AccessAttributes& access) const {
     const Transfer& transfer = access.transfer;
     return cat(op.is(OpKind::Atomic)

@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tile2cu/device/atomic.h>
+#include <tile2cu/emulator/checks.h>
 #include <tile2cu/emulator/intrinsics.h>
 #include <tile2cu/emulator/launcher.h>
 #include <tile2cu/emulator/math.h>
