@@ -49,7 +49,8 @@ std::optional<Chain> find_chain(Op& loop) {
   bool is_quiet = true;
   walk(body, [&](Op& op) {
     const bool is_ring_step = op.is(OpKind::RingWait) || op.is(OpKind::RingRelease);
-    is_quiet &= is_ring_step ? op.as<RingRef>().ring->may_wait_late : !has_effect(op) || op.is(OpKind::MmaWait);
+    is_quiet &= is_ring_step ? op.as<RingRef>().ring->may_wait_late
+                             : !has_effect(op) || op.is(OpKind::MmaWait) || op.is(OpKind::Check);
   });
   if (!is_quiet) return std::nullopt;
   Chain chain{products[0], products[1]};

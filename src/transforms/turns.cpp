@@ -18,8 +18,9 @@ void take_turns(Kernel& kernel, const Attempt& /*attempt*/) {
   if (waits.size() != 1 || waits.front()->parent() != &grid || !waits.front()->previous()->is(OpKind::For)) return;
   Op& run = *waits.front()->previous();
   bool is_unbroken = true;
-  walk(run.region(),
-       [&](Op& op) { is_unbroken &= is_pure(op) || op.is(OpKind::Mma) || op.is(OpKind::For) || op.is(OpKind::Yield); });
+  walk(run.region(), [&](Op& op) {
+    is_unbroken &= is_pure(op) || llvm::is_contained({OpKind::Mma, OpKind::For, OpKind::Yield, OpKind::Check}, op.kind);
+  });
   if (!is_unbroken) return;
 
   const auto add = [](Builder builder, TurnStep step) {

@@ -13,7 +13,7 @@ namespace {
 Shape& shape_of(Op& op) { return is_access(op) ? op.as<AccessAttributes>().shape : op.result()->type.shape; }
 
 bool can_be_cut(const Op& op) {
-  return !llvm::is_contained({OpKind::Atomic, OpKind::Push, OpKind::Pop, OpKind::Map}, op.kind);
+  return !llvm::is_contained({OpKind::Atomic, OpKind::Push, OpKind::Pop, OpKind::Map, OpKind::Check}, op.kind);
 }
 
 /// The axis of an operand that runs along `axis` of `op`: -1 if there is none, nothing if `op` mixes that axis.
@@ -133,7 +133,7 @@ class Cut {
     is_possible_ &= llvm::none_of(scope->yield()->operands(), [&](const Value* out) { return is_inside(out->op()); });
     // Each part runs all of the range, so its only effects may be stores of that part which nothing else there meets.
     walk(*scope, [&](Op& op) {
-      if (!has_effect(op) || !is_inside(&op)) return;
+      if (!has_effect(op) || op.is(OpKind::Check) || !is_inside(&op)) return;
       const auto meets = [&](Op* other) { return other != &op && is_inside(other); };
       is_possible_ &= ops_.contains(&op) && !is_inside(enclosing_loop(op)) &&
                       llvm::none_of(conflicts_in(kernel_, *scope, op), meets);

@@ -12,7 +12,8 @@ namespace {
 
 bool relies_on_barrier(const Op& op) {
   const auto is_shared = [](const Value* value) { return value && value->storage == Storage::Shared; };
-  return (!is_pure(op) && !op.is(OpKind::Yield)) || (!is_view(op) && llvm::any_of(op.operands(), is_shared));
+  return (!is_pure(op) && !op.is(OpKind::Yield) && !op.is(OpKind::Check)) ||
+         (!is_view(op) && llvm::any_of(op.operands(), is_shared));
 }
 
 /// It uses the async proxy, or lets another role do so.
