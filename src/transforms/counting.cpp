@@ -172,6 +172,7 @@ class Instrumenter {
 CountingTwin counting_twin(const Kernel& kernel) {
   CountingTwin twin{clone(kernel)};
   twin.kernel->signature.hints.clear();
+  settle_steps(*twin.kernel, {.may_assume = false});
   simplify(*twin.kernel, {});
   Instrumenter(twin).run();
   return twin;

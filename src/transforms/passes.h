@@ -22,6 +22,7 @@ struct Attempt {
   bool use_workspace = false;
 };
 
+void settle_steps(Kernel& kernel, const Attempt& attempt);
 void simplify(Kernel& kernel, const Attempt& attempt);
 void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt);
 void close_inductions(Kernel& kernel, const Attempt& attempt);

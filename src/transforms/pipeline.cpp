@@ -10,6 +10,7 @@
 #include "ir/printer.h"
 #include "ir/text.h"
 #include "ir/verifier.h"
+#include "transforms/idle_hints.h"
 #include "transforms/passes.h"
 #include "transforms/support/budget.h"
 
@@ -22,6 +23,7 @@ struct Pass {
 };
 
 constexpr auto kPasses = std::to_array<Pass>({
+    {"steps", settle_steps},
     {"simplify", simplify},
     {"unrolling", unroll_tile_arrays},
     {"induction", close_inductions},
@@ -205,6 +207,7 @@ std::unique_ptr<Kernel> plan_compact_variant(const Kernel& source, bool may_assu
 std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Options& options) {
   std::vector<std::unique_ptr<Kernel>> variants;
   const Kernel& first = *variants.emplace_back(plan_variant(kernel, true, options));
+  report_idle_hints(kernel, *variants.front());
   if (scarce_bytes(first)) {
     auto compact = plan_compact_variant(kernel, true);
     if (compact && compact->schedule.is_conditional() && !compact->schedule.uses_workspace)

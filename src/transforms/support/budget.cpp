@@ -123,7 +123,7 @@ int registers_after_handover(int warps, int all_warps) {
 int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest) {
   std::optional<int64_t> hint = kernel.hint("stages");
   Location location = hint ? kernel.signature.hints.at("stages").location : nullptr;
-  if (loop.is(OpKind::For) && loop.as<LoopHints>().stages) {
+  if (loop.as<LoopHints>().stages) {
     hint = loop.as<LoopHints>().stages;
     location = loop.location;
   }
