@@ -46,6 +46,34 @@ void add_macros(llvm::ArrayRef<std::string> macros, Options& options) {
   }
 }
 
+void set_hint(ir::Signature& signature, const HintSetting& hint, const Options& options) {
+  const ir::HintRule& rule = *ir::find_hint(hint.key);
+  if (const auto objection = ir::objection_to(rule, hint.value, options.targets)) {
+    signature.warnings.push_back({signature.location, ir::not_honoured(hint.key, hint.value, *objection)});
+    if (ir::objection_to(rule, hint.value, {})) return;
+  }
+  const auto earlier = signature.hints.find(hint.key);
+  const bool is_written = earlier != signature.hints.end() && earlier->second.location != signature.location;
+  if (is_written && earlier->second.value != hint.value) {
+    signature.warnings.push_back(
+        {earlier->second.location, cat("the hint '", hint.key, " = ", earlier->second.value, "' is overridden by ",
+                                       hint.value, " from --hint or --tuning")});
+  }
+  signature.hints[hint.key] = {hint.value, signature.location};
+}
+
+void warn_of_overridden(llvm::ArrayRef<std::string> settings) {
+  for (const auto [index, setting] : llvm::enumerate(settings)) {
+    const HintSetting hint = parse_hint(setting);
+    const auto* winner = llvm::find_if(settings.drop_front(index + 1), [&](llvm::StringRef later) {
+      const HintSetting other = parse_hint(later);
+      return other.kernel == hint.kernel && other.key == hint.key && other.value != hint.value;
+    });
+    if (winner != settings.end())
+      print_diagnostic("warning", nullptr, cat("the hint '", *winner, "' overrides '", setting, "'"));
+  }
+}
+
 }  // namespace
 
 HintSetting parse_hint(llvm::StringRef setting) {
@@ -100,6 +128,7 @@ void apply_hints(const Options& options, frontend::Program& program) {
     llvm::copy_if(options.hints, std::back_inserter(settings),
                   [&](llvm::StringRef setting) { return parse_hint(setting).kernel.empty() == is_for_all; });
   }
+  warn_of_overridden(settings);
   for (const std::string& setting : settings) {
     const HintSetting hint = parse_hint(setting);
     bool is_used = hint.kernel.empty();
@@ -107,7 +136,7 @@ void apply_hints(const Options& options, frontend::Program& program) {
       for (const auto& kernel : instance.kernels) {
         ir::Signature& signature = kernel->signature;
         if (!hint.kernel.empty() && hint.kernel != signature.name && hint.kernel != signature.display_name) continue;
-        signature.hints[hint.key] = {hint.value, signature.location};
+        set_hint(signature, hint, options);
         is_used = true;
       }
     }

@@ -72,7 +72,8 @@ class Interpreter {
   void execute_sequence(llvm::ArrayRef<const Stmt*> statements);
   void dispatch(const Stmt& statement);
   void execute_attributed(const clang::AttributedStmt& statement);
-  void apply_hints(llvm::ArrayRef<const clang::Attr*> attributes);
+  void read_loop_hints(llvm::ArrayRef<const clang::Attr*> attributes);
+  void with_access_hints(llvm::ArrayRef<const clang::Attr*> attributes, llvm::function_ref<void()> body);
   void execute_declaration(const clang::DeclStmt& statement);
   void execute_if(const clang::IfStmt& statement);
   void execute_switch(const clang::SwitchStmt& statement);
@@ -301,6 +302,14 @@ class Interpreter {
   ir::Value* access_array(const Primitive& primitive);
   void combine(const Primitive& primitive, const Datum& result);
 
+  // requirements.cpp
+  /// False, with nothing evaluated, if the primitive does not state a rule.
+  bool call_requirement(const clang::CallExpr& expression, llvm::StringRef name);
+  ir::Value* assume(ir::Value* operand, const ir::Promise& promise);
+  void require_inside(const ir::Access& access, const ir::Shape& shape);
+  /// Has the emulator call a function of its `checks.h`. Code for the GPU gets nothing.
+  void add_check(const ir::CheckAttributes& check, llvm::ArrayRef<ir::Value*> operands);
+
   // constructs.cpp
   void read_cluster(const clang::FunctionDecl& kernel);
   void check_cluster_of_callee(const clang::FunctionDecl& function) const;
@@ -344,6 +353,7 @@ class Interpreter {
   /// `options_.placements` has changed, so another attempt would get further.
   bool has_moved_objects_ = false;
   bool allow_tma_ = true;
+  int64_t tile_accesses_ = 0;
   /// The one whose code is running, if any.
   ir::Op* role_ = nullptr;
   /// For the loop that is about to start.

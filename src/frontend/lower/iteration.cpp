@@ -51,6 +51,7 @@ void Interpreter::build_loop(LoopDraft& draft, llvm::function_ref<void()> body) 
   call().flow = {locals_.allocate_flag("running", true_), locals_.allocate_flag("stopped", false_),
                  locals_.allocate_flag("returned", false_)};
   body();
+  draft.stopped = flag(call().flow.stopped);
   if (ir::Value* returns = flag(call().flow.returned); ir::integer_of(returns) != 0) locals_.write(returned, returns);
   call().flow = outer;
   locals_.close_loop(draft);
@@ -100,10 +101,16 @@ void Interpreter::run_range(const clang::CXXForRangeStmt& statement, const ir::L
   const QualType index_type = record->field_begin()->getType();
   ir::Values bounds;
   for (const clang::FieldDecl* bound : record->fields()) bounds.push_back(load(field(range, *bound), index_type).value);
-  if (ir::integer_of(builder_.math(Math::Less, {bounds[0], bounds[1]})) == 0) return;
+  const std::optional<int64_t> step = ir::integer_of(bounds[2]);
+  const bool may_descend = bounds[2]->element().is_signed_integer() && step.value_or(-1) < 0;
+  if (step && may_descend) refuse_if_strict("an 'irange' that counts down");
+  if (step || !may_descend) {
+    if (ir::integer_of(builder_.math(may_descend ? Math::Greater : Math::Less, {bounds[0], bounds[1]})) == 0) return;
+  }
 
   const clang::VarDecl& variable = *statement.getLoopVariable();
   LoopDraft draft{.kernel = &kernel_, .op = builder_.loop(), .hints = hints};
+  draft.hints.may_descend = may_descend;
   draft.range = {bounds[0], bounds[1], bounds[2], draft.op->region().add_argument(bounds[0]->type)};
   build_loop(draft, [&] {
     // The variable's initialiser is `*begin` with conversions around it.

@@ -4,7 +4,9 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "frontend/lower/refusal.h"
 #include "frontend/lower/tidy.h"
+#include "frontend/lower/trips.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -16,7 +18,6 @@ using ir::Value;
 
 /// A narrower counter may wrap around and go on.
 constexpr int kCounterBits = 32;
-constexpr int kStepDepth = 6;
 
 bool writes_memory(const ir::Block& block) {
   bool writes = false;
@@ -56,7 +57,7 @@ class Invariants {
   bool can_hoist(const Op& op) const {
     // The condition runs at least once, but the rest of the body may not.
     if (op.block() != &draft_.probe->region()) return is_cheap_and_safe(op);
-    if (!op.is(OpKind::Load)) return op.regions().empty() && !has_effect(op);
+    if (!op.is(OpKind::Load)) return op.regions().empty() && !is_observable(op);
     return is_read_only(*draft_.kernel, ir::access_of(op).base) || !writes_memory(draft_.op->region());
   }
 
@@ -83,15 +84,9 @@ Value* step_of(const CarriedValue& variable) {
   return nullptr;
 }
 
-/// Whether a step may stem from a negative number. Looks through `depth` operations.
-bool may_be_negative(const Value* step, int depth) {
-  if (const auto known = ir::integer_of(step)) return *known < 0;
-  const Op* op = step->op();
-  if (!op || !(op->is(Math::Convert) || op->is(Math::Add) || op->is(Math::Mul))) {
-    return !step->element().is_integer() || step->element().is_signed_integer() || (op && op->is(Math::Negate));
-  }
-  return depth == 0 ||
-         llvm::any_of(op->operands(), [&](const Value* part) { return may_be_negative(part, depth - 1); });
+/// Whether the program adds the step modulo a power of two. Otherwise an overflow is undefined.
+bool is_modular(const CarriedValue& variable) {
+  return !variable.next->element().is_signed_integer() || ir::defined_by(variable.next, Math::Convert);
 }
 
 /// Whether counting up meets the bound of a `!=`. A signed counter that missed it would overflow.
@@ -101,12 +96,21 @@ bool meets_bound(const Value* first, const Value* bound, const Value* step) {
   return by == 1 || (from && to && by && *from <= *to && *from % *by == *to % *by);
 }
 
+/// The body reads `current` for the variable. It stays carried, for the programs that read it after the loop.
+void take_over(LoopDraft& draft, CarriedValue& variable, Value* current) {
+  Value* argument = std::exchange(variable.argument, nullptr);
+  argument->replace_uses_with(current);
+  for (CarriedValue& carried : draft.carried) {
+    if (carried.next == argument) carried.next = current;
+  }
+}
+
 /// Finds the counter in `variable < bound` and its kin, and takes the variable's uses over.
 std::optional<Counter> find_counter(LoopDraft& draft) {
   const Op* test = ir::defined_by(draft.condition, OpKind::Elementwise);
   if (!test || test->block() != &draft.probe->region()) return std::nullopt;
   bool effects = false;
-  ir::walk(draft.probe->region(), [&](const Op& op) { effects = effects || has_effect(op); });
+  ir::walk(draft.probe->region(), [&](const Op& op) { effects = effects || is_observable(op); });
   const bool mirrored = test->is(Math::Greater) || test->is(Math::GreaterEqual);
   const bool inclusive = test->is(Math::LessEqual) || test->is(Math::GreaterEqual);
   if (effects || !(mirrored || inclusive || test->is(Math::Less) || test->is(Math::NotEqual))) return std::nullopt;
@@ -124,9 +128,10 @@ std::optional<Counter> find_counter(LoopDraft& draft) {
   if (known_step && ir::wrap(*known_step, type.bits() == kCounterBits ? ir::Scalar::I32 : ir::Scalar::I64) <= 0) {
     return std::nullopt;
   }
-  // With an unsigned test, `i += direction` may count down until it wraps around.
-  if (!index_type.is_signed_integer() && may_be_negative(step, kStepDepth)) return std::nullopt;
-  if (test->is(Math::NotEqual) && !meets_bound(variable->initial, bound, step)) return std::nullopt;
+  if (test->is(Math::NotEqual) && (is_modular(*variable) || !meets_bound(variable->initial, bound, step)))
+    return std::nullopt;
+  // A counter that falls below zero fails an unsigned test too.
+  if (is_modular(*variable) || (!known_step && !index_type.is_signed_integer())) draft.hints.wraps_in = type;
 
   invariants.hoist();
   ir::Builder before(draft.op);
@@ -139,12 +144,7 @@ std::optional<Counter> find_counter(LoopDraft& draft) {
     current->name = variable->name;
     counter.index->name += "_index";
   }
-  // The variable stays carried, for the programs that read it after the loop.
-  Value* argument = std::exchange(variable->argument, nullptr);
-  argument->replace_uses_with(current);
-  for (CarriedValue& carried : draft.carried) {
-    if (carried.next == argument) carried.next = current;
-  }
+  take_over(draft, *variable, current);
   return counter;
 }
 
@@ -156,17 +156,61 @@ void carry_index(LoopDraft& draft) {
   const auto unsigned_of = [&](Value* value) { return inside.convert(value, distance); };
   Value* next = nullptr;
   Value* more = nullptr;
+  ir::Builder before(draft.op);
+  Value* falls = draft.hints.may_descend ? before.math(Math::Less, step, 0) : before.boolean(false);
   if (ir::integer_of(step) == 1) {
     next = inside.math(Math::Add, {index, step});
     more = inside.math(Math::Less, {next, end});
   } else {
     // A step past the end may overflow.
     next = inside.convert(inside.math(Math::Add, {unsigned_of(index), unsigned_of(step)}), index->element());
-    more = inside.math(Math::Less, {unsigned_of(step), inside.math(Math::Sub, {unsigned_of(end), unsigned_of(index)})});
+    const auto forwards = [&](Value* amount) {
+      return inside.select(falls, inside.math(Math::Sub, {inside.zero(amount->type), amount}), amount);
+    };
+    more = inside.math(Math::Less, {forwards(unsigned_of(step)),
+                                    forwards(inside.math(Math::Sub, {unsigned_of(end), unsigned_of(index)}))});
   }
   draft.again = inside.math(Math::And, {draft.again, more});
-  draft.entered = ir::Builder(draft.op).math(Math::Less, {first, end});
+  draft.entered = before.select(falls, before.math(Math::Greater, {first, end}), before.math(Math::Less, {first, end}));
+  draft.hints.may_descend = false;
   draft.carried.push_back({first, index, next, index->name});
+}
+
+/// Makes `variable` a function of `trip`, if its `values` differ by a constant.
+void derive_from_trip(LoopDraft& draft, CarriedValue& variable, llvm::ArrayRef<int64_t> values, Value* trip) {
+  const auto is_small = [](int64_t value) { return value > INT32_MIN / 2 && value < INT32_MAX / 2; };
+  if (values.size() < 2 || !llvm::all_of(values, is_small)) return;
+  const int64_t step = values[1] - values[0];
+  for (size_t i = 1; i < values.size(); ++i) {
+    if (values[i] - values[i - 1] != step) return;
+  }
+  ir::Builder builder(draft.op->region().front());
+  builder.location = draft.op->location;
+  Value* position = builder.math(step < 0 ? Math::Sub : Math::Add, {builder.integer(ir::Scalar::I32, values[0]),
+                                                                    builder.math(Math::Mul, trip, std::abs(step))});
+  Value* current = builder.convert(position, variable.argument->element());
+  if (current->op() && !ir::constant_of(current)) current->name = variable.name;
+  take_over(draft, variable, current);
+}
+
+/// A loop with a pragma or a hint is counted, whatever its steps are, if constants alone decide its course.
+std::optional<Counter> count_trips(LoopDraft& draft) {
+  std::optional<int>& unroll = draft.hints.unroll;
+  if (!draft.hints.stages && unroll.value_or(1) == 1) return std::nullopt;
+  const std::optional<Trips> trips = follow_trips(draft, kMaxUnrolledCopies + 1);
+  if (!trips || trips->count == 1) return std::nullopt;
+  if (!trips->is_exact || trips->count > kMaxUnrolledCopies) {
+    // nvcc unrolls a loop that may be left early only by a given count. One past the limit is refused later.
+    if (unroll == 0) unroll = static_cast<int>(trips->count);
+    return std::nullopt;
+  }
+  ir::Builder before(draft.op);
+  const auto number = [&](int64_t value) { return before.integer(ir::Scalar::I32, value); };
+  Value* trip = draft.op->region().add_argument({ir::Scalar::I32}, "trip");
+  for (auto [variable, values] : llvm::zip_equal(draft.carried, trips->values)) {
+    if (std::ssize(values) == trips->count) derive_from_trip(draft, variable, values, trip);
+  }
+  return Counter{number(0), number(trips->count), number(1), trip};
 }
 
 ir::Values column(const LoopDraft& draft, Value* CarriedValue::* field) {
@@ -185,6 +229,7 @@ Op* move_body(const LoopDraft& draft, ir::Block& block, llvm::ArrayRef<Value*> a
 }
 
 ir::Values fill(const LoopDraft& draft, Op& loop) {
+  loop.attributes = draft.hints;
   const ir::Values all = loop.region().arguments();
   const auto arguments = llvm::ArrayRef(all).take_back(draft.carried.size());
   move_body(draft, loop.region(), arguments, loop.is(OpKind::Loop));
@@ -195,7 +240,6 @@ ir::Values fill(const LoopDraft& draft, Op& loop) {
 ir::Values build_for(const LoopDraft& draft, const Counter& counter) {
   ir::Builder builder(*draft.op->block(), draft.op->location);
   Op* loop = builder.counted_loop(counter.first, counter.end, counter.step, column(draft, &CarriedValue::initial));
-  loop->attributes = draft.hints;
   const ir::Values results = fill(draft, *loop);
   loop->region().argument(0)->name = counter.index->name;
   counter.index->replace_uses_with(loop->region().argument(0));
@@ -234,6 +278,7 @@ ir::Values finish_loop(LoopDraft& draft) {
     carry_index(draft);
   }
   if (draft.probe) draft.probe->erase();
+  if (!counter) counter = count_trips(draft);
   const ir::Values results = counter ? build_for(draft, *counter) : build_guarded_loop(draft);
   draft.op->erase();
   return results;

@@ -34,6 +34,8 @@ struct LoopDraft {
   /// Whether the body runs at all, and whether it runs once more, leaving `range` aside.
   ir::Value* entered = nullptr;
   ir::Value* again = nullptr;
+  /// Whether a break or a return has ended the iteration.
+  ir::Value* stopped = nullptr;
   /// Of a loop over an `irange`.
   Counter range;
 

@@ -5,7 +5,11 @@
 #include "frontend/lower/channels.h"
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
+#include "frontend/lower/strides.h"
+#include "frontend/lower/sum_ranges.h"
 #include "frontend/lower/tidy.h"
+#include "ir/facts.h"
+#include "ir/hints.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -23,14 +27,14 @@ std::string display_name(const clang::FunctionDecl& function) {
 
 /// A loop whose count is not constant is unrolled only if its pragma gives a number.
 int64_t unrolled_copies(const ir::Op& op) {
-  const std::optional<int> asked = op.is(ir::OpKind::For) ? op.as<ir::LoopHints>().unroll : std::nullopt;
+  const std::optional<int> asked = ir::is_loop(op) ? op.as<ir::LoopHints>().unroll : std::nullopt;
   if (!asked) return 1;
+  if (!op.is(ir::OpKind::For)) return std::max(*asked, 1);
   const auto first = ir::integer_of(op.operand(0)), end = ir::integer_of(op.operand(1)),
              step = ir::integer_of(op.operand(2));
-  if (!first || !end || !step || *step <= 0) return std::max(*asked, 1);
-  if (*end <= *first) return 1;
-  const uint64_t trips = (static_cast<uint64_t>(*end) - *first - 1) / *step + 1;
-  return static_cast<int64_t>(std::min<uint64_t>(trips, *asked ? *asked : INT32_MAX));
+  if (!first || !end || !step || *step == 0) return std::max(*asked, 1);
+  const ir::Wide trips = (ir::Wide{*end} - *first - (*step > 0 ? 1 : -1)) / *step + 1;
+  return static_cast<int64_t>(std::clamp<ir::Wide>(trips, 1, *asked ? *asked : INT32_MAX));
 }
 
 /// The pragmas go on to nvcc, which would take hours.
@@ -62,6 +66,7 @@ Interpreter::Interpreter(clang::ASTContext& context, ir::Kernel& kernel, const L
 void Interpreter::run(const clang::FunctionDecl& kernel) {
   const llvm::SmallVector<const clang::Attr*> attributes(kernel.attrs());
   for (const auto& [key, hint] : read_hints(context_, attributes, kernel_.target().arch)) {
+    if (!ir::find_hint(key)->on_kernel) continue;
     const auto where = std::make_shared<ir::Statement>(describe(context_, hint.where, cat(key, " = ", hint.value)));
     kernel_.signature.hints[key] = {hint.value, where};
   }
@@ -71,6 +76,7 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
   invoke(kernel, {}, parameters, nullptr);
   builder_.yield();
   finish_memory();
+  restore_strides(kernel_.body);
   tidy(kernel_.body);
   try {
     resolve_channels(kernel_.body);
@@ -85,6 +91,7 @@ void Interpreter::run(const clang::FunctionDecl& kernel) {
     refuse(error.what());
   }
   check_unrolling(kernel_.body, 1);
+  warn_of_narrow_sums(kernel_);
 }
 
 Interpreter::Pointers Interpreter::declare_parameters(const clang::FunctionDecl& kernel) {

@@ -6,6 +6,7 @@
 #include "frontend/lower/combiner.h"
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
+#include "frontend/lower/strides.h"
 #include "frontend/lower/tidy.h"
 
 namespace tile2cu::frontend {
@@ -58,6 +59,7 @@ struct Interpreter::Primitive {
 
 Datum Interpreter::call_primitive(const clang::CallExpr& expression, const clang::FunctionDecl& function,
                                   llvm::StringRef name, const Datum* into) {
+  if (call_requirement(expression, name)) return {};
   const QualType type = expression.getType();
   Primitive primitive{name, function, integer_arguments(function.getTemplateSpecializationArgs()->asArray())};
   if (!type->isVoidType() && types_.layout(type).is_value) primitive.type = types_.value_type(type);
@@ -111,9 +113,10 @@ ir::Value* Interpreter::compute(const Primitive& primitive) {
     return builder_.broadcast(builder_.gather(values[0], llvm::ArrayRef(values).drop_front()), type.shape);
   if (name == "sort") return sort(builder_, values[0], {type}, numbers).front();
   if (name == "mma") return builder_.mma(values[0], values[1], values[2]);
-  if (name == "assume_divisible") return builder_.assume(values[0], {.divisor = numbers[0]});
-  if (name == "assume_at_least") return builder_.assume(values[0], {.lowest = numbers[0]});
-  if (name == "assume_at_most") return builder_.assume(values[0], {.highest = numbers[0]});
+  if (name == "assume_divisible") return assume(values[0], {.divisor = numbers[0]});
+  if (name == "assume_at_least") return assume(values[0], {.lowest = numbers[0]});
+  if (name == "assume_at_most") return assume(values[0], {.highest = numbers[0]});
+  if (name == "stride") return mark_stride(builder_, values[0]);
   refuse("the primitive '", name, "' is unknown; use the headers that came with this version of tile2cu");
 }
 
@@ -121,6 +124,7 @@ ir::Value* Interpreter::access_pointers(const Primitive& primitive) {
   const ir::Values& values = primitive.values;
   ir::Access access{.base = values[0]};
   ir::AccessAttributes attributes{.shape = values[0]->shape(), .allow_tma = allow_tma_};
+  tile_accesses_ += attributes.shape.empty() ? 0 : 1;
   OpKind kind = OpKind::Atomic;
   if (primitive.name == "load") {
     kind = OpKind::Load;
@@ -162,6 +166,8 @@ ir::Value* Interpreter::access_array(const Primitive& primitive) {
     access.dimensions.push_back(dimension);
   }
   ir::AccessAttributes attributes{.shape = loads ? primitive.type.shape : data->shape(), .allow_tma = allow_tma_};
+  ++tile_accesses_;
+  if (!is_masked) require_inside(access, attributes.shape);
   if (loads) return builder_.access(OpKind::Load, access, attributes)->result();
   const bool is_atomic = primitive.name == "array_atomic";
   if (is_atomic) set_atomic(attributes, llvm::ArrayRef(primitive.numbers).drop_front());

@@ -6,6 +6,8 @@
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 
+#include "ir/hints.h"
+
 namespace tile2cu::frontend {
 namespace {
 
@@ -180,28 +182,64 @@ ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& stat
   return describe(context, head.getBegin(), std::move(line));
 }
 
-std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
-                                             llvm::ArrayRef<const clang::Attr*> attributes, int arch) {
-  const auto number = [&](const clang::Expr* expression) -> std::optional<int64_t> {
-    clang::Expr::EvalResult result;
-    if (expression->isValueDependent() || !expression->EvaluateAsInt(result, context)) return std::nullopt;
-    return result.Val.getInt().tryExtValue();
-  };
-  std::map<std::string, SourceHint> hints;
-  for (const int wanted : {0, arch}) {
-    for (const clang::Attr* attribute : attributes) {
-      const auto* hint = dyn_cast<clang::AnnotateAttr>(attribute);
-      if (!hint || hint->getAnnotation() != "cutile.hint" || hint->args_size() == 0) continue;
-      const llvm::ArrayRef<clang::Expr*> arguments(hint->args_begin(), hint->args_end());
-      if (number(arguments[0]) != wanted) continue;
-      for (size_t i = 1; i + 1 < arguments.size(); i += 2) {
-        const auto* key = dyn_cast<clang::StringLiteral>(arguments[i]->IgnoreParenCasts());
-        const auto value = number(arguments[i + 1]);
-        if (key && value) hints[key->getString().str()] = {*value, arguments[i + 1]->getExprLoc()};
-      }
+Attributed::Attributed(const clang::Stmt& outermost) : statement(&outermost) {
+  while (true) {
+    if (const auto* attributed = dyn_cast<clang::AttributedStmt>(statement)) {
+      llvm::append_range(attributes, attributed->getAttrs());
+      statement = attributed->getSubStmt();
+      continue;
+    }
+    // `accept_hints` puts an `if (false) {} else` before the pragma, with all its tokens in one place.
+    const auto* branch = dyn_cast<clang::IfStmt>(statement);
+    if (!branch || !branch->getElse() || branch->getIfLoc() != branch->getElseLoc()) return;
+    statement = branch->getElse();
+  }
+}
+
+bool Attributed::is_loop() const {
+  return llvm::isa<clang::ForStmt, clang::CXXForRangeStmt, clang::WhileStmt, clang::DoStmt>(statement);
+}
+
+llvm::StringRef WrittenHint::name() const {
+  return llvm::cast<clang::StringLiteral>(key->IgnoreParenCasts())->getString();
+}
+
+std::vector<WrittenHint> written_hints(llvm::ArrayRef<const clang::Attr*> attributes) {
+  std::vector<WrittenHint> hints;
+  for (const clang::Attr* attribute : attributes) {
+    const auto* hint = dyn_cast<clang::AnnotateAttr>(attribute);
+    if (!hint || hint->getAnnotation() != "cutile.hint") continue;
+    const llvm::ArrayRef<clang::Expr*> arguments(hint->args_begin(), hint->args_end());
+    for (size_t i = 1; i + 1 < arguments.size(); i += 2) {
+      if (llvm::isa<clang::StringLiteral>(arguments[i]->IgnoreParenCasts()))
+        hints.push_back({arguments[0], arguments[i], arguments[i + 1]});
     }
   }
   return hints;
+}
+
+std::optional<int64_t> hint_number(const clang::ASTContext& context, const clang::Expr& expression) {
+  clang::Expr::EvalResult result;
+  if (expression.isValueDependent() || !expression.EvaluateAsInt(result, context)) return std::nullopt;
+  return result.Val.getInt().tryExtValue();
+}
+
+std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
+                                             llvm::ArrayRef<const clang::Attr*> attributes, int arch) {
+  std::map<std::string, SourceHint> hints;
+  for (const int wanted : {0, arch}) {
+    for (const WrittenHint& hint : written_hints(attributes)) {
+      const ir::HintRule* rule = ir::find_hint(hint.name());
+      const auto value = hint_number(context, *hint.value);
+      if (hint_number(context, *hint.arch) == wanted && rule && value && !ir::objection_to(*rule, *value, {}))
+        hints[hint.name().str()] = {*value, hint.value->getExprLoc()};
+    }
+  }
+  return hints;
+}
+
+void warn_at(ir::Kernel& kernel, const clang::ASTContext& context, SourceLocation where, const std::string& message) {
+  kernel.signature.warnings.push_back({std::make_shared<ir::Statement>(describe(context, where, "")), message});
 }
 
 void ShapeSpellings::note(clang::QualType type) {

@@ -32,14 +32,37 @@ const clang::FunctionDecl* call_operator_in(const clang::Stmt* code);
 ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement);
 ir::Statement describe(const clang::ASTContext& context, clang::SourceLocation where, std::string text);
 
+/// A statement with all its attributes, those before a `#pragma unroll` and those after it.
+struct Attributed {
+  explicit Attributed(const clang::Stmt& outermost);
+  bool is_loop() const;
+
+  const clang::Stmt* statement;
+  llvm::SmallVector<const clang::Attr*> attributes;
+};
+
 struct SourceHint {
   int64_t value;
   clang::SourceLocation where;
 };
 
-/// The hints for one architecture, which override those for all.
+/// One `key = value` of a hint.
+struct WrittenHint {
+  const clang::Expr *arch, *key, *value;
+
+  llvm::StringRef name() const;
+};
+
+std::vector<WrittenHint> written_hints(llvm::ArrayRef<const clang::Attr*> attributes);
+/// Empty unless the expression is an integer constant.
+std::optional<int64_t> hint_number(const clang::ASTContext& context, const clang::Expr& expression);
+
+/// The valid hints for one architecture, which override those for all.
 std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
                                              llvm::ArrayRef<const clang::Attr*> attributes, int arch);
+
+void warn_at(ir::Kernel& kernel, const clang::ASTContext& context, clang::SourceLocation where,
+             const std::string& message);
 
 /// Collects the shapes that are written with named lengths.
 class ShapeSpellings {

@@ -4,6 +4,7 @@
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 #include "ir/activity.h"
+#include "ir/hints.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -151,38 +152,57 @@ void Interpreter::dispatch(const Stmt& statement) {
   }
 }
 
-void Interpreter::apply_hints(llvm::ArrayRef<const clang::Attr*> attributes) {
-  for (const auto& [key, hint] : read_hints(context_, attributes, kernel_.target().arch)) {
-    if (key == "allow_tma") allow_tma_ = hint.value != 0;
-    if (key == "stages") loop_hints_.stages = static_cast<int>(hint.value);
-  }
+void Interpreter::read_loop_hints(llvm::ArrayRef<const clang::Attr*> attributes) {
+  using clang::LoopHintAttr;
+  const auto hints = read_hints(context_, attributes, kernel_.target().arch);
+  if (hints.contains("stages")) loop_hints_.stages = static_cast<int>(hints.at("stages").value);
   for (const clang::Attr* attribute : attributes) {
-    const auto* pragma = dyn_cast<clang::LoopHintAttr>(attribute);
-    if (pragma && pragma->getOption() == clang::LoopHintAttr::Unroll) {
-      loop_hints_.unroll = pragma->getState() == clang::LoopHintAttr::Disable ? 1 : 0;
-    } else if (pragma && pragma->getOption() == clang::LoopHintAttr::UnrollCount) {
+    const auto* pragma = dyn_cast<LoopHintAttr>(attribute);
+    if (!pragma) continue;
+    if (pragma->getOption() == LoopHintAttr::Unroll) {
+      loop_hints_.unroll = pragma->getState() == LoopHintAttr::Disable ? 1 : 0;
+    } else if (pragma->getOption() == LoopHintAttr::UnrollCount) {
       loop_hints_.unroll =
           std::max<int>(1, static_cast<int>(pragma->getValue()->EvaluateKnownConstInt(context_).getExtValue()));
+    } else {
+      warn_at(kernel_, context_, pragma->getLocation(),
+              "this pragma has no effect in tile code; a loop takes '#pragma unroll' and the hint 'stages'");
     }
   }
 }
 
+void Interpreter::with_access_hints(llvm::ArrayRef<const clang::Attr*> attributes, llvm::function_ref<void()> body) {
+  const auto hints = read_hints(context_, attributes, kernel_.target().arch);
+  if (!hints.contains("allow_tma")) return body();
+  const SourceHint& hint = hints.at("allow_tma");
+  const llvm::SaveAndRestore allow_tma(allow_tma_, hint.value != 0);
+  const int64_t earlier = tile_accesses_;
+  body();
+  if (tile_accesses_ > earlier) return;
+  warn_at(kernel_, context_, hint.where,
+          ir::not_honoured("allow_tma", hint.value,
+                           "this statement neither loads nor stores a tile; put it before the one that does"));
+}
+
 void Interpreter::execute_attributed(const clang::AttributedStmt& statement) {
-  const llvm::SaveAndRestore allow_tma(allow_tma_);
-  apply_hints(statement.getAttrs());
-  execute(statement.getSubStmt());
-  loop_hints_ = {};
+  const Attributed whole(statement);
+  if (whole.is_loop()) read_loop_hints(whole.attributes);
+  with_access_hints(whole.attributes, [&] { execute(whole.statement); });
 }
 
 void Interpreter::execute_declaration(const clang::DeclStmt& statement) {
+  // A hint before a declaration belongs to each of its variables.
+  llvm::SmallVector<const clang::VarDecl*> variables;
+  llvm::SmallVector<const clang::Attr*> attributes;
   for (const clang::Decl* declaration : statement.decls()) {
-    const auto* variable = dyn_cast<clang::VarDecl>(declaration);
-    if (!variable) continue;
-    const llvm::SaveAndRestore allow_tma(allow_tma_);
-    if (variable->hasAttrs()) apply_hints(llvm::SmallVector<const clang::Attr*>(variable->attrs()));
-    loop_hints_ = {};
-    declare(*variable);
+    if (const auto* variable = dyn_cast<clang::VarDecl>(declaration)) {
+      variables.push_back(variable);
+      llvm::append_range(attributes, variable->attrs());
+    }
   }
+  with_access_hints(attributes, [&] {
+    for (const clang::VarDecl* variable : variables) declare(*variable);
+  });
 }
 
 Arm Interpreter::run_arm(ir::Block& block, llvm::function_ref<void()> body) {

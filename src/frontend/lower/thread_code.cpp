@@ -162,8 +162,18 @@ class Inspector {
     if (variable->isStaticLocal()) effects_.static_locals.push_back(variable);
   }
 
+  void note_hints(const Stmt& node) {
+    llvm::SmallVector<const clang::Attr*> attributes;
+    if (const auto* attributed = dyn_cast<clang::AttributedStmt>(&node)) attributes.assign(attributed->getAttrs());
+    if (const auto* statement = dyn_cast<clang::DeclStmt>(&node)) {
+      for (const clang::Decl* declaration : statement->decls()) llvm::append_range(attributes, declaration->attrs());
+    }
+    for (const WrittenHint& hint : written_hints(attributes)) effects_.hints.push_back(hint.key->getExprLoc());
+  }
+
   void visit(const Stmt* node) {
     if (!node) return;
+    note_hints(*node);
     const auto* expression = dyn_cast<Expr>(node);
     const clang::SourceLocation own = expression ? expression->getExprLoc() : node->getBeginLoc();
     const bool is_users = own.isValid() && !sources_.isInSystemHeader(sources_.getExpansionLoc(own));

@@ -26,6 +26,8 @@ struct ThreadEffects {
   bool joins_threads = false;
   /// Those that are not constant.
   std::vector<const clang::VarDecl*> static_locals;
+  /// The hints in it, which nothing reads.
+  std::vector<clang::SourceLocation> hints;
 };
 
 /// Refuses what would depend on the schedule, such as `threadIdx`. `site` is where the function is passed.

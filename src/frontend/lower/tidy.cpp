@@ -52,7 +52,7 @@ void invert(Op& branch) {
 }
 
 bool is_needed(const Op& op) {
-  if (has_effect(op) || op.is(OpKind::Yield) || op.is(OpKind::Loop)) return true;
+  if (is_observable(op) || op.is(OpKind::Yield) || op.is(OpKind::Loop) || op.is(OpKind::Check)) return true;
   if (llvm::any_of(op.results(), [](const ir::Value* result) { return !result->uses().empty(); })) return true;
   return (op.is(OpKind::If) || op.is(OpKind::For)) &&
          !llvm::all_of(op.regions(), [](const auto& region) { return is_empty(*region); });
@@ -88,7 +88,7 @@ bool is_cheap_and_safe_math(const Op& op) {
 
 }  // namespace
 
-bool has_effect(const Op& op) {
+bool is_observable(const Op& op) {
   return may_change_memory(op) || op.is(OpKind::Print) || op.is(OpKind::Trap) || op.is(OpKind::Role);
 }
 

@@ -6,7 +6,7 @@
 namespace tile2cu::frontend {
 
 /// Leaving its regions aside.
-bool has_effect(const ir::Op& op);
+bool is_observable(const ir::Op& op);
 /// It writes, or makes the writes of others visible.
 bool may_change_memory(const ir::Op& op);
 /// Whether it may run where the program would not have run it.

@@ -44,18 +44,21 @@ TILE2CU_FUNCTION T assume_bounded(T x, integral_constant<Lowest> = {}, integral_
 
 template <shape_like S, tile_like T>
 TILE2CU_FUNCTION T assume_blocked(T x, S = {}) {
+  detail::warn("assume_blocked has no effect: tile2cu finds such patterns by itself; remove it");
   return x;
 }
 
 template <integral auto Divisor, integral auto Run, integral auto Axis, integral_tile T>
 TILE2CU_FUNCTION T assume_divisible_strided(T x, integral_constant<Divisor> = {}, integral_constant<Run> = {},
                                             integral_constant<Axis> = {}) {
+  detail::warn("assume_divisible_strided has no effect: tile2cu finds such patterns by itself; remove it");
   return x;
 }
 
 template <integral auto Bytes, integral auto Run, integral auto Axis, pointer_tile T>
 TILE2CU_FUNCTION T assume_aligned_strided(T pointers, integral_constant<Bytes> = {}, integral_constant<Run> = {},
                                           integral_constant<Axis> = {}) {
+  detail::warn("assume_aligned_strided has no effect: tile2cu finds such patterns by itself; remove it");
   return pointers;
 }
 

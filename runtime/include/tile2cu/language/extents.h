@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile2cu/language/constants.h"
+#include "tile2cu/language/requirements.h"
 
 namespace cuda::tiles {
 
@@ -22,6 +23,30 @@ template <class T>
 inline constexpr size_t static_value_v = dynamic;
 template <auto Value>
 inline constexpr size_t static_value_v<integral_constant<Value>> = static_cast<size_t>(Value);
+
+/// A length or a stride as it is held.
+template <class I, class Given>
+TILE2CU_FUNCTION constexpr I held_as(Given given) {
+  if constexpr (integral<Given> && std::is_signed_v<Given> && !std::is_signed_v<I>) {
+    detail::require_of_constant(given >= 0,
+                                "a negative number does not fit unsigned extents or strides; for a negative stride, "
+                                "write ct::strides<int, ct::dynamic_stride, ...>{...}");
+  }
+  if constexpr (integral<Given> && sizeof(Given) > sizeof(I)) {
+    detail::require_that(given <= static_cast<Given>(highest_v<I>),
+                         "a length or a stride is too large for its index type, which is uint32_t if it is deduced; "
+                         "write ct::extents<long long, ct::dynamic_extent, ...>{...}");
+  }
+  return static_cast<I>(given);
+}
+
+/// Deduced strides have a sign if one of them may need it.
+template <class... Given>
+using stride_index_t =
+    std::conditional_t<!extended_v<Given...> || !((integral<Given> && std::is_signed_v<Given>) || ...), std::uint32_t,
+                       std::conditional_t<((is_constant_v<Given> || one_of<Given, int, short, signed char>) && ...) &&
+                                              ((!is_constant_v<Given> || static_value_v<Given> >> 31 == 0) && ...),
+                                          int, long long>>;
 
 template <class I, size_t Count>
 struct stored_values {
@@ -44,7 +69,7 @@ struct axis_values {
       (static_cast<void>(given), ...);
       return {};
     } else if constexpr (sizeof...(Given) == rank_dynamic) {
-      return {{{static_cast<I>(given)...}}};
+      return {{{detail::held_as<I>(given)...}}};
     } else {
       return keep_dynamic(std::make_index_sequence<rank_dynamic>{}, given...);
     }
@@ -87,7 +112,7 @@ struct axis_values {
 
   template <size_t... Slots, class... Given>
   TILE2CU_FUNCTION static constexpr axis_values keep_dynamic(std::index_sequence<Slots...> /*slots*/, Given... given) {
-    return {{{static_cast<I>(detail::nth<axis_of(Slots)>(given...))...}}};
+    return {{{detail::held_as<I>(detail::nth<axis_of(Slots)>(given...))...}}};
   }
 };
 
@@ -146,7 +171,7 @@ struct strides {
 };
 
 template <detail::index... Given>
-strides(Given...) -> strides<std::uint32_t, detail::static_value_v<Given>...>;
+strides(Given...) -> strides<detail::stride_index_t<Given...>, detail::static_value_v<Given>...>;
 
 template <size_t... Lengths>
 using shape = extents<std::uint32_t, Lengths...>;

@@ -14,6 +14,13 @@ concept layout_mapping = requires(const M& mapping) {
 
 namespace detail {
 
+/// Programs also give strides as `extents`, which are unsigned. The translator gives a negative one its sign back.
+template <class T>
+TILE2CU_PRIMITIVE(stride)
+constexpr T stride_as_written(T stride) {
+  return stride;
+}
+
 /// In 64 bits, whatever the index type: a product of lengths must not wrap.
 TILE2CU_CALLS_TILE_CODE
 template <size_t Axis, class M>
@@ -160,7 +167,7 @@ class layout_strided_mapping {
 
   template <size_t Axis>
   TILE2CU_FUNCTION constexpr long long wide_stride() const {
-    return detail::value_on<Axis>(strides_);
+    return detail::stride_as_written(detail::value_on<Axis>(strides_));
   }
 
  private:

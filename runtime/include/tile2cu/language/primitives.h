@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tile2cu/language/constants.h"
+#include "tile2cu/language/requirements.h"
 
 namespace cuda::tiles::detail {
 
@@ -191,21 +192,20 @@ void array_atomic(E* base, const T& values, Dimensions... dimensions);
 /// Of a pointer, in bytes.
 template <long long Divisor, class T>
 TILE2CU_PRIMITIVE(assume_divisible)
-T assume_divisible(T x) {
-  return x;
-}
+T assume_divisible(T x);
 
 template <long long Bound, class T>
 TILE2CU_PRIMITIVE(assume_at_least)
-T assume_at_least(T x) {
-  return x;
-}
+T assume_at_least(T x);
 
 template <long long Bound, class T>
 TILE2CU_PRIMITIVE(assume_at_most)
-T assume_at_most(T x) {
-  return x;
-}
+T assume_at_most(T x);
+
+/// Of an access without a mask, on one axis of its span.
+template <class T>
+TILE2CU_PRIMITIVE(require_inside)
+void require_inside(const T& positions, long long extent);
 
 #ifdef __TILE2CU_PARSING__
 // The call makes Clang choose and instantiate the function, which the translator then inlines.

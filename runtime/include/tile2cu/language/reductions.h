@@ -34,7 +34,10 @@ TILE2CU_FUNCTION auto fold(const T& x) {
   static_assert(integral<E> || (Op != operation::bit_and && Op != operation::bit_or && Op != operation::bit_xor),
                 "a bitwise reduction needs integer elements");
   using Function = combine<Op, rounding_v<E, Mode>, flush_v<E, Subnormals>>;
-  if constexpr (Scan) {
+  if constexpr (Op == operation::add && one_of<E, bool>) {
+    static_assert(extended_v<T>, "with --strict a sum of bool is its parity: convert it with ct::element_cast<int>");
+    return detail::fold<Scan, Axis, Op>(detail::cast<int>(x));
+  } else if constexpr (Scan) {
     return detail::scan<T, static_cast<int>(Axis), true>(Function{}, x);
   } else {
     return detail::reduce<reduced_t<T, Axis>, static_cast<int>(Axis), true>(Function{}, x);

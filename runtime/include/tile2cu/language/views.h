@@ -179,6 +179,7 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
     if constexpr (Masked) {
       return detail::inside(span_, axes_of<S>{}, positions<Axes>(arguments...)...);
     } else {
+      (detail::require_inside(positions<Axes>(arguments...), detail::dimension_of<Axes>(span_).extent), ...);
       return true;
     }
   }

@@ -102,11 +102,16 @@ TILE2CU_FUNCTION auto gather(T x, Positions... positions) {
   }
 }
 
-/// `start`, `start + 1`, ... along `Axis`, with length 1 on the other axes.
+/// `start`, `start + 1`, ... along `Axis`, with length 1 on the other axes. They are `int` unless `start` is wider.
 template <size_t Length, size_t Axis = 0, size_t Rank = 1, language::index Start = int>
 TILE2CU_FUNCTION auto arange(Start start = 0) {
   static_assert(Axis < Rank, "the axis of arange must be below its rank: write arange<Length, Axis, Rank>");
-  return static_cast<int>(start) + language::line<int, Length, Axis, Rank>();
+  static_assert(ct::integral<language::element_t<Start>>,
+                "the start of arange must be an integer: add a floating one to ct::element_cast of the result");
+  constexpr bool is_wide = language::is_constant_v<Start> ? (language::static_value_v<Start> + (1ULL << 31)) >> 32 != 0
+                                                          : sizeof(language::element_t<Start>) > sizeof(int);
+  using E = std::conditional_t<is_wide, long long, int>;
+  return static_cast<E>(start) + language::cast<E>(language::line<int, Length, Axis, Rank>());
 }
 
 }  // namespace tile2cu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile2cu/language/reference/elements.h"
+#include "tile2cu/language/reference/promises.h"
 
 #ifdef TILE2CU_ON_CPU
 #include "tile2cu/device/atomic.h"
@@ -113,6 +114,7 @@ TILE2CU_FUNCTION R atomic(const Pointers& pointers, const Values& values, const 
 
 template <class R, bool Masked, class E, class Pad, class... Dimensions>
 TILE2CU_FUNCTION R array_load(E* base, Pad pad, Dimensions... dimensions) {
+  reference::require_box_inside<Masked, shape_t<R>>(axes_of<shape_t<R>>{}, dimensions...);
   R result;
   for (size_t i = 0; i < reference::count_v<R>; ++i) {
     const auto place = reference::locate<shape_t<R>>(i, axes_of<shape_t<R>>{}, dimensions...);
@@ -123,6 +125,7 @@ TILE2CU_FUNCTION R array_load(E* base, Pad pad, Dimensions... dimensions) {
 
 template <bool Masked, class E, class T, class... Dimensions>
 TILE2CU_FUNCTION void array_store(E* base, const T& values, Dimensions... dimensions) {
+  reference::require_box_inside<Masked, shape_t<T>>(axes_of<shape_t<T>>{}, dimensions...);
   for (size_t i = 0; i < reference::count_v<T>; ++i) {
     const auto place = reference::locate<shape_t<T>>(i, axes_of<shape_t<T>>{}, dimensions...);
     if (place.inside || !Masked) base[place.offset] = reference::at(values, i);
@@ -131,6 +134,7 @@ TILE2CU_FUNCTION void array_store(E* base, const T& values, Dimensions... dimens
 
 template <bool Masked, atomic_kind Kind, memory_order Order, thread_scope Scope, class E, class T, class... Dimensions>
 TILE2CU_FUNCTION void array_atomic(E* base, const T& values, Dimensions... dimensions) {
+  reference::require_box_inside<Masked, shape_t<T>>(axes_of<shape_t<T>>{}, dimensions...);
   for (size_t i = 0; i < reference::count_v<T>; ++i) {
     const auto place = reference::locate<shape_t<T>>(i, axes_of<shape_t<T>>{}, dimensions...);
     const E value = reference::at(values, i);
