@@ -64,6 +64,21 @@ codegen::Instance schedule(const frontend::KernelInstance& source, const Options
   return instance;
 }
 
+/// Targets, instances and inlined calls repeat each other's.
+void print_frontend_warnings(const frontend::Program& program) {
+  std::set<std::string> printed;
+  const auto print = [&](llvm::ArrayRef<ir::Diagnostic> warnings) {
+    for (const auto& [where, message] : warnings) {
+      if (printed.insert(cat(where->file, ":", where->line, message)).second)
+        print_diagnostic("warning", where, message);
+    }
+  };
+  print(program.warnings);
+  for (const frontend::KernelInstance& instance : program.instances) {
+    for (const auto& kernel : instance.kernels) print(kernel->signature.warnings);
+  }
+}
+
 /// Variants and instances of one kernel tend to repeat each other's.
 void print_warnings(const codegen::Instance& instance, const Options& options, std::set<std::string>& printed) {
   for (const auto& variant : instance.variants) {
@@ -89,6 +104,7 @@ Translation translate(const Options& options) {
   std::optional<frontend::Program> program = frontend::read_program(reading);
   if (!program) throw Failure(ExitStatus::bad_input, "");
   apply_hints(options, *program);
+  print_frontend_warnings(*program);
   if (!options.tuning_file.empty())
     program->dependencies.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(options.tuning_file)));
   check_frontend(*program, options);

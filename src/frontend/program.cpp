@@ -8,6 +8,7 @@
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/Support/FileSystem.h>
 
+#include "frontend/hint_checks.h"
 #include "frontend/parse.h"
 #include "frontend/rewrite/rewriter.h"
 #include "frontend/spelling.h"
@@ -161,6 +162,7 @@ class Reader {
                                                   clang::DiagnosticsEngine::Error,
                                                   "host code must launch a tile kernel, as in kernel<<<grid>>>(...)"));
     }
+    llvm::append_range(program_.warnings, check_hints(context, options_.targets));
     const KernelNames names(found);
     LowerOptions lowering = options_.lowering;
     lowering.on_cpu = options_.rewriting.on_cpu();

@@ -39,6 +39,8 @@ struct Program {
   std::set<std::string> functions;
   /// Every file that was read.
   std::set<std::string> dependencies;
+  /// Those of one kernel's code are in its signature.
+  std::vector<ir::Diagnostic> warnings;
   /// Declares the launchers of what is exported.
   std::string header;
 };
