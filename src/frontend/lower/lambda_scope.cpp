@@ -4,7 +4,11 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/MapVector.h>
 
+#include <map>
+
+#include "frontend/lower/lambda_lookup.h"
 #include "frontend/lower/source.h"
 #include "frontend/lower/thread_code.h"
 #include "frontend/spelling.h"
@@ -25,6 +29,13 @@ bool find_visible(const Stmt* node, const clang::DeclContext* closure, Declarati
   if (const auto* lambda = dyn_cast<clang::LambdaExpr>(node); lambda && lambda->getLambdaClass() == closure)
     return true;
   Declarations earlier;
+  if (const auto* statement = dyn_cast<clang::DeclStmt>(node)) {
+    const clang::Decl& lambda = *llvm::cast<clang::Decl>(closure);
+    llvm::copy_if(statement->decls(), std::back_inserter(earlier), [&](const clang::Decl* declaration) {
+      return lambda.getASTContext().getSourceManager().isBeforeInTranslationUnit(declaration->getEndLoc(),
+                                                                                 lambda.getLocation());
+    });
+  }
   for (const Stmt* child : node->children()) {
     if (find_visible(child, closure, visible)) {
       visible.append(earlier.rbegin(), earlier.rend());
@@ -37,16 +48,10 @@ bool find_visible(const Stmt* node, const clang::DeclContext* closure, Declarati
   return false;
 }
 
-bool is_exact_call(const clang::CallExpr& call, const clang::FunctionDecl& callee) {
-  return !callee.isTemplateInstantiation() && llvm::all_of(call.arguments(), [&](const clang::Expr* argument) {
-    return callee.getASTContext().hasSameUnqualifiedType(argument->getType(), argument->IgnoreImpCasts()->getType());
-  });
-}
-
 class ScopeReader {
  public:
   ScopeReader(const clang::CXXRecordDecl& closure, const llvm::StringSet<>& names)
-      : closure_(closure), context_(closure.getASTContext()), names_(names) {}
+      : closure_(closure), context_(closure.getASTContext()), names_(names), lookup_(closure) {}
 
   LambdaScope read() {
     for (const clang::LambdaCapture& capture : closure_.captures()) {
@@ -54,15 +59,17 @@ class ScopeReader {
     }
     for (const clang::ParmVarDecl* own : closure_.getLambdaCallOperator()->parameters()) hidden_.insert(own->getName());
     note_uses(closure_.getLambdaCallOperator()->getBody());
+    note_instances(closure_);
 
     std::vector<const clang::NamespaceDecl*> spaces;
-    for (const clang::DeclContext* inner = &closure_; inner->getParent(); inner = inner->getParent()) {
-      const clang::DeclContext* scope = inner->getParent();
+    for (const clang::DeclContext* inner = &closure_; inner->getParent(); inner = inner->getLookupParent()) {
+      const clang::DeclContext* scope = inner->getLookupParent();
       if (const auto* function = dyn_cast<clang::FunctionDecl>(scope)) read_function(*function, inner);
       if (const auto* record = dyn_cast<clang::CXXRecordDecl>(scope); record && !record->isLambda())
         read_class(*record);
       if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) spaces.push_back(space);
     }
+    keep_namespace_names();
     scope_.qualifier = "::";
     for (const clang::NamespaceDecl* space : llvm::reverse(spaces)) {
       const std::string name = space->getName().str();
@@ -77,33 +84,35 @@ class ScopeReader {
   void note_uses(const Stmt* node) {
     if (!node) return;
     const auto* reference = dyn_cast<clang::DeclRefExpr>(node);
-    if (reference && !reference->hasQualifier()) uses_.try_emplace(reference->getDecl(), reference->getLocation());
-    if (const auto* call = dyn_cast<clang::CallExpr>(node)) require_no_later_overload(*call);
+    if (reference && !reference->hasQualifier()) uses_.insert({reference->getDecl(), reference->getLocation()});
+    if (const auto* expression = dyn_cast<clang::Expr>(node)) expressions_.push_back(expression);
+    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(node)) note_instances(*lambda->getLambdaClass());
     for (const Stmt* child : node->children()) note_uses(child);
   }
 
-  /// At the end of the file, a function that is declared after the lambda might be chosen instead.
-  void require_no_later_overload(const clang::CallExpr& call) const {
-    const clang::FunctionDecl* callee = call.getDirectCallee();
-    if (!callee || !callee->getIdentifier() || isa<clang::CXXMethodDecl>(callee)) return;
-    const auto* name = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts());
-    const clang::DeclContext* home = callee->getDeclContext()->getRedeclContext();
-    const clang::DeclContext* scope = name && name->hasQualifier() ? home : closure_.getDeclContext();
-    for (; scope; scope = scope->Encloses(home) ? nullptr : scope->getParent()) {
-      if (!scope->isFileContext() || (scope->Equals(home) && is_exact_call(call, *callee))) continue;
-      for (const NamedDecl* other : scope->lookup(callee->getDeclName())) {
-        if (!is_user_code(*other) || !is_later(*other->getCanonicalDecl()) || is_later(*callee->getCanonicalDecl())) {
-          continue;
-        }
-        refuse_at(call.getExprLoc(), "this lambda is copied to the end of the file, where a later '", callee->getName(),
-                  "' could be called instead; declare that one before the lambda, or rename it");
-      }
+  /// Only they know what the calls of a generic lambda go to.
+  void note_instances(const clang::CXXRecordDecl& closure) {
+    if (const clang::FunctionTemplateDecl* generic = closure.getDependentLambdaCallOperator()) {
+      for (const clang::FunctionDecl* instance : generic->specializations()) note_uses(instance->getBody());
     }
   }
 
-  bool is_later(const clang::Decl& declaration) const {
-    return declaration.getLocation().isValid() &&
-           context_.getSourceManager().isBeforeInTranslationUnit(closure_.getLocation(), declaration.getLocation());
+  /// Of the names that no function or class around the lambda declares.
+  void keep_namespace_names() {
+    std::map<std::string, clang::DeclarationName> names;
+    for (const llvm::StringRef name : names_.keys()) names.emplace(name, &closure_.getASTContext().Idents.get(name));
+    // The text does not show operators, nor names that a macro pastes together.
+    for (const NamedDecl* used : uses_.keys()) {
+      if (used->getDeclContext()->getRedeclContext()->isFileContext())
+        names.emplace(used->getNameAsString(), used->getDeclName());
+    }
+    for (const auto& [spelling, name] : names) {
+      if (hidden_.contains(spelling)) continue;
+      scope_.declarations += lookup_.restore(name);
+      scope_.needs_namespace |= lookup_.is_in_unnamed_namespace(name);
+    }
+    for (const clang::Expr* expression : expressions_) lookup_.require_same_choice(*expression);
+    scope_.needs_namespace |= !scope_.declarations.empty();
   }
 
   void read_function(const clang::FunctionDecl& function, const clang::DeclContext* inner) {
@@ -119,19 +128,31 @@ class ScopeReader {
     if (generic && function.getTemplateSpecializationArgs()) {
       read_arguments(*generic->getTemplateParameters(), *function.getTemplateSpecializationArgs());
     }
+    // A member that is defined outside its class names the class's parameters anew.
+    for (unsigned i = 0; pattern && i < pattern->getNumTemplateParameterLists(); ++i) {
+      if (!pattern->getTemplateParameterList(i)->empty())
+        renamed_parameters_.push_back(pattern->getTemplateParameterList(i));
+    }
   }
 
-  void read_members(const clang::CXXRecordDecl& record) {
+  /// Names are not looked up in those bases of `written` that depend on its template parameters.
+  void read_members(const clang::CXXRecordDecl& record, const clang::CXXRecordDecl& written) {
     for (const clang::Decl* member : record.decls()) redeclare(*member);
-    for (const clang::CXXBaseSpecifier& base : record.bases()) read_members(*base.getType()->getAsCXXRecordDecl());
+    for (const clang::CXXBaseSpecifier& base : written.bases()) {
+      if (base.getType()->isDependentType()) continue;
+      const clang::CXXRecordDecl& inherited = *base.getType()->getAsCXXRecordDecl();
+      read_members(inherited, inherited);
+    }
   }
 
   void read_class(const clang::CXXRecordDecl& record) {
     if (is_wanted(record)) declare_type(record, context_.getCanonicalTagType(&record));
-    read_members(record);
+    const clang::CXXRecordDecl* written = record.getTemplateInstantiationPattern();
+    read_members(record, written ? *written : record);
     const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
     const clang::CXXRecordDecl* pattern = instance ? instance->getTemplateInstantiationPattern() : nullptr;
     if (const auto* parameters = pattern ? pattern->getDescribedTemplateParams() : nullptr) {
+      if (!renamed_parameters_.empty()) parameters = renamed_parameters_.pop_back_val();
       read_arguments(*parameters, instance->getTemplateInstantiationArgs());
     }
   }
@@ -158,7 +179,7 @@ class ScopeReader {
   }
 
   [[noreturn]] void refuse_name(const NamedDecl& declaration) const {
-    refuse_at(uses_.lookup_or(&declaration, closure_.getLocation()),
+    refuse_at(uses_.contains(&declaration) ? uses_.lookup(&declaration) : closure_.getLocation(),
               "this lambda is copied to the end of the file, where '", declaration.getName(),
               "' cannot be named; declare it at namespace scope, or pass its value in a capture");
   }
@@ -175,10 +196,14 @@ class ScopeReader {
   void redeclare(const clang::Decl& declaration) {
     if (const auto* directive = dyn_cast<clang::UsingDirectiveDecl>(&declaration)) {
       scope_.declarations += cat("using namespace ::", qualified_name(*directive->getNominatedNamespace()), ";\n");
+      lookup_.nominate(*directive->getNominatedNamespace());
     } else if (const auto* used = dyn_cast<clang::BaseUsingDecl>(&declaration)) {
       redeclare_using(*used);
     } else if (const auto* named = dyn_cast<NamedDecl>(&declaration); named && is_wanted(*named)) {
       redeclare_named(*named);
+    }
+    if (const auto* whole = dyn_cast<clang::DecompositionDecl>(&declaration)) {
+      for (const clang::BindingDecl* part : whole->bindings()) redeclare(*part);
     }
     if (const auto* enumeration = dyn_cast<clang::EnumDecl>(&declaration); enumeration && !enumeration->isScoped()) {
       for (const clang::EnumConstantDecl* enumerator : enumeration->enumerators()) redeclare(*enumerator);
@@ -248,7 +273,10 @@ class ScopeReader {
   llvm::StringSet<> hidden_;
   llvm::DenseSet<const NamedDecl*> captured_;
   /// What the body names without a qualifier.
-  llvm::DenseMap<const NamedDecl*, clang::SourceLocation> uses_;
+  llvm::MapVector<const NamedDecl*, clang::SourceLocation> uses_;
+  std::vector<const clang::Expr*> expressions_;
+  llvm::SmallVector<const clang::TemplateParameterList*> renamed_parameters_;
+  LambdaLookup lookup_;
   LambdaScope scope_;
 };
 

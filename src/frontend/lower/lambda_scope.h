@@ -9,8 +9,11 @@ namespace tile2cu::frontend {
 struct LambdaScope {
   /// These reopen and close its namespaces. The qualifier, such as `::image::`, reaches into them.
   std::string opening, closing, qualifier;
-  /// Template parameters, constants, aliases and using-declarations of the functions and classes around it.
+  /// Template parameters, constants, aliases and using-declarations of the functions and classes around it, and
+  /// using-declarations for the names that mean something else at the end of the file.
   std::string declarations;
+  /// The definition needs a named namespace of its own.
+  bool needs_namespace = false;
   /// The names that those declare. A capture of such a name is a constant, and needs no passing.
   llvm::StringSet<> declared;
 };

@@ -10,6 +10,7 @@
 
 #include "frontend/lower/thread_code.h"
 #include "frontend/rewrite/source_file.h"
+#include "frontend/spelling.h"
 
 namespace tile2cu::frontend {
 namespace {
@@ -54,6 +55,7 @@ class LambdaReader {
       if (file_.matches(index, {"__CUDA_ARCH__"})) file_.replace(index, index, "TILE2CU_EMULATED_ARCH");
     }
     text_.body = without_indentation(apply_edits(file_.text, file_.edits).substr(file_.tokens[open].begin));
+    for (std::string* part : {&text_.parameters, &text_.result, &text_.body}) *part = with_declared_types(*part);
     note_names(cat(text_.template_head, text_.parameters, text_.result, text_.body));
     if (options_.line_directives) {
       const clang::PresumedLoc origin =
@@ -107,6 +109,26 @@ class LambdaReader {
       const size_t end = *last + (file_.matches(*last + 1, {";"}) ? 1 : 0);
       file_.replace(*first, end, "{}" + (options_.line_directives ? file_.line_breaks_in(*first, end) : ""));
     }
+  }
+
+  /// A capture becomes a parameter, which is const or a reference where the variable that `decltype` sees is not.
+  std::string with_declared_types(const std::string& text) const {
+    SourceFile code("", "", text);
+    for (const clang::LambdaCapture& capture : function_.getParent()->captures()) {
+      const clang::ValueDecl& variable = *capture.getCapturedVar();
+      const auto hides = [&](const clang::Decl* local) {
+        const auto* named = llvm::dyn_cast<clang::NamedDecl>(local);
+        return named && named != &variable && named->getDeclName() == variable.getDeclName();
+      };
+      const auto type = spell(variable.getType().getNonReferenceType(), function_.getASTContext());
+      if (!type || llvm::any_of(function_.decls(), hides)) continue;
+      for (size_t at = 0; at < code.tokens.size(); ++at) {
+        if (!code.matches(at, {"decltype", "(", variable.getName(), ")"})) continue;
+        code.replace(at, at + 3,
+                     cat("::std::type_identity_t<", *type, variable.getType()->isReferenceType() ? "&>" : ">"));
+      }
+    }
+    return apply_edits(code.text, code.edits);
   }
 
   void note_names(const std::string& text) {

@@ -59,6 +59,16 @@ bool redeclares_capture(const clang::CXXRecordDecl& closure) {
   });
 }
 
+/// The function of `map` and `per_thread` is called with rvalues. Whether lvalues would make a difference.
+bool tells_rvalues_apart(const clang::FunctionDecl& function) {
+  const auto is_rvalue = [](const clang::ParmVarDecl* parameter) {
+    return parameter->getType()->isRValueReferenceType();
+  };
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&function);
+  return llvm::any_of(function.parameters(), is_rvalue) ||
+         (method && !method->getParent()->lookup(method->getDeclName()).isSingleResult());
+}
+
 }  // namespace
 
 class Interpreter::RoutineCall {
@@ -88,6 +98,10 @@ class Interpreter::RoutineCall {
     const auto operands = Operands(call_.getArgs(), call_.getNumArgs()).drop_front();
     const Pointers places = in_.evaluate_arguments(operands);
     const ThreadEffects effects = inspect_thread_code(function, threading, passed_.getExprLoc());
+    for (const clang::SourceLocation hint : effects.hints) {
+      warn_at(in_.kernel_, in_.context_, hint,
+              "this hint has no effect in the ordinary CUDA of 'map' or 'per_thread'; remove it");
+    }
 
     for (const clang::VarDecl* variable : effects.static_locals) in_.claim_static(*variable, false);
 
@@ -100,7 +114,13 @@ class Interpreter::RoutineCall {
       arguments.push_back(pass_operand(places[index], operand->getType(), parameter ? *parameter : function));
     }
     if (threading == Threading::per_thread) arguments.push_back(add_parameter(ir::Scalar::I32, "thread"));
-    if (is_overloaded_) choose_overload(function, llvm::MutableArrayRef(arguments).drop_front(first));
+    const auto passed = llvm::MutableArrayRef(arguments).drop_front(first);
+    if (is_overloaded_) {
+      choose_overload(function, passed);
+    } else if (tells_rvalues_apart(function)) {
+      needs_adapter_ = true;
+      for (std::string& argument : passed) argument = cat("::std::move(", argument, ")");
+    }
     routine_.callee = needs_adapter_ || !is_ir_type(result) ? adapt(callee, arguments, result) : callee;
     give_name(function);
 
@@ -237,14 +257,14 @@ class Interpreter::RoutineCall {
     std::string declaration, argument;
     if (const clang::CXXRecordDecl* inner = closure_of(type)) {
       std::tie(declaration, argument) = define_functor(*inner, place, variable);
+      if (type.isConstQualified()) declaration = "const " + declaration;
     } else if (!place.is_local()) {
       needs_adapter_ = has_reference_to_memory_ = true;
       argument = "*" + pass_value(place.value, in_.context_.getPointerType(type), variable, where);
       declaration = spell_or_refuse(type, variable, where) + "&";
     } else {
       argument = pass_object(place, type, variable, where);
-      declaration = in_.types_.layout(type).is_value ? spell_or_refuse(type.getUnqualifiedType(), variable, where)
-                                                     : spell_or_refuse(type, variable, where) + "&";
+      declaration = spell_or_refuse(type, variable, where) + (in_.types_.layout(type).is_value ? "" : "&");
     }
     captures.declarations.push_back(cat(declaration, " ", variable.getName()));
     captures.arguments.push_back(argument);
@@ -271,15 +291,14 @@ class Interpreter::RoutineCall {
                             : spell(closure.getLambdaCallOperator()->getReturnType(), in_.context_);
     if (result) text.result.clear();
 
-    std::string code = write(text, result.value_or("auto"));
-    const std::string own_scope = scope.declarations.empty() ? "" : name + "_scope";
-    if (!own_scope.empty()) {
-      code = cat("namespace ", own_scope, " {\n", scope.declarations, "\n", code, "}  // namespace ", own_scope, "\n");
-    }
+    std::string code =
+        cat("namespace {\n", scope.declarations, scope.declarations.empty() ? "" : "\n", text.macros_before,
+            write(text, result.value_or("auto")), text.macros_after, "}  // namespace\n");
+    const std::string own_scope = scope.needs_namespace ? name + "_scope" : "";
+    if (scope.needs_namespace) code = cat("namespace ", own_scope, " {\n", code, "}  // namespace ", own_scope, "\n");
     const ir::Statement origin = describe(in_.context_, closure.getLocation(), "");
-    routine_.definition +=
-        cat("// The lambda at ", llvm::sys::path::filename(origin.file), ":", origin.line, "\n", scope.opening,
-            "namespace {\n", text.macros_before, code, text.macros_after, "}  // namespace\n", scope.closing, "\n");
+    routine_.definition += cat("// The lambda at ", llvm::sys::path::filename(origin.file), ":", origin.line, "\n",
+                               scope.opening, code, scope.closing, "\n");
     return cat(scope.qualifier, own_scope, own_scope.empty() ? "" : "::", name);
   }
 
