@@ -18,9 +18,9 @@ __tile_global__ void overrun(int* data, int length) {
 }
 
 __tile_global__ void misaligned(int* data) {
-  int* promised = ct::assume_aligned<16>(data + 1);
+  int* odd = reinterpret_cast<int*>(reinterpret_cast<char*>(data) + 2);
   if (ct::bid().x == 0) {
-    ct::store(promised + ct::iota<Line>(), ct::ones<Line>());  // misaligned: misaligned write
+    ct::store(odd + ct::iota<Line>(), ct::ones<Line>());  // misaligned: misaligned write
   }
 }
 
@@ -36,7 +36,7 @@ int main(int count, char** words) {
   int* data = nullptr;
   cudaMalloc(reinterpret_cast<void**>(&data), 1500 * sizeof(int));
   if (name == "race") race<<<2, 1>>>(data);
-  if (name == "overrun") overrun<<<2, 1>>>(data, 1500);
+  if (name == "overrun") overrun<<<2, 1>>>(data, 2048);
   if (name == "misaligned") misaligned<<<2, 1>>>(data);
   if (name == "deadlock") deadlock<<<2, 1>>>(data);
   return cudaDeviceSynchronize() != cudaSuccess;

@@ -56,11 +56,12 @@ __tile_global__ void never_instantiated(T* out) { *out = T::missing(); }
 template <class T>
 void never_called(T* out) { never_instantiated<<<1>>>(out); }
 
-#define LATENCY(n) [[cutile::hint(0, latency = n)]]
+#define ALLOW_TMA(value) [[cutile::hint(0, allow_tma = value)]]
 __tile__ int hinted(const int* in) {
   int sum = 0;
-  LATENCY(2) sum = *in;
-  [[cutile::hint(0, latency = 3), maybe_unused]] int again = *in;
+  const auto first = in + cuda::tiles::iota<cuda::tiles::tile<int, cuda::tiles::shape<1>>>();
+  ALLOW_TMA(false) sum = int(cuda::tiles::load(first));
+  [[cutile::hint(0, allow_tma = true), maybe_unused]] auto again = cuda::tiles::load(first);
   [[cutile::hint(0, stages = 1),
     cutile::hint(900, stages = 1),]]
 #pragma unroll
