@@ -2,6 +2,7 @@
 
 // flags: FLAGS     more arguments for tile2cu
 // error: TEXT      an error at this line contains the text; no other line may have an error
+// warning: TEXT    so for a warning; a file with this mark goes through all passes
 // note: TEXT       a note at this line contains the text
 // has: PATTERN     the IR of the next kernel matches the regular expression
 // lacks: PATTERN   it does not
@@ -19,16 +20,17 @@ def marks(source, kind):
 
 
 def diagnostic_faults(path, source, output):
-    reported = re.findall(rf"{re.escape(path.name)}:(\d+):\d+: (error|note): (.*)", output)
-    for kind, text, line, _ in marks(source, "error|note"):
+    reported = re.findall(rf"{re.escape(path.name)}:(\d+):\d+: (error|warning|note): (.*)", output)
+    for kind, text, line, _ in marks(source, "error|warning|note"):
         if not any(
             (int(at), level) == (line, kind) and text in message for at, level, message in reported
         ):
             yield f"line {line}: no {kind} with '{text}'"
-    expected = {line for _, _, line, _ in marks(source, "error")}
+    expected = {(kind, line) for kind, _, line, _ in marks(source, "error|warning")}
+    levels = {"error"} | {kind for kind, _ in expected}
     for at, level, message in reported:
-        if level == "error" and int(at) not in expected:
-            yield f"line {at}: unexpected error: {message}"
+        if level in levels and (level, int(at)) not in expected:
+            yield f"line {at}: unexpected {level}: {message}"
 
 
 def form_faults(source, output):
@@ -46,8 +48,9 @@ def main():
     compiler, path = sys.argv[1], Path(sys.argv[2])
     source = path.read_text()
     flags = [flag for _, text, _, _ in marks(source, "flags") for flag in text.split()]
+    stage = "last-masks" if "// warning: " in source else "frontend"
     result = subprocess.run(
-        [compiler, path, "--dump-ir=frontend", *flags], capture_output=True, text=True, check=False
+        [compiler, path, f"--dump-ir={stage}", *flags], capture_output=True, text=True, check=False
     )
     output = result.stdout + result.stderr
     faults = list(diagnostic_faults(path, source, output))

@@ -57,3 +57,7 @@ __tile_global__ void allowed(float* out) {
 }
 
 [[tile2cu::cluster(2)]] __tile_global__ void paired() {}  // error: 'tile2cu::cluster' is an extension
+
+__tile_global__ void counts_down(int* out) {
+  for (int i : cuda::tiles::irange(3, 0, -1)) out[i] = 0;  // error: an 'irange' that counts down is an extension
+}

@@ -47,6 +47,7 @@ void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide
   ct::select(x > 0, x, 0.0F);                      // strict: operands of select
   ct::store(pointers, 1.0F);                       // strict: need the full shape
   ct::sum(x);                                      // strict: needs an axis
+  ct::sum<0>(x > 0);                               // strict: a sum of bool is its parity
   ct::load_masked(pointers, true, 0.0);            // strict: padding must not be narrowed
   ct::div(wide, wide, ct::round_approximate_t{});  // strict: only float
 }
