@@ -1,11 +1,7 @@
 #include "driver/compilation_database.h"
 
 #include <clang/Tooling/JSONCompilationDatabase.h>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 
-#include <array>
 #include <filesystem>
 
 #include "driver/failure.h"
@@ -15,71 +11,6 @@ namespace tile2cu::driver {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Spelling {
-  llvm::StringRef written, ours;
-  bool is_path;
-};
-
-constexpr llvm::StringLiteral kMoreFlags = "@";
-
-// System folders become ordinary ones, since the front end leaves system headers untranslated.
-constexpr auto kSpellings = std::to_array<Spelling>({
-    {"--include-path", "-I", true},
-    {"--system-include", "-I", true},
-    {"-isystem", "-I", true},
-    {"-iquote", "-I", true},
-    {"-I", "-I", true},
-    {"--define-macro", "-D", false},
-    {"-D", "-D", false},
-    {"--undefine-macro", "-U", false},
-    {"-U", "-U", false},
-    {"--std", "-std=", false},
-    {"-std", "-std=", false},
-    {"--pre-include", "--include=", true},
-    {"-include", "--include=", true},
-    {"--options-file", kMoreFlags, true},
-    {"-optf", kMoreFlags, true},
-    {"@", kMoreFlags, true},
-});
-
-std::vector<std::string> read_response_file(const std::string& path) {
-  llvm::BumpPtrAllocator allocator;
-  llvm::StringSaver saver(allocator);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(read_file(path), saver, words);
-  return {words.begin(), words.end()};
-}
-
-void translate_flags(llvm::ArrayRef<std::string> words, const fs::path& folder, std::vector<std::string>& flags,
-                     int depth = 0) {
-  constexpr int kMaxDepth = 8;
-  if (depth > kMaxDepth)
-    throw Failure(ExitStatus::bad_input, "the compilation database's option files name each other");
-  while (!words.empty()) {
-    llvm::StringRef word = words.consume_front();
-    // What follows these is for another tool, even if it looks like one of ours.
-    if (word.starts_with("-X") && !word.contains('=') && !words.empty()) words.consume_front();
-    if (word.starts_with("-stdlib") || word.starts_with("-include-")) continue;
-    const auto* spelling =
-        llvm::find_if(kSpellings, [&](const Spelling& one) { return word.starts_with(one.written); });
-    if (spelling == kSpellings.end()) continue;
-    word = word.drop_front(spelling->written.size());
-    if (!word.consume_front("=") && word.empty() && !words.empty()) word = words.consume_front();
-
-    // nvcc takes lists of paths.
-    llvm::SmallVector<llvm::StringRef> values;
-    word.split(values, ',', spelling->is_path ? -1 : 0, /*KeepEmpty=*/false);
-    for (const llvm::StringRef value : values) {
-      const std::string text = spelling->is_path ? (folder / value.str()).lexically_normal().string() : value.str();
-      if (spelling->ours == kMoreFlags) {
-        translate_flags(read_response_file(text), folder, flags, depth + 1);
-      } else {
-        flags.push_back(spelling->ours.str() + text);
-      }
-    }
-  }
-}
 
 /// `tile2cu_sources` has `SOURCE/a/b.cu` compiled as `BUILD/TARGET.tile2cu/a/b.cu`, or `.cpp`. Takes the longest match.
 std::vector<clang::tooling::CompileCommand> commands_of_translation(const clang::tooling::CompilationDatabase& database,
@@ -97,27 +28,23 @@ std::vector<clang::tooling::CompileCommand> commands_of_translation(const clang:
   return best;
 }
 
-bool is_for_emulator(llvm::StringRef flag) {
-  return flag == "-DTILE2CU_ON_CPU" || flag == "-DTILE2CU_REFERENCE" || flag.starts_with("-DTILE2CU_EMULATED_ARCH=") ||
-         flag.ends_with("tile2cu/emulator/prelude.h");
-}
-
 }  // namespace
 
-std::vector<std::string> flags_from_database(const std::string& folder, const std::string& file) {
+CompilerFlags flags_from_database(const std::string& folder, const std::string& file, const std::string& output) {
   const std::string path = fs::path(folder) / "compile_commands.json";
-  std::string error;
-  const auto database = clang::tooling::JSONCompilationDatabase::loadFromBuffer(
-      read_file(path), error, clang::tooling::JSONCommandLineSyntax::Gnu);
+  std::string text = read_file(path), error;
+  // CMake leaves a dollar sign doubled, as Make and Ninja need it.
+  for (size_t at = 0; (at = text.find(R"(\\$$)", at)) != std::string::npos; ++at) text.erase(at + 2, 1);
+  const auto database =
+      clang::tooling::JSONCompilationDatabase::loadFromBuffer(text, error, clang::tooling::JSONCommandLineSyntax::Gnu);
   if (!database) throw Failure(ExitStatus::bad_input, "cannot read '" + path + "': " + error);
   const fs::path source = fs::absolute(file).lexically_normal();
-  auto commands = database->getCompileCommands(source.string());
+  std::vector<clang::tooling::CompileCommand> commands;
+  if (!output.empty()) commands = database->getCompileCommands(fs::absolute(output).lexically_normal().string());
+  if (commands.empty()) commands = database->getCompileCommands(source.string());
   if (commands.empty()) commands = commands_of_translation(*database, source);
   if (commands.empty()) throw Failure(ExitStatus::bad_input, "'" + path + "' has no command for '" + file + "'");
-  std::vector<std::string> flags;
-  translate_flags(commands.front().CommandLine, commands.front().Directory, flags);
-  std::erase_if(flags, is_for_emulator);
-  return flags;
+  return read_command(commands.front().CommandLine, commands.front().Directory);
 }
 
 }  // namespace tile2cu::driver

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
+
+#include "driver/compiler_flags.h"
 
 namespace tile2cu::driver {
 
-/// The flags that decide what `file` means, from nvcc's or Clang's command for it, as `Options::source_flags` has them.
-std::vector<std::string> flags_from_database(const std::string& folder, const std::string& file);
+/// From the command that compiles `output`, or else `file`, or else a translation of it by `tile2cu_sources`.
+CompilerFlags flags_from_database(const std::string& folder, const std::string& file, const std::string& output);
 
 }  // namespace tile2cu::driver

@@ -3,13 +3,13 @@
 
 #include <cstdlib>
 
-#include "driver/compilation_database.h"
 #include "driver/editor.h"
 #include "driver/explain.h"
 #include "driver/failure.h"
 #include "driver/files.h"
 #include "driver/gpu.h"
 #include "driver/options.h"
+#include "driver/output_compiler.h"
 #include "driver/process.h"
 #include "driver/settings.h"
 #include "driver/toolchain.h"
@@ -76,14 +76,6 @@ void choose_machine_and_targets(Options& options) {
   if (options.targets.empty()) options.targets = {ir::find_target("sm_90a")};
 }
 
-void complete_source_flags(Options& options) {
-  std::vector<std::string>& flags = options.source_flags;
-  if (options.strict) flags.emplace_back("-DTILE2CU_STRICT");
-  if (options.compilation_database.empty()) return;
-  const auto recorded = flags_from_database(options.compilation_database, options.input);
-  flags.insert(flags.begin(), recorded.begin(), recorded.end());
-}
-
 /// The dependency file goes first: a new one beside an old output does no harm.
 void write_outputs(const Options& options, const Translation& translation, llvm::StringRef contents) {
   check_output(options.output, translation.dependencies);
@@ -123,8 +115,8 @@ int execute(Options options) {
     return 0;
   }
   check_files(options);
-  complete_source_flags(options);
   choose_machine_and_targets(options);
+  follow_output_compiler(options);
   if (options.command == Command::tune) return tune(options);
   llvm::for_each(options.hints, parse_hint);
   apply_tuning(options);

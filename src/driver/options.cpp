@@ -17,10 +17,11 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
        tile2cu explain FILE [options]            each kernel's schedule, and why
        tile2cu tune FILE [options] [-- ARGS]     search macro values and hints
 
-  --arch ARCH[,ARCH...]   targets: sm_80, sm_86, sm_89, sm_90a (default), sm_100, sm_120
+  --arch ARCH[,ARCH...]   targets as nvcc names them, from sm_80 up; sm_90a by default
   --on MACHINE            gpu, emulator or reference; run takes the GPU if there is one
   -I DIR, -D NAME[=VALUE], -U NAME, -std=STANDARD
   -p DIR                  take those flags from DIR/compile_commands.json
+  -Xnvcc FLAG             a flag of nvcc; its macros and folders reach the kernels too
   -MD, -MF FILE           write the files that were read as a Make rule
   --strict                refuse tile2cu's extensions to the language
   --export [NAME=]FUNCTION
@@ -40,7 +41,6 @@ build and run:
   -g                      debug information
   --sanitize              check the program with the host compiler's sanitizers
   -l LIBRARY, -L DIR      link a library
-  -Xnvcc FLAG             pass a flag to nvcc
   --seed N                how the emulator interleaves threads
   --shared                build a shared library
   --profile               the program reports its kernels' time, bytes and operations
@@ -49,7 +49,7 @@ explain:
   --json, --html OUT      as JSON, or as a web page
   --no-ptxas              leave out registers, spills and occupancy, which take a compilation
 
-tune, with -l, -L and -Xnvcc:
+tune, with -l and -L:
   -D NAME=A,B...          values to try; so with --hint KEY=A,B...
   -o FILE                 the results; by default the input's name with .tuning.json
   --kernel NAME           count only the time of this kernel
@@ -162,7 +162,8 @@ class OptionReader {
   bool read_source_option() {
     return passed_on("-I", options_.source_flags) || passed_on("-D", options_.source_flags) ||
            passed_on("-U", options_.source_flags) || passed_on("-std", options_.source_flags, "=") ||
-           valued("-p", options_.compilation_database) || flag("--strict", options_.strict);
+           valued("-p", options_.compilation_database) || listed("-Xnvcc", options_.nvcc_flags) ||
+           flag("--strict", options_.strict);
   }
 
   bool read_output_option() {
@@ -189,8 +190,6 @@ class OptionReader {
     if (valued("--seed")) {
       if (value_.getAsInteger(10, options_.seed.emplace()))
         refuse("--seed takes a number from 0 up, not '" + value_ + "'");
-    } else if (valued("-Xnvcc")) {
-      options_.nvcc_flags.push_back(value_.str());
     } else if (flag("--profile")) {
       options_.profile = Profile::time_and_work;
     } else {
@@ -201,9 +200,8 @@ class OptionReader {
   }
 
   bool takes_build_option(llvm::StringRef word) const {
-    if (options_.command == Command::explain) return word.starts_with("-Xnvcc");
-    if (options_.command == Command::tune) return word.starts_with("-Xnvcc") || word.starts_with_insensitive("-l");
-    return options_.command != Command::translate;
+    if (options_.command == Command::tune) return word.starts_with_insensitive("-l");
+    return options_.command == Command::build || options_.command == Command::run;
   }
 
   bool listed(llvm::StringRef name, std::vector<std::string>& values) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/parse_options.h"
 #include "frontend/rewrite/options.h"
 #include "ir/target.h"
 
@@ -42,11 +43,16 @@ struct Options {
   std::optional<Machine> machine;
   /// Empty until the default is chosen.
   std::vector<const ir::Target*> targets;
-  /// `-I`, `-D`, `-U` and `-std=`, each as one word.
+  /// Those that decide what the source means, as `CompilerFlags::source` has them.
   std::vector<std::string> source_flags;
   /// `-l` and `-L`, each as one word.
   std::vector<std::string> link_flags;
   std::vector<std::string> nvcc_flags;
+  /// The source flags that come from those, and from nvcc's environment.
+  std::vector<std::string> nvcc_source_flags;
+  /// What nvcc is told to use; empty for its default.
+  std::string host_compiler;
+  frontend::OutputCompiler compiler;
   std::vector<std::string> program_arguments;
   /// The values of `--export`.
   std::vector<std::string> exports;

@@ -7,6 +7,7 @@
 #include "codegen/instance.h"
 #include "driver/failure.h"
 #include "driver/profile.h"
+#include "driver/second_opinion.h"
 #include "driver/settings.h"
 #include "frontend/program.h"
 #include "ir/activity.h"
@@ -19,7 +20,10 @@ namespace tile2cu::driver {
 namespace {
 
 frontend::ProgramOptions program_options(const Options& options) {
-  frontend::ProgramOptions result{.parsing = {.file = options.input, .flags = options.source_flags},
+  frontend::ProgramOptions result{.parsing = {.file = options.input,
+                                              .flags = options.source_flags,
+                                              .compiler = options.compiler,
+                                              .ask_nvcc = nvcc_as_judge(options)},
                                   .lowering = {.strict = options.strict},
                                   .rewriting = {.machine = options.machine.value_or(Machine::gpu)},
                                   .targets = options.targets,

@@ -2,8 +2,6 @@
 
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Basic/SourceManager.h>
-#include <clang/Frontend/TextDiagnostic.h>
-#include <clang/Frontend/TextDiagnosticPrinter.h>
 
 namespace tile2cu::frontend {
 namespace {
@@ -31,69 +29,81 @@ std::optional<std::string> assertion_message(const clang::Diagnostic& diagnostic
   return diagnostic.getArgStdStr(last);
 }
 
-class Printer : public clang::TextDiagnosticPrinter {
- public:
-  Printer(clang::DiagnosticOptions& options, KernelCalls calls)
-      : TextDiagnosticPrinter(llvm::errs(), options), options_(options) {
-    if (calls == KernelCalls::skip) expected_ = clang::diag::err_global_call_not_config;
-    if (calls == KernelCalls::accept) expected_ = clang::diag::err_kern_call_not_global_function;
-  }
-
-  void BeginSourceFile(const clang::LangOptions& language, const clang::Preprocessor* preprocessor) override {
-    TextDiagnosticPrinter::BeginSourceFile(language, preprocessor);
-    renderer_.emplace(llvm::errs(), language, options_, preprocessor);
-  }
-
-  void EndSourceFile() override {
-    print_held();
-    TextDiagnosticPrinter::EndSourceFile();
-  }
-
-  void HandleDiagnostic(Level level, const clang::Diagnostic& diagnostic) override {
-    constexpr unsigned kMaxErrors = 20;
-    if (level != Level::Note) {
-      print_held();
-      is_quiet_ = diagnostic.getID() == expected_ || getNumErrors() >= kMaxErrors;
-    }
-    if (is_quiet_) return;
-    if (const auto message = assertion_message(diagnostic); message && is_in_library(diagnostic)) {
-      ++NumErrors;
-      held_ = {place_of(diagnostic), *message};
-    } else if (!held_) {
-      setPrefix(diagnostic.getLocation().isValid() ? "" : "tile2cu");
-      TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
-    } else if (diagnostic.getLocation().isValid() && !is_in_library(diagnostic)) {
-      // This note tells what the program asked for, with the types and shapes.
-      held_->place = place_of(diagnostic);
-      print_held();
-      const clang::StoredDiagnostic note(level, diagnostic);
-      renderer_->emitDiagnostic(note.getLocation(), level, note.getMessage(), {}, {});
-    }
-  }
-
- private:
-  struct HeldError {
-    clang::FullSourceLoc place;
-    std::string message;
-  };
-
-  void print_held() {
-    if (held_) renderer_->emitDiagnostic(held_->place, Level::Error, held_->message, {}, {});
-    held_.reset();
-  }
-
-  clang::DiagnosticOptions& options_;
-  std::optional<clang::TextDiagnostic> renderer_;
-  /// A failed assertion, until its notes come to the program.
-  std::optional<HeldError> held_;
-  std::optional<unsigned> expected_;
-  bool is_quiet_ = false;
-};
-
 }  // namespace
 
-std::unique_ptr<clang::DiagnosticConsumer> make_printer(clang::DiagnosticOptions& options, KernelCalls calls) {
-  return std::make_unique<Printer>(options, calls);
+Printer::Printer(clang::DiagnosticOptions& options, KernelCalls calls) : options_(options), printer_(stream_, options) {
+  stream_.enable_colors(options.ShowColors);
+  if (calls == KernelCalls::skip) expected_ = clang::diag::err_global_call_not_config;
+  if (calls == KernelCalls::accept) expected_ = clang::diag::err_kern_call_not_global_function;
+}
+
+void Printer::release() {
+  is_released_ = true;
+  for (const Finding& finding : std::exchange(findings_, {})) {
+    if (admit(finding.level)) llvm::errs() << finding.text;
+  }
+}
+
+bool Printer::admit(Level level) {
+  constexpr unsigned kMaxErrors = 20;
+  if (NumErrors >= kMaxErrors) return false;
+  NumErrors += level >= Level::Error;
+  return true;
+}
+
+void Printer::BeginSourceFile(const clang::LangOptions& language, const clang::Preprocessor* preprocessor) {
+  printer_.BeginSourceFile(language, preprocessor);
+  renderer_.emplace(stream_, language, options_, preprocessor);
+}
+
+void Printer::EndSourceFile() {
+  render_held();
+  pass_on();
+  printer_.EndSourceFile();
+}
+
+void Printer::HandleDiagnostic(Level level, const clang::Diagnostic& diagnostic) {
+  if (level != Level::Note) {
+    render_held();
+    pass_on();
+    const bool is_expected = diagnostic.getID() == expected_;
+    saw_expected_error_ |= is_expected;
+    is_quiet_ = is_expected || (is_released_ && !admit(level));
+    if (!is_quiet_ && !is_released_) findings_.push_back({level, diagnostic.getID()});
+  }
+  if (is_quiet_) return;
+  if (!findings_.empty()) findings_.back().locations.push_back(diagnostic.getLocation());
+  render(level, diagnostic);
+  pass_on();
+}
+
+void Printer::render(Level level, const clang::Diagnostic& diagnostic) {
+  if (const auto message = assertion_message(diagnostic); message && is_in_library(diagnostic)) {
+    held_ = {place_of(diagnostic), *message};
+  } else if (!held_) {
+    printer_.setPrefix(diagnostic.getLocation().isValid() ? "" : "tile2cu");
+    printer_.HandleDiagnostic(level, diagnostic);
+  } else if (diagnostic.getLocation().isValid() && !is_in_library(diagnostic)) {
+    // This note tells what the program asked for, with the types and shapes.
+    held_->place = place_of(diagnostic);
+    render_held();
+    const clang::StoredDiagnostic note(level, diagnostic);
+    renderer_->emitDiagnostic(note.getLocation(), level, note.getMessage(), {}, {});
+  }
+}
+
+void Printer::render_held() {
+  if (held_) renderer_->emitDiagnostic(held_->place, Level::Error, held_->message, {}, {});
+  held_.reset();
+}
+
+void Printer::pass_on() {
+  if (findings_.empty()) {
+    llvm::errs() << text_;
+  } else {
+    findings_.back().text += text_;
+  }
+  text_.clear();
 }
 
 }  // namespace tile2cu::frontend

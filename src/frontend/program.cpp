@@ -8,6 +8,8 @@
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/Support/FileSystem.h>
 
+#include "frontend/guards/layout_guards.h"
+#include "frontend/guards/macro_guards.h"
 #include "frontend/hint_checks.h"
 #include "frontend/parse.h"
 #include "frontend/rewrite/rewriter.h"
@@ -77,7 +79,7 @@ class Reader {
       if (!gather_edits(rewriter)) return false;
       const auto expanded = rewriter.expand_macros();
       if (expanded.empty()) {
-        program_.text = rewriter.finish(definitions_in(parsing_.flags), parsing_.contents, macros_ever_defined_);
+        program_.text = rewriter.finish(definitions_in(parsing_.flags), all_guards(), macros_ever_defined_);
         parsing_.contents[parsing_.file] = rewriter.main_file().text;
         return true;
       }
@@ -91,10 +93,12 @@ class Reader {
   bool gather_edits(Rewriter& rewriter) {
     first_unit_.reset();
     addresses_.clear();
+    guards_ = {};
+    common_layouts_.reset();
     first_unit_ = add_parse(rewriter, *options_.targets.front(), /*host_side=*/false);
     if (!first_unit_) return false;
     const size_t first_count = addresses_.size();
-    tests_architecture_ = rewriter.mentions("__CUDA_ARCH__");
+    tests_architecture_ = rewriter.tests_architecture();
     if (rewriter.host_depends_on_architecture()) {
       if (!add_parse(rewriter, *options_.targets.front(), /*host_side=*/true)) return false;
       for (const ir::Target* target : llvm::drop_begin(options_.targets)) {
@@ -109,7 +113,10 @@ class Reader {
     ParseOptions parsing = parsing_;
     parsing.host_side = host_side;
     SourceMap map = rewriter.new_map();
-    auto unit = parse(parsing, target, [&](clang::Preprocessor& preprocessor) { return map.observe(preprocessor); });
+    MacroRecord macros;
+    auto unit = parse(parsing, target, [&](clang::Preprocessor& preprocessor) {
+      return std::make_unique<clang::PPChainedCallbacks>(map.observe(preprocessor), macros.observe(preprocessor));
+    });
     if (!unit) return nullptr;
     parsing_.warns = false;
     calls_kernels_ |= skipped_kernel_calls(*unit);
@@ -119,8 +126,28 @@ class Reader {
       if (const auto address = spell_address(*instance)) addresses_.insert(*address);
     }
     note_files_and_macros(*unit);
+    if (options_.rewriting.replaces_kernels()) add_guards(*unit, found, macros);
     program_.functions.insert(found.global_functions.begin(), found.global_functions.end());
     return has_errors(*unit) ? nullptr : std::move(unit);
+  }
+
+  void add_guards(clang::ASTUnit& unit, const Survey& found, const MacroRecord& macros) {
+    // A kernel that only tile code calls has no instance in this parse.
+    const TileCode code = find_tile_code(unit.getASTContext(), found, /*with_unused=*/calls_kernels_);
+    add_macro_guards(macros, code, unit.getPreprocessor(), guards_);
+    const auto layouts = [&](llvm::ArrayRef<clang::QualType> types) {
+      return layout_guards(types, unit.getASTContext(), unit.getPreprocessor());
+    };
+    for (const auto& guard : layouts(code.parameter_types)) guards_.layouts.insert(guard);
+    // Device code may keep a type to itself, and have it depend on the architecture.
+    const GuardList others = layouts(code.measured_types);
+    if (!common_layouts_) common_layouts_ = others;
+    common_layouts_->remove_if([&](const auto& guard) { return !others.contains(guard.first); });
+  }
+
+  const Guards& all_guards() {
+    for (const auto& guard : common_layouts_.value_or(GuardList())) guards_.layouts.insert(guard);
+    return guards_;
   }
 
   void note_files_and_macros(clang::ASTUnit& unit) {
@@ -190,6 +217,9 @@ class Reader {
   std::unique_ptr<clang::ASTUnit> first_unit_;
   /// Of the instances that any parse has seen.
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> addresses_;
+  Guards guards_;
+  /// Of other types than parameters, as far as all parses agree.
+  std::optional<GuardList> common_layouts_;
   std::map<std::string, size_t> by_launcher_;
   std::map<std::string, std::string> routine_names_;
   std::set<std::string> macros_ever_defined_;

@@ -83,6 +83,8 @@ class Surveyor : public clang::DynamicRecursiveASTVisitor {
     if (mention->getDecl()->hasAttr<clang::CUDAGlobalAttr>() && !launched_.contains(mention)) {
       found_.addresses.insert(mention);
     }
+    if (mention->hasExplicitTemplateArgs() && llvm::isa<clang::FunctionDecl>(mention->getDecl()))
+      found_.specialised.push_back(mention);
     const auto* variable = llvm::dyn_cast<clang::VarDecl>(mention->getDecl());
     if (variable && variable->hasAttr<clang::CUDASharedAttr>() && !variable->isLocalVarDecl()) {
       found_.global_shared_uses.insert(mention);

@@ -30,6 +30,8 @@ struct Survey {
   llvm::SetVector<const clang::CallExpr*> calls_from_host;
   /// Mentions of a kernel of any kind, other than to launch it.
   llvm::SetVector<const clang::DeclRefExpr*> addresses;
+  /// Mentions of functions that have their template arguments written out.
+  std::vector<const clang::DeclRefExpr*> specialised;
   /// Definitions, as they are written, of functions that run only on the device.
   llvm::SetVector<const clang::FunctionDecl*> device_functions;
   /// As they are written.

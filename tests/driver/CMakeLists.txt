@@ -1,7 +1,8 @@
-foreach(suite command_line growth limits names rewriting)
+foreach(suite command_line flags growth guards limits names ordinary_cuda rewriting)
   add_test(NAME driver/${suite} COMMAND Python3::Interpreter -m unittest tests.driver.test_${suite}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(driver/${suite} PROPERTIES ENVIRONMENT TILE2CU=$<TARGET_FILE:tile2cu> TIMEOUT 600)
+  set_tests_properties(driver/${suite} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "TILE2CU=$<TARGET_FILE:tile2cu>;NVCC=${CUDAToolkit_NVCC_EXECUTABLE}")
 endforeach()
 
 add_executable(fault_tests fault_test.cpp)

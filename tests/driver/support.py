@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 
 TILE2CU = os.path.abspath(os.environ["TILE2CU"])
+NVCC = Path(os.environ.get("NVCC", "/usr/local/cuda/bin/nvcc")).resolve()
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 KERNEL = "__tile_global__ void put(int* out) { *out = 7; }\n"
 

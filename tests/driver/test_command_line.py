@@ -176,7 +176,8 @@ class Options(DriverTest):
             "a.cu", "-p", "build", "-D", "ONES=4", "-o", "out.cu", "-MD", "--dump-ir=frontend"
         )
         self.assertIn("1234", result.stdout)
-        self.assertIn("#define ONES 4\n#define TENS 123\n", (self.folder / "out.cu").read_text())
+        output = (self.folder / "out.cu").read_text()
+        self.assertRegex(output, r"(?s)#define ONES 4\n.*#define TENS 123\n")
         rule = (self.folder / "out.cu.d").read_text()
         self.assertTrue(rule.startswith("out.cu:"))
         self.assertIn(str(header.resolve()).replace(" ", "\\ "), rule)

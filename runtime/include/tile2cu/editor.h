@@ -8,5 +8,4 @@
 #define __tile_global__ __attribute__((global))
 #define __CUDACC_TILE__ 1
 
-// A launch may leave out the block size.
-extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = dim3(), size_t, void*);
+#include <tile2cu/nvcc_builtins.h>

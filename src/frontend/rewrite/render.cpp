@@ -57,7 +57,7 @@ class Renderer {
 
  private:
   bool needs_inlining(const SourceFile& file) const {
-    return !file.edits.empty() || file.has_expanded_macros || once_only_copies_.contains(file.real_path) ||
+    return !file.edits.empty() || file.is_changed || once_only_copies_.contains(file.real_path) ||
            llvm::any_of(llvm::make_second_range(file.includes), [&](const SourceFile::Include& include) {
              return inlined_.contains(include.entered.get()) || once_only_copies_.contains(include.real_path);
            });

@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/SetVector.h>
 
+#include "frontend/guards/guards.h"
 #include "frontend/kernel_names.h"
 #include "frontend/rewrite/launches.h"
 #include "frontend/rewrite/options.h"
@@ -20,8 +21,8 @@ class Rewriter {
   /// `calls_kernels`: tile code calls a kernel as a function. Errors go to the parse's diagnostics.
   void add(const Survey& survey, const SourceMap& map, bool calls_kernels);
 
-  /// Whether the program's files mention this name.
-  bool mentions(llvm::StringRef name) const;
+  /// Whether the program's files mention `__CUDA_ARCH__` or a macro of its kind.
+  bool tests_architecture() const;
   /// Whether `__CUDA_ARCH__` is tested elsewhere than in the bodies of device functions.
   bool host_depends_on_architecture() const;
 
@@ -30,11 +31,12 @@ class Rewriter {
   std::map<std::string, std::string> expand_macros();
   /// `definitions` are the macros of the command line; the text repeats those that it depends on. `macros` are all
   /// that were ever defined.
-  std::string finish(std::map<std::string, std::string> definitions, const std::map<std::string, std::string>& contents,
+  std::string finish(std::map<std::string, std::string> definitions, const Guards& guards,
                      const std::set<std::string>& macros);
   const SourceFile& main_file() const { return *main_file_; }
 
  private:
+  bool mentions(llvm::StringRef name) const;
   std::string registrations(const std::set<std::string>& macros) const;
   std::string ascii_spellings() const;
   void note_device_name(const clang::NamedDecl& entity);

@@ -59,7 +59,7 @@ class SourceFile {
   std::map<size_t, Include> includes;
   std::set<Edit> edits;
   /// The text is not the one on disk.
-  bool has_expanded_macros = false;
+  bool is_changed = false;
 
   std::optional<size_t> token_at(size_t offset) const;
   bool matches(size_t first, std::initializer_list<llvm::StringRef> words) const;

@@ -32,6 +32,7 @@ class SourceMap::Observer : public clang::PPCallbacks {
     std::unique_ptr<SourceFile>& file = include ? include->entered : map_.main_file_;
     if (!file) {
       file = std::make_unique<SourceFile>(entry->getName().str(), real_path(*entry), sources.getBufferData(id).str());
+      file->is_changed = sources.isFileOverridden(&entry->getFileEntry());
     }
     map_.files_[id] = file.get();
   }

@@ -85,8 +85,6 @@ void redirect_runtime_calls(SourceFile& file) {
 }
 
 std::map<std::string, std::string> keep_compiler_macros(SourceFile& file, const RewriteOptions& options) {
-  // Libraries that know nothing of tiles ask about the compiler that will really compile them.
-  if (file.edits.empty() && !llvm::StringRef(file.text).contains_insensitive("tile")) return {};
   std::map<std::string, std::string> definitions;
   for (size_t index = 0; index < file.tokens.size(); ++index) {
     const auto* macro = std::ranges::find(kCompilerMacros, file.tokens[index].text, &CompilerMacro::name);
