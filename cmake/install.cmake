@@ -11,8 +11,8 @@ install(DIRECTORY docs/ DESTINATION share/doc/tile2cu)
 set(package_folder lib/cmake/tile2cu)
 install(EXPORT tile2cu_targets NAMESPACE tile2cu:: FILE tile2cuTargets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(tile2cuConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/tile2cuConfig.cmake cmake/tile2cu_sources.cmake cmake/toolkit_paths.cmake
-              ${PROJECT_BINARY_DIR}/tile2cuConfigVersion.cmake
+install(FILES cmake/tile2cuConfig.cmake cmake/tile2cu_sources.cmake cmake/architectures.cmake
+              cmake/compile_flags.cmake cmake/toolkit_paths.cmake ${PROJECT_BINARY_DIR}/tile2cuConfigVersion.cmake
         DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)

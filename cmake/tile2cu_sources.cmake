@@ -5,71 +5,17 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.22)
 
-# The entries of the target's CUDA_ARCHITECTURES, with `native` spelled out; 90a if there are none.
-function(_tile2cu_cuda_architectures result target)
-  get_target_property(entries ${target} CUDA_ARCHITECTURES)
-  if(NOT entries)
-    set(entries 90a)
-  elseif(entries STREQUAL "native" AND CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
-    string(REPLACE "90-real" "90a-real" entries "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
+include(${CMAKE_CURRENT_LIST_DIR}/architectures.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/compile_flags.cmake)
+
+# Each configuration has flags of its own, and so translations of its own.
+function(_tile2cu_output_folder result target)
+  get_property(has_several GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}")
+  if(has_several)
+    string(APPEND folder "/$<CONFIG>")
   endif()
-  foreach(entry IN LISTS entries)
-    if(NOT entry MATCHES "^([0-9]+)a?(-real|-virtual)?$" OR CMAKE_MATCH_1 LESS 80 OR entry MATCHES "^90($|-)")
-      message(FATAL_ERROR "tile2cu_sources: ${target} has \"${entry}\" in CUDA_ARCHITECTURES. "
-                          "List architectures from 80 up, with Hopper as 90a, such as \"80;90a\", or pass ARCH.")
-    endif()
-  endforeach()
-  set(${result} ${entries} PARENT_SCOPE)
-endfunction()
-
-# Has the target's compiler build for these entries, or the emulator play the first.
-function(_tile2cu_compile_for target mode entries)
-  if(mode STREQUAL "gpu")
-    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${entries}")
-  else()
-    string(REGEX MATCH "[0-9]+" first "${entries}")
-    target_compile_definitions(${target} PRIVATE TILE2CU_EMULATED_ARCH=${first}0)
-  endif()
-endfunction()
-
-# Runs at the end of the folder, so that CUDA_ARCHITECTURES may be set after tile2cu_sources.
-function(_tile2cu_follow_architectures target mode)
-  _tile2cu_cuda_architectures(entries ${target})
-  _tile2cu_compile_for(${target} ${mode} "${entries}")
-  list(TRANSFORM entries REPLACE "^([0-9]+a?).*" "sm_\\1")
-  list(REMOVE_DUPLICATES entries)
-  list(JOIN entries "," architectures)
-  set_target_properties(${target} PROPERTIES TILE2CU_ARCHITECTURES ${architectures})
-endfunction()
-
-# The value of --arch.
-function(_tile2cu_architectures result target mode given)
-  if(given)
-    list(JOIN given "," architectures)
-    list(TRANSFORM given REPLACE "^sm_" "")
-    _tile2cu_compile_for(${target} ${mode} "${given}")
-  else()
-    cmake_language(EVAL CODE "cmake_language(DEFER CALL _tile2cu_follow_architectures ${target} ${mode})")
-    set(architectures "$<TARGET_PROPERTY:${target},TILE2CU_ARCHITECTURES>")
-  endif()
-  set(${result} ${architectures} PARENT_SCOPE)
-endfunction()
-
-# The target's -I and -D flags, without those that only the compiler of the generated code may see.
-function(_tile2cu_preprocessor_flags result target)
-  get_target_property(own_folders tile2cu::runtime INTERFACE_INCLUDE_DIRECTORIES)
-  get_target_property(cuda_folders tile2cu::runtime TILE2CU_CUDA_INCLUDE_DIRS)
-  list(TRANSFORM own_folders REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1")
-  list(APPEND own_folders ${cuda_folders})
-  list(FILTER own_folders EXCLUDE REGEX "^\\$<")
-  list(TRANSFORM own_folders REPLACE "[^A-Za-z0-9/_]" ".")
-  list(JOIN own_folders "|" own_pattern)
-  set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^(${own_pattern})$>")
-  set(mode_macros "^TILE2CU_(ON_CPU|REFERENCE|EMULATED_ARCH)")
-  set(macros "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,EXCLUDE,${mode_macros}>")
-  set(${result}
-      "$<$<BOOL:${folders}>:-I$<JOIN:${folders},$<SEMICOLON>-I>>"
-      "$<$<BOOL:${macros}>:-D$<JOIN:${macros},$<SEMICOLON>-D>>" PARENT_SCOPE)
+  set(${result} "${folder}/${target}.tile2cu" PARENT_SCOPE)
 endfunction()
 
 function(_tile2cu_prepare_for_gpu target)
@@ -90,8 +36,7 @@ function(_tile2cu_prepare_for_gpu target)
 endfunction()
 
 # Gives the header's path, and lets the target and its users include it.
-function(_tile2cu_add_header result target name)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.tile2cu/include")
+function(_tile2cu_add_header result target folder name)
   cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${folder}" OUTPUT_VARIABLE header)
   get_target_property(cuda_folders tile2cu::runtime TILE2CU_CUDA_INCLUDE_DIRS)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
@@ -100,12 +45,41 @@ function(_tile2cu_add_header result target name)
 endfunction()
 
 # Mirrors the source's path, so that files of one name in different folders stay apart.
-function(_tile2cu_output_path result target source extension)
+function(_tile2cu_output_path result folder source extension)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
   string(REPLACE "../" "__/" relative "${relative}")
-  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}.tile2cu/${relative}")
+  set(output "${folder}/${relative}")
   cmake_path(REPLACE_EXTENSION output LAST_ONLY ${extension})
   set(${result} "${output}" PARENT_SCOPE)
+endfunction()
+
+# Reads the caller's folder, extension, header, flags and flag_summary.
+function(_tile2cu_add_translation target file configuration)
+  foreach(path folder header flag_summary)
+    string(REPLACE "$<CONFIG>" ${configuration} ${path} "${${path}}")
+  endforeach()
+  cmake_path(ABSOLUTE_PATH file NORMALIZE OUTPUT_VARIABLE source)
+  _tile2cu_output_path(output "${folder}" "${source}" ${extension})
+  cmake_path(GET output PARENT_PATH output_folder)
+  cmake_path(GET header PARENT_PATH header_folder)
+  if(header)
+    list(APPEND flags "--header=${header}")
+  endif()
+  add_custom_command(
+    OUTPUT "${output}" ${header}
+    COMMAND ${CMAKE_COMMAND} -E make_directory "${output_folder}" ${header_folder}
+    COMMAND tile2cu::tile2cu "${source}" -o "${output}" "${flags}" -MD -MF "${output}.d"
+    DEPENDS tile2cu::tile2cu "${source}" "${flag_summary}"
+    DEPFILE "${output}.d"
+    COMMENT "Translating ${file} for ${target}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  set(results "${output}" ${header})
+  if(NOT configuration STREQUAL "$<CONFIG>")
+    list(TRANSFORM results REPLACE "(.+)" "$<$<CONFIG:${configuration}>:\\1>")
+  endif()
+  target_sources(${target} PRIVATE ${results})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _tile2cu_pass_on_properties
+                                           ${target} [==[${source}]==] [==[${output}]==])")
 endfunction()
 
 function(tile2cu_sources target)
@@ -124,17 +98,21 @@ function(tile2cu_sources target)
   endif()
   if(mode STREQUAL "gpu")
     _tile2cu_prepare_for_gpu(${target})
+    set(language CUDA)
     set(extension cu)
   elseif(mode MATCHES "^(emulator|reference)$")
     target_compile_features(${target} PRIVATE cxx_std_20)
     target_link_libraries(${target} PRIVATE tile2cu::on_${mode})
+    set(language CXX)
     set(extension cpp)
   else()
     message(FATAL_ERROR "tile2cu_sources: ON takes gpu, emulator or reference, not \"${mode}\".")
   endif()
 
   _tile2cu_architectures(architectures ${target} ${mode} "${arg_ARCH}")
-  _tile2cu_preprocessor_flags(flags ${target})
+  _tile2cu_output_folder(folder ${target})
+  _tile2cu_follow_flags(flag_summary ${target} ${language} "${folder}")
+  set(flags -p "${CMAKE_BINARY_DIR}")
   list(TRANSFORM arg_EXPORT PREPEND "--export=")
   list(APPEND flags ${arg_EXPORT} ${arg_OPTIONS})
   if(arg_EXPORT_ALL)
@@ -145,26 +123,19 @@ function(tile2cu_sources target)
     list(APPEND flags "--tuning=${arg_TUNING}")
   endif()
   set(header "")
-  set(header_folder "")
   if(DEFINED arg_HEADER)
-    _tile2cu_add_header(header ${target} "${arg_HEADER}")
-    cmake_path(GET header PARENT_PATH header_folder)
-    list(APPEND flags "--header=${header}")
+    _tile2cu_add_header(header ${target} "${folder}/include" "${arg_HEADER}")
   endif()
+  list(APPEND flags --on ${mode} --arch ${architectures})
 
+  # CMake 3.25 crashes on a rule with $<CONFIG> and a DEPFILE if one build makes several configurations.
+  set(configurations "$<CONFIG>")
+  if(CMAKE_CROSS_CONFIGS AND CMAKE_CONFIGURATION_TYPES AND folder MATCHES "<CONFIG>")
+    set(configurations ${CMAKE_CONFIGURATION_TYPES})
+  endif()
   foreach(file IN LISTS arg_UNPARSED_ARGUMENTS)
-    cmake_path(ABSOLUTE_PATH file NORMALIZE OUTPUT_VARIABLE source)
-    _tile2cu_output_path(output ${target} "${source}" ${extension})
-    cmake_path(GET output PARENT_PATH output_folder)
-    add_custom_command(
-      OUTPUT "${output}" ${header}
-      COMMAND ${CMAKE_COMMAND} -E make_directory "${output_folder}" ${header_folder}
-      COMMAND tile2cu::tile2cu "${source}" -o "${output}" --on ${mode} --arch ${architectures} "${flags}"
-              -MD -MF "${output}.d"
-      DEPENDS tile2cu::tile2cu "${source}"
-      DEPFILE "${output}.d"
-      COMMENT "Translating ${file} for ${target}"
-      COMMAND_EXPAND_LISTS VERBATIM)
-    target_sources(${target} PRIVATE "${output}" ${header})
+    foreach(configuration IN LISTS configurations)
+      _tile2cu_add_translation(${target} "${file}" ${configuration})
+    endforeach()
   endforeach()
 endfunction()

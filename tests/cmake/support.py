@@ -66,8 +66,10 @@ class OutsideTest(unittest.TestCase):
 
     def configure(self, generator, machine, *options):
         toolkit = [f"-DCMAKE_CUDA_COMPILER={NVCC}", f"-DCUDAToolkit_ROOT={NVCC.parents[1]}"]
-        folders = ["-S", self.project, "-B", self.build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-        self.outside(CMAKE, "-G", generator, f"-DMACHINE={machine}", *folders, *toolkit, *options)
+        folders = ["-S", self.project, "-B", self.build]
+        return self.outside(
+            CMAKE, "-G", generator, f"-DMACHINE={machine}", *folders, *toolkit, *options
+        )
 
     def make(self):
         return self.outside(CMAKE, "--build", self.build)

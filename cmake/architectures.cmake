@@ -1,0 +1,93 @@
+# For tile2cu_sources: one list of architectures for each target, which all its files are translated and compiled for.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.22)
+
+# The entries of the target's CUDA_ARCHITECTURES, with `native` spelled out; 90a if there are none.
+function(_tile2cu_cuda_architectures result target)
+  get_target_property(entries ${target} CUDA_ARCHITECTURES)
+  get_target_property(native ${target} TILE2CU_NATIVE_ARCHITECTURES)
+  if(NOT entries)
+    set(entries 90a)
+  elseif(entries STREQUAL "native" AND native MATCHES "^[0-9]")
+    string(REPLACE "90-real" "90a-real" entries "${native}")
+  endif()
+  set(${result} ${entries} PARENT_SCOPE)
+endfunction()
+
+function(_tile2cu_check_architectures target entries)
+  foreach(entry IN LISTS entries)
+    if(NOT entry MATCHES "^([0-9]+)[af]?(-real|-virtual)?$" OR CMAKE_MATCH_1 LESS 80)
+      message(FATAL_ERROR "tile2cu_sources: ${target} has the architecture \"${entry}\". "
+                          "List those from 80 up in CUDA_ARCHITECTURES, such as \"80;90a\", or pass ARCH.")
+    endif()
+  endforeach()
+  if(";${entries};" MATCHES ";90[-;]" AND NOT entries MATCHES "90a")
+    message(STATUS "tile2cu_sources: ${target} is for 90, which lacks Hopper's fastest products; 90a has them")
+  endif()
+endfunction()
+
+# With relocatable device code a division is a call to another unit, around which ptxas will not leave wgmma running.
+function(_tile2cu_warn_of_separable_compilation target entries)
+  get_target_property(is_separable ${target} CUDA_SEPARABLE_COMPILATION)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_directory_property(flags DIRECTORY "${folder}" DEFINITION CMAKE_CUDA_FLAGS)
+  if(" ${flags};${options} " MATCHES "[ ;:](-dc|--device-c|(-rdc|--relocatable-device-code)[= ;]true)[ ;>]")
+    set(is_separable ON)
+  endif()
+  get_target_property(is_accepted ${target} TILE2CU_ACCEPT_SEPARABLE_COMPILATION)
+  if(is_separable AND entries MATCHES "90a" AND NOT is_accepted)
+    message(WARNING "tile2cu_sources: ${target} has separable compilation, which slows the matrix products of tile "
+                    "kernels on 90a: ptxas runs them one at a time in a kernel that also divides. Give the tile files "
+                    "a library of their own without it, or set the target's property "
+                    "TILE2CU_ACCEPT_SEPARABLE_COMPILATION.")
+  endif()
+endfunction()
+
+# Runs when the whole project has been read, since the properties may be set anywhere.
+function(_tile2cu_settle_architectures target mode)
+  get_target_property(entries ${target} TILE2CU_GIVEN_ARCHITECTURES)
+  get_target_property(present ${target} CUDA_ARCHITECTURES)
+  # Turned off after ARCH has set it, it leaves the images to the project's own flags.
+  set(is_manual OFF)
+  if(NOT entries)
+    _tile2cu_cuda_architectures(entries ${target})
+  elseif(NOT present)
+    set(is_manual ON)
+  endif()
+  list(REMOVE_DUPLICATES entries)
+  _tile2cu_check_architectures(${target} "${entries}")
+  if(mode STREQUAL "gpu")
+    if(NOT is_manual)
+      set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${entries}")
+    endif()
+    _tile2cu_warn_of_separable_compilation(${target} "${entries}")
+  else()
+    string(REGEX MATCH "[0-9]+" first "${entries}")
+    target_compile_definitions(${target} PRIVATE TILE2CU_EMULATED_ARCH=${first}0)
+  endif()
+  list(TRANSFORM entries REPLACE "^([0-9]+[af]?).*" "sm_\\1")
+  list(REMOVE_DUPLICATES entries)
+  list(JOIN entries "," architectures)
+  set_target_properties(${target} PROPERTIES TILE2CU_ARCHITECTURES ${architectures})
+endfunction()
+
+# Gives the value of --arch. `given` is that of ARCH.
+function(_tile2cu_architectures result target mode given)
+  get_target_property(earlier_mode ${target} TILE2CU_MODE)
+  if(NOT earlier_mode)
+    set_target_properties(${target} PROPERTIES TILE2CU_MODE ${mode}
+                                               TILE2CU_NATIVE_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                                             CALL _tile2cu_settle_architectures ${target} ${mode})")
+  elseif(NOT earlier_mode STREQUAL mode)
+    message(FATAL_ERROR "tile2cu_sources: ${target} is already ON ${earlier_mode}; use another target for ${mode}.")
+  endif()
+  string(REPLACE "," ";" given "${given}")
+  list(TRANSFORM given REPLACE "^sm_" "")
+  set_property(TARGET ${target} APPEND PROPERTY TILE2CU_GIVEN_ARCHITECTURES ${given})
+  if(given AND mode STREQUAL "gpu")
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${given}")
+  endif()
+  set(${result} "$<TARGET_PROPERTY:${target},TILE2CU_ARCHITECTURES>" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,1 @@
+constexpr int kFolder = 1;

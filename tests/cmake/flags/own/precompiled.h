@@ -1,0 +1,1 @@
+#define BY_PRECOMPILED 1
