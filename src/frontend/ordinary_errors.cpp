@@ -22,17 +22,30 @@ struct Lines {
   bool contains(const Lines& other) const { return file == other.file && first <= other.first && other.last <= last; }
 };
 
+/// What tile2cu has added at the end of the main file, such as exports. nvcc does not see it.
+llvm::StringRef appended_text(const clang::SourceManager& sources, const std::string& file) {
+  const auto written = llvm::MemoryBuffer::getFile(file);
+  llvm::StringRef rest = sources.getBufferData(sources.getMainFileID());
+  for (size_t lines = written ? (*written)->getBuffer().count('\n') + 1 : 0; lines > 0; --lines)
+    rest = rest.split('\n').second;
+  return rest;
+}
+
 class ErrorJudge {
  public:
-  explicit ErrorJudge(clang::ASTContext& context)
-      : sources_(context.getSourceManager()), code_(find_tile_code(context, survey(context), /*with_unused=*/true)) {
+  ErrorJudge(clang::ASTContext& context, const std::string& file)
+      : sources_(context.getSourceManager()),
+        code_(find_tile_code(context, survey(context), /*with_unused=*/true)),
+        appended_(appended_text(sources_, file)) {
     add_declarations(*context.getTranslationUnitDecl());
   }
 
   bool is_ordinary(const Finding& error) const {
     const SourceLocation place = error.locations.front();
     if (place.isInvalid() || error.id >= clang::diag::DIAG_UPPER_LIMIT) return false;
-    if (llvm::any_of(error.locations, [&](SourceLocation each) { return each.isValid() && code_.contains(each); }))
+    if (llvm::any_of(error.locations, [&](SourceLocation each) {
+          return each.isValid() && (code_.contains(each) || is_appended(each));
+        }))
       return false;
     const SourceLocation written = sources_.getExpansionLoc(place);
     if (sources_.isInSystemHeader(written))
@@ -45,7 +58,9 @@ class ErrorJudge {
   /// Clang says nothing more of what it has found invalid, and drops the statements that use it.
   bool affects_tile_code(bool has_expected_errors) const {
     bool names_invalid = false;
-    for (const llvm::StringRef text : code_.declarations.texts())
+    std::vector<llvm::StringRef> texts = code_.declarations.texts();
+    texts.push_back(appended_);
+    for (const llvm::StringRef text : texts)
       for_each_word(text, [&](llvm::StringRef word) { names_invalid |= invalid_names_.contains(word); });
     return names_invalid || (code_.has_errors && !has_expected_errors);
   }
@@ -80,6 +95,11 @@ class ErrorJudge {
   }
 
  private:
+  bool is_appended(SourceLocation place) const {
+    const auto [file, offset] = sources_.getDecomposedExpansionLoc(place);
+    return file == sources_.getMainFileID() && offset + appended_.size() >= sources_.getBufferData(file).size();
+  }
+
   size_t line_length(SourceLocation from) const { return std::strcspn(sources_.getCharacterData(from), "\r\n"); }
 
   Lines lines_of(clang::SourceRange range) const {
@@ -116,6 +136,7 @@ class ErrorJudge {
 
   const clang::SourceManager& sources_;
   TileCode code_;
+  llvm::StringRef appended_;
   std::vector<Lines> declarations_;
   llvm::StringSet<> invalid_names_;
 };
@@ -126,7 +147,7 @@ void excuse_ordinary_errors(clang::ASTContext& context, const ParseOptions& opti
   std::vector<Finding>& findings = printer.findings();
   clang::DiagnosticsEngine& diagnostics = context.getDiagnostics();
   if (llvm::none_of(findings, std::mem_fn(&Finding::is_error)) || diagnostics.hasFatalErrorOccurred()) return;
-  const ErrorJudge judge(context);
+  const ErrorJudge judge(context, options.file);
   const auto is_ordinary = [&](const Finding& each) { return !each.is_error() || judge.is_ordinary(each); };
   // Calls of kernels leave errors in tile code, and a later parse has them right.
   const bool has_skipped_calls = options.kernel_calls == KernelCalls::skip && printer.saw_expected_error();

@@ -41,6 +41,13 @@ class OrdinaryCuda(DriverTest):
         self.assertGreaterEqual(errors.count("error:"), 5)
         self.build(source)
 
+    def test_exports_beside_such_errors(self):
+        self.write("a.cu", ONLY_CLANG_REFUSES + KERNEL + "void broken(Unknown) {}\n")
+        self.assertIn("launch_put", self.tile2cu("a.cu", "--export=put", CUDACXX="true").stdout)
+        for name in "missing", "broken":
+            errors = self.tile2cu("a.cu", f"--export={name}", status=1, CUDACXX="true").stderr
+            self.assertIn("error:", errors)
+
     def test_real_errors_are_reported_and_those_alone(self):
         self.write("host.h", "inline int f() {\n  return misspelt;\n}\n")
         source = '#include "host.h"\n' + ONLY_CLANG_REFUSES + KERNEL

@@ -50,7 +50,8 @@ bool is_visible(const clang::TagDecl& tag) {
 
 /// The parser's tiles and shared arrays are not laid out as the compiler's.
 bool holds_tile_object(const CXXRecordDecl* record) {
-  if (!record || !(record = record->getDefinition())) return false;
+  record = record ? record->getDefinition() : nullptr;
+  if (!record) return false;
   const auto holds = [](const auto& part) {
     return holds_tile_object(part.getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl());
   };
@@ -66,7 +67,8 @@ class LayoutGuardWriter {
 
   void add(QualType type) {
     const clang::TagDecl* tag = innermost_tag(type);
-    if (!tag || !(tag = tag->getDefinition()) || tag->isInvalidDecl() || !seen_.insert(tag).second) return;
+    tag = tag ? tag->getDefinition() : nullptr;
+    if (!tag || tag->isInvalidDecl() || !seen_.insert(tag).second) return;
     const auto* record = llvm::dyn_cast<CXXRecordDecl>(tag);
     if (context_.getSourceManager().isInSystemHeader(tag->getLocation())) {
       for (const QualType argument : type_arguments(*tag)) add(argument);
