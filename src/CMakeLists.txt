@@ -11,6 +11,8 @@ function(tile2cu_add_stage stage)
   target_include_directories(tile2cu_${stage} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
   target_compile_options(tile2cu_${stage} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   target_compile_options(tile2cu_${stage} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  # Without a build type the passes would be five times as slow.
+  target_compile_options(tile2cu_${stage} PRIVATE $<$<CONFIG:>:-O1>)
   target_link_libraries(tile2cu_${stage} PUBLIC ${ARGN})
 endfunction()
 
