@@ -1,4 +1,4 @@
-"""Large programs whose cost once grew faster than they do. Each would run for hours, or fill the memory."""
+"""Large programs, on which a cost that grows faster than the input would run into the timeout."""
 
 import re
 
@@ -28,7 +28,7 @@ class Growth(DriverTest):
 
     def test_local_array_takes_a_few_lines_for_each_element(self):
         output = self.kernel(
-            "int counts[512] = {};\nfor (int j = 0; j < n; ++j) ++counts[out[j]];\n*out = counts[n];"
+            "int bins[512] = {};\nfor (int j = 0; j < n; ++j) ++bins[out[j]];\n*out = bins[n];"
         )
         self.assertLess(len(output), 512 * 400)
 

@@ -12,6 +12,8 @@
 // A launch may leave out the block size.
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = dim3(), size_t, void*);
 
+__device__ float __tanhf(float);
+
 #ifndef __inline_hint__
 #define __inline_hint__
 #endif

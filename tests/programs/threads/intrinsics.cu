@@ -158,6 +158,7 @@ __device__ void approximate(Operands in, Results& out) {
         near(__powf(x, 1.5F), pow(d, 1.5), kFast));
   HOLDS(near(__logf(x), log(d), kFast), near(__log2f(x), log2(d), kFast), near(__log10f(x), log10(d), kFast));
   HOLDS(near(__sinf(x), sin(d), kFast), near(__cosf(x), cos(d), kFast), near(__tanf(x), tan(d), kFast));
+  HOLDS(near(__tanhf(x), tanh(d), 1e-3));
   HOLDS(near(__fdividef(1, x), 1 / d, kFast), isnan(__powf(-x, x)));
   HOLDS(near(erf(erfinv(2 * d - 1)), 2 * d - 1, kDouble), near(erf(double(erfinvf(x))), d, kFloat));
   HOLDS(near(erfc(erfcinv(2 * d)), 2 * d, kDouble), near(erfc(erfcinv(d * 1e-200)) * 1e200, d, 1e-12));
