@@ -7,7 +7,7 @@ namespace ct = cuda::tiles;
 namespace tx = tile2cu;
 
 template <int TP, int D, int K>
-[[cutile::hint(0, num_worker_warps_per_cta = WARPS)]]
+[[cutile::hint(0, num_worker_warps_per_cta = WARPS, regroup_sums = true)]]
 __tile_global__ void update(const float* __restrict__ points, const int* __restrict__ labels, float* __restrict__ sums,
                             int* __restrict__ counts) {
   constexpr auto relaxed = ct::memory_order::relaxed;

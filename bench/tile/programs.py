@@ -71,11 +71,9 @@ _FP8_ACCURATE = configs(
     _MATMUL_KEYS,
     (128, 256, 128, 8, 4, True, 16, 1),
     (128, 256, 128, 8, 4, True, 16, 2),
-    (256, 128, 128, 8, 4, True, 16, 1),
     (256, 128, 128, 8, 4, True, 16, 2),
+    (256, 128, 128, 16, 4, True, 16, 2),
     (128, 128, 128, 8, 6, True, 16, 2),
-    (128, 192, 128, 8, 5, True, 16, 2),
-    (192, 128, 128, 12, 5, True, 16, 2),
 )
 _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"

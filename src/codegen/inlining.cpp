@@ -11,7 +11,12 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-constexpr size_t kLongestRepeatedPick = 16;
+/// A pick names all its choices, unless they are an array among the parameters.
+bool is_long_list(const Op& op) {
+  constexpr size_t kLongestRepeated = 16;
+  return op.is(OpKind::Pick) && op.operands().size() > kLongestRepeated &&
+         (op.operand(1)->op() || op.operand(1)->block()->parent());
+}
 
 /// nvcc does not lift these out of a loop's conditional code.
 bool is_slow_division(const Op& op) {
@@ -53,8 +58,7 @@ Inlining::Inlining(const Block& body) {
   walk(body, [&](Op& op) {
     if (is_pure(op)) {
       int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
-      if (op.is(OpKind::Pick) && op.operands().size() > kLongestRepeatedPick)
-        size = static_cast<int>(op.operands().size());
+      if (is_long_list(op)) size = static_cast<int>(op.operands().size());
       for (const Value* operand : op.operands()) size += sizes_.lookup(operand);
       const bool divides = is_slow_division(op) || llvm::any_of(op.operands(), [&](const Value* operand) {
                              return dividing.contains(operand);
