@@ -5,6 +5,7 @@
 #include <tile2cu/launch/attributes.h>
 #include <tile2cu/launch/default_stream.h>
 #include <tile2cu/launch/device.h>
+#include <tile2cu/launch/driver.h>
 #include <tile2cu/launch/status.h>
 
 #include <cstddef>
@@ -25,6 +26,16 @@ struct Probe {
 };
 
 inline bool set_shared_bytes(const void* function, size_t bytes) {
+#ifndef TILE2CU_ON_CPU
+  // The runtime's call clears an earlier error, of which the driver knows nothing.
+  if (cudaFunction_t handle = nullptr;
+      cudaPeekAtLastError() != cudaSuccess && cudaGetFuncBySymbol(&handle, function) == cudaSuccess) {
+    static const auto set = driver_function<decltype(cuFuncSetAttribute)>("cuFuncSetAttribute");
+    if (set != nullptr &&
+        set(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(bytes)) == CUDA_SUCCESS)
+      return true;
+  }
+#endif
   return succeeds(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)));
 }
 

@@ -1,13 +1,10 @@
 // Encodes tensor maps without linking libcuda.
 #pragma once
 
+#include <tile2cu/launch/driver.h>
 #include <tile2cu/launch/tensor_layout.h>
 
 #include <initializer_list>
-
-#ifndef TILE2CU_ON_CPU
-#include <cuda.h>
-#endif
 
 namespace tile2cu::runtime {
 
@@ -24,15 +21,6 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
 
 #else
 
-inline decltype(&cuTensorMapEncodeTiled) find_encoder() {
-  void* function = nullptr;
-  cudaDriverEntryPointQueryResult found{};
-  const cudaError_t status =
-      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
-  if (status != cudaSuccess || found != cudaDriverEntryPointSuccess) return nullptr;
-  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
-}
-
 // Plain copies care only about an element's size.
 inline CUtensorMapDataType data_type(uint32_t bytes) {
   if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
@@ -47,7 +35,7 @@ inline CUtensorMapSwizzle swizzle_mode(uint32_t bytes) {
 }
 
 inline bool encode(TensorMap& map, const TensorLayout& layout) {
-  static const auto encoder = find_encoder();
+  static const auto encoder = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   if (encoder == nullptr) return false;
   const uint32_t steps[TensorLayout::kMaxRank] = {1, 1, 1, 1, 1};
   CUtensorMap encoded;
