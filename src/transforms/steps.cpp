@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/builder.h"
+#include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/assumptions.h"
 
@@ -88,7 +89,11 @@ void let_wrap(Op& counted, Element counter) {
   }
   builder = Builder(yield);
   const Element modular = counter.bits() == 64 ? Scalar::U64 : Scalar::U32;
-  Value* sum = builder.math(Math::Add, {builder.convert(index, modular), builder.convert(step, modular)});
+  const Values terms{builder.convert(index, modular), builder.convert(step, modular)};
+  const Routine adding{.callee = cat("wrapping_sum<", counter.bits() == 64 ? "uint64_t" : "unsigned", ">"),
+                       .accesses_memory = false};
+  Value* sum = builder.create(OpKind::Map, terms, {Type{modular}}, adding)->result();
+  sum->name = "next";
   Value* next = builder.convert(builder.convert(sum, counter), index->element());
   yield->add_operand(next);
   yield->add_operand(builder.math(Math::Less, {next, end}));

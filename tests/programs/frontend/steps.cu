@@ -64,6 +64,7 @@ void check_range(const char* name, I first, I end, I step, std::initializer_list
 // Here it does not.
 CASE(falls_by_wrapping) { return walk(static_cast<size_t>(x), size_t{20}, static_cast<size_t>(x % 2 == 0 ? 3 : -2)); }
 CASE(laps) { return walk(static_cast<unsigned>(x), 0xF0000000U + x, 0x70000001U); }
+CASE(wide_laps) { return walk(static_cast<uint64_t>(x), (uint64_t{15} << 60) + x, (uint64_t{7} << 60) + 1); }
 CASE(narrow_laps) { return walk(static_cast<uint8_t>(x), 250, 101); }
 CASE(range_either_way) { return walk_range(x, 6, x % 3 == 0 ? 2 : -1 - x % 2); }
 
@@ -166,7 +167,7 @@ int main() {
   check_range("range falls far", INT32_MAX - 1, INT32_MIN, INT32_MIN, {INT32_MAX - 1, -2});
   check_range<long long>("wide range falls", 4, INT64_MIN, INT64_MIN / 2 - 4, {4, INT64_MIN / 2});
   check_range<int8_t>("narrow range falls", 126, -128, -100, {126, 26, -74});
-  same_as_host<falls_by_wrapping, laps, narrow_laps, range_either_way, range_from_the_end, unrolled>();
+  same_as_host<falls_by_wrapping, laps, wide_laps, narrow_laps, range_either_way, range_from_the_end, unrolled>();
   check_numbers();
   return expect::finish("steps");
 }

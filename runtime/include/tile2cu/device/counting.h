@@ -15,6 +15,14 @@ TILE2CU_WRAPPER T next_index(T index, std::type_identity_t<T> step, std::type_id
   return left > static_cast<Unsigned>(step) ? static_cast<T>(index + step) : end;
 }
 
+// `a + b`, for a loop's counter that may wrap around. ptxas counts the iterations of a loop as if its counter could
+// not, so the sum is made by an instruction that it does not follow.
+template <class T>
+TILE2CU_WRAPPER T wrapping_sum(T a, std::type_identity_t<T> b) {
+  const uint32_t low = __usad(static_cast<uint32_t>(b), 0, static_cast<uint32_t>(a));
+  return ((a + b) & ~T{UINT32_MAX}) | low;
+}
+
 // `count` brought into the range from 0 to `most`.
 template <class T>
 TILE2CU_WRAPPER int clamp_count(T count, int most) {
