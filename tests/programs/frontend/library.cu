@@ -81,6 +81,7 @@ struct Scales {
   __nv_bfloat162 offset;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references
 __tile_global__ void pairs(const __half* in, __half2 step, Scales scales, __half* out, float* more) {
   __half2 sum = __float2half2_rn(0);
   for (int i = 0; i < 3; ++i) sum += reinterpret_cast<const __half2*>(in)[i] * step;

@@ -160,6 +160,7 @@ struct Countdown {
 struct Holder {
   const Countdown inner;
 };
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the copy is under test
 BOTH inline void take(const Countdown /*countdown*/) {}
 
 CASE(ConstInDestructors) {

@@ -26,6 +26,7 @@ auto launcher(Function function, dim3 grid, dim3 block = 1, size_t shared_bytes 
 template <class... Parameters>
 auto launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
               cudaStream_t stream = nullptr) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   return [=](Parameters... arguments) { emulator::launch({grid, block, shared_bytes, stream}, kernel, arguments...); };
 }
 

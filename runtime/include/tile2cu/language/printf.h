@@ -21,6 +21,6 @@ TILE2CU_FUNCTION int(printf)([[maybe_unused]] const char* format, [[maybe_unused
   return sizeof...(Arguments);
 }
 
-namespace std {  // NOLINT(bugprone-std-namespace-modification)
-using ::printf;
+namespace std {
+using ::printf;  // NOLINT(bugprone-std-namespace-modification)
 }  // namespace std
