@@ -51,17 +51,22 @@ class Tools:
         )
         parser.add_argument("--clang", default="clang++-22", help="may start with a launcher")
         parser.add_argument(
+            "--skip-pass", action="append", default=[], metavar="PASS", help="an optional pass"
+        )
+        parser.add_argument(
             "--cuda", type=Path, default=os.environ.get("CUDA_HOME", "/usr/local/cuda")
         )
 
     def __init__(self, options: argparse.Namespace):
         self.tile2cu = options.build.resolve() / "bin" / "tile2cu"
+        self.skipping = [f"--skip-pass={name}" for name in options.skip_pass]
         self._library = options.build.resolve() / "lib" / "libtile2cu_emulator.a"
         self._clang = shlex.split(options.clang)
         self._cuda = options.cuda / "include"
 
     def translate(self, source: Path, output: Path, architectures, *flags: str) -> Outcome:
-        return call(self.tile2cu, source, "--arch", ",".join(architectures), "-o", output, *flags)
+        arch = ",".join(architectures)
+        return call(self.tile2cu, source, "--arch", arch, "-o", output, *self.skipping, *flags)
 
     def compile(
         self, source: Path, program: Path, *flags: str, is_reference: bool = False

@@ -240,8 +240,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Specialize:
       return write_roles(frame, op);
     case OpKind::ClusterSync:
-      return out.line("sync_cluster();",
-                      std::holds_alternative<Text>(op.attributes) ? "  // " + op.as<Text>().text : "");
+      return out.line("sync_cluster();", op.as<Text>().text.empty() ? "" : "  // " + op.as<Text>().text);
     case OpKind::RingAcquire:
     case OpKind::RingCommit:
     case OpKind::RingWait:

@@ -11,6 +11,7 @@
 #include "driver/options.h"
 #include "driver/output_compiler.h"
 #include "driver/process.h"
+#include "driver/run_pass.h"
 #include "driver/settings.h"
 #include "driver/toolchain.h"
 #include "driver/translate.h"
@@ -115,6 +116,10 @@ int execute(Options options) {
     return 0;
   }
   check_files(options);
+  if (!options.passes_to_run.empty()) {
+    write_file(options.output, run_on_ir(options.input, options.passes_to_run));
+    return 0;
+  }
   choose_machine_and_targets(options);
   follow_output_compiler(options);
   if (options.command == Command::tune) return tune(options);

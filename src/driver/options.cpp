@@ -33,6 +33,8 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
   --hint [KERNEL:]KEY=N   set a kernel's hint, over the source's
   --tuning FILE           take the macros and hints that tune found
   --dump-ir=PASS|all      print the IR after a pass; the first is frontend
+  --run-pass=PASS         read FILE as IR, run this pass on it, and print the result
+  --skip-pass=PASS        leave out a pass that only serves speed
   --include-dir           print the folder of the headers that the output includes
   --clangd-config         print a .clangd file for tile programs
   -h, --help, --version
@@ -81,14 +83,14 @@ void add_targets(llvm::StringRef list, std::vector<const ir::Target*>& targets) 
   }
 }
 
-void check_pass(llvm::StringRef name) {
-  if (name == "frontend") return;
-  std::vector<std::string> names = {"frontend"};
-  for (const auto& pass : transforms::pass_names()) {
-    if (!llvm::is_contained(names, pass)) names.emplace_back(pass);
+/// Refuses a name that is neither one of `others` nor that of a pass.
+void check_pass(llvm::StringRef name, std::vector<std::string> others, bool must_be_optional = false) {
+  for (const transforms::Pass& pass : transforms::passes()) {
+    if (pass.is_optional || !must_be_optional) others.emplace_back(pass.name);
   }
-  names.emplace_back("all");
-  if (!llvm::is_contained(names, name)) refuse("unknown pass '" + name + "'; choose from " + llvm::join(names, ", "));
+  if (llvm::is_contained(others, name)) return;
+  refuse((transforms::find_pass(name) ? "the kernel needs the pass '" : "unknown pass '") + name + "'; choose from " +
+         llvm::join(others, ", "));
 }
 
 class OptionReader {
@@ -172,7 +174,11 @@ class OptionReader {
     } else if (valued("--on")) {
       options_.machine = parse_machine(value_);
     } else if (valued("--dump-ir", options_.dump_ir)) {
-      check_pass(value_);
+      check_pass(value_, {"all", "frontend"});
+    } else if (listed("--run-pass", options_.passes_to_run)) {
+      check_pass(value_, {"none"});
+    } else if (listed("--skip-pass", options_.skipped_passes)) {
+      check_pass(value_, {}, /*must_be_optional=*/true);
     } else {
       return valued("-o", options_.output) || flag("-MD", wants_dependencies_) ||
              valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives);
@@ -278,6 +284,9 @@ class OptionReader {
     if (!options_.header.empty() && options_.exports.empty() && !options_.exports_all) {
       refuse("--header needs --export or --export-all");
     }
+    if (!options_.passes_to_run.empty() && options_.command != Command::translate)
+      refuse("--run-pass goes with no command");
+    if (!options_.skipped_passes.empty() && options_.command == Command::tune) refuse("tune takes no --skip-pass");
     if (options_.machine == Machine::reference && !llvm::is_contained({"", "frontend", "all"}, options_.dump_ir)) {
       refuse("--on reference runs no pass after frontend");
     }

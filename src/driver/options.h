@@ -61,6 +61,7 @@ struct Options {
   std::string compilation_database;
   std::string dependency_file;
   std::string dump_ir;
+  std::vector<std::string> passes_to_run, skipped_passes;
   std::optional<uint64_t> seed;
   /// Each as `[KERNEL:]KEY=VALUE`.
   std::vector<std::string> hints;

@@ -59,7 +59,8 @@ codegen::Instance schedule(const frontend::KernelInstance& source, const Options
   codegen::Instance instance{.identifier = source.name.identifier, .tag = source.name.tag};
   for (const auto& [type, name] : source.name.parameters) instance.parameters.push_back({type, name});
   const transforms::Options passes{.dump_after = options.dump_ir == "frontend" ? "" : options.dump_ir,
-                                   .dump = &llvm::outs()};
+                                   .dump = &llvm::outs(),
+                                   .skipped = options.skipped_passes};
   for (const auto& kernel : source.kernels) {
     auto variants = on_kernel("transforms", *kernel, [&] { return transforms::schedule(*kernel, passes); });
     std::ranges::move(variants, std::back_inserter(instance.variants));

@@ -14,85 +14,86 @@
 
 namespace tile2cu::ir {
 
-#define TILE2CU_TILE_OPS(X)                                                                                          \
-  /* Constant. A scalar. */                                                                                          \
-  X(Constant, "constant")                                                                                            \
-  /* Axis. The block's place in the logical grid, and the grid's size: u32. */                                       \
-  X(BlockId, "block_id")                                                                                             \
-  X(BlockCount, "block_count")                                                                                       \
-  /* Symbol. The address of a variable in global or constant memory. */                                              \
-  X(Global, "global")                                                                                                \
-  /* 0, 1, 2, ... as a tile of rank 1. */                                                                            \
-  X(Iota, "iota")                                                                                                    \
-  /* Arithmetic. Operands are scalars, or have the result's rank and stretch to its shape. */                        \
-  X(Elementwise, "elementwise")                                                                                      \
-  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */            \
-  X(Pick, "pick")                                                                                                    \
-  /* Promise. (value) -> the same value. */                                                                          \
-  X(Assume, "assume")                                                                                                \
-  /* (a scalar, or a tile of the result's rank) */                                                                   \
-  X(Broadcast, "broadcast")                                                                                          \
-  /* (tile) The same row-major sequence. */                                                                          \
-  X(Reshape, "reshape")                                                                                              \
-  /* AxisOrder. (tile) */                                                                                            \
-  X(Permute, "permute")                                                                                              \
-  /* Axis. (first, second) */                                                                                        \
-  X(Concatenate, "concatenate")                                                                                      \
-  /* Steps. (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                             \
-  X(Window, "window")                                                                                                \
-  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                            \
-  X(Gather, "gather")                                                                                                \
-  /* Combination. (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */    \
-  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                            \
-  X(Reduce, "reduce")                                                                                                \
-  X(Scan, "scan")                                                                                                    \
-  /* Ordering. (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                \
-  X(Sort, "sort")                                                                                                    \
-  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                        \
-  X(Mma, "mma")                                                                                                      \
-  /* AccessAttributes. The operands are those of `Access`. An atomic gives the old values, unless it stores. */      \
-  X(Load, "load")                                                                                                    \
-  X(Store, "store")                                                                                                  \
-  X(Atomic, "atomic")                                                                                                \
-  /* ArrayAttributes. -> a pointer to an uninitialised array of the block's own, named as the array is. */           \
-  X(SharedArray, "shared_array")                                                                                     \
-  /* Routine. (captured scalars, then scalars or tiles that stretch to its shape) -> one result of that shape, or */ \
-  /* none. Calls the routine once for each element. */                                                               \
-  X(Map, "map")                                                                                                      \
-  /* Routine. (captured scalars) Each of its threads calls the routine, with its i32 number last. */                 \
-  X(PerThread, "per_thread")                                                                                         \
-  /* One region of `Role`s, which start together; it ends when all have. Roles do not nest. */                       \
-  X(Specialize, "specialize")                                                                                        \
-  /* RoleAttributes. One region, which runs on warps of its own, side by side with the other roles. */               \
-  X(Role, "role")                                                                                                    \
-  /* ChannelAttributes. -> a u32 that stands for the channel, is named as it is, and goes only to these two: */      \
-  X(Channel, "channel")                                                                                              \
-  /* (channel, the scalars and tiles of one item) In a role. */                                                      \
-  X(Push, "push")                                                                                                    \
-  /* (channel) -> the scalars and tiles of one item. In a role. */                                                   \
-  X(Pop, "pop")                                                                                                      \
-  /* The block's place in its cluster: i32. */                                                                       \
-  X(ClusterRank, "cluster_rank")                                                                                     \
-  /* Joins all threads of the cluster. Outside roles. It may have a Text, the reason. */                             \
-  X(ClusterSync, "cluster_sync")                                                                                     \
-  /* Text, a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */            \
-  X(Print, "print")                                                                                                  \
-  /* Text, a message. Prints it and stops the kernel with an error. */                                               \
-  X(Trap, "trap")                                                                                                    \
-  /* CheckAttributes. (scalars; the first may be a tile) Only for the CPU: calls the function for each element. */   \
-  X(Check, "check")                                                                                                  \
-  /* (condition) Two regions without arguments, which yield the results. */                                          \
-  X(If, "if")                                                                                                        \
-  /* LoopHints. (first, end, step, initial values...) The region takes the index and the carried values, and */      \
-  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */         \
-  X(For, "for")                                                                                                      \
-  /* LoopHints. (initial values...) The region takes the carried values and yields the next ones, then whether to */ \
-  /* run again. It runs at least once. */                                                                            \
-  X(Loop, "loop")                                                                                                    \
-  X(Yield, "yield")
+// Each row has the name in the text of the IR, and the type of the attributes.
+#define TILE2CU_TILE_OPS(X)                                                                                     \
+  /* A scalar. */                                                                                               \
+  X(Constant, "constant", Constant)                                                                             \
+  /* The block's place in the logical grid, and the grid's size: u32. */                                        \
+  X(BlockId, "block_id", Axis)                                                                                  \
+  X(BlockCount, "block_count", Axis)                                                                            \
+  /* The address of a variable in global or constant memory. */                                                 \
+  X(Global, "global", Symbol)                                                                                   \
+  /* 0, 1, 2, ... as a tile of rank 1. */                                                                       \
+  X(Iota, "iota", NoAttributes)                                                                                 \
+  /* Operands are scalars, or have the result's rank and stretch to its shape. */                               \
+  X(Elementwise, "elementwise", Arithmetic)                                                                     \
+  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */       \
+  X(Pick, "pick", NoAttributes)                                                                                 \
+  /* (value) -> the same value. */                                                                              \
+  X(Assume, "assume", Promise)                                                                                  \
+  /* (a scalar, or a tile of the result's rank) */                                                              \
+  X(Broadcast, "broadcast", NoAttributes)                                                                       \
+  /* (tile) The same row-major sequence. */                                                                     \
+  X(Reshape, "reshape", NoAttributes)                                                                           \
+  /* (tile) */                                                                                                  \
+  X(Permute, "permute", AxisOrder)                                                                              \
+  /* (first, second) */                                                                                         \
+  X(Concatenate, "concatenate", Axis)                                                                           \
+  /* (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                               \
+  X(Window, "window", Steps)                                                                                    \
+  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                       \
+  X(Gather, "gather", NoAttributes)                                                                             \
+  /* (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */            \
+  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                       \
+  X(Reduce, "reduce", Combination)                                                                              \
+  X(Scan, "scan", Combination)                                                                                  \
+  /* (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                     \
+  X(Sort, "sort", Ordering)                                                                                     \
+  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                   \
+  X(Mma, "mma", Product)                                                                                        \
+  /* The operands are those of `Access`. An atomic gives the old values, unless it stores. */                   \
+  X(Load, "load", AccessAttributes)                                                                             \
+  X(Store, "store", AccessAttributes)                                                                           \
+  X(Atomic, "atomic", AccessAttributes)                                                                         \
+  /* -> a pointer to an uninitialised array of the block's own, named as the array is. */                       \
+  X(SharedArray, "shared_array", ArrayAttributes)                                                               \
+  /* (captured scalars, then scalars or tiles that stretch to its shape) -> one result of that shape, or */     \
+  /* none. Calls the routine once for each element. */                                                          \
+  X(Map, "map", Routine)                                                                                        \
+  /* (captured scalars) Each of its threads calls the routine, with its i32 number last. */                     \
+  X(PerThread, "per_thread", Routine)                                                                           \
+  /* One region of `Role`s, which start together; it ends when all have. Roles do not nest. */                  \
+  X(Specialize, "specialize", NoAttributes)                                                                     \
+  /* One region, which runs on warps of its own, side by side with the other roles. */                          \
+  X(Role, "role", RoleAttributes)                                                                               \
+  /* -> a u32 that stands for the channel, is named as it is, and goes only to these two: */                    \
+  X(Channel, "channel", ChannelAttributes)                                                                      \
+  /* (channel, the scalars and tiles of one item) In a role. */                                                 \
+  X(Push, "push", NoAttributes)                                                                                 \
+  /* (channel) -> the scalars and tiles of one item. In a role. */                                              \
+  X(Pop, "pop", NoAttributes)                                                                                   \
+  /* The block's place in its cluster: i32. */                                                                  \
+  X(ClusterRank, "cluster_rank", NoAttributes)                                                                  \
+  /* Joins all threads of the cluster. Outside roles. The text is the reason, or empty. */                      \
+  X(ClusterSync, "cluster_sync", Text)                                                                          \
+  /* The text is a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */ \
+  X(Print, "print", Text)                                                                                       \
+  /* The text is a message. Prints it and stops the kernel with an error. */                                    \
+  X(Trap, "trap", Text)                                                                                         \
+  /* (scalars; the first may be a tile) Only for the CPU: calls the function for each element. */               \
+  X(Check, "check", CheckAttributes)                                                                            \
+  /* (condition) Two regions without arguments, which yield the results. */                                     \
+  X(If, "if", NoAttributes)                                                                                     \
+  /* (first, end, step, initial values...) The region takes the index and the carried values, and */            \
+  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */    \
+  X(For, "for", LoopHints)                                                                                      \
+  /* (initial values...) The region takes the carried values and yields the next ones, then whether to */       \
+  /* run again. It runs at least once. */                                                                       \
+  X(Loop, "loop", LoopHints)                                                                                    \
+  X(Yield, "yield", NoAttributes)
 
 enum class OpKind : uint8_t {
-#define TILE2CU_ENUMERATOR(enumerator, name) enumerator,
+#define TILE2CU_ENUMERATOR(enumerator, name, Struct) enumerator,
   TILE2CU_TILE_OPS(TILE2CU_ENUMERATOR) TILE2CU_SCHEDULE_OPS(TILE2CU_ENUMERATOR)
 #undef TILE2CU_ENUMERATOR
 };
@@ -101,6 +102,8 @@ llvm::StringRef name_of(OpKind kind);
 
 /// The operands of a `For` that come before its initial values.
 constexpr unsigned kLoopBounds = 3;
+
+using NoAttributes = std::monostate;
 
 struct Axis {
   int axis;
@@ -237,8 +240,12 @@ struct AccessAttributes {
   Transfer transfer;
 };
 
-using Attributes = std::variant<std::monostate, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
+using Attributes = std::variant<NoAttributes, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
                                 Combination, Ordering, ArrayAttributes, Routine, ChannelAttributes, LoopHints,
                                 AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+
+/// Of the type that operations of this kind have.
+const Attributes& default_attributes(OpKind kind);
+bool are_equal(const Attributes& a, const Attributes& b);
 
 }  // namespace tile2cu::ir

@@ -2,103 +2,142 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringMap.h>
-#include <llvm/Support/Format.h>
+
+#include <charconv>
 
 #include "ir/access.h"
+#include "ir/fields.h"
 #include "ir/text.h"
 
 namespace tile2cu::ir {
 namespace {
 
-std::string describe(const Promise& promise) {
-  return cat(promise.divisor > 1 ? cat(" divisor=", promise.divisor) : "",
-             promise.lowest ? cat(" lowest=", *promise.lowest) : "",
-             promise.highest ? cat(" highest=", *promise.highest) : "");
+/// The shortest text that reads back as the same number.
+std::string exact_text(double number) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
-/// The attributes of one operation, each with a space in front.
-struct AttributePrinter {
-  const Op& op;
+/// Unique labels: the name, with a number for all but its first holder.
+class Labels {
+ public:
+  const std::string& of(const void* object, const std::string& name) {
+    std::string& known = labels_[object];
+    if (known.empty()) {
+      const int count = counts_[name]++;
+      known = name.empty() ? cat(count) : cat(name, count ? cat(".", count) : "");
+    }
+    return known;
+  }
 
-  std::string operator()(std::monostate /*none*/) const { return {}; }
-  std::string operator()(const Constant& constant) const {
-    return op.result()->element().is_floating() ? cat(" ", llvm::format("%g", constant.real))
-                                                : cat(" ", constant.integer);
-  }
-  std::string operator()(const Axis& axis) const { return cat(" axis=", axis.axis); }
-  std::string operator()(const AxisOrder& order) const { return cat(" order=", join(order.order, ",")); }
-  std::string operator()(const Steps& steps) const { return cat(" steps=", join(steps.steps, ",")); }
-  std::string operator()(const Symbol& symbol) const { return cat(" ", symbol.spelling); }
-  std::string operator()(const Text& text) const { return cat(" ", in_quotes(text.text)); }
-  std::string operator()(const Promise& promise) const { return describe(promise); }
-  std::string operator()(const Arithmetic& arithmetic) const {
-    return cat(arithmetic.rounding != Rounding::Nearest ? cat(" rounding=", name_of(arithmetic.rounding)) : "",
-               arithmetic.flush_subnormals ? " flush" : "");
-  }
-  std::string operator()(const Combination& combination) const {
-    return cat(" axis=", combination.axis, combination.commutative ? " commutative" : "");
-  }
-  std::string operator()(const Ordering& ordering) const {
-    return cat(" axis=", ordering.axis, ordering.descending ? " descending" : "");
-  }
-  std::string operator()(const ArrayAttributes& array) const { return cat(" ", to_string(array.type)); }
-  std::string operator()(const Routine& routine) const {
-    return cat(" ", routine.callee, routine.threads ? cat(" threads=", routine.threads) : "",
-               routine.accesses_memory ? "" : " pure");
-  }
-  std::string operator()(const ChannelAttributes& channel) const {
-    return cat(" depth=", channel.depth, " readers=", channel.readers);
-  }
-  std::string operator()(const LoopHints& hints) const {
-    return cat(hints.stages ? cat(" stages=", *hints.stages) : "", hints.unroll ? cat(" unroll=", *hints.unroll) : "",
-               hints.walks_grid ? " walks_grid" : "", hints.walks_parts ? " walks_parts" : "",
-               hints.wraps_in ? " may_wrap" : "", hints.may_descend ? " may_descend" : "");
-  }
-  std::string operator()(const CheckAttributes& check) const { return cat(" ", check.function); }
-  std::string operator()(const AccessAttributes& access) const {
-    const Transfer& transfer = access.transfer;
-    return cat(op.is(OpKind::Atomic)
-                   ? cat(" ", name_of(access.atomic), " ", name_of(access.order), " ", name_of(access.scope))
-                   : "",
-               " [", join(access.shape, "x"), "]", access.allow_tma ? "" : " no_tma",
-               transfer.vector > 1 ? cat(" vector=", transfer.vector) : "",
-               transfer.unaligned_vector ? cat(" unaligned=", transfer.unaligned_vector) : "",
-               transfer.map ? cat(" map=", transfer.map->name) : "");
-  }
-  std::string operator()(const SharedTransfer& transfer) const {
-    return transfer.matrices ? " matrices" : cat(" vector=", transfer.vector);
-  }
-  std::string operator()(const Product& product) const {
-    if (product.unit == MmaUnit::Scalar) return product.may_fuse ? "" : " unfused";
-    return cat(product.unit == MmaUnit::Warp ? " mma.sync" : " wgmma", " warps=", product.row_warps, "x",
-               product.column_warps, product.partial_columns ? cat(" partial_columns=", product.partial_columns) : "");
-  }
-  std::string operator()(const BufferRef& reference) const { return cat(" @", reference.buffer->name); }
-  std::string operator()(const RingRef& reference) const { return cat(" @", reference.ring->name, "ring"); }
-  std::string operator()(const Pending& pending) const { return cat(" pending=", pending.groups); }
-  std::string operator()(TurnStep step) const {
-    return std::array{" start", " take", " pass", " end"}.at(static_cast<size_t>(step));
-  }
-  std::string operator()(const RoleAttributes& role) const { return cat(" ", role.name, " warps=", role.warps); }
+ private:
+  llvm::DenseMap<const void*, std::string> labels_;
+  llvm::StringMap<int> counts_;
 };
 
 class Printer {
  public:
   std::string print(const Kernel& kernel) {
-    out_ << "kernel " << kernel.signature.display_name << "(" << declarations(kernel.body.arguments()) << ") {\n";
-    print(kernel.schedule);
+    const Schedule& schedule = kernel.schedule;
+    out_ << "kernel " << kernel.signature.name << "(" << declarations(kernel.body.arguments()) << ") {\n";
+    print_lines("signature", kernel.signature);
+    if (!schedule.host.empty() || !schedule.maps.empty() || !schedule.assumptions.empty()) {
+      out_ << "  host";
+      print_region(schedule.host, 1);
+      out_ << "\n";
+    }
+    for (const Ring& ring : schedule.rings) out_ << "  ring " << text(&ring) << fields(ring, "name") << "\n";
+    for (const Buffer& buffer : schedule.buffers)
+      out_ << "  buffer " << text(&buffer) << fields(buffer, "name") << "\n";
+    for (const TensorMap& map : schedule.maps) out_ << "  tensor_map " << text(&map) << fields(map, "name") << "\n";
+    print_lines("schedule", schedule);
     print(kernel.body, 1);
     out_ << "}\n";
     return text_;
   }
 
  private:
-  void print(const Schedule& schedule) {
-    if (schedule.warps) out_ << "  warps " << schedule.warps << "\n";
-    for (const Buffer& buffer : schedule.buffers) {
-      out_ << "  buffer @" << buffer.name << ": " << to_string(buffer.type) << " order=" << join(buffer.order, ",")
-           << " padding=" << buffer.padding << " swizzle=" << buffer.swizzle << " stages=" << buffer.stages << "\n";
+  template <class T>
+  std::string text(const T& item) {
+    if constexpr (HasFields<T>) {
+      return cat("{", llvm::StringRef(fields(item)).ltrim(), "}");
+    } else if constexpr (std::is_enum_v<T>) {
+      return names_of(item)[static_cast<size_t>(item)];
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      return in_quotes(item);
+    } else if constexpr (std::is_same_v<T, const Target*>) {
+      return item->name.str();
+    } else if constexpr (std::is_convertible_v<T, const Value*>) {
+      return item ? "%" + values_.of(item, item->name) : "null";
+    } else if constexpr (std::is_pointer_v<T>) {
+      return "@" + objects_.of(item, item->name);
+    } else if constexpr (kIsInstanceOf<T, std::optional>) {
+      return text(item.value());
+    } else if constexpr (kIsInstanceOf<T, std::pair>) {
+      return cat(item.first, "=", text(item.second));
+    } else if constexpr (std::ranges::range<T>) {
+      return cat("[", join(item, ", ", [&](const auto& element) { return text(element); }), "]");
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return item ? "true" : "false";
+    } else if constexpr (std::is_integral_v<T>) {
+      return cat(item);
+    } else {
+      return to_string(item);
     }
+  }
+
+  /// Those that differ from their defaults, each with a space in front.
+  template <class T>
+  std::vector<std::string> each_field(const T& item, llvm::StringRef left_out = "") {
+    static const T kDefault{};
+    std::vector<std::string> found;
+    zip_fields(item, kDefault, [&]<class F>(llvm::StringRef name, const F& field, const F& usual) {
+      if constexpr (!kStandsApart<F>) {
+        if (name == left_out || is_same_value(field, usual)) return;
+        const std::string value = text(field);
+        found.push_back(cat(" ", name, value == "true" ? "" : "=" + value));
+      }
+    });
+    return found;
+  }
+
+  template <class T>
+  std::string fields(const T& item, llvm::StringRef left_out = "") {
+    return join(each_field(item, left_out), "");
+  }
+
+  /// A list gets a line of its own.
+  template <class T>
+  void print_lines(llvm::StringRef keyword, const T& item) {
+    std::string line;
+    std::vector<std::string> lines;
+    for (const std::string& field : each_field(item, "name"))
+      field.ends_with("]") ? lines.push_back(field) : void(line += field);
+    if (!line.empty()) lines.insert(lines.begin(), line);
+    for (const std::string& rest : lines) out_ << "  " << keyword << rest << "\n";
+  }
+
+  std::string attributes(const Op& op) {
+    return std::visit(
+        [&]<class T>(const T& held) -> std::string {
+          if constexpr (std::is_same_v<T, Constant>) {
+            return cat(" ", op.result()->element().is_floating() ? exact_text(held.real) : cat(held.integer));
+          } else if constexpr (std::is_enum_v<T>) {
+            return cat(" ", text(held));
+          } else if constexpr (HasFields<T>) {
+            // These show in the operation's name and in its operands.
+            return fields(held, is_access(op) ? "axes" : "math");
+          } else {
+            return {};
+          }
+        },
+        op.attributes);
+  }
+
+  void print_region(const Block& region, int depth) {
+    out_ << (region.argument_count() ? cat(" (", declarations(region.arguments()), ")") : "") << " {\n";
+    print(region, depth + 1);
+    out_.indent(2 * depth) << "}";
   }
 
   void print(const Block& block, int depth) {
@@ -106,55 +145,35 @@ class Printer {
       if (op->is(OpKind::Yield) && op->operands().empty()) continue;
       out_.indent(2 * depth);
       if (op->result_count()) out_ << declarations(op->results()) << " = ";
-      out_ << (op->is(OpKind::Elementwise) ? name_of(op->as<Arithmetic>().math) : name_of(op->kind))
-           << std::visit(AttributePrinter{*op}, op->attributes) << operands(*op);
-      for (const auto& region : op->regions()) {
-        out_ << (region->argument_count() ? cat(" (", declarations(region->arguments()), ")") : "") << " {\n";
-        print(*region, depth + 1);
-        out_.indent(2 * depth) << "}";
-      }
+      out_ << (op->is(OpKind::Elementwise) ? name_of(op->as<Arithmetic>().math) : name_of(op->kind));
+      out_ << attributes(*op);
+      out_ << operands(*op);
+      for (const auto& region : op->regions()) print_region(*region, depth);
       out_ << "\n";
     }
   }
 
   std::string operands(const Op& op) {
-    if (!is_access(op)) return join(op.operands(), ",", [&](const Value* value) { return cat(" ", name(value)); });
-    const auto field = [&](const char* key, const Value* value) {
-      return value ? cat(" ", key, "=", name(value)) : "";
-    };
+    if (!is_access(op)) return join(op.operands(), ",", [&](const Value* value) { return cat(" ", text(value)); });
     const Access access = access_of(op);
-    return cat(field("base", access.base), field("offsets", access.offsets), field("mask", access.mask),
-               field("data", access.data), field("expected", access.expected), field("shared", access.shared),
-               join(access.dimensions, "", [&](const Dimension& dimension) {
-                 return cat(" (axis=", dimension.axis, field("origin", dimension.origin),
-                            field("stride", dimension.stride), field("extent", dimension.extent),
-                            field("first", dimension.first), field("end", dimension.end), ")");
-               }));
+    std::string all = fields(access, "dimensions");
+    for (const Dimension& dimension : access.dimensions)
+      all += cat(" (", llvm::StringRef(fields(dimension)).ltrim(), ")");
+    return all;
   }
 
   std::string declarations(llvm::ArrayRef<Value*> values) {
     return join(values, ", ", [&](const Value* value) {
-      const std::string place = value->storage == Storage::Registers ? cat(" ", to_string(value->layout))
-                                : value->storage == Storage::Shared  ? " shared"
-                                                                     : "";
-      return cat(name(value), ": ", to_string(value->type), place);
+      const bool has_layout = value->layout != Layout();
+      const bool is_plain = value->storage == (has_layout ? Storage::Registers : Storage::Undecided);
+      return cat(text(value), ": ", to_string(value->type), has_layout ? " " + to_string(value->layout) : "",
+                 is_plain ? "" : " " + text(value->storage), fields(value->promise));
     });
-  }
-
-  std::string name(const Value* value) {
-    if (!value) return "null";
-    std::string& known = names_[value];
-    if (known.empty()) {
-      const int count = counts_[value->name]++;
-      known = value->name.empty() ? cat("%", count) : cat("%", value->name, count ? cat(".", count) : "");
-    }
-    return known;
   }
 
   std::string text_;
   llvm::raw_string_ostream out_{text_};
-  llvm::DenseMap<const Value*, std::string> names_;
-  llvm::StringMap<int> counts_;
+  Labels values_, objects_;
 };
 
 }  // namespace

@@ -15,45 +15,45 @@ struct TensorMap;
 
 #define TILE2CU_SCHEDULE_OPS(X)                                                                                    \
   /* (tile) The same tile in another layout. Staging turns it into a trip through shared memory. */                \
-  X(Relayout, "relayout")                                                                                          \
-  /* BufferRef. (the stage, if the buffer has several) -> a shared tile. */                                        \
-  X(Slot, "slot")                                                                                                  \
-  /* SharedTransfer. (shared tile) -> the tile in registers. */                                                    \
-  X(ReadShared, "read_shared")                                                                                     \
-  /* SharedTransfer. (shared tile, tile) */                                                                        \
-  X(WriteShared, "write_shared")                                                                                   \
+  X(Relayout, "relayout", NoAttributes)                                                                            \
+  /* (the stage, if the buffer has several) -> a shared tile. */                                                   \
+  X(Slot, "slot", BufferRef)                                                                                       \
+  /* (shared tile) -> the tile in registers. */                                                                    \
+  X(ReadShared, "read_shared", SharedTransfer)                                                                     \
+  /* (shared tile, tile) */                                                                                        \
+  X(WriteShared, "write_shared", SharedTransfer)                                                                   \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
-  X(Pack, "pack")                                                                                                  \
-  /* AccessAttributes. Copies from an array to `Access::shared`; all but the first are asynchronous. */            \
-  X(Copy, "copy")                                                                                                  \
-  X(CopyAsync, "copy_async")                                                                                       \
-  X(TmaLoad, "tma_load")                                                                                           \
-  /* AccessAttributes. Each warp stores its part of `Access::data` through its own rows of `Access::shared`. */    \
-  X(TmaStore, "tma_store")                                                                                         \
+  X(Pack, "pack", NoAttributes)                                                                                    \
+  /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \
+  X(Copy, "copy", AccessAttributes)                                                                                \
+  X(CopyAsync, "copy_async", AccessAttributes)                                                                     \
+  X(TmaLoad, "tma_load", AccessAttributes)                                                                         \
+  /* Each warp stores its part of `Access::data` through its own rows of `Access::shared`. */                      \
+  X(TmaStore, "tma_store", AccessAttributes)                                                                       \
   /* Closes this thread's group of CopyAsync. */                                                                   \
-  X(CopyCommit, "copy_commit")                                                                                     \
-  /* Pending. Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */            \
-  X(CopyWait, "copy_wait")                                                                                         \
-  X(StoreWait, "store_wait")                                                                                       \
+  X(CopyCommit, "copy_commit", NoAttributes)                                                                       \
+  /* Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */                     \
+  X(CopyWait, "copy_wait", Pending)                                                                                \
+  X(StoreWait, "store_wait", Pending)                                                                              \
   /* (accumulators) -> the same, ready to be read. */                                                              \
-  X(MmaWait, "mma_wait")                                                                                           \
-  /* RingRef. The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */    \
+  X(MmaWait, "mma_wait", Pending)                                                                                  \
+  /* The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */             \
   /* stage. Both give the stage. (stage, the partner's rank if paired) A consumer releases it. */                  \
-  X(RingAcquire, "ring_acquire")                                                                                   \
-  X(RingWait, "ring_wait")                                                                                         \
-  X(RingRelease, "ring_release")                                                                                   \
-  /* RingRef. (stage) The producer's threads have written their part of it. */                                     \
-  X(RingCommit, "ring_commit")                                                                                     \
-  /* TurnStep. The warpgroups of a role issue their products one after another. */                                 \
-  X(Turn, "turn")                                                                                                  \
-  /* Text, the reason. Joins the threads of a role. */                                                             \
-  X(Barrier, "barrier")                                                                                            \
+  X(RingAcquire, "ring_acquire", RingRef)                                                                          \
+  X(RingWait, "ring_wait", RingRef)                                                                                \
+  X(RingRelease, "ring_release", RingRef)                                                                          \
+  /* (stage) The producer's threads have written their part of it. */                                              \
+  X(RingCommit, "ring_commit", RingRef)                                                                            \
+  /* The warpgroups of a role issue their products one after another. */                                           \
+  X(Turn, "turn", TurnStep)                                                                                        \
+  /* The text is the reason. Joins the threads of a role. */                                                       \
+  X(Barrier, "barrier", Text)                                                                                      \
   /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
-  X(ProxyFence, "proxy_fence")                                                                                     \
+  X(ProxyFence, "proxy_fence", NoAttributes)                                                                       \
   /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
-  X(ResidentId, "resident_id")                                                                                     \
-  X(ResidentCount, "resident_count")                                                                               \
-  X(GridSize, "grid_size")
+  X(ResidentId, "resident_id", NoAttributes)                                                                       \
+  X(ResidentCount, "resident_count", NoAttributes)                                                                 \
+  X(GridSize, "grid_size", NoAttributes)
 
 /// How an access moves its elements.
 struct Transfer {

@@ -140,6 +140,7 @@ void verify_sort(const Op& op) {
 }
 
 void verify_op(Op& op) {
+  require(op.attributes.index() == default_attributes(op.kind).index(), op, "it has the attributes of its kind");
   if (op.is(OpKind::Sort)) return verify_sort(op);
   if (is_access(op)) return verify_access(op);
   if (op.is(OpKind::Elementwise)) return verify_elementwise(op);

@@ -17,53 +17,50 @@
 namespace tile2cu::transforms {
 namespace {
 
-struct Pass {
-  const char* name;
-  void (*run)(Kernel&, const Attempt&);
-};
+constexpr bool kOptional = true;
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"steps", settle_steps},
     {"simplify", simplify},
     {"unrolling", unroll_tile_arrays},
-    {"induction", close_inductions},
-    {"accesses", recover_accesses},
+    {"induction", close_inductions, kOptional},
+    {"accesses", recover_accesses, kOptional},
     {"roles", place_roles},
-    {"batches", split_batches},
-    {"parts", split_into_parts},
-    {"resimplify", simplify},
-    {"masks", drop_masks},
-    {"hot-addresses", spread_hot_addresses},
+    {"batches", split_batches, kOptional},
+    {"parts", split_into_parts, kOptional},
+    {"resimplify", simplify, kOptional},
+    {"masks", drop_masks, kOptional},
+    {"hot-addresses", spread_hot_addresses, kOptional},
     {"arrays", place_arrays},
-    {"channels", merge_channels},
+    {"channels", merge_channels, kOptional},
     {"plan", plan_warps},
     {"partial-sums", size_partial_sums},
-    {"invariants", hoist_operands},
-    {"balance", balance_blocks},
-    {"scaling", fuse_softmax_scales},
+    {"invariants", hoist_operands, kOptional},
+    {"balance", balance_blocks, kOptional},
+    {"scaling", fuse_softmax_scales, kOptional},
     {"contraction", limit_contraction},
-    {"product-loops", lighten_product_loops},
+    {"product-loops", lighten_product_loops, kOptional},
     {"windows", prepare_windows},
     {"layouts", assign_layouts},
-    {"tma-stores", store_through_tma},
+    {"tma-stores", store_through_tma, kOptional},
     {"staging", stage_tiles},
-    {"prefetching", prefetch_tiles},
+    {"prefetching", prefetch_tiles, kOptional},
     {"queues", build_queues},
     {"persistence", make_persistent},
-    {"residents", keep_resident},
+    {"residents", keep_resident, kOptional},
     {"async-loads", load_asynchronously},
     {"multistage", pipeline_copies},
     {"specialization", specialize_warps},
-    {"lag", lag_products},
-    {"overlap", overlap_products},
-    {"turns", take_turns},
-    {"pairing", pair_blocks},
-    {"releases", share_releases},
+    {"lag", lag_products, kOptional},
+    {"overlap", overlap_products, kOptional},
+    {"turns", take_turns, kOptional},
+    {"pairing", pair_blocks, kOptional},
+    {"releases", share_releases, kOptional},
     {"allocation", allocate_shared},
     {"synchronization", synchronize},
-    {"shortfalls", note_shortfalls},
-    {"narrowing", narrow_positions},
-    {"last-masks", drop_masks},
+    {"shortfalls", note_shortfalls, kOptional},
+    {"narrowing", narrow_positions, kOptional},
+    {"last-masks", drop_masks, kOptional},
 });
 
 std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options,
@@ -75,6 +72,7 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
   size_t size = 0;
   walk(kernel->body, [&](Op& /*op*/) { ++size; });
   for (const Pass& pass : kPasses) {
+    if (llvm::is_contained(options.skipped, pass.name)) continue;
     Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
       pass.run(*kernel, attempt);
@@ -192,11 +190,11 @@ std::optional<int64_t> scarce_bytes(const Kernel& kernel) {
 }
 
 /// Null if the program's own arrays and channels are too large. Its launch then fails on the smaller GPUs.
-std::unique_ptr<Kernel> plan_compact_variant(const Kernel& source, bool may_assume) {
+std::unique_ptr<Kernel> plan_compact_variant(const Kernel& source, bool may_assume, const Options& options) {
   const auto compact = clone(source);
   compact->signature.is_compact = true;
   try {
-    return plan_variant(*compact, may_assume, {});
+    return plan_variant(*compact, may_assume, {.skipped = options.skipped});
   } catch (const InputError&) {
     return nullptr;
   }
@@ -209,13 +207,13 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
   const Kernel& first = *variants.emplace_back(plan_variant(kernel, true, options));
   report_idle_hints(kernel, *variants.front());
   if (scarce_bytes(first)) {
-    auto compact = plan_compact_variant(kernel, true);
+    auto compact = plan_compact_variant(kernel, true, options);
     if (compact && compact->schedule.is_conditional() && !compact->schedule.uses_workspace)
       variants.push_back(std::move(compact));
   }
   const Kernel& general =
       first.schedule.is_conditional() ? *variants.emplace_back(plan_variant(kernel, false, options)) : first;
-  if (auto compact = scarce_bytes(general) ? plan_compact_variant(kernel, false) : nullptr)
+  if (auto compact = scarce_bytes(general) ? plan_compact_variant(kernel, false, options) : nullptr)
     variants.push_back(std::move(compact));
 
   for (const auto& variant : llvm::drop_end(variants)) variant->schedule.device_bytes = scarce_bytes(*variant);
@@ -227,10 +225,11 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
   return variants;
 }
 
-std::vector<std::string> pass_names() {
-  std::vector<std::string> names;
-  for (const Pass& pass : kPasses) names.emplace_back(pass.name);
-  return names;
+llvm::ArrayRef<Pass> passes() { return kPasses; }
+
+const Pass* find_pass(llvm::StringRef name) {
+  const auto* found = llvm::find_if(kPasses, [&](const Pass& pass) { return pass.name == name; });
+  return found == kPasses.end() ? nullptr : found;
 }
 
 }  // namespace tile2cu::transforms

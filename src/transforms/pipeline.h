@@ -8,19 +8,32 @@
 #include <vector>
 
 #include "ir/kernel.h"
+#include "transforms/passes.h"
 
 namespace tile2cu::transforms {
+
+struct Pass {
+  const char* name;
+  void (*run)(Kernel&, const Attempt&);
+  /// The kernel is right without it, only slower.
+  bool is_optional = false;
+};
+
+/// In the order in which they run.
+llvm::ArrayRef<Pass> passes();
+/// Null for an unknown name.
+const Pass* find_pass(llvm::StringRef name);
 
 struct Options {
   /// The pass after which the IR is printed to `dump`, or "all".
   std::string dump_after;
   llvm::raw_ostream* dump = nullptr;
+  /// Optional passes that are left out.
+  std::vector<std::string> skipped;
 };
 
 /// The variants of a kernel, fastest first. The last one serves every launch.
 /// Throws `ir::InputError` if the kernel exceeds a limit.
 std::vector<std::unique_ptr<ir::Kernel>> schedule(const ir::Kernel& kernel, const Options& options);
-
-std::vector<std::string> pass_names();
 
 }  // namespace tile2cu::transforms

@@ -2,61 +2,51 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <bit>
-#include <map>
+#include <unordered_set>
 
 #include "ir/builder.h"
 #include "ir/effects.h"
 #include "ir/facts.h"
-#include "ir/text.h"
 #include "transforms/passes.h"
 #include "transforms/support/dead_code.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-/// Equal for pure operations that give the same value.
-std::string key_of(const Op& op) {
-  std::string key = cat(name_of(op.kind), to_string(op.result()->type), tile2cu::join(op.operands(), ","), ":");
-  if (const auto* number = std::get_if<Constant>(&op.attributes)) {
+/// Pure operations are equal if they give the same value.
+struct SameValue {
+  size_t operator()(const Op* op) const {
+    const auto* number = std::get_if<Constant>(&op->attributes);
+    return llvm::hash_combine(op->kind, llvm::hash_combine_range(op->operands()), number ? number->integer : 0,
+                              number ? std::bit_cast<uint64_t>(number->real) : 0);
+  }
+  bool operator()(const Op* a, const Op* b) const {
     // Equal constants with different names read better apart.
-    return cat(key, number->integer, ",", std::bit_cast<uint64_t>(number->real), op.result()->name);
+    return a->kind == b->kind && a->result()->type == b->result()->type && a->operands() == b->operands() &&
+           are_equal(a->attributes, b->attributes) &&
+           (!a->is(OpKind::Constant) || a->result()->name == b->result()->name);
   }
-  if (const auto* math = std::get_if<Arithmetic>(&op.attributes))
-    return cat(key, name_of(math->math), name_of(math->rounding), math->flush_subnormals);
-  if (const auto* axis = std::get_if<Axis>(&op.attributes)) return cat(key, axis->axis);
-  if (const auto* order = std::get_if<AxisOrder>(&op.attributes)) return cat(key, join(order->order, ","));
-  if (const auto* steps = std::get_if<Steps>(&op.attributes)) return cat(key, join(steps->steps, ","));
-  if (const auto* symbol = std::get_if<Symbol>(&op.attributes)) return cat(key, symbol->spelling);
-  if (const auto* promise = std::get_if<Promise>(&op.attributes)) {
-    return cat(key, promise->divisor, ",", promise->lowest.value_or(INT64_MIN), ",",
-               promise->highest.value_or(INT64_MAX));
-  }
-  return key;
-}
+};
 
 class Simplifier {
  public:
   bool changed = false;
 
   void run(Block& block) {
-    std::vector<std::string> added;
+    std::vector<const Op*> added;
     for (Op* op : block.ops()) visit(*op, added);
-    for (const std::string& key : added) available_.erase(key);
+    for (const Op* op : added) available_.erase(op);
   }
 
  private:
-  void visit(Op& op, std::vector<std::string>& added) {
+  void visit(Op& op, std::vector<const Op*>& added) {
     for (const auto& region : op.regions()) run(*region);
     if (op.is(OpKind::If)) return simplify_branch(op);
     if (is_loop(op)) return simplify_loop(op);
     if (!is_pure(op) || op.result()->uses().empty()) return;
     if (Value* simpler = fold(op)) return replace(op.result(), simpler);
-    const auto [known, is_new] = available_.try_emplace(key_of(op), op.result());
-    if (is_new) {
-      added.push_back(known->first);
-    } else {
-      replace(op.result(), known->second);
-    }
+    const auto [known, is_new] = available_.insert(&op);
+    is_new ? added.push_back(&op) : replace(op.result(), (*known)->result());
   }
 
   void replace(Value* value, Value* with) {
@@ -99,7 +89,7 @@ class Simplifier {
     }
     const Op* twin = rebuilt->op();
     const bool is_same =
-        twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && key_of(*twin) == key_of(op);
+        twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && SameValue()(twin, &op);
     return is_same ? nullptr : rebuilt;
   }
 
@@ -198,7 +188,7 @@ class Simplifier {
     inline_region(op, op.region());
   }
 
-  std::map<std::string, Value*> available_;
+  std::unordered_set<const Op*, SameValue, SameValue> available_;
   Facts facts_;
 };
 

@@ -75,14 +75,14 @@ struct Levels {
   int at[256];
 };
 
-// has: global parameter 0
+// has: global .* parameter=.type="::Levels"
 // lacks: shared_array|select
 __tile_global__ void reads_a_parameter_where_it_lies(Levels levels, int index) {
   const auto at = ct::iota<ct::tile<int, ct::shape<32>>>();
   ct::store(levels.out + at, ct::load(levels.at + ct::load(levels.out + at)) + levels.at[index]);
 }
 
-// has: global ::kMany_table
+// has: global spelling="::kMany_table"
 // lacks: select
 __tile_global__ void reads_a_large_constant_from_memory(int* out) {
   constexpr int kMany[100] = {1, 2, 3};

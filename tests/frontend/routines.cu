@@ -14,7 +14,7 @@ struct Counter {
   __device__ ~Counter() { ++g_table[0]; }
 };
 
-// has: map \S+ pure
+// has: map .* accesses_memory=false
 __tile_global__ void only_locals(int* out) {
   *out = tx::map(
       [](int x) {
@@ -24,7 +24,7 @@ __tile_global__ void only_locals(int* out) {
       *out);
 }
 
-// lacks: pure
+// lacks: accesses_memory=false
 // has: (?s)(map .*){5}
 __tile_global__ void reach_memory(int* out, int2* pairs) {
   int2& pair = *pairs;
@@ -35,7 +35,7 @@ __tile_global__ void reach_memory(int* out, int2* pairs) {
   tx::map(elsewhere, 1);
 }
 
-// has: ::taken_routine2 pure
+// has: callee="::taken_routine2" .* accesses_memory=false
 __device__ int taken_routine_call;
 __tile_global__ void taken(int* out) {
   *out = tx::map([](int x) { return x + 1; }, *out);
@@ -47,10 +47,10 @@ struct Stage {
   tx::channel<int, 3> full[2];
 };
 
-// has: %stage_bins: i16\* = shared_array i16\[2x3\]
-// has: %stage_pairs: u8\* = shared_array u8\[40\]
-// has: %stage_full_1: u32 = channel depth=3 readers=1
-// has: role send warps=2
+// has: %stage_bins: i16\* = shared_array type=i16\[2x3\]
+// has: %stage_pairs: u8\* = shared_array type=u8\[40\]
+// has: %stage_full_1: u32 = channel depth=3\n
+// has: role name="send" warps=2
 __tile_global__ void names() {
   Stage stage;
   const auto send = [&] { stage.full[1].push(*stage.bins.data()); };

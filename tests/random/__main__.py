@@ -44,7 +44,7 @@ def keep(tools: Tools, folder: Path, fault: Fault) -> None:
     file = folder / f"{fault.kernel.name}.cu"
     file.write_text(program([fault.kernel], Batch(tools, folder / "work", [fault.kernel]).expected))
     print(fault.kernel.text(), end="")
-    print(f"To repeat: tile2cu run {file} {INCLUDE} --on emulator", end=" ")
+    print(f"To repeat: tile2cu run {file} {INCLUDE} --on emulator", *tools.skipping, end=" ")
     print(
         f"--arch {fault.arch or 'sm_90a,sm_80'} --seed {emulator_seed(fault.kernel)}\n", flush=True
     )

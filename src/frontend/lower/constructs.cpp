@@ -67,7 +67,7 @@ Datum Interpreter::call_construct(const clang::CallExpr& expression, const clang
     require_cluster(name);
     if (role_)
       refuse("'cluster_sync' joins whole blocks, so a role cannot call it; call it before or after 'specialize'");
-    builder_.create(OpKind::ClusterSync);
+    builder_.create(OpKind::ClusterSync, {}, {}, ir::Text{});
   } else if (name == "push") {
     push(expression);
   } else if (name == "specialize") {
