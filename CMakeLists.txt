@@ -38,7 +38,7 @@ function(tile2cu_group_sources target)
 endfunction()
 
 add_subdirectory(runtime)
-add_subdirectory(src)
+include(cmake/compiler.cmake)
 if(TILE2CU_SANITIZE)
   include(cmake/sanitize.cmake)
 endif()

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/failure.h"
-#include "ir/activity.h"
+#include "ir/base/activity.h"
 #include "ir/builder.h"
 #include "transforms/pipeline.h"
 

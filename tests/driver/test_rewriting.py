@@ -63,7 +63,7 @@ __tile_global__ void paint(cudaSurfaceObject_t image) {
 }
 """
         self.write("a.cu", source)
-        self.assertIn("map", self.tile2cu("a.cu", "--dump-ir=synchronization").stdout)
+        self.assertIn("map", self.tile2cu("a.cu", "--dump-ir=barriers").stdout)
         self.assertEqual(self.tile2cu("build", "a.cu", "--shared", "-o", "a.so").stderr, "")
 
 

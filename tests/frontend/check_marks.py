@@ -48,7 +48,7 @@ def main():
     compiler, path = sys.argv[1], Path(sys.argv[2])
     source = path.read_text()
     flags = [flag for _, text, _, _ in marks(source, "flags") for flag in text.split()]
-    stage = "last-masks" if "// warning: " in source else "frontend"
+    stage = "last-bounds" if "// warning: " in source else "frontend"
     result = subprocess.run(
         [compiler, path, f"--dump-ir={stage}", *flags], capture_output=True, text=True, check=False
     )

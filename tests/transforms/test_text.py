@@ -39,7 +39,7 @@ class Text(DriverTest):
         for arch in ("sm_90a", "sm_80"):
             dumps = self.dumps("tests/acceptance/base/matmul.cu", "--arch", arch)
             names = [name for name, _ in dumps]
-            for (_, before), (name, wanted) in pairwise(dumps[: names.index("last-masks") + 1]):
+            for (_, before), (name, wanted) in pairwise(dumps[: names.index("last-bounds") + 1]):
                 with self.subTest(f"{name} for {arch}"):
                     self.assertEqual(self.after(name, before), wanted)
 

@@ -1,0 +1,321 @@
+// Blocks, loops and branches, and the operations that are one line.
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/statements.h"
+#include "ir/analysis/effects.h"
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// `a += b` for `a = a + b`, if the target is the whole left operand.
+std::string assignment(const Expr& target, const Expr& value, bool is_left_operand) {
+  llvm::StringRef rest = value.text;
+  const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
+  if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
+  return cat(target, " ", rest.front(), "=", rest.drop_front(), ";");
+}
+
+/// Among this thread's elements.
+Expr any_is_not_one(Frame& frame, const Value* factors) {
+  Expr any;
+  for (int64_t r = 0; r < factors->layout.registers(); ++r) {
+    const Expr differs = binary(frame.element(factors, frame.coordinates(factors->layout, r)), "!=", "1.0f");
+    any = any.empty() ? differs : binary(any, "||", differs);
+  }
+  return any;
+}
+
+void write_pure(Frame& frame, const Op& op) {
+  const Value* result = op.result();
+  if (result->layout.registers() == 1 && result->type.is_scalar()) {
+    return frame.bind(result, {frame.out.declare(result->element(), name_for(result), frame.evaluate(op, {}))});
+  }
+  const Value* old =
+      op.is(OpKind::Elementwise) ? frame.reusable(frame.inlining.operand_reads(op), result, op) : nullptr;
+  if (!old && result->layout.registers() == 1 && op.is(OpKind::Elementwise)) {
+    const Expr value = frame.evaluate(op, frame.coordinates(result->layout, 0));
+    frame.bind(result, {frame.out.name(name_for(result))});
+    return frame.out.line(type_name(result->element()), " ", frame.variable(result).name, " = ", value, ";");
+  }
+  const Variable target = old ? frame.variable(old) : frame.declare(result);
+  frame.bind(result, target);
+  const bool is_in_place = old && old == op.operand(0);
+  frame.out.guarded(is_in_place && may_multiply_by_one(op) ? any_is_not_one(frame, op.operand(1)) : Expr(), [&] {
+    frame.repeat("r", target.size, 1, [&](const Index& r) {
+      const Coordinates at = frame.coordinates(result->layout, r);
+      Expr value = frame.evaluate(op, at);
+      // The positions of a gather mean nothing in padding.
+      const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
+      if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
+      frame.out.line(assignment(target[r], value, is_in_place));
+    });
+  });
+}
+
+void write_concatenation(Frame& frame, const Op& op) {
+  const Layout& layout = op.result()->layout;
+  const int axis = op.as<Axis>().axis;
+  const Variable whole = frame.declare(op.result());
+  int64_t offset = 0;
+  for (const Value* part : op.operands()) {
+    const Layout own = layout.truncated(axis, part->shape()[axis]).value();
+    frame.repeat("r", own.registers(), 1, [&](const Index& r) {
+      Coordinates at = frame.coordinates(own, r);
+      const Expr value = frame.element(part, at);
+      at[axis] = at[axis] + offset;
+      frame.out.line(whole[register_at(layout, at)], " = ", value, ";");
+    });
+    offset += part->shape()[axis];
+  }
+}
+
+llvm::SmallVector<Variable> variables_of(const Frame& frame, llvm::ArrayRef<Value*> values) {
+  return llvm::map_to_vector(values, [&](const Value* value) { return frame.variable(value); });
+}
+
+void write_body(Frame& frame, const Block& body, llvm::ArrayRef<Value*> results) {
+  write_block(frame, body);
+  write_assignments(frame, variables_of(frame, results), results, body.yield()->operands());
+}
+
+/// Whether a branch does nothing but replace elements of a tile that has no other use.
+bool is_update(const Frame& frame, const Op& op) {
+  const Op &choice = *op.region(0).front(), &otherwise = *op.region(1).front();
+  if (op.result_count() != 1 || !choice.is(Math::Select) || !choice.next()->is(OpKind::Yield) ||
+      choice.next()->operand(0) != choice.result() || !otherwise.is(OpKind::Yield))
+    return false;
+  const Value* tile = otherwise.operand(0);
+  return tile->storage == Storage::Registers && tile->layout == op.result()->layout && tile->block() == op.block() &&
+         tile->uses().size() == 2 && llvm::is_contained(choice.operands(), tile) && !frame.inlining.is_inlined(tile);
+}
+
+void write_update(Frame& frame, const Op& op, const Expr& condition) {
+  const Variable tile = frame.variable(op.region(1).yield()->operand(0));
+  frame.bind(op.result(), tile);
+  frame.out.guarded(condition, [&] {
+    frame.repeat("r", tile.size, 1, [&](const Index& r) {
+      frame.out.line(tile[r], " = ", frame.evaluate(*op.region(0).front(), frame.coordinates(op.result()->layout, r)),
+                     ";");
+    });
+  });
+}
+
+/// The branch that is all the `else` of `op` does, but for what is written where it is used; null if there is none.
+const Op* next_arm(const Frame& frame, const Op& op) {
+  const Block& otherwise = op.region(1);
+  const Op* branch = otherwise.front();
+  while (is_pure(*branch) && frame.inlining.is_inlined(branch->result())) branch = branch->next();
+  return branch->is(OpKind::If) && branch->next() == otherwise.yield() &&
+                 llvm::equal(branch->results(), otherwise.yield()->operands()) &&
+                 llvm::all_of(llvm::zip(branch->results(), op.results()),
+                              [](auto pair) { return std::get<0>(pair)->layout == std::get<1>(pair)->layout; })
+             ? branch
+             : nullptr;
+}
+
+void write_branch(Frame& frame, const Op& op) {
+  const Expr condition = frame.scalar(op.operand(0));
+  if (is_update(frame, op)) return write_update(frame, op, condition);
+  for (const Value* result : op.results()) frame.declare(result);
+  const auto side = [&](const Op* arm, unsigned index) {
+    return [&, arm, index] { write_body(frame, arm->region(index), op.results()); };
+  };
+  const auto is_empty = [&](const Op* arm, unsigned index) {
+    return op.result_count() == 0 && arm->region(index).front() == arm->region(index).yield();
+  };
+  if (is_empty(&op, 1)) return frame.out.guarded(condition, side(&op, 0));
+  if (is_empty(&op, 0)) return frame.out.guarded(unary("!", condition), side(&op, 1));
+  std::vector<std::pair<Expr, std::function<void()>>> arms{{condition, side(&op, 0)}};
+  const Op* last = &op;
+  for (; const Op* arm = next_arm(frame, *last); last = arm)
+    arms.emplace_back(frame.scalar(arm->operand(0)), side(arm, 0));
+  if (!is_empty(last, 1)) arms.emplace_back(Expr(), side(last, 1));
+  frame.out.if_chain(arms);
+}
+
+void declare_carried(Frame& frame, Op& loop) {
+  for (unsigned i = 0; i < loop.result_count(); ++i) {
+    const IterArg iter_arg = carried(loop, i);
+    frame.bind(iter_arg.result, frame.initialize(iter_arg.argument, iter_arg.initial_value(), loop));
+    // A value that nvcc sets only after the loop, for the case of no iterations, would serialise wgmma.
+    if (is_in_flight(iter_arg.argument) && !is_in_flight(iter_arg.initial_value()))
+      frame.out.line("pin(", frame.variable(iter_arg.result).name, ");");
+  }
+}
+
+std::string advance(Frame& frame, const Op& loop, const std::string& index, const Expr& end) {
+  if (integer_of(loop.operand(2)) == 1) return "++" + index;
+  const Element type = loop.operand(0)->element();
+  const Wide reach = frame.facts.range(loop.operand(1)).high - 1 + frame.facts.range(loop.operand(2)).high;
+  if (reach <= Range::of(type).high) return cat(index, " += ", frame.widened(loop.operand(2)));
+  return cat(index, " = ", call("next_index", {index, frame.scalar(loop.operand(2)), end}));
+}
+
+void write_unroll_pragma(Frame& frame, std::optional<int> count) {
+  if (count) frame.out.line("#pragma unroll", *count ? cat(" ", *count) : "");
+}
+
+void write_counted_loop(Frame& frame, Op& loop) {
+  const Value* index = loop.region().argument(0);
+  declare_carried(frame, loop);
+  const Expr first = frame.widened(loop.operand(0)), end = frame.scalar(loop.operand(1));
+  const std::string name = frame.out.name(index->name.empty() ? "index" : index->name);
+  frame.bind(index, {name});
+  const std::string step = advance(frame, loop, name, end);
+  // Copies of a matrix product's loop body gain nothing and cost registers.
+  std::optional<int> unroll = loop.as<LoopHints>().unroll;
+  if (!unroll && !collect(loop.region(), OpKind::Mma).empty()) unroll = 1;
+  write_unroll_pragma(frame, unroll);
+  frame.out.block(
+      cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
+      [&] { write_body(frame, loop.region(), loop.results()); });
+  frame.out.release(name);
+}
+
+void write_loop(Frame& frame, Op& loop) {
+  declare_carried(frame, loop);
+  const std::string again = frame.out.name("again");
+  write_unroll_pragma(frame, loop.as<LoopHints>().unroll);
+  frame.out.block(cat("for (bool ", again, " = true; ", again, ";)"), [&] {
+    write_block(frame, loop.region());
+    const auto yielded = loop.region().yield()->operands();
+    frame.out.line(again, " = ", frame.scalar(yielded.back()), ";");
+    write_assignments(frame, variables_of(frame, loop.results()), loop.results(), yielded.drop_back());
+  });
+  frame.out.release(again);
+}
+
+void write_message(Frame& frame, const Op& op) {
+  const std::string& text = op.as<Text>().text;
+  frame.out.guarded(frame.team.diverges ? "" : "thread == 0", [&] {
+    llvm::SmallVector<Expr> arguments{in_quotes(text)};
+    for (const Value* operand : op.operands()) arguments.push_back(frame.scalar(operand));
+    if (op.is(OpKind::Trap)) arguments = {in_quotes("%s\n"), in_quotes(text)};
+    frame.out.line(call("printf", arguments), ";");
+    if (op.is(OpKind::Trap)) frame.out.line("trap();");
+  });
+  if (op.is(OpKind::Trap)) frame.barrier("no thread goes on past a failed assertion");
+}
+
+void write_shared_array(Frame& frame, const Op& op) {
+  const Expr start = Frame::Place{frame.member(*op.as<ArrayAttributes>().buffer), 0, 0}.call("at");
+  frame.bind(op.result(), {frame.out.declare(op.result()->element(), name_for(op.result()), start)});
+}
+
+void write_op(Frame& frame, Op& op) {
+  Writer& out = frame.out;
+  switch (op.kind) {
+    case OpKind::If:
+      return write_branch(frame, op);
+    case OpKind::For:
+      return write_counted_loop(frame, op);
+    case OpKind::Loop:
+      return write_loop(frame, op);
+    case OpKind::Print:
+    case OpKind::Trap:
+      return write_message(frame, op);
+    case OpKind::Check:
+      return write_check(frame, op);
+    case OpKind::Load:
+    case OpKind::Store:
+    case OpKind::Atomic:
+      return write_access(frame, op);
+    case OpKind::Copy:
+    case OpKind::CopyAsync:
+      return write_copy(frame, op);
+    case OpKind::ReadShared:
+    case OpKind::WriteShared:
+      return write_shared_transfer(frame, op);
+    case OpKind::TmaLoad:
+      return write_tma_load(frame, op);
+    case OpKind::TmaStore:
+      return write_tma_store(frame, op);
+    case OpKind::SharedArray:
+      return write_shared_array(frame, op);
+    case OpKind::Map:
+      return write_map(frame, op);
+    case OpKind::PerThread:
+      return write_per_thread(frame, op);
+    case OpKind::Specialize:
+      return write_roles(frame, op);
+    case OpKind::ClusterSync:
+      return out.line("sync_cluster();", op.as<Text>().text.empty() ? "" : "  // " + op.as<Text>().text);
+    case OpKind::QueueAcquire:
+    case OpKind::QueueCommit:
+    case OpKind::QueueWait:
+    case OpKind::QueueRelease:
+      return write_queue_step(frame, op);
+    case OpKind::Reduce:
+    case OpKind::Scan:
+      return write_reduction(frame, op);
+    case OpKind::Concatenate:
+      return write_concatenation(frame, op);
+    case OpKind::Sort:
+      return write_sort(frame, op);
+    case OpKind::Mma:
+      return write_mma(frame, op);
+    case OpKind::Pack:
+      return write_pack(frame, op);
+    case OpKind::PingPong:
+      return write_ping_pong(frame, op);
+    case OpKind::MmaWait:
+      return write_mma_wait(frame, op);
+    case OpKind::CopyCommit:
+      return out.line("copy_commit();");
+    case OpKind::CopyWait:
+      return out.line("copy_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::StoreWait:
+      if (op.as<Pending>().until_written) return out.line("if (lane == 0) tma_store_finish();");
+      return out.line("if (lane == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
+    case OpKind::Barrier:
+      return frame.barrier(op.as<Text>().text);
+    case OpKind::ProxyFence:
+      return out.line("fence_async_proxy();");
+    default:
+      return shares_divisor(op) ? write_shared_division(frame, op) : write_pure(frame, op);
+  }
+}
+
+}  // namespace
+
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
+                       llvm::ArrayRef<Value*> sources) {
+  const auto is_in_place = [&](size_t i) {
+    return !frame.inlining.is_inlined(sources[i]) && frame.variable(sources[i]).name.text == targets[i].name.text;
+  };
+  llvm::StringSet<> changed;
+  llvm::SmallVector<std::optional<Variable>> saved(targets.size());
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (is_in_place(i)) continue;
+    const auto is_spoilt = [&](const Inlining::Read& read) {
+      const std::string name = frame.variable(read.variable).name.text;
+      return changed.contains(name) || (!read.is_pointwise && name == targets[i].name.text);
+    };
+    if (llvm::any_of(frame.inlining.reads(sources[i]), is_spoilt)) {
+      saved[i] = frame.declare(like[i]->element(), "next_" + targets[i].name.text, targets[i].size);
+      frame.assign(*saved[i], like[i]->layout, sources[i]);
+    }
+    changed.insert(targets[i].name.text);
+  }
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!saved[i]) {
+      frame.assign(targets[i], like[i]->layout, sources[i]);
+      continue;
+    }
+    frame.repeat("r", targets[i].size, 1,
+                 [&](const Index& r) { frame.out.line(targets[i][r], " = ", (*saved[i])[r], ";"); });
+  }
+}
+
+void write_block(Frame& frame, const Block& block) {
+  for (Op* op = block.front(); op != block.yield(); op = op->next()) {
+    const bool is_inlined = is_pure(*op) && frame.inlining.is_inlined(op->result());
+    // A statement that only gathers scalars for a later one is quoted if it names a tile.
+    if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared))
+      frame.out.start_statement(op->location);
+    if (!is_inlined) write_op(frame, *op);
+  }
+}
+
+}  // namespace tile2cu::codegen

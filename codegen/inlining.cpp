@@ -1,0 +1,141 @@
+#include "codegen/inlining.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// A pick names all its choices, unless they are an array among the parameters.
+bool is_long_list(const Op& op) {
+  constexpr size_t kLongestRepeated = 16;
+  return op.is(OpKind::Pick) && op.operands().size() > kLongestRepeated &&
+         (op.operand(1)->op() || op.operand(1)->block()->parent());
+}
+
+/// nvcc does not lift these out of a loop's conditional code.
+bool is_slow_division(const Op& op) {
+  return (op.is(Math::Div) || op.is(Math::Remainder) || op.is(Math::CeilDiv) || op.is(Math::FloorDiv)) &&
+         !constant_of(op.operand(1));
+}
+
+bool is_used_in_inner_loop(const Op& op) {
+  return op.result()->type.is_scalar() && llvm::any_of(op.result()->uses(), [&](const Use& use) {
+           const Op* loop = enclosing_loop(*use.user);
+           return loop && op.block()->contains(loop->block());
+         });
+}
+
+}  // namespace
+
+bool shares_divisor(const Op& op) {
+  constexpr int64_t kFewestForEachDivisor = 8;
+  if (!op.is(Math::Div) || !op.as<Arithmetic>().has_default_modes()) return false;
+  const Value& result = *op.result();
+  if (result.element() != Scalar::F32 || result.storage != Storage::Registers) return false;
+  const Value* divisor = op.operand(1);
+  const int64_t divisors = divisor->type.is_scalar() ? 1 : result.layout.sliced(divisor->shape()).registers();
+  return divisors * kFewestForEachDivisor <= result.layout.registers();
+}
+
+bool may_multiply_by_one(const Op& op) {
+  constexpr int64_t kFewestForEachFactor = 8, kMostFactors = 8;
+  const Op* choice = op.is(Math::Mul) ? defined_by(op.operand(1), Math::Select) : nullptr;
+  if (!choice || op.as<Arithmetic>().flush_subnormals || choice->result()->storage != Storage::Registers) return false;
+  const auto first = constant_of(choice->operand(1));
+  const int64_t factors = choice->result()->layout.registers();
+  return first && first->real == 1 && op.result()->element() == Scalar::F32 && factors <= kMostFactors &&
+         factors * kFewestForEachFactor <= op.result()->layout.registers();
+}
+
+Inlining::Inlining(const Block& body) {
+  llvm::DenseSet<const Value*> dividing;
+  walk(body, [&](Op& op) {
+    if (is_pure(op)) {
+      int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
+      if (is_long_list(op)) size = static_cast<int>(op.operands().size());
+      for (const Value* operand : op.operands()) size += sizes_.lookup(operand);
+      const bool divides = is_slow_division(op) || llvm::any_of(op.operands(), [&](const Value* operand) {
+                             return dividing.contains(operand);
+                           });
+      if (should_inline(op, size) && !(divides && is_used_in_inner_loop(op))) {
+        if (divides) dividing.insert(op.result());
+        sizes_[op.result()] = size;
+        return;
+      }
+    }
+    for (const Value* operand : op.operands()) {
+      llvm::SmallDenseSet<const Value*> counted;
+      for (const Read& read : reads(operand)) {
+        if (!counted.insert(read.variable).second) continue;
+        LastRead& last = last_reads_[read.variable];
+        const Op* reader = op.ancestor_in(read.variable->block());
+        last = {reader, last.op == reader ? last.count + 1 : 1};
+      }
+    }
+  });
+}
+
+Inlining Inlining::for_launcher(const Block& body) {
+  constexpr int kWorthRepeating = 4, kLongest = 16;
+  Inlining choice;
+  for (const Op* op : body.ops()) {
+    int size = op->is(OpKind::Elementwise) ? 1 : 0;
+    for (const Value* operand : op->operands()) size += choice.sizes_.lookup(operand);
+    const bool suits_variable = !op->result()->name.empty() || op->result()->uses().size() > 1;
+    if (size <= (suits_variable ? kWorthRepeating : kLongest)) choice.sizes_[op->result()] = size;
+  }
+  return choice;
+}
+
+bool Inlining::should_inline(const Op& op, int size) const {
+  constexpr int kWorthRepeating = 2, kLongest = 24;
+  const Value* value = op.result();
+  if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Rematerialized) return true;
+  if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
+    return false;
+  if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
+  if (!value->name.empty() || size > kLongest) return false;
+  const bool has_one_use = value->uses().size() == 1;
+  if (value->type.is_scalar()) {
+    // A value that reads a tile's register is taken before that is used again.
+    return !op.is(OpKind::Reshape) && (has_one_use || size <= kWorthRepeating);
+  }
+  if (!has_one_use) return false;
+  const Op& user = *value->uses()[0].user;
+  const bool is_stretched = (user.is(OpKind::Elementwise) && user.result()->shape() != value->shape()) ||
+                            (is_access(user) && user.as<AccessAttributes>().shape != value->shape());
+  return user.block() == op.block() && !is_view(user) && !is_stretched;
+}
+
+void Inlining::add_reads(const Value* value, bool is_pointwise, llvm::SmallVector<Read>& found) const {
+  if (!value) return;
+  if (!is_inlined(value)) return found.push_back({value, is_pointwise});
+  const Op& op = *value->op();
+  for (const Value* operand : op.operands())
+    add_reads(operand, is_pointwise && (op.is(OpKind::Elementwise) || op.is(OpKind::Assume)), found);
+}
+
+llvm::SmallVector<Inlining::Read> Inlining::reads(const Value* value) const {
+  llvm::SmallVector<Read> found;
+  add_reads(value, true, found);
+  return found;
+}
+
+llvm::SmallVector<Inlining::Read> Inlining::operand_reads(const Op& op) const {
+  llvm::SmallVector<Read> found;
+  for (const Value* operand : op.operands()) add_reads(operand, true, found);
+  return found;
+}
+
+bool Inlining::dies_at(const Value* variable, const Op& op) const {
+  const LastRead last = last_reads_.lookup(variable);
+  return last.op == &op && (last.count == 1 || op.is(OpKind::Elementwise));
+}
+
+}  // namespace tile2cu::codegen

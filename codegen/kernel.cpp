@@ -1,0 +1,309 @@
+#include "codegen/kernel.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+
+#include "codegen/statements.h"
+#include "ir/analysis/effects.h"
+#include "ir/roles.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+std::string counted(int64_t count, llvm::StringRef noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
+
+std::string summary(const Kernel& kernel) {
+  const Schedule& schedule = kernel.schedule;
+  std::vector<std::string> parts;
+  if (schedule.persistent) parts.emplace_back(schedule.cluster > 1 ? "persistent pairs of blocks" : "persistent");
+  parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
+                                                schedule.producer_warps == 1 ? "warp" : "warpgroup")
+                                          : counted(schedule.warps, "warp"));
+  if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
+  for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
+    parts.push_back("roles of " + join(roles_in(*specialize), ", ", [](const Op* op) {
+                      const auto& role = op->as<RoleAttributes>();
+                      return counted(role.warps, "warp") + (role.name.empty() ? "" : cat(" (", role.name, ")"));
+                    }));
+  }
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;
+  walk(kernel.body, [&](Op& op) {
+    if ((op.is(OpKind::Copy) || op.is(OpKind::CopyAsync)) && buffer_of(access_of(op).shared).is_resident) {
+      features.insert(cat(buffer_of(access_of(op).shared).name, " loaded once"));
+    } else if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
+      features.insert(
+          counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
+    } else if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
+      features.insert(cat(op.as<AccessAttributes>().transfer.lane_copies, " copies in ", array_name(op)));
+    } else if (op.is(OpKind::TmaStore)) {
+      features.insert("TMA stores");
+    } else if (op.is(OpKind::Mma)) {
+      const MmaUnit unit = op.as<MmaAttributes>().unit;
+      features.insert(unit == MmaUnit::Warpgroup ? "wgmma"
+                      : unit == MmaUnit::Warp    ? "mma.sync"
+                                                 : "products without tensor cores");
+    } else if (is_access(op) && op.as<AccessAttributes>().transfer.vector > 1) {
+      features.insert(
+          cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
+    }
+  });
+  llvm::append_range(parts, features);
+  parts.push_back(cat(schedule.shared_bytes ? counted(schedule.shared_bytes, "byte") + " of" : "no",
+                      schedule.uses_workspace ? " workspace in global memory" : " shared memory"));
+  return join(parts, "; ");
+}
+
+class KernelWriter {
+ public:
+  KernelWriter(Writer& out, const Kernel& kernel, VariantNames& names, const Constants& constants)
+      : out_(out),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        names_(names),
+        frame_(kernel, Inlining(kernel.body), constants, out) {}
+
+  void write(const std::string& guard) {
+    if (schedule_.shared_bytes) out_.block("struct " + names_.shared_struct, [&] { write_members(); }, ";");
+    out_.blank_line();
+    names_.description.summary = summary(kernel_);
+    out_.line("// Schedule for ", kernel_.target().name,
+              kernel_.signature.is_compact ? cat(" on GPUs with ", kernel_.shared_capacity() / 1024, " KiB") : "", ": ",
+              names_.description.summary, ".");
+    std::vector<std::string> taken;
+    name_parameters(taken);
+    out_.function([&](const llvm::StringSet<>& mentioned) { return signature(mentioned); },
+                  [&] {
+                    if (!guard.empty()) out_.line("#if ", guard);
+                    write_prologue();
+                    if (kernel_.is_dependent()) {
+                      out_.line("allow_next_kernel();");
+                      out_.line("wait_for_previous_kernel();  // nothing above touches global memory");
+                    }
+                    if (schedule_.uses_workspace)
+                      out_.line("lock_slot(workspace_locks);  // graphs that run at once share the workspace");
+                    write_body();
+                    if (schedule_.uses_workspace) out_.line("unlock_slot(workspace_locks);");
+                    if (is_paired())
+                      out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
+                    if (guard.empty()) return;
+                    out_.line("#else");
+                    out_.line("trap();  // here the launcher takes another target");
+                    out_.line("#endif");
+                  });
+    for (const std::string& name : taken) out_.release(name);
+  }
+
+ private:
+  bool is_paired() const { return schedule_.cluster > kernel_.signature.cluster; }
+
+  void write_member(const Buffer& buffer) {
+    const Shape& shape = buffer.type.shape;
+    const auto length = [&](int axis, int64_t value) {
+      return shape[axis] == value ? frame_.constants.length(kernel_, shape, axis) : number(value);
+    };
+    const auto* row_axis = llvm::find_if(buffer.order, [&](int axis) { return shape[axis] > 1; });
+    const bool is_tile = (buffer.is_operand || buffer.type.size() > 64) && !buffer.is_part;
+    const Expr rows =
+        is_tile && row_axis < buffer.order.end() - 1 ? length(*row_axis, buffer.rows()) : number(buffer.rows());
+    Expr columns =
+        is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
+    columns = plus(columns, number(buffer.padding));
+    out_.line("SharedTile<", type_name(buffer.type.element), ", ", plus(rows, number(buffer.spare_rows)), ", ", columns,
+              buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", frame_.resources.buffers.at(&buffer),
+              buffer.stages > 1 ? cat("[", buffer.stages, "]") : "", ";");
+  }
+
+  /// Buffers that are never live together are the alternatives of a union.
+  void write_members() {
+    // The members of unnamed unions and structs are all in one scope.
+    for (const Buffer* buffer : schedule_.members) frame_.resources.buffers[buffer] = out_.name(buffer->name);
+    for (llvm::ArrayRef<Buffer*> rest = schedule_.members; !rest.empty();) {
+      const auto area = rest.take_while([&](const Buffer* buffer) { return buffer->area == rest.front()->area; });
+      rest = rest.drop_front(area.size());
+      const auto write_all = [&](llvm::ArrayRef<Buffer*> buffers) {
+        for (const Buffer* buffer : buffers) write_member(*buffer);
+      };
+      if (area.back()->overlay == 0) {
+        write_all(area);
+        continue;
+      }
+      out_.block(
+          "union",
+          [&] {
+            for (auto left = area; !left.empty();) {
+              const auto overlay =
+                  left.take_while([&](const Buffer* buffer) { return buffer->overlay == left.front()->overlay; });
+              left = left.drop_front(overlay.size());
+              overlay.size() == 1 ? write_all(overlay) : out_.block("struct", [&] { write_all(overlay); }, ";");
+            }
+          },
+          ";");
+    }
+    for (const Queue& queue : schedule_.queues) {
+      const std::string prefix = queue.name.empty() ? "" : queue.name + "_";
+      const auto& names = frame_.resources.queues[&queue] = {out_.name(prefix + "full"), out_.name(prefix + "empty")};
+      if (queue.is_single_use) {
+        out_.line("Mbarrier ", names.full, ";");
+        continue;
+      }
+      out_.line("Mbarrier ", names.full, "[", queue.stages, "]",
+                has_empty_barriers(queue) ? cat(", ", names.empty, "[", queue.stages, "]") : "", ";");
+    }
+  }
+
+  /// nvcc takes `__restrict__` on a pointer that the kernel never writes through to mean that no other block does,
+  /// nor the kernel before a dependent one.
+  bool may_restrict(const Value* parameter) const {
+    return parameter->element().is_pointer() && !kernel_.is_dependent() &&
+           kernel_.signature.parameters[parameter->index()].is_restrict &&
+           llvm::none_of(collect(kernel_.body, OpKind::Atomic), [](const Op* op) { return is_ordering(*op); }) &&
+           !is_shared_between_threads(parameter);
+  }
+
+  /// Whether threads exchange data through it, across barriers that `__restrict__` would let nvcc ignore.
+  bool is_shared_between_threads(const Value* parameter) const {
+    bool reads = false, writes = false, is_reached = false;
+    walk(kernel_.body, [&](Op& op) {
+      is_reached |= is_opaque(op) && escapes(parameter);
+      const Value* root = is_access(op) ? root_of(op.operand(0)) : nullptr;
+      if (is_access(op) && (!root || root == parameter)) (writes_global(op) ? writes : reads) = true;
+    });
+    return is_reached || (writes && (reads || !collect(kernel_.body, OpKind::Barrier).empty() ||
+                                     has_own_roles(kernel_) || kernel_.signature.cluster > 1));
+  }
+
+  void name_parameters(std::vector<std::string>& taken) {
+    for (const Value* parameter : kernel_.body.arguments())
+      frame_.bind(parameter, {taken.emplace_back(out_.name(parameter->name.empty() ? "argument" : parameter->name))});
+    for (const TensorMap& map : schedule_.maps) frame_.resources.maps[&map] = taken.emplace_back(out_.name(map.name));
+    for (const Op* variable : collect(kernel_.body, OpKind::Global)) {
+      const auto& whole = variable->as<Symbol>().parameter;
+      if (whole && frame_.resources.structs.try_emplace(whole->source_index, *whole).second)
+        frame_.resources.structs.at(whole->source_index).name = taken.emplace_back(out_.name(whole->name));
+    }
+    for (const Op* pick : collect(kernel_.body, OpKind::Pick)) {
+      const auto place = array_of(kernel_, *pick);
+      if (place && !frame_.resources.arrays.contains(*place))
+        frame_.resources.arrays[*place] = taken.emplace_back(out_.name(name_for(pick->result())));
+    }
+  }
+
+  std::string signature(const llvm::StringSet<>& mentioned) {
+    std::vector<std::string> parameters;
+    for (const TensorMap& map : schedule_.maps)
+      parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
+    if (schedule_.persistent) parameters.emplace_back("dim3 grid");
+    if (schedule_.uses_workspace) parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
+    for (const Value* parameter : kernel_.body.arguments()) {
+      const std::string name = frame_.variable(parameter).name.text;
+      if (!mentioned.contains(name)) continue;
+      names_.arguments.push_back({parameter->index(), 1});
+      parameters.push_back(
+          cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
+    }
+    for (const auto& [place, name] : frame_.resources.arrays) {
+      names_.arguments.push_back({place.first, place.second});
+      parameters.push_back(cat("const __grid_constant__ Array<",
+                               type_name(kernel_.body.argument(place.first)->element()), ", ", place.second, "> ",
+                               name));
+    }
+    for (const auto& [index, whole] : frame_.resources.structs) {
+      names_.structs.push_back(index);
+      parameters.push_back(cat("const __grid_constant__ ", whole.type, " ", whole.name));
+    }
+    return cat("__global__ __launch_bounds__(", schedule_.threads(),
+               schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",
+               tile2cu::join(parameters, ", "), ")");
+  }
+
+  void write_prologue() {
+    if (schedule_.shared_bytes) {
+      out_.optional_line("shared", cat("auto& shared = ",
+                                       schedule_.uses_workspace ? "workspace[blockIdx.x]"
+                                                                : cat("shared_memory<", names_.shared_struct, ">()"),
+                                       ";"));
+    }
+    // ptxas must see that the branch into a role, and the descriptors of wgmma, are the same in all lanes.
+    const bool needs_uniform =
+        !collect(kernel_.body, OpKind::Role).empty() ||
+        llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
+    out_.optional_line("thread", "const int thread = threadIdx.x;");
+    out_.optional_line("warp",
+                       needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
+    out_.optional_line("lane", "const int lane = thread % 32;");
+    const std::vector<int> groups = number_thread_groups(frame_);
+    if (schedule_.queues.empty() && groups.empty()) return;
+
+    out_.blank_line();
+    out_.guarded("thread == 0", [&] {
+      for (const auto [group, threads] : llvm::enumerate(groups))
+        out_.line("init_thread_group(", group, ", ", threads, ");");
+      for (const TensorMap& map : schedule_.maps)
+        out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
+      for (const Queue& queue : schedule_.queues) {
+        const auto& names = frame_.resources.queues.at(&queue);
+        if (queue.is_single_use) {
+          out_.line("shared.", names.full, ".init(1);");
+          continue;
+        }
+        frame_.repeat("stage", queue.stages, 1, [&](const Index& stage) {
+          out_.line("shared.", names.full, "[", stage.print(), "].init(", queue.commits, ");");
+          if (has_empty_barriers(queue))
+            out_.line("shared.", names.empty, "[", stage.print(), "].init(", std::max(queue.releases, 1), ");");
+        });
+      }
+      if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }))
+        out_.line("fence_barrier_init();");
+    });
+    out_.line(is_paired() ? "sync_cluster" : "sync_block", "();  // the barriers are initialised");
+    out_.blank_line();
+    for (const Queue& queue : schedule_.queues) {
+      if (queue.is_single_use) continue;
+      auto& names = frame_.resources.queues[&queue];
+      names.position = names.read_position = out_.name(queue.name.empty() ? "ring" : queue.name + "_ring");
+      if (has_both_ends_in_one_role(queue)) names.read_position = out_.name(queue.name + "_read_ring");
+      out_.line("Ring<", queue.stages, "> ", names.position,
+                names.read_position != names.position ? ", " + names.read_position : "", ";");
+    }
+  }
+
+  bool has_both_ends_in_one_role(const Queue& queue) const {
+    return llvm::any_of(collect(kernel_.body, OpKind::Role), [&](const Op* role) {
+      const auto is_on_queue = [&](const Op* op) { return op->as<QueueRef>().queue == &queue; };
+      return llvm::any_of(collect(role->region(), OpKind::QueueAcquire), is_on_queue) &&
+             llvm::any_of(collect(role->region(), OpKind::QueueWait), is_on_queue);
+    });
+  }
+
+  void write_role(const Op& op) {
+    const auto& role = op.as<RoleAttributes>();
+    out_.line("// The ", role.name, role.single_thread ? ": one thread issues the loads." : ".");
+    if (role.registers) out_.line(role.single_thread ? "shrink_registers<" : "grow_registers<", role.registers, ">();");
+    frame_.team = {role.warps, role.barrier, role.single_thread};
+    out_.guarded(role.single_thread ? cat("thread == ", role.first_warp * kWarpSize) : "",
+                 [&] { write_block(frame_, op.region()); });
+  }
+
+  void write_body() {
+    if (!schedule_.producer_warps) return write_block(frame_, kernel_.body);
+    const std::vector<Op*> roles = collect(kernel_.body, OpKind::Role);
+    out_.if_else(
+        cat("warp >= ", roles[0]->as<RoleAttributes>().first_warp), [&] { write_role(*roles[0]); },
+        [&] { write_role(*roles[1]); });
+  }
+
+  Writer& out_;
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  VariantNames& names_;
+  Frame frame_;
+};
+
+}  // namespace
+
+void write_kernel(Writer& out, const Kernel& kernel, VariantNames& names, const Constants& constants,
+                  const std::string& guard) {
+  KernelWriter(out, kernel, names, constants).write(guard);
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,85 @@
+// Loads, stores and atomics: a loop over a thread's vectors, each with its address and its guard.
+#include "codegen/ops/sites.h"
+#include "codegen/statements.h"
+#include "ir/analysis/effects.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+class AccessWriter : Locator {
+ public:
+  using Locator::Locator;
+
+  void write() {
+    if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
+    Variable registers;
+    if (op_.is(OpKind::Store) && transfer_.vector > 1) {
+      registers = frame_.in_registers(access_.data, transfer_.layout, array_name(op_) + "_tile");
+    } else if (op_.result_count() && !op_.result()->uses().empty()) {
+      registers = frame_.declare(op_.result());
+    }
+    const Expr interior = has_many_guards() ? is_interior() : Expr();
+    if (interior.empty()) return write_vectors(registers);
+    AccessWriter unchecked = *this;
+    unchecked.drop_bounds();
+    out_.if_else(interior, [&] { unchecked.write_vectors(registers); }, [&] { write_vectors(registers); });
+  }
+
+ private:
+  /// Whether inner tiles deserve code of their own. Beside an accumulator ptxas has no room for so many guards, and
+  /// waits for each load before the next; a store of single bytes costs less than its guard.
+  bool has_many_guards() const {
+    constexpr int64_t kMany = 32;
+    const Layout& layout = transfer_.layout;
+    if (layout.registers() / transfer_.vector < kMany) return false;
+    return op_.is(OpKind::Load) ? transfer_.axis >= 0 && band_row_axis(layout, transfer_.axis) >= 0
+                                : op_.is(OpKind::Store) && transfer_.vector * access_.element().bytes() == 1;
+  }
+
+  void write_vectors(const Variable& registers) {
+    out_.guarded(op_.is(OpKind::Load) ? Expr() : frame_.is_owner(transfer_.layout), [&] {
+      frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
+        const Coordinates at = frame_.coordinates(transfer_.layout, r);
+        if (op_.is(OpKind::Load)) return load(registers, r, locate(at));
+        if (op_.is(OpKind::Store)) return store(registers, r, at);
+        atomic(registers, r, at);
+      });
+    });
+  }
+
+  void load_scalar() {
+    const Expr value = loaded(locate({}));
+    frame_.bind(op_.result(), {out_.declare(access_.element(), name_for(op_.result()), value)});
+  }
+
+  void store(const Variable& registers, const Index& r, const Coordinates& at) {
+    const Site site = locate(at);
+    const std::string width = cat("<", transfer_.vector, ">");
+    if (!site.count.empty())
+      return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
+    out_.guarded(site.inside, [&] {
+      if (transfer_.vector == 1) return out_.line(site.element, " = ", frame_.element(access_.data, at), ";");
+      out_.line(call("store" + width, {site.address, registers.address(r)}), ";");
+    });
+  }
+
+  void atomic(const Variable& registers, const Index& r, const Coordinates& at) {
+    const Site site = locate(at);
+    llvm::SmallVector<Expr> arguments{site.address};
+    const bool compares = attributes_.atomic == AtomicKind::CompareExchange;
+    if (compares) arguments.push_back(frame_.element(access_.expected, at));
+    if (attributes_.atomic != AtomicKind::Load) arguments.push_back(frame_.element(access_.data, at));
+    const Expr update = call(cat("atomic_", name_of(attributes_.atomic), "<Order::", name_of(attributes_.order),
+                                 ", Scope::", name_of(attributes_.scope), ">"),
+                             arguments);
+    if (registers.name.empty()) return out_.guarded(site.inside, [&] { out_.line(update, ";"); });
+    const Expr skipped = compares ? arguments[1] : literal(access_.element(), {});
+    out_.line(registers[r], " = ", site.inside.empty() ? update : conditional(site.inside, update, skipped), ";");
+  }
+};
+
+}  // namespace
+
+void write_access(Frame& frame, const Op& op) { AccessWriter(frame, op).write(); }
+
+}  // namespace tile2cu::codegen

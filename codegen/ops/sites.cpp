@@ -1,0 +1,130 @@
+#include "codegen/ops/sites.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+
+namespace tile2cu::codegen {
+
+std::string Locator::position_name(size_t dimension) const {
+  const size_t from_end = access_.dimensions.size() - dimension;
+  const char* noun = access_.dimensions.size() == 1 ? "index"
+                     : from_end == 1                ? "column"
+                     : from_end == 2                ? "row"
+                     : from_end == 3                ? "plane"
+                                                    : "volume";
+  return cat(noun, "|", array_name(op_), "_", noun);
+}
+
+std::pair<Expr, bool> Locator::position(const Dimension& dimension, const Coordinates& at) {
+  const Range origin = frame_.facts.range(dimension.origin);
+  const bool fits = Range{origin.low, origin.high + length(dimension)}.fits(Scalar::I32);
+  const Index coordinate = dimension.axis < 0 ? Index() : at[dimension.axis];
+  if (!dimension.origin) return {coordinate.print(), false};
+  const Element type = dimension.origin->element();
+  if (fits && constant_of(dimension.origin)) return {coordinate.print_after(frame_.widened(dimension.origin)), false};
+  const Op* widening =
+      frame_.inlining.is_inlined(dimension.origin) ? defined_by(dimension.origin, Math::Convert) : nullptr;
+  if ((fits || coordinate.is_zero()) && widening && type == Scalar::I64 &&
+      widening->operand(0)->element() == Scalar::I32)
+    return {coordinate.print_after(frame_.scalar(widening->operand(0))), false};
+  const bool is_wide = type != Scalar::I32 || (!fits && length(dimension) > 1);
+  return {coordinate.print_after(cast(frame_.scalar(dimension.origin), type, is_wide ? Scalar::I64 : Scalar::I32)),
+          is_wide};
+}
+
+Expr Locator::bound(const Value* value, bool beside_i64) {
+  if (beside_i64 && value->element() != Scalar::U64) return frame_.widened(value);
+  if (constant_of(value) && frame_.facts.range(value).fits(Scalar::I32)) return frame_.widened(value);
+  const Op* widening = frame_.inlining.is_inlined(value) ? defined_by(value, Math::Convert) : nullptr;
+  if (widening && widening->operand(0)->element() == Scalar::I32 && value->element() == Scalar::I64)
+    return frame_.widened(value);
+  return value->element().is_signed_integer() ? frame_.scalar(value)
+                                              : cast(frame_.scalar(value), value->element(), Scalar::I64);
+}
+
+std::pair<Expr, bool> Locator::offset(const Dimension& dimension, const Expr& place, bool is_wide) {
+  if (integer_of(dimension.stride) == 1 || place.text == "0") return {place, is_wide};
+  const Range stride = frame_.facts.range(dimension.stride);
+  const bool is_small =
+      !dimension.origin && Range{stride.low * length(dimension), stride.high * length(dimension)}.fits(Scalar::I32);
+  if (is_small) return {binary(place, "*", bound(dimension.stride, false)), false};
+  return {binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true)), true};
+}
+
+Site Locator::locate(const Coordinates& at) {
+  Site site;
+  const Op* moved = frame_.inlining.is_inlined(access_.base) && access_.dimensions.empty() && !access_.offsets
+                        ? defined_by(access_.base, Math::Offset)
+                        : nullptr;
+  const Expr base = site.address = frame_.element(moved ? moved->operand(0) : access_.base, at);
+  // The steps can be summed into one subscript unless two ints meet, which could overflow.
+  Expr subscript;
+  bool is_exact = true, is_sum_wide = false;
+  const auto step = [&](const Expr& distance, bool is_wide) {
+    if (distance.text == "0") return;
+    is_sum_wide |= is_wide;
+    is_exact &= subscript.empty() || is_sum_wide;
+    subscript = plus(subscript, distance);
+    site.address = plus(site.address, distance);
+  };
+  if (moved) step(frame_.widened(moved->operand(1), at), false);
+  if (access_.offsets) step(frame_.widened(access_.offsets, at), false);
+  if (transfer_.lane_copies > 1) step((frame_.thread() % transfer_.lane_copies).print(), false);
+  if (!access_.shared) site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
+  for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
+    auto [place, is_wide] = position(dimension, at);
+    const bool is_checked = dimension.first || dimension.end;
+    if (!place.is_word() && (is_checked || access_.dimensions.size() > 1))
+      place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_name(number), place);
+    if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
+    if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
+    if (!dimension.end) continue;
+    if (dimension.axis != transfer_.axis || frame_.facts.divisor(dimension.end) >= transfer_.vector) {
+      site.inside = both(site.inside, binary(place, "<", bound(dimension.end, is_wide)));
+    } else {
+      const Range ends = frame_.facts.range(dimension.end);
+      const bool may_overflow = !is_wide && ends.low < 0 && ends.fits(Scalar::I32);
+      const Expr end = bound(dimension.end, is_wide);
+      site.count = binary(may_overflow ? call("int64_t", {end}) : end, "-", place);
+    }
+  }
+  if (access_.mask) site.inside = both(site.inside, frame_.element(access_.mask, at));
+  site.element = is_exact && !subscript.empty() ? Expr(cat(base.at(Precedence::Primary), "[", subscript, "]"))
+                                                : unary("*", site.address);
+  return site;
+}
+
+Expr Locator::is_interior() {
+  Expr inside;
+  const Coordinates first(attributes_.shape.size());
+  const auto last = llvm::map_to_vector<3>(attributes_.shape, [](int64_t length) { return Index(length - 1); });
+  for (const Dimension& dimension : access_.dimensions) {
+    const auto check = [&](const Coordinates& at, const char* comparison, const Value* limit) {
+      const auto [place, is_wide] = position(dimension, at);
+      inside = both(inside, binary(place, comparison, bound(limit, is_wide)));
+    };
+    if (dimension.first) check(first, ">=", dimension.first);
+    if (dimension.end) check(last, "<", dimension.end);
+  }
+  return inside;
+}
+
+void Locator::drop_bounds() {
+  for (Dimension& dimension : access_.dimensions) dimension.first = dimension.end = nullptr;
+}
+
+void Locator::load(const Variable& registers, const Index& r, const Site& site) {
+  const std::string width = cat("<", transfer_.vector, ">");
+  if (transfer_.vector == 1) {
+    out_.line(registers[r], " = ", loaded(site), ";");
+  } else if (!site.count.empty()) {
+    out_.line(call("load_first" + width, {registers.address(r), site.address, site.counted(), pad()}), ";");
+  } else if (!site.inside.empty()) {
+    out_.line(call("load_if" + width, {registers.address(r), site.address, site.inside, pad()}), ";");
+  } else {
+    out_.line(call("load" + width, {registers.address(r), site.address}), ";");
+  }
+}
+
+}  // namespace tile2cu::codegen

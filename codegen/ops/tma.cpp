@@ -1,0 +1,164 @@
+// TMA copies, and the steps of a queue.
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/statements.h"
+#include "ir/builder.h"
+#include "ir/roles.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// The queue position's stage, which then moves on.
+void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers,
+                const char* parity) {
+  const Queue& queue = *op.as<QueueRef>().queue;
+  const Expr stage =
+      frame.out.declare(Scalar::I32, queue.name.empty() ? "stage" : queue.name + "_stage", position + ".stage");
+  frame.bind(op.result(), {stage});
+  const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
+  if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
+  frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
+}
+
+/// The map's coordinates of the box that starts at `corner` of the tile.
+void add_coordinates(Frame& frame, const Op& op, const Coordinates& corner, llvm::SmallVector<Expr>& arguments) {
+  const Access access = access_of(op);
+  for (const int index : op.as<AccessAttributes>().transfer.map_order) {
+    const Dimension& dimension = access.dimensions[index];
+    const Index inside = dimension.axis < 0 ? Index() : corner[dimension.axis];
+    arguments.push_back(inside.print_after(!dimension.origin  ? Expr()
+                                           : inside.is_zero() ? frame.widened(dimension.origin)
+                                                              : frame.scalar(dimension.origin)));
+  }
+}
+
+/// A tile that is larger than the box takes one copy for each.
+void for_each_box(Frame& frame, const Op& op, const Shape& shape, size_t level, Coordinates corner,
+                  llvm::function_ref<void(const Coordinates&)> copy) {
+  const auto& attributes = op.as<AccessAttributes>();
+  const Transfer& transfer = attributes.transfer;
+  if (level == transfer.map_order.size()) return copy(corner);
+  const int axis = attributes.axes[transfer.map_order[level]];
+  if (axis < 0) return for_each_box(frame, op, shape, level + 1, corner, copy);
+  frame.repeat(level == 0 ? "column|box_column" : "row|box_row", shape[axis], transfer.map->box[level],
+               [&](const Index& at) {
+                 Coordinates moved = corner;
+                 moved[axis] = corner[axis] + at;
+                 for_each_box(frame, op, shape, level + 1, moved, copy);
+               });
+}
+
+/// Moves the piece of a band that starts at register `first` into the warp's rows of `tile`.
+void write_piece(Frame& frame, const Op& op, const Expr& tile, const Variable& registers, const Index& first) {
+  const Buffer& buffer = buffer_of(access_of(op).shared);
+  const Index lane = frame.thread() % kWarpSize, band = frame.thread() / kWarpSize * kWarpTileRows;
+  const bool by_matrices = buffer.type.element.bytes() == 2, in_fours = buffer.columns() % 16 == 0;
+  frame.repeat(
+      "e", buffer.columns() / 2,
+      !by_matrices ? 2
+      : in_fours   ? 8
+                   : 4,
+      [&](const Index& e) {
+        const Frame::Place place = by_matrices
+                                       ? Frame::Place{tile, band + lane % 16, e * 2 + (in_fours ? lane / 16 * 8 : 0)}
+                                       : Frame::Place{tile, band + e / 2 % 2 * 8 + lane / 4, e / 4 * 8 + lane % 4 * 2};
+        const char* instruction = !by_matrices ? "store<2>" : in_fours ? "store_matrices<4>" : "store_matrices<2>";
+        frame.out.line(call(instruction, {place.call("at"), registers.address(first + e)}), ";");
+      });
+}
+
+bool is_in_loop(const Op& op) { return op.parent() && (is_loop(*op.parent()) || is_in_loop(*op.parent())); }
+
+}  // namespace
+
+void write_tma_load(Frame& frame, const Op& op) {
+  const Value* shared = access_of(op).shared;
+  const Queue& queue = *buffer_of(shared).queue;
+  std::string full = "shared." + frame.resources.queues.at(&queue).full;
+  if (!queue.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
+  const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  const auto load = [&](bool is_for_both) {
+    Shape shape = shared->shape();
+    Coordinates start(shape.size());
+    if (is_for_both)
+      start[transfer.halved_axis] = Index::counter("cluster_rank()", 2) * (shape[transfer.halved_axis] /= 2);
+    for_each_box(frame, op, shape, 0, start, [&](const Coordinates& corner) {
+      llvm::SmallVector<Expr> arguments{frame.place(shared, corner).call("start"),
+                                        frame.resources.maps.at(transfer.map), full};
+      if (is_for_both) arguments.emplace_back("0b11");
+      add_coordinates(frame, op, corner, arguments);
+      frame.out.line(call(is_for_both ? "tma_multicast" : "tma_load", arguments), ";");
+    });
+  };
+  if (const Value* is_shared = access_of(op).mask)
+    return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
+  frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
+    if (queue.is_single_use && !frame.kernel.schedule.producer_warps)
+      frame.out.line(full, ".arrive_expecting(", queue.bytes, ");");
+    load(false);
+  });
+}
+
+void write_tma_store(Frame& frame, const Op& op) {
+  const Access access = access_of(op);
+  const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  const Buffer& buffer = buffer_of(access.shared);
+  const Variable registers = frame.in_registers(access.data, transfer.layout, name_for(access.data));
+  const int64_t piece_registers = buffer.columns() / 2;
+  Writer& out = frame.out;
+  const int64_t pieces = registers.size / piece_registers;
+  const bool reuses_rows = pieces > buffer.stages || is_in_loop(op);
+  frame.repeat("piece", pieces, 1, [&](const Index& piece) {
+    const Expr tile =
+        cat(frame.member(buffer), buffer.stages > 1 ? cat("[", (piece % buffer.stages).print(), "]") : "");
+    if (reuses_rows) {
+      out.line("if (lane == 0) tma_store_wait<", buffer.stages - 1, ">();");
+      out.line("sync_warp();  // TMA has read what the warp's rows held before");
+    }
+    write_piece(frame, op, tile, registers, piece * piece_registers);
+    out.line("fence_async_proxy();");
+    out.line("sync_warp();  // the warp's rows are whole");
+    out.guarded("lane == 0", [&] {
+      Coordinates corner = frame.coordinates(transfer.layout, piece * piece_registers);
+      for (Index& coordinate : corner) coordinate = coordinate.without_lanes();
+      llvm::SmallVector<Expr> arguments{
+          frame.resources.maps.at(transfer.map),
+          Frame::Place{tile, frame.thread() / kWarpSize * kWarpTileRows, 0}.call("start")};
+      add_coordinates(frame, op, corner, arguments);
+      Expr starts_inside;
+      for (const auto [index, coordinate] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, 2))) {
+        if (access.dimensions[index].first) starts_inside = both(starts_inside, binary(coordinate, ">=", "0"));
+      }
+      out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
+      out.line("tma_store_commit();");
+    });
+  });
+}
+
+void write_queue_step(Frame& frame, const Op& op) {
+  const Queue& queue = *op.as<QueueRef>().queue;
+  const Resources::QueueNames& names = frame.resources.queues.at(&queue);
+  if (queue.is_single_use) {
+    return frame.out.line("shared.", names.full,
+                          op.is(OpKind::QueueWait) ? ".wait(0);" : cat(".arrive_expecting(", queue.bytes, ");"));
+  }
+  if (op.is(OpKind::QueueWait)) return take_stage(frame, op, names.read_position, names.full, "");
+  if (op.is(OpKind::QueueAcquire)) {
+    take_stage(frame, op, names.position, names.empty, " ^ 1");
+    if (queue.bytes == 0) return;
+    return frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
+      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", queue.bytes, ");");
+    });
+  }
+  const bool commits = op.is(OpKind::QueueCommit);
+  const std::string barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
+  if (commits && !fillers_of(op, OpKind::CopyAsync).empty()) frame.out.line(barrier, ".await_copies();");
+  if (commits || (queue.is_channel && queue.read_by_threads)) return frame.out.line(barrier, ".arrive();");
+  if (queue.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");
+  frame.out.guarded("lane == 0", [&] {
+    frame.out.line(barrier, ".arrive();");
+    if (queue.is_paired) frame.out.line(barrier, ".arrive_in_block(", frame.scalar(op.operand(1)), ");");
+  });
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,56 @@
+// The code for each kind of operation.
+#pragma once
+
+#include "codegen/frame.h"
+
+namespace tile2cu::codegen {
+
+// control.cpp
+/// All operations but the final yield.
+void write_block(Frame& frame, const Block& block);
+/// Assigns all at once: no target changes before every source is read. The targets are laid out `like` those values.
+void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
+                       llvm::ArrayRef<Value*> sources);
+
+// checks.cpp
+void write_check(Frame& frame, const Op& op);
+
+// copies.cpp
+void write_copy(Frame& frame, const Op& op);
+
+// division.cpp
+void write_shared_division(Frame& frame, const Op& op);
+
+// global_memory.cpp
+void write_access(Frame& frame, const Op& op);
+
+// shared_memory.cpp
+void write_shared_transfer(Frame& frame, const Op& op);
+
+// tma.cpp
+void write_tma_load(Frame& frame, const Op& op);
+void write_tma_store(Frame& frame, const Op& op);
+void write_queue_step(Frame& frame, const Op& op);
+
+// roles.cpp
+void write_roles(Frame& frame, const Op& specialize);
+void write_map(Frame& frame, const Op& op);
+/// Numbers the groups of threads, short of the whole block, that `sync_threads` joins. Gives their sizes.
+std::vector<int> number_thread_groups(Frame& frame);
+void write_per_thread(Frame& frame, const Op& op);
+
+// combinations.cpp
+void write_reduction(Frame& frame, const Op& op);
+
+// sorting.cpp
+void write_sort(Frame& frame, const Op& op);
+
+// products.cpp
+/// Whether an earlier wgmma may still be adding to `sum`.
+bool is_in_flight(const Value* sum);
+void write_pack(Frame& frame, const Op& op);
+void write_ping_pong(Frame& frame, const Op& op);
+void write_mma(Frame& frame, const Op& op);
+void write_mma_wait(Frame& frame, const Op& op);
+
+}  // namespace tile2cu::codegen

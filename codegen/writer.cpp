@@ -1,0 +1,204 @@
+#include "codegen/writer.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/JSON.h>
+
+#include "ir/base/activity.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// Keywords that a derived name could be, and the types and variables that generated code has by fixed names. Functions
+/// and templates need no entry: `hiding_names` finds them.
+bool is_reserved(llvm::StringRef name) {
+  static const llvm::StringSet<> kReserved = [] {
+    llvm::StringSet<> words;
+    collect_words(
+        "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx blockDim gridDim dim3 "
+        "f16 bf16 tf32 e4m3 e5m2 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t size_t "
+        "KeyAndPosition Mbarrier TensorMap Workspace Launch cudaErrorInvalidConfiguration workspace_locks "
+        "cudaErrorNoKernelImageForDevice",
+        words);
+    return words;
+  }();
+  return kReserved.contains(name) || ir::math_named(name);
+}
+
+}  // namespace
+
+std::string comment_text(llvm::StringRef text) {
+  std::string line = llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+  for (char& c : line) c = llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c;
+  return llvm::StringRef(line).rtrim("\\ ").str();
+}
+
+void Writer::add(Line line) {
+  Scope& scope = scopes_.back();
+  for (const ir::Location& statement : std::exchange(unquoted_, {})) {
+    if (!scope.lines.empty() && !scope.lines.back().is_comment) blank_line();
+    scope.lines.push_back({cat("// ", statement->line, ": ", comment_text(statement->text)), {}, {}, true});
+    scope.quoted.push_back(statement.get());
+  }
+  if (line.text.empty()) return;
+  line.location = statement_;
+  if (!scope.lines.empty() && !scope.lines.back().unset.empty() &&
+      line.text.starts_with(scope.lines.back().unset + " = ")) {
+    Line& declaration = scope.lines.back();
+    declaration.text.pop_back();
+    declaration.text += line.text.substr(std::exchange(declaration.unset, "").size());
+    return;
+  }
+  scope.lines.push_back(std::move(line));
+}
+
+void Writer::declare_unset(ir::Element type, const std::string& name) {
+  add({.text = cat(type_name(type), " ", name, ";"), .unset = name});
+}
+
+void Writer::blank_line() {
+  auto& lines = scopes_.back().lines;
+  if (!lines.empty() && !lines.back().text.empty()) lines.push_back({"", {}, {}, true});
+}
+
+void Writer::start_statement(const ir::Location& statement) {
+  if (!statement) return;
+  statement_ = statement;
+  ir::Activity::reach(statement);
+  // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
+  const auto was_quoted = [&](const Scope& scope) {
+    return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get());
+  };
+  const bool goes_on = unquoted_.empty() && (was_quoted(scopes_.back()) ||
+                                             (scopes_.back().quoted.empty() && llvm::any_of(scopes_, was_quoted)));
+  if (goes_on || statement->text.empty()) return;
+  const auto is_same = [&](const ir::Location& other) {
+    return other->line == statement->line && other->text == statement->text;
+  };
+  if (llvm::none_of(unquoted_, is_same)) unquoted_.push_back(statement);
+}
+
+Expr Writer::declare(ir::Element type, llvm::StringRef wish, const Expr& value) {
+  const std::string variable = name(wish);
+  optional_line(variable, cat(constant_declaration(type, variable), " = ", value, ";"));
+  return variable;
+}
+
+std::string Writer::name(llvm::StringRef wish) {
+  const auto is_free = [&](const std::string& candidate) {
+    return !taken_.contains(candidate) && !is_reserved(candidate) && !options_.macros.contains(candidate);
+  };
+  while (wish.contains('|') && !is_free(wish.split('|').first.str())) wish = wish.split('|').second;
+  std::string stem = wish.split('|').first.str();
+  std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+  if (stem.empty() || llvm::isDigit(stem.front())) stem = "value" + stem;
+  std::string candidate = is_reserved(stem) || options_.macros.contains(stem) ? stem + "_value" : stem;
+  // Low numbers are used again; beyond them the search goes on where it stopped, to stay linear.
+  constexpr int kReused = 16;
+  for (int suffix = 2; !is_free(candidate); ++suffix) {
+    candidate = cat(stem, "_", suffix < kReused ? suffix : kReused + next_suffix_[stem]++);
+  }
+  taken_.insert(candidate);
+  given_.insert(candidate);
+  scopes_.back().names.push_back(candidate);
+  return candidate;
+}
+
+Expr Writer::recall(llvm::StringRef key) const {
+  for (const Scope& scope : llvm::reverse(scopes_)) {
+    if (const auto found = scope.memory.find(key); found != scope.memory.end()) return found->second;
+  }
+  return {};
+}
+
+std::vector<Writer::Line> Writer::close_scope() {
+  Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  unquoted_.clear();
+  for (const std::string& name : scope.names) taken_.erase(name);
+  std::vector<Line> kept;
+  llvm::StringSet<> mentioned;
+  for (Line& line : llvm::reverse(scope.lines)) {
+    if (!line.declares.empty() && !mentioned.contains(line.declares)) continue;
+    if (line.is_comment && kept.empty()) continue;
+    collect_words(line.text, mentioned);
+    line.declares.clear();
+    kept.push_back(std::move(line));
+  }
+  std::reverse(kept.begin(), kept.end());
+  return kept;
+}
+
+std::vector<Writer::Line> Writer::nested(llvm::function_ref<void()> body) {
+  add({});
+  const ir::Location outer = statement_;
+  scopes_.emplace_back();
+  body();
+  statement_ = outer;
+  return close_scope();
+}
+
+void Writer::append(const std::string& head, std::vector<Line> body, llvm::StringRef tail) {
+  line(head, " {");
+  llvm::append_range(scopes_.back().lines, std::move(body));
+  if (!tail.empty()) line(tail);
+}
+
+void Writer::block(const std::string& head, llvm::function_ref<void()> body, llvm::StringRef tail) {
+  std::vector<Line> lines = nested(body);
+  constexpr size_t kShort = 96;
+  const bool is_control = llvm::StringRef(head).starts_with("for (") || llvm::StringRef(head).starts_with("if (");
+  const auto is_simple = [&](llvm::StringRef text) {
+    return head.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") &&
+           !text.contains("//");
+  };
+  if (is_control && lines.size() == 1 && is_simple(lines[0].text)) return line(head, " ", lines[0].text);
+  const auto is_conjunction = [](llvm::StringRef text) {
+    return text.starts_with("if (") && !text.contains("||") && !text.contains('?');
+  };
+  if (lines.size() == 1 && is_conjunction(head) && is_conjunction(lines[0].text))
+    return line(llvm::StringRef(head).drop_back(), " && ", lines[0].text.substr(strlen("if (")));
+  append(head, std::move(lines), cat("}", tail));
+}
+
+void Writer::function(llvm::function_ref<std::string(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body) {
+  std::vector<Line> lines = nested(body);
+  llvm::StringSet<> mentioned;
+  for (const Line& line : lines) collect_words(line.text, mentioned);
+  append(head(mentioned), std::move(lines), "}");
+}
+
+void Writer::guarded(const Expr& condition, llvm::function_ref<void()> body) {
+  if (condition.empty()) return body();
+  block(cat("if (", condition, ")"), body);
+}
+
+void Writer::if_else(const Expr& condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise) {
+  append(cat("if (", condition, ")"), nested(body), "");
+  append("} else", nested(otherwise), "}");
+}
+
+void Writer::if_chain(llvm::ArrayRef<std::pair<Expr, std::function<void()>>> branches) {
+  for (const auto [index, branch] : llvm::enumerate(branches)) {
+    const std::string test = branch.first.empty() ? "" : cat(index ? " " : "", "if (", branch.first, ")");
+    append(cat(index ? "} else" : "", test), nested(branch.second), index + 1 == branches.size() ? "}" : "");
+  }
+}
+
+std::string Writer::finish() {
+  std::string text;
+  for (const Line& line : close_scope()) {
+    if (options_.line_directives && line.location && line.text.front() != '#' && line.text.front() != '}') {
+      // Between a pragma and its loop nothing may stand.
+      const size_t last = llvm::StringRef(text).drop_back(!text.empty()).rfind('\n') + 1;
+      const bool has_pragma = llvm::StringRef(text).substr(last).starts_with("#pragma");
+      const auto number = line.location->line - (has_pragma && line.location->line > 1);
+      text.insert(has_pragma ? last : text.size(), cat("#line ", number, " ", in_quotes(line.location->file), "\n"));
+    }
+    // libFormat leaves a comment in the first column if a directive follows it there.
+    text += cat(line.text.starts_with("//") ? " " : "", line.text, "\n");
+  }
+  return text;
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,81 @@
+// One instantiation of a tile kernel, for one target.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+#include "ir/schedule.h"
+#include "ir/target/target.h"
+
+namespace tile2cu::ir {
+
+/// One argument of the kernel's body. A struct that is passed by value gives one for each scalar in it.
+struct Parameter {
+  /// The parameter of the source that holds it, counted after packs are expanded.
+  int source_index = 0;
+  /// Where it lies in that parameter, if that is a struct.
+  std::optional<int64_t> byte_offset;
+  bool is_restrict = false;
+  /// The type of that parameter, without aliases.
+  std::string source_type;
+};
+
+struct Hint {
+  int64_t value = 0;
+  Location location;
+};
+
+/// A shape as the program wrote it, as in `ct::shape<TM, 64>`: the name of each length, or "" for other expressions.
+struct SpelledShape {
+  Shape shape;
+  std::vector<std::string> names;
+};
+
+/// What the front end knows of a kernel besides its body.
+struct Signature {
+  /// Without namespaces and template arguments.
+  std::string name;
+  /// As a reader would write it: `library::fill<16>`.
+  std::string display_name;
+  Location location;
+  const Target* target = nullptr;
+  std::vector<Parameter> parameters;
+  /// Those that apply to the target.
+  std::map<std::string, Hint> hints;
+  std::vector<Diagnostic> warnings;
+  std::vector<SpelledShape> spelled_shapes;
+  /// The blocks that the program groups into a cluster.
+  int cluster = 1;
+  /// It is planned for the GPU with the least shared memory among those that run the target's code.
+  bool is_compact = false;
+
+  /// The constant by which the program most likely knows a length of a tile; empty if there is none.
+  std::string name_of_length(llvm::ArrayRef<int64_t> shape, int axis) const;
+};
+
+struct Kernel {
+  Signature signature;
+  Schedule schedule;
+  /// Its arguments are the parameters.
+  Block body{nullptr};
+
+  const Target& target() const { return *signature.target; }
+  /// The shared memory that a block has on the GPUs that it is planned for.
+  int64_t shared_capacity() const {
+    return signature.is_compact ? target().least_shared_bytes() : target().shared_bytes;
+  }
+  /// It may start before the kernel ahead of it in the stream has ended.
+  bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().arch >= 900; }
+  bool may_fuse() const { return hint("fuse_multiply_add") != 0; }
+  /// Float sums may be regrouped across statements even if their terms can cancel.
+  bool may_regroup_sums() const { return hint("regroup_sums") == 1; }
+  std::optional<int64_t> hint(const std::string& key) const {
+    const auto found = signature.hints.find(key);
+    return found == signature.hints.end() ? std::nullopt : std::optional(found->second.value);
+  }
+};
+
+}  // namespace tile2cu::ir

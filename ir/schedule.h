@@ -1,0 +1,169 @@
+// The decisions that hold for a whole kernel.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+
+namespace tile2cu::ir {
+
+/// A tile in shared memory, stored as a matrix: the last axis of `order` makes the columns, and the others the rows.
+/// It is laid out as the runtime's `SharedTile`.
+struct Buffer {
+  std::string name;
+  Type type;
+  llvm::SmallVector<int, 4> order;
+  /// Unused elements at the end of each row.
+  int64_t padding = 0;
+  /// Unused rows at the end, for reads that run over.
+  int64_t spare_rows = 0;
+  /// The width of the hardware swizzle in bytes, or 0.
+  int swizzle = 0;
+  int stages = 1;
+  /// Tensor cores or windows read it, so a load can fill it without passing through registers.
+  bool is_operand = false;
+  /// It only lets a light loop load ahead, by cp.async: a producer would cost more than it saves.
+  bool is_streamed = false;
+  /// It is filled once, for all the blocks that a resident one walks.
+  bool is_resident = false;
+  /// It holds one piece of a tile at a time.
+  bool is_part = false;
+  /// It is a shared array of the program's, which is reached through pointers.
+  bool is_array = false;
+  /// The queue whose barriers guard it, if any.
+  Queue* queue = nullptr;
+  Location location;
+  /// Buffers of one `area` but different `overlay`s use the same memory at different times.
+  int area = -1, overlay = 0;
+
+  int column_axis() const { return order.back(); }
+  int64_t rows() const { return type.size() / type.shape[column_axis()]; }
+  int64_t columns() const { return type.shape[column_axis()] + padding; }
+  int64_t alignment() const { return swizzle ? 8 * swizzle : 128; }
+  /// The columns that lie together before the next row starts.
+  int64_t slab_columns() const { return swizzle ? swizzle / type.element.bytes() : columns(); }
+  int64_t tile_bytes() const { return type.bytes(); }
+  int64_t stage_bytes() const;
+  int64_t bytes() const { return stages * stage_bytes(); }
+  int64_t byte_offset(llvm::ArrayRef<int64_t> coordinates) const;
+  bool overlaps(const Buffer& other) const {
+    return this == &other || (area == other.area && overlay != other.overlay);
+  }
+};
+
+/// Stages that pass from the producer to the consumers, with a `full` and an `empty` mbarrier for each.
+struct Queue {
+  /// Prefixes the names of its barriers; empty if the kernel has no other queue.
+  std::string name;
+  int stages = 1;
+  /// What TMA delivers to each stage.
+  int64_t bytes = 0;
+  /// Its buffers are read by ordinary loads, not only by wgmma.
+  bool read_by_threads = false;
+  /// The partner's producer fills it too, and the partner's consumers release it too.
+  bool is_paired = false;
+  /// It has one `full` barrier and no producer: the first thread loads its only stage, once.
+  bool is_single_use = false;
+  /// It carries a channel of the program's.
+  bool is_channel = false;
+  /// No deadlock comes of a reader that releases a stage, or that waits for one, an iteration late.
+  bool may_hold_two = true, may_wait_late = true;
+  /// The arrivals that fill a stage, and those that free it.
+  int commits = 1, releases = 0;
+};
+
+/// An array as TMA sees it. The values belong to `Schedule::host`; lists run from the innermost dimension outward.
+struct TensorMap {
+  std::string name;
+  Value* base = nullptr;
+  Values extents;
+  /// Of all dimensions but the innermost.
+  Values strides;
+  Shape box;
+  int swizzle = 0;
+};
+
+/// A float between this and its reciprocal is moderate.
+constexpr int64_t kModerate = int64_t{1} << 24;
+
+/// What the launcher checks of a value in `Schedule::host` before it chooses this variant; of a float, that it is
+/// moderate.
+struct Assumption {
+  Value* value;
+  Promise promise;
+};
+
+/// A fast path that a statement or a kernel does not take.
+struct Remark {
+  Location location;
+  /// What was lost, why, and the edit that would restore it.
+  std::string path, reason, remedy;
+};
+
+struct Schedule {
+  /// Those that compute; a producer's come on top.
+  int warps = 0;
+  int producer_warps = 0;
+  /// How many blocks are meant to share a multiprocessor; 0 leaves it to ptxas.
+  int occupancy = 0;
+  /// The blocks in a cluster.
+  int cluster = 1;
+  /// Resident blocks walk the logical grid.
+  bool persistent = false;
+  /// The buffers exceed shared memory, and lie in a workspace in global memory.
+  bool uses_workspace = false;
+  int64_t shared_bytes = 0;
+
+  std::deque<Buffer> buffers;
+  /// The buffers in the order in which they lie in memory.
+  std::vector<Buffer*> members;
+  std::deque<Queue> queues;
+  std::deque<TensorMap> maps;
+  std::vector<Assumption> assumptions;
+  /// The launcher also checks that the grid has no more blocks along x.
+  std::optional<int64_t> widest_grid;
+  /// And that the device gives a block this much shared memory.
+  std::optional<int64_t> device_bytes;
+  /// Scalar code for the launcher. Its arguments are the parameters.
+  Block host{nullptr};
+  /// Hints that could not be honoured.
+  std::vector<Diagnostic> warnings;
+  /// One of them says that a pipeline is less deep than its hint.
+  bool has_cut_stages = false;
+  std::vector<Remark> remarks;
+
+  int threads() const { return (warps + producer_warps) * kWarpSize; }
+  /// Whether some launches cannot use this variant.
+  bool is_conditional() const { return !assumptions.empty() || !maps.empty() || (persistent && !uses_workspace); }
+};
+
+inline bool is_on_tensor_cores(const Op& op) {
+  return op.is(OpKind::Mma) && op.as<MmaAttributes>().unit != MmaUnit::Scalar;
+}
+inline bool is_wgmma(const Op& op) { return op.is(OpKind::Mma) && op.as<MmaAttributes>().unit == MmaUnit::Warpgroup; }
+
+/// Whether `op` gives its first operand's elements at other coordinates.
+bool is_view(const Op& op);
+/// The `Slot` that a shared tile is a view of.
+Op* slot_of(const Value* shared);
+Buffer& buffer_of(const Value* shared);
+
+/// The axis of a tile that a chain of permutations and of reshapes around axes of length 1 starts from.
+struct AxisSource {
+  Value* tile;
+  /// For each axis of the chain's result; -1 for those of length 1.
+  llvm::SmallVector<int, 4> axes;
+};
+AxisSource trace_axes(Value* value);
+
+/// A digit of the axis that a `Reduce` or a `Scan` runs along, and what it counts for in the coordinate.
+struct WeightedDigit {
+  Digit digit;
+  int64_t weight;
+};
+/// The digits in the order in which they are combined.
+llvm::SmallVector<WeightedDigit, 4> reduction_order(const Op& op);
+
+}  // namespace tile2cu::ir

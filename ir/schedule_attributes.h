@@ -1,0 +1,152 @@
+// The kinds of operation that scheduling adds to tile IR, and their attributes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "ir/layout.h"
+
+namespace tile2cu::ir {
+
+struct Buffer;
+struct Queue;
+struct TensorMap;
+
+#define TILE2CU_SCHEDULE_OPS(X)                                                                                    \
+  /* (tile) The same tile in another layout. Staging turns it into a trip through shared memory. */                \
+  X(ConvertLayout, "convert_layout", NoAttributes)                                                                 \
+  /* (the stage, if the buffer has several) -> a shared tile. */                                                   \
+  X(Slot, "slot", BufferRef)                                                                                       \
+  /* (shared tile) -> the tile in registers. */                                                                    \
+  X(ReadShared, "read_shared", SharedTransfer)                                                                     \
+  /* (shared tile, tile) */                                                                                        \
+  X(WriteShared, "write_shared", SharedTransfer)                                                                   \
+  /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
+  X(Pack, "pack", NoAttributes)                                                                                    \
+  /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \
+  X(Copy, "copy", AccessAttributes)                                                                                \
+  X(CopyAsync, "copy_async", AccessAttributes)                                                                     \
+  X(TmaLoad, "tma_load", AccessAttributes)                                                                         \
+  /* Each warp stores its part of `Access::data` through its own rows of `Access::shared`. */                      \
+  X(TmaStore, "tma_store", AccessAttributes)                                                                       \
+  /* Closes this thread's group of CopyAsync. */                                                                   \
+  X(CopyCommit, "copy_commit", NoAttributes)                                                                       \
+  /* Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */                     \
+  X(CopyWait, "copy_wait", Pending)                                                                                \
+  X(StoreWait, "store_wait", Pending)                                                                              \
+  /* (accumulators) -> the same, ready to be read. */                                                              \
+  X(MmaWait, "mma_wait", Pending)                                                                                  \
+  /* The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */             \
+  /* stage. Both give the stage. (stage, the partner's rank if paired) A consumer releases it. */                  \
+  X(QueueAcquire, "queue_acquire", QueueRef)                                                                       \
+  X(QueueWait, "queue_wait", QueueRef)                                                                             \
+  X(QueueRelease, "queue_release", QueueRef)                                                                       \
+  /* (stage) The producer's threads have written their part of it. */                                              \
+  X(QueueCommit, "queue_commit", QueueRef)                                                                         \
+  /* The warpgroups of a role issue their products one after another. */                                           \
+  X(PingPong, "ping_pong", PingPongStep)                                                                           \
+  /* The text is the reason. Joins the threads of a role. */                                                       \
+  X(Barrier, "barrier", Text)                                                                                      \
+  /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
+  X(ProxyFence, "proxy_fence", NoAttributes)                                                                       \
+  /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
+  X(PersistentBlockId, "persistent_block_id", NoAttributes)                                                        \
+  X(PersistentBlockCount, "persistent_block_count", NoAttributes)                                                  \
+  X(GridSize, "grid_size", NoAttributes)
+
+/// How an access moves its elements.
+struct Transfer {
+  /// `vector` neighbours along `axis` move as one; -1 if no axis is contiguous.
+  int axis = -1;
+  int64_t vector = 1;
+  /// Which thread moves which element.
+  Layout layout;
+  /// Of a Copy of single elements: away from the ends of its rows it moves this many, cut out of aligned vectors.
+  int64_t unaligned_vector = 0;
+  /// Of a CopyAsync that fills the stage which its loop's last barrier has freed.
+  bool is_refill = false;
+  /// Of TMA: the map, and the dimensions of the access in the map's order.
+  TensorMap* map = nullptr;
+  llvm::SmallVector<int, 4> map_order;
+  /// Of a TmaLoad whose `Access::mask` says that the partner needs the same tile: each loads half of this axis for
+  /// both.
+  int halved_axis = -1;
+  /// Of an Atomic: each element has this many copies side by side, among which the lane chooses.
+  int64_t lane_copies = 1;
+};
+
+struct SharedTransfer {
+  int axis = -1;
+  int64_t vector = 1;
+  /// By ldmatrix or stmatrix.
+  bool matrices = false;
+  Layout layout;
+  /// Unless 0, the vectors straddle those of the buffer, by an amount that is a constant once loops are unrolled, and
+  /// their elements lie this far apart.
+  int64_t shifted_step = 0;
+  /// The buffer has room for the layout's padding, which is read like the rest.
+  bool reads_padding = false;
+};
+
+enum class MmaUnit : uint8_t { Scalar, Warp, Warpgroup };
+
+/// How an operand lies in its buffer.
+struct MatrixForm {
+  /// The buffer's rows run along k.
+  bool k_major = true;
+  /// The rows from one group of 8 to the next; 0 if they are uneven, so that no wgmma descriptor can follow them.
+  int64_t group_rows = 8;
+  /// Without tensor cores: the neighbours along k that a thread reads at once.
+  int64_t vector = 1;
+};
+
+struct MmaAttributes {
+  MmaUnit unit = MmaUnit::Scalar;
+  /// How many warps share the rows and the columns, on tensor cores.
+  int64_t row_warps = 1, column_warps = 1;
+  /// The first operand stays in registers.
+  bool from_registers = false;
+  std::array<MatrixForm, 2> forms;
+  /// Unless 0, tensor cores sum only `kPartialSumTerms` terms, of this many columns at a time, and threads add these
+  /// partial sums to the accumulator. Such a product has ended before its wait.
+  int64_t partial_columns = 0;
+  /// Without tensor cores: each term may be added by an FMA.
+  bool may_fuse = true;
+};
+
+constexpr int64_t kPartialSumTerms = 128;
+
+enum class PingPongStep : uint8_t { Start, Take, Pass, End };
+
+struct BufferRef {
+  Buffer* buffer;
+};
+
+struct QueueRef {
+  Queue* queue;
+};
+
+struct Pending {
+  int groups = 0;
+  /// The buffers whose copies it completes, or that products have read across the iterations of a loop.
+  llvm::SmallVector<Buffer*, 2> buffers;
+  /// Of a StoreWait: the stores must have reached the array, not only have left their buffers.
+  bool until_written = false;
+};
+
+struct RoleAttributes {
+  std::string name;
+  int first_warp = 0, warps = 0;
+  /// Only its first thread runs the region.
+  bool single_thread = false;
+  /// Registers for each thread after reallocation; 0 to keep those of the launch.
+  int registers = 0;
+  /// The hardware barrier that joins its threads.
+  int barrier = 1;
+};
+
+#define TILE2CU_SCHEDULE_ATTRIBUTES \
+  SharedTransfer, MmaAttributes, BufferRef, QueueRef, Pending, PingPongStep, RoleAttributes
+
+}  // namespace tile2cu::ir

@@ -1,0 +1,169 @@
+#include "transforms/cost/budget.h"
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <algorithm>
+
+#include "ir/base/text.h"
+#include "ir/builder.h"
+#include "ir/roles.h"
+#include "transforms/layout/select_mma.h"
+#include "transforms/remarks.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+void warn(Kernel& kernel, const Location& location, const std::string& message) {
+  auto& warnings = kernel.schedule.warnings;
+  if (llvm::none_of(warnings, [&](const Diagnostic& earlier) { return earlier.message == message; })) {
+    warnings.push_back({location ? location : kernel.signature.location, message});
+  }
+}
+
+/// The tile that a loop carries, and to which it adds `sum` by ordinary arithmetic; null if there is none.
+const Value* total_fed_by(const Value* sum) {
+  constexpr int kMostSteps = 64;
+  bool is_computed = false;
+  for (int step = 0; step < kMostSteps && sum->uses().size() == 1; ++step) {
+    const Use use = sum->uses()[0];
+    if (use.user->is(OpKind::Yield))
+      return is_computed && is_loop(*use.user->parent()) ? use.user->parent()->result(use.index) : nullptr;
+    const bool goes_on = use.user->is(OpKind::Elementwise) || use.user->is(OpKind::MmaWait) ||
+                         (use.user->is(OpKind::Mma) && use.index == 2 && !is_computed);
+    if (!goes_on || use.user->result()->type != sum->type) return nullptr;
+    is_computed |= use.user->is(OpKind::Elementwise);
+    sum = use.user->result(use.user->is(OpKind::MmaWait) ? use.index : 0);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+int64_t shared_limit(const Kernel& kernel) {
+  // The runtime's table for `sync_threads` lies before the buffers, which start on a multiple of this.
+  constexpr int64_t kTableBytes = 1024;
+  const auto joins = [](const Op* op) { return op->as<Routine>().joins_threads; };
+  return kernel.shared_capacity() - (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
+}
+
+int64_t shared_budget(const Kernel& kernel, const Attempt& attempt) {
+  constexpr int64_t kReservedForEachBlock = 1024;
+  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(attempt.blocks), 1, 32);
+  return (shared_limit(kernel) + kReservedForEachBlock) / blocks - kReservedForEachBlock;
+}
+
+int register_limit(int warps) {
+  // Each of the four schedulers has a quarter of the file, and hands it out 8 registers at a time.
+  return std::min(kRegisterFile / kWarpgroupSize / ((warps + 3) / 4) / 8 * 8, 255);
+}
+
+int product_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
+  constexpr int kForAddresses = 24;
+  const int threads = warps * kWarpSize;
+  llvm::DenseMap<const Block*, int64_t> words;
+  llvm::DenseSet<const Value*> totals;
+  int64_t most = 0, partial_sums = 0;
+  for (const Op* product : collect(scope, OpKind::Mma)) {
+    const Value* start = product->operand(2);
+    const int64_t own = start->type.bytes() / 4;
+    if (with_partial_sums && needs_partial_sums(kernel, *product)) {
+      const int64_t planned = product->as<MmaAttributes>().partial_columns / 2;
+      partial_sums = std::max(partial_sums, planned ? planned : std::min<int64_t>(own / threads, kNarrowestPartialSum));
+    }
+    if (defined_by(start, OpKind::MmaWait) || defined_by(start, OpKind::Mma)) continue;
+    // A running total lives beside the products that are added to it, which take turns in their registers.
+    const Value* total = is_zero(start) ? total_fed_by(product->result()) : nullptr;
+    if (total && !totals.insert(total).second) continue;
+    most = std::max(most, words[product->block()] += total ? 2 * own : own);
+  }
+  return static_cast<int>(most / threads + partial_sums) + kForAddresses;
+}
+
+int registers_for_products(const Kernel& kernel, const Op& product, int warps) {
+  // A producer may take its share of the registers later.
+  const int all_warps = role_of(product) ? kernel.schedule.warps : warps + 4;
+  return warps > 16 ? register_limit(all_warps) : registers_after_handover(warps, all_warps);
+}
+
+bool products_fit(const Kernel& kernel, int blocks) {
+  const Schedule& schedule = kernel.schedule;
+  return product_registers(kernel, kernel.body, schedule.warps) <=
+         register_limit(blocks * (schedule.warps + schedule.producer_warps));
+}
+
+bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
+  constexpr int kHeadroom = 32;
+  return kernel.target().has_wgmma && product_registers(kernel, scope, warps) + kHeadroom > register_limit(all_warps);
+}
+
+int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
+  // The registers never come back.
+  if (specialize.parent() || !specialize.next()->is(OpKind::Yield)) return 0;
+  int warps = 0;
+  bool is_short = false;
+  for (const Op* role : roles_in(specialize)) {
+    if (collect(role->region(), OpKind::Mma).empty()) continue;
+    const int own = role->as<RoleAttributes>().warps;
+    if (own % 4 != 0 || role->as<RoleAttributes>().first_warp != warps) return 0;
+    warps += own;
+    is_short |= is_short_of_registers(kernel, role->region(), own, kernel.schedule.warps);
+  }
+  return is_short && warps >= 8 && warps <= 16 && warps < kernel.schedule.warps ? warps : 0;
+}
+
+int registers_after_handover(int warps, int all_warps) {
+  constexpr int kMost = 232;
+  const int groups = warps / 4, all_groups = (all_warps + 3) / 4;
+  const int pool = register_limit(all_warps) * all_groups - kProducerRegisters * (all_groups - groups);
+  return std::min(pool / groups / 8 * 8, kMost);
+}
+
+int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest) {
+  std::optional<int64_t> hint = kernel.hint("stages");
+  Location location = hint ? kernel.signature.hints.at("stages").location : nullptr;
+  if (loop.as<LoopHints>().stages) {
+    hint = loop.as<LoopHints>().stages;
+    location = loop.location;
+  }
+  const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel, attempt) / stage_bytes, 2, deepest));
+  const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, attempt.max_stages));
+  if (hint && stages != *hint) {
+    kernel.schedule.has_cut_stages = true;
+    warn(kernel, location,
+         cat("the hint 'stages = ", *hint, "' is not honoured: ",
+             *hint < 1 ? "a loop has at least one stage"
+                       : cat("shared memory has room for ", stages, " of ", stage_bytes, " bytes")));
+  }
+  if (stages == 1) {
+    remark(kernel, loop.location, kPipelining,
+           wanted > 1 ? lack_of_shared_memory()
+                      : Obstacle{cat("the hint stages = ", wanted, " turns it off"), "remove it"});
+  }
+  return stages;
+}
+
+void reject_idle_stages(Kernel& kernel) {
+  const auto has_stages = [](const Block& scope) {
+    return llvm::any_of(collect(scope, OpKind::Slot),
+                        [](const Op* slot) { return slot->as<BufferRef>().buffer->stages > 1; });
+  };
+  if (kernel.schedule.has_cut_stages) return;
+  const std::string reason =
+      cat("no load can run ahead; that takes a tile of ", kSmallestPrefetch / 1024, " to ", kLargestPrefetch / 1024,
+          " KiB in a counted loop, and -Wmissed-fast-path says what else is lacking");
+  if (kernel.hint("stages") > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
+  for (const Op* loop : collect(kernel.body, OpKind::For)) {
+    const auto stages = loop->as<LoopHints>().stages;
+    if (stages > 1 && !has_stages(loop->region()))
+      warn(kernel, loop->location, cat("the hint 'stages = ", *stages, "' is not honoured: ", reason));
+  }
+}
+
+void reject_hint(Kernel& kernel, const std::string& key, const std::string& reason) {
+  const Hint& hint = kernel.signature.hints.at(key);
+  warn(kernel, hint.location, cat("the hint '", key, " = ", hint.value, "' is not honoured: ", reason));
+}
+
+}  // namespace tile2cu::transforms

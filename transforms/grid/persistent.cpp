@@ -1,0 +1,88 @@
+// Lets resident blocks walk the logical grid, so that a producer loads for the next tile while this one is stored.
+// A kernel whose buffers lie in a workspace is persistent too, which bounds the workspace.
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/builder.h"
+#include "ir/roles.h"
+#include "transforms/analysis/dependence.h"
+#include "transforms/cost/budget.h"
+#include "transforms/memory/copies.h"
+#include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Blocks that take turns in a fixed order finish together only if each has as much to do.
+bool has_even_work(const Kernel& kernel) {
+  const Dependence variation(kernel.body, llvm::map_to_vector(collect(kernel.body, OpKind::BlockId),
+                                                              [](const Op* id) { return id->result(); }));
+  bool is_even = true;
+  walk(kernel.body, [&](Op& op) { is_even &= !op.is(OpKind::Loop) && !(op.is(OpKind::For) && variation.steers(op)); });
+  return is_even;
+}
+
+/// Without a product or a loop, the other blocks of a multiprocessor hide a load just as well.
+bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
+  if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
+  Assumptions facts(kernel, attempt);
+  const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
+  return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
+    return (has_wgmma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
+           suits_producer(kernel, staged) && suits_tma(kernel, attempt, staged, facts);
+  });
+}
+
+bool should_persist(Kernel& kernel, const Attempt& attempt) {
+  if (attempt.use_workspace) return true;
+  const auto hint = kernel.hint("persistent");
+  if (!attempt.may_assume || !attempt.may_persist || hint == 0) return false;
+  const char* obstacle = has_own_roles(kernel) ? "the program has roles of its own"
+                         : blocks_communicate(kernel)
+                             ? "blocks may communicate through atomics, per-thread code or a cluster"
+                             : nullptr;
+  if (!obstacle) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
+  if (hint) reject_hint(kernel, "persistent", obstacle);
+  return false;
+}
+
+}  // namespace
+
+void make_persistent(Kernel& kernel, const Attempt& attempt) {
+  if (!should_persist(kernel, attempt)) return;
+  kernel.schedule.persistent = true;
+  const std::vector<Op*> body = kernel.body.ops();
+  const std::vector<Op*> ids = collect(kernel.body, OpKind::BlockId);
+  Builder builder(body.front());
+  builder.location = nullptr;
+  const auto number = [&](OpKind kind, Attributes attributes = {}) {
+    return builder.create(kind, {}, {Type{Scalar::U32}}, std::move(attributes))->result();
+  };
+  Value *first = number(OpKind::PersistentBlockId), *end = number(OpKind::GridSize),
+        *step = number(OpKind::PersistentBlockCount);
+  Op* loop = builder.counted_loop(first, end, step);
+  loop->as<LoopHints>().walks_grid = true;
+  Value* block = loop->region().argument(0);
+  block->name = "block";
+  Op* yield = Builder(loop->region(), nullptr).yield();
+  for (Op* op : llvm::drop_end(body)) op->move_before(yield);
+
+  for (Op* id : ids) {
+    // nvcc does not lift divisions out of a loop that waits, and each would delay a producer's loads.
+    builder = Builder(enclosing_loop(*id) ? id->ancestor_in(&loop->region()) : id);
+    const int axis = id->as<Axis>().axis;
+    Value* position = block;
+    for (int inner = 0; inner < axis; ++inner)
+      position = builder.math(Math::Div, {position, number(OpKind::BlockCount, Axis{inner})});
+    if (axis < 2) position = builder.math(Math::Remainder, {position, number(OpKind::BlockCount, Axis{axis})});
+    position->name =
+        id->result()->name.empty() && enclosing_loop(*id) ? cat("block_", "xyz"[axis]) : id->result()->name;
+    position->promise = {1, 0, axis == 0 ? INT32_MAX - 1 : UINT16_MAX - 1};
+    id->result()->replace_uses_with(position);
+  }
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,187 @@
+// Takes work that competes with the tensor cores out of the loops of products. A mask made of coordinates is applied
+// only in the iterations where it is not all true, and running sums of rows are combined across lanes after the loop.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/analysis/scalars.h"
+#include "ir/analysis/signs.h"
+#include "ir/builder.h"
+#include "ir/roles.h"
+#include "transforms/cost/budget.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int kSearchDepth = 12;
+/// A row of an accumulator lies in four lanes, as pairs of neighbours.
+constexpr int64_t kPair = 2, kLanesOfRow = 4;
+
+/// The largest or the smallest element of a tile of signed integers, as a scalar; null if that takes looking at all.
+Value* extreme(Value* tile, bool is_largest, Builder& builder, int depth) {
+  if (tile->type.is_scalar()) return tile;
+  const Op* op = tile->op();
+  const auto is_exact = [](Element type) { return type.is_signed_integer() && type.bits() >= 32; };
+  if (!op || depth > kSearchDepth || !is_exact(tile->element())) return nullptr;
+  if (op->is(OpKind::Iota)) return builder.integer(tile->element(), is_largest ? tile->type.size() - 1 : 0);
+  const bool widens = op->is(Math::Convert) && is_exact(op->operand(0)->element()) && tile->element().bits() == 64;
+  const bool is_linear =
+      op->is(Math::Add) || op->is(Math::Sub) || (op->is(Math::Mul) && integer_of(op->operand(1)) > 0);
+  if (!widens && !is_linear && !is_view(*op)) return nullptr;
+  Value* a = extreme(op->operand(0), is_largest, builder, depth + 1);
+  if (!a || !is_linear) return a ? builder.convert(a, tile->element()) : nullptr;
+  Value* b = extreme(op->operand(1), is_largest != op->is(Math::Sub), builder, depth + 1);
+  return b ? builder.math(op->as<Arithmetic>().math, {a, b}) : nullptr;
+}
+
+/// A scalar that is true only if every element of `mask` equals `truth`; null if there is none.
+Value* is_uniformly(Value* mask, bool truth, Builder& builder, int depth = 0) {
+  const Op* op = mask->op();
+  if (mask->type.is_scalar()) return truth ? mask : builder.math(Math::Not, {mask});
+  if (!op || depth > kSearchDepth) return nullptr;
+  if (is_view(*op)) return is_uniformly(op->operand(0), truth, builder, depth + 1);
+  if (op->is(truth ? Math::And : Math::Or)) {
+    Value *a = is_uniformly(op->operand(0), truth, builder, depth + 1),
+          *b = is_uniformly(op->operand(1), truth, builder, depth + 1);
+    return a && b ? builder.math(Math::And, {a, b}) : nullptr;
+  }
+  const bool is_below = op->is(Math::Less) || op->is(Math::LessEqual);
+  if (!is_below && !op->is(Math::Greater) && !op->is(Math::GreaterEqual)) return nullptr;
+  Value *a = extreme(op->operand(0), is_below == truth, builder, depth),
+        *b = extreme(op->operand(1), is_below != truth, builder, depth);
+  if (!a || !b) return nullptr;
+  Value* worst = builder.math(op->as<Arithmetic>().math, {a, b});
+  return truth ? worst : builder.math(Math::Not, {worst});
+}
+
+void skip_mask(Op& choice, int threads) {
+  constexpr int64_t kWorthABranch = 16;
+  Value* result = choice.result();
+  const bool truth = choice.operand(1)->type == result->type;
+  Value* kept = choice.operand(truth ? 1 : 2);
+  if (result->type.size() < kWorthABranch * threads || kept->type != result->type ||
+      choice.operand(0)->type.is_scalar())
+    return;
+  Builder builder(&choice);
+  Value* is_clear = is_uniformly(choice.operand(0), truth, builder);
+  if (!is_clear) return;
+  Op* branch = builder.branch(builder.math(Math::Not, {is_clear}), {result->type});
+  result->replace_uses_with(&branch->result()->describe_as(*result));
+  choice.move_before(Builder(branch->region(0), choice.location).yield({result}));
+  Builder(branch->region(1), choice.location).yield({kept});
+}
+
+/// The sum along the rows of a matrix that makes `value`, if nothing else needs it.
+Op* row_sum(const Value* value, const Op& loop) {
+  Op* sum = defined_by(value, OpKind::Reduce);
+  if (!sum || sum->parent() != &loop || sum->result_count() != 1 || value->uses().size() != 1 ||
+      value->type.rank() != 2 || sum->as<Reduction>().axis != 1 || !sum->as<Reduction>().commutative ||
+      sum->operand(0)->shape()[1] % 8 != 0)
+    return nullptr;
+  const Op* step = sole_step_of(*sum);
+  return step && step->is(Math::Add) && step->as<Arithmetic>().has_default_modes() ? sum : nullptr;
+}
+
+Value* sum_along(Builder& builder, Value* tile, int axis) {
+  if (tile->shape()[axis] == 1) return tile;
+  Op* sum = builder.combine(OpKind::Reduce, {tile}, {axis, true});
+  Builder inside(sum->region(), builder.location);
+  inside.yield({inside.math(Math::Add, sum->region().arguments())});
+  return sum->result();
+}
+
+/// The neighbours in a row that each lane holds: a vector if the tile is made of loads alone, else a pair, as in the
+/// sums and the operands of products.
+int64_t run_of(const Value* tile, int depth = 0) {
+  if (defined_by(tile, OpKind::Load)) return kVectorBytes / tile->element().bytes();
+  const Op* op = defined_by(tile, OpKind::Elementwise);
+  if (!op || depth > kSearchDepth ||
+      llvm::any_of(tile->uses(), [](const Use& use) { return use.user->is(OpKind::Mma); }))
+    return kPair;
+  int64_t run = 0;
+  for (const Value* operand : op->operands()) {
+    if (operand->shape() != tile->shape()) continue;
+    const int64_t own = run_of(operand, depth + 1);
+    if (own == kPair) return kPair;
+    run = std::max(run, own);
+  }
+  return std::max(run, kPair);
+}
+
+/// Terms of one sign cannot cancel, and a factor from 0 to 1 neither turns a sign nor makes NaN of a lane's zero.
+bool is_safe_to_regroup(const Value* start, const Value* terms, const Value* factor) {
+  const Signs scale = factor ? signs_of(factor) : Signs{false, true, false};
+  return (signs_of(start) | signs_of(terms)).is_one_sided() && !scale.may_be_negative && !scale.may_be_large;
+}
+
+/// `total = total * scale + sum(rows)` with a total for each of the lanes that share a row.
+void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
+  const IterArg iter_arg = carried(loop, index);
+  Op* update = defined_by(iter_arg.next_value(), Math::Add);
+  if (!update || iter_arg.argument->element() != Scalar::F32 || iter_arg.argument->uses().size() != 1 ||
+      update->result()->uses().size() != 1)
+    return;
+  const unsigned side = row_sum(update->operand(1), loop) ? 1 : 0;
+  Op* sum = row_sum(update->operand(side), loop);
+  Value* before = update->operand(1 - side);
+  const Use use = iter_arg.argument->uses()[0];
+  const bool is_scaled = use.user == before->op() && use.user->is(Math::Mul) && before->uses().size() == 1;
+  if (!sum || sum->result()->type != iter_arg.argument->type || (before != iter_arg.argument && !is_scaled)) return;
+  Value* factor = is_scaled ? use.user->operand(1 - use.index) : nullptr;
+  if (!update->as<Arithmetic>().has_default_modes() ||
+      (!kernel.may_regroup_sums() && !is_safe_to_regroup(iter_arg.initial_value(), sum->operand(0), factor)))
+    return;
+
+  const Shape& shape = sum->operand(0)->shape();
+  const int64_t run = run_of(sum->operand(0));
+  const int64_t lanes = run == kPair ? kLanesOfRow : std::min<int64_t>(shape[1] / run, kWarpSize);
+  if (lanes < 2 || shape[1] % (lanes * run) != 0) return;
+  const Type type{Scalar::F32, {shape[0], lanes}};
+  Builder builder(&loop);
+  Value* zero = builder.zero(type);
+  Value* is_first = builder.math(Math::Equal, builder.coordinate(type.shape, 1), 0);
+  Value* shares = add_carried(
+      loop, is_zero(iter_arg.initial_value()) ? zero : builder.select(is_first, iter_arg.initial_value(), zero));
+  const std::string name = iter_arg.argument->name + "_by_lane";
+  builder = Builder(sum);
+  Value* runs = builder.reshape(sum->operand(0), {shape[0], shape[1] / (lanes * run), lanes, run});
+  Value* added = builder.reshape(sum_along(builder, sum_along(builder, runs, 1), 3), type.shape);
+  builder = Builder(update);
+  Value* scaled = factor ? builder.math(use.user->as<Arithmetic>(), {shares, factor}) : shares;
+  Value* next = builder.math(update->as<Arithmetic>(), {scaled, added});
+  loop.region().yield()->add_operand(next);
+  shares->name = next->name = loop.results().back()->name = name;
+
+  builder = Builder::after(&loop);
+  builder.location = update->location;
+  Value* total = sum_along(builder, loop.results().back(), 1);
+  total->name = iter_arg.result->name;
+  iter_arg.result->replace_uses_with(total);
+}
+
+}  // namespace
+
+void sink_reductions(Kernel& kernel, const Attempt& /*attempt*/) {
+  bool has_float_sums = llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
+    return op->result_count() && op->result()->element().is_floating();
+  });
+  for (Op* loop : collect(kernel.body, OpKind::For)) {
+    const std::vector<Op*> body = loop->region().ops();
+    const auto holds_whole_rows = [](const Op* op) {
+      return is_on_tensor_cores(*op) && op->as<MmaAttributes>().column_warps == 1;
+    };
+    if (llvm::none_of(body, holds_whole_rows)) continue;
+    for (Op* op : body) {
+      if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
+    }
+    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(kernel, *loop, i);
+    has_float_sums |= !collect(loop->region(), OpKind::Reduce).empty();
+  }
+  if (kernel.may_regroup_sums() && !has_float_sums)
+    reject_hint(kernel, "regroup_sums", "the kernel has neither float atomics nor sums of rows in a loop of products");
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,145 @@
+#include "transforms/layout/vectors.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/bit.h>
+
+#include <numeric>
+
+#include "ir/analysis/effects.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
+
+llvm::SmallVector<Multiple> alignment_needs(const Op& op, int64_t elements, bool is_rounded = false) {
+  const Access access = access_of(op);
+  const int axis = contiguous_axis(op);
+  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
+  for (const Dimension& dimension : access.dimensions) {
+    if (dimension.axis == axis) {
+      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
+    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
+      multiples.push_back({dimension.stride, elements});
+    } else {
+      multiples.push_back({dimension.origin, elements, dimension.stride});
+    }
+  }
+  return multiples;
+}
+
+int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
+  const int64_t width = vector_limit(op, most, facts).width;
+  return width > 1 && require_alignment(op, width, facts) ? width : 1;
+}
+
+}  // namespace
+
+bool varies_along(const Value* value, int axis) {
+  return value && !value->type.is_scalar() && value->shape()[axis] > 1;
+}
+
+int64_t fair_share(int64_t size, int warps) {
+  return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size / warps / kWarpSize, 1))));
+}
+
+int contiguous_axis(const Op& op) {
+  const Access access = access_of(op);
+  for (const Dimension& dimension : llvm::reverse(access.dimensions)) {
+    const int axis = dimension.axis;
+    if (axis >= 0 && shape_of(op)[axis] > 1 && integer_of(dimension.stride) == 1 && !varies_along(access.base, axis) &&
+        !varies_along(access.offsets, axis)) {
+      return axis;
+    }
+  }
+  return -1;
+}
+
+llvm::SmallVector<int, 4> memory_order(const Op& op) {
+  const Shape& shape = shape_of(op);
+  const int contiguous = contiguous_axis(op);
+  auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));
+  const auto place = [&](int axis) { return std::tuple(axis == contiguous, shape[axis] > 1, axis); };
+  llvm::sort(order, [&](int a, int b) { return place(a) < place(b); });
+  return order;
+}
+
+bool require_alignment(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
+  return facts.require(alignment_needs(op, elements, is_rounded));
+}
+
+VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
+  const Access access = access_of(op);
+  const int64_t wanted = std::gcd(most, kVectorBytes / access.element().bytes());
+  if (wanted == 1 || op.is(OpKind::Atomic)) return {};
+  const int axis = contiguous_axis(op);
+  if (axis < 0) return {1, scattering(op)};
+  if (varies_along(access.mask, axis)) {
+    return {1, Obstacle{"the mask can change from one neighbour to the next",
+                        "along that axis mask only by bounds, such as index < n, and apply the rest with ct::select"}};
+  }
+  const int64_t length = shape_of(op)[axis], whole = std::gcd(wanted, length);
+  VectorLimit limit{whole};
+  while (limit.width > 1 && facts.first_unmet(alignment_needs(op, limit.width))) limit.width /= 2;
+  if (limit.width < whole) {
+    limit.obstacle = misalignment(op, *facts.first_unmet(alignment_needs(op, whole)));
+  } else if (whole < wanted) {
+    limit.obstacle = {cat("the tile's rows are ", length, " elements long"), cat("make that a multiple of ", wanted)};
+  }
+  return limit;
+}
+
+Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
+  const Shape& shape = shape_of(access);
+  return blocked_layout(shape, memory_order(access), widest_vector(access, fair_share(product(shape), warps), facts),
+                        warps);
+}
+
+bool is_coalesced(const Op& op, const Layout& layout, Assumptions& facts) {
+  const int axis = contiguous_axis(op);
+  if (axis < 0 || product(shape_of(op)) <= kWarpSize || shared_array_of(op.operand(0))) return true;
+  int64_t neighbours = 1;
+  for (const auto [position, digit] : llvm::enumerate(layout.digits(axis))) {
+    if (digit.owner == Owner::Warp || (digit.owner == Owner::Register && (position > 0 || digit.stride > 1))) break;
+    neighbours *= digit.extent;
+  }
+  // A run that is stored element by element reaches each sector several times.
+  const int64_t run = std::min(layout.run_length(axis), kVectorBytes / access_of(op).element().bytes());
+  if (op.is(OpKind::Store) && run >= 4 && run < shape_of(op)[axis] && widest_vector(op, run, facts) == 1) return false;
+  // L1 puts the halves of a sector together for loads. A tile that is read along one axis only is small.
+  constexpr int64_t kSectorBytes = 32;
+  const bool is_line = product(shape_of(op)) == shape_of(op)[axis];
+  const int64_t enough = writes_global(op) ? kSectorBytes : kSectorBytes / 2;
+  return neighbours >= shape_of(op)[axis] || neighbours * access_of(op).element().bytes() >= enough || is_line;
+}
+
+void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
+  Transfer& transfer = op.as<AccessAttributes>().transfer;
+  transfer.layout = layout;
+  transfer.axis = contiguous_axis(op);
+  transfer.vector = transfer.axis < 0 ? 1 : widest_vector(op, layout.run_length(transfer.axis), facts);
+}
+
+std::optional<Layout> layout_for_reduction(const Op& reduction, int warps) {
+  constexpr int64_t kLongestRun = 16;
+  const Type& type = reduction.operand(0)->type;
+  const int axis = reduction.as<Reduction>().axis;
+  const int64_t run = std::min(kLongestRun, fair_share(type.size(), warps));
+  if (type.shape[axis] / std::gcd(run, type.shape[axis]) >= kWarpSize) return std::nullopt;
+  auto order = llvm::to_vector<4>(llvm::seq<int>(type.rank()));
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  return blocked_layout(type.shape, order, run, warps);
+}
+
+Layout default_layout(const Type& type, int warps) {
+  const int64_t vector = std::min(kVectorBytes / type.element.bytes(), fair_share(type.size(), warps));
+  // A thread's vector runs on over a short last axis, such as that of interleaved pairs.
+  if (type.rank() > 1 && type.shape.back() > 1 && type.shape.back() < vector) {
+    const Shape flat{type.size()};
+    if (const auto layout = blocked_layout(flat, {0}, vector, warps).reshaped(flat, type.shape)) return *layout;
+  }
+  return blocked_layout(type.shape, llvm::to_vector<4>(llvm::seq<int>(type.rank())), vector, warps);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,44 @@
+// How wide an access can be, and the layout that suits it.
+#pragma once
+
+#include "ir/access.h"
+#include "transforms/remarks.h"
+
+namespace tile2cu::transforms {
+
+constexpr int64_t kVectorBytes = 16;
+
+/// The axis along which neighbours of the tile are neighbours in memory, or -1.
+int contiguous_axis(const Op& access);
+/// The axes of the tile by falling distance in memory, as far as that is known.
+llvm::SmallVector<int, 4> memory_order(const Op& access);
+/// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`, or would
+/// if its origin were rounded.
+bool require_alignment(const Op& access, int64_t elements, Assumptions& facts, bool is_rounded = false);
+struct VectorLimit {
+  int64_t width = 1;
+  /// What rules out the next wider vector, unless it is the hardware or the caller.
+  std::optional<Obstacle> obstacle;
+};
+/// The widest vector, of at most `most` elements, that an access could have. Assumes nothing.
+VectorLimit vector_limit(const Op& access, int64_t most, Assumptions& facts);
+/// The widest vector that leaves no thread without work.
+int64_t fair_share(int64_t size, int warps);
+
+/// The layout in which warps access whole sectors with the widest instructions.
+Layout coalesced_layout(const Op& access, int warps, Assumptions& facts);
+/// Whether `layout` is too little worse than that to be worth a trip through shared memory.
+bool is_coalesced(const Op& access, const Layout& layout, Assumptions& facts);
+/// Fills in the `Transfer` of an access that runs in `layout`.
+void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
+
+/// The layout of a tile that nothing constrains.
+Layout default_layout(const Type& type, int warps);
+/// For a tile that is made of smaller ones only to be reduced, as of all pairs: long runs along the axis spare
+/// shuffles. None if the axis would still take a whole warp.
+std::optional<Layout> layout_for_reduction(const Op& reduction, int warps);
+
+/// Of an operand of an access, which may be null.
+bool varies_along(const Value* value, int axis);
+
+}  // namespace tile2cu::transforms

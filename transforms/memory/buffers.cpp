@@ -1,0 +1,239 @@
+#include "transforms/memory/buffers.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <array>
+#include <numeric>
+#include <set>
+
+#include "ir/analysis/effects.h"
+#include "ir/roles.h"
+#include "transforms/analysis/views.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// `axis` is the one that runs along the columns of `buffer`.
+SharedTransfer transfer_for(const Buffer& buffer, const Layout& layout, int axis, int64_t length) {
+  if (axis < 0) return {-1, 1, false, layout};
+  const int64_t most = kVectorBytes / buffer.type.element.bytes();
+  return {axis, std::gcd(std::gcd(layout.run_length(axis), most), std::gcd(buffer.columns(), length)), false, layout};
+}
+
+/// What lets whole vectors be read where the layout is padded: the elements by which they run over the view's last one.
+int64_t overrun(const Value* shared, const Layout& layout) {
+  Shape last, padded;
+  for (const auto [axis, length] : llvm::enumerate(shared->shape())) {
+    last.push_back(length - 1);
+    padded.push_back(layout.extent(static_cast<int>(axis)) - 1);
+  }
+  const auto offset = [&](const Shape& at) {
+    return buffer_of(shared).byte_offset(coordinates_in(slot_of(shared)->result(), shared, at));
+  };
+  return (offset(padded) - offset(last)) / shared->element().bytes();
+}
+
+bool is_in_window(const Value* shared) {
+  return !defined_by(shared, OpKind::Slot) &&
+         (is_shifted_window(*shared->op()) || is_in_window(shared->op()->operand(0)));
+}
+
+SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
+  const Buffer& buffer = buffer_of(shared);
+  const Columns columns = columns_of(shared);
+  const bool is_halo = buffer.is_operand && !buffer.swizzle && columns.is_box;
+  // A last vector that is only partly the tile's may cover the buffer's padding.
+  const bool may_overrun = (reads && is_halo) || shared->op()->is(OpKind::Slot);
+  const int64_t length = columns.axis < 0 || may_overrun ? 0 : shared->shape()[columns.axis];
+  SharedTransfer transfer = transfer_for(buffer, layout, columns.axis, std::gcd(columns.piece, length));
+
+  const Values offsets = offsets_along(slot_of(shared)->result(), buffer.column_axis(), shared);
+  int64_t aligned = transfer.vector;
+  for (const Value* offset : offsets) aligned = std::min(aligned, ScalarAnalysis().divisor(offset));
+  const bool may_shift = reads && is_halo && columns.step <= kLongestStep && llvm::all_of(offsets, is_static);
+  if (columns.step > 1) aligned = 1;
+  // The bytes of all windows are taken apart alike, so that nvcc does it once.
+  const bool has_bytes = shared->element().bytes() == 1 && transfer.vector >= 4 && is_in_window(shared);
+  transfer.shifted_step = may_shift && (aligned < transfer.vector || has_bytes) ? columns.step : 0;
+  if (!transfer.shifted_step) transfer.vector = aligned;
+  transfer.reads_padding = reads && is_halo && overrun(shared, layout) > 0;
+  return transfer;
+}
+
+bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps) {
+  for (const auto [axis, length] : llvm::enumerate(buffer.type.shape)) {
+    if (layout.extent(static_cast<int>(axis)) != length) return false;
+  }
+  return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 &&
+         buffer.columns() % 8 == 0 && matrix_row_axis(layout, buffer.column_axis()) >= 0 &&
+         layout.unused_digits(warps).empty();
+}
+
+/// The cycles in which shared memory serves one warp's part of a tile, judged by its first instruction.
+int64_t cycles(const Buffer& buffer, const Layout& layout, bool by_matrices) {
+  constexpr int kBanks = 32, kBankBytes = 4;
+  const int axis = buffer.column_axis();
+  const int64_t vector = by_matrices ? 8 : transfer_for(buffer, layout, axis, buffer.type.shape[axis]).vector;
+  const int64_t words = std::max<int64_t>(vector * buffer.type.element.bytes() / kBankBytes, 1);
+  int64_t total = 0;
+  for (int64_t first = 0; first < kWarpSize; first += kWarpSize / words) {
+    std::array<std::set<int64_t>, kBanks> banks;
+    for (int64_t lane = first; lane < first + kWarpSize / words; ++lane) {
+      // For stmatrix, each of 8 lanes gives the start of one row.
+      const int64_t word = buffer.byte_offset(layout.coordinates(by_matrices ? lane % 8 * 4 : lane, 0)) / kBankBytes;
+      banks.at(word % kBanks).insert(word);
+    }
+    total += static_cast<int64_t>(
+        llvm::max_element(banks, [](const auto& a, const auto& b) { return a.size() < b.size(); })->size());
+  }
+  // An instruction costs about as much to issue as a cycle of the memory does.
+  return (total + 1) * layout.registers() / vector;
+}
+
+}  // namespace
+
+std::string buffer_name(const Value* tile) {
+  for (const Op* op = tile->op(); tile->name.empty() && op; op = tile->op()) {
+    if (const auto uses = tile->uses(); uses.size() == 1 && is_view(*uses[0].user) &&
+                                        !uses[0].user->is(OpKind::Window) && !uses[0].user->result()->name.empty())
+      return uses[0].user->result()->name;
+    if (is_access(*op)) return array_name(*op) + "_tile";
+    if (op->is(OpKind::Sort)) return tile->index() == 0 ? "sorted" : "positions";
+    if (op->is(OpKind::Pop)) return op->operand(0)->name + "_item";
+    const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
+    if (source == op->operands().end()) break;
+    tile = *source;
+  }
+  return tile->name.empty() ? "tile" : tile->name;
+}
+
+Buffer buffer_for(const Value& tile, int column_axis) {
+  Buffer buffer{tile.name, tile.type};
+  for (int axis = 0; axis < tile.type.rank(); ++axis) {
+    if (axis != column_axis) buffer.order.push_back(axis);
+  }
+  buffer.order.push_back(column_axis);
+  return buffer;
+}
+
+int widest_swizzle(int64_t columns, Element element) {
+  const int64_t bytes = std::gcd<int64_t>(columns * element.bytes(), 128);
+  return bytes >= 32 ? static_cast<int>(bytes) : 0;
+}
+
+Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read) {
+  Buffer best;
+  int64_t fewest = INT64_MAX;
+  for (int axis = tile.type.rank() - 1; axis >= 0; --axis) {
+    const int bytes = tile.element().bytes();
+    const int swizzle = widest_swizzle(tile.shape()[axis], tile.element());
+    for (const auto& [width, padding] :
+         {std::pair{0, 0}, {swizzle, 0}, {0, 16 / bytes}, {0, 8 / bytes}, {0, 4 / bytes}}) {
+      Buffer buffer = buffer_for(tile, axis);
+      buffer.swizzle = width;
+      buffer.padding = padding;
+      if (buffer.bytes() > 5 * buffer_for(tile, axis).bytes() / 4) continue;
+      const int64_t cost =
+          cycles(buffer, written, can_store_matrices(kernel, buffer, written, warps_in(kernel, *tile.block()))) +
+          cycles(buffer, read, false);
+      if (cost >= fewest) continue;
+      fewest = cost;
+      best = buffer;
+    }
+  }
+  return best;
+}
+
+Value* add_buffer(Kernel& kernel, Builder& builder, Buffer buffer, Value* stage) {
+  buffer.location = builder.location;
+  return slot(builder, kernel.schedule.buffers.emplace_back(std::move(buffer)), stage);
+}
+
+Value* slot(Builder& builder, Buffer& buffer, Value* stage) {
+  Value* tile =
+      builder.create(OpKind::Slot, stage ? Values{stage} : Values{}, {buffer.type}, BufferRef{&buffer})->result();
+  tile->storage = Storage::Shared;
+  return tile;
+}
+
+Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile) {
+  const Buffer& buffer = buffer_of(shared);
+  const int warps = warps_in(kernel, builder.block());
+  const Layout layout = tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, warps);
+  SharedTransfer transfer = transfer_for(shared, layout, false);
+  if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout, warps))
+    transfer = {buffer.column_axis(), 8, true, layout};
+  return builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);
+}
+
+Value* read_shared(Builder& builder, Value* shared, const Layout& layout) {
+  Value* tile =
+      builder.create(OpKind::ReadShared, {shared}, {shared->type}, transfer_for(shared, layout, true))->result();
+  tile->storage = Storage::Registers;
+  tile->layout = layout;
+  return tile;
+}
+
+void add_spare_rows(const Kernel& kernel) {
+  for (const Op* read : collect(kernel.body, OpKind::ReadShared)) {
+    if (!read->as<SharedTransfer>().reads_padding) continue;
+    Buffer& buffer = buffer_of(read->operand(0));
+    const int64_t beyond = overrun(read->operand(0), read->result()->layout);
+    buffer.spare_rows = std::max(buffer.spare_rows, llvm::divideCeilSigned(beyond, buffer.columns()));
+  }
+}
+
+std::vector<Buffer*> live_buffers(const Kernel& kernel) {
+  llvm::SetVector<Buffer*, std::vector<Buffer*>> buffers;
+  for (const Op* tile : collect(kernel.body, OpKind::Slot)) buffers.insert(tile->as<BufferRef>().buffer);
+  for (const Op* array : collect(kernel.body, OpKind::SharedArray)) buffers.insert(array->as<ArrayAttributes>().buffer);
+  return buffers.takeVector();
+}
+
+std::vector<Op*> users_through_views(const Value* shared) {
+  std::vector<Op*> users;
+  for (const Use& use : shared->uses()) {
+    if (is_view(*use.user)) {
+      llvm::append_range(users, users_through_views(use.user->result()));
+    } else {
+      users.push_back(use.user);
+    }
+  }
+  return users;
+}
+
+Op* last_reader(const Value* shared, Op& first) {
+  Op* last = &first;
+  for (Op* user : users_through_views(shared)) {
+    // A wgmma reads until its wait, which is its only use but not always next to it.
+    Op* done = (is_wgmma(*user) ? user->result()->uses().front().user : user)->ancestor_in(first.block());
+    if (last->is_before(*done)) last = done;
+  }
+  return last;
+}
+
+bool is_read_by_threads(const Value* shared) {
+  return llvm::any_of(users_through_views(shared), [&](const Op* user) {
+    return !is_wgmma(*user) ||
+           (!user->as<MmaAttributes>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer_of(shared));
+  });
+}
+
+Op* deadline_of(const Kernel& kernel, Op& copy) {
+  Op* deadline = copy.block()->yield();
+  const auto consider = [&](llvm::ArrayRef<Op*> ops) {
+    for (Op* op : ops) {
+      Op* here = op->ancestor_in(copy.block());
+      if (here && copy.is_before(*here) && here->is_before(*deadline)) deadline = here;
+    }
+  };
+  consider(users_through_views(access_of(copy).shared));
+  consider(conflicts_in(kernel, *copy.block(), copy));
+  return deadline;
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,38 @@
+// Making shared buffers, and moving tiles between them and registers.
+#pragma once
+
+#include "ir/analysis/scalars.h"
+#include "ir/builder.h"
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+
+/// The name of the nearest tile that `tile` is made from.
+std::string buffer_name(const Value* tile);
+/// Row-major but for `column_axis`, which goes last.
+Buffer buffer_for(const Value& tile, int column_axis);
+/// The widest swizzle whose slabs divide `columns`, or 0.
+int widest_swizzle(int64_t columns, Element element);
+/// The order, swizzle and padding in which writing in one layout and reading in another takes the fewest cycles.
+Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read);
+
+/// Adds `buffer` to the kernel and gives its tile.
+Value* add_buffer(Kernel& kernel, Builder& builder, Buffer buffer, Value* stage = nullptr);
+Value* slot(Builder& builder, Buffer& buffer, Value* stage);
+Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
+Value* read_shared(Builder& builder, Value* shared, const Layout& layout);
+
+/// Makes room for the reads that cover their layout's padding.
+void add_spare_rows(const Kernel& kernel);
+/// The buffers that hold a tile.
+std::vector<Buffer*> live_buffers(const Kernel& kernel);
+/// The operations that read or write a shared tile or a view of it.
+std::vector<Op*> users_through_views(const Value* shared);
+/// The operation in the block of `first`, no earlier than that, after which a shared tile has been read.
+Op* last_reader(const Value* shared, Op& first);
+/// Whether anything but wgmma reads a shared tile.
+bool is_read_by_threads(const Value* shared);
+/// The operation in the block of an asynchronous `copy` before which it must be complete.
+Op* deadline_of(const Kernel& kernel, Op& copy);
+
+}  // namespace tile2cu::transforms

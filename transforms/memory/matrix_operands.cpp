@@ -1,0 +1,127 @@
+#include "transforms/memory/matrix_operands.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <numeric>
+
+#include "transforms/analysis/views.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/memory/buffers.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int64_t kProductBytes = 32, kGroupRows = 8, kWarpgroupRows = 64;
+
+/// An operand as a matrix of its own, whose columns run along those of the buffer.
+class StoredOperand {
+ public:
+  struct Place {
+    int64_t row, column;
+    bool operator==(const Place&) const = default;
+  };
+
+  StoredOperand(const Value* operand, int along, const Value* bottom, const Buffer& buffer)
+      : operand_(operand), along_(along), bottom_(bottom), buffer_(buffer) {}
+
+  Place at(int64_t row, int64_t column) const {
+    const Shape source = coordinates_in(bottom_, operand_, along_ == 1 ? Shape{row, column} : Shape{column, row});
+    Place place{0, source[buffer_.column_axis()]};
+    for (const int axis : llvm::drop_end(buffer_.order))
+      place.row = place.row * buffer_.type.shape[axis] + source[axis];
+    return place;
+  }
+
+  /// Whether `holds` for the start of each piece of each row.
+  bool all_pieces(int64_t piece, llvm::function_ref<bool(int64_t, int64_t)> holds) const {
+    for (int64_t row = 0; row < operand_->shape()[1 - along_]; ++row) {
+      for (int64_t column = 0; column < operand_->shape()[along_]; column += piece) {
+        if (!holds(row, column)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool has_whole_pieces(int64_t piece, int64_t alignment) const {
+    return all_pieces(piece, [&](int64_t row, int64_t column) {
+      const Place start = at(row, column);
+      return start.column % alignment == 0 && at(row, column + 1) == Place{start.row, start.column + 1} &&
+             at(row, column + piece - 1) == Place{start.row, start.column + piece - 1};
+    });
+  }
+
+  /// A descriptor covers `rows` rows in groups of 8 adjacent ones. Gives the distance between groups, if it is even.
+  std::optional<int64_t> group_distance(int64_t rows, int64_t piece) const {
+    const int64_t distance = rows > kGroupRows ? at(kGroupRows, 0).row - at(0, 0).row : kGroupRows;
+    const bool is_even =
+        distance > 0 && all_pieces(piece, [&](int64_t row, int64_t column) {
+          const Place first = at(row - row % rows, column);
+          return at(row, column) ==
+                 Place{first.row + row % rows / kGroupRows * distance + row % kGroupRows, first.column};
+        });
+    return is_even ? std::optional(distance) : std::nullopt;
+  }
+
+ private:
+  const Value* operand_;
+  int along_;
+  const Value* bottom_;
+  const Buffer& buffer_;
+};
+
+std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value* bottom, int column_axis,
+                                      bool k_major) {
+  const auto& product = op.as<MmaAttributes>();
+  const Value* operand = op.operand(index);
+  const int bytes = operand->element().bytes();
+  const bool by_descriptor = product.unit == MmaUnit::Warpgroup;
+  // What one instruction covers across k.
+  const int64_t span = index == 0 ? kWarpgroupRows : operand->shape()[1] / product.column_warps;
+  const int64_t piece = k_major ? kProductBytes / bytes : by_descriptor ? span : kGroupRows;
+  // Only 16-bit operands can be transposed on the way.
+  if (!k_major && (bytes != 2 || (index == 0 && operand->shape()[0] % kWarpTileRows != 0))) return std::nullopt;
+
+  OperandPlan plan{buffer_for(*bottom, column_axis), {k_major}};
+  const StoredOperand stored(operand, static_cast<int>(k_major ? 1 - index : index), bottom, plan.buffer);
+  int64_t shift = ScalarAnalysis::kLargestDivisor;
+  for (const Value* offset : offsets_along(bottom, column_axis, operand))
+    shift = std::min(shift, ScalarAnalysis().divisor(offset));
+  // A transposing descriptor must start at a whole slab.
+  const bool needs_slabs = by_descriptor && !k_major;
+  const int64_t columns = bottom->shape()[column_axis];
+  plan.buffer.swizzle =
+      widest_swizzle(needs_slabs ? std::gcd(columns, std::gcd(span, shift)) : columns, operand->element());
+  const int64_t alignment = needs_slabs ? plan.buffer.slab_columns() : piece;
+  if (!plan.buffer.swizzle || shift % alignment != 0 || !stored.has_whole_pieces(piece, alignment)) return std::nullopt;
+  if (!by_descriptor) return plan;
+
+  const auto distance = stored.group_distance(k_major ? span : kProductBytes / bytes, piece);
+  const bool is_described = distance && (k_major || distance == kGroupRows);
+  if (!is_described && index == 1) return std::nullopt;
+  plan.form.group_rows = is_described ? *distance : 0;
+  return plan;
+}
+
+}  // namespace
+
+std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis) {
+  const auto plan = plan_along(product, index, bottom, column_axis, true);
+  return plan ? plan : plan_along(product, index, bottom, column_axis, false);
+}
+
+OperandPlan plan_for_threads(const Op& product, unsigned index, int column_axis) {
+  constexpr int64_t kMostHeld = 64;
+  const Value* operand = product.operand(index);
+  const AxisSource source = trace_axes(product.operand(index));
+  const int last = operand->type.rank() - 1, k_axis = last - static_cast<int>(index);
+  const Layout needed = product.result()->layout.without_digits(k_axis);
+  OperandPlan plan{buffer_for(*source.tile, column_axis)};
+  if (source.axes[k_axis] != column_axis || needed.extent(index == 0 ? last - 1 : last, Owner::Lane) == 1) return plan;
+  // Lanes that read one column of different rows would meet in one bank.
+  const int64_t depth = operand->shape()[k_axis], vector = std::gcd(depth, kVectorBytes / operand->element().bytes());
+  plan.buffer.swizzle = widest_swizzle(depth, operand->element());
+  if (needed.registers() * vector <= kMostHeld) plan.form.vector = vector;
+  return plan;
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,98 @@
+// Turns loads that only pass through registers on their way to a buffer into copies: TMA from a producer warp where
+// loads repeat, TMA from the block's first thread where they do not, else cp.async or a plain copy. The pipelining
+// passes add the waits of those that repeat.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/roles.h"
+#include "transforms/cost/budget.h"
+#include "transforms/memory/buffers.h"
+#include "transforms/memory/copies.h"
+#include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool repeats(const Kernel& kernel, const StagedLoad& staged) {
+  return kernel.schedule.persistent || enclosing_loop(*staged.load);
+}
+
+bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
+  const auto hint = kernel.hint("warp_specialize");
+  if (has_own_roles(kernel)) {
+    if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
+    return false;
+  }
+  const bool has_room = kernel.schedule.warps < 32;
+  const auto benefits = [&](const StagedLoad& staged) {
+    return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
+  };
+  const bool wants = has_room && hint.value_or(kernel.hint("stages") != 1) && llvm::any_of(by_tma, benefits);
+  if (!wants && hint.value_or(0) && kernel.target().has_tma) {
+    reject_hint(
+        kernel, "warp_specialize",
+        has_room ? "no load of a matrix operand or a halo suits TMA" : "a block has no warp left for a producer");
+  }
+  return wants;
+}
+
+/// The other side of `wants_producer`, for a load that repeats and suits one.
+Obstacle lack_of_producer(const Kernel& kernel) {
+  if (has_own_roles(kernel))
+    return {"the program has roles of its own, and gets no producer",
+            "push the load through a channel from another role"};
+  if (kernel.hint("warp_specialize") == 0)
+    return {"the hint warp_specialize = false leaves it no producer", "remove it"};
+  if (kernel.hint("stages") == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};
+  return {"the block has no warp left for a producer", "ask for fewer warps with num_worker_warps_per_cta"};
+}
+
+void await_in_place(Kernel& kernel, Op& load) {
+  Buffer& buffer = buffer_of(access_of(load).shared);
+  buffer.queue = &kernel.schedule.queues.emplace_back(
+      Queue{.name = buffer.name, .bytes = buffer.tile_bytes(), .is_single_use = true});
+  Builder(deadline_of(kernel, load)).create(OpKind::QueueWait, {}, {}, QueueRef{buffer.queue});
+}
+
+}  // namespace
+
+void select_copies(Kernel& kernel, const Attempt& attempt) {
+  Assumptions facts(kernel, attempt);
+  std::vector<StagedLoad> by_tma, by_threads;
+  const auto leave_to_threads = [&](const StagedLoad& staged, const Obstacle& obstacle) {
+    if (kernel.target().has_tma) remark(kernel, *staged.load, kTmaLoads, obstacle);
+    by_threads.push_back(staged);
+  };
+  for (const StagedLoad& staged : staged_loads(kernel)) {
+    if (staged.buffer().is_streamed) {
+      by_threads.push_back(staged);
+      continue;
+    }
+    std::optional<Obstacle> obstacle;
+    if (repeats(kernel, staged))
+      obstacle = has_own_roles(kernel) ? lack_of_producer(kernel) : producer_obstacle(kernel, staged);
+    if (!obstacle) obstacle = tma_obstacle(kernel, attempt, staged, facts);
+    obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
+  }
+
+  const bool has_producer = wants_producer(kernel, by_tma);
+  std::vector<Op*> in_place;
+  for (const StagedLoad& staged : by_tma) {
+    if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
+      leave_to_threads(staged, producer_obstacle(kernel, staged).value_or(lack_of_producer(kernel)));
+    } else if (Op* load = make_copy(kernel, staged, OpKind::TmaLoad, facts); !has_producer) {
+      in_place.push_back(load);
+    }
+  }
+  for (const StagedLoad& staged : by_threads) {
+    const auto obstacle = async_copy_obstacle(kernel, staged, vector_obstacle(*staged.load, facts));
+    if (obstacle && enclosing_loop(*staged.load)) remark(kernel, *staged.load, kPipelining, *obstacle);
+    if (const auto kind = copy_by_threads(kernel, staged)) make_copy(kernel, staged, *kind, facts);
+  }
+  for (Op* load : in_place) await_in_place(kernel, *load);
+  remove_dead_code(kernel.body);
+  add_spare_rows(kernel);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,234 @@
+#include "transforms/memory/tensor_maps.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <numeric>
+
+#include "ir/analysis/effects.h"
+#include "ir/builder.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/memory/buffers.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int64_t kMostDimensions = 5, kLongestBox = 256;
+constexpr int64_t kLongStride = int64_t{1} << 30;
+/// The runtime keeps wider coordinates below this.
+constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);
+/// Stands for an extent that no `int` reaches.
+constexpr int64_t kUnbounded = INT64_MIN;
+
+/// The dimensions of the access, innermost in `buffer` first.
+llvm::SmallVector<int, 4> map_order(const Access& access, const Buffer& buffer) {
+  llvm::SmallVector<int, 4> order, single;
+  for (const int axis : llvm::reverse(buffer.order)) {
+    for (const auto [index, dimension] : llvm::enumerate(access.dimensions)) {
+      if (dimension.axis == axis) (buffer.type.shape[axis] > 1 ? order : single).push_back(static_cast<int>(index));
+    }
+  }
+  for (const auto [index, dimension] : llvm::enumerate(access.dimensions)) {
+    if (dimension.axis < 0) single.push_back(static_cast<int>(index));
+  }
+  order.append(single);
+  return order;
+}
+
+/// A few long rows come piece by piece, each of which must start on a whole line of shared memory.
+std::optional<Shape> piece_of_row(const Access& access, const Buffer& buffer) {
+  constexpr int64_t kLineBytes = 128, kMostCopies = 64;
+  const int64_t piece = std::gcd(buffer.columns(), kLongestBox);
+  if (piece * access.element().bytes() % kLineBytes != 0 || buffer.type.size() > kMostCopies * piece)
+    return std::nullopt;
+  Shape box(access.dimensions.size(), 1);
+  box.front() = piece;
+  return box;
+}
+
+/// A box is one slab wide. Rows beyond one box take more copies, if they run along one axis.
+std::optional<Shape> box_for(const Access& access, const Buffer& buffer) {
+  if (buffer.slab_columns() > kLongestBox && buffer.rows() < 8) return piece_of_row(access, buffer);
+  Shape box;
+  for (const int index : map_order(access, buffer)) {
+    const int axis = access.dimensions[index].axis;
+    int64_t length = box.empty() ? buffer.slab_columns() : axis < 0 ? 1 : buffer.type.shape[axis];
+    while (!box.empty() && length > kLongestBox && length % 16 == 0 && buffer.type.shape[axis] == buffer.rows())
+      length /= 2;
+    if (length > kLongestBox) return std::nullopt;
+    box.push_back(length);
+  }
+  return box;
+}
+
+/// TMA has one extent, and stops at both ends of it.
+Value* extent_for(const Dimension& dimension) { return dimension.end ? dimension.end : dimension.extent; }
+
+Obstacle unknown_sign(llvm::StringRef what) {
+  return {cat(what, " may be negative"), "promise that it is not, with ct::assume_bounded_below<0>(value)"};
+}
+
+std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, Assumptions& facts) {
+  const Value* extent = extent_for(dimension);
+  const bool knows_stride = facts.is_known_at_launch(dimension.stride);
+  if (!knows_stride || (extent && !facts.is_known_at_launch(extent))) {
+    return Obstacle{cat(knows_stride ? "an extent" : "a stride",
+                        " does not follow from the parameters alone, so the launcher cannot describe the array"),
+                    "pass it as a parameter of the kernel"};
+  }
+  const Range stride = facts.range(dimension.stride), origin = facts.range(dimension.origin);
+  if (stride.high <= 0) return Obstacle{"a stride is not positive", "walk each axis of the array forwards"};
+  if (!extent && origin.high >= kLongestExtent && dimension.origin->element() != Scalar::I32)
+    return Obstacle{"a position may need more than 31 bits",
+                    "load through a view with extents, or compute it as an int"};
+  if (dimension.first && integer_of(dimension.first) != 0)
+    return Obstacle{"a lower bound is not 0", "move the base pointer to that bound"};
+  if (dimension.first || dimension.extent || !dimension.origin || facts.require_natural(dimension.origin))
+    return std::nullopt;
+  return unknown_sign("the tile's position");
+}
+
+std::optional<Obstacle> form_obstacle(const Op& op, const Buffer& buffer) {
+  const Access access = access_of(op);
+  if (!op.as<AccessAttributes>().allow_tma)
+    return Obstacle{"the statement has the hint allow_tma = false", "remove it"};
+  if (access.offsets) {
+    return Obstacle{"the addresses are not linear in the tile's coordinates, as in a gather",
+                    "if the rows are evenly spaced, write their positions as a start plus ct::iota times a stride"};
+  }
+  if (contiguous_axis(op) != buffer.column_axis()) return scattering(op);
+  if (access.mask) {
+    return Obstacle{"the mask is more than bounds on the positions",
+                    "mask only by bounds, such as index < n, and apply the rest with ct::select"};
+  }
+  if (!buffer.swizzle && (buffer.padding || buffer.columns() * access.element().bytes() % kVectorBytes != 0)) {
+    return Obstacle{cat("the tile's rows are ", buffer.type.shape[buffer.column_axis()], " elements long"),
+                    cat("make that a multiple of ", kVectorBytes / access.element().bytes())};
+  }
+  if (!writes_global(op) && !pads_with_zero(access)) return nonzero_padding();
+  if (box_for(access, buffer)) return std::nullopt;
+  return Obstacle{cat("an axis of the tile, with any margins, is longer than ", kLongestBox), "shorten it"};
+}
+
+bool is_multiple_of(const Value* value, int64_t length) {
+  const Op* scaled = defined_by(value, Math::Mul);
+  return length == 1 || (scaled && llvm::any_of(scaled->operands(),
+                                                [&](const Value* factor) { return integer_of(factor) == length; }));
+}
+
+/// A pointer as one that the launcher knows, and steps from there.
+struct Derivation {
+  Value* root;
+  Values steps;
+};
+
+std::optional<Derivation> derive(Value* pointer, Assumptions& facts) {
+  Derivation derivation{pointer};
+  while (!facts.is_known_at_launch(derivation.root)) {
+    const Op* op = derivation.root->op();
+    const bool keeps_unit = op && (op->is(Math::Offset) || op->is(OpKind::Assume) || op->is(Math::Convert)) &&
+                            op->operand(0)->element().is_pointer() &&
+                            step_size(op->operand(0)->element()) == step_size(pointer->element());
+    if (!keeps_unit || !pointer->type.is_scalar()) return std::nullopt;
+    if (op->is(Math::Offset)) derivation.steps.push_back(op->operand(1));
+    derivation.root = op->operand(0);
+  }
+  return derivation;
+}
+
+/// The dimensions of 16-byte units that cover the steps: a coordinate has 31 bits.
+int dimensions_for(const Derivation& derivation, int64_t unit, ScalarAnalysis& facts) {
+  Wide farthest = 0;
+  for (const Value* step : derivation.steps) farthest += facts.range(step).high;
+  return derivation.steps.empty() ? 0 : farthest / unit < kLongStride ? 1 : 2;
+}
+
+/// Turns the steps from the root into dimensions of their own, whose rows overlap the others'.
+void start_at_root(Op& op, Assumptions& facts) {
+  Access access = access_of(op);
+  const Derivation derivation = *derive(access.base, facts);
+  const int64_t unit = kVectorBytes / access.element().bytes();
+  const int count = dimensions_for(derivation, unit, facts);
+  Builder builder(&op);
+  Value* distance = builder.integer(Scalar::I64, 0);
+  for (Value* step : derivation.steps)
+    distance = builder.math(Math::Add, {distance, builder.convert(step, Scalar::I64)});
+  distance = builder.math(Math::Div, distance, unit);
+  const auto add = [&](Value* origin, int64_t stride, int64_t extent) {
+    access.dimensions.push_back(
+        {-1, origin, builder.integer(Scalar::I64, stride), builder.integer(Scalar::I64, extent)});
+  };
+  if (count > 0) add(count == 1 ? distance : builder.math(Math::Remainder, distance, kLongStride), unit, kLongStride);
+  if (count > 1) add(builder.math(Math::Div, distance, kLongStride), unit * kLongStride, kLongStride);
+  access.base = builder.convert(derivation.root, access.base->element());
+  set_access(op, access);
+}
+
+bool same_map(const TensorMap& a, const TensorMap& b) {
+  return same_expression(a.base, b.base) && llvm::equal(a.extents, b.extents, same_expression) &&
+         llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle;
+}
+
+}  // namespace
+
+bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
+
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+  if (!kernel.target().has_tma) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
+  if (auto obstacle = form_obstacle(op, buffer)) return obstacle;
+  const Access access = access_of(op);
+  const bool stores = writes_global(op);
+  const auto derivation = derive(access.base, facts);
+  if (!derivation) {
+    return Obstacle{"the base pointer is not a parameter plus offsets, so the launcher cannot describe the array",
+                    "keep the arrays in one allocation, and add an offset to its pointer"};
+  }
+  int64_t covered = 1;
+  const int64_t unit = kVectorBytes / access.element().bytes();
+  if (access.dimensions.size() + dimensions_for(*derivation, unit, facts) > kMostDimensions) {
+    return Obstacle{cat("the array needs more than ", kMostDimensions, " dimensions, with those for a moved base"),
+                    "merge dimensions, or index one in place of moving the pointer"};
+  }
+  llvm::SmallVector<Multiple> multiples{{derivation->root, kVectorBytes}};
+  for (Value* step : derivation->steps) multiples.push_back({step, unit});
+  for (const Dimension& dimension : access.dimensions) {
+    if (auto obstacle = bounds_obstacle(dimension, facts)) return obstacle;
+    const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
+    covered *= length;
+    const bool is_inner = dimension.axis == buffer.column_axis();
+    multiples.push_back({is_inner ? dimension.origin : dimension.stride, unit});
+    // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside
+    // then.
+    if (stores && is_inner) multiples.push_back({dimension.end, unit});
+    const int64_t piece = dimension.axis < 0 ? 1 : buffer.type.shape[dimension.axis];
+    if (stores && dimension.first && facts.range(dimension.origin).low < 0 &&
+        facts.divisor(dimension.origin) % piece != 0 && !is_multiple_of(dimension.origin, length))
+      return unknown_sign("the tile's position");
+  }
+  if (covered != product(op.as<AccessAttributes>().shape))
+    return Obstacle{"the tile repeats the same elements along an axis", "load them once, and use ct::broadcast"};
+  if (!llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }))
+    return unknown_sign("an offset of the base pointer");
+  if (facts.require(multiples)) return std::nullopt;
+  return misalignment(op, *facts.first_unmet(multiples));
+}
+
+void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {
+  start_at_root(op, facts);
+  const Access access = access_of(op);
+  Transfer& transfer = op.as<AccessAttributes>().transfer;
+  transfer.map_order = map_order(access, buffer);
+  TensorMap map{array_name(op) + "_map", facts.on_host(access.base), {}, {}, *box_for(access, buffer), buffer.swizzle};
+  for (const int index : transfer.map_order) {
+    const Dimension& dimension = access.dimensions[index];
+    Value* extent = extent_for(dimension);
+    if (!map.extents.empty()) map.strides.push_back(facts.on_host(dimension.stride));
+    map.extents.push_back(extent ? facts.on_host(extent)
+                                 : Builder(kernel.schedule.host, nullptr).integer(Scalar::I64, kUnbounded));
+    if (!extent) map.extents.back()->name = "kUnbounded";
+  }
+  auto& maps = kernel.schedule.maps;
+  const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });
+  transfer.map = same == maps.end() ? &maps.emplace_back(std::move(map)) : &*same;
+}
+
+}  // namespace tile2cu::transforms

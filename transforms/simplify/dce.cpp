@@ -1,0 +1,99 @@
+#include "transforms/simplify/dce.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+#include "transforms/analysis/dependence.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+class Liveness {
+ public:
+  bool contains(const Op* op) const { return ops_.contains(op) || op->is(OpKind::Yield); }
+  bool contains(const Value* value) const { return values_.contains(value); }
+
+  void add(Op* op) {
+    if (!op || !ops_.insert(op).second) return;
+    add(op->parent());
+    need(is_loop(*op) ? steering_values(*op) : op->operands());
+    if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) need(op->region().yield()->operands());
+  }
+
+  void propagate() {
+    while (!work_.empty()) {
+      const Value* value = work_.pop_back_val();
+      add(value->op());
+      if (const auto iter_arg = carried(value)) {
+        need({iter_arg->initial_value(), iter_arg->next_value(), iter_arg->argument, iter_arg->result});
+      } else if (const Op* branch = defined_by(value, OpKind::If)) {
+        for (const auto& region : branch->regions()) need(region->yield()->operand(value->index()));
+      }
+    }
+  }
+
+ private:
+  void need(llvm::ArrayRef<Value*> values) {
+    for (Value* value : values) {
+      if (value && values_.insert(value).second) work_.push_back(value);
+    }
+  }
+
+  llvm::DenseSet<const Op*> ops_;
+  llvm::DenseSet<const Value*> values_;
+  Values work_;
+};
+
+/// Last first, so that erasing one leaves the positions of the others.
+llvm::SmallVector<unsigned> dead_results(const Op& op, const Liveness& live) {
+  llvm::SmallVector<unsigned> dead;
+  if (!op.is(OpKind::If) && !is_loop(op)) return dead;
+  for (unsigned i = op.result_count(); i-- > 0;) {
+    if (!live.contains(op.result(i))) dead.push_back(i);
+  }
+  return dead;
+}
+
+void cut_uses(Block& block, const Liveness& live) {
+  for (Op* op : block.ops()) {
+    if (!live.contains(op)) {
+      op->set_operands({});
+      for (const auto& region : op->regions()) walk(*region, [](Op& inner) { inner.set_operands({}); });
+      continue;
+    }
+    for (const unsigned i : dead_results(*op, live)) {
+      if (is_loop(*op)) op->erase_operand(carried(*op, i).initial.index);
+      for (const auto& region : op->regions()) region->yield()->erase_operand(i);
+    }
+    for (const auto& region : op->regions()) cut_uses(*region, live);
+  }
+}
+
+void sweep(Block& block, const Liveness& live) {
+  for (Op* op : block.ops()) {
+    if (!live.contains(op)) {
+      op->erase();
+      continue;
+    }
+    for (const auto& region : op->regions()) sweep(*region, live);
+    for (const unsigned i : dead_results(*op, live)) {
+      if (is_loop(*op)) op->region().erase_argument(i + op->is(OpKind::For));
+      op->erase_result(i);
+    }
+  }
+}
+
+}  // namespace
+
+void remove_dead_code(Block& block, llvm::function_ref<bool(const Op&)> is_needed) {
+  Liveness live;
+  walk(block, [&](Op& op) {
+    if (is_needed(op)) live.add(&op);
+  });
+  live.propagate();
+  cut_uses(block, live);
+  sweep(block, live);
+}
+
+}  // namespace tile2cu::transforms

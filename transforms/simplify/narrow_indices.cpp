@@ -1,0 +1,175 @@
+// Computes in 32 bits what the language's views and borders compute in 64, wherever the values are known to fit. That
+// halves the instructions for a position, and spares the output its casts.
+//
+// A variant that has checks anyway also assumes that the axes of its images are moderately long, if that helps.
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
+
+#include "ir/builder.h"
+#include "transforms/analysis/assumptions.h"
+#include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Leaves room for a few channels, and for the period of a mirrored border.
+constexpr int64_t kLongestAxis = int64_t{1} << 28;
+
+bool is_wide_arithmetic(const Op& op) {
+  if (!op.is(OpKind::Elementwise) || op.operands().back()->element() != Scalar::I64) return false;
+  const Math math = op.as<Arithmetic>().math;
+  return is_comparison(math) || llvm::is_contained({Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Remainder,
+                                                    Math::Min, Math::Max, Math::Abs, Math::Negate, Math::Select},
+                                                   math);
+}
+
+bool fits_32_bits(const Op& op, ScalarAnalysis& facts) {
+  const bool divides = op.is(Math::Div) || op.is(Math::Remainder);
+  return (!divides || facts.range(op.operand(1)).low >= 0) && facts.range(op.result()).fits(Scalar::I32) &&
+         llvm::all_of(op.operands(), [&](const Value* operand) { return facts.range(operand).fits(Scalar::I32); });
+}
+
+/// The dimensions of the accesses that threads make to arrays with several.
+std::vector<Dimension> image_dimensions(const Kernel& kernel) {
+  std::vector<Dimension> dimensions;
+  walk(kernel.body, [&](Op& op) {
+    if (!is_access(op) || op.is(OpKind::TmaStore)) return;
+    if (const Access access = access_of(op); access.dimensions.size() > 1)
+      llvm::append_range(dimensions, access.dimensions);
+  });
+  return dimensions;
+}
+
+/// The widest grid for which all tiles start within four times `kLongestAxis`, but for those that no limit would keep
+/// there.
+std::optional<int64_t> widest_grid(llvm::ArrayRef<Value*> block_ids, llvm::ArrayRef<Dimension> dimensions) {
+  const auto count_near = [&](int64_t width) {
+    for (Value* id : block_ids) id->promise.highest = width - 1;
+    ScalarAnalysis facts;
+    const auto count = llvm::count_if(dimensions, [&](const Dimension& dimension) {
+      return facts.range(dimension.origin).within({-4 * kLongestAxis, 4 * kLongestAxis});
+    });
+    for (Value* id : block_ids) id->promise.highest.reset();
+    return count;
+  };
+  constexpr int64_t kFewestBlocks = int64_t{1} << 16;
+  const auto most = count_near(kFewestBlocks);
+  if (count_near(INT32_MAX) == most) return std::nullopt;
+  int64_t width = 4 * kLongestAxis;
+  while (count_near(width) < most) width /= 2;
+  return width;
+}
+
+void limit_grid(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions) {
+  Values ids;
+  for (const Op* id : collect(kernel.body, OpKind::BlockId)) {
+    if (id->as<Axis>().axis == 0) ids.push_back(id->result());
+  }
+  kernel.schedule.widest_grid = widest_grid(ids, dimensions);
+  if (!kernel.schedule.widest_grid) return;
+  for (Value* id : ids) id->promise.highest = *kernel.schedule.widest_grid - 1;
+}
+
+int64_t count_narrow(const Kernel& kernel) {
+  ScalarAnalysis facts;
+  int64_t count = 0;
+  walk(kernel.body, [&](Op& op) { count += is_wide_arithmetic(op) && fits_32_bits(op, facts); });
+  return count;
+}
+
+void limit_extents(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions, Assumptions& facts) {
+  llvm::SetVector<Value*> lengths;
+  for (const Dimension& dimension : dimensions) {
+    Value* length = dimension.extent;
+    while (length && (defined_by(length, Math::Convert) ||
+                      (defined_by(length, Math::Mul) && integer_of(length->op()->operand(1)) > 0)))
+      length = length->op()->operand(0);
+    if (length && !length->op() && facts.is_known_at_launch(length)) lengths.insert(length);
+  }
+  for (Value* length : lengths) {
+    const int64_t before = count_narrow(kernel);
+    const Promise known = length->promise;
+    length->promise.lowest = std::max<int64_t>(known.lowest.value_or(0), 0);
+    length->promise.highest = std::min(known.highest.value_or(kLongestAxis), kLongestAxis);
+    const bool helps = count_narrow(kernel) > before;
+    length->promise = known;
+    if (helps) facts.require_range(length, 0, kLongestAxis);
+  }
+}
+
+class Narrower {
+ public:
+  void visit(Op& op) {
+    if (!is_wide_arithmetic(op) || !fits_32_bits(op, facts_)) return;
+    const auto is_ready = [&](const Value* operand) {
+      return has_twin(operand) || (operand->type.is_scalar() && !op.result()->type.is_scalar());
+    };
+    if (!llvm::all_of(op.operands(), is_ready)) return;
+    Values operands;
+    for (Value* operand : op.operands()) operands.push_back(twin_of(operand, op));
+    if (op.result()->element().is_bool()) return op.set_operands(operands);
+    Value* narrow = copy(op, op.kind, operands, Scalar::I32, op.attributes);
+    Value* wide = copy(op, OpKind::Elementwise, {narrow}, Scalar::I64, Arithmetic{Math::Convert});
+    wide->name.clear();
+    op.result()->replace_uses_with(wide);
+  }
+
+ private:
+  static bool is_widened(const Value* value) {
+    const Op* conversion = defined_by(value, Math::Convert);
+    return conversion && conversion->operand(0)->element().is_integer() &&
+           conversion->operand(0)->element().bits() <= 32;
+  }
+
+  static bool moves_elements(const Op* op) {
+    return op && (op->is(OpKind::Reshape) || op->is(OpKind::Broadcast) || op->is(OpKind::Permute)) &&
+           op->result()->storage == Storage::Rematerialized;
+  }
+
+  /// Whether the value can be had in 32 bits without cutting down 64.
+  static bool has_twin(const Value* value) {
+    return value->element().is_bool() || defined_by(value, OpKind::Constant) || defined_by(value, OpKind::Iota) ||
+           is_widened(value) || (moves_elements(value->op()) && has_twin(value->op()->operand(0)));
+  }
+
+  Value* twin_of(Value* value, Op& user) {
+    if (value->element().is_bool()) return value;
+    if (defined_by(value, OpKind::Constant) || !has_twin(value)) return Builder(&user).convert(value, Scalar::I32);
+    Op& op = *value->op();
+    if (is_widened(value) && op.operand(0)->element() == Scalar::I32) return op.operand(0);
+    if (Value* known = twins_.lookup(value)) return known;
+    Values operands(op.operands());
+    if (moves_elements(&op)) operands = {twin_of(op.operand(0), op)};
+    return twins_[value] = copy(op, op.kind, operands, Scalar::I32, op.attributes);
+  }
+
+  /// An operation before `op`, whose result is held as that of `op` is.
+  static Value* copy(Op& op, OpKind kind, llvm::ArrayRef<Value*> operands, Element element, Attributes attributes) {
+    const Type type{element, op.result()->shape()};
+    return &Builder(&op).create(kind, operands, {type}, std::move(attributes))->result()->describe_as(*op.result());
+  }
+
+  ScalarAnalysis facts_;
+  llvm::DenseMap<const Value*, Value*> twins_;
+};
+
+}  // namespace
+
+void narrow_indices(Kernel& kernel, const Attempt& attempt) {
+  // Beside tensor cores the gain is small, and the general variant is slow.
+  const bool uses_tensor_cores =
+      llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
+  if (kernel.schedule.is_conditional() && !uses_tensor_cores) {
+    const std::vector<Dimension> dimensions = image_dimensions(kernel);
+    limit_grid(kernel, dimensions);
+    Assumptions facts(kernel, attempt);
+    limit_extents(kernel, dimensions, facts);
+  }
+  Narrower narrower;
+  walk(kernel.body, [&](Op& op) { narrower.visit(op); });
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

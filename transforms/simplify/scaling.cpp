@@ -1,0 +1,127 @@
+// Spares the multiplication by which a softmax scales each of its scores.
+//
+//   scores = mma(...) * scale             peak = max(raw) * scale, which is the same number if the scale is positive
+//   peak = max(scores)
+//   exp2(scores - peak)                   exp2(fma(raw, scale, -peak)), in the rows whose peak is small
+//
+// An FMA leaves out the rounding that the peak has had, and the exponential magnifies the difference. So rows with a
+// large peak are scaled first, and give the FMA a factor of 1. Threads that have no such row skip that step.
+#include <llvm/ADT/STLExtras.h>
+
+#include <cmath>
+
+#include "ir/analysis/signs.h"
+#include "ir/builder.h"
+#include "transforms/analysis/assumptions.h"
+#include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// Products and quotients of this depth stay positive and finite if their leaves are moderate.
+constexpr int kFactorDepth = 2;
+/// Below this, the rounding of a peak changes an exponential by less than a part in a million.
+constexpr double kLargePeak = 16;
+constexpr int64_t kFewestForEachPeak = 32;
+
+bool require_positive(Value* value, Assumptions& facts, int depth = 0) {
+  if (value->element().is_integer()) return facts.require_range(value, 1, kModerate);
+  if (value->element() != Scalar::F32) return false;
+  if (const auto number = constant_of(value)) return number->real >= 1.0 / kModerate && number->real <= kModerate;
+  const Op* op = value->op();
+  if (!op) return facts.require_moderate(value);
+  const bool combines = op->is(Math::Mul) || op->is(Math::Div);
+  const bool keeps_sign =
+      op->is(Math::Sqrt) || op->is(Math::Rsqrt) || op->is(Math::Convert) || (combines && depth < kFactorDepth);
+  return keeps_sign &&
+         llvm::all_of(op->operands(), [&](Value* part) { return require_positive(part, facts, depth + combines); });
+}
+
+bool is_minus_infinity(const Value* value) {
+  const auto number = constant_of(value);
+  return number && std::isinf(number->real) && number->real < 0;
+}
+
+void scale_after(Op& maximum, Assumptions& facts) {
+  const Op* function = sole_step_of(maximum);
+  if (!function || !(function->is(Math::Max) || function->is(Math::MaxNan))) return;
+  Value* tile = maximum.operand(0);
+  // Masks leave minus infinity, which the factor does not change.
+  llvm::SmallVector<std::pair<const Op*, unsigned>, 2> masks;
+  const Value* scaled = tile;
+  while (const Op* mask = defined_by(scaled, Math::Select)) {
+    const unsigned kept = is_minus_infinity(mask->operand(2)) ? 1 : 2;
+    if (!is_minus_infinity(mask->operand(3 - kept))) return;
+    masks.emplace_back(mask, kept);
+    scaled = mask->operand(kept);
+  }
+  const Op* product = defined_by(scaled, Math::Mul);
+  if (!product || !product->as<Arithmetic>().has_default_modes() || tile->element() != Scalar::F32) return;
+  const unsigned side = product->operand(0)->type.is_scalar() ? 0 : 1;
+  Value *factor = product->operand(side), *raw = product->operand(1 - side);
+  if (!factor->type.is_scalar() || !defined_by(raw, OpKind::Mma) || !require_positive(factor, facts)) return;
+
+  Builder builder(tile->op());
+  if (raw->name.empty()) raw->name = "unscaled";
+  for (const auto& [mask, kept] : llvm::reverse(masks)) {
+    Values operands(mask->operands());
+    operands[kept] = raw;
+    raw = builder.math(Math::Select, operands);
+    raw->name = operands[kept]->name;
+  }
+  tile->replace_uses_with(&builder.math(Math::Mul, {raw, factor})->describe_as(*tile));
+  maximum.set_operand(0, raw);
+  Value* largest = maximum.result();
+  Op* rescaled =
+      Builder::after(&maximum).create(OpKind::Elementwise, {nullptr, factor}, {largest->type}, Arithmetic{Math::Mul});
+  largest->replace_uses_with(rescaled->result());
+  rescaled->set_operand(0, largest);
+  std::swap(rescaled->result()->name, largest->name);
+}
+
+bool is_masked_product(const Value* tile) {
+  const Op* mask = defined_by(tile, Math::Select);
+  return mask ? llvm::any_of(mask->operands().drop_front(), is_masked_product)
+              : defined_by(tile, OpKind::Mma) != nullptr;
+}
+
+void fuse_small_rows(Op& exponential) {
+  const auto is_plain = [](const Op* op) {
+    return op && op->as<Arithmetic>().has_default_modes() && op->result()->uses().size() == 1;
+  };
+  Op* difference = defined_by(exponential.operand(0), Math::Sub);
+  const Op* product = difference ? defined_by(difference->operand(0), Math::Mul) : nullptr;
+  if (!is_plain(difference) || !is_plain(product) || product->result()->element() != Scalar::F32) return;
+  const unsigned side = product->operand(0)->type.is_scalar() ? 0 : 1;
+  Value *factor = product->operand(side), *raw = product->operand(1 - side), *peak = difference->operand(1);
+  if (!factor->type.is_scalar() || peak->type.is_scalar() || raw->type != difference->result()->type ||
+      peak->type.size() * kFewestForEachPeak > raw->type.size() || !is_masked_product(raw))
+    return;
+
+  Builder builder(difference);
+  const auto named = [](Value* value, const char* name) { return value->name = name, value; };
+  Value* one = builder.constant(Scalar::F32, {.real = 1});
+  Value* is_small =
+      builder.math(Math::Less, {builder.math(Math::Abs, {peak}), builder.constant(Scalar::F32, {.real = kLargePeak})});
+  Value* early = named(builder.math(Math::Select, {named(is_small, "may_fuse"), one, factor}), "early_scale");
+  Value* fused = named(builder.math(Math::Select, {is_small, factor, one}), "fused_scale");
+  Value* scaled = builder.math(Math::Mul, {raw, early});
+  exponential.set_operand(
+      0, builder.math(Math::Fma, {scaled, fused, named(builder.math(Math::Negate, {peak}), "offset")}));
+}
+
+}  // namespace
+
+void fuse_softmax_scales(Kernel& kernel, const Attempt& attempt) {
+  if (!kernel.may_fuse() || collect(kernel.body, OpKind::Mma).empty()) return;
+  Assumptions facts(kernel, attempt);
+  for (Op* reduction : collect(kernel.body, OpKind::Reduce)) scale_after(*reduction, facts);
+  remove_dead_code(kernel.body);
+  for (Op* op : collect(kernel.body, OpKind::Elementwise)) {
+    if (op->is(Math::Exp) || op->is(Math::Exp2)) fuse_small_rows(*op);
+  }
+  remove_dead_code(kernel.body);
+}
+
+}  // namespace tile2cu::transforms

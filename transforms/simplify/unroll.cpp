@@ -1,0 +1,147 @@
+// Unrolls the short loops that index an array of tiles. Each element of the array then is a value of its own, in place
+// of a choice among all of them. Other loops are left to nvcc, with a warning if it cannot do what their pragma asks.
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/clone.h"
+#include "transforms/analysis/affine.h"
+#include "transforms/analysis/dependence.h"
+#include "transforms/passes.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int64_t kMostOperations = 4096;
+
+bool chooses_tiles(Op& loop) {
+  Values counters{loop.region().argument(0)};
+  for (unsigned i = 0; loop.as<LoopHints>().unroll && i < loop.result_count(); ++i) {
+    const IterArg iter_arg = carried(loop, i);
+    if (iter_arg.argument->type.is_scalar() && constant_of(iter_arg.initial_value()))
+      counters.push_back(iter_arg.argument);
+  }
+  const Dependence variation(loop.region(), counters);
+  const auto is_choice = [&](const Op* op) {
+    const Op* test = op->is(Math::Select) ? defined_by(op->operand(0), Math::Equal) : nullptr;
+    return test && test->result()->type.is_scalar() && !op->result()->type.is_scalar() &&
+           variation.contains(test->operand(0)) && integer_of(test->operand(1));
+  };
+  return llvm::count_if(collect(loop.region(), OpKind::Elementwise), is_choice) >=
+         std::min<int64_t>(*trip_count(loop), 2);
+}
+
+void unroll(Op& loop) {
+  const Block& body = loop.region();
+  Builder builder(&loop);
+  Values values(loop.operands().drop_front(kLoopBounds));
+  for (int64_t trip = 0, trips = *trip_count(loop); trip < trips; ++trip) {
+    Cloner cloner;
+    cloner.map(body.argument(0), builder.integer(body.argument(0)->element(),
+                                                 *integer_of(loop.operand(0)) + trip * *integer_of(loop.operand(2))));
+    for (const auto [index, value] : llvm::enumerate(values)) cloner.map(body.argument(index + 1), value);
+    for (const Op* op = body.front(); op != body.yield(); op = op->next()) cloner.clone(*op, builder);
+    llvm::transform(body.yield()->operands(), values.begin(), [&](Value* value) { return cloner[value]; });
+  }
+  for (Value* result : loop.results()) result->replace_uses_with(values[result->index()]);
+  loop.erase();
+}
+
+/// The values that are constants in each copy, once nvcc has unrolled the loops that ask for it.
+class UnrolledConstants {
+ public:
+  bool decide(const Op& loop) { return contains(steering_values(loop)); }
+
+ private:
+  bool contains(llvm::ArrayRef<Value*> values) {
+    return llvm::all_of(values, [&](const Value* value) { return !seen_.insert(value).second || derive(*value); });
+  }
+
+  bool derive(const Value& value) {
+    const Op* op = value.op() ? value.op() : value.block()->parent();
+    if (!op || !value.type.is_scalar()) return false;
+    if (op->is(OpKind::If)) {
+      return contains({op->operand(0), op->region(0).yield()->operand(value.index()),
+                       op->region(1).yield()->operand(value.index())});
+    }
+    if (!is_loop(*op)) {
+      const bool computes = op->is(OpKind::Elementwise) || op->is(OpKind::Pick) || op->is(OpKind::Assume);
+      return op->is(OpKind::Constant) || (computes && contains(op->operands()));
+    }
+    const int asked = op->as<LoopHints>().unroll.value_or(1);
+    if (asked != 0 && asked < trip_count(*op).value_or(INT64_MAX)) return false;
+    const auto iter_arg = carried(&value);
+    return decide(*op) && (!iter_arg || contains({iter_arg->initial_value(), iter_arg->next_value()}));
+  }
+
+  llvm::DenseSet<const Value*> seen_;
+};
+
+/// Adds `factor * value` to `sum`, looking through `depth` operations.
+void add_terms(Sum& sum, Value* value, int64_t factor, int depth) {
+  const auto small = [](const Value* part) {
+    const auto number = integer_of(part);
+    return number > INT16_MIN && number < INT32_MAX ? number : std::nullopt;
+  };
+  const Op* op = depth > 0 && std::abs(factor) < INT16_MAX ? defined_by(value, OpKind::Elementwise) : nullptr;
+  if (const auto number = std::abs(factor) < INT32_MAX / 4 ? small(value) : std::nullopt) {
+    sum.constant += *number * factor;
+  } else if (op && op->is(Math::Convert) && op->operand(0)->element().is_integer()) {
+    add_terms(sum, op->operand(0), factor, depth - 1);
+  } else if (op && (op->is(Math::Add) || op->is(Math::Sub))) {
+    add_terms(sum, op->operand(0), factor, depth - 1);
+    add_terms(sum, op->operand(1), op->is(Math::Add) ? factor : -factor, depth - 1);
+  } else if (op && op->is(Math::Mul) && (small(op->operand(0)) || small(op->operand(1)))) {
+    const unsigned side = small(op->operand(0)) ? 0 : 1;
+    add_terms(sum, op->operand(1 - side), factor * *small(op->operand(side)), depth - 1);
+  } else {
+    sum.add(Sum{.terms = {{value, 1}}}, factor);
+  }
+}
+
+/// Of a `For` whose bounds lie a constant apart, as `first` and `first + 8` do.
+std::optional<int64_t> trips_between(const Op& loop) {
+  constexpr int kDepth = 4;
+  const auto step = loop.is(OpKind::For) ? integer_of(loop.operand(2)) : std::nullopt;
+  if (step.value_or(0) <= 0) return std::nullopt;
+  Sum distance;
+  add_terms(distance, loop.operand(1), 1, kDepth);
+  add_terms(distance, loop.operand(0), -1, kDepth);
+  if (!distance.terms.empty()) return std::nullopt;
+  return llvm::divideCeilSigned(distance.constant, *step);
+}
+
+void check_pragma(Kernel& kernel, Op& loop) {
+  std::optional<int>& count = loop.as<LoopHints>().unroll;
+  if (count != 0 || UnrolledConstants().decide(loop)) return;
+  if (const auto trips = trips_between(loop)) {
+    // A longer step is written so that it cannot overflow, which hides the count from nvcc.
+    if (integer_of(loop.operand(2)) != 1) count = static_cast<int>(std::clamp<int64_t>(*trips, 1, kMostOperations));
+    return;
+  }
+  kernel.schedule.warnings.push_back(
+      {loop.location,
+       "'#pragma unroll' is not honoured: the number of iterations is not a constant; give a count, as in '#pragma "
+       "unroll 4', or remove it"});
+}
+
+}  // namespace
+
+void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt) {
+  bool has_changed = false;
+  const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
+  for (Op* loop : llvm::reverse(loops)) {
+    const int asked = loop->as<LoopHints>().unroll.value_or(0);
+    if (!trip_count(*loop) || (asked > 0 && asked < *trip_count(*loop))) continue;
+    int64_t size = 0;
+    walk(loop->region(), [&](Op& /*op*/) { ++size; });
+    if (size * *trip_count(*loop) > kMostOperations || !chooses_tiles(*loop)) continue;
+    unroll(*loop);
+    has_changed = true;
+  }
+  if (has_changed) simplify(kernel, attempt);
+  walk(kernel.body, [&](Op& op) {
+    if (is_loop(op)) check_pragma(kernel, op);
+  });
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,221 @@
+// Recovers the base, strides and bounds of accesses through tiles of pointers, so that later passes treat them like
+// views. What is not linear in the coordinates stays behind as `offsets` and `mask`, at its smallest shape.
+//
+// Afterwards a load's padding is a scalar, and an atomic has a rank of at least 1.
+#include <llvm/ADT/STLExtras.h>
+
+#include "transforms/analysis/affine.h"
+#include "transforms/passes.h"
+#include "transforms/tile/shared_scalars.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+Value* without_broadcast(Value* value) {
+  return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value;
+}
+
+class Recovery {
+ public:
+  Recovery(Op& op, Assumptions& facts) : op_(op), builder_(&op), analysis_(builder_, facts), access_(access_of(op)) {}
+
+  void run() {
+    access_.base = split_pointer(access_.base, address_);
+    if (access_.mask) split_mask(std::exchange(access_.mask, nullptr));
+    for (Value* tile : address_.rest)
+      access_.offsets = access_.offsets ? builder_.math(Math::Add, {access_.offsets, tile}) : tile;
+    for (const auto& [axis, term] : address_.axes) {
+      const Bounds& bounds = bounds_[axis];
+      Value* origin = term.origin.is_zero() ? nullptr : analysis_.build(term.origin);
+      access_.dimensions.push_back({axis, origin, analysis_.build(term.stride), nullptr, bounds.first, bounds.end});
+    }
+    access_.base = builder_.math(Math::Offset, {access_.base, analysis_.build(address_.scalar)});
+    set_access(op_, access_);
+  }
+
+ private:
+  struct Bounds {
+    Value *first = nullptr, *end = nullptr;
+  };
+
+  /// Gives the pointer that is left when `offset` is taken from `pointers`.
+  Value* split_pointer(Value* pointers, Affine& offset) {
+    const Op* op = pointers->op();
+    if (pointers->type.is_scalar() || !op) return pointers;
+    if (op->is(Math::Offset)) {
+      Value* base = split_pointer(op->operand(0), offset);
+      offset = analysis_.add(offset, analysis_.decompose(op->operand(1), true));
+      return base;
+    }
+    if (op->is(Math::Convert) && op->operand(0)->element().is_pointer() &&
+        step_size(op->operand(0)->element()) == step_size(pointers->element())) {
+      return builder_.convert(split_pointer(op->operand(0), offset), pointers->element());
+    }
+    if (op->is(OpKind::Broadcast)) return split_pointer(op->operand(0), offset);
+    if (!is_view(*op)) return pointers;
+    Affine inner;
+    Value* base = split_pointer(op->operand(0), inner);
+    const auto moved = base->type.is_scalar() ? analysis_.through_view(inner, *op) : std::nullopt;
+    if (!moved) return pointers;
+    offset = *moved;
+    return base;
+  }
+
+  void split_mask(Value* mask) {
+    mask = without_broadcast(mask);
+    if (const Op* both = defined_by(mask, Math::And); both && !mask->type.is_scalar() && conjunctions_left_-- > 0) {
+      split_mask(both->operand(0));
+      split_mask(both->operand(1));
+    } else if (!take_bound(mask)) {
+      access_.mask = access_.mask ? builder_.math(Math::And, {access_.mask, mask}) : mask;
+    }
+  }
+
+  /// The left side of a comparison less the right, on the axes of `mask`.
+  std::optional<Affine> difference(Value* mask, Math& comparison) {
+    const Op* op = mask->op();
+    if (!op || mask->type.is_scalar()) return std::nullopt;
+    if (is_view(*op)) {
+      const auto inner = difference(op->operand(0), comparison);
+      return inner ? analysis_.through_view(*inner, *op) : std::nullopt;
+    }
+    const bool is_ordering =
+        op->is(Math::Less) || op->is(Math::LessEqual) || op->is(Math::Greater) || op->is(Math::GreaterEqual);
+    if (!is_ordering || !op->operand(0)->element().is_integer()) return std::nullopt;
+    comparison = op->as<Arithmetic>().math;
+    Affine left = analysis_.decompose(op->operand(0), false), right = analysis_.decompose(op->operand(1), false);
+    if (left.axes.empty()) {
+      std::swap(left, right);
+      comparison = op->is(Math::Less)        ? Math::Greater
+                   : op->is(Math::Greater)   ? Math::Less
+                   : op->is(Math::LessEqual) ? Math::GreaterEqual
+                                             : Math::LessEqual;
+    }
+    if (!right.axes.empty() || !right.rest.empty()) return std::nullopt;
+    left.scalar.add(right.scalar, -1);
+    return left;
+  }
+
+  /// Turns `origin + coordinate < limit` and its kin into a bound of the axis.
+  bool take_bound(Value* mask) {
+    Math comparison{};
+    const auto sides = difference(mask, comparison);
+    if (!sides || sides->axes.size() != 1 || !sides->rest.empty()) return false;
+    const auto& [axis, position] = *sides->axes.begin();
+    if (!position.stride.terms.empty() || position.stride.constant != 1) return false;
+
+    Affine::Term& term = address_.axes[axis];
+    if (!bounds_.contains(axis)) {
+      // Positions are counted as the program counts them in its mask.
+      address_.scalar.add(analysis_.multiply(Sum(term.origin).add(position.origin, -1), term.stride));
+      term.origin = position.origin;
+    }
+    Sum limit = Sum{}.add(sides->scalar, -1).add(term.origin).add(position.origin, -1);
+    limit.constant += comparison == Math::LessEqual || comparison == Math::Greater;
+    const bool is_end = comparison == Math::Less || comparison == Math::LessEqual;
+    Value*& bound = is_end ? bounds_[axis].end : bounds_[axis].first;
+    Value* next = analysis_.build(limit);
+    bound = bound ? builder_.math(is_end ? Math::Min : Math::Max,
+                                  {builder_.convert(bound, Scalar::I64), builder_.convert(next, Scalar::I64)})
+                  : next;
+    return true;
+  }
+
+  Op& op_;
+  Builder builder_;
+  AffineAnalysis analysis_;
+  Access access_;
+  Affine address_;
+  std::map<int, Bounds> bounds_;
+  int conjunctions_left_ = 32;
+};
+
+void make_padding_scalar(Op& load) {
+  Access access = access_of(load);
+  Value* pad = without_broadcast(access.data);
+  const bool varies = pad && !pad->type.is_scalar();
+  access.data = varies || !access.is_guarded() ? nullptr : pad;
+  set_access(load, access);
+  if (!varies || !access.mask) return;
+  Op* choice = Builder::after(&load).create(OpKind::Elementwise, {access.mask, nullptr, pad}, {load.result()->type},
+                                            Arithmetic{Math::Select});
+  load.result()->replace_uses_with(choice->result());
+  choice->set_operand(1, load.result());
+  choice->result()->name = std::exchange(load.result()->name, "");
+}
+
+/// One thread makes the atomic, and the others must learn its result as they do any tile's.
+void make_tile(Op& atomic) {
+  atomic.as<AccessAttributes>().shape = {1};
+  if (atomic.result_count()) give_as_tile(*atomic.result());
+}
+
+/// The language makes lengths unsigned. If they were not negative to begin with, that step can go.
+void assume_natural(Value* length, Assumptions& facts) {
+  const Op* op = length ? length->op() : nullptr;
+  if (!op || !(op->is(Math::Convert) || op->is(Math::Mul))) return;
+  if (op->is(Math::Convert) && length->element() == Scalar::U32 && op->operand(0)->element() == Scalar::I32) {
+    facts.require_range(op->operand(0), 0, INT32_MAX);
+    return;
+  }
+  for (Value* operand : op->operands()) assume_natural(operand, facts);
+}
+
+/// A view's origin is an index times the tile's length, which reads better by its name.
+void name_lengths(const Kernel& kernel, Op& op) {
+  const Shape& shape = op.as<AccessAttributes>().shape;
+  for (const Dimension& dimension : access_of(op).dimensions) {
+    Op* scaled = defined_by(dimension.origin, Math::Mul);
+    if (!scaled || dimension.axis < 0 || integer_of(scaled->operand(1)) != shape[dimension.axis] ||
+        !scaled->operand(1)->name.empty())
+      continue;
+    scaled->set_operand(1, Builder(scaled).integer(scaled->result()->element(), shape[dimension.axis]));
+    scaled->operand(1)->name = kernel.signature.name_of_length(shape, dimension.axis);
+  }
+}
+
+/// An access without a mask must lie inside, but programs written for NVIDIA's compiler count on its being cut off all
+/// the same. That costs little where a constant length shows that the last tile overhangs.
+void bound_overhang(Op& op) {
+  Access access = access_of(op);
+  for (Dimension& dimension : access.dimensions) {
+    const auto extent = dimension.axis >= 0 && dimension.extent ? integer_of(dimension.extent) : std::nullopt;
+    if (!dimension.end && extent && *extent % op.as<AccessAttributes>().shape[dimension.axis] != 0)
+      dimension.end = dimension.extent;
+  }
+  set_access(op, access);
+}
+
+/// Of a matrix whose strides are all arguments, the last is mostly 1.
+void assume_unit_stride(Op& op, Assumptions& facts) {
+  Access access = access_of(op);
+  llvm::SmallVector<Dimension*> long_ones;
+  for (Dimension& dimension : access.dimensions) {
+    if (dimension.axis >= 0 && op.as<AccessAttributes>().shape[dimension.axis] > 1) long_ones.push_back(&dimension);
+    if (integer_of(dimension.stride) == 1) return;
+  }
+  if (long_ones.size() < 2 || !facts.require_range(long_ones.back()->stride, 1, 1)) return;
+  long_ones.back()->stride = Builder(&op).integer(Scalar::I64, 1);
+  set_access(op, access);
+}
+
+}  // namespace
+
+void raise_accesses(Kernel& kernel, const Attempt& attempt) {
+  Assumptions facts(kernel, attempt);
+  walk(kernel.body, [&](Op& op) {
+    if (!is_access(op)) return;
+    if (op.is(OpKind::Load)) make_padding_scalar(op);
+    const bool is_scalar = op.as<AccessAttributes>().shape.empty();
+    if (is_scalar && op.is(OpKind::Atomic)) make_tile(op);
+    if (!is_scalar && access_of(op).dimensions.empty()) Recovery(op, facts).run();
+    for (const Dimension& dimension : access_of(op).dimensions) {
+      for (Value* length : {dimension.extent, dimension.stride}) assume_natural(length, facts);
+    }
+    bound_overhang(op);
+    assume_unit_stride(op, facts);
+    name_lengths(kernel, op);
+  });
+}
+
+}  // namespace tile2cu::transforms

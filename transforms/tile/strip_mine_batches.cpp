@@ -1,0 +1,16 @@
+// Tensor cores make one product at a time. Where they could make those of a batch, and nothing mixes its members, the
+// code around it becomes a loop over them.
+#include "transforms/layout/select_mma.h"
+#include "transforms/passes.h"
+#include "transforms/tile/strip_mine.h"
+
+namespace tile2cu::transforms {
+
+void strip_mine_batches(Kernel& kernel, const Attempt& attempt) {
+  for (Op* product : collect(kernel.body, OpKind::Mma)) {
+    if (!attempt.use_workspace && is_batch(*product) && !member_obstacle(*product))
+      cut_into_parts(kernel, product->result(), 0, product->result()->shape()[0]);
+  }
+}
+
+}  // namespace tile2cu::transforms
