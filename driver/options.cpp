@@ -34,7 +34,7 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
   --tuning FILE           take the macros and hints that tune found
   --dump-ir=PASS|all      print the IR after a pass; the first is frontend
   --run-pass=PASS         read FILE as IR, run this pass on it, and print the result
-  --skip-pass=PASS        leave out a pass that only serves speed
+  --skip-pass=PASS|all    leave out a pass that only serves speed
   --include-dir           print the folder of the headers that the output includes
   --clangd-config         print a .clangd file for tile programs
   -h, --help, --version
@@ -178,7 +178,7 @@ class OptionReader {
     } else if (listed("--run-pass", options_.passes_to_run)) {
       check_pass(value_, {"none"});
     } else if (listed("--skip-pass", options_.skipped_passes)) {
-      check_pass(value_, {}, /*must_be_optional=*/true);
+      check_pass(value_, {"all"}, /*must_be_optional=*/true);
     } else {
       return valued("-o", options_.output) || flag("-MD", wants_dependencies_) ||
              valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives);

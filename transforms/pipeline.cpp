@@ -24,7 +24,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"simplify", simplify},
     {"unroll", unroll_tile_arrays},
     {"induction", close_inductions, kOptional},
-    {"raise-accesses", raise_accesses, kOptional},
+    {"raise-accesses", raise_accesses},
     {"roles", place_roles},
     {"strip-mine-batches", strip_mine_batches, kOptional},
     {"strip-mine-accumulators", strip_mine_accumulators, kOptional},
@@ -72,7 +72,9 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
   size_t size = 0;
   walk(kernel->body, [&](Op& /*op*/) { ++size; });
   for (const Pass& pass : kPasses) {
-    if (llvm::is_contained(options.skipped, pass.name)) continue;
+    if (llvm::is_contained(options.skipped, pass.name) ||
+        (pass.is_optional && llvm::is_contained(options.skipped, "all")))
+      continue;
     Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
       pass.run(*kernel, attempt);

@@ -28,7 +28,7 @@ struct Options {
   /// The pass after which the IR is printed to `dump`, or "all".
   std::string dump_after;
   llvm::raw_ostream* dump = nullptr;
-  /// Optional passes that are left out.
+  /// Optional passes that are left out, or "all".
   std::vector<std::string> skipped;
 };
 
