@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from scripts.export_gpu_tests import code_flag
 from tests.emulated import ROOT, Tools
 from tests.random.generator import generate
 from tests.random.program import Kernel, program
@@ -87,6 +88,7 @@ def export(tools: Tools, options: argparse.Namespace) -> int:
             report(fault)
             problems += 1
         for arch in batch.architectures:
+            source.with_suffix(f".{arch}.flags").write_text(code_flag(arch))
             outcome = tools.translate(source, source.with_suffix(f".{arch}.cu"), [arch])
             if outcome.status:
                 source.with_suffix(f".{arch}.error").write_text(outcome.errors)
