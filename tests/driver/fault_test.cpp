@@ -62,7 +62,8 @@ TEST(Faults, MalformedKernel) {
   builder.access(ir::OpKind::Store, {.base = pointer, .data = builder.integer(ir::Scalar::I32, 1)}, {});
   builder.yield();
   pointer->type = {ir::Scalar::F32};
-  expect_report([&] { transforms::schedule(kernel, {}); }, ".*its base is a pointer", transforms::pass_names().front());
+  expect_report([&] { transforms::schedule(kernel, {}); }, ".*its base is a pointer",
+                transforms::passes().front().name);
 }
 
 }  // namespace
