@@ -8,12 +8,16 @@
 
 namespace tile2cu::runtime::detail {
 
+// The toolkit renames this call in a file with per-thread default streams, and the linker keeps only one file's copy of
+// its callers.
+decltype(cudaGetDriverEntryPointByVersion) find_entry_point __asm__("cudaGetDriverEntryPointByVersion");
+
 // As of CUDA 12.0; null if the driver lacks it.
 template <class Function>
 Function* driver_function(const char* name) {
   void* function = nullptr;
   cudaDriverEntryPointQueryResult found{};
-  const cudaError_t status = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
+  const cudaError_t status = find_entry_point(name, &function, 12000, cudaEnableDefault, &found);
   return status == cudaSuccess && found == cudaDriverEntryPointSuccess ? reinterpret_cast<Function*>(function)
                                                                        : nullptr;
 }
