@@ -3,6 +3,8 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "ir/base/text.h"
+
 namespace tile2cu::codegen {
 namespace {
 
@@ -34,8 +36,6 @@ void visit_callees(llvm::StringRef code, Visitor visit) {
 }
 
 }  // namespace
-
-bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); }
 
 void collect_words(llvm::StringRef code, llvm::StringSet<>& words) {
   visit_words(code, [&](llvm::StringRef word) { words.insert(word); });

@@ -8,8 +8,6 @@
 
 namespace tile2cu::codegen {
 
-bool is_word_character(char c);
-
 /// Adds the identifiers in `code` to `words`, leaving out comments.
 void collect_words(llvm::StringRef code, llvm::StringSet<>& words);
 

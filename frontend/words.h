@@ -5,11 +5,9 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
-namespace tile2cu::frontend {
+#include "ir/base/text.h"
 
-inline bool is_word_character(char character) {
-  return clang::isAsciiIdentifierContinue(character) || !clang::isASCII(character);
-}
+namespace tile2cu::frontend {
 
 /// Such as `__device__` or `__attribute__((always_inline))`, which do not change what code computes.
 inline bool is_part_of_specifier(llvm::StringRef token) {

@@ -12,7 +12,6 @@ namespace tile2cu::ir {
 #define TILE2CU_NAME(enumerator, name, ...) name,
 
 TILE2CU_NAMES(OpKind, TILE2CU_TILE_OPS(TILE2CU_NAME) TILE2CU_SCHEDULE_OPS(TILE2CU_NAME))
-TILE2CU_NAMES(Math, TILE2CU_MATH(TILE2CU_NAME))
 TILE2CU_NAMES(Rounding, "nearest", "zero", "down", "up", "approximate", "full", "unfused")
 TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "max", "min", "exchange",
               "compare_exchange")

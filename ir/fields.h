@@ -133,6 +133,5 @@ llvm::ArrayRef<const char*> names_of(MmaUnit /*any*/);
 llvm::ArrayRef<const char*> names_of(PingPongStep /*any*/);
 llvm::ArrayRef<const char*> names_of(Storage /*any*/);
 llvm::ArrayRef<const char*> names_of(OpKind /*any*/);
-llvm::ArrayRef<const char*> names_of(Math /*any*/);
 
 }  // namespace tile2cu::ir

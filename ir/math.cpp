@@ -9,16 +9,12 @@
 namespace tile2cu::ir {
 namespace {
 
-struct MathFacts {
-  const char* name;
-  int operands;
-};
-
-constexpr auto kFacts = std::to_array<MathFacts>({
-#define TILE2CU_FACTS(enumerator, name, operands) {name, operands},
-    TILE2CU_MATH(TILE2CU_FACTS)
-#undef TILE2CU_FACTS
-});
+#define TILE2CU_NAME(enumerator, name, operands) name,
+#define TILE2CU_OPERANDS(enumerator, name, operands) operands,
+constexpr std::array kMathNames{TILE2CU_MATH(TILE2CU_NAME)};
+constexpr std::array kOperandCounts{TILE2CU_MATH(TILE2CU_OPERANDS)};
+#undef TILE2CU_OPERANDS
+#undef TILE2CU_NAME
 
 const llvm::fltSemantics& semantics(Element type) {
   switch (type.scalar) {
@@ -157,16 +153,18 @@ std::optional<Constant> convert(Constant value, Element from, Element to) {
 
 }  // namespace
 
-llvm::StringRef name_of(Math math) { return kFacts.at(static_cast<size_t>(math)).name; }
+llvm::ArrayRef<const char*> names_of(Math /*any*/) { return kMathNames; }
+
+llvm::StringRef name_of(Math math) { return kMathNames.at(static_cast<size_t>(math)); }
 
 std::optional<Math> math_named(llvm::StringRef name) {
-  for (size_t i = 0; i < kFacts.size(); ++i) {
-    if (name == kFacts.at(i).name) return static_cast<Math>(i);
+  for (size_t i = 0; i < kMathNames.size(); ++i) {
+    if (name == kMathNames.at(i)) return static_cast<Math>(i);
   }
   return std::nullopt;
 }
 
-int operand_count(Math math) { return kFacts.at(static_cast<size_t>(math)).operands; }
+int operand_count(Math math) { return kOperandCounts.at(static_cast<size_t>(math)); }
 
 bool is_comparison(Math math) { return math >= Math::Equal && math <= Math::GreaterEqual; }
 

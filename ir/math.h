@@ -98,6 +98,7 @@ struct Constant {
   double real = 0;
 };
 
+llvm::ArrayRef<const char*> names_of(Math /*any*/);
 llvm::StringRef name_of(Math math);
 std::optional<Math> math_named(llvm::StringRef name);
 int operand_count(Math math);

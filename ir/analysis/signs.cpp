@@ -13,8 +13,6 @@ constexpr int kSignSearchDepth = 8;
 
 Signs signs_of(const Value* value, int depth);
 
-bool is_maximum(const Op& op) { return op.is(Math::Max) || op.is(Math::MaxNan); }
-
 /// Whether `upper` is a maximum that takes `lower` in.
 bool is_at_least(const Value* upper, const Value* lower, int depth) {
   if (upper == lower) return true;

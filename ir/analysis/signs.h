@@ -23,6 +23,9 @@ struct Signs {
 
 Signs signs_of(const Value* value);
 
+/// Whatever it makes of NaN.
+inline bool is_maximum(const Op& op) { return op.is(Math::Max) || op.is(Math::MaxNan); }
+
 /// The operation on both arguments that is all a `Reduce` or a `Scan` does; null if it does more.
 const Op* sole_step_of(const Op& combination);
 

@@ -1,6 +1,7 @@
 // String building for printers and messages.
 #pragma once
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <string>
@@ -32,6 +33,9 @@ template <class Range>
 std::string join(const Range& items, llvm::StringRef separator) {
   return join(items, separator, [](const auto& item) { return item; });
 }
+
+/// Of an identifier or a number.
+inline bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); }
 
 /// As a C string literal.
 inline std::string in_quotes(llvm::StringRef text) {

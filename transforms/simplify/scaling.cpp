@@ -45,7 +45,7 @@ bool is_minus_infinity(const Value* value) {
 
 void scale_after(Op& maximum, Assumptions& facts) {
   const Op* function = sole_step_of(maximum);
-  if (!function || !(function->is(Math::Max) || function->is(Math::MaxNan))) return;
+  if (!function || !is_maximum(*function)) return;
   Value* tile = maximum.operand(0);
   // Masks leave minus infinity, which the factor does not change.
   llvm::SmallVector<std::pair<const Op*, unsigned>, 2> masks;
