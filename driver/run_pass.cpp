@@ -21,7 +21,7 @@ std::string run_on_ir(const std::string& path, llvm::ArrayRef<std::string> passe
       const transforms::Pass* pass = transforms::find_pass(name);
       if (!pass) continue;
       ir::in_activity(name, kernel->signature.display_name, kernel->signature.location, [&] {
-        pass->run(*kernel, {});
+        pass->run(*kernel, {.pinned = transforms::pins_of(*kernel)});
         ir::verify(*kernel);
       });
     }

@@ -98,6 +98,15 @@ class HintAudit {
 
 }  // namespace
 
+Pins pins_of(const Kernel& kernel) {
+  return {.warps = kernel.hint("num_worker_warps_per_cta"),
+          .stages = kernel.hint("stages"),
+          .blocks = kernel.hint("occupancy"),
+          .cluster = kernel.hint("num_cta_in_cga"),
+          .specialize = kernel.hint("warp_specialize"),
+          .persistent = kernel.hint("persistent")};
+}
+
 void report_idle_hints(const Kernel& source, Kernel& scheduled) {
   HintAudit audit(scheduled);
   audit.check_kernel();

@@ -63,8 +63,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"last-bounds", drop_bounds, kOptional},
 });
 
-std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt, const Options& options,
-                                   std::string& dump) {
+std::unique_ptr<Kernel> run_passes(const Kernel& source, const Plan& plan, const Options& options, std::string& dump) {
   auto kernel = clone(source);
   dump.clear();
   // Verifying takes as long as most passes, which matters in a huge kernel.
@@ -77,10 +76,9 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Attempt& attempt,
       continue;
     Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
-      pass.run(*kernel, attempt);
+      pass.run(*kernel, plan);
       if (options.dump_after == pass.name || options.dump_after == "all") {
-        dump +=
-            cat("// after ", pass.name, attempt.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
+        dump += cat("// after ", pass.name, plan.may_assume ? "" : ", without assumptions", "\n", to_string(*kernel));
       }
       if (size <= kMostVerifiedOften || &pass == &kPasses.back()) verify(*kernel);
     } catch (const std::exception&) {
@@ -121,25 +119,24 @@ bool can_use_workspace(const Kernel& kernel) {
 }
 
 /// The first of ever smaller plans that fits.
-std::unique_ptr<Kernel> fit(const Kernel& source, Attempt attempt, const Options& options, std::string& dump) {
+std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& options, std::string& dump) {
   while (true) {
-    auto kernel = run_passes(source, attempt, options, dump);
-    const int stages = std::min(deepest_pipeline(kernel->schedule), attempt.max_stages);
-    const int64_t limit =
-        stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel, attempt) : shared_limit(*kernel);
-    if (attempt.use_workspace || kernel->schedule.shared_bytes <= limit) return kernel;
-    if (stages <= 2 && attempt.may_persist && kernel->schedule.persistent && !kernel->hint("persistent")) {
-      attempt.may_persist = false;
+    auto kernel = run_passes(source, plan, options, dump);
+    const int stages = std::min(deepest_pipeline(kernel->schedule), plan.max_stages);
+    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel, plan) : shared_limit(*kernel);
+    if (plan.use_workspace || kernel->schedule.shared_bytes <= limit) return kernel;
+    if (stages <= 2 && plan.may_persist && kernel->schedule.persistent && !kernel->hint("persistent")) {
+      plan.may_persist = false;
     } else if (stages > 1) {
-      attempt.max_stages = stages - 1;
-    } else if (attempt.may_use_queues && (!kernel->schedule.queues.empty() || has_arrays(kernel->schedule))) {
-      attempt.max_stages = 1;
-      attempt.may_use_queues = false;
+      plan.max_stages = stages - 1;
+    } else if (plan.may_use_queues && (!kernel->schedule.queues.empty() || has_arrays(kernel->schedule))) {
+      plan.max_stages = 1;
+      plan.may_use_queues = false;
     } else if (can_use_workspace(*kernel)) {
-      attempt.max_stages = 1;
-      attempt.may_use_queues = false;
-      attempt.use_workspace = true;
-    } else if (!std::exchange(attempt.may_coalesce, false)) {
+      plan.max_stages = 1;
+      plan.may_use_queues = false;
+      plan.use_workspace = true;
+    } else if (!std::exchange(plan.may_coalesce, false)) {
       refuse_size(*kernel);
     }
   }
@@ -170,8 +167,8 @@ bool is_only_shallower(const Schedule& smaller, const Schedule& larger) {
 
 std::unique_ptr<Kernel> plan_variant(const Kernel& source, bool may_assume, const Options& options) {
   std::string dump, second_dump;
-  auto kernel = fit(source, {.may_assume = may_assume}, options, dump);
-  const Attempt two_blocks{.may_assume = may_assume, .blocks = 2};
+  auto kernel = fit(source, {.may_assume = may_assume, .pinned = pins_of(source)}, options, dump);
+  const Plan two_blocks{.may_assume = may_assume, .blocks = 2, .pinned = pins_of(source)};
   const int64_t half = shared_budget(*kernel, two_blocks);
   if (kernel->schedule.shared_bytes > half && wants_second_block(*kernel)) {
     auto smaller = fit(source, two_blocks, options, second_dump);

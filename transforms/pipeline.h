@@ -14,7 +14,7 @@ namespace tile2cu::transforms {
 
 struct Pass {
   const char* name;
-  void (*run)(Kernel&, const Attempt&);
+  void (*run)(Kernel&, const Plan&);
   /// The kernel is right without it, only slower.
   bool is_optional = false;
 };

@@ -216,12 +216,12 @@ int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
 
 }  // namespace
 
-void plan_warps(Kernel& kernel, const Attempt& attempt) {
-  kernel.schedule.uses_workspace = attempt.use_workspace;
+void plan_warps(Kernel& kernel, const Plan& plan) {
+  kernel.schedule.uses_workspace = plan.use_workspace;
   for (Op* product : collect(kernel.body, OpKind::Mma)) normalize(*product);
   std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
   llvm::erase_if(products, [&](const Op* product) {
-    const auto obstacle = attempt.use_workspace ? lack_of_shared_memory() : tensor_core_obstacle(*product);
+    const auto obstacle = plan.use_workspace ? lack_of_shared_memory() : tensor_core_obstacle(*product);
     if (obstacle) remark(kernel, *product, kTensorCores, *obstacle);
     return obstacle.has_value();
   });

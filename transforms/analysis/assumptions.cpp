@@ -113,8 +113,8 @@ bool Assumptions::require_natural(Value* value, int depth) {
 }
 
 bool Assumptions::require(llvm::ArrayRef<Multiple> multiples) {
-  Plan needed;
-  if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return plan(multiple, needed, 0); })) return false;
+  Needs needed;
+  if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return reduce(multiple, needed, 0); })) return false;
   for (const Multiple& multiple : needed) {
     if (divisor(multiple.value) < multiple.divisor) record(multiple.value, {multiple.divisor});
   }
@@ -122,28 +122,28 @@ bool Assumptions::require(llvm::ArrayRef<Multiple> multiples) {
 }
 
 const Multiple* Assumptions::first_unmet(llvm::ArrayRef<Multiple> multiples) {
-  Plan needed;
-  const auto* unmet = llvm::find_if(multiples, [&](const Multiple& multiple) { return !plan(multiple, needed, 0); });
+  Needs needed;
+  const auto* unmet = llvm::find_if(multiples, [&](const Multiple& multiple) { return !reduce(multiple, needed, 0); });
   return unmet == multiples.end() ? nullptr : unmet;
 }
 
-bool Assumptions::plan_product(const Multiple& multiple, Plan& needed, int depth) {
+bool Assumptions::reduce_product(const Multiple& multiple, Needs& needed, int depth) {
   const size_t size = needed.size();
   for (const auto& [value, other] : {std::pair{multiple.factor, multiple.value}, {multiple.value, multiple.factor}}) {
-    if (plan({value, multiple.divisor / divisor(other)}, needed, depth + 1)) return true;
+    if (reduce({value, multiple.divisor / divisor(other)}, needed, depth + 1)) return true;
     needed.truncate(size);
   }
   return false;
 }
 
 // Sums are taken apart even where the launcher could check them whole: `p + 1` is aligned only if `p` is not.
-bool Assumptions::plan(const Multiple& multiple, Plan& needed, int depth) {
+bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
   Value* value = multiple.value;
   const int64_t wanted = multiple.divisor;
   if (divisor(value) * (multiple.factor ? divisor(multiple.factor) : 1) >= wanted) return true;
   if (!allowed_ || depth > kArithmeticDepth) return false;
-  if (multiple.factor) return plan_product(multiple, needed, depth);
-  const auto part = [&](Value* other, int64_t unit = 1) { return plan({other, wanted / unit}, needed, depth + 1); };
+  if (multiple.factor) return reduce_product(multiple, needed, depth);
+  const auto part = [&](Value* other, int64_t unit = 1) { return reduce({other, wanted / unit}, needed, depth + 1); };
 
   if (Value* increment = increment_of(value))
     return part(carried(value)->initial_value()) && part(increment, step_size(value->element()));
@@ -159,7 +159,7 @@ bool Assumptions::plan(const Multiple& multiple, Plan& needed, int depth) {
       return part(op->operand(0)) && part(op->operand(1), step_size(value->element()));
     const bool has_constant = op->is(Math::Mul) && (constant_of(op->operand(0)) || constant_of(op->operand(1)));
     if (op->is(Math::Mul) && (has_constant || !is_known_at_launch(value)))
-      return plan_product({op->operand(0), wanted, op->operand(1)}, needed, depth);
+      return reduce_product({op->operand(0), wanted, op->operand(1)}, needed, depth);
   }
   if (!is_known_at_launch(value)) return false;
   needed.push_back(multiple);

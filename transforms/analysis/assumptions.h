@@ -15,7 +15,7 @@ struct Multiple {
 
 class Assumptions : public ScalarAnalysis {
  public:
-  Assumptions(Kernel& kernel, const Attempt& attempt) : kernel_(kernel), allowed_(attempt.may_assume) {}
+  Assumptions(Kernel& kernel, const Plan& plan) : kernel_(kernel), allowed_(plan.may_assume) {}
 
   /// Assumes nothing unless all can be had.
   bool require(llvm::ArrayRef<Multiple> multiples);
@@ -33,9 +33,9 @@ class Assumptions : public ScalarAnalysis {
   Value* on_host(Value* value);
 
  private:
-  using Plan = llvm::SmallVector<Multiple>;
-  bool plan(const Multiple& multiple, Plan& needed, int depth);
-  bool plan_product(const Multiple& multiple, Plan& needed, int depth);
+  using Needs = llvm::SmallVector<Multiple>;
+  bool reduce(const Multiple& multiple, Needs& needed, int depth);
+  bool reduce_product(const Multiple& multiple, Needs& needed, int depth);
   void record(Value* value, const Promise& promise);
 
   Kernel& kernel_;

@@ -48,9 +48,9 @@ int64_t shared_limit(const Kernel& kernel) {
   return kernel.shared_capacity() - (llvm::any_of(collect(kernel.body, OpKind::PerThread), joins) ? kTableBytes : 0);
 }
 
-int64_t shared_budget(const Kernel& kernel, const Attempt& attempt) {
+int64_t shared_budget(const Kernel& kernel, const Plan& plan) {
   constexpr int64_t kReservedForEachBlock = 1024;
-  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(attempt.blocks), 1, 32);
+  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(plan.blocks), 1, 32);
   return (shared_limit(kernel) + kReservedForEachBlock) / blocks - kReservedForEachBlock;
 }
 
@@ -120,15 +120,15 @@ int registers_after_handover(int warps, int all_warps) {
   return std::min(pool / groups / 8 * 8, kMost);
 }
 
-int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest) {
+int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t stage_bytes, int deepest) {
   std::optional<int64_t> hint = kernel.hint("stages");
   Location location = hint ? kernel.signature.hints.at("stages").location : nullptr;
   if (loop.as<LoopHints>().stages) {
     hint = loop.as<LoopHints>().stages;
     location = loop.location;
   }
-  const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel, attempt) / stage_bytes, 2, deepest));
-  const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, attempt.max_stages));
+  const int64_t wanted = hint.value_or(std::clamp<int64_t>(shared_budget(kernel, plan) / stage_bytes, 2, deepest));
+  const int stages = static_cast<int>(std::clamp<int64_t>(wanted, 1, plan.max_stages));
   if (hint && stages != *hint) {
     kernel.schedule.has_cut_stages = true;
     warn(kernel, location,

@@ -20,8 +20,8 @@ constexpr int kProducerRegisters = 40;
 
 /// The most shared memory that a block's buffers can have.
 int64_t shared_limit(const Kernel& kernel);
-/// The shared memory that leaves room for the blocks that the `occupancy` hint or the attempt asks for.
-int64_t shared_budget(const Kernel& kernel, const Attempt& attempt);
+/// The shared memory that leaves room for the blocks that the `occupancy` hint or the plan asks for.
+int64_t shared_budget(const Kernel& kernel, const Plan& plan);
 /// The most registers for each thread with which `warps` warps fit a multiprocessor.
 int register_limit(int warps);
 /// An estimate of the registers that each computing thread needs for its products.
@@ -38,7 +38,7 @@ int warps_short_of_registers(const Kernel& kernel, const Op& specialize);
 int registers_after_handover(int warps, int all_warps);
 
 /// How deep to pipeline a loop that loads `stage_bytes` in each iteration; `deepest` is the default where room allows.
-int pipeline_stages(Kernel& kernel, const Attempt& attempt, const Op& loop, int64_t stage_bytes, int deepest);
+int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t stage_bytes, int deepest);
 
 /// Warns of hints that asked for stages where no pipeline was built.
 void reject_idle_stages(Kernel& kernel);

@@ -73,12 +73,12 @@ void hoist(Op& copy, llvm::ArrayRef<Op*> loops, Op& grid) {
 
 }  // namespace
 
-void hoist_loads(Kernel& kernel, const Attempt& attempt) {
-  if (!kernel.schedule.persistent || attempt.use_workspace) return;
+void hoist_loads(Kernel& kernel, const Plan& plan) {
+  if (!kernel.schedule.persistent || plan.use_workspace) return;
   Op& grid = grid_loop(kernel.body);
-  Assumptions facts(kernel, attempt);
+  Assumptions facts(kernel, plan);
   // What stays in a pipeline needs two stages.
-  int64_t room = shared_budget(kernel, attempt) - kBarrierBytes;
+  int64_t room = shared_budget(kernel, plan) - kBarrierBytes;
   for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes() * (buffer->is_operand ? 2 : 1);
 
   Pending copied;
@@ -90,7 +90,7 @@ void hoist_loads(Kernel& kernel, const Attempt& attempt) {
       continue;
     Buffer& buffer = staged.buffer();
     int64_t count = 1;
-    for (const Op* loop : *loops) count = std::min(count * *trip_count(*loop), shared_budget(kernel, attempt));
+    for (const Op* loop : *loops) count = std::min(count * *trip_count(*loop), shared_budget(kernel, plan));
     if ((count - 2) * buffer.stage_bytes() > room) continue;
     room -= (count - 2) * buffer.stage_bytes();
     buffer.stages = static_cast<int>(count);

@@ -126,9 +126,9 @@ bool pair_loads(Op& grid) {
 
 }  // namespace
 
-void multicast_loads(Kernel& kernel, const Attempt& attempt) {
+void multicast_loads(Kernel& kernel, const Plan& plan) {
   const auto hint = kernel.hint(kClusterHint);
-  if (!attempt.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
+  if (!plan.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
   if (!kernel.target().has_multicast()) {
     if (hint)
       reject_hint(kernel, kClusterHint,

@@ -25,33 +25,33 @@ bool has_even_work(const Kernel& kernel) {
 }
 
 /// Without a product or a loop, the other blocks of a multiprocessor hide a load just as well.
-bool would_load_ahead(Kernel& kernel, const Attempt& attempt) {
+bool would_load_ahead(Kernel& kernel, const Plan& plan) {
   if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
-  Assumptions facts(kernel, attempt);
+  Assumptions facts(kernel, plan);
   const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
     return (has_wgmma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
-           suits_producer(kernel, staged) && suits_tma(kernel, attempt, staged, facts);
+           suits_producer(kernel, staged) && suits_tma(kernel, plan, staged, facts);
   });
 }
 
-bool should_persist(Kernel& kernel, const Attempt& attempt) {
-  if (attempt.use_workspace) return true;
+bool should_persist(Kernel& kernel, const Plan& plan) {
+  if (plan.use_workspace) return true;
   const auto hint = kernel.hint("persistent");
-  if (!attempt.may_assume || !attempt.may_persist || hint == 0) return false;
+  if (!plan.may_assume || !plan.may_persist || hint == 0) return false;
   const char* obstacle = has_own_roles(kernel) ? "the program has roles of its own"
                          : blocks_communicate(kernel)
                              ? "blocks may communicate through atomics, per-thread code or a cluster"
                              : nullptr;
-  if (!obstacle) return hint || (has_even_work(kernel) && would_load_ahead(kernel, attempt));
+  if (!obstacle) return hint || (has_even_work(kernel) && would_load_ahead(kernel, plan));
   if (hint) reject_hint(kernel, "persistent", obstacle);
   return false;
 }
 
 }  // namespace
 
-void make_persistent(Kernel& kernel, const Attempt& attempt) {
-  if (!should_persist(kernel, attempt)) return;
+void make_persistent(Kernel& kernel, const Plan& plan) {
+  if (!should_persist(kernel, plan)) return;
   kernel.schedule.persistent = true;
   const std::vector<Op*> body = kernel.body.ops();
   const std::vector<Op*> ids = collect(kernel.body, OpKind::BlockId);

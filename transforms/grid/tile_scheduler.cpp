@@ -26,7 +26,7 @@ std::optional<int> grows_with(const Value* value, int depth = 0) {
 
 }  // namespace
 
-void order_longest_first(Kernel& kernel, const Attempt& /*attempt*/) {
+void order_longest_first(Kernel& kernel, const Plan& /*plan*/) {
   std::optional<int> axis;
   for (const Op* loop : collect(kernel.body, OpKind::For)) {
     if (!axis && !collect(loop->region(), OpKind::Mma).empty() && !grows_with(loop->operand(0)))

@@ -60,10 +60,10 @@ void bring_tiles_in(const Op& role) {
 
 class Assignment {
  public:
-  Assignment(Kernel& kernel, const Attempt& attempt)
+  Assignment(Kernel& kernel, const Plan& plan)
       : kernel_(kernel),
-        may_coalesce_(attempt.may_coalesce),
-        facts_(kernel, attempt),
+        may_coalesce_(plan.may_coalesce),
+        facts_(kernel, plan),
         wanted_(infer_layouts(kernel, facts_)) {}
 
   void visit(Op& op) {
@@ -254,10 +254,10 @@ class Assignment {
 
 }  // namespace
 
-void assign_layouts(Kernel& kernel, const Attempt& attempt) {
+void assign_layouts(Kernel& kernel, const Plan& plan) {
   mark_recomputed(kernel);
   for (const Op* role : collect(kernel.body, OpKind::Role)) bring_tiles_in(*role);
-  Assignment assignment(kernel, attempt);
+  Assignment assignment(kernel, plan);
   walk(kernel.body, [&](Op& op) { assignment.visit(op); });
 }
 

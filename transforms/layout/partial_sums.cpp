@@ -11,7 +11,7 @@
 
 namespace tile2cu::transforms {
 
-void size_partial_sums(Kernel& kernel, const Attempt& /*attempt*/) {
+void size_partial_sums(Kernel& kernel, const Plan& /*plan*/) {
   const std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
   if (kernel.hint(kFastAccumulationHint) == 1 &&
       llvm::none_of(products, [](const Op* op) { return is_long_fp8_sum(*op); }))

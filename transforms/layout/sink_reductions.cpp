@@ -163,7 +163,7 @@ void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
 
 }  // namespace
 
-void sink_reductions(Kernel& kernel, const Attempt& /*attempt*/) {
+void sink_reductions(Kernel& kernel, const Plan& /*plan*/) {
   bool has_float_sums = llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
     return op->result_count() && op->result()->element().is_floating();
   });

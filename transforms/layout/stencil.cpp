@@ -76,7 +76,7 @@ Code unroll_in(const Block& block, int threads) {
 
 }  // namespace
 
-void prepare_windows(Kernel& kernel, const Attempt& /*attempt*/) {
+void prepare_windows(Kernel& kernel, const Plan& /*plan*/) {
   for (Op* window : collect(kernel.body, OpKind::Window)) {
     if (is_shifted_window(*window)) convert_after(*window);
   }

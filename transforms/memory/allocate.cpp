@@ -171,7 +171,7 @@ void settle_occupancy(Kernel& kernel) {
 
 }  // namespace
 
-void allocate_shared(Kernel& kernel, const Attempt& /*attempt*/) {
+void allocate_shared(Kernel& kernel, const Plan& /*plan*/) {
   Schedule& schedule = kernel.schedule;
   const Lifetimes lifetimes(kernel);
   std::multimap<int64_t, Buffer*> by_start;

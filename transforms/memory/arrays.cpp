@@ -9,7 +9,7 @@
 
 namespace tile2cu::transforms {
 
-void place_arrays(Kernel& kernel, const Attempt& /*attempt*/) {
+void place_arrays(Kernel& kernel, const Plan& /*plan*/) {
   const std::vector<Op*> arrays = collect(kernel.body, OpKind::SharedArray);
   if (arrays.empty()) return;
   for (Op* op : arrays) {

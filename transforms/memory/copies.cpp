@@ -119,10 +119,10 @@ std::vector<StagedLoad> staged_loads(const Kernel& kernel) {
   return found;
 }
 
-std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged,
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Plan& plan, const StagedLoad& staged,
                                      Assumptions& facts) {
-  if (!attempt.may_assume) return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
-  if (!attempt.may_use_queues) return lack_of_shared_memory();
+  if (!plan.may_assume) return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
+  if (!plan.may_use_queues) return lack_of_shared_memory();
   for (Op* other : conflicts_in(kernel, kernel.body, *staged.load)) {
     if (may_precede(*other, *staged.load)) return interference(*staged.load, *other);
   }

@@ -17,10 +17,10 @@ struct StagedLoad {
 std::vector<StagedLoad> staged_loads(const Kernel& kernel);
 
 /// Empty if TMA can make the load; what that needs is then assumed.
-std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged,
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Plan& plan, const StagedLoad& staged,
                                      Assumptions& facts);
-inline bool suits_tma(const Kernel& kernel, const Attempt& attempt, const StagedLoad& staged, Assumptions& facts) {
-  return !tma_obstacle(kernel, attempt, staged, facts);
+inline bool suits_tma(const Kernel& kernel, const Plan& plan, const StagedLoad& staged, Assumptions& facts) {
+  return !tma_obstacle(kernel, plan, staged, facts);
 }
 /// Empty if a thread could work out where it lies with nothing but scalars of its own, ahead of the other threads.
 std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad& staged);

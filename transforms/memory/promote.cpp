@@ -40,7 +40,7 @@ int natural_axis(const Value* tile) {
 
 class Stager {
  public:
-  Stager(Kernel& kernel, const Attempt& attempt) : kernel_(kernel), facts_(kernel, attempt) {}
+  Stager(Kernel& kernel, const Plan& plan) : kernel_(kernel), facts_(kernel, plan) {}
 
   void visit(Op& op) {
     if (op.is(OpKind::ConvertLayout)) {
@@ -234,12 +234,12 @@ class Stager {
 
 }  // namespace
 
-void promote_to_shared(Kernel& kernel, const Attempt& attempt) {
+void promote_to_shared(Kernel& kernel, const Plan& plan) {
   // Products go first: they read through views that are then needed no more.
-  Stager for_products(kernel, attempt);
+  Stager for_products(kernel, plan);
   for (Op* product : collect(kernel.body, OpKind::Mma)) for_products.stage_product(*product);
   remove_dead_code(kernel.body);
-  Stager stager(kernel, attempt);
+  Stager stager(kernel, plan);
   walk(kernel.body, [&](Op& op) { stager.visit(op); });
   remove_dead_code(kernel.body);
 }

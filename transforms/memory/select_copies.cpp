@@ -57,8 +57,8 @@ void await_in_place(Kernel& kernel, Op& load) {
 
 }  // namespace
 
-void select_copies(Kernel& kernel, const Attempt& attempt) {
-  Assumptions facts(kernel, attempt);
+void select_copies(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
   std::vector<StagedLoad> by_tma, by_threads;
   const auto leave_to_threads = [&](const StagedLoad& staged, const Obstacle& obstacle) {
     if (kernel.target().has_tma) remark(kernel, *staged.load, kTmaLoads, obstacle);
@@ -72,7 +72,7 @@ void select_copies(Kernel& kernel, const Attempt& attempt) {
     std::optional<Obstacle> obstacle;
     if (repeats(kernel, staged))
       obstacle = has_own_roles(kernel) ? lack_of_producer(kernel) : producer_obstacle(kernel, staged);
-    if (!obstacle) obstacle = tma_obstacle(kernel, attempt, staged, facts);
+    if (!obstacle) obstacle = tma_obstacle(kernel, plan, staged, facts);
     obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
   }
 

@@ -110,9 +110,9 @@ bool is_held_as_sum(const Value& tile) {
 
 }  // namespace
 
-void store_through_tma(Kernel& kernel, const Attempt& attempt) {
-  if (!kernel.target().has_tma || !attempt.may_assume || attempt.use_workspace) return;
-  Assumptions facts(kernel, attempt);
+void store_through_tma(Kernel& kernel, const Plan& plan) {
+  if (!kernel.target().has_tma || !plan.may_assume || plan.use_workspace) return;
+  Assumptions facts(kernel, plan);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::ConvertLayout);
     if (relayout && relayout->operand(0)->storage == Storage::Registers &&

@@ -169,7 +169,7 @@ class Rotation {
 
 }  // namespace
 
-void lag_products(Kernel& kernel, const Attempt& /*attempt*/) {
+void lag_products(Kernel& kernel, const Plan& /*plan*/) {
   for (const Op* role : collect(kernel.body, OpKind::Role)) {
     // ptxas serialises the products if it runs short of registers.
     constexpr int kHeadroom = 16;

@@ -60,8 +60,8 @@ struct Field {
 
 class QueueBuilder {
  public:
-  QueueBuilder(Kernel& kernel, const Attempt& attempt, const ChannelUses& channel_uses, llvm::ArrayRef<ChannelUses> all)
-      : kernel_(kernel), attempt_(attempt), channel_uses_(channel_uses), facts_(kernel, attempt) {
+  QueueBuilder(Kernel& kernel, const Plan& plan, const ChannelUses& channel_uses, llvm::ArrayRef<ChannelUses> all)
+      : kernel_(kernel), plan_(plan), channel_uses_(channel_uses), facts_(kernel, plan) {
     const size_t count = channel_uses.pops.empty() ? channel_uses.pushes[0]->operands().size() - 1
                                                    : channel_uses.pops[0]->result_count();
     for (unsigned index = 0; index < count; ++index) fields_.push_back(plan_field(index, all));
@@ -96,7 +96,7 @@ class QueueBuilder {
   }
 
  private:
-  bool has_room_for(int spare) const { return spare == 0 || channel_uses_.depth() + spare <= attempt_.max_stages; }
+  bool has_room_for(int spare) const { return spare == 0 || channel_uses_.depth() + spare <= plan_.max_stages; }
 
   bool is_multiplied_in_loop() const {
     return llvm::any_of(fields_, [&](const Field& field) {
@@ -123,7 +123,7 @@ class QueueBuilder {
     }
     if (field.in_place.empty()) field.form = own_form(field, index);
     // TMA and threads take turns at no buffer, which would need fences of its own.
-    field.by_tma = attempt_.may_assume && kernel_.target().has_tma && !field.loads.empty() &&
+    field.by_tma = plan_.may_assume && kernel_.target().has_tma && !field.loads.empty() &&
                    llvm::all_of(field.loads, [&](Op* load) { return load && takes_tma(*load, field.form); });
     return field;
   }
@@ -208,7 +208,7 @@ class QueueBuilder {
   }
 
   Kernel& kernel_;
-  const Attempt& attempt_;
+  const Plan& plan_;
   const ChannelUses& channel_uses_;
   Assumptions facts_;
   std::vector<Field> fields_;
@@ -285,12 +285,12 @@ void hand_over_registers(const Kernel& kernel, const Op& specialize) {
 
 }  // namespace
 
-void lower_queues(Kernel& kernel, const Attempt& attempt) {
+void lower_queues(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> groups = collect(kernel.body, OpKind::Specialize);
   if (groups.empty()) return;
   const std::vector<ChannelUses> channels = channels_of(kernel);
   std::deque<QueueBuilder> builders;
-  for (const ChannelUses& channel_uses : channels) builders.emplace_back(kernel, attempt, channel_uses, channels);
+  for (const ChannelUses& channel_uses : channels) builders.emplace_back(kernel, plan, channel_uses, channels);
   for (QueueBuilder& builder : builders) builder.build();
   remove_dead_code(kernel.body);
   for (const Op* specialize : groups) {

@@ -145,7 +145,7 @@ bool join_pipeline(const Kernel& kernel, Op& copy, const Prologues& prologues) {
 
 }  // namespace
 
-void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
+void pipeline_copies(Kernel& kernel, const Plan& plan) {
   llvm::MapVector<Op*, std::vector<Op*>> by_loop;
   for (Op* copy : collect(kernel.body, OpKind::CopyAsync)) {
     const Buffer& buffer = buffer_of(access_of(*copy).shared);
@@ -164,8 +164,7 @@ void pipeline_copies(Kernel& kernel, const Attempt& attempt) {
     const bool is_light =
         llvm::all_of(copies, [](const Op* copy) { return buffer_of(access_of(*copy).shared).is_streamed; });
     constexpr int64_t kSmallStage = 8 * 1024;
-    const int stages =
-        loop ? pipeline_stages(kernel, attempt, *loop, bytes, is_light && bytes <= kSmallStage ? 4 : 3) : 1;
+    const int stages = loop ? pipeline_stages(kernel, plan, *loop, bytes, is_light && bytes <= kSmallStage ? 4 : 3) : 1;
     if (stages > 1) {
       prologues[loop] = Pipeline(*loop, copies, stages).build();
     } else {

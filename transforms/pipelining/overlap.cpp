@@ -47,7 +47,7 @@ struct Operands {
 };
 
 /// None if an operand of the products in `body` cannot last until the end of the next iteration.
-std::optional<Operands> changing_operands(const Block& body, const Attempt& attempt) {
+std::optional<Operands> changing_operands(const Block& body, const Plan& plan) {
   Operands operands;
   const auto is_asynchronous = [](const Op* user) { return user->is(OpKind::CopyAsync); };
   for (const Op* product : collect(body, OpKind::Mma)) {
@@ -61,7 +61,7 @@ std::optional<Operands> changing_operands(const Block& body, const Attempt& atte
       Op* tile = slot_of(operand);
       if (buffer.queue && buffer.stages > 1 && buffer.queue->may_hold_two && !buffer.queue->read_by_threads) {
         operands.queues.push_back(buffer.queue);
-      } else if (!buffer.queue && buffer.stages == 1 && attempt.max_stages > 1 && tile->block() == &body &&
+      } else if (!buffer.queue && buffer.stages == 1 && plan.max_stages > 1 && tile->block() == &body &&
                  llvm::none_of(users_through_views(tile->result()), is_asynchronous)) {
         operands.filled.insert(tile);
       } else {
@@ -92,7 +92,7 @@ void release_if_any(Builder& builder, Value* stage, const QueueRef& queue) {
   Builder(guard->region(1), nullptr).yield();
 }
 
-void overlap(Op& loop, const Attempt& attempt) {
+void overlap(Op& loop, const Plan& plan) {
   Block& body = loop.region();
   std::vector<Op*> waits;
   Values sums;
@@ -105,7 +105,7 @@ void overlap(Op& loop, const Attempt& attempt) {
   size_t awaited = 0;
   for (const Op* wait : all_waits) awaited += wait->result_count() + !wait->result_count();
   if (waits.empty() || waits.size() != awaited) return;
-  const auto operands = changing_operands(body, attempt);
+  const auto operands = changing_operands(body, plan);
   if (!operands) return;
   // The wait of a lagging release counts this iteration's groups, which inner loops would hide.
   if (!operands->empty() && llvm::any_of(waits, [](const Op* wait) { return !wait->previous()->is(OpKind::Mma); }))
@@ -139,10 +139,10 @@ void overlap(Op& loop, const Attempt& attempt) {
 
 }  // namespace
 
-void overlap_products(Kernel& kernel, const Attempt& attempt) {
+void overlap_products(Kernel& kernel, const Plan& plan) {
   if (kernel.hint("stages") == 1) return;
   const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
-  for (Op* loop : llvm::reverse(loops)) overlap(*loop, attempt);
+  for (Op* loop : llvm::reverse(loops)) overlap(*loop, plan);
 }
 
 }  // namespace tile2cu::transforms

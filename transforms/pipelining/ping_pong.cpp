@@ -8,7 +8,7 @@
 
 namespace tile2cu::transforms {
 
-void ping_pong(Kernel& kernel, const Attempt& /*attempt*/) {
+void ping_pong(Kernel& kernel, const Plan& /*plan*/) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
   if (!kernel.schedule.producer_warps || !kernel.schedule.persistent ||
       kernel.schedule.warps * kWarpSize <= kWarpgroupSize)

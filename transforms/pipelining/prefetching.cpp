@@ -16,21 +16,21 @@
 namespace tile2cu::transforms {
 namespace {
 
-bool wants_pipeline(const Kernel& kernel, const Attempt& attempt, const Block& block) {
+bool wants_pipeline(const Kernel& kernel, const Plan& plan, const Block& block) {
   const Op* loop = enclosing_loop(*block.yield());
   if (!loop) return false;
   if (llvm::any_of(block.ops(), [](const Op* op) { return is_on_tensor_cores(*op); })) return true;
-  if (!loop->is(OpKind::For) || &loop->region() != &block || attempt.max_stages == 1) return false;
+  if (!loop->is(OpKind::For) || &loop->region() != &block || plan.max_stages == 1) return false;
   if (const auto stages = loop->as<LoopHints>().stages) return *stages > 1;
   // In a kernel with products, its own hints are about those.
   return (kernel.hint("stages") > 1 || kernel.hint("warp_specialize") > 0) && collect(kernel.body, OpKind::Mma).empty();
 }
 
 /// Whether `block` is the body of a counted loop that mostly waits for its loads, and no hint has a say.
-bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
+bool streams(const Kernel& kernel, const Plan& plan, const Block& block) {
   constexpr int64_t kFewestIterations = 4;
   const Op* loop = block.parent();
-  if (!attempt.may_assume || attempt.max_stages == 1 || !loop || !loop->is(OpKind::For) || has_own_roles(kernel) ||
+  if (!plan.may_assume || plan.max_stages == 1 || !loop || !loop->is(OpKind::For) || has_own_roles(kernel) ||
       kernel.hint("stages") || kernel.hint("occupancy") || !collect(kernel.body, OpKind::Mma).empty())
     return false;
   const auto& hints = loop->as<LoopHints>();
@@ -48,9 +48,9 @@ bool streams(const Kernel& kernel, const Attempt& attempt, const Block& block) {
 
 enum class Wish : uint8_t { None, Pipeline, Stream };
 
-Wish wish_of(const Kernel& kernel, const Attempt& attempt, const Block& block) {
-  if (wants_pipeline(kernel, attempt, block)) return Wish::Pipeline;
-  return streams(kernel, attempt, block) ? Wish::Stream : Wish::None;
+Wish wish_of(const Kernel& kernel, const Plan& plan, const Block& block) {
+  if (wants_pipeline(kernel, plan, block)) return Wish::Pipeline;
+  return streams(kernel, plan, block) ? Wish::Stream : Wish::None;
 }
 
 std::optional<Obstacle> prefetch(Kernel& kernel, Op& load, bool is_streamed, Assumptions& facts) {
@@ -96,13 +96,13 @@ bool is_staged(const Op& load) {
 
 }  // namespace
 
-void prefetch_tiles(Kernel& kernel, const Attempt& attempt) {
-  Assumptions facts(kernel, attempt);
+void prefetch_tiles(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
   llvm::DenseMap<const Block*, Wish> wishes;
   for (Op* load : collect(kernel.body, OpKind::Load)) {
     const Block& block = *load->block();
     const auto [entry, is_new] = wishes.try_emplace(&block);
-    if (is_new) entry->second = wish_of(kernel, attempt, block);
+    if (is_new) entry->second = wish_of(kernel, plan, block);
     if (entry->second == Wish::None || is_staged(*load) || may_be_shared(kernel, load->operand(0))) continue;
     const bool is_streamed = entry->second == Wish::Stream;
     if (is_streamed && !can_run_ahead(kernel, *load, *block.parent())) continue;

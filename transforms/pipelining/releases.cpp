@@ -23,7 +23,7 @@ bool encloses(const QueueSteps& outer, const QueueSteps& inner) {
 
 }  // namespace
 
-void share_releases(Kernel& kernel, const Attempt& /*attempt*/) {
+void share_releases(Kernel& kernel, const Plan& /*plan*/) {
   if (!kernel.schedule.producer_warps) return;
   llvm::MapVector<Queue*, QueueSteps> queues;
   for (Op* op : collect(kernel.body, OpKind::QueueAcquire)) queues[op->as<QueueRef>().queue].acquires.push_back(op);

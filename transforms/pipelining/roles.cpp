@@ -72,7 +72,7 @@ bool sink_view(const ChannelUses& channel_uses, unsigned field) {
 
 }  // namespace
 
-void place_roles(Kernel& kernel, const Attempt& /*attempt*/) {
+void place_roles(Kernel& kernel, const Plan& /*plan*/) {
   for (const ChannelUses& channel_uses : channels_of(kernel)) {
     for (unsigned field = 0; !channel_uses.pushes.empty() && 1 + field < channel_uses.pushes[0]->operands().size();)
       field += !sink_view(channel_uses, field);

@@ -94,7 +94,7 @@ const Op* loop_of(const Group& group) {
 }
 
 /// The innermost loops get the depth. A queue around them gets a second stage if they leave room for it.
-int stages_for(Kernel& kernel, const Attempt& attempt, const Group& group, llvm::ArrayRef<Group> all, int64_t room) {
+int stages_for(Kernel& kernel, const Plan& plan, const Group& group, llvm::ArrayRef<Group> all, int64_t room) {
   const auto is_outer = [&](const Group& outer) {
     return !loop_of(outer) || llvm::any_of(all, [&](const Group& other) {
       return loop_of(other) && loop_of(outer)->region().contains(loop_of(other)->block());
@@ -103,20 +103,20 @@ int stages_for(Kernel& kernel, const Attempt& attempt, const Group& group, llvm:
   int64_t inner_bytes = 0, outer_bytes = 0;
   for (const Group& other : all) (is_outer(other) ? outer_bytes : inner_bytes) += other.predecessor ? 0 : other.bytes();
   if (is_outer(group)) {
-    const int64_t depth = std::clamp<int64_t>(kernel.hint("stages").value_or(3), 1, attempt.max_stages);
+    const int64_t depth = std::clamp<int64_t>(kernel.hint("stages").value_or(3), 1, plan.max_stages);
     return loop_of(group) && depth > 1 && 2 * outer_bytes + depth * inner_bytes <= room ? 2 : 1;
   }
   // Small stages are better spent on a second block for the multiprocessor than on depth.
   constexpr int64_t kLargeStage = 24 * 1024;
-  return pipeline_stages(kernel, attempt, *loop_of(group), inner_bytes, inner_bytes >= kLargeStage ? 6 : 4);
+  return pipeline_stages(kernel, plan, *loop_of(group), inner_bytes, inner_bytes >= kLargeStage ? 6 : 4);
 }
 
-void build_queues(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> loads) {
+void build_queues(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> loads) {
   llvm::MapVector<Op*, std::vector<Op*>> by_deadline;
   for (Op* load : loads) by_deadline[deadline_of(kernel, *load)].push_back(load);
   std::vector<Group> groups;
   groups.reserve(by_deadline.size());
-  int64_t room = shared_budget(kernel, attempt) - kBarrierBytes;
+  int64_t room = shared_budget(kernel, plan) - kBarrierBytes;
   for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes();
   for (const auto& [deadline, together] : by_deadline) {
     Group group{deadline, together};
@@ -127,7 +127,7 @@ void build_queues(Kernel& kernel, const Attempt& attempt, llvm::ArrayRef<Op*> lo
 
   for (const Group& group : groups) {
     if (!group.predecessor)
-      kernel.schedule.queues.push_back({group.buffer(0).name, stages_for(kernel, attempt, group, groups, room)});
+      kernel.schedule.queues.push_back({group.buffer(0).name, stages_for(kernel, plan, group, groups, room)});
     for (size_t i = 0; i < group.loads.size(); ++i) {
       if (group.predecessor) {
         slot_of(access_of(*group.loads[i]).shared)->as<BufferRef>().buffer = &group.predecessor->buffer(i);
@@ -162,10 +162,10 @@ std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
 
 }  // namespace
 
-void specialize_warps(Kernel& kernel, const Attempt& attempt) {
+void specialize_warps(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
   if (loads.empty() || !kernel.schedule.queues.empty()) return;
-  build_queues(kernel, attempt, loads);
+  build_queues(kernel, plan, loads);
 
   const auto [producer, consumer] = plan_roles(kernel);
   kernel.schedule.producer_warps = producer.warps;

@@ -6,7 +6,7 @@
 
 namespace tile2cu::transforms {
 
-void drop_bounds(Kernel& kernel, const Attempt& /*attempt*/) {
+void drop_bounds(Kernel& kernel, const Plan& /*plan*/) {
   ScalarAnalysis facts;
   walk(kernel.body, [&](Op& op) {
     // The mask of a TMA load says whether it is for both blocks of a pair.

@@ -92,7 +92,7 @@ bool is_unsafe_to_fuse(const Op& product) {
 
 }  // namespace
 
-void limit_contraction(Kernel& kernel, const Attempt& /*attempt*/) {
+void limit_contraction(Kernel& kernel, const Plan& /*plan*/) {
   const bool may_fuse = kernel.may_fuse();
   bool has_arithmetic = false;
   walk(kernel.body, [&](Op& op) {

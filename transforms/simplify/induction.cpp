@@ -67,8 +67,8 @@ void close(Op& loop, const IterArg& iter_arg, Assumptions& facts) {
 
 }  // namespace
 
-void close_inductions(Kernel& kernel, const Attempt& attempt) {
-  Assumptions facts(kernel, attempt);
+void close_inductions(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
   for (Op* loop : llvm::to_vector(llvm::reverse(collect(kernel.body, OpKind::For)))) {
     const bool has_product = !collect(loop->region(), OpKind::Mma).empty();
     for (unsigned i = 0; i < loop->result_count(); ++i) {

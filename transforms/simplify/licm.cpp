@@ -40,7 +40,7 @@ class Hoister {
 
 }  // namespace
 
-void hoist_operands(Kernel& kernel, const Attempt& /*attempt*/) {
+void hoist_operands(Kernel& kernel, const Plan& /*plan*/) {
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
     for (Value* operand : product->operands().take_front(2)) {
       Value* tile = trace_axes(operand).tile;

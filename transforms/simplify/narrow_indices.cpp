@@ -157,14 +157,14 @@ class Narrower {
 
 }  // namespace
 
-void narrow_indices(Kernel& kernel, const Attempt& attempt) {
+void narrow_indices(Kernel& kernel, const Plan& plan) {
   // Beside tensor cores the gain is small, and the general variant is slow.
   const bool uses_tensor_cores =
       llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
   if (kernel.schedule.is_conditional() && !uses_tensor_cores) {
     const std::vector<Dimension> dimensions = image_dimensions(kernel);
     limit_grid(kernel, dimensions);
-    Assumptions facts(kernel, attempt);
+    Assumptions facts(kernel, plan);
     limit_extents(kernel, dimensions, facts);
   }
   Narrower narrower;

@@ -194,7 +194,7 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(Kernel& kernel, const Attempt& /*attempt*/) {
+void simplify(Kernel& kernel, const Plan& /*plan*/) {
   constexpr int kMostRounds = 8;
   for (int round = 0; round < kMostRounds; ++round) {
     Simplifier simplifier;

@@ -113,9 +113,9 @@ void fuse_small_rows(Op& exponential) {
 
 }  // namespace
 
-void fuse_softmax_scales(Kernel& kernel, const Attempt& attempt) {
+void fuse_softmax_scales(Kernel& kernel, const Plan& plan) {
   if (!kernel.may_fuse() || collect(kernel.body, OpKind::Mma).empty()) return;
-  Assumptions facts(kernel, attempt);
+  Assumptions facts(kernel, plan);
   for (Op* reduction : collect(kernel.body, OpKind::Reduce)) scale_after(*reduction, facts);
   remove_dead_code(kernel.body);
   for (Op* op : collect(kernel.body, OpKind::Elementwise)) {

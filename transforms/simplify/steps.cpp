@@ -144,8 +144,8 @@ void count_iterations(Op& loop, ScalarAnalysis& facts) {
 
 }  // namespace
 
-void settle_steps(Kernel& kernel, const Attempt& attempt) {
-  Assumptions facts(kernel, attempt);
+void settle_steps(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
   // Outer loops first: what is known of an index holds only once its loop is settled.
   for (Op* loop : collect(kernel.body, OpKind::For)) {
     auto& hints = loop->as<LoopHints>();

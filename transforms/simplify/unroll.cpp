@@ -126,7 +126,7 @@ void check_pragma(Kernel& kernel, Op& loop) {
 
 }  // namespace
 
-void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt) {
+void unroll_tile_arrays(Kernel& kernel, const Plan& plan) {
   bool has_changed = false;
   const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
   for (Op* loop : llvm::reverse(loops)) {
@@ -138,7 +138,7 @@ void unroll_tile_arrays(Kernel& kernel, const Attempt& attempt) {
     unroll(*loop);
     has_changed = true;
   }
-  if (has_changed) simplify(kernel, attempt);
+  if (has_changed) simplify(kernel, plan);
   walk(kernel.body, [&](Op& op) {
     if (is_loop(op)) check_pragma(kernel, op);
   });

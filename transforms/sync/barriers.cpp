@@ -268,7 +268,7 @@ class Synchronizer {
 
 }  // namespace
 
-void synchronize(Kernel& kernel, const Attempt& /*attempt*/) {
+void synchronize(Kernel& kernel, const Plan& /*plan*/) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
   Block& computing = kernel.schedule.producer_warps ? roles.back()->region() : kernel.body;
   Effects pending;

@@ -37,7 +37,7 @@ Value* merge(Builder& builder, Value* value, const Shape& whole) {
 
 class Merger {
  public:
-  Merger(Kernel& kernel, const Attempt& attempt) : facts_(kernel, attempt) {}
+  Merger(Kernel& kernel, const Plan& plan) : facts_(kernel, plan) {}
 
   bool has_changed = false;
 
@@ -179,12 +179,12 @@ class Merger {
 
 }  // namespace
 
-void collapse_axes(Kernel& kernel, const Attempt& attempt) {
+void collapse_axes(Kernel& kernel, const Plan& plan) {
   // Tensor cores need the channels as an axis of their own.
   if (!collect(kernel.body, OpKind::Mma).empty()) return;
-  Merger merger(kernel, attempt);
+  Merger merger(kernel, plan);
   merger.run(kernel.body);
-  if (merger.has_changed) simplify(kernel, attempt);
+  if (merger.has_changed) simplify(kernel, plan);
 }
 
 }  // namespace tile2cu::transforms

@@ -209,13 +209,13 @@ class Privatizer {
 
 }  // namespace
 
-void privatize_atomics(Kernel& kernel, const Attempt& attempt) {
+void privatize_atomics(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> atomics = collect(kernel.body, OpKind::Atomic);
   if (atomics.empty()) return;
   for (Op* atomic : atomics) {
     if (const auto monoid = monoid_of(*atomic)) combine_equal_addresses(*atomic, *monoid);
   }
-  Privatizer privatizer(kernel, attempt.max_stages > 1 ? kMostBytes : 0);
+  Privatizer privatizer(kernel, plan.max_stages > 1 ? kMostBytes : 0);
   for (Op* array : collect(kernel.body, OpKind::SharedArray)) {
     if (!escapes(array->result())) privatizer.visit(*array, *array->block());
   }

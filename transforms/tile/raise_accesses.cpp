@@ -201,8 +201,8 @@ void assume_unit_stride(Op& op, Assumptions& facts) {
 
 }  // namespace
 
-void raise_accesses(Kernel& kernel, const Attempt& attempt) {
-  Assumptions facts(kernel, attempt);
+void raise_accesses(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
   walk(kernel.body, [&](Op& op) {
     if (!is_access(op)) return;
     if (op.is(OpKind::Load)) make_padding_scalar(op);

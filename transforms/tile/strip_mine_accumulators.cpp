@@ -9,7 +9,7 @@
 
 namespace tile2cu::transforms {
 
-void strip_mine_accumulators(Kernel& kernel, const Attempt& /*attempt*/) {
+void strip_mine_accumulators(Kernel& kernel, const Plan& /*plan*/) {
   constexpr int kWarps = 8, kAvailable = 232, kShortestPart = 64;
   if (product_registers(kernel, kernel.body, kWarps) <= kAvailable) return;
   const std::vector<Op*> products = collect(kernel.body, OpKind::Mma);

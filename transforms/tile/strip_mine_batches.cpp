@@ -6,9 +6,9 @@
 
 namespace tile2cu::transforms {
 
-void strip_mine_batches(Kernel& kernel, const Attempt& attempt) {
+void strip_mine_batches(Kernel& kernel, const Plan& plan) {
   for (Op* product : collect(kernel.body, OpKind::Mma)) {
-    if (!attempt.use_workspace && is_batch(*product) && !member_obstacle(*product))
+    if (!plan.use_workspace && is_batch(*product) && !member_obstacle(*product))
       cut_into_parts(kernel, product->result(), 0, product->result()->shape()[0]);
   }
 }

@@ -1,0 +1,33 @@
+// The choices for one run of the passes.
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace tile2cu::transforms {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+/// The choices that the kernel's hints have made.
+struct Pins {
+  std::optional<int64_t> warps, stages, blocks, cluster, specialize, persistent;
+};
+
+Pins pins_of(const Kernel& kernel);
+
+/// What one run of the passes is allowed. A plan that does not fit is tried again with less.
+struct Plan {
+  /// The launcher can check assumptions, and fall back on another variant.
+  bool may_assume = true;
+  int max_stages = 32;
+  /// The blocks that are to share a multiprocessor, unless a hint says.
+  int blocks = 1;
+  /// Both keep a queue's memory from other buffers.
+  bool may_persist = true, may_use_queues = true;
+  /// A tile may pass through a buffer only so that an access is coalesced.
+  bool may_coalesce = true;
+  /// Buffers go to global memory, where only ordinary loads and stores reach them.
+  bool use_workspace = false;
+  Pins pinned;
+};
+
+}  // namespace tile2cu::transforms
