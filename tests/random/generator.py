@@ -10,6 +10,7 @@ from tests.random.features.attention import attend
 from tests.random.features.convolutions import convolve
 from tests.random.features.hints import kernel_hints
 from tests.random.features.memory import loaded, store_unused
+from tests.random.features.pipelines import pipeline
 from tests.random.features.products import contract, contract_repeatedly
 from tests.random.program import Kernel
 
@@ -61,10 +62,11 @@ def generate(seed: int) -> Kernel:
     grid = generator.choice(LARGE_GRIDS if generator.random() < 0.1 else GRIDS)
     builder = Builder(Kernel(f"kernel_{seed}", grid), _style(generator), generator)
     builder.kernel.hints = kernel_hints(builder)
-    if generator.random() < 0.25:
+    if generator.random() < 0.4:
         _favour_tensor_cores(builder.style)
         builder.add_steps(generator.choice([0, 0, 1]))
-        generator.choice([contract] * 4 + [contract_repeatedly, convolve, attend])(builder)
+        loops = [contract] * 4 + [pipeline] * 6 + [contract_repeatedly, convolve, attend]
+        generator.choice(loops)(builder)
         builder.add_steps(generator.randint(0, 2))
     else:
         builder.add_steps(generator.randint(1, 6))

@@ -27,7 +27,7 @@ from tests.random.values import (
     tile_type,
 )
 
-FACTORS = {F16: 5, BF16: 5, TF32: 1.5, F32: 1, F64: 0.5, I8: 1, U8: 0.5}
+FACTORS = {F16: 5, BF16: 5, TF32: 1.5, F32: 1, F64: 1.5, I8: 1, U8: 0.5}
 TENSOR_CORE_LENGTHS = (16, 32, 64, 64, 64, 128, 128)
 OTHER_LENGTHS = (8, 24, 40, 48, 72, 80, 96, 176, 192)
 MAX_COST = 2**24
