@@ -32,6 +32,9 @@ struct Options {
   std::vector<std::string> skipped;
 };
 
+/// Runs the passes on a copy of `source`. `dump` takes the IR that the options ask for.
+std::unique_ptr<Kernel> run_passes(const Kernel& source, const Plan& plan, const Options& options, std::string& dump);
+
 /// The variants of a kernel, fastest first. The last one serves every launch.
 /// Throws `ir::InputError` if the kernel exceeds a limit.
 std::vector<std::unique_ptr<ir::Kernel>> schedule(const ir::Kernel& kernel, const Options& options);

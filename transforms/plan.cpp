@@ -203,15 +203,15 @@ int preferred_warps(const Kernel& kernel, std::vector<Op*> products) {
   return fit_to_windows(kernel, warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty()));
 }
 
-int choose_warps(Kernel& kernel, llvm::ArrayRef<Op*> products) {
+int choose_warps(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> products) {
   const int fewest = fewest_warps(kernel);
-  if (const auto hint = kernel.hint(kWarpsHint)) {
+  if (const auto hint = plan.pinned.warps) {
     if (*hint >= fewest && *hint <= kMostWarps) return static_cast<int>(*hint);
     reject_hint(kernel, kWarpsHint,
                 *hint >= 1 && *hint < fewest ? cat("its roles or its per-thread code take ", fewest, " warps")
                                              : cat("a block has 1 to ", kMostWarps, " warps"));
   }
-  return std::max(preferred_warps(kernel, products), fewest);
+  return std::max(plan.warps ? plan.warps : preferred_warps(kernel, products), fewest);
 }
 
 }  // namespace
@@ -233,7 +233,7 @@ void plan_warps(Kernel& kernel, const Plan& plan) {
   }
 
   kernel.schedule.cluster = kernel.signature.cluster;
-  kernel.schedule.warps = choose_warps(kernel, products);
+  kernel.schedule.warps = choose_warps(kernel, plan, products);
   for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
     // Only whole warpgroups give registers away.
     if (warps_short_of_registers(kernel, *specialize)) kernel.schedule.warps = (kernel.schedule.warps + 3) / 4 * 4;

@@ -18,6 +18,8 @@ Pins pins_of(const Kernel& kernel);
 struct Plan {
   /// The launcher can check assumptions, and fall back on another variant.
   bool may_assume = true;
+  /// The warps that compute, unless a hint says; 0 for a first guess from the tiles.
+  int warps = 0;
   int max_stages = 32;
   /// The blocks that are to share a multiprocessor, unless a hint says.
   int blocks = 1;

@@ -1,0 +1,58 @@
+// The registers that a thread needs, from the tiles that are live.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "transforms/plan.h"
+
+namespace tile2cu::transforms {
+
+/// Live intervals over the operations in the order of `walk`. Counts are of 32-bit registers in one thread.
+class Liveness {
+ public:
+  /// What a value takes by itself.
+  using Weight = llvm::function_ref<int64_t(const Value&)>;
+  Liveness(const Kernel& kernel, Weight weight);
+  /// For code with layouts.
+  explicit Liveness(const Kernel& kernel);
+
+  /// What is live while `op` runs, with its own temporaries. 0 for arithmetic, which ptxas interleaves element by
+  /// element, so that its tiles need never be whole.
+  int64_t at(const Op& op) const;
+  /// The most at any operation in `block`, or in the regions inside it.
+  int64_t peak(const Block& block) const;
+  /// What is live throughout `loop` but not used in it, and so can be spilled around it.
+  int64_t idle_in(const Op& loop) const;
+
+ private:
+  struct Span {
+    unsigned first, last;
+  };
+  struct Interval {
+    Span span;
+    int64_t registers;
+    const Block* block;
+    llvm::SmallVector<unsigned, 2> uses;
+  };
+
+  void number(const Block& block, unsigned& next);
+  void define(const Value& value, unsigned position, Weight weight);
+  void use(const Value* value, Op& user, unsigned position);
+
+  /// From an operation to the end of its regions.
+  llvm::DenseMap<const Op*, Span> spans_;
+  std::vector<Interval> intervals_;
+  /// The intervals that hold a value: its own, or those that it is a view of.
+  llvm::DenseMap<const Value*, llvm::SmallVector<unsigned, 2>> holders_;
+  /// What is live just after each position.
+  std::vector<int64_t> live_;
+};
+
+/// The registers of a tile with a layout; 0 for other values.
+int64_t registers_of(const Value& value);
+
+/// The most that a thread needs anywhere in `block`, which has layouts. It includes the tiles that only pass through
+/// the block, and `kScalarRegisters` for addresses and counters.
+int peak_registers(const Kernel& kernel, const Block& block);
+
+}  // namespace tile2cu::transforms
