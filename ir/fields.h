@@ -49,7 +49,8 @@ TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, i
 TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end);
 TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, dimensions);
 
-TILE2CU_FIELDS(Transfer, axis, vector, layout, unaligned_vector, is_refill, map, map_order, halved_axis, lane_copies);
+TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, is_refill, map, map_order, halved_axis,
+               lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
 TILE2CU_FIELDS(MmaAttributes, unit, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
@@ -62,8 +63,8 @@ TILE2CU_FIELDS(Buffer, name, type, order, padding, spare_rows, swizzle, stages, 
                is_part, is_array, queue, location, area, overlay);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, may_hold_two,
                may_wait_late, commits, releases);
-TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle);
-TILE2CU_FIELDS(Assumption, value, promise);
+TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition);
+TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
 TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, uses_workspace, shared_bytes, buffers,

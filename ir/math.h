@@ -16,8 +16,8 @@ namespace tile2cu::ir {
 // Operands have one element type, and so has the result, with these exceptions. Comparisons and tests give bool. The
 // count of a shift is any integer. `select` starts with a bool. `convert` and `bitcast` give any type, pointers
 // included. `offset` moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the
-// block of an i32 rank. Nothing is promoted: unsigned integers wrap
-// at their own width (bool at one bit), and signed overflow is undefined.
+// block of an i32 rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned
+// integers wrap at their own width (bool at one bit), and signed overflow is undefined.
 #define TILE2CU_MATH(X)               \
   X(Add, "add", 2)                    \
   X(Sub, "sub", 2)                    \
@@ -70,6 +70,7 @@ namespace tile2cu::ir {
   X(Convert, "convert", 1)            \
   X(Bitcast, "bitcast", 1)            \
   X(Offset, "offset", 2)              \
+  X(IsAligned, "is_aligned", 2)       \
   X(Peer, "peer", 2)
 
 enum class Math : uint8_t {

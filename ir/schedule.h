@@ -83,6 +83,8 @@ struct TensorMap {
   Values strides;
   Shape box;
   int swizzle = 0;
+  /// Unless null, the kernel uses the map only where this holds, and the launcher encodes it only then.
+  Value* condition = nullptr;
 };
 
 /// A float between this and its reciprocal is moderate.
@@ -93,6 +95,8 @@ constexpr int64_t kModerate = int64_t{1} << 24;
 struct Assumption {
   Value* value;
   Promise promise;
+  /// Of an alignment: the array whose access gains by it.
+  std::string array;
 };
 
 /// A fast path that a statement or a kernel does not take.

@@ -62,8 +62,12 @@ struct Transfer {
   int64_t vector = 1;
   /// Which thread moves which element.
   Layout layout;
-  /// Of a Copy of single elements: away from the ends of its rows it moves this many, cut out of aligned vectors.
-  int64_t unaligned_vector = 0;
+  /// Its vectors may start at any element, and are cut at run time. A Copy then reads up to a vector beyond each end.
+  bool is_cut = false;
+  /// Of a copy: its vectors are dealt out to the threads in turn, whatever the layout.
+  bool is_flat = false;
+  /// It stands in for the access on the other side of a branch, where an array is not aligned.
+  bool is_fallback = false;
   /// Of a CopyAsync that fills the stage which its loop's last barrier has freed.
   bool is_refill = false;
   /// Of TMA: the map, and the dimensions of the access in the map's order.

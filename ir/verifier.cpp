@@ -40,6 +40,8 @@ void verify_elementwise(const Op& op) {
     case Math::Peer:
       return require(first.is_pointer() && last.is_integer() && result == first, op,
                      "it moves a pointer by an integer");
+    case Math::IsAligned:
+      return require(first.is_pointer() && last.is_integer() && result.is_bool(), op, "it tests a pointer");
     case Math::ShiftLeft:
     case Math::ShiftRight:
       return require(first.is_integer() && last.is_integer() && result == first, op, "it shifts integers");

@@ -18,6 +18,10 @@ Pins pins_of(const Kernel& kernel);
 struct Plan {
   /// The launcher can check assumptions, and fall back on another variant.
   bool may_assume = true;
+  /// Without that, it can still check the ranges of numbers.
+  bool keeps_ranges = false;
+  /// Of the variant that the launcher tries before this one, if there is one.
+  const Schedule* preferred = nullptr;
   /// The warps that compute, unless a hint says; 0 for a first guess from the tiles.
   int warps = 0;
   int max_stages = 32;

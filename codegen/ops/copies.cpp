@@ -13,7 +13,7 @@ class CopyWriter : Locator {
   using Locator::Locator;
 
   void write() {
-    if (transfer_.unaligned_vector) return copy_unaligned();
+    if (transfer_.is_cut) return copy_unaligned();
     if (is_uneven()) return copy_flat();
     out_.guarded(frame_.is_owner(transfer_.layout), [&] {
       frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
@@ -138,7 +138,7 @@ class CopyWriter : Locator {
 
   void copy_unaligned() {
     CopyWriter wide = *this;
-    const int64_t vector = wide.transfer_.vector = transfer_.unaligned_vector;
+    const int64_t vector = wide.transfer_.vector = 16 / access_.element().bytes();
     Dimension& row = *dimension_along(wide.access_, transfer_.axis);
     const auto [start, is_wide] = position(row, Coordinates(attributes_.shape.size()));
     const auto from_start = [&](int64_t distance) {

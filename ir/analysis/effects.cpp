@@ -172,7 +172,7 @@ bool escapes(const Value* root) {
   for (llvm::SmallVector<const Value*> work{root}; !work.empty();) {
     for (const Use& use : work.pop_back_val()->uses()) {
       const Op& user = *use.user;
-      if ((is_access(user) && use.index == 0) || user.is(OpKind::Check)) continue;
+      if ((is_access(user) && use.index == 0) || user.is(OpKind::Check) || user.is(Math::IsAligned)) continue;
       const bool derives =
           is_view(user) || user.is(OpKind::ConvertLayout) || user.is(Math::Offset) || user.is(Math::Convert);
       if (!derives || !user.result()->element().is_pointer()) return true;

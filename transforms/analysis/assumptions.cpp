@@ -67,14 +67,16 @@ Value* Assumptions::on_host(Value* value) {
   return copy_once(value, kernel_.schedule.host, copies);
 }
 
-void Assumptions::record(Value* value, const Promise& promise) {
+void Assumptions::record(Value* value, const Promise& promise, std::string array) {
   strengthen(value->promise, promise);
   forget();
   Value* checked = on_host(value);
   for (Assumption& earlier : kernel_.schedule.assumptions) {
-    if (same_expression(earlier.value, checked)) return strengthen(earlier.promise, promise);
+    if (!same_expression(earlier.value, checked)) continue;
+    if (earlier.array.empty()) earlier.array = std::move(array);
+    return strengthen(earlier.promise, promise);
   }
-  kernel_.schedule.assumptions.push_back({checked, promise});
+  kernel_.schedule.assumptions.push_back({checked, promise, std::move(array)});
 }
 
 bool Assumptions::require_range(Value* value, int64_t lowest, int64_t highest) {
@@ -112,13 +114,24 @@ bool Assumptions::require_natural(Value* value, int depth) {
          llvm::all_of(op->operands(), [&](Value* part) { return require_natural(part, depth + 1); });
 }
 
-bool Assumptions::require(llvm::ArrayRef<Multiple> multiples) {
+std::optional<Assumptions::Needs> Assumptions::tests_for(llvm::ArrayRef<Multiple> multiples) {
   Needs needed;
-  if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return reduce(multiple, needed, 0); })) return false;
-  for (const Multiple& multiple : needed) {
-    if (divisor(multiple.value) < multiple.divisor) record(multiple.value, {multiple.divisor});
+  if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return reduce(multiple, needed, 0); }))
+    return std::nullopt;
+  return needed;
+}
+
+bool Assumptions::can_assume(llvm::ArrayRef<Multiple> multiples) {
+  const auto tests = tests_for(multiples);
+  return tests && (may_align_ || tests->empty());
+}
+
+void Assumptions::assume(llvm::ArrayRef<Multiple> multiples, const Op& access) {
+  if (!can_assume(multiples)) throw InternalError("an alignment cannot be assumed", access.location);
+  const Needs tests = tests_for(multiples).value();
+  for (const Multiple& test : tests) {
+    if (divisor(test.value) < test.divisor) record(test.value, {test.divisor}, array_name(access));
   }
-  return true;
 }
 
 const Multiple* Assumptions::first_unmet(llvm::ArrayRef<Multiple> multiples) {
@@ -141,7 +154,7 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
   Value* value = multiple.value;
   const int64_t wanted = multiple.divisor;
   if (divisor(value) * (multiple.factor ? divisor(multiple.factor) : 1) >= wanted) return true;
-  if (!allowed_ || depth > kArithmeticDepth) return false;
+  if (depth > kArithmeticDepth) return false;
   if (multiple.factor) return reduce_product(multiple, needed, depth);
   const auto part = [&](Value* other, int64_t unit = 1) { return reduce({other, wanted / unit}, needed, depth + 1); };
 
@@ -168,7 +181,9 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
 
 bool same_expression(const Value* a, const Value* b) {
   if (a == b) return true;
-  const Op *x = a ? a->op() : nullptr, *y = b ? b->op() : nullptr;
+  if (!a || !b) return false;
+  const Op *x = a->op(), *y = b->op();
+  if (!x && !y) return !a->block()->parent() && !b->block()->parent() && a->index() == b->index();
   return x && y && same_operation(*x, *y) && llvm::equal(x->operands(), y->operands(), same_expression);
 }
 

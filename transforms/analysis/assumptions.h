@@ -15,12 +15,22 @@ struct Multiple {
 
 class Assumptions : public ScalarAnalysis {
  public:
-  Assumptions(Kernel& kernel, const Plan& plan) : kernel_(kernel), allowed_(plan.may_assume) {}
+  using Needs = llvm::SmallVector<Multiple>;
 
-  /// Assumes nothing unless all can be had.
-  bool require(llvm::ArrayRef<Multiple> multiples);
-  /// The first that `require` would fail on, or null. Assumes nothing.
+  Assumptions(Kernel& kernel, const Plan& plan)
+      : kernel_(kernel), allowed_(plan.may_assume || plan.keeps_ranges), may_align_(plan.may_assume) {}
+
+  /// What must be tested of values that the launcher knows for all `multiples` to hold; none if no such test would do.
+  /// The answer is the same in every variant.
+  std::optional<Needs> tests_for(llvm::ArrayRef<Multiple> multiples);
+  /// The first for which there are no tests, or null.
   const Multiple* first_unmet(llvm::ArrayRef<Multiple> multiples);
+  /// Whether they hold, or this variant can leave them to the launcher.
+  bool can_assume(llvm::ArrayRef<Multiple> multiples);
+  /// Leaves them to the launcher for the sake of `access`. Needs `can_assume`.
+  void assume(llvm::ArrayRef<Multiple> multiples, const Op& access);
+
+  // These assume what they cannot prove, if the variant allows it.
   bool require_range(Value* value, int64_t lowest, int64_t highest);
   /// Of a float parameter.
   bool require_moderate(Value* value);
@@ -33,17 +43,16 @@ class Assumptions : public ScalarAnalysis {
   Value* on_host(Value* value);
 
  private:
-  using Needs = llvm::SmallVector<Multiple>;
   bool reduce(const Multiple& multiple, Needs& needed, int depth);
   bool reduce_product(const Multiple& multiple, Needs& needed, int depth);
-  void record(Value* value, const Promise& promise);
+  void record(Value* value, const Promise& promise, std::string array = {});
 
   Kernel& kernel_;
-  bool allowed_;
+  bool allowed_, may_align_;
   llvm::DenseMap<const Value*, bool> known_at_launch_;
 };
 
-/// Whether two scalars are computed alike.
+/// Whether two scalars are computed alike, in one kernel or in the launchers of two of its variants.
 bool same_expression(const Value* a, const Value* b);
 
 }  // namespace tile2cu::transforms

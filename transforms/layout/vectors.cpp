@@ -66,7 +66,10 @@ llvm::SmallVector<int, 4> memory_order(const Op& op) {
 }
 
 bool require_alignment(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
-  return facts.require(alignment_needs(op, elements, is_rounded));
+  const auto needs = alignment_needs(op, elements, is_rounded);
+  if (!facts.can_assume(needs)) return false;
+  facts.assume(needs, op);
+  return true;
 }
 
 VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {

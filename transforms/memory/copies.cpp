@@ -86,7 +86,7 @@ Obstacle indirection(const StagedLoad& staged) {
   return {"the tile fills only a part of each row of its buffer", "start it and end it on multiples of 16 bytes"};
 }
 
-/// See `Transfer::unaligned_vector`. What is read beside the tile must be the array's, and at rest.
+/// See `Transfer::is_cut`. What is read beside the tile must be the array's, and at rest.
 int64_t unaligned_vector(const Kernel& kernel, const StagedLoad& staged) {
   Access access = access_of(*staged.load);
   const int axis = contiguous_axis(*staged.load);
@@ -185,10 +185,9 @@ Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions
   access.shared = staged.shared();
   AccessAttributes attributes = staged.load->as<AccessAttributes>();
   Transfer& transfer = attributes.transfer;
-  if (kind == OpKind::Copy) transfer.unaligned_vector = unaligned_vector(kernel, staged);
+  if (kind == OpKind::Copy) transfer.is_cut = unaligned_vector(kernel, staged) > 0;
   // The end of the rows is needed even if it is later dropped as a bound.
-  if (Dimension* row = dimension_along(access, transfer.axis); transfer.unaligned_vector && !row->extent)
-    row->extent = row->end;
+  if (Dimension* row = dimension_along(access, transfer.axis); transfer.is_cut && !row->extent) row->extent = row->end;
   Op* copy = Builder(staged.write).access(kind, access, attributes);
   copy->location = staged.load->location;
   if (kind == OpKind::TmaLoad) attach_tensor_map(kernel, *copy, staged.buffer(), facts);

@@ -208,8 +208,11 @@ std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const B
     return Obstacle{"the tile repeats the same elements along an axis", "load them once, and use ct::broadcast"};
   if (!llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }))
     return unknown_sign("an offset of the base pointer");
-  if (facts.require(multiples)) return std::nullopt;
-  return misalignment(op, *facts.first_unmet(multiples));
+  if (const Multiple* unmet = facts.first_unmet(multiples)) return misalignment(op, *unmet);
+  if (!facts.can_assume(multiples))
+    return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
+  facts.assume(multiples, op);
+  return std::nullopt;
 }
 
 void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {

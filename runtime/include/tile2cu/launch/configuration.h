@@ -36,7 +36,7 @@ struct Value {};
 template <template <class...> class>
 struct Template {};
 
-inline bool is_aligned(const volatile void* pointer, size_t bytes) {
+__host__ __device__ inline bool is_aligned(const volatile void* pointer, size_t bytes) {
   return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
 }
 
