@@ -38,10 +38,7 @@ std::string summary(const Kernel& kernel) {
     } else if (op.is(OpKind::TmaStore)) {
       features.insert("TMA stores");
     } else if (op.is(OpKind::Mma)) {
-      const MmaUnit unit = op.as<MmaAttributes>().unit;
-      features.insert(unit == MmaUnit::Warpgroup ? "wgmma"
-                      : unit == MmaUnit::Warp    ? "mma.sync"
-                                                 : "products without tensor cores");
+      features.insert(is_on_tensor_cores(op) ? atom_of(op).instruction.str() : "products without tensor cores");
     } else if (is_access(op) && op.as<AccessAttributes>().transfer.vector > 1) {
       features.insert(
           cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
@@ -49,7 +46,7 @@ std::string summary(const Kernel& kernel) {
   });
   llvm::append_range(parts, features);
   parts.push_back(cat(schedule.shared_bytes ? counted(schedule.shared_bytes, "byte") + " of" : "no",
-                      schedule.uses_workspace ? " workspace in global memory" : " shared memory"));
+                      schedule.space() == MemorySpace::Global ? " workspace in global memory" : " shared memory"));
   return join(parts, "; ");
 }
 
@@ -79,10 +76,10 @@ class KernelWriter {
                       out_.line("allow_next_kernel();");
                       out_.line("wait_for_previous_kernel();  // nothing above touches global memory");
                     }
-                    if (schedule_.uses_workspace)
+                    if (schedule_.space() == MemorySpace::Global)
                       out_.line("lock_slot(workspace_locks);  // graphs that run at once share the workspace");
                     write_body();
-                    if (schedule_.uses_workspace) out_.line("unlock_slot(workspace_locks);");
+                    if (schedule_.space() == MemorySpace::Global) out_.line("unlock_slot(workspace_locks);");
                     if (is_paired())
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
                     if (guard.empty()) return;
@@ -193,7 +190,8 @@ class KernelWriter {
     for (const TensorMap& map : schedule_.maps)
       parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
     if (schedule_.persistent) parameters.emplace_back("dim3 grid");
-    if (schedule_.uses_workspace) parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
+    if (schedule_.space() == MemorySpace::Global)
+      parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
     for (const Value* parameter : kernel_.body.arguments()) {
       const std::string name = frame_.variable(parameter).name.text;
       if (!mentioned.contains(name)) continue;
@@ -218,15 +216,16 @@ class KernelWriter {
 
   void write_prologue() {
     if (schedule_.shared_bytes) {
-      out_.optional_line("shared", cat("auto& shared = ",
-                                       schedule_.uses_workspace ? "workspace[blockIdx.x]"
-                                                                : cat("shared_memory<", names_.shared_struct, ">()"),
-                                       ";"));
+      out_.optional_line(
+          "shared", cat("auto& shared = ",
+                        schedule_.space() == MemorySpace::Global ? "workspace[blockIdx.x]"
+                                                                 : cat("shared_memory<", names_.shared_struct, ">()"),
+                        ";"));
     }
     // ptxas must see that the branch into a role, and the descriptors of wgmma, are the same in all lanes.
     const bool needs_uniform =
         !collect(kernel_.body, OpKind::Role).empty() ||
-        llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
+        llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return reads_descriptors(*op); });
     out_.optional_line("thread", "const int thread = threadIdx.x;");
     out_.optional_line("warp",
                        needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");

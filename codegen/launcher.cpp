@@ -164,7 +164,8 @@ class LauncherWriter {
     if (schedule.widest_grid)
       check(binary(launch_ + ".grid.x", "<=", number(*schedule.widest_grid)), cat("grid.x <= ", *schedule.widest_grid));
     const Expr blocks = cat("block_count(", launch_, ".grid)"), fits = binary(blocks, "<=", "INT32_MAX");
-    if (schedule.persistent && !schedule.uses_workspace) check(fits, "the grid has fewer than 2^31 blocks");
+    if (schedule.persistent && schedule.space() == MemorySpace::Shared)
+      check(fits, "the grid has fewer than 2^31 blocks");
     llvm::SmallVector<Expr> leading;
     for (const TensorMap& map : schedule.maps)
       check(encode(frame, map, leading.emplace_back(out_.name(map.name))),
@@ -173,9 +174,10 @@ class LauncherWriter {
 
     const Expr condition = all_hold(tests);
     out_.guarded(condition, [&] {
-      const Expr threads = number(schedule.threads()), bytes = schedule.shared_bytes && !schedule.uses_workspace
-                                                                   ? cat("sizeof(", names.shared_struct, ")")
-                                                                   : "0";
+      const Expr threads = number(schedule.threads()),
+                 bytes = schedule.shared_bytes && schedule.space() == MemorySpace::Shared
+                             ? cat("sizeof(", names.shared_struct, ")")
+                             : "0";
       const std::string cluster = schedule.cluster > 1 ? cat(", ", schedule.cluster) : "";
       Expr grid = launch_ + ".grid";
       if (schedule.persistent) {
@@ -185,7 +187,7 @@ class LauncherWriter {
             call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks.text,
                                    cat("resident_blocks<", names.function, ">(", threads, ", ", bytes, cluster, ")")}));
       }
-      if (schedule.uses_workspace) {
+      if (schedule.space() == MemorySpace::Global) {
         out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
         out_.line("const Workspace<", names.shared_struct, "> workspace(", grid, ", ", launch_, ".stream);");
         out_.line("if (!workspace.data()) return;");

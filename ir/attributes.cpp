@@ -17,7 +17,7 @@ TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "ma
               "compare_exchange")
 TILE2CU_NAMES(MemoryOrder, "relaxed", "acquire", "release", "acq_rel")
 TILE2CU_NAMES(MemoryScope, "block", "device", "system")
-TILE2CU_NAMES(MmaUnit, "fma", "mma.sync", "wgmma")
+TILE2CU_NAMES(MemorySpace, "shared", "global", "registers")
 TILE2CU_NAMES(PingPongStep, "start", "take", "pass", "end")
 TILE2CU_NAMES(Storage, "undecided", "rematerialized", "registers", "shared")
 

@@ -53,22 +53,22 @@ TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, is_
                lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
-TILE2CU_FIELDS(MmaAttributes, unit, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
+TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
 TILE2CU_FIELDS(BufferRef, buffer);
 TILE2CU_FIELDS(QueueRef, queue);
 TILE2CU_FIELDS(Pending, groups, buffers, until_written);
 TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier);
 
-TILE2CU_FIELDS(Buffer, name, type, order, padding, spare_rows, swizzle, stages, is_operand, is_streamed, is_resident,
-               is_part, is_array, queue, location, area, overlay);
+TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_streamed,
+               is_resident, is_part, is_array, queue, location, area, overlay);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, may_hold_two,
                may_wait_late, commits, releases);
 TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition);
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
-TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, uses_workspace, shared_bytes, buffers,
-               members, queues, maps, assumptions, widest_grid, device_bytes, host, warnings, has_cut_stages, remarks);
+TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, shared_bytes, buffers, members, queues,
+               maps, assumptions, widest_grid, device_bytes, host, warnings, has_cut_stages, remarks);
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);
@@ -130,7 +130,7 @@ llvm::ArrayRef<const char*> names_of(Rounding /*any*/);
 llvm::ArrayRef<const char*> names_of(AtomicKind /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryOrder /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryScope /*any*/);
-llvm::ArrayRef<const char*> names_of(MmaUnit /*any*/);
+llvm::ArrayRef<const char*> names_of(MemorySpace /*any*/);
 llvm::ArrayRef<const char*> names_of(PingPongStep /*any*/);
 llvm::ArrayRef<const char*> names_of(Storage /*any*/);
 llvm::ArrayRef<const char*> names_of(OpKind /*any*/);

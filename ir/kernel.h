@@ -68,7 +68,7 @@ struct Kernel {
     return signature.is_compact ? target().least_shared_bytes() : target().shared_bytes;
   }
   /// It may start before the kernel ahead of it in the stream has ended.
-  bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().arch >= 900; }
+  bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().has_dependent_launch; }
   bool may_fuse() const { return hint("fuse_multiply_add") != 0; }
   /// Float sums may be regrouped across statements even if their terms can cancel.
   bool may_regroup_sums() const { return hint("regroup_sums") == 1; }

@@ -199,35 +199,6 @@ Layout blocked_layout(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int> order, 
   return Layout(axes);
 }
 
-Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) {
-  const int64_t row_blocks = llvm::divideCeilSigned(shape[0], kWarpTileRows * row_warps),
-                column_blocks = shape[1] / (8 * column_warps);
-  return Layout(
-      {{{Owner::Lane, 8, 4}, {Owner::Register, 2, 2}, {Owner::Warp, row_warps, 1}, {Owner::Register, row_blocks, 8}},
-       {{Owner::Register, 2, 1},
-        {Owner::Lane, 4, 1},
-        {Owner::Register, column_blocks, 4},
-        {Owner::Warp, column_warps, row_warps}}});
-}
-
-int band_row_axis(const Layout& layout, int column_axis) {
-  const Layout::Digits& columns = layout.digits(column_axis);
-  if (columns.size() < 3 || columns[0] != Digit{Owner::Register, 2, 1} || columns[1] != Digit{Owner::Lane, 4, 1} ||
-      columns[2].owner != Owner::Register || columns[2].stride != 4) {
-    return -1;
-  }
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    const Layout::Digits& rows = layout.digits(axis);
-    if (rows.size() >= 2 && rows[0] == Digit{Owner::Lane, 8, 4} && rows[1] == Digit{Owner::Register, 2, 2}) return axis;
-  }
-  return -1;
-}
-
-int matrix_row_axis(const Layout& layout, int column_axis) {
-  const int axis = band_row_axis(layout, column_axis);
-  return axis >= 0 && layout.digits(column_axis)[2].extent % 2 == 0 ? axis : -1;
-}
-
 std::string to_string(const Layout& layout) {
   std::vector<std::string> axes;
   for (int axis = 0; axis < layout.rank(); ++axis) {

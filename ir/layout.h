@@ -14,8 +14,6 @@ namespace tile2cu::ir {
 
 constexpr int kWarpSize = 32;
 constexpr int kWarpgroupSize = 128;
-/// The rows of an accumulator that one warp holds together.
-constexpr int64_t kWarpTileRows = 16;
 
 enum class Owner : uint8_t { Register, Lane, Warp };
 
@@ -78,15 +76,6 @@ class Layout {
 /// Spreads a tile over `warps` warps, with up to `vector` neighbours along `order.back()` in each thread and lanes
 /// running along the last axes of `order` first.
 Layout blocked_layout(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int> order, int64_t vector, int warps);
-
-/// The accumulator of mma.sync and wgmma, which is also their first operand if that has 16 bits. Warps interleave in
-/// bands of 16 rows, and take adjacent ranges of columns.
-Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps);
-
-/// The axis that makes the rows, if each 4 registers of a warp are 16 x 8 elements of an accumulator; else -1.
-int band_row_axis(const Layout& layout, int column_axis);
-/// The axis that makes the rows, if each 8 registers of a warp are 16 x 16 elements in the order of stmatrix; else -1.
-int matrix_row_axis(const Layout& layout, int column_axis);
 
 std::string to_string(const Layout& layout);
 

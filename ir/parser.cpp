@@ -101,6 +101,11 @@ class KernelParser {
     if (!target) in_.refuse("unknown architecture");
   }
 
+  void read(const MmaAtom*& atom) {
+    atom = find_mma_atom(in_.word());
+    if (!atom) in_.refuse("unknown instruction");
+  }
+
   void read(Element& element) {
     element.is_const = in_.take_word("const");
     const llvm::StringRef name = in_.word();

@@ -65,7 +65,7 @@ class Printer {
       return names_of(item)[static_cast<size_t>(item)];
     } else if constexpr (std::is_same_v<T, std::string>) {
       return in_quotes(item);
-    } else if constexpr (std::is_same_v<T, const Target*>) {
+    } else if constexpr (llvm::is_one_of<T, const Target*, const MmaAtom*>::value) {
       return item->name.str();
     } else if constexpr (std::is_convertible_v<T, const Value*>) {
       return item ? "%" + values_.of(item, item->name) : "null";

@@ -15,6 +15,8 @@ struct Buffer {
   std::string name;
   Type type;
   llvm::SmallVector<int, 4> order;
+  /// Buffers that exceed shared memory lie in a workspace in global memory.
+  MemorySpace space = MemorySpace::Shared;
   /// Unused elements at the end of each row.
   int64_t padding = 0;
   /// Unused rows at the end, for reads that run over.
@@ -116,8 +118,6 @@ struct Schedule {
   int cluster = 1;
   /// Resident blocks walk the logical grid.
   bool persistent = false;
-  /// The buffers exceed shared memory, and lie in a workspace in global memory.
-  bool uses_workspace = false;
   int64_t shared_bytes = 0;
 
   std::deque<Buffer> buffers;
@@ -139,14 +139,20 @@ struct Schedule {
   std::vector<Remark> remarks;
 
   int threads() const { return (warps + producer_warps) * kWarpSize; }
+  /// Where its `members` lie.
+  MemorySpace space() const { return members.empty() ? MemorySpace::Shared : members.front()->space; }
   /// Whether some launches cannot use this variant.
-  bool is_conditional() const { return !assumptions.empty() || !maps.empty() || (persistent && !uses_workspace); }
+  bool is_conditional() const {
+    return !assumptions.empty() || !maps.empty() || (persistent && space() == MemorySpace::Shared);
+  }
 };
 
-inline bool is_on_tensor_cores(const Op& op) {
-  return op.is(OpKind::Mma) && op.as<MmaAttributes>().unit != MmaUnit::Scalar;
-}
-inline bool is_wgmma(const Op& op) { return op.is(OpKind::Mma) && op.as<MmaAttributes>().unit == MmaUnit::Warpgroup; }
+inline const MmaAtom& atom_of(const Op& mma) { return *mma.as<MmaAttributes>().atom; }
+inline bool is_on_tensor_cores(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).uses_tensor_cores(); }
+/// An MMA that completes later, and until then reads its operands and writes its sums.
+inline bool is_asynchronous_mma(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).is_asynchronous(); }
+/// An MMA that reads shared memory itself, through the asynchronous proxy.
+inline bool reads_descriptors(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).reads_descriptors(); }
 
 /// Whether `op` gives its first operand's elements at other coordinates.
 bool is_view(const Op& op);

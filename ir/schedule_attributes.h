@@ -6,6 +6,8 @@
 #include <string>
 
 #include "ir/layout.h"
+#include "ir/target/copy_atoms.h"
+#include "ir/target/mma_atoms.h"
 
 namespace tile2cu::ir {
 
@@ -93,20 +95,18 @@ struct SharedTransfer {
   bool reads_padding = false;
 };
 
-enum class MmaUnit : uint8_t { Scalar, Warp, Warpgroup };
-
 /// How an operand lies in its buffer.
 struct MatrixForm {
   /// The buffer's rows run along k.
   bool k_major = true;
   /// The rows from one group of 8 to the next; 0 if they are uneven, so that no wgmma descriptor can follow them.
   int64_t group_rows = 8;
-  /// Without tensor cores: the neighbours along k that a thread reads at once.
+  /// Where threads load their own elements: the neighbours in a row of the buffer that they read at once.
   int64_t vector = 1;
 };
 
 struct MmaAttributes {
-  MmaUnit unit = MmaUnit::Scalar;
+  const MmaAtom* atom = &fma_atom();
   /// How many warps share the rows and the columns, on tensor cores.
   int64_t row_warps = 1, column_warps = 1;
   /// The first operand stays in registers.
@@ -118,8 +118,6 @@ struct MmaAttributes {
   /// Without tensor cores: each term may be added by an FMA.
   bool may_fuse = true;
 };
-
-constexpr int64_t kPartialSumTerms = 128;
 
 enum class PingPongStep : uint8_t { Start, Take, Pass, End };
 

@@ -12,27 +12,27 @@ namespace {
 
 struct ScalarFacts {
   const char* name;
-  int bytes;
+  int bits;
 };
 
 ScalarFacts facts(Scalar scalar) {
-  static constexpr auto kFacts = std::to_array<ScalarFacts>({{"void", 1},
+  static constexpr auto kFacts = std::to_array<ScalarFacts>({{"void", 8},
                                                              {"bool", 1},
-                                                             {"i8", 1},
-                                                             {"u8", 1},
-                                                             {"i16", 2},
-                                                             {"u16", 2},
-                                                             {"i32", 4},
-                                                             {"u32", 4},
-                                                             {"i64", 8},
-                                                             {"u64", 8},
-                                                             {"e4m3", 1},
-                                                             {"e5m2", 1},
-                                                             {"f16", 2},
-                                                             {"bf16", 2},
-                                                             {"tf32", 4},
-                                                             {"f32", 4},
-                                                             {"f64", 8}});
+                                                             {"i8", 8},
+                                                             {"u8", 8},
+                                                             {"i16", 16},
+                                                             {"u16", 16},
+                                                             {"i32", 32},
+                                                             {"u32", 32},
+                                                             {"i64", 64},
+                                                             {"u64", 64},
+                                                             {"e4m3", 8},
+                                                             {"e5m2", 8},
+                                                             {"f16", 16},
+                                                             {"bf16", 16},
+                                                             {"tf32", 32},
+                                                             {"f32", 32},
+                                                             {"f64", 64}});
   return kFacts.at(static_cast<size_t>(scalar));
 }
 
@@ -42,7 +42,7 @@ bool Element::is_signed_integer() const {
   return *this == Scalar::I8 || *this == Scalar::I16 || *this == Scalar::I32 || *this == Scalar::I64;
 }
 
-int Element::bytes() const { return is_pointer() ? 8 : facts(scalar).bytes; }
+int Element::bits() const { return is_pointer() ? 64 : facts(scalar).bits; }
 
 Element Element::pointer(bool to_const) const {
   Element result = *this;

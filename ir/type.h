@@ -29,9 +29,10 @@ struct Element {
   bool is_integer() const { return !is_pointer() && scalar >= Scalar::Bool && scalar <= Scalar::U64; }
   bool is_signed_integer() const;
   bool is_floating() const { return !is_pointer() && scalar >= Scalar::E4M3; }
-  int bytes() const;
   /// 1 for bool.
-  int bits() const { return is_bool() ? 1 : 8 * bytes(); }
+  int bits() const;
+  /// What one takes in memory by itself.
+  int bytes() const { return (bits() + 7) / 8; }
   Element pointer(bool to_const = false) const;
   Element pointee() const;
 };

@@ -178,8 +178,7 @@ class Verifier {
         visible_.insert(result);
         defined.push_back(result);
       }
-      if (op->is(OpKind::Mma) && op->as<MmaAttributes>().unit == MmaUnit::Warpgroup &&
-          op->operand(1)->storage == Storage::Shared) {
+      if (is_asynchronous_mma(*op) && op->operand(1)->storage == Storage::Shared) {
         verify_in_flight(op->result(), in_flight_);
       }
     }

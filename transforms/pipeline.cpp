@@ -34,7 +34,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"privatize-atomics", privatize_atomics, kOptional},
     {"arrays", place_arrays},
     {"collapse-axes", collapse_axes, kOptional},
+    {"select-mma", select_mma},
     {"plan", plan_warps},
+    {"tile-mma", tile_mma},
     {"partial-sums", size_partial_sums},
     {"licm", hoist_operands, kOptional},
     {"tile-scheduler", order_longest_first, kOptional},
@@ -67,7 +69,8 @@ constexpr auto kPasses = std::to_array<Pass>({
 /// What a device must give a block of `kernel`, if some that run the target's code have less.
 std::optional<int64_t> scarce_bytes(const Kernel& kernel) {
   const int64_t bytes = kernel.schedule.shared_bytes + kernel.shared_capacity() - shared_limit(kernel);
-  if (kernel.schedule.uses_workspace || bytes <= kernel.target().least_shared_bytes()) return std::nullopt;
+  if (kernel.schedule.space() == MemorySpace::Global || bytes <= kernel.target().least_shared_bytes())
+    return std::nullopt;
   return bytes;
 }
 
@@ -91,7 +94,7 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
   report_idle_hints(kernel, *variants.front());
   if (scarce_bytes(first)) {
     auto compact = plan_compact_variant(kernel, first, true, options);
-    if (compact && compact->schedule.is_conditional() && !compact->schedule.uses_workspace)
+    if (compact && compact->schedule.is_conditional() && compact->schedule.space() == MemorySpace::Shared)
       variants.push_back(std::move(compact));
   }
   const Kernel& general =

@@ -34,6 +34,8 @@ struct Plan {
   /// Buffers go to global memory, where only ordinary loads and stores reach them.
   bool use_workspace = false;
   Pins pinned;
+
+  MemorySpace buffer_space() const { return use_workspace ? MemorySpace::Global : MemorySpace::Shared; }
 };
 
 }  // namespace tile2cu::transforms

@@ -12,8 +12,7 @@ struct Obstacle {
 };
 
 constexpr llvm::StringLiteral kTmaLoads = "TMA load", kTmaStores = "TMA store", kTensorCores = "tensor cores",
-                              kWgmma = "wgmma", kVectors = "vector accesses", kPipelining = "pipelining",
-                              kSharedMemory = "shared memory";
+                              kVectors = "vector accesses", kPipelining = "pipelining", kSharedMemory = "shared memory";
 
 void remark(Kernel& kernel, const Location& location, llvm::StringRef path, const Obstacle& obstacle);
 /// Names the array, if `op` is an access.

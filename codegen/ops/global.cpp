@@ -32,8 +32,9 @@ class AccessWriter : Locator {
     constexpr int64_t kMany = 32;
     const Layout& layout = transfer_.layout;
     if (layout.registers() / transfer_.vector < kMany) return false;
-    return op_.is(OpKind::Load) ? transfer_.axis >= 0 && band_row_axis(layout, transfer_.axis) >= 0
-                                : op_.is(OpKind::Store) && transfer_.vector * access_.element().bytes() == 1;
+    return op_.is(OpKind::Load)
+               ? transfer_.axis >= 0 && frame_.kernel.target().is_accumulator_layout(layout, transfer_.axis)
+               : op_.is(OpKind::Store) && transfer_.vector * access_.element().bytes() == 1;
   }
 
   void write_vectors(const Variable& registers) {

@@ -9,9 +9,10 @@ namespace {
 void write_matrices(Frame& frame, const Op& op, const Variable& registers) {
   const auto& transfer = op.as<SharedTransfer>();
   const Index lane = frame.thread() % kWarpSize;
+  const CopyAtom& atom = *frame.kernel.target().copy_atom(MemorySpace::Registers, MemorySpace::Shared);
+  const int row_axis = row_axis_of(transfer.layout, atom.fragment, transfer.axis);
   frame.repeat("r", registers.size, 8, [&](const Index& r) {
     Coordinates at = frame.coordinates(transfer.layout, r);
-    const int row_axis = matrix_row_axis(transfer.layout, transfer.axis);
     at[row_axis] = at[row_axis].without_lanes() + lane % 16;
     at[transfer.axis] = at[transfer.axis].without_lanes() + lane / 16 * 8;
     frame.out.line(call("store_matrices<4>", {frame.place(op.operand(0), at).call("at"), registers.address(r)}), ";");

@@ -44,7 +44,6 @@ json::Array accesses_of(const Kernel& kernel) {
 }
 
 json::Array products_of(const Kernel& kernel) {
-  constexpr auto kInstructions = std::to_array({"ordinary arithmetic", "mma.sync", "wgmma"});
   json::Array products;
   for (const Op* op : collect(kernel.body, OpKind::Mma)) {
     const auto& product = op->as<MmaAttributes>();
@@ -54,7 +53,7 @@ json::Array products_of(const Kernel& kernel) {
                                     {"n", sum.back()},
                                     {"k", right[right.size() - 2]},
                                     {"element", to_string(op->operand(1)->element())},
-                                    {"instruction", kInstructions.at(static_cast<size_t>(product.unit))},
+                                    {"instruction", product.atom->instruction},
                                     {"row_warps", product.row_warps},
                                     {"column_warps", product.column_warps},
                                     {"first_operand_in_registers", product.from_registers}});
@@ -132,7 +131,7 @@ json::Object variant_of(const Kernel& kernel, const Subject& subject) {
                        {"shared_bytes", schedule.shared_bytes},
                        {"shared_limit", kernel.shared_capacity()},
                        {"compact", kernel.signature.is_compact},
-                       {"uses_workspace", schedule.uses_workspace},
+                       {"uses_workspace", schedule.space() == MemorySpace::Global},
                        {"accesses", accesses_of(kernel)},
                        {"products", products_of(kernel)},
                        {"tiles", tiles_of(kernel)},

@@ -29,18 +29,21 @@ llvm::StringRef section_of(llvm::StringRef log, llvm::StringRef mangled, llvm::S
 
 void add_occupancy(const Kernel& kernel, int64_t registers, int64_t static_bytes, int64_t barriers,
                    json::Object& resources) {
-  // Each of four schedulers has 512 registers for each lane, and hands them out by eights.
-  constexpr int64_t kSchedulers = 4, kLaneRegisters = 512, kReservedBytes = 1024, kSharedUnit = 128;
+  constexpr int64_t kReservedBytes = 1024, kSharedUnit = 128;
   const Schedule& schedule = kernel.schedule;
   const Multiprocessor& most = kernel.target().multiprocessor;
+  const Limits& limit_of = kernel.target().limits;
+  const int64_t lane_registers = limit_of.registers / limit_of.schedulers / kWarpSize;
   const int64_t warps = schedule.threads() / kWarpSize;
-  const int64_t bytes = (schedule.uses_workspace ? 0 : schedule.shared_bytes) + static_bytes + kReservedBytes;
+  const int64_t bytes =
+      (schedule.space() == MemorySpace::Global ? 0 : schedule.shared_bytes) + static_bytes + kReservedBytes;
   const auto rounded = [](int64_t amount, int64_t unit) { return llvm::divideCeilSigned(amount, unit) * unit; };
   const auto limits = std::to_array<std::pair<int64_t, const char*>>({
       {most.warps / warps, "warps"},
       {most.blocks, "blocks"},
       {(kernel.shared_capacity() + kReservedBytes) / rounded(bytes, kSharedUnit), "shared memory"},
-      {kLaneRegisters / rounded(std::max<int64_t>(registers, 1), 8) * kSchedulers / warps, "registers"},
+      {lane_registers / rounded(std::max<int64_t>(registers, 1), limit_of.register_unit) * limit_of.schedulers / warps,
+       "registers"},
       {most.barriers && barriers ? most.barriers / barriers : INT64_MAX, "barriers"},
   });
   const int64_t blocks = llvm::min_element(limits, llvm::less_first())->first;

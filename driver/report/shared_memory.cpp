@@ -125,7 +125,8 @@ void describe_shared_memory(const Kernel& kernel, json::Object& variant) {
   }
   variant["buffers"] = std::move(buffers);
   variant["conversions"] = conversions_of(kernel);
-  variant["shared_accesses"] = kernel.schedule.uses_workspace ? json::Array() : shared_accesses_of(kernel);
+  variant["shared_accesses"] =
+      kernel.schedule.space() == MemorySpace::Global ? json::Array() : shared_accesses_of(kernel);
 }
 
 }  // namespace tile2cu::report

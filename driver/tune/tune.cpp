@@ -63,7 +63,7 @@ int translate_candidate(Options options, const fs::path& folder, const fs::path&
   copy_headers(translation.dependencies, folder);
   write_file(stem.string() + ".cu", translation.text);
   const auto fits = [](const codegen::Instance& instance) {
-    return !instance.variants.front()->schedule.uses_workspace;
+    return instance.variants.front()->schedule.space() == ir::MemorySpace::Shared;
   };
   return llvm::all_of(translation.instances, fits) ? 0 : kDoesNotFit;
 }

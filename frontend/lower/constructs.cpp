@@ -11,7 +11,7 @@ namespace {
 
 using ir::OpKind;
 
-constexpr int kMinCluster = 2, kMaxCluster = 8, kFirstClusterArch = 900;
+constexpr int kMinCluster = 2, kMaxCluster = 8;
 
 /// 0 if it is no integer.
 int64_t constant_size(const clang::Expr& size, const clang::ASTContext& context) {
@@ -30,7 +30,7 @@ void Interpreter::read_cluster(const clang::FunctionDecl& kernel) {
   if (blocks < kMinCluster || blocks > kMaxCluster) {
     refuse("a cluster has from ", kMinCluster, " to ", kMaxCluster, " blocks; give an integer in that range");
   }
-  if (kernel_.target().arch < kFirstClusterArch) {
+  if (!kernel_.target().has_clusters) {
     refuse("clusters need sm_90 or later, and the target is ", kernel_.target().name, "; translate for sm_90a");
   }
   kernel_.signature.cluster = static_cast<int>(blocks);

@@ -217,7 +217,7 @@ const ir::Type& Types::value_type(QualType type) {
 ObjectLayout Types::compute(QualType type) {
   if (is_tile(type)) return {.cells = {{tile_type(type)}}, .is_value = true, .has_tile = true};
   if (const auto element = element_of(type)) {
-    if (element->is_floating() && element->bytes() == 1 && !target_.has_fp8) {
+    if (element->is_floating() && element->bytes() == 1 && !target_.multiplies(*element)) {
       refuse(spell(type), " is not available on ", target_.name, "; translate for sm_90a or use a 16-bit type");
     }
     return {.cells = {{.type = {*element}, .is_reference = type->isReferenceType()}}, .is_value = true};

@@ -1,42 +1,24 @@
 #include "ir/target/target.h"
 
-#include <algorithm>
-#include <array>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/target/generations.h"
 
 namespace tile2cu::ir {
-namespace {
 
-constexpr Target make_target(llvm::StringLiteral name, int arch, int64_t shared_kib, Multiprocessor multiprocessor,
-                             bool has_wgmma = false) {
-  return {name, arch, shared_kib * 1024, multiprocessor, arch >= 900, has_wgmma, arch >= 890};
+Target named_target(Target base, llvm::StringRef name, int64_t shared_kib, Multiprocessor multiprocessor) {
+  base.name = name;
+  name.consume_front("sm_");
+  name.consumeInteger(10, base.arch);
+  base.arch *= 10;
+  base.shared_bytes = shared_kib * 1024;
+  base.multiprocessor = multiprocessor;
+  return base;
 }
 
-constexpr auto kTargets = std::to_array<Target>({
-    make_target("sm_80", 800, 163, {64, 32, 0}),
-    make_target("sm_86", 860, 99, {48, 16, 0}),
-    make_target("sm_87", 870, 163, {48, 16, 0}),
-    make_target("sm_88", 880, 99, {48, 16, 0}),
-    make_target("sm_89", 890, 99, {48, 24, 0}),
-    make_target("sm_90", 900, 227, {64, 32, 64}),
-    make_target("sm_90a", 900, 227, {64, 32, 64}, /*has_wgmma=*/true),
-    make_target("sm_100", 1000, 227, {64, 32, 64}),
-    make_target("sm_100f", 1000, 227, {64, 32, 64}),
-    make_target("sm_100a", 1000, 227, {64, 32, 64}),
-    make_target("sm_103", 1030, 227, {64, 32, 64}),
-    make_target("sm_103f", 1030, 227, {64, 32, 64}),
-    make_target("sm_103a", 1030, 227, {64, 32, 64}),
-    make_target("sm_110", 1100, 227, {48, 24, 24}),
-    make_target("sm_110f", 1100, 227, {48, 24, 24}),
-    make_target("sm_110a", 1100, 227, {48, 24, 24}),
-    make_target("sm_120", 1200, 99, {48, 24, 24}),
-    make_target("sm_120f", 1200, 99, {48, 24, 24}),
-    make_target("sm_120a", 1200, 99, {48, 24, 24}),
-    make_target("sm_121", 1210, 99, {48, 24, 24}),
-    make_target("sm_121f", 1210, 99, {48, 24, 24}),
-    make_target("sm_121a", 1210, 99, {48, 24, 24}),
-});
-
-}  // namespace
+void prefer(Target& target, llvm::ArrayRef<MmaAtom> atoms) {
+  for (const MmaAtom& atom : llvm::reverse(atoms)) target.mma_atoms.insert(target.mma_atoms.begin(), &atom);
+}
 
 bool Target::runs_on(int device_arch) const {
   if (is_arch_specific()) return device_arch == arch;
@@ -45,13 +27,52 @@ bool Target::runs_on(int device_arch) const {
 
 int64_t Target::least_shared_bytes() const {
   int64_t least = shared_bytes;
-  for (const Target& device : kTargets) {
+  for (const Target& device : targets()) {
     if (runs_on(device.arch)) least = std::min(least, device.shared_bytes);
   }
   return least;
 }
 
-llvm::ArrayRef<Target> targets() { return kTargets; }
+bool Target::multiplies(Element element) const {
+  return llvm::any_of(mma_atoms,
+                      [&](const MmaAtom* atom) { return atom->uses_tensor_cores() && atom->takes(element, element); });
+}
+
+bool Target::is_accumulator_layout(const Layout& layout, int column_axis) const {
+  return llvm::any_of(mma_atoms, [&](const MmaAtom* atom) {
+    return atom->uses_tensor_cores() && row_axis_of(layout, atom->accumulator_fragment, column_axis) >= 0;
+  });
+}
+
+const CopyAtom* Target::copy_atom(MemorySpace from, MemorySpace to, Completion completion) const {
+  const auto* found = llvm::find_if(copy_atoms, [&](const CopyAtom& atom) {
+    return atom.from == from && atom.to == to && atom.completion == completion;
+  });
+  return found == copy_atoms.end() ? nullptr : found;
+}
+
+bool Target::has_multicast() const {
+  return llvm::any_of(copy_atoms, [](const CopyAtom& atom) { return atom.can_multicast; });
+}
+
+llvm::ArrayRef<Target> targets() {
+  static const std::vector<Target> kTargets = [] {
+    std::vector<Target> all;
+    for (const auto generation : {sm80_targets, sm90_targets, sm100_targets, sm120_targets})
+      llvm::append_range(all, generation());
+    return all;
+  }();
+  return kTargets;
+}
+
+const MmaAtom* find_mma_atom(llvm::StringRef name) {
+  for (const Target& target : targets()) {
+    for (const MmaAtom* atom : target.mma_atoms) {
+      if (atom->name == name) return atom;
+    }
+  }
+  return nullptr;
+}
 
 const Target* find_target(llvm::StringRef name) {
   for (const Target& target : targets()) {
@@ -63,8 +84,7 @@ const Target* find_target(llvm::StringRef name) {
 const Target* target_for_device(int arch) {
   const Target* best = nullptr;
   for (const Target& target : targets()) {
-    // Of the specific features, generated code uses only Hopper's.
-    if ((target.is_portable() || target.has_wgmma) && target.runs_on(arch)) best = &target;
+    if ((target.is_portable() || target.has_own_instructions) && target.runs_on(arch)) best = &target;
   }
   return best;
 }

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "ir/target/target.h"
+
 namespace tile2cu::ir {
 namespace {
 
@@ -34,7 +36,7 @@ TEST(Layout, BlockedLayoutGivesEachElementOneOwner) {
 }
 
 TEST(Layout, AccumulatorMatchesTheHardware) {
-  const Layout layout = accumulator_layout({64, 176}, 4, 1);
+  const Layout layout = find_mma_atom("wgmma.f16")->accumulator_layout({64, 176}, 4, 1);
   for (int thread = 0; thread < kWarpgroupSize; ++thread) {
     for (int i = 0; i < 88; ++i) {
       const Shape want{thread / 32 * 16 + thread % 32 / 4 + 8 * (i / 2 % 2), 8 * (i / 4) + 2 * (thread % 4) + i % 2};

@@ -95,7 +95,8 @@ bool products_fit(const Kernel& kernel, int blocks) {
 
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
   constexpr int kHeadroom = 32;
-  return kernel.target().has_wgmma && product_registers(kernel, scope, warps) + kHeadroom > register_limit(all_warps);
+  return kernel.target().reallocates_registers &&
+         product_registers(kernel, scope, warps) + kHeadroom > register_limit(all_warps);
 }
 
 int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {

@@ -38,7 +38,7 @@ int64_t mma_temporaries(const Op& op) {
            llvm::divideCeilSigned(op.operand(1)->element().bytes(), 4);
   }
   const int64_t left = mma.from_registers ? 0 : 2 * own_rows;
-  if (!is_wgmma(op)) return left + std::min<int64_t>(own_columns, 16);
+  if (!reads_descriptors(op)) return left + std::min<int64_t>(own_columns, 16);
   const int64_t steps = op.operand(1)->shape()[0] * op.operand(1)->element().bytes() / 32;
   return mma.partial_columns / 2 + (mma.forms[0].group_rows ? 0 : left * steps);
 }
@@ -70,7 +70,7 @@ Liveness::Liveness(const Kernel& kernel, Weight weight) {
     const Span span = spans_.at(&op);
     for (const Value* operand : op.operands()) use(operand, op, span.first);
     // Tensor cores read their registers until the wait.
-    if (is_wgmma(op) && op.result()->uses().size() == 1 && op.result()->uses()[0].user->block() == op.block())
+    if (is_asynchronous_mma(op) && op.result()->uses().size() == 1 && op.result()->uses()[0].user->block() == op.block())
       use(op.operand(0), op, spans_.at(op.result()->uses()[0].user).first);
     for (const auto& region : op.regions()) {
       for (const Value* argument : region->arguments()) define(*argument, span.first, weight);

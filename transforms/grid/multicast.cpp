@@ -128,7 +128,7 @@ bool pair_loads(Op& grid) {
 
 void multicast_loads(Kernel& kernel, const Plan& plan) {
   const auto hint = kernel.hint(kClusterHint);
-  if (!plan.may_assume || !kernel.target().has_tma || (hint ? *hint == 1 : !may_starve(kernel))) return;
+  if (!plan.may_assume || !kernel.target().has_tma() || (hint ? *hint == 1 : !may_starve(kernel))) return;
   if (!kernel.target().has_multicast()) {
     if (hint)
       reject_hint(kernel, kClusterHint,

@@ -28,9 +28,10 @@ bool has_even_work(const Kernel& kernel) {
 bool would_load_ahead(Kernel& kernel, const Plan& plan) {
   if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
   Assumptions facts(kernel, plan);
-  const bool has_wgmma = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_wgmma(*op); });
+  const bool has_asynchronous_mma =
+      llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_asynchronous_mma(*op); });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
-    return (has_wgmma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
+    return (has_asynchronous_mma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
            suits_producer(kernel, staged) && suits_tma(kernel, plan, staged, facts);
   });
 }

@@ -9,7 +9,6 @@
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
-#include "transforms/layout/fragments.h"
 #include "transforms/layout/operand_layouts.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/vectors.h"
@@ -175,7 +174,8 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   walk(kernel.body, [&](Op& op) {
     if (is_on_tensor_cores(op)) {
       const auto& split = op.as<MmaAttributes>();
-      inference.offer(op.result(), accumulator_layout(op.result()->shape(), split.row_warps, split.column_warps));
+      inference.offer(op.result(),
+                      split.atom->accumulator_layout(op.result()->shape(), split.row_warps, split.column_warps));
     }
     const int order = -static_cast<int>(anchors.size());
     if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
@@ -190,9 +190,9 @@ WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
     const int warps = warps_at(kernel, *product);
     if (wants_fragments(*product)) inference.offer(product->operand(0), fragment_layout(*product));
-    if (product->as<MmaAttributes>().unit == MmaUnit::Scalar) {
+    if (!is_on_tensor_cores(*product)) {
       inference.offer(product->result(), layout_across_rows(*product, warps));
-    } else {
+    } else if (!atom_of(*product).can_transpose) {
       for (const int index : {0, 1})
         inference.offer(product->operand(index), turning_layout(product->operand(index), 1 - index, warps));
     }

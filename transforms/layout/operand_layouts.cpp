@@ -7,6 +7,7 @@
 
 #include <numeric>
 
+#include "ir/analysis/effects.h"
 #include "transforms/layout/vectors.h"
 
 namespace tile2cu::transforms {
@@ -34,9 +35,25 @@ bool is_loaded_along(const Value* tile, int axis) {
 
 }  // namespace
 
+std::optional<Layout> fragment_layout(const Op& product) {
+  const auto& split = product.as<MmaAttributes>();
+  const Type& type = product.operand(0)->type;
+  if (split.atom->path == OperandPath::Loads || split.column_warps != 1 || type.element.bytes() == 1)
+    return std::nullopt;
+  return split.atom->first_operand_layout(type.shape, split.row_warps);
+}
+
+bool wants_fragments(const Op& product) {
+  // With the other operand at rest, the loop needs no barrier then.
+  const Op* loop = enclosing_loop(product);
+  return loop && fragment_layout(product) && defined_by(product.operand(0), OpKind::Elementwise) &&
+         product.operand(0)->block() == product.block() &&
+         !loop->region().contains(trace_axes(product.operand(1)).tile->block());
+}
+
 std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps) {
   const int across = 1 - k_axis;
-  if (operand->element().bytes() == 2 || !is_loaded_along(operand, across)) return std::nullopt;
+  if (!is_loaded_along(operand, across)) return std::nullopt;
   const int64_t vector = std::min(kVectorBytes / operand->element().bytes(), fair_share(operand->type.size(), warps));
   Shape vectors = operand->shape();
   vectors[k_axis] /= vector;

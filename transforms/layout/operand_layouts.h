@@ -1,11 +1,16 @@
-// Layouts that suit the direction in which a product's operands are loaded.
+// Layouts that suit a product's operands, and the direction in which they are loaded.
 #pragma once
 
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
 
-/// Tensor cores need operands of 8 and 32 bits with k along the rows. For one that is loaded the other way, this is the
+/// The layout in which tensor cores take a first operand of that type; none if they cannot take it from registers.
+std::optional<Layout> fragment_layout(const Op& product);
+/// Whether a product does better to have its first operand computed in that layout than to read it from a buffer.
+bool wants_fragments(const Op& product);
+
+/// An atom that cannot transpose needs k along the rows. For an operand that is loaded the other way, this is the
 /// layout in which lanes run along the rows of the array and each thread writes whole vectors along k.
 std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps);
 

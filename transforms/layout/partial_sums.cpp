@@ -19,14 +19,15 @@ void size_partial_sums(Kernel& kernel, const Plan& /*plan*/) {
   for (Op* op : products) {
     auto& product = op->as<MmaAttributes>();
     if (!is_on_tensor_cores(*op) || !needs_partial_sums(kernel, *op)) continue;
-    product.partial_columns = 8;
-    if (!is_wgmma(*op)) continue;
+    product.partial_columns = product.atom->n;
+    if (product.atom->widest_n == product.atom->n) continue;
     const Op* role = role_of(*op);
     const int warps = warps_at(kernel, *op);
     const int room = registers_for_products(kernel, *op, warps) -
                      product_registers(kernel, role ? role->region() : kernel.body, warps, /*with_partial_sums=*/false);
     const int64_t columns = op->result()->shape()[1] / product.column_warps;
-    for (int64_t part = 16; part <= columns && part / 2 <= std::max(room, kNarrowestPartialSum); part += 8) {
+    for (int64_t part = product.atom->n; part <= columns && part / 2 <= std::max(room, kNarrowestPartialSum);
+         part += product.atom->n) {
       if (columns % part == 0) product.partial_columns = part;
     }
   }

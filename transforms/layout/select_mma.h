@@ -1,4 +1,4 @@
-// Which matrix products suit tensor cores.
+// Which of the target's atoms suit a matrix product.
 #pragma once
 
 #include "transforms/remarks.h"
@@ -14,8 +14,14 @@ bool is_long_fp8_sum(const Op& product);
 /// The same, unless the kernel accepts that.
 bool needs_partial_sums(const Kernel& kernel, const Op& product);
 
-/// What keeps a product from them, or each member of a batch if it were made on its own.
-std::optional<Obstacle> member_obstacle(const Op& product);
-std::optional<Obstacle> tensor_core_obstacle(const Op& product);
+/// Whether the first operand of one product is computed from the result of another.
+bool has_chained_products(llvm::ArrayRef<Op*> products);
+
+/// The rows of the target's table that take the product's types and shape, the fastest first.
+llvm::SmallVector<const MmaAtom*> atoms_for(const Kernel& kernel, const Op& product);
+/// What keeps a product from tensor cores, or each member of a batch if it were made on its own.
+std::optional<Obstacle> member_obstacle(const Kernel& kernel, const Op& product);
+/// The atom that a product gets on that many warps, and how they share it.
+MmaAttributes best_mma(const Kernel& kernel, const Op& product, int warps);
 
 }  // namespace tile2cu::transforms

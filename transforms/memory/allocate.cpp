@@ -144,7 +144,7 @@ int64_t total_bytes(llvm::ArrayRef<Area> areas) {
 /// saves registers for a second block, and so waits for each load before the next.
 bool copies_alone(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
-  if (schedule.uses_workspace || collect(kernel.body, OpKind::Copy).empty()) return false;
+  if (schedule.space() == MemorySpace::Global || collect(kernel.body, OpKind::Copy).empty()) return false;
   return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) || !products_fit(kernel, 2);
 }
 
@@ -162,7 +162,7 @@ void settle_occupancy(Kernel& kernel) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
   } else if (wanted > 1 && (reallocates || !products_fit(kernel, static_cast<int>(wanted)))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
-  } else if (schedule.shared_bytes > shared_budget(kernel, {}) && !schedule.uses_workspace) {
+  } else if (schedule.shared_bytes > shared_budget(kernel, {}) && schedule.space() == MemorySpace::Shared) {
     reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));
   } else {
     schedule.occupancy = static_cast<int>(wanted);
@@ -171,7 +171,7 @@ void settle_occupancy(Kernel& kernel) {
 
 }  // namespace
 
-void allocate_shared(Kernel& kernel, const Plan& /*plan*/) {
+void allocate_shared(Kernel& kernel, const Plan& plan) {
   Schedule& schedule = kernel.schedule;
   const Lifetimes lifetimes(kernel);
   std::multimap<int64_t, Buffer*> by_start;
@@ -195,6 +195,7 @@ void allocate_shared(Kernel& kernel, const Plan& /*plan*/) {
     alignment = std::max<uint64_t>(alignment, area.alignment());
     for (const auto [overlay, buffers] : llvm::enumerate(area.overlays)) {
       for (Buffer* buffer : buffers) {
+        buffer->space = plan.buffer_space();
         buffer->area = static_cast<int>(index);
         buffer->overlay = static_cast<int>(overlay);
         schedule.members.push_back(buffer);

@@ -68,9 +68,11 @@ bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout
   for (const auto [axis, length] : llvm::enumerate(buffer.type.shape)) {
     if (layout.extent(static_cast<int>(axis)) != length) return false;
   }
-  return kernel.target().arch >= 900 && !kernel.schedule.uses_workspace && buffer.type.element.bytes() == 2 &&
-         buffer.columns() % 8 == 0 && matrix_row_axis(layout, buffer.column_axis()) >= 0 &&
-         layout.unused_digits(warps).empty();
+  const CopyAtom* atom = kernel.target().copy_atom(MemorySpace::Registers, buffer.space);
+  if (!atom || buffer.type.element.bits() != atom->element_bits || buffer.columns() % 8 != 0) return false;
+  // One instruction stores two fragments.
+  return row_axis_of(layout, atom->fragment, buffer.column_axis()) >= 0 &&
+         layout.digits(buffer.column_axis())[2].extent % 2 == 0 && layout.unused_digits(warps).empty();
 }
 
 /// The cycles in which shared memory serves one warp's part of a tile, judged by its first instruction.
@@ -210,7 +212,7 @@ Op* last_reader(const Value* shared, Op& first) {
   Op* last = &first;
   for (Op* user : users_through_views(shared)) {
     // A wgmma reads until its wait, which is its only use but not always next to it.
-    Op* done = (is_wgmma(*user) ? user->result()->uses().front().user : user)->ancestor_in(first.block());
+    Op* done = (is_asynchronous_mma(*user) ? user->result()->uses().front().user : user)->ancestor_in(first.block());
     if (last->is_before(*done)) last = done;
   }
   return last;
@@ -218,7 +220,7 @@ Op* last_reader(const Value* shared, Op& first) {
 
 bool is_read_by_threads(const Value* shared) {
   return llvm::any_of(users_through_views(shared), [&](const Op* user) {
-    return !is_wgmma(*user) ||
+    return !reads_descriptors(*user) ||
            (!user->as<MmaAttributes>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer_of(shared));
   });
 }

@@ -160,7 +160,7 @@ Obstacle vector_obstacle(const Op& load, Assumptions& facts) {
 
 std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged, const Obstacle& narrow) {
   const Access access = access_of(*staged.load);
-  if (kernel.schedule.uses_workspace) return lack_of_shared_memory();
+  if (staged.buffer().space != MemorySpace::Shared) return lack_of_shared_memory();
   if (may_be_shared(kernel, access.base))
     return Obstacle{"it may read a shared array, which no asynchronous copy can", "pass the tile on as a value"};
   if (may_be_in_constant_bank(kernel, access.base)) {

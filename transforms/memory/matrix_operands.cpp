@@ -11,7 +11,8 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kProductBytes = 32, kGroupRows = 8, kWarpgroupRows = 64;
+/// ldmatrix and descriptors take rows in groups of this many.
+constexpr int64_t kGroupRows = 8;
 
 /// An operand as a matrix of its own, whose columns run along those of the buffer.
 class StoredOperand {
@@ -73,13 +74,13 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
                                       bool k_major) {
   const auto& product = op.as<MmaAttributes>();
   const Value* operand = op.operand(index);
-  const int bytes = operand->element().bytes();
-  const bool by_descriptor = product.unit == MmaUnit::Warpgroup;
+  const MmaAtom& atom = *product.atom;
+  const bool by_descriptor = atom.reads_descriptors();
   // What one instruction covers across k.
-  const int64_t span = index == 0 ? kWarpgroupRows : operand->shape()[1] / product.column_warps;
-  const int64_t piece = k_major ? kProductBytes / bytes : by_descriptor ? span : kGroupRows;
-  // Only 16-bit operands can be transposed on the way.
-  if (!k_major && (bytes != 2 || (index == 0 && operand->shape()[0] % kWarpTileRows != 0))) return std::nullopt;
+  const int64_t span = index == 0 ? atom.m : operand->shape()[1] / product.column_warps;
+  const int64_t piece = k_major ? atom.k : by_descriptor ? span : kGroupRows;
+  if (!k_major && (!atom.can_transpose || (index == 0 && operand->shape()[0] % atom.warp_rows() != 0)))
+    return std::nullopt;
 
   OperandPlan plan{buffer_for(*bottom, column_axis), {k_major}};
   const StoredOperand stored(operand, static_cast<int>(k_major ? 1 - index : index), bottom, plan.buffer);
@@ -95,7 +96,7 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   if (!plan.buffer.swizzle || shift % alignment != 0 || !stored.has_whole_pieces(piece, alignment)) return std::nullopt;
   if (!by_descriptor) return plan;
 
-  const auto distance = stored.group_distance(k_major ? span : kProductBytes / bytes, piece);
+  const auto distance = stored.group_distance(k_major ? span : atom.k, piece);
   const bool is_described = distance && (k_major || distance == kGroupRows);
   if (!is_described && index == 1) return std::nullopt;
   plan.form.group_rows = is_described ? *distance : 0;

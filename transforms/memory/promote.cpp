@@ -5,7 +5,6 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
-#include "ir/fragments.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
 #include "transforms/analysis/views.h"
@@ -40,7 +39,7 @@ int natural_axis(const Value* tile) {
 
 class Stager {
  public:
-  Stager(Kernel& kernel, const Plan& plan) : kernel_(kernel), facts_(kernel, plan) {}
+  Stager(Kernel& kernel, const Plan& plan) : kernel_(kernel), facts_(kernel, plan), space_(plan.buffer_space()) {}
 
   void visit(Op& op) {
     if (op.is(OpKind::ConvertLayout)) {
@@ -61,7 +60,7 @@ class Stager {
   void stage_product(Op& op) {
     op.as<MmaAttributes>().from_registers ? pack_operand(op) : stage_operand(op, 0);
     stage_operand(op, 1);
-    if (op.as<MmaAttributes>().unit != MmaUnit::Warpgroup) return;
+    if (!is_asynchronous_mma(op)) return;
     Op* wait = Builder::after(&op).create(OpKind::MmaWait, {nullptr}, {op.result()->type}, Pending{});
     op.result()->replace_uses_with(&wait->result()->describe_as(*op.result()));
     wait->set_operand(0, op.result());
@@ -80,6 +79,7 @@ class Stager {
     const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
     Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
     buffer.name = buffer_name(tile);
+    buffer.space = space_;
     Value* copy = add_buffer(kernel_, builder, buffer);
     copies_[tile].push_back(write_shared(kernel_, builder, copy, tile));
     return copy;
@@ -97,6 +97,7 @@ class Stager {
       buffer.padding = 0;
     }
     buffer.name = buffer_name(tile);
+    buffer.space = space_;
     Value* whole = add_buffer(kernel_, builder, buffer);
     Values offsets(tile->type.rank(), builder.integer(Scalar::I32, 0));
     if (margin) offsets[axis] = margin->shift;
@@ -145,7 +146,8 @@ class Stager {
     Value* pairs = Builder(op.ancestor_in(tile->block())).create(OpKind::Pack, {tile}, {type})->result();
     pairs->name = buffer_name(tile) + "_fragments";
     pairs->storage = Storage::Registers;
-    pairs->layout = operand_layout(type, op.as<MmaAttributes>().row_warps);
+    pairs->layout = packed_layout(atom_of(op).first_operand_layout(shape, op.as<MmaAttributes>().row_warps),
+                                  shape[1] / type.shape[1]);
     op.set_operand(0, pairs);
   }
 
@@ -154,9 +156,9 @@ class Stager {
     auto& product = op.as<MmaAttributes>();
     Value* operand = op.operand(index);
     const AxisSource own = trace_axes(operand);
-    Value* bottom = product.unit == MmaUnit::Scalar ? own.tile : bottom_of(operand);
+    Value* bottom = product.atom->path == OperandPath::Loads ? own.tile : bottom_of(operand);
     std::optional<OperandPlan> plan;
-    if (product.unit == MmaUnit::Scalar) plan = plan_for_threads(op, index, natural_axis(bottom));
+    if (product.atom->path == OperandPath::Loads) plan = plan_for_threads(op, index, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom = own.tile, natural_axis(own.tile));
     if (!plan) plan = plan_operand(op, index, own.tile, own.axes[1 - index]);
@@ -228,6 +230,7 @@ class Stager {
 
   Kernel& kernel_;
   Assumptions facts_;
+  MemorySpace space_;
   /// The operations that write each tile to a buffer.
   llvm::DenseMap<const Value*, llvm::SmallVector<Op*, 1>> copies_;
 };

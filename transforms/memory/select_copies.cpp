@@ -29,7 +29,7 @@ bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
   };
   const bool wants = has_room && hint.value_or(kernel.hint("stages") != 1) && llvm::any_of(by_tma, benefits);
-  if (!wants && hint.value_or(0) && kernel.target().has_tma) {
+  if (!wants && hint.value_or(0) && kernel.target().has_tma()) {
     reject_hint(
         kernel, "warp_specialize",
         has_room ? "no load of a matrix operand or a halo suits TMA" : "a block has no warp left for a producer");
@@ -61,7 +61,7 @@ void select_copies(Kernel& kernel, const Plan& plan) {
   Assumptions facts(kernel, plan);
   std::vector<StagedLoad> by_tma, by_threads;
   const auto leave_to_threads = [&](const StagedLoad& staged, const Obstacle& obstacle) {
-    if (kernel.target().has_tma) remark(kernel, *staged.load, kTmaLoads, obstacle);
+    if (kernel.target().has_tma()) remark(kernel, *staged.load, kTmaLoads, obstacle);
     by_threads.push_back(staged);
   };
   for (const StagedLoad& staged : staged_loads(kernel)) {

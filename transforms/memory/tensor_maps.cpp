@@ -173,7 +173,7 @@ bool same_map(const TensorMap& a, const TensorMap& b) {
 bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
 
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
-  if (!kernel.target().has_tma) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
+  if (!kernel.target().has_tma()) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
   if (auto obstacle = form_obstacle(op, buffer)) return obstacle;
   const Access access = access_of(op);
   const bool stores = writes_global(op);

@@ -45,10 +45,16 @@ std::optional<Obstacle> obstacle_to_landing_late(const Kernel& kernel, Op& store
   return std::nullopt;
 }
 
+/// The axis that makes the rows, if warps hold the tile as stmatrix takes it; else -1.
+int row_axis(const Kernel& kernel, const Layout& layout, int column_axis) {
+  return row_axis_of(layout, kernel.target().copy_atom(MemorySpace::Registers, MemorySpace::Shared)->fragment,
+                     column_axis);
+}
+
 /// The adjacent columns of each warp, if the tile is held in whole bands as an accumulator is; else 0.
-int64_t band_columns(const Value& tile, int axis, int warps) {
+int64_t band_columns(const Kernel& kernel, const Value& tile, int axis, int warps) {
   const Layout& layout = tile.layout;
-  if (band_row_axis(layout, axis) < 0 || !layout.unused_digits(warps).empty()) return 0;
+  if (row_axis(kernel, layout, axis) < 0 || !layout.unused_digits(warps).empty()) return 0;
   for (int other = 0; other < layout.rank(); ++other) {
     if (layout.extent(other) != tile.shape()[other]) return 0;
   }
@@ -68,7 +74,7 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   if (contiguous_axis(store) < 0) return scattering(store);
   if (auto obstacle = obstacle_to_landing_late(kernel, store)) return obstacle;
   const int axis = contiguous_axis(store), warps = warps_at(kernel, store);
-  const int64_t piece = piece_columns(band_columns(*tile, axis, warps), tile->element().bytes());
+  const int64_t piece = piece_columns(band_columns(kernel, *tile, axis, warps), tile->element().bytes());
   if (piece == 0) {
     return Obstacle{"the warps do not hold the tile in whole bands of 16 rows that run along memory",
                     "give the product a multiple of 64 rows, and store it untransposed"};
@@ -86,7 +92,7 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   box.swizzle = buffer.swizzle;
   llvm::fill(box.type.shape, 1);
   box.type.shape[axis] = piece;
-  box.type.shape[band_row_axis(tile->layout, axis)] = kWarpTileRows;
+  box.type.shape[row_axis(kernel, tile->layout, axis)] = kWarpTileRows;
   if (auto obstacle = tma_obstacle(kernel, store, box, facts)) return obstacle;
 
   Builder builder(&store);
@@ -104,14 +110,14 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   return std::nullopt;
 }
 
-bool is_held_as_sum(const Value& tile) {
-  return llvm::any_of(llvm::seq(tile.type.rank()), [&](int axis) { return band_row_axis(tile.layout, axis) >= 0; });
+bool is_held_as_sum(const Kernel& kernel, const Value& tile) {
+  return llvm::any_of(llvm::seq(tile.type.rank()), [&](int axis) { return row_axis(kernel, tile.layout, axis) >= 0; });
 }
 
 }  // namespace
 
 void store_through_tma(Kernel& kernel, const Plan& plan) {
-  if (!kernel.target().has_tma || !plan.may_assume || plan.use_workspace) return;
+  if (!kernel.target().has_tma() || !plan.may_assume || plan.use_workspace) return;
   Assumptions facts(kernel, plan);
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::ConvertLayout);
@@ -119,7 +125,7 @@ void store_through_tma(Kernel& kernel, const Plan& plan) {
         role_of(*relayout->operand(0)->block()) == role_of(*store) &&
         relayout->result()->shape() == store->as<AccessAttributes>().shape) {
       const auto obstacle = convert(kernel, *store, relayout->operand(0), facts);
-      if (obstacle && is_held_as_sum(*relayout->operand(0))) remark(kernel, *store, kTmaStores, *obstacle);
+      if (obstacle && is_held_as_sum(kernel, *relayout->operand(0))) remark(kernel, *store, kTmaStores, *obstacle);
     }
   }
   remove_dead_code(kernel.body);

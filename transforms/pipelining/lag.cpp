@@ -43,8 +43,8 @@ bool add_sources(const Value* value, const Block& body, OpSet& ops) {
 std::optional<Chain> find_chain(Op& loop) {
   const Block& body = loop.region();
   const std::vector<Op*> products = collect(body, OpKind::Mma);
-  const auto is_wgmma = [&](const Op* op) { return op->parent() == &loop && op->next()->is(OpKind::MmaWait); };
-  if (products.size() != 2 || !llvm::all_of(products, is_wgmma) || integer_of(loop.operand(2)) != 1)
+  const auto is_awaited = [&](const Op* op) { return op->parent() == &loop && op->next()->is(OpKind::MmaWait); };
+  if (products.size() != 2 || !llvm::all_of(products, is_awaited) || integer_of(loop.operand(2)) != 1)
     return std::nullopt;
   bool is_quiet = true;
   walk(body, [&](Op& op) {

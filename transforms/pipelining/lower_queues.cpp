@@ -102,8 +102,9 @@ class QueueBuilder {
     return llvm::any_of(fields_, [&](const Field& field) {
       return llvm::any_of(field.in_place, [&](const Op* write) {
         return write->parent()->is(OpKind::For) &&
-               llvm::any_of(users_through_views(write->operand(0)),
-                            [&](const Op* user) { return is_wgmma(*user) && user->block() == write->block(); });
+               llvm::any_of(users_through_views(write->operand(0)), [&](const Op* user) {
+                 return is_asynchronous_mma(*user) && user->block() == write->block();
+               });
       });
     });
   }
@@ -123,7 +124,7 @@ class QueueBuilder {
     }
     if (field.in_place.empty()) field.form = own_form(field, index);
     // TMA and threads take turns at no buffer, which would need fences of its own.
-    field.by_tma = plan_.may_assume && kernel_.target().has_tma && !field.loads.empty() &&
+    field.by_tma = plan_.may_assume && kernel_.target().has_tma() && !field.loads.empty() &&
                    llvm::all_of(field.loads, [&](Op* load) { return load && takes_tma(*load, field.form); });
     return field;
   }

@@ -51,7 +51,7 @@ std::optional<Operands> changing_operands(const Block& body, const Plan& plan) {
   Operands operands;
   const auto is_asynchronous = [](const Op* user) { return user->is(OpKind::CopyAsync); };
   for (const Op* product : collect(body, OpKind::Mma)) {
-    if (product->as<MmaAttributes>().unit != MmaUnit::Warpgroup) continue;
+    if (!is_asynchronous_mma(*product)) continue;
     const auto& form = product->as<MmaAttributes>();
     if (form.from_registers || !form.forms[0].group_rows || form.partial_columns) return std::nullopt;
     for (const Value* operand : product->operands().take_front(2)) {

@@ -69,7 +69,7 @@ class Synchronizer {
  public:
   explicit Synchronizer(Kernel& kernel) : kernel_(kernel) {
     walk(kernel.body, [&](Op& op) {
-      if (!is_wgmma(op)) return;
+      if (!reads_descriptors(op)) return;
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) read_asynchronously_.insert(&buffer_of(operand));
       }

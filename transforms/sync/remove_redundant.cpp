@@ -18,7 +18,7 @@ bool relies_on_barrier(const Op& op) {
 
 /// It uses the async proxy, or lets another role do so.
 bool relies_on_fence(const Op& op) {
-  return is_wgmma(op) || op.is(OpKind::TmaLoad) || op.is(OpKind::Specialize) || op.is(OpKind::TmaStore) ||
+  return reads_descriptors(op) || op.is(OpKind::TmaLoad) || op.is(OpKind::Specialize) || op.is(OpKind::TmaStore) ||
          op.is(OpKind::QueueRelease) || op.is(OpKind::QueueCommit);
 }
 

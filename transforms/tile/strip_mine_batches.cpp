@@ -8,7 +8,7 @@ namespace tile2cu::transforms {
 
 void strip_mine_batches(Kernel& kernel, const Plan& plan) {
   for (Op* product : collect(kernel.body, OpKind::Mma)) {
-    if (!plan.use_workspace && is_batch(*product) && !member_obstacle(*product))
+    if (!plan.use_workspace && is_batch(*product) && !member_obstacle(kernel, *product))
       cut_into_parts(kernel, product->result(), 0, product->result()->shape()[0]);
   }
 }
