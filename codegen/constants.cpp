@@ -23,14 +23,11 @@ void Constants::declare(const std::string& name, Element type, Constant value, W
   const auto [entry, is_new] = names_.try_emplace({name, literal(declared, value).text});
   if (!is_new) return;
   entry->second = out.name(name);
-  out.optional_line(entry->second,
-                    cat("constexpr ", type_name(declared), " ", entry->second, " = ", entry->first.second, ";"));
+  out.define("constexpr " + type_name(declared), entry->second, entry->first.second);
 }
 
 void Constants::declare(const Kernel& kernel, Writer& out) {
-  for (const SpelledShape& spelled : kernel.signature.spelled_shapes) {
-    for (const auto [name, length] : llvm::zip(spelled.names, spelled.shape)) declare(name, Scalar::I64, {length}, out);
-  }
+  for (const auto& [name, length] : kernel.signature.constants) declare(name, Scalar::I64, {length}, out);
   for (const Block* block : {&kernel.body, &kernel.schedule.host}) {
     for (const Op* op : collect(*block, OpKind::Constant))
       declare(op->result()->name, op->result()->element(), op->as<Constant>(), out);
@@ -52,9 +49,21 @@ Expr Constants::exact(const Value* constant) const {
                                                     : cast(text, declared, constant->element());
 }
 
-Expr Constants::length(const Kernel& kernel, llvm::ArrayRef<int64_t> shape, int axis) const {
-  const auto named = names_.find({kernel.signature.name_of_length(shape, axis), std::to_string(shape[axis])});
-  return named == names_.end() ? number(shape[axis]) : Expr(named->second);
+Expr Constants::length(const Kernel& kernel, const Type& tile, int axis) const {
+  const llvm::StringRef spelled = tile.length_name(axis);
+  if (spelled.empty()) return number(tile.shape[axis]);
+  // A constant may have another name in the output.
+  Expr text;
+  for (llvm::StringRef rest = spelled; !rest.empty();) {
+    const llvm::StringRef word = rest.take_front(std::max<size_t>(rest.take_while(is_word_character).size(), 1));
+    rest = rest.drop_front(word.size());
+    const auto& known = kernel.signature.constants;
+    const auto constant = llvm::find_if(known, [&](const NamedLength& each) { return each.name == word; });
+    text += constant == known.end() ? word.str() : names_.at({constant->name, cat(constant->length)});
+  }
+  return {text, text.is_word()                                     ? Precedence::Primary
+                : spelled.find_first_of("+-") == std::string::npos ? Precedence::Product
+                                                                   : Precedence::Sum};
 }
 
 }  // namespace tile2cu::codegen

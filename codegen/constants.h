@@ -17,7 +17,7 @@ class Constants {
   /// The same, but an `int` where that holds the value: for use beside an operand of the right type.
   Expr plain(const ir::Value* constant) const;
   /// A length of a tile.
-  Expr length(const ir::Kernel& kernel, llvm::ArrayRef<int64_t> shape, int axis) const;
+  Expr length(const ir::Kernel& kernel, const ir::Type& tile, int axis) const;
 
  private:
   void declare(const std::string& name, ir::Element type, ir::Constant value, Writer& out);

@@ -9,11 +9,11 @@ namespace tile2cu::codegen {
 namespace {
 
 /// `a += b` for `a = a + b`, if the target is the whole left operand.
-std::string assignment(const Expr& target, const Expr& value, bool is_left_operand) {
+Expr assignment(const Expr& target, const Expr& value, bool is_left_operand) {
   llvm::StringRef rest = value.text;
   const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
   if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
-  return cat(target, " ", rest.front(), "=", rest.drop_front(), ";");
+  return cat(target, " ", rest.front(), "=", value.respelled(rest.drop_front().str()), ";");
 }
 
 /// Among this thread's elements.
@@ -144,7 +144,7 @@ void declare_carried(Frame& frame, Op& loop) {
   }
 }
 
-std::string advance(Frame& frame, const Op& loop, const std::string& index, const Expr& end) {
+Expr advance(Frame& frame, const Op& loop, const std::string& index, const Expr& end) {
   if (integer_of(loop.operand(2)) == 1) return "++" + index;
   const Element type = loop.operand(0)->element();
   const Wide reach = frame.facts.range(loop.operand(1)).high - 1 + frame.facts.range(loop.operand(2)).high;
@@ -162,7 +162,7 @@ void write_counted_loop(Frame& frame, Op& loop) {
   const Expr first = frame.widened(loop.operand(0)), end = frame.scalar(loop.operand(1));
   const std::string name = frame.out.name(index->name.empty() ? "index" : index->name);
   frame.bind(index, {name});
-  const std::string step = advance(frame, loop, name, end);
+  const Expr step = advance(frame, loop, name, end);
   // Copies of a matrix product's loop body gain nothing and cost registers.
   std::optional<int> unroll = loop.as<LoopHints>().unroll;
   if (!unroll && !collect(loop.region(), OpKind::Mma).empty()) unroll = 1;

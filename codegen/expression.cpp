@@ -8,7 +8,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "ir/base/text.h"
+#include "codegen/names.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -46,13 +46,52 @@ Expr real_literal(T value, const char* suffix) {
 
 }  // namespace
 
+void add_reads(Reads& reads, const Reads& more) {
+  for (const std::string& name : more) {
+    if (!llvm::is_contained(reads, name)) reads.push_back(name);
+  }
+}
+
+Expr::Expr(std::string code, Precedence binding) : text(std::move(code)), precedence(binding) {
+  if (!text.empty() && !llvm::isDigit(text.front()) && llvm::all_of(text, is_word_character)) {
+    reads.push_back(text);
+  } else if (text.size() > strlen("warp")) {
+    llvm::StringSet<> words;
+    collect_words(text, words);
+    for (const char* name : {"thread", "warp", "lane", "shared"}) {
+      if (words.contains(name)) reads.emplace_back(name);
+    }
+  }
+}
+
 bool Expr::is_word() const {
   return llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
 }
 
-std::string Expr::at(Precedence least) const { return precedence < least ? cat("(", text, ")") : text; }
+std::optional<int64_t> Expr::as_number() const {
+  int32_t value = 0;
+  return llvm::StringRef(text).getAsInteger(10, value) ? std::nullopt : std::optional<int64_t>(value);
+}
 
-llvm::raw_ostream& operator<<(llvm::raw_ostream& stream, const Expr& expression) { return stream << expression.text; }
+Expr Expr::at(Precedence least) const { return precedence < least ? cat("(", *this, ")") : *this; }
+
+Expr Expr::respelled(std::string code, Precedence binding) const {
+  Expr other(*this, binding);
+  other.text = std::move(code);
+  return other;
+}
+
+Expr& Expr::operator+=(const Expr& more) {
+  text += more.text;
+  add_reads(reads, more.reads);
+  return *this;
+}
+
+Expr list(llvm::ArrayRef<Expr> items) {
+  Expr all;
+  for (const Expr& item : items) all += cat(&item == items.begin() ? "" : ", ", item);
+  return all;
+}
 
 Expr number(int64_t value) { return value == INT64_MIN ? Expr("INT64_MIN") : signed_text(std::to_string(value)); }
 
@@ -78,9 +117,7 @@ Expr conditional(const Expr& condition, const Expr& a, const Expr& b) {
   return {cat(condition.at(Precedence::Or), " ? ", a.at(Precedence::Or), " : ", b), Precedence::Conditional};
 }
 
-Expr call(llvm::StringRef function, llvm::ArrayRef<Expr> arguments) {
-  return cat(function, "(", tile2cu::join(arguments, ", "), ")");
-}
+Expr call(const Expr& function, llvm::ArrayRef<Expr> arguments) { return cat(function, "(", list(arguments), ")"); }
 
 Expr plus(const Expr& a, const Expr& b) {
   if (b.empty() || b.text == "0") return a.empty() ? b : a;

@@ -94,7 +94,7 @@ class Frame {
 
     Expr element() const { return cat(tile, "(", row.print(), ", ", column.print(), ")"); }
     Expr call(llvm::StringRef member) const {
-      return cat(tile, ".", member, "(", row.print(), ", ", column.print(), ")");
+      return cat(tile, cat(".", member, "("), row.print(), ", ", column.print(), ")");
     }
   };
   Place place(const Value* shared, const Coordinates& at);

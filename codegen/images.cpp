@@ -47,7 +47,7 @@ std::string compiled_if(const ir::Target& target, const Targets& all) {
                                     : binary(arch, later->is_portable() ? "<" : "!=", number(later->arch)));
     if (later->is_portable()) break;
   }
-  return cat("!defined(__CUDA_ARCH__) || ", condition.at(Precedence::Comparison));
+  return cat("!defined(__CUDA_ARCH__) || ", condition.at(Precedence::Comparison)).text;
 }
 
 }  // namespace tile2cu::codegen

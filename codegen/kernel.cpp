@@ -68,7 +68,7 @@ class KernelWriter {
               names_.description.summary, ".");
     std::vector<std::string> taken;
     name_parameters(taken);
-    out_.function([&](const llvm::StringSet<>& mentioned) { return signature(mentioned); },
+    out_.function([&](const llvm::StringSet<>& read) { return signature(read); },
                   [&] {
                     if (!guard.empty()) out_.line("#if ", guard);
                     write_prologue();
@@ -96,7 +96,7 @@ class KernelWriter {
   void write_member(const Buffer& buffer) {
     const Shape& shape = buffer.type.shape;
     const auto length = [&](int axis, int64_t value) {
-      return shape[axis] == value ? frame_.constants.length(kernel_, shape, axis) : number(value);
+      return shape[axis] == value ? frame_.constants.length(kernel_, buffer.type, axis) : number(value);
     };
     const auto* row_axis = llvm::find_if(buffer.order, [&](int axis) { return shape[axis] > 1; });
     const bool is_tile = (buffer.is_operand || buffer.type.size() > 64) && !buffer.is_part;
@@ -185,7 +185,7 @@ class KernelWriter {
     }
   }
 
-  std::string signature(const llvm::StringSet<>& mentioned) {
+  std::string signature(const llvm::StringSet<>& read) {
     std::vector<std::string> parameters;
     for (const TensorMap& map : schedule_.maps)
       parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
@@ -194,7 +194,7 @@ class KernelWriter {
       parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
     for (const Value* parameter : kernel_.body.arguments()) {
       const std::string name = frame_.variable(parameter).name.text;
-      if (!mentioned.contains(name)) continue;
+      if (!read.contains(name)) continue;
       names_.arguments.push_back({parameter->index(), 1});
       parameters.push_back(
           cat(type_name(parameter->element()), may_restrict(parameter) ? " __restrict__ " : " ", name));
@@ -216,20 +216,17 @@ class KernelWriter {
 
   void write_prologue() {
     if (schedule_.shared_bytes) {
-      out_.optional_line(
-          "shared", cat("auto& shared = ",
-                        schedule_.space() == MemorySpace::Global ? "workspace[blockIdx.x]"
-                                                                 : cat("shared_memory<", names_.shared_struct, ">()"),
-                        ";"));
+      out_.define("auto&", "shared",
+                  schedule_.space() == MemorySpace::Global ? "workspace[blockIdx.x]"
+                                                           : cat("shared_memory<", names_.shared_struct, ">()"));
     }
     // ptxas must see that the branch into a role, and the descriptors of wgmma, are the same in all lanes.
     const bool needs_uniform =
         !collect(kernel_.body, OpKind::Role).empty() ||
         llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return reads_descriptors(*op); });
-    out_.optional_line("thread", "const int thread = threadIdx.x;");
-    out_.optional_line("warp",
-                       needs_uniform ? "const int warp = warp_uniform(thread / 32);" : "const int warp = thread / 32;");
-    out_.optional_line("lane", "const int lane = thread % 32;");
+    out_.define("const int", "thread", "threadIdx.x");
+    out_.define("const int", "warp", needs_uniform ? "warp_uniform(thread / 32)" : "thread / 32");
+    out_.define("const int", "lane", "thread % 32");
     const std::vector<int> groups = number_thread_groups(frame_);
     if (schedule_.queues.empty() && groups.empty()) return;
 

@@ -102,7 +102,7 @@ class LauncherWriter {
     return condition;
   }
 
-  static std::string geometry(const Kernel& kernel, const Expr& grid, const Expr& threads, const Expr& bytes) {
+  static Expr geometry(const Kernel& kernel, const Expr& grid, const Expr& threads, const Expr& bytes) {
     const int cluster = kernel.schedule.cluster;
     if (kernel.signature.cluster > 1) {
       return cat("{.grid = ", grid, ", .threads = ", threads, ", .shared_bytes = ", bytes, ", .cluster = ", cluster,
@@ -128,16 +128,17 @@ class LauncherWriter {
   }
 
   static Expr encode(Frame& frame, const TensorMap& map, const Expr& name) {
-    const auto list = [&](llvm::ArrayRef<Value*> values) {
+    const auto braced = [&](llvm::ArrayRef<Value*> values) {
       return cat("{",
-                 join(values, ", ",
-                      [&](const Value* value) {
-                        return value->element() == Scalar::U64 ? call("int64_t", {frame.scalar(value)})
-                                                               : frame.widened(value);
-                      }),
+                 list(llvm::map_to_vector(values,
+                                          [&](const Value* value) {
+                                            return value->element() == Scalar::U64
+                                                       ? call("int64_t", {frame.scalar(value)})
+                                                       : frame.widened(value);
+                                          })),
                  "}");
     };
-    return call("encode_tensor_map", {name, frame.scalar(map.base), list(map.extents), list(map.strides),
+    return call("encode_tensor_map", {name, frame.scalar(map.base), braced(map.extents), braced(map.strides),
                                       cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
   }
 
@@ -169,8 +170,8 @@ class LauncherWriter {
     llvm::SmallVector<Expr> leading;
     for (const TensorMap& map : schedule.maps)
       check(encode(frame, map, leading.emplace_back(out_.name(map.name))),
-            cat("TMA can describe ", frame.scalar(map.base)));
-    if (!leading.empty()) out_.line("TensorMap ", tile2cu::join(leading, ", "), ";");
+            cat("TMA can describe ", frame.scalar(map.base).text));
+    if (!leading.empty()) out_.line("TensorMap ", list(leading), ";");
 
     const Expr condition = all_hold(tests);
     out_.guarded(condition, [&] {
@@ -184,7 +185,7 @@ class LauncherWriter {
         leading.push_back(grid);
         grid = out_.declare(
             Scalar::U32, "blocks",
-            call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks.text,
+            call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks,
                                    cat("resident_blocks<", names.function, ">(", threads, ", ", bytes, cluster, ")")}));
       }
       if (schedule.space() == MemorySpace::Global) {

@@ -40,25 +40,25 @@ void Writer::add(Line line) {
     scope.lines.push_back({cat("// ", statement->line, ": ", comment_text(statement->text)), {}, {}, true});
     scope.quoted.push_back(statement.get());
   }
-  if (line.text.empty()) return;
+  if (line.code.text.empty()) return;
   line.location = statement_;
   if (!scope.lines.empty() && !scope.lines.back().unset.empty() &&
-      line.text.starts_with(scope.lines.back().unset + " = ")) {
+      line.code.text.starts_with(scope.lines.back().unset + " = ")) {
     Line& declaration = scope.lines.back();
-    declaration.text.pop_back();
-    declaration.text += line.text.substr(std::exchange(declaration.unset, "").size());
+    declaration.code.text.pop_back();
+    declaration.code += line.code.respelled(line.code.text.substr(std::exchange(declaration.unset, "").size()));
     return;
   }
   scope.lines.push_back(std::move(line));
 }
 
 void Writer::declare_unset(ir::Element type, const std::string& name) {
-  add({.text = cat(type_name(type), " ", name, ";"), .unset = name});
+  add({.code = cat(type_name(type), " ", name, ";"), .unset = name});
 }
 
 void Writer::blank_line() {
   auto& lines = scopes_.back().lines;
-  if (!lines.empty() && !lines.back().text.empty()) lines.push_back({"", {}, {}, true});
+  if (!lines.empty() && !lines.back().code.text.empty()) lines.push_back({"", {}, {}, true});
 }
 
 void Writer::start_statement(const ir::Location& statement) {
@@ -80,8 +80,12 @@ void Writer::start_statement(const ir::Location& statement) {
 
 Expr Writer::declare(ir::Element type, llvm::StringRef wish, const Expr& value) {
   const std::string variable = name(wish);
-  optional_line(variable, cat(constant_declaration(type, variable), " = ", value, ";"));
+  define(llvm::StringRef(constant_declaration(type, "")).rtrim(), variable, value);
   return variable;
+}
+
+void Writer::define(llvm::StringRef type, const std::string& name, const Expr& value) {
+  add({value.respelled(cat(type, " ", name, " = ", value.text, ";")), name});
 }
 
 std::string Writer::name(llvm::StringRef wish) {
@@ -117,11 +121,11 @@ std::vector<Writer::Line> Writer::close_scope() {
   unquoted_.clear();
   for (const std::string& name : scope.names) taken_.erase(name);
   std::vector<Line> kept;
-  llvm::StringSet<> mentioned;
+  llvm::StringSet<> read;
   for (Line& line : llvm::reverse(scope.lines)) {
-    if (!line.declares.empty() && !mentioned.contains(line.declares)) continue;
+    if (!line.declares.empty() && !read.contains(line.declares)) continue;
     if (line.is_comment && kept.empty()) continue;
-    collect_words(line.text, mentioned);
+    read.insert_range(line.code.reads);
     line.declares.clear();
     kept.push_back(std::move(line));
   }
@@ -138,34 +142,35 @@ std::vector<Writer::Line> Writer::nested(llvm::function_ref<void()> body) {
   return close_scope();
 }
 
-void Writer::append(const std::string& head, std::vector<Line> body, llvm::StringRef tail) {
+void Writer::append(const Expr& head, std::vector<Line> body, llvm::StringRef tail) {
   line(head, " {");
   llvm::append_range(scopes_.back().lines, std::move(body));
   if (!tail.empty()) line(tail);
 }
 
-void Writer::block(const std::string& head, llvm::function_ref<void()> body, llvm::StringRef tail) {
+void Writer::block(const Expr& head, llvm::function_ref<void()> body, llvm::StringRef tail) {
   std::vector<Line> lines = nested(body);
   constexpr size_t kShort = 96;
-  const bool is_control = llvm::StringRef(head).starts_with("for (") || llvm::StringRef(head).starts_with("if (");
+  const bool is_control = head.text.starts_with("for (") || head.text.starts_with("if (");
   const auto is_simple = [&](llvm::StringRef text) {
-    return head.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") &&
+    return head.text.size() + text.size() < kShort && !text.starts_with("for (") && !text.starts_with("if (") &&
            !text.contains("//");
   };
-  if (is_control && lines.size() == 1 && is_simple(lines[0].text)) return line(head, " ", lines[0].text);
+  if (is_control && lines.size() == 1 && is_simple(lines[0].code.text)) return line(head, " ", lines[0].code);
   const auto is_conjunction = [](llvm::StringRef text) {
     return text.starts_with("if (") && !text.contains("||") && !text.contains('?');
   };
-  if (lines.size() == 1 && is_conjunction(head) && is_conjunction(lines[0].text))
-    return line(llvm::StringRef(head).drop_back(), " && ", lines[0].text.substr(strlen("if (")));
+  if (lines.size() == 1 && is_conjunction(head.text) && is_conjunction(lines[0].code.text))
+    return line(head.respelled(llvm::StringRef(head.text).drop_back().str()), " && ",
+                lines[0].code.respelled(lines[0].code.text.substr(strlen("if ("))));
   append(head, std::move(lines), cat("}", tail));
 }
 
-void Writer::function(llvm::function_ref<std::string(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body) {
+void Writer::function(llvm::function_ref<Expr(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body) {
   std::vector<Line> lines = nested(body);
-  llvm::StringSet<> mentioned;
-  for (const Line& line : lines) collect_words(line.text, mentioned);
-  append(head(mentioned), std::move(lines), "}");
+  llvm::StringSet<> read;
+  for (const Line& line : lines) read.insert_range(line.code.reads);
+  append(head(read), std::move(lines), "}");
 }
 
 void Writer::guarded(const Expr& condition, llvm::function_ref<void()> body) {
@@ -180,7 +185,7 @@ void Writer::if_else(const Expr& condition, llvm::function_ref<void()> body, llv
 
 void Writer::if_chain(llvm::ArrayRef<std::pair<Expr, std::function<void()>>> branches) {
   for (const auto [index, branch] : llvm::enumerate(branches)) {
-    const std::string test = branch.first.empty() ? "" : cat(index ? " " : "", "if (", branch.first, ")");
+    const Expr test = branch.first.empty() ? "" : cat(index ? " " : "", "if (", branch.first, ")");
     append(cat(index ? "} else" : "", test), nested(branch.second), index + 1 == branches.size() ? "}" : "");
   }
 }
@@ -188,7 +193,7 @@ void Writer::if_chain(llvm::ArrayRef<std::pair<Expr, std::function<void()>>> bra
 std::string Writer::finish() {
   std::string text;
   for (const Line& line : close_scope()) {
-    if (options_.line_directives && line.location && line.text.front() != '#' && line.text.front() != '}') {
+    if (options_.line_directives && line.location && line.code.text.front() != '#' && line.code.text.front() != '}') {
       // Between a pragma and its loop nothing may stand.
       const size_t last = llvm::StringRef(text).drop_back(!text.empty()).rfind('\n') + 1;
       const bool has_pragma = llvm::StringRef(text).substr(last).starts_with("#pragma");
@@ -196,7 +201,7 @@ std::string Writer::finish() {
       text.insert(has_pragma ? last : text.size(), cat("#line ", number, " ", in_quotes(line.location->file), "\n"));
     }
     // libFormat leaves a comment in the first column if a directive follows it there.
-    text += cat(line.text.starts_with("//") ? " " : "", line.text, "\n");
+    text += cat(line.code.text.starts_with("//") ? " " : "", line.code.text, "\n");
   }
   return text;
 }

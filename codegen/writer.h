@@ -24,10 +24,10 @@ class Writer {
 
   template <class... Parts>
   void line(const Parts&... parts) {
-    add({cat(parts...)});
+    add({cat(Expr(), parts...)});
   }
-  /// A line that goes away if nothing after it in its scope mentions `name`.
-  void optional_line(const std::string& name, const std::string& text) { add({text, name}); }
+  /// `type name = value;`, which goes away if nothing reads it.
+  void define(llvm::StringRef type, const std::string& name, const Expr& value);
   /// `const type name = value;`, under a name like `wish`.
   Expr declare(ir::Element type, llvm::StringRef wish, const Expr& value);
   /// `type name;`, which takes in an assignment that comes next.
@@ -35,9 +35,9 @@ class Writer {
   void blank_line();
 
   /// `head { body }`; without the braces if the body is one short line.
-  void block(const std::string& head, llvm::function_ref<void()> body, llvm::StringRef tail = "");
-  /// The same with a head that depends on the identifiers in the body.
-  void function(llvm::function_ref<std::string(const llvm::StringSet<>&)> head, llvm::function_ref<void()> body);
+  void block(const Expr& head, llvm::function_ref<void()> body, llvm::StringRef tail = "");
+  /// The same with a head that depends on the variables that the body reads.
+  void function(llvm::function_ref<Expr(const llvm::StringSet<>& read)> head, llvm::function_ref<void()> body);
   /// `if (condition) body`, or just the body if the condition is empty.
   void guarded(const Expr& condition, llvm::function_ref<void()> body);
   void if_else(const Expr& condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise);
@@ -63,8 +63,8 @@ class Writer {
 
  private:
   struct Line {
-    std::string text;
-    /// Of an optional line.
+    Expr code;
+    /// Of a line that is there only for the readers of this variable.
     std::string declares;
     ir::Location location;
     bool is_comment = false;
@@ -83,7 +83,7 @@ class Writer {
   void add(Line line);
   std::vector<Line> nested(llvm::function_ref<void()> body);
   std::vector<Line> close_scope();
-  void append(const std::string& head, std::vector<Line> body, llvm::StringRef tail);
+  void append(const Expr& head, std::vector<Line> body, llvm::StringRef tail);
 
   const PrintOptions& options_;
   std::vector<Scope> scopes_;

@@ -5,6 +5,7 @@
 
 #include "ir/base/activity.h"
 #include "ir/base/text.h"
+#include "ir/lengths.h"
 
 namespace tile2cu::ir {
 namespace {
@@ -33,6 +34,7 @@ Op* Builder::create(OpKind kind, llvm::ArrayRef<Value*> operands, llvm::ArrayRef
   Op* op = block_->insert(std::make_unique<Op>(kind, std::move(attributes), location), before_);
   op->set_operands(operands);
   for (const Type& type : results) op->add_result(type);
+  inherit_length_names(*op);
   return op;
 }
 
@@ -167,6 +169,7 @@ Op* Builder::access(OpKind kind, Access access, AccessAttributes attributes) {
   Op* op = create(kind, {}, {}, std::move(attributes));
   if (gives) op->add_result(type);
   set_access(*op, access);
+  inherit_length_names(*op);
   return op;
 }
 

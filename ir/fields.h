@@ -72,8 +72,8 @@ TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, 
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);
-TILE2CU_FIELDS(SpelledShape, shape, names);
-TILE2CU_FIELDS(Signature, name, display_name, location, target, parameters, hints, warnings, spelled_shapes, cluster,
+TILE2CU_FIELDS(NamedLength, name, length);
+TILE2CU_FIELDS(Signature, name, display_name, location, target, parameters, hints, warnings, constants, cluster,
                is_compact);
 
 #undef TILE2CU_FIELDS

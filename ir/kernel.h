@@ -28,12 +28,6 @@ struct Hint {
   Location location;
 };
 
-/// A shape as the program wrote it, as in `ct::shape<TM, 64>`: the name of each length, or "" for other expressions.
-struct SpelledShape {
-  Shape shape;
-  std::vector<std::string> names;
-};
-
 /// What the front end knows of a kernel besides its body.
 struct Signature {
   /// Without namespaces and template arguments.
@@ -46,14 +40,12 @@ struct Signature {
   /// Those that apply to the target.
   std::map<std::string, Hint> hints;
   std::vector<Diagnostic> warnings;
-  std::vector<SpelledShape> spelled_shapes;
+  /// Those that the names of lengths are made of.
+  std::vector<NamedLength> constants;
   /// The blocks that the program groups into a cluster.
   int cluster = 1;
   /// It is planned for the GPU with the least shared memory among those that run the target's code.
   bool is_compact = false;
-
-  /// The constant by which the program most likely knows a length of a tile; empty if there is none.
-  std::string name_of_length(llvm::ArrayRef<int64_t> shape, int axis) const;
 };
 
 struct Kernel {

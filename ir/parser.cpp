@@ -120,6 +120,11 @@ class KernelParser {
   void read(Type& type) {
     read(type.element);
     if (in_.take("[")) read_list("x", "]", [&] { type.shape.push_back(in_.integer()); });
+    if (type.is_scalar() || !in_.starts_with("\"")) return;
+    const std::string names = in_.quoted();
+    llvm::StringRef rest = names;
+    for (int axis = 0; axis < type.rank(); ++axis, rest = rest.split(", ").second)
+      type.name_length(axis, rest.split(", ").first);
   }
 
   void read(Layout& layout) {

@@ -1,6 +1,7 @@
 #include "ir/printer.h"
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringMap.h>
 
 #include <charconv>
@@ -65,6 +66,9 @@ class Printer {
       return names_of(item)[static_cast<size_t>(item)];
     } else if constexpr (std::is_same_v<T, std::string>) {
       return in_quotes(item);
+    } else if constexpr (std::is_same_v<T, Type>) {
+      const std::string names = join(llvm::seq(item.rank()), ", ", [&](int axis) { return item.length_name(axis); });
+      return to_string(item) + (llvm::StringRef(names).trim(", ").empty() ? "" : " " + in_quotes(names));
     } else if constexpr (llvm::is_one_of<T, const Target*, const MmaAtom*>::value) {
       return item->name.str();
     } else if constexpr (std::is_convertible_v<T, const Value*>) {
@@ -166,7 +170,7 @@ class Printer {
     return join(values, ", ", [&](const Value* value) {
       const bool has_layout = value->layout != Layout();
       const bool is_plain = value->storage == (has_layout ? Storage::Registers : Storage::Undecided);
-      return cat(text(value), ": ", to_string(value->type), has_layout ? " " + to_string(value->layout) : "",
+      return cat(text(value), ": ", text(value->type), has_layout ? " " + to_string(value->layout) : "",
                  is_plain ? "" : " " + text(value->storage), fields(value->promise));
     });
   }

@@ -59,6 +59,19 @@ Element Element::pointee() const {
 
 int64_t Type::size() const { return product(shape); }
 
+llvm::StringRef Type::length_name(int axis) const {
+  const bool holds = names && names->size() == shape.size() && (*names)[axis].length == shape[axis];
+  return holds ? llvm::StringRef((*names)[axis].name) : "";
+}
+
+void Type::name_length(int axis, llvm::StringRef name) {
+  if (name.empty()) return;
+  std::vector<NamedLength> all;
+  for (int each = 0; each < rank(); ++each)
+    all.push_back({(each == axis ? name : length_name(each)).str(), shape[each]});
+  names = std::make_shared<const std::vector<NamedLength>>(std::move(all));
+}
+
 int64_t product(llvm::ArrayRef<int64_t> numbers) {
   return std::accumulate(numbers.begin(), numbers.end(), int64_t{1}, std::multiplies<>());
 }

@@ -3,10 +3,13 @@
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tile2cu::ir {
 
@@ -39,16 +42,27 @@ struct Element {
 
 using Shape = llvm::SmallVector<int64_t, 4>;
 
+/// A length, and how the program spells it: `TM`, or `TH + 2 * R`.
+struct NamedLength {
+  std::string name;
+  int64_t length = 0;
+};
+
 struct Type {
   Element element;
   Shape shape;
+  /// For each axis, or null; see ir/lengths.h. They are for the reader, and do not tell types apart.
+  std::shared_ptr<const std::vector<NamedLength>> names;
 
-  bool operator==(const Type&) const = default;
+  bool operator==(const Type& other) const { return element == other.element && shape == other.shape; }
+  /// Empty if it has none, or if the length has changed since it was named.
+  llvm::StringRef length_name(int axis) const;
+  void name_length(int axis, llvm::StringRef name);
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_scalar() const { return shape.empty(); }
   int64_t size() const;
   int64_t bytes() const { return size() * element.bytes(); }
-  Type with(Element other) const { return {other, shape}; }
+  Type with(Element other) const { return {other, shape, names}; }
 };
 
 int64_t product(llvm::ArrayRef<int64_t> numbers);

@@ -75,7 +75,7 @@ Expr Frame::element(const Value* value, const Coordinates& at) {
   const bool deserves_name =
       value->storage == Storage::Rematerialized && !value->name.empty() && !defined_by(value, OpKind::Broadcast);
   if (!deserves_name) return evaluate(*value->op(), own);
-  const std::string key = cat(value, join(own, ",", [](const Index& index) { return index.print(); }));
+  const std::string key = cat(value, join(own, ",", [](const Index& index) { return index.print().text; }));
   if (Expr known = out.recall(key); !known.empty()) return known;
   Expr text = evaluate(*value->op(), own);
   if (!text.is_word()) text = out.declare(value->element(), value->name, text);
@@ -200,7 +200,7 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
   const Expr right = is_wide_integer && !leads_with_constant ? widened(b, at) : element(b, at);
   if (op.is(Math::Add) && type.is_signed_integer() && is_wide_integer && integer_of(b) < 0 &&
       right.text.front() == '-') {
-    return binary(left, "-", right.text.substr(1));
+    return binary(left, "-", right.respelled(right.text.substr(1)));
   }
   if (!result.is_integer() || result.bits() >= 32 ||
       (result.is_bool() && !is_shift && !op.is(Math::Div) && !op.is(Math::Remainder))) {

@@ -118,7 +118,7 @@ class NetworkWriter {
     const auto parts = llvm::map_to_vector<2>(network_.exchange, [&](const Buffer* buffer) {
       return Frame::Place{frame_.member(*buffer), r, Index::opaque(column)}.element();
     });
-    return parts.size() == 1 ? parts[0] : Expr(cat(network_.type, "{", tile2cu::join(parts, ", "), "}"));
+    return parts.size() == 1 ? parts[0] : Expr(cat(network_.type, "{", list(parts), "}"));
   }
 
   /// Gives the thread's column.

@@ -36,8 +36,8 @@ void write_role(Frame& frame, const Op& op, bool grows) {
            ".");
   if (grows) out.line("grow_registers<", role.registers, ">();");
   if (role.first_warp > 0) {
-    out.optional_line("thread", cat("const int thread = threadIdx.x - ", role.first_warp * kWarpSize, ";"));
-    out.optional_line("warp", "const int warp = warp_uniform(thread / 32);");
+    out.define("const int", "thread", cat("threadIdx.x - ", role.first_warp * kWarpSize));
+    out.define("const int", "warp", "warp_uniform(thread / 32)");
   }
   const llvm::SaveAndRestore team(frame.team, Team{role.warps, role.barrier, role.single_thread});
   out.guarded(role.single_thread ? "thread == 0" : "", [&] {

@@ -74,7 +74,7 @@ bool is_in_loop(const Op& op) { return op.parent() && (is_loop(*op.parent()) || 
 void write_tma_load(Frame& frame, const Op& op) {
   const Value* shared = access_of(op).shared;
   const Queue& queue = *buffer_of(shared).queue;
-  std::string full = "shared." + frame.resources.queues.at(&queue).full;
+  Expr full = "shared." + frame.resources.queues.at(&queue).full;
   if (!queue.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
   const auto load = [&](bool is_for_both) {
@@ -151,7 +151,7 @@ void write_queue_step(Frame& frame, const Op& op) {
     });
   }
   const bool commits = op.is(OpKind::QueueCommit);
-  const std::string barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
+  const Expr barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
   if (commits && !fillers_of(op, OpKind::CopyAsync).empty()) frame.out.line(barrier, ".await_copies();");
   if (commits || (queue.is_channel && queue.read_by_threads)) return frame.out.line(barrier, ".arrive();");
   if (queue.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");

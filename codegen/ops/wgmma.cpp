@@ -54,7 +54,7 @@ class WarpgroupMma {
     const MatrixForm& form = product_.forms.at(operand);
     const Frame::Place place = frame_.place(op_.operand(operand), at);
     if (form.group_rows == MatrixForm().group_rows) return place.call(form.k_major ? "k_major" : "mn_major");
-    return call(place.tile.text + ".k_major", {place.row.print(), place.column.print(), number(form.group_rows)});
+    return call(cat(place.tile, ".k_major"), {place.row.print(), place.column.print(), number(form.group_rows)});
   }
 
   /// Adds the terms from `k` on to `columns` columns of the row block `m`. `accumulates` is empty for true.

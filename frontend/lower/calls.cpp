@@ -1,5 +1,6 @@
 // Calls, all of which are inlined.
 #include <clang/AST/ASTLambda.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
@@ -43,7 +44,9 @@ Datum Interpreter::evaluate_call(const clang::CallExpr& expression, const Datum*
   if (!function) {
     refuse("tile code cannot call through a pointer to a function or a member; pass a lambda or a functor instead");
   }
-  if (call().is_user_code) spellings_.note(*expression.getCallee()->IgnoreParenImpCasts());
+  const llvm::SaveAndRestore written(written_call_, call().is_user_code ? &expression : written_call_);
+  if (const clang::FunctionDecl* definition = function->getDefinition(); definition && is_user_code(*definition))
+    lengths_.note_call(expression, *definition);
   if (const auto name = annotation_after(*function, "tile2cu.primitive.")) {
     return call_primitive(expression, *function, *name, into);
   }
@@ -146,11 +149,11 @@ Datum Interpreter::invoke(const clang::FunctionDecl& function, const Datum& self
     calls_.push_back({.function = &definition,
                       .site = here_,
                       .is_user_code = is_users,
+                      .caller = is_users && !calls_.empty() && call().is_user_code ? builder_.location : nullptr,
                       .self = self,
                       .result = result,
                       .flow = {locals_.allocate_flag("running", true_)}});
     for (const auto [parameter, place] : llvm::zip_equal(definition.parameters(), arguments)) {
-      if (is_users) spellings_.note(parameter->getType());
       bind(*parameter, place_parameter(*parameter, place));
     }
     // An object is not const in its destructor.

@@ -64,7 +64,6 @@ Datum Interpreter::evaluate(const Expr* expression, const Datum* into) {
   }
   ++depth_;
   count_step();
-  if (call().is_user_code) spellings_.note(*expression);
   const Expr* inner = wrapped_by(*expression);
   Datum result = inner ? evaluate(inner, into) : dispatch(*expression, into);
   --depth_;

@@ -9,6 +9,7 @@
 
 #include "frontend/lower/constants.h"
 #include "frontend/lower/images.h"
+#include "frontend/lower/lengths.h"
 #include "frontend/lower/locals.h"
 #include "frontend/lower/lower.h"
 #include "frontend/lower/source.h"
@@ -48,6 +49,8 @@ class Interpreter {
     const clang::FunctionDecl* function = nullptr;
     clang::SourceLocation site;
     bool is_user_code = false;
+    /// The statement that calls it, if both are the user's.
+    ir::Location caller;
     /// Pointers to the objects that they name.
     llvm::SmallDenseMap<const clang::ValueDecl*, Datum, 4> variables{0};
     Datum self, result;
@@ -338,7 +341,7 @@ class Interpreter {
   Types types_;
   Constants constants_;
   Locals locals_;
-  ShapeSpellings spellings_;
+  LengthNames lengths_;
 
   /// These two are left as they are by a `Refusal`, and say where it happened.
   std::deque<Call> calls_;
@@ -352,6 +355,8 @@ class Interpreter {
   llvm::MapVector<const ir::Value*, Table> tables_;
   /// `options_.placements` has changed, so another attempt would get further.
   bool has_moved_objects_ = false;
+  /// The innermost call that the user wrote.
+  const clang::CallExpr* written_call_ = nullptr;
   bool allow_tma_ = true;
   int64_t tile_accesses_ = 0;
   /// The one whose code is running, if any.

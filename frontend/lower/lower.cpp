@@ -61,7 +61,7 @@ Interpreter::Interpreter(clang::ASTContext& context, ir::Kernel& kernel, const L
       types_(context, kernel.target()),
       constants_(context, types_),
       locals_(builder_),
-      spellings_(context, kernel.signature.spelled_shapes) {}
+      lengths_(context, kernel.signature) {}
 
 void Interpreter::run(const clang::FunctionDecl& kernel) {
   const llvm::SmallVector<const clang::Attr*> attributes(kernel.attrs());

@@ -43,6 +43,15 @@ ir::Values sort(ir::Builder& builder, ir::Value* tile, llvm::ArrayRef<ir::Type> 
       ->results();
 }
 
+/// Passes look past the axes of length 1 that a reshape adds.
+void name_lengths(LengthNames& lengths, ir::Value* tile, const clang::CallExpr& call) {
+  if (tile->type.size() == 1) return;
+  lengths.name(tile->type, call);
+  if (const ir::Op* reshape = ir::defined_by(tile, OpKind::Reshape);
+      reshape && ir::defined_by(reshape->operand(0), OpKind::Iota))
+    lengths.name(reshape->operand(0)->type, call);
+}
+
 }  // namespace
 
 struct Interpreter::Primitive {
@@ -84,7 +93,10 @@ Datum Interpreter::call_primitive(const clang::CallExpr& expression, const clang
     });
   }
   if (name == "load" || name == "store" || name == "atomic") return access_pointers(primitive);
-  return name.starts_with("array_") ? access_array(primitive) : compute(primitive);
+  ir::Value* result = name.starts_with("array_") ? access_array(primitive) : compute(primitive);
+  const bool takes_shape = llvm::is_contained({"iota", "broadcast", "reshape", "window", "array_load"}, name);
+  if (takes_shape && written_call_) name_lengths(lengths_, result, *written_call_);
+  return result;
 }
 
 ir::Value* Interpreter::compute(const Primitive& primitive) {

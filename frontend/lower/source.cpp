@@ -86,30 +86,6 @@ std::string one_line(llvm::ArrayRef<Word> words) {
   return line;
 }
 
-/// The constant or template parameter that an expression names, or "".
-std::string constant_name(const clang::Expr* expression) {
-  while (true) {
-    if (const auto* wrapper = dyn_cast<clang::FullExpr>(expression)) {
-      expression = wrapper->getSubExpr();
-    } else if (const auto* cast = dyn_cast<clang::CastExpr>(expression)) {
-      expression = cast->getSubExpr();
-    } else if (const auto* parentheses = dyn_cast<clang::ParenExpr>(expression)) {
-      expression = parentheses->getSubExpr();
-    } else {
-      break;
-    }
-  }
-  const clang::NamedDecl* named = nullptr;
-  if (const auto* parameter = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(expression)) {
-    // The parameter of an alias template stands for the name that was passed to it.
-    if (std::string passed = constant_name(parameter->getReplacement()); !passed.empty()) return passed;
-    if (!parameter->getPackIndex()) named = parameter->getParameter();
-  } else if (const auto* reference = dyn_cast<clang::DeclRefExpr>(expression)) {
-    named = reference->getDecl();
-  }
-  return named && is_user_code(*named) ? named->getNameAsString() : "";
-}
-
 }  // namespace
 
 std::optional<llvm::StringRef> annotation_after(const clang::Decl& declaration, llvm::StringRef prefix) {
@@ -159,6 +135,11 @@ const clang::FunctionDecl* call_operator_in(const clang::Stmt* code) {
     if (const clang::FunctionDecl* found = call_operator_in(child)) return found;
   }
   return nullptr;
+}
+
+bool only_returns(const clang::FunctionDecl& function) {
+  const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(function.getBody());
+  return body && body->size() == 1 && llvm::isa<clang::ReturnStmt>(body->body_front());
 }
 
 ir::Statement describe(const clang::ASTContext& context, SourceLocation where, std::string text) {
@@ -240,50 +221,6 @@ std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
 
 void warn_at(ir::Kernel& kernel, const clang::ASTContext& context, SourceLocation where, const std::string& message) {
   kernel.signature.warnings.push_back({std::make_shared<ir::Statement>(describe(context, where, "")), message});
-}
-
-void ShapeSpellings::note(clang::QualType type) {
-  while (!type.isNull() && seen_.insert(type.getTypePtr()).second) {
-    if (const auto* written = dyn_cast<clang::TemplateSpecializationType>(type.getTypePtr())) {
-      const clang::TemplateDecl* pattern = written->getTemplateName().getAsTemplateDecl();
-      if (pattern && pattern->getName() == "shape" && is_language_code(*pattern)) add(written->template_arguments());
-      note(written->template_arguments());
-    }
-    type = type->isReferenceType() ? type.getNonReferenceType() : type->getLocallyUnqualifiedSingleStepDesugaredType();
-  }
-}
-
-void ShapeSpellings::note(const clang::Expr& expression) {
-  llvm::ArrayRef<clang::TemplateArgumentLoc> arguments;
-  if (const auto* reference = dyn_cast<clang::DeclRefExpr>(&expression)) arguments = reference->template_arguments();
-  if (const auto* member = dyn_cast<clang::MemberExpr>(&expression)) arguments = member->template_arguments();
-  for (const clang::TemplateArgumentLoc& argument : arguments) note(argument.getArgument());
-  if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&expression)) note(cast->getTypeAsWritten());
-  if (const auto* object = dyn_cast<clang::CXXTemporaryObjectExpr>(&expression)) {
-    note(object->getTypeSourceInfo()->getType());
-  }
-}
-
-void ShapeSpellings::note(llvm::ArrayRef<clang::TemplateArgument> arguments) {
-  for (const clang::TemplateArgument& argument : arguments) {
-    if (argument.getKind() == clang::TemplateArgument::Type) note(argument.getAsType());
-  }
-}
-
-void ShapeSpellings::add(llvm::ArrayRef<clang::TemplateArgument> lengths) {
-  ir::SpelledShape spelled;
-  for (const clang::TemplateArgument& length : lengths) {
-    if (length.getKind() != clang::TemplateArgument::Expression || length.getAsExpr()->isValueDependent()) return;
-    const auto number = length.getAsExpr()->getIntegerConstantExpr(context_);
-    if (!number) return;
-    spelled.shape.push_back(number->tryExtValue().value_or(0));
-    spelled.names.push_back(constant_name(length.getAsExpr()));
-  }
-  const auto is_same = [&](const ir::SpelledShape& other) {
-    return other.shape == spelled.shape && other.names == spelled.names;
-  };
-  if (llvm::all_of(spelled.names, std::mem_fn(&std::string::empty)) || llvm::any_of(found_, is_same)) return;
-  found_.push_back(std::move(spelled));
 }
 
 }  // namespace tile2cu::frontend

@@ -1,10 +1,9 @@
-// What lowering reads from the program besides its meaning: whose code it is, its text, hints and spelled shapes.
+// What lowering reads from the program besides its meaning: whose code it is, its text and its hints.
 #pragma once
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/Expr.h>
-#include <llvm/ADT/DenseSet.h>
 
 #include <map>
 
@@ -27,6 +26,9 @@ bool is_user_code(const clang::Decl& declaration);
 std::string variable_name(const clang::CXXRecordDecl& closure);
 /// The first overloaded call `function(...)` in the code.
 const clang::FunctionDecl* call_operator_in(const clang::Stmt* code);
+
+/// Whether its body is one `return`.
+bool only_returns(const clang::FunctionDecl& function);
 
 /// The statement as written, or the head of a loop or a branch.
 ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement);
@@ -63,24 +65,5 @@ std::map<std::string, SourceHint> read_hints(const clang::ASTContext& context,
 
 void warn_at(ir::Kernel& kernel, const clang::ASTContext& context, clang::SourceLocation where,
              const std::string& message);
-
-/// Collects the shapes that are written with named lengths.
-class ShapeSpellings {
- public:
-  ShapeSpellings(const clang::ASTContext& context, std::vector<ir::SpelledShape>& found)
-      : context_(context), found_(found) {}
-
-  void note(clang::QualType type);
-  /// The types written in the expression itself, not in its operands.
-  void note(const clang::Expr& expression);
-
- private:
-  void note(llvm::ArrayRef<clang::TemplateArgument> arguments);
-  void add(llvm::ArrayRef<clang::TemplateArgument> lengths);
-
-  const clang::ASTContext& context_;
-  std::vector<ir::SpelledShape>& found_;
-  llvm::DenseSet<const clang::Type*> seen_;
-};
 
 }  // namespace tile2cu::frontend

@@ -80,7 +80,16 @@ void Interpreter::execute(const Stmt* statement) {
   if (call().is_user_code && !isa<clang::CompoundStmt, clang::AttributedStmt, clang::NullStmt>(statement)) {
     const auto [description, is_new] = descriptions_.try_emplace(statement);
     if (is_new) description->second = describe(context_, *statement);
-    builder_.location = std::make_shared<ir::Statement>(description->second);
+    const auto executed = std::make_shared<ir::Statement>(description->second);
+    if (const Call& inlined = call(); inlined.caller) {
+      const auto* method = dyn_cast<clang::CXXMethodDecl>(inlined.function);
+      executed->function = inlined.function->getIdentifier() ? inlined.function->getNameAsString()
+                           : method                          ? variable_name(*method->getParent())
+                                                             : "";
+      executed->caller = inlined.caller;
+      executed->is_whole_function = only_returns(*inlined.function);
+    }
+    builder_.location = executed;
     ir::Activity::reach(builder_.location);
   }
   ++depth_;

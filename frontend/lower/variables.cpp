@@ -41,7 +41,6 @@ const clang::APValue* constant_value(const clang::VarDecl& variable) {
 
 void Interpreter::declare(const clang::VarDecl& variable) {
   const clang::SourceLocation outer = std::exchange(here_, variable.getLocation());
-  if (call().is_user_code) spellings_.note(variable.getType());
   const QualType type = variable.getType();
   if (variable.hasAttr<clang::CUDASharedAttr>()) {
     refuse("tile code cannot declare '__shared__' variables; the compiler places tiles in shared memory itself");
@@ -90,7 +89,9 @@ void Interpreter::bind(const clang::VarDecl& variable, const Datum& place) {
     if (!llvm::isa_and_nonnull<clang::MaterializeTemporaryExpr>(source)) return;
   }
   const int64_t size = types_.layout(type).size();
-  if (call().is_user_code && !variable.isImplicit()) locals_.name(place.offset, size, variable.getName());
+  // The output quotes the call of such a function, where the names of its parameters mean nothing.
+  const bool is_quoted = !call().caller || !only_returns(*call().function);
+  if (call().is_user_code && !variable.isImplicit() && is_quoted) locals_.name(place.offset, size, variable.getName());
   if (type.isConstQualified() || (!is_reference && constants_.is_only_read(variable, *call().function))) {
     locals_.freeze(place.offset, size);
   }

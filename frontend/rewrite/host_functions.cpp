@@ -10,8 +10,6 @@
 namespace tile2cu::frontend {
 namespace {
 
-constexpr size_t kColumnLimit = 120;
-
 std::string forwarding_call(const clang::FunctionDecl& kernel, const std::string& tag, const std::string& indentation) {
   std::vector<std::string> arguments = {tag + "{}"};
   const std::vector<std::string> names = parameter_names(kernel);

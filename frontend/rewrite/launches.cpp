@@ -166,8 +166,16 @@ void Launches::write() const {
         llvm::StringRef(file.text).slice(file.tokens[open.token - 1].end, file.tokens[open.token].begin);
     const std::string comma = "," + (gap.empty() ? " " : gap.str());
     if (form.kind == Kind::host_function) {
-      file.replace(site.callee, open.token, "(tile2cu::runtime::configure(");
-      file.replace(site.configuration_end, site.configuration_end, ")" + comma + callee);
+      const std::string start = "(tile2cu::runtime::configure(";
+      const size_t column = file.column_of(site.callee);
+      const llvm::StringRef whole = file.text_of(site.callee, site.last);
+      const bool is_long = whole.contains('\n') || column + start.size() + whole.size() > kColumnLimit;
+      const bool breaks = is_long && !options_.line_directives && !file.tokens[open.token].directive && gap.empty();
+      file.replace(site.callee, open.token, start);
+      file.replace(site.configuration_end, site.configuration_end,
+                   ")" + (breaks ? ",\n" + std::string(column + 1, ' ') : comma) + callee);
+      if (breaks && file.matches(site.configuration_end + 1, {"("}))
+        file.refill(site.configuration_end + 1, column + 1 + callee.size(), strlen(");"));
       file.insert_after(site.last, ")");
     } else if (form.kind == Kind::by_address || options_.on_cpu()) {
       file.replace(site.callee, open.token, start_of_launcher(form, callee) + comma);

@@ -2,6 +2,7 @@
 
 #include <clang/Basic/LangOptions.h>
 #include <clang/Lex/Lexer.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/TargetParser/Triple.h>
 
 #include <algorithm>
@@ -83,6 +84,10 @@ size_t SourceFile::line_of(size_t token) const {
   return 1 + count_lines(llvm::StringRef(text).take_front(tokens[token].begin));
 }
 
+size_t SourceFile::column_of(size_t token) const {
+  return tokens[token].begin - start_of_line(text, tokens[token].begin);
+}
+
 llvm::StringRef SourceFile::indentation_of(size_t token) const {
   return llvm::StringRef(text).substr(start_of_line(text, tokens[token].begin)).take_while([](char character) {
     return character == ' ' || character == '\t';
@@ -120,6 +125,31 @@ void SourceFile::insert_before(size_t token, std::string inserted) {
 
 void SourceFile::insert_after(size_t token, std::string inserted) {
   edits.insert({tokens[token].end, tokens[token].end, std::move(inserted)});
+}
+
+void SourceFile::refill(size_t open, size_t column, size_t tail) {
+  const size_t close = closing(open);
+  const auto gap_before = [&](size_t token) { return Edit{tokens[token - 1].end, tokens[token].begin, ""}; };
+  // The first token of each item.
+  std::vector<size_t> starts{open + 1};
+  for (size_t index = open + 1, nested_until = open; index <= close; ++index) {
+    const llvm::StringRef gap = llvm::StringRef(text).slice(tokens[index - 1].end, tokens[index].begin);
+    if (tokens[index].directive || !gap.trim().empty() || (index != starts.back() && count_lines(gap) > 0)) return;
+    if (index <= nested_until) continue;
+    if (tokens[index].kind == tok::comma) starts.push_back(index + 1);
+    if (llvm::is_contained({tok::l_paren, tok::l_square, tok::l_brace}, tokens[index].kind))
+      nested_until = closing(index);
+  }
+  starts.push_back(close + 1);
+  size_t end = column + 1;
+  for (size_t item = 0; item + 1 < starts.size(); ++item) {
+    const size_t width = text_of(starts[item], starts[item + 1] - 1).size() + (item + 2 == starts.size() ? tail : 0);
+    Edit gap = gap_before(starts[item]);
+    const bool breaks = item > 0 && end + 1 + width > kColumnLimit;
+    if (item > 0) gap.text = breaks ? "\n" + std::string(column + 1, ' ') : " ";
+    end = (breaks ? column + 1 : end + gap.text.size()) + width;
+    edits.insert(std::move(gap));
+  }
 }
 
 std::vector<SourceFile*> SourceFile::tree() {

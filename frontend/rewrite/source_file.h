@@ -14,6 +14,8 @@
 
 namespace tile2cu::frontend {
 
+constexpr size_t kColumnLimit = 120;
+
 /// A token as it is written, before any preprocessing.
 struct RawToken {
   clang::tok::TokenKind kind;
@@ -69,6 +71,7 @@ class SourceFile {
   /// From the first of these tokens to the last, inclusive.
   llvm::StringRef text_of(size_t first, size_t last) const;
   size_t line_of(size_t token) const;
+  size_t column_of(size_t token) const;
   llvm::StringRef indentation_of(size_t token) const;
   /// The line breaks among these tokens, in a form that can stand in their place.
   std::string line_breaks_in(size_t first, size_t last) const;
@@ -79,6 +82,9 @@ class SourceFile {
   void replace(size_t first, size_t last, std::string with) { edits.insert(replacement(first, last, std::move(with))); }
   void insert_before(size_t token, std::string inserted);
   void insert_after(size_t token, std::string inserted);
+  /// Breaks the list in the parentheses at `open` anew, for when that moves to `column` and `tail` characters follow
+  /// the list. Leaves one with comments or directives as it is.
+  void refill(size_t open, size_t column, size_t tail);
 
   /// This file, and all that it includes.
   std::vector<SourceFile*> tree();

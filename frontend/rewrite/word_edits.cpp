@@ -45,6 +45,15 @@ constexpr auto kCompilerMacros = std::to_array<CompilerMacro>({
     {"__CUDACC__", "1", false},
 });
 
+/// The parameters of a kernel, once the word at `erased` no longer stands before them.
+void align_parameters(SourceFile& file, size_t erased) {
+  if (!file.matches(erased + 1, {"void"}) || erased + 3 >= file.tokens.size() || !file.matches(erased + 3, {"("}))
+    return;
+  const size_t open = erased + 3;
+  if (file.text_of(erased, open).contains('\n') || !file.text_of(open, file.closing(open)).contains('\n')) return;
+  file.refill(open, file.column_of(open) - (file.column_of(erased + 1) - file.column_of(erased)), strlen(" {"));
+}
+
 }  // namespace
 
 void remove_hints(SourceFile& file, const RewriteOptions& options) {
@@ -70,6 +79,7 @@ void remove_kernel_specifiers(SourceFile& file, const RewriteOptions& options, b
       file.replace(index, index, "__host__ __device__");
     } else if (word == "__tile_global__" || (in_declaration && word == "__grid_constant__")) {
       file.edits.insert(file.erasure(index, index, options.line_directives));
+      if (word == "__tile_global__" && !options.line_directives) align_parameters(file, index);
     }
   }
 }

@@ -17,6 +17,11 @@ struct Statement {
   std::string text;
   /// The whole source line, for diagnostics.
   std::string source_line;
+  /// In a function of the user's that is inlined: its name, and the statement that called it.
+  std::string function;
+  std::shared_ptr<const Statement> caller;
+  /// That function is this one `return`, so the call says as much.
+  bool is_whole_function = false;
 };
 
 /// Operations made from one execution of one statement share the pointer.

@@ -23,7 +23,7 @@ std::string join(const Range& items, llvm::StringRef separator, Print print) {
   std::string text;
   bool first = true;
   for (const auto& item : items) {
-    text += cat(first ? "" : separator, print(item));
+    text += tile2cu::cat(first ? "" : separator, print(item));
     first = false;
   }
   return text;

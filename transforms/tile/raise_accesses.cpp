@@ -4,6 +4,7 @@
 // Afterwards a load's padding is a scalar, and an atomic has a rank of at least 1.
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/base/text.h"
 #include "transforms/analysis/affine.h"
 #include "transforms/passes.h"
 #include "transforms/tile/shared_scalars.h"
@@ -162,15 +163,17 @@ void assume_natural(Value* length, Assumptions& facts) {
 }
 
 /// A view's origin is an index times the tile's length, which reads better by its name.
-void name_lengths(const Kernel& kernel, Op& op) {
+void name_lengths(Op& op) {
   const Shape& shape = op.as<AccessAttributes>().shape;
+  const Type& tile = (op.result_count() ? op.result() : access_of(op).data)->type;
   for (const Dimension& dimension : access_of(op).dimensions) {
     Op* scaled = defined_by(dimension.origin, Math::Mul);
     if (!scaled || dimension.axis < 0 || integer_of(scaled->operand(1)) != shape[dimension.axis] ||
         !scaled->operand(1)->name.empty())
       continue;
     scaled->set_operand(1, Builder(scaled).integer(scaled->result()->element(), shape[dimension.axis]));
-    scaled->operand(1)->name = kernel.signature.name_of_length(shape, dimension.axis);
+    const llvm::StringRef name = tile.shape == shape ? tile.length_name(dimension.axis) : "";
+    if (llvm::all_of(name, is_word_character)) scaled->operand(1)->name = name.str();
   }
 }
 
@@ -214,7 +217,7 @@ void raise_accesses(Kernel& kernel, const Plan& plan) {
     }
     bound_overhang(op);
     assume_unit_stride(op, facts);
-    name_lengths(kernel, op);
+    name_lengths(op);
   });
 }
 
