@@ -249,6 +249,8 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Reduce:
     case OpKind::Scan:
       return write_reduction(frame, op);
+    case OpKind::Shuffle:
+      return write_shuffle(frame, op);
     case OpKind::Concatenate:
       return write_concatenation(frame, op);
     case OpKind::Sort:

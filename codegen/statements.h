@@ -27,6 +27,9 @@ void write_access(Frame& frame, const Op& op);
 // shared_memory.cpp
 void write_shared_transfer(Frame& frame, const Op& op);
 
+// shuffle.cpp
+void write_shuffle(Frame& frame, const Op& op);
+
 // tma.cpp
 void write_tma_load(Frame& frame, const Op& op);
 void write_tma_store(Frame& frame, const Op& op);

@@ -18,6 +18,8 @@ struct TensorMap;
 #define TILE2CU_SCHEDULE_OPS(X)                                                                                    \
   /* (tile) The same tile in another layout. Staging turns it into a trip through shared memory. */                \
   X(ConvertLayout, "convert_layout", NoAttributes)                                                                 \
+  /* (tile, an i32 offset for each axis) It, or one of its equal parts, in another layout of the same warps. */    \
+  X(Shuffle, "shuffle", NoAttributes)                                                                              \
   /* (the stage, if the buffer has several) -> a shared tile. */                                                   \
   X(Slot, "slot", BufferRef)                                                                                       \
   /* (shared tile) -> the tile in registers. */                                                                    \

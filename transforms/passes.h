@@ -29,6 +29,7 @@ void sink_reductions(Kernel& kernel, const Plan& plan);
 void prepare_windows(Kernel& kernel, const Plan& plan);
 void assign_layouts(Kernel& kernel, const Plan& plan);
 void store_through_tma(Kernel& kernel, const Plan& plan);
+void improve_conversions(Kernel& kernel, const Plan& plan);
 void promote_to_shared(Kernel& kernel, const Plan& plan);
 void prefetch_tiles(Kernel& kernel, const Plan& plan);
 void lower_queues(Kernel& kernel, const Plan& plan);

@@ -46,6 +46,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"stencil", prepare_windows},
     {"layouts", assign_layouts},
     {"tma-stores", store_through_tma, kOptional},
+    {"conversions", improve_conversions, kOptional},
     {"promote", promote_to_shared},
     {"prefetching", prefetch_tiles, kOptional},
     {"lower-queues", lower_queues},

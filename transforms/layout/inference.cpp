@@ -17,29 +17,6 @@
 namespace tile2cu::transforms {
 namespace {
 
-bool rearranges(const Op& op) { return op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Assume); }
-
-std::optional<Layout> layout_before(const Op& view, const Layout& result) {
-  if (!view.is(OpKind::Permute)) return result.reshaped(view.result()->shape(), view.operand(0)->shape());
-  const auto& order = view.as<AxisOrder>().order;
-  llvm::SmallVector<int, 4> inverse(order.size());
-  for (const auto [position, axis] : llvm::enumerate(order)) inverse[axis] = static_cast<int>(position);
-  return result.permuted(inverse);
-}
-
-/// A window at fixed offsets may be a part of each thread's registers.
-std::optional<Layout> layout_of_part(const Op& window, const Layout& whole) {
-  std::optional<Layout> layout = whole;
-  for (const auto [axis, length] : llvm::enumerate(window.result()->shape())) {
-    if (!layout || length == window.operand(0)->shape()[axis]) continue;
-    const auto offset = integer_of(window.operand(1 + axis));
-    if (!offset || is_shifted_window(window) || window.as<Steps>().steps[axis] != 1 || *offset % length != 0)
-      return std::nullopt;
-    layout = layout->truncated(static_cast<int>(axis), length);
-  }
-  return layout;
-}
-
 class Inference {
  public:
   WantedLayouts wanted;
@@ -112,7 +89,7 @@ class Inference {
 
 /// Whether a load gathers at positions computed from its coordinates. Neighbours mostly read near one another then, and
 /// do so in one instruction only if they are in neighbouring lanes.
-bool is_resampling(const Op& op) {
+bool resamples(const Op& op) {
   const Value* offsets = access_of(op).offsets;
   if (!op.is(OpKind::Load) || !offsets || (op.parent() && op.parent()->is(OpKind::If))) return false;
   llvm::DenseSet<const Value*> seen;
@@ -127,7 +104,7 @@ bool is_resampling(const Op& op) {
 
 /// How much an access cares for its layout; of two in global memory, that of the wider elements cares more.
 int concern_of(const Op& op) {
-  if (contiguous_axis(op) < 0) return is_resampling(op) ? INT32_MAX : 0;
+  if (contiguous_axis(op) < 0) return resamples(op) ? INT32_MAX : 0;
   if (!shared_array_of(op.operand(0))) return access_of(op).element().bytes();
   // Atomics move no vectors, and lanes that lie a vector apart would meet in the banks.
   return op.is(OpKind::Atomic) ? INT32_MAX : 0;
@@ -155,18 +132,6 @@ struct Anchor {
 };
 
 }  // namespace
-
-std::optional<Layout> layout_after(const Op& view, const Layout& operand) {
-  if (view.is(OpKind::Window)) return layout_of_part(view, operand);
-  if (view.is(OpKind::Permute)) return operand.permuted(view.as<AxisOrder>().order);
-  return operand.reshaped(view.operand(0)->shape(), view.result()->shape());
-}
-
-std::optional<Layout> layout_of_joined_part(const Op& join, const Value& part, const Layout& whole) {
-  const int axis = join.as<Axis>().axis;
-  if (whole.extent(axis) != join.result()->shape()[axis]) return std::nullopt;
-  return whole.truncated(axis, part.shape()[axis]);
-}
 
 WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
   Inference inference;

@@ -4,13 +4,13 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/MathExtras.h>
 
-#include <array>
+#include <cmath>
 #include <numeric>
-#include <set>
 
 #include "ir/analysis/effects.h"
 #include "ir/roles.h"
 #include "transforms/analysis/views.h"
+#include "transforms/cost/bank_conflicts.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 
@@ -75,27 +75,6 @@ bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout
          layout.digits(buffer.column_axis())[2].extent % 2 == 0 && layout.unused_digits(warps).empty();
 }
 
-/// The cycles in which shared memory serves one warp's part of a tile, judged by its first instruction.
-int64_t cycles(const Buffer& buffer, const Layout& layout, bool by_matrices) {
-  constexpr int kBanks = 32, kBankBytes = 4;
-  const int axis = buffer.column_axis();
-  const int64_t vector = by_matrices ? 8 : transfer_for(buffer, layout, axis, buffer.type.shape[axis]).vector;
-  const int64_t words = std::max<int64_t>(vector * buffer.type.element.bytes() / kBankBytes, 1);
-  int64_t total = 0;
-  for (int64_t first = 0; first < kWarpSize; first += kWarpSize / words) {
-    std::array<std::set<int64_t>, kBanks> banks;
-    for (int64_t lane = first; lane < first + kWarpSize / words; ++lane) {
-      // For stmatrix, each of 8 lanes gives the start of one row.
-      const int64_t word = buffer.byte_offset(layout.coordinates(by_matrices ? lane % 8 * 4 : lane, 0)) / kBankBytes;
-      banks.at(word % kBanks).insert(word);
-    }
-    total += static_cast<int64_t>(
-        llvm::max_element(banks, [](const auto& a, const auto& b) { return a.size() < b.size(); })->size());
-  }
-  // An instruction costs about as much to issue as a cycle of the memory does.
-  return (total + 1) * layout.registers() / vector;
-}
-
 }  // namespace
 
 std::string buffer_name(const Value* tile) {
@@ -127,9 +106,26 @@ int widest_swizzle(int64_t columns, Element element) {
   return bytes >= 32 ? static_cast<int>(bytes) : 0;
 }
 
+Buffer source_buffer(const Value& tile, bool has_shifted_windows) {
+  Buffer buffer = buffer_for(tile, halo_axis(&tile));
+  buffer.is_operand = true;
+  const int64_t vector = kVectorBytes / tile.element().bytes(), columns = buffer.columns();
+  if (has_shifted_windows && columns > vector / 2) buffer.padding = (vector - columns % vector) % vector;
+  return buffer;
+}
+
+SharedTransfer plain_transfer(const Buffer& buffer, const Layout& layout) {
+  return transfer_for(buffer, layout, buffer.column_axis(), buffer.type.shape[buffer.column_axis()]);
+}
+
+SharedTransfer write_transfer(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps) {
+  if (can_store_matrices(kernel, buffer, layout, warps)) return {buffer.column_axis(), 8, true, layout};
+  return plain_transfer(buffer, layout);
+}
+
 Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read) {
   Buffer best;
-  int64_t fewest = INT64_MAX;
+  double fewest = INFINITY;
   for (int axis = tile.type.rank() - 1; axis >= 0; --axis) {
     const int bytes = tile.element().bytes();
     const int swizzle = widest_swizzle(tile.shape()[axis], tile.element());
@@ -139,9 +135,9 @@ Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layou
       buffer.swizzle = width;
       buffer.padding = padding;
       if (buffer.bytes() > 5 * buffer_for(tile, axis).bytes() / 4) continue;
-      const int64_t cost =
-          cycles(buffer, written, can_store_matrices(kernel, buffer, written, warps_in(kernel, *tile.block()))) +
-          cycles(buffer, read, false);
+      const Work work = shared_work(buffer, write_transfer(kernel, buffer, written, warps_in(kernel, *tile.block()))) +
+                        shared_work(buffer, plain_transfer(buffer, read));
+      const double cost = work.instructions + work.shared_cycles;
       if (cost >= fewest) continue;
       fewest = cost;
       best = buffer;

@@ -13,6 +13,11 @@ std::string buffer_name(const Value* tile);
 Buffer buffer_for(const Value& tile, int column_axis);
 /// The widest swizzle whose slabs divide `columns`, or 0.
 int widest_swizzle(int64_t columns, Element element);
+/// The buffer from which views and gathers read a tile. Shifted windows need rows of whole vectors.
+Buffer source_buffer(const Value& tile, bool has_shifted_windows);
+/// How threads move a whole buffer by ordinary instructions, and how they write it best.
+SharedTransfer plain_transfer(const Buffer& buffer, const Layout& layout);
+SharedTransfer write_transfer(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps);
 /// The order, swizzle and padding in which writing in one layout and reading in another takes the fewest cycles.
 Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read);
 

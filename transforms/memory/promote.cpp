@@ -123,10 +123,7 @@ class Stager {
     if (const Op* read = defined_by(tile, OpKind::ReadShared)) {
       shared = read->operand(0);
     } else {
-      Buffer buffer = buffer_for(*tile, halo_axis(tile));
-      buffer.is_operand = true;
-      const int64_t vector = kVectorBytes / tile->element().bytes(), columns = buffer.columns();
-      if (is_shifted_window(op) && columns > vector / 2) buffer.padding = (vector - columns % vector) % vector;
+      const Buffer buffer = source_buffer(*tile, is_shifted_window(op));
       const auto loads = loads_of(tile);
       if (!loads.empty() && !copies_.contains(tile)) {
         stage_halo(tile, buffer, loads);

@@ -1,0 +1,116 @@
+#include "transforms/cost/accesses.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/analysis/effects.h"
+#include "transforms/cost/bank_conflicts.h"
+#include "transforms/layout/vectors.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+constexpr int64_t kSectorBytes = 32;
+
+/// Whether a load gathers at positions computed from its coordinates, so that neighbours mostly read near one another.
+/// In a branch, such a load serves the borders.
+bool is_resampling(const Op& op) {
+  const Value* offsets = access_of(op).offsets;
+  if (!op.is(OpKind::Load) || !offsets || (op.parent() && op.parent()->is(OpKind::If))) return false;
+  llvm::DenseSet<const Value*> seen;
+  for (llvm::SmallVector<const Value*> work{offsets}; !work.empty();) {
+    const Value* value = work.pop_back_val();
+    if (value->type.is_scalar() || !seen.insert(value).second) continue;
+    if (!value->op() || !is_pure(*value->op())) return false;
+    llvm::append_range(work, value->op()->operands());
+  }
+  return true;
+}
+
+LaneAddresses lane_addresses(const Layout& layout, llvm::ArrayRef<int64_t> strides) {
+  LaneAddresses addresses{};
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    int64_t stride = strides[axis];
+    for (const Digit& digit : layout.digits(axis)) {
+      for (int lane = 0; digit.owner == Owner::Lane && lane < kWarpSize; ++lane)
+        addresses[lane] += lane / digit.stride % digit.extent * stride;
+      stride *= digit.extent;
+    }
+  }
+  return addresses;
+}
+
+}  // namespace
+
+AccessPattern::AccessPattern(const Op& op, int64_t widest)
+    : access_(&op),
+      axis_(contiguous_axis(op)),
+      widest_(widest),
+      bytes_(access_of(op).element().bytes()),
+      is_shared_(shared_array_of(op.operand(0))) {
+  const Access access = access_of(op);
+  const Shape& shape = op.as<AccessAttributes>().shape;
+  strides_.resize(shape.size());
+  bool has_near_axis = axis_ < 0 && is_resampling(op);
+  int64_t far = int64_t{1} << 24;
+  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; far *= shape[axis--] * 2) {
+    for (const Dimension& dimension : access.dimensions) {
+      if (dimension.axis != axis) continue;
+      const auto stride = integer_of(dimension.stride);
+      strides_[axis] += stride && *stride > -far && *stride < far ? std::abs(*stride) * bytes_ : far;
+    }
+    if (!varies_along(access.base, axis) && !varies_along(access.offsets, axis)) continue;
+    is_indirect_ = true;
+    strides_[axis] += std::exchange(has_near_axis, false) ? bytes_ : far;
+  }
+}
+
+Work AccessPattern::work(const Layout& layout, int warps) const {
+  const int64_t vector = axis_ < 0 ? 1 : std::gcd(layout.run_length(axis_), widest_);
+  const bool reads = !access_->is(OpKind::Store) && !access_->is(OpKind::Atomic);
+  double count = static_cast<double>(layout.registers()) / static_cast<double>(vector);
+  // Of the warps that hold copies, only one writes.
+  for (const Digit& digit : reads ? Layout::Digits() : layout.unused_digits(warps))
+    count /= digit.owner == Owner::Warp ? static_cast<double>(digit.extent) : 1;
+  LaneAddresses addresses = lane_addresses(layout, strides_);
+  // One more instruction makes the address or the guard.
+  Work each{.instructions = 2};
+  if (is_shared_) {
+    // Of 32 random words, about this many share the fullest bank.
+    constexpr int64_t kRandomConflicts = 4;
+    const int64_t cycles = bank_cycles(addresses, vector * bytes_);
+    each.shared_cycles = static_cast<double>(is_indirect_ ? std::min(cycles, kRandomConflicts * vector) : cycles);
+    return each * count;
+  }
+  llvm::sort(addresses);
+  const auto count_distinct = [&](int64_t unit) {
+    double distinct = 1;
+    for (int lane = 1; lane < kWarpSize; ++lane) distinct += addresses[lane] / unit != addresses[lane - 1] / unit;
+    return distinct;
+  };
+  const double sectors = count_distinct(kSectorBytes);
+  const bool fills_sectors = count_distinct(1) * static_cast<double>(vector * bytes_) > (sectors - 1) * kSectorBytes;
+  const bool is_partial = !fills_sectors && sectors > 1;
+  if (!reads) {
+    // Each instruction's sectors go to L2 on their own, where one that is not whole has to be merged.
+    each.l1_sectors = sectors;
+    each.l2_sectors = is_partial ? 2 * sectors : sectors;
+    return each * count;
+  }
+  // L1 keeps the rest of a sector for the next instruction, if that comes soon enough.
+  each.l1_sectors = is_partial ? 1.5 * sectors : sectors;
+  Work all = each * count;
+  const auto elements = static_cast<double>(product(access_->as<AccessAttributes>().shape));
+  all.l2_sectors = elements * static_cast<double>(bytes_) / kSectorBytes / warps;
+  return all;
+}
+
+Work access_work(const Op& access, int warps) {
+  const Transfer& transfer = access.as<AccessAttributes>().transfer;
+  return AccessPattern(access, transfer.vector).work(transfer.layout, warps);
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,29 @@
+// The work of a load, a store or an atomic, from the addresses that a warp's lanes ask for together.
+#pragma once
+
+#include "transforms/cost/work.h"
+#include "transforms/plan.h"
+
+namespace tile2cu::transforms {
+
+class AccessPattern {
+ public:
+  /// An instruction can move up to `widest` neighbours.
+  AccessPattern(const Op& access, int64_t widest);
+
+  /// If `warps` warps run it in `layout`.
+  Work work(const Layout& layout, int warps) const;
+
+ private:
+  const Op* access_;
+  int axis_;
+  int64_t widest_, bytes_;
+  bool is_shared_, is_indirect_ = false;
+  /// In bytes, for each axis of the tile. Those that are not known are taken to be long.
+  Shape strides_;
+};
+
+/// Of an access that has its `Transfer`; not for TMA.
+Work access_work(const Op& access, int warps);
+
+}  // namespace tile2cu::transforms

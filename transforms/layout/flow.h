@@ -1,0 +1,26 @@
+// How layouts pass through the operations that only rearrange, cut or join tiles, if no element is to move.
+#pragma once
+
+#include "transforms/plan.h"
+
+namespace tile2cu::transforms {
+
+/// Whether `value` is a tile that lives in registers or shared memory.
+inline bool needs_layout(const Value* value) {
+  return value && !value->type.is_scalar() && value->storage != Storage::Rematerialized;
+}
+
+/// Whether `op` gives all elements of its operand, and each once.
+inline bool rearranges(const Op& op) {
+  return op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Assume);
+}
+
+/// The layout that a `Reshape`, `Permute`, `Window` or `Assume` makes of its operand's, and the other way round.
+std::optional<Layout> layout_after(const Op& view, const Layout& operand);
+std::optional<Layout> layout_before(const Op& view, const Layout& result);
+
+/// The layout of an operand of a `Concatenate` whose result has the layout `whole`, and the other way round.
+std::optional<Layout> layout_of_joined_part(const Op& join, const Value& part, const Layout& whole);
+std::optional<Layout> layout_of_joined(const Op& join, const Value& part, const Layout& layout);
+
+}  // namespace tile2cu::transforms
