@@ -1,24 +1,23 @@
-"""Check and time every contender. This step needs a Hopper GPU, nvcc, PyTorch and Triton."""
+"""Check and time every contender. This step needs a Hopper GPU, nvcc, PyTorch, Triton and CuPy."""
 
 import argparse
 import json
 import sys
 import time
+from contextlib import closing
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from bench.harness import device, report, runner
-from bench.harness.ceilings import measure_ceilings
+from bench.harness import device, records, report, runner
+from bench.harness.ceilings import Ceilings, measure_ceilings
+from bench.harness.measure import Result
 from bench.harness.selection import add_only_option, select
-from bench.peers.catalog import workloads
 from bench.peers.overhead import measure_overheads
-from bench.tile import contender, folder, nvcc_tile
-from bench.tile.launches import measure_launches
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile import folder, nvcc_tile
+from bench.tile.programs import OVERHEAD
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -28,73 +27,98 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--folder", type=Path, default=folder.DEFAULT_FOLDER, help="what bench.translate wrote"
     )
-    parser.add_argument("--trials", action="store_true", help="print tile2cu's tuning trials")
+    parser.add_argument("--trials", action="store_true", help="print each setting of tile2cu")
     sides = parser.add_mutually_exclusive_group()
-    sides.add_argument("--no-peers", action="store_true", help="measure tile2cu alone")
+    sides.add_argument("--no-peers", action="store_true", help="take their times from the records")
     sides.add_argument("--no-tile2cu", action="store_true", help="measure the peers alone")
     return parser
 
 
-def _nvcc_tile(parent: Path, names: list[str]) -> tuple[list[folder.Candidate], dict[str, str]]:
+def _nvcc_tile(
+    worker: runner.Worker, parent: Path, names: list[str]
+) -> tuple[list[folder.Candidate], dict[str, str]]:
     """Return the candidates of NVIDIA's compiler, and its version or why it is skipped."""
     candidates = nvcc_tile.link(parent, names)
     if not candidates:
         return [], {}
     status = nvcc_tile.version(parent)
-    if reason := contender.why_unusable(candidates[0], workloads()[candidates[0].workload]):
+    try:
+        reason = worker.run(runner.why_unusable, candidates[0])
+    except runner.WorkerError as loss:
+        reason = str(loss)
+    if reason:
         return [], {nvcc_tile.NAME: f"{status} skipped ({reason})"}
     return candidates, {nvcc_tile.NAME: status}
 
 
-def main() -> int:
-    """Measure the chosen workloads and print the table. Return 1 if anything failed."""
-    parser = _parser()
-    options = parser.parse_args()
-    offered = list(PROGRAMS) if options.no_peers else [*workloads(), OVERHEAD]
-    chosen = select(parser, options.only, offered)
+def _overheads(candidates: list[folder.Candidate], with_peers: bool) -> dict[str, float]:
+    from bench.tile.launches import measure_launches  # It imports CuPy, which takes a while.
+
+    overheads = measure_overheads() if with_peers else {}
+    for candidate in (each for each in candidates if each.workload == OVERHEAD):
+        overheads |= measure_launches(candidate)
+    return overheads
+
+
+def _run(
+    options: argparse.Namespace, chosen: list[str], worker: runner.Worker, figures: report.Figures
+) -> None:
+    """Fill `figures`, and keep the JSON file current in case the run is cut short."""
+    started, with_peers = time.monotonic(), not options.no_peers
     names = [name for name in chosen if name != OVERHEAD]
-    candidates = [] if options.no_tile2cu else folder.read(options.folder, chosen)
-    if not torch.cuda.is_available():
-        parser.error("no CUDA device is available")
 
-    started = time.monotonic()
-    figures: report.Figures = {}
-
-    def progress(message: str) -> None:
+    def progress(message: str, **sections: Any) -> None:
         print(f"[{time.monotonic() - started:3.0f} s] {message}", file=sys.stderr, flush=True)
-
-    def record(**sections: Any) -> None:
         figures.update(sections)
         if options.json:
             options.json.write_text(json.dumps(figures, indent=1) + "\n")
 
-    record(versions=device.describe())
-    candidates = folder.build(options.folder, candidates)
-    progress(f"compiled {len(candidates)} tile2cu candidates")
-    teams = {report.OURS: candidates}
-    if not options.no_peers:
-        teams[nvcc_tile.NAME], version = _nvcc_tile(options.folder, names)
-        record(versions=figures["versions"] | version)
-        runner.precompile(names)
-        progress("compiled the peers")
-    ceilings = measure_ceilings()
-    record(ceilings=asdict(ceilings))
-    lineup = partial(contender.enter, teams, options.no_peers)
-    results = []
-    for result in runner.measure_all(names, lineup, ceilings):
-        results.append(asdict(result))
-        record(workloads=results)
-        progress(result.name)
+    candidates = [] if options.no_tile2cu else folder.read(options.folder, chosen)
+    teams, versions = {}, device.describe()
+    with runner.warming_up(names if with_peers else []):
+        teams[report.OURS] = folder.build(options.folder, candidates)
+        progress(f"compiled {len(candidates)} tile2cu candidates")
+    if with_peers:
+        teams[nvcc_tile.NAME], version = _nvcc_tile(worker, options.folder, names)
+        progress("compiled the peers", versions=versions | version)
+        ceilings = measure_ceilings()
+        torch.cuda.empty_cache()
+    else:
+        recorded = records.recorded()
+        figures.update({"versions": versions, report.BORROWED: True})
+        ceilings = Ceilings(**recorded["ceilings"])
+    results: list[report.Figures] = []
+    progress("ceilings", ceilings=asdict(ceilings), workloads=results)
+    for name in names:
+        try:
+            row = asdict(worker.run(runner.measure_workload, name, teams, with_peers, ceilings))
+        except runner.WorkerError as loss:
+            row = asdict(Result(name, failure=str(loss)))
+        results.append(row if with_peers else records.with_peers_of(recorded, row))
+        progress(report.brief(results[-1]))
+    if OVERHEAD in chosen:
+        progress(OVERHEAD, overheads=_overheads(teams[report.OURS], with_peers))
+
+
+def main() -> int:
+    """Measure the chosen workloads and print the tables. Return 1 if anything failed."""
+    parser = _parser()
+    options = parser.parse_args()
+    chosen = select(parser, options.only)
+    if options.json and options.json.resolve().parent == records.FOLDER:
+        parser.error("write the run elsewhere, and record it with `python3 -m bench.table FILE`")
+    if not torch.cuda.is_available():
+        parser.error("no CUDA device is available")
+    sys.path.append(str(options.folder.resolve() / folder.PEERS_SITE))
+    figures: report.Figures = {}
     try:
-        if OVERHEAD in chosen:
-            overheads = {} if options.no_peers else measure_overheads()
-            for candidate in (each for each in candidates if each.workload == OVERHEAD):
-                overheads |= measure_launches(candidate)
-            record(overheads=overheads)
+        with closing(runner.Worker()) as worker:
+            _run(options, chosen, worker, figures)
     finally:
         if options.trials:
             print(*report.trials(figures), "", sep="\n")
-        print(report.summary(figures))
+        if "workloads" in figures:
+            print(report.summary(figures))
     return int(any(report.failures(figures)))
 
 

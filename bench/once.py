@@ -6,15 +6,16 @@ from pathlib import Path
 
 import torch
 
-from bench.peers.catalog import workloads
-from bench.tile import contender, folder
-from bench.tile.programs import PROGRAMS
+from bench.harness.runner import make_case
+from bench.tile import folder
+from bench.tile.contender import contender
+from bench.tile.programs import OVERHEAD, PROGRAMS
 
 
 def main() -> int:
     """Return 1 if the result is wrong."""
     parser = argparse.ArgumentParser(prog="python3 -m bench.once", description=__doc__)
-    parser.add_argument("workload", choices=PROGRAMS, metavar="WORKLOAD")
+    parser.add_argument("workload", choices=PROGRAMS.keys() - {OVERHEAD}, metavar="WORKLOAD")
     parser.add_argument("index", type=int, nargs="?", default=0, help="which candidate (0)")
     parser.add_argument(
         "--folder", type=Path, default=folder.DEFAULT_FOLDER, help="what bench.translate wrote"
@@ -27,14 +28,13 @@ def main() -> int:
         parser.error("no CUDA device is available")
     [candidate] = folder.build(options.folder, [candidates[options.index]])
 
-    workload = workloads()[options.workload]
-    inputs = workload.make_inputs()
+    case = make_case(options.workload)
     with torch.cuda.profiler.profile():
-        out = contender.launch(candidate, *inputs)
+        outputs = contender(candidate, case)()
         torch.cuda.synchronize()
-    error = workload.error(out, workload.reference(*inputs))
-    print(f"{workload.name} {candidate.config}: error {error:.2e} of {workload.tolerance:.0e}")
-    return int(not error <= workload.tolerance)
+    error = case.error(outputs, case.expected)
+    print(f"{options.workload} {candidate.config}: error {error:.2e} of {case.tolerance:.0e}")
+    return int(not error <= case.tolerance)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,19 @@
-"""Write a recorded run into docs/performance.md and its chart."""
+"""Record runs in bench/results, and write the records into docs/performance.md and its chart."""
 
 import argparse
-import json
 import re
 from pathlib import Path
 
 from bench.chart import chart
-from bench.harness import report
+from bench.harness import records, report
 from bench.tile.folder import ROOT
 from bench.tile.programs import PROGRAMS
 
 PAGE = ROOT / "docs" / "performance.md"
 CHART = PAGE.with_suffix(".svg")
-RECORDED = ROOT / "bench" / "results" / "h100.json"
-_SECTION = re.compile(r"(<!-- begin bench\.table -->\n).*?(<!-- end bench\.table -->)", re.DOTALL)
+_SECTION = re.compile(
+    r"(<!-- begin (bench\.table(?: field)?) -->\n).*?(<!-- end \2 -->)", re.DOTALL
+)
 _INCLUDED_PROGRAM = re.compile(r'^#include "(.*\.cu)"', re.MULTILINE)
 # As clang-format leaves it: on one line, or down to a brace in the first column.
 _DEVICE_FUNCTION = re.compile(
@@ -38,19 +38,26 @@ def _source_link(workload: str) -> str:
     return f"[{device_lines(source)}](../{source.relative_to(ROOT)})"
 
 
-def page_with(results: Path) -> str:
-    """Return the page's text with the table of this run."""
-    table = report.summary(json.loads(results.read_text()), _source_link)
-    return _SECTION.sub(lambda match: f"{match[1]}{table}\n{match[2]}", PAGE.read_text())
+def page() -> str:
+    """Return the page's text with the tables of the records."""
+    tables = {
+        "bench.table": report.summary(records.load(records.TUNED), _source_link),
+        "bench.table field": report.summary(records.load(records.FIELD), _source_link),
+    }
+    return _SECTION.sub(lambda match: f"{match[1]}{tables[match[2]]}\n{match[3]}", PAGE.read_text())
 
 
 def main() -> None:
-    """Rewrite the page in place, and the chart."""
+    """Record the runs, and rewrite the page and the chart in place."""
     parser = argparse.ArgumentParser(prog="python3 -m bench.table", description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", default=RECORDED)
-    results = parser.parse_args().results
-    PAGE.write_text(page_with(results))
-    CHART.write_text(chart(json.loads(results.read_text())))
+    parser.add_argument("runs", type=Path, nargs="*", metavar="RUN", help="from bench.measure")
+    for path in parser.parse_args().runs:
+        try:
+            records.record(records.load(path))
+        except (OSError, ValueError) as error:
+            parser.error(f"{path}: {error}")
+    PAGE.write_text(page())
+    CHART.write_text(chart(records.load(records.TUNED)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Translate the benchmark's tile programs. This step needs tile2cu, and no GPU or PyTorch."""
+"""Translate the benchmark's tile programs. It needs tile2cu, and no GPU or PyTorch."""
 
 import argparse
 import sys
@@ -23,7 +23,7 @@ def main() -> int:
     )
     parser.add_argument("--jobs", type=int, metavar="N", default=folder.CORES)
     options = parser.parse_args()
-    names = select(parser, options.only, PROGRAMS)
+    names = select(parser, options.only)
     if not options.tile2cu.is_file():
         parser.error(f"{options.tile2cu} does not exist: build it, or name it with --tile2cu")
     if options.jobs < 1 or (options.limit is not None and options.limit < 1):
@@ -36,7 +36,10 @@ def main() -> int:
         options.tile2cu.resolve(), options.folder, names, options.limit, options.jobs
     )
     failed = sum(candidate.failure is not None for candidate in done)
-    print(f"{len(done) - failed} of {len(done)} candidates translated into {options.folder}")
+    print(f"{len(done) - failed} of {len(done)} candidates are current in {options.folder}")
+    if any(PROGRAMS[name].is_field for name in names) and not folder.fetch_peers(options.folder):
+        print(f"pip could not fetch {', '.join(folder.PEERS_PACKAGES)}, so those peers will fail")
+        failed += 1
     if rival:
         built = nvcc_tile.compile_all(rival, options.folder, names, options.limit, options.jobs)
         for each in built:

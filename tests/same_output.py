@@ -29,7 +29,7 @@ def programs():
 
 def benchmarks():
     for benchmark in PROGRAMS.values():
-        yield benchmark.source, *benchmark.macros(benchmark.candidates[0])
+        yield benchmark.source, *benchmark.flags(benchmark.candidates[0])
 
 
 def random_programs(count, scratch):

@@ -8,12 +8,14 @@ import torch
 import triton
 import triton.language as tl
 
+from bench.harness.case import Case, normal
 from bench.harness.device import configure_libraries, multiprocessors
 from bench.harness.timing import time_interleaved
-from bench.harness.workload import Cost, Unit, normal
 
 STREAM_ELEMENTS = 1 << 29
 FMA_STEPS = 8192
+FP64_SHARE = 0.91
+"""Of the fp32 FMA rate, which cuBLAS reaches on the fp64 tensor cores."""
 
 
 @dataclass(frozen=True)
@@ -26,21 +28,24 @@ class Ceilings:
     fp32_rate: float
     timer_floor_us: float
 
-    def memory_us(self, cost: Cost) -> float:
+    def memory_us(self, case: Case) -> float:
         """Move reads paired with writes at the copy bandwidth, the rest at the read-only one."""
-        paired = 2 * min(cost.bytes_read, cost.bytes_written)
-        rest = abs(cost.bytes_read - cost.bytes_written)
+        written = min(sum(output.nbytes for output in case.outputs), case.least_bytes)
+        paired = 2 * min(case.least_bytes - written, written)
+        rest = case.least_bytes - paired
         return 1e6 * (paired / self.copy_bandwidth + rest / self.read_bandwidth)
 
-    def arithmetic_us(self, cost: Cost) -> float:
-        """Scale the bf16 rate by the architecture's ratios for the other tensor-core types."""
+    def arithmetic_us(self, case: Case) -> float:
+        """Scale the measured rates by the architecture's ratios for the other types."""
         rates = {
-            Unit.FP32: self.fp32_rate,
-            Unit.HALF: self.bf16_rate,
-            Unit.FP8: self.bf16_rate * 2,
-            Unit.TF32X3: self.bf16_rate / 6,
+            "fp32": self.fp32_rate,
+            "fp64": self.fp32_rate * FP64_SHARE,
+            "bf16": self.bf16_rate,
+            "fp8": self.bf16_rate * 2,
+            "tf32": self.bf16_rate / 2,
+            "tf32x3": self.bf16_rate / 6,
         }
-        return 1e6 * cost.flops / rates[cost.unit]
+        return 1e6 * case.operations / rates[case.unit]
 
 
 @triton.jit

@@ -1,27 +1,34 @@
 """Check and time the contenders of one workload, in the calling process."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 
+from bench.harness.case import Case, Contender
 from bench.harness.ceilings import Ceilings
-from bench.harness.config import Config
-from bench.harness.device import configure_libraries
-from bench.harness.timing import Timing, time_interleaved
-from bench.harness.tuning import Tuned, summarise_error
-from bench.harness.workload import Cost, Workload, poisoned_outputs
+from bench.harness.timing import LEAD_IN_CYCLES, Timing, time_interleaved
+
+HANG_LIMIT_S = 5
+TRIAL_ROUNDS = 11
+FIELD_LEAD_IN_CYCLES = 3_000_000
+
+
+class DeviceLoss(BaseException):
+    """A kernel faulted or hangs, so nothing more can run in this process."""
 
 
 @dataclass
 class Entry:
-    """How one contender did. It has a timing only if it passed the check."""
+    """How one contender did in its best setting. It has a timing only if that passed the check."""
 
     timing: Timing | None = None
     error: float | None = None
     failure: str | None = None
-    config: Config | None = None
+    config: str | None = None
     trials: dict[str, float | str] = field(default_factory=dict)
+    """Each setting's microseconds, or why it did not run."""
 
 
 @dataclass
@@ -29,45 +36,78 @@ class Result:
     """How one workload went."""
 
     name: str
-    flops: int = 0
-    bytes_moved: int = 0
+    flops: float = 0
+    bytes_moved: float = 0
     memory_us: float = 0.0
     arithmetic_us: float = 0.0
     entries: dict[str, Entry] = field(default_factory=dict)
     failure: str | None = None
 
 
-def measure(workload: Workload, ceilings: Ceilings) -> Result:
-    """Check every contender against the reference, then time those that passed."""
-    configure_libraries()
-    inputs = workload.make_inputs()
-    expected = workload.reference(*inputs)
-    entries = {name: Entry() for name in workload.contenders}
-    passed = {}
-    for name, contender in workload.contenders.items():
-        entry = entries[name]
+def summarise_error(error: BaseException) -> str:
+    """Return an exception as one short line."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def wait_for(culprit: str) -> None:
+    """Wait for the device, and blame this contender for a fault or a hang."""
+    deadline = time.monotonic() + HANG_LIMIT_S
+    try:
+        while not torch.cuda.current_stream().query():
+            if time.monotonic() > deadline:
+                raise DeviceLoss(f"{culprit} still runs after {HANG_LIMIT_S} s")
+            time.sleep(0.001)
+    except RuntimeError as error:
+        raise DeviceLoss(f"{culprit}: {error}") from error
+
+
+def _check(case: Case, label: str, call: Contender) -> float:
+    try:
+        with case.poisoned():
+            results = call()
+    finally:
+        wait_for(label)
+    return case.check(results)
+
+
+def _entries(case: Case, calls: Mapping[str, Contender], is_field: bool) -> dict[str, Entry]:
+    errors, failures = {}, {}
+    for label, call in calls.items():
         try:
-            contender(*inputs)  # Compiles and tunes.
-            with poisoned_outputs():
-                entry.error = workload.error(contender(*inputs), expected)
+            errors[label] = _check(case, label, call)
         except Exception as error:
-            entry.failure = summarise_error(error)
-            torch.cuda.synchronize()  # Raises again if the CUDA context is lost.
-        else:
-            if entry.error <= workload.tolerance:
-                passed[name] = partial(contender, *inputs)
-            else:
-                entry.failure = f"error {entry.error:.2e} above {workload.tolerance:.0e}"
-        if isinstance(contender, Tuned):
-            entry.config, entry.trials = contender.best, contender.trials
-    for name, timing in time_interleaved(passed).items():
-        entries[name].timing = timing
-    cost = workload.cost if isinstance(workload.cost, Cost) else workload.cost(*inputs)
+            failures[label] = summarise_error(error)
+    trials = time_interleaved(
+        {label: calls[label] for label in errors},
+        max_rounds=TRIAL_ROUNDS,
+        lead_in_cycles=FIELD_LEAD_IN_CYCLES if is_field else LEAD_IN_CYCLES,
+    )
+    entries: dict[str, Entry] = {}
+    best = {}
+    for label in calls:
+        name, _, setting = label.partition("/")
+        entry = entries.setdefault(name, Entry(failure=failures.get(label)))
+        if setting:
+            entry.trials[setting] = trials[label].median if label in trials else failures[label]
+        if label in trials and (not entry.timing or trials[label].median < entry.timing.median):
+            entries[name] = Entry(trials[label], errors[label], None, setting or None, entry.trials)
+            best[name] = calls[label]
+    if not is_field:
+        # The least of many medians is biased low, so the best settings are timed anew.
+        for name, timing in time_interleaved(best).items():
+            entries[name].timing = timing
+    return entries
+
+
+def measure(
+    name: str, case: Case, calls: Mapping[str, Contender], ceilings: Ceilings, is_field: bool
+) -> Result:
+    """Check every setting of every contender, then time those that passed."""
     return Result(
-        name=workload.name,
-        flops=cost.flops,
-        bytes_moved=cost.bytes_read + cost.bytes_written,
-        memory_us=ceilings.memory_us(cost),
-        arithmetic_us=ceilings.arithmetic_us(cost),
-        entries=entries,
+        name=name,
+        flops=case.operations,
+        bytes_moved=case.least_bytes,
+        memory_us=ceilings.memory_us(case),
+        arithmetic_us=ceilings.arithmetic_us(case),
+        entries=_entries(case, calls, is_field),
     )

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 CACHE = Path.home() / ".cache" / "tile2cu-bench"
+LIMIT_S = 150
 
 
 @cache
@@ -28,9 +29,13 @@ def build_library(source: Path, flags: Sequence[str], headers: Sequence[Path] = 
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             unfinished = Path(folder, library.name)
             command += [str(source), "-o", str(unfinished)]
-            result = subprocess.run(command, capture_output=True, text=True, check=False)
+            result = subprocess.run(
+                ["timeout", str(LIMIT_S), *command], capture_output=True, text=True, check=False
+            )
             if result.returncode:
-                raise RuntimeError(f"nvcc failed: {result.stderr}{result.stdout}")
+                raise RuntimeError(
+                    f"nvcc exited {result.returncode}: {result.stderr}{result.stdout}"
+                )
             if messages := (result.stderr + result.stdout).strip():
                 print(f"{source}: {messages}", file=sys.stderr)
             unfinished.replace(library)

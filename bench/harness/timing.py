@@ -11,11 +11,12 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from bench.harness.workload import normal
+from bench.harness.case import normal
 
 FLUSH_BYTES = 256 << 20
-LEAD_IN_CYCLES = (400_000, 1_600_000, 6_400_000)
-"""From about 0.2 ms of device spin before a sample, during which the host queues the call."""
+LEAD_IN_CYCLES = 400_000
+"""About 0.2 ms of device spin before a sample, during which the host queues the call."""
+LONGER_LEAD_INS = (1_600_000, 6_400_000)
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -38,15 +39,16 @@ def _flush_buffer() -> Tensor:
 class _Sampler:
     """Times one call, and starts again with a longer lead-in if the card had to wait for it."""
 
-    def __init__(self, call: Callable[[], object]) -> None:
+    def __init__(self, call: Callable[[], object], lead_in_cycles: int) -> None:
         self._call = call
+        self._lead_ins = [lead_in_cycles, *(n for n in LONGER_LEAD_INS if n > lead_in_cycles)]
         self._has_been_in_time = False
         self._failures = 0
 
     def sample(self) -> float:
         """Return microseconds. Those of a call that waits for the card include its host time."""
         waits_for_card = self._failures >= 2 and not self._has_been_in_time
-        for cycles in LEAD_IN_CYCLES[:1] if waits_for_card else LEAD_IN_CYCLES:
+        for cycles in self._lead_ins[:1] if waits_for_card else self._lead_ins:
             microseconds, is_late = self._attempt(cycles)
             if not is_late:
                 self._has_been_in_time = True
@@ -74,9 +76,10 @@ def time_interleaved(
     max_rounds: int = 101,
     budget_s: float = 0.5,
     warm_up_rounds: int = 2,
+    lead_in_cycles: int = LEAD_IN_CYCLES,
 ) -> dict[Key, Timing]:
     """Time every call once a round, in shuffled order, so that all meet the same clocks."""
-    samplers = {key: _Sampler(call) for key, call in calls.items()}
+    samplers = {key: _Sampler(call, lead_in_cycles) for key, call in calls.items()}
     for _ in range(warm_up_rounds):
         for sampler in samplers.values():
             sampler.sample()

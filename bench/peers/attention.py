@@ -1,7 +1,6 @@
 """Attention forward in bf16; queries, keys and values are [batch, heads, sequence, dim]."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import torch
@@ -12,9 +11,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from bench.harness.case import Case, new_output, normal, tuned
 from bench.harness.config import configs
-from bench.harness.tuning import Tuned
-from bench.harness.workload import Cost, Unit, Workload, new_output, normal
 
 _CANDIDATES = configs(
     "tile_q tile_k warps stages registers specialize",
@@ -134,44 +132,30 @@ def _attend_exactly(causal: bool, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return torch.stack(heads).view(q.shape)
 
 
-def attention(batch: int, heads: int, length: int, dim: int, causal: bool) -> Workload:
+def attention(shape: tuple[int, ...], causal: bool, dtype: torch.dtype = torch.bfloat16) -> Case:
     """softmax(Q K^T / sqrt(dim)) V. Only the visible pairs count as FLOPs."""
-    shape = (batch, heads, length, dim)
+    batch, heads, length, dim = shape
     pairs = length * (length + 1) // 2 if causal else length**2
-    tensor_bytes = 2 * math.prod(shape)
+    inputs = [normal(*shape, dtype=torch.bfloat16).to(dtype) for _ in range(3)]
+    out = new_output(shape, dtype)
     # Triton 3.6 fails to warp-specialize the causal kernel's two loops.
     candidates = [config for config in _CANDIDATES if not (causal and config["specialize"])]
-    return Workload(
-        name=f"attention_d{dim}{'_causal' if causal else ''}",
-        make_inputs=lambda: tuple(normal(*shape, dtype=torch.bfloat16) for _ in range(3)),
-        reference=partial(_attend_exactly, causal),
+    return Case(
+        arguments=[*inputs, out],
+        outputs=[out],
+        expected=[_attend_exactly(causal, *inputs)],
         tolerance=6e-3,
-        cost=Cost(3 * tensor_bytes, tensor_bytes, 4 * batch * heads * pairs * dim, Unit.HALF),
-        contenders={
-            "cudnn": partial(_sdpa, SDPBackend.CUDNN_ATTENTION, causal),
-            "flash": partial(_sdpa, SDPBackend.FLASH_ATTENTION, causal),
-            "triton": Tuned(partial(_triton_attention, causal), candidates),
+        least_bytes=4 * out.nbytes,
+        operations=4 * batch * heads * pairs * dim,
+        unit="bf16",
+        peers={
+            "cudnn": partial(_sdpa, SDPBackend.CUDNN_ATTENTION, causal, *inputs),
+            "flash": partial(_sdpa, SDPBackend.FLASH_ATTENTION, causal, *inputs),
+            **tuned("triton", partial(_triton_attention, causal, *inputs), candidates),
         },
     )
 
 
-def half_attention(causal: bool) -> Workload:
+def half_attention(shape: tuple[int, ...], causal: bool) -> Case:
     """The same in fp16, which the acceptance test's kernel takes."""
-    whole = attention(4, 16, 4096, 128, causal)
-    return replace(
-        whole,
-        name=f"{whole.name}_unhinted",
-        make_inputs=lambda: tuple(tensor.half() for tensor in whole.make_inputs()),
-        contenders={"cudnn": whole.contenders["cudnn"]},
-    )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [
-        attention(4, 16, 4096, 128, causal=False),
-        attention(4, 16, 4096, 128, causal=True),
-        attention(4, 16, 4096, 64, causal=False),
-        half_attention(causal=False),
-        half_attention(causal=True),
-    ]
+    return attention(shape, causal, torch.float16).against("cudnn")

@@ -1,11 +1,17 @@
 """3 x 3 filters from 8-bit pixels to 8-bit pixels, with a clamped border."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from bench.harness.workload import DEVICE, Contender, Cost, Workload, mismatch_share, new_output
+from bench.harness.case import (
+    DEVICE,
+    Case,
+    mismatch_share,
+    new_output,
+)
 
 
 def _windows(image: Tensor) -> list[Tensor]:
@@ -51,24 +57,26 @@ def _cupy_median(image: Tensor) -> Tensor:
     return out
 
 
-def _filter(name: str, side: int, exact: Callable[[Tensor], Tensor], cupy: Contender) -> Workload:
-    return Workload(
-        name=f"{name}_u8",
-        # Steep edges saturate, which would hide faults.
-        make_inputs=lambda: (
-            torch.randint(96, 160, (side, side), dtype=torch.uint8, device=DEVICE),
-        ),
-        reference=exact,
+def _filter(side: int, exact: Callable[[Tensor], Tensor], cupy: Callable[[Tensor], Tensor]) -> Case:
+    # Steep edges saturate, which would hide faults.
+    image = torch.randint(96, 160, (side, side), dtype=torch.uint8, device=DEVICE)
+    out = torch.empty_like(image)
+    return Case(
+        arguments=[image, out],
+        outputs=[out],
+        expected=[exact(image)],
         tolerance=0,
-        cost=Cost(side**2, side**2),
-        contenders={"cupy": cupy},
         error=mismatch_share,
+        least_bytes=2 * image.nbytes,
+        peers={"cupy": partial(cupy, image)},
     )
 
 
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [
-        _filter("sobel", 8192, _exact_sobel, _cupy_sobel),
-        _filter("median", 8192, _exact_median, _cupy_median),
-    ]
+def sobel(side: int) -> Case:
+    """The sum of the two gradients' magnitudes, saturated."""
+    return _filter(side, _exact_sobel, _cupy_sobel)
+
+
+def median(side: int) -> Case:
+    """The middle one of nine pixels."""
+    return _filter(side, _exact_median, _cupy_median)

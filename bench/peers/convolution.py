@@ -1,5 +1,7 @@
 """3x3 convolution, stride 1, zero padding 1, fp16: image [H, W, C], weights [K, 3, 3, C]."""
 
+from functools import partial
+
 import torch
 import triton
 import triton.language as tl
@@ -7,10 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from bench.harness.case import (
+    Case,
+    new_output,
+    normal,
+    tuned,
+)
 from bench.harness.config import configs
 from bench.harness.device import multiprocessors
-from bench.harness.tuning import Tuned
-from bench.harness.workload import Cost, Inputs, Unit, Workload, new_output, normal
 
 _SLIDING_CONFIGS = configs(
     "cells rows stages warps",
@@ -179,34 +185,22 @@ def _convolve_exactly(image: Tensor, weights: Tensor) -> Tensor:
     return out
 
 
-def conv3x3(side: int, channels: int) -> Workload:
+def conv3x3(side: int, channels: int) -> Case:
     """One square image, with as many filters as channels."""
-
-    def make_inputs() -> Inputs:
-        weights = normal(channels, 3, 3, channels, dtype=torch.float16, std=(9 * channels) ** -0.5)
-        return normal(side, side, channels, dtype=torch.float16), weights
-
+    weights = normal(channels, 3, 3, channels, dtype=torch.float16, std=(9 * channels) ** -0.5)
+    image = normal(side, side, channels, dtype=torch.float16)
+    out = torch.empty_like(image)
     if channels <= 32:
-        tuned = Tuned(_triton_sliding, _SLIDING_CONFIGS)
+        in_triton = tuned("triton", partial(_triton_sliding, image, weights), _SLIDING_CONFIGS)
     else:
-        tuned = Tuned(_triton_implicit_gemm, _GEMM_CONFIGS)
-    image_bytes, weight_count = 2 * side**2 * channels, 9 * channels**2
-    return Workload(
-        name=f"conv3x3_c{channels}_{side}",
-        make_inputs=make_inputs,
-        reference=_convolve_exactly,
+        in_triton = tuned("triton", partial(_triton_implicit_gemm, image, weights), _GEMM_CONFIGS)
+    return Case(
+        arguments=[image, weights, out],
+        outputs=[out],
+        expected=[_convolve_exactly(image, weights)],
         tolerance=1e-3,
-        cost=Cost(
-            image_bytes + 2 * weight_count, image_bytes, 2 * side**2 * weight_count, Unit.HALF
-        ),
-        contenders={
-            "cudnn": _cudnn_convolve,
-            "triton": tuned,
-        },
+        least_bytes=2 * image.nbytes + weights.nbytes,
+        operations=2 * side**2 * weights.numel(),
+        unit="bf16",
+        peers={"cudnn": partial(_cudnn_convolve, image, weights), **in_triton},
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    sizes = [(2048, 8), (2048, 16), (2048, 32), (1024, 64), (512, 128), (512, 256)]
-    return [conv3x3(side, channels) for side, channels in sizes]

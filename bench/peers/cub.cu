@@ -10,12 +10,11 @@ struct Above {
 };
 }  // namespace
 
-extern "C" int histogram(void* scratch, size_t* scratch_bytes, cudaStream_t stream, const unsigned char* values,
-                         int* counts, int n) {
-  return cub::DeviceHistogram::HistogramEven(scratch, *scratch_bytes, values, counts, 257, 0, 256, n, stream);
+extern "C" int histogram(void* scratch, size_t* scratch_bytes, const unsigned char* values, int* counts, int n) {
+  return cub::DeviceHistogram::HistogramEven(scratch, *scratch_bytes, values, counts, 257, 0, 256, n);
 }
 
-extern "C" int keep_above(void* scratch, size_t* scratch_bytes, cudaStream_t stream, const float* values, float* kept,
-                          int* count, int n, float threshold) {
-  return cub::DeviceSelect::If(scratch, *scratch_bytes, values, kept, count, n, Above{threshold}, stream);
+extern "C" int keep_above(void* scratch, size_t* scratch_bytes, const float* values, float* kept, int* count, int n,
+                          float threshold) {
+  return cub::DeviceSelect::If(scratch, *scratch_bytes, values, kept, count, n, Above{threshold});
 }

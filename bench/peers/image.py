@@ -6,8 +6,7 @@ pass them as kernel arguments or keep a device copy; making that copy is not tim
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -16,9 +15,8 @@ import triton.language as tl
 from torch import Tensor
 from torch.nn import functional
 
+from bench.harness.case import DEVICE, Case, new_output, normal, tuned
 from bench.harness.config import configs
-from bench.harness.tuning import Tuned
-from bench.harness.workload import DEVICE, Contender, Cost, Inputs, Workload, new_output, normal
 
 Floats = tuple[float, ...]
 
@@ -187,81 +185,74 @@ def _sliding_correlate(
     return out
 
 
-def _filter(
-    name: str, side: int, radius: int, make_weights: Callable[[], Floats], separable: bool
-) -> Workload:
-    taps = 2 * radius + 1
-    weight_rows = (1, taps) if separable else (taps,)
+def _on_host(values: Floats) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)
 
-    def in_passes(correlate: Callable[..., Tensor]) -> Contender:
-        def run(image: Tensor, weights: Floats, **config: int) -> Tensor:
-            for rows in weight_rows:
-                image = correlate(image, _on_device(weights, rows), **config)
-            return image
 
-        return run
+def _filter(side: int, radius: int, weights: Floats, separable: bool) -> Case:
+    image, taps = normal(side, side), 2 * radius + 1
+    out = torch.empty_like(image)
 
-    def sliding(image: Tensor, weights: Floats, **config: int) -> Tensor:
-        return _sliding_correlate(image, weights, radius, **config)
+    def in_passes(correlate: Callable[..., Tensor], **config: int) -> Tensor:
+        result = image
+        for rows in (1, taps) if separable else (taps,):
+            result = correlate(result, _on_device(weights, rows), **config)
+        return result
 
-    return Workload(
-        name=f"{name}_r{radius}",
-        make_inputs=lambda: (normal(side, side), make_weights()),
-        reference=in_passes(_correlate_exactly),
+    return Case(
+        arguments=[image, _on_host(weights), out],
+        outputs=[out],
+        expected=[in_passes(_correlate_exactly)],
         tolerance=1e-5,
-        cost=Cost(4 * side**2, 4 * side**2, 2 * side**2 * taps * (2 if separable else taps)),
-        contenders={
-            "cudnn": in_passes(_cudnn_correlate),
-            "cupy": in_passes(_cupy_correlate),
-            "triton-plain": Tuned(in_passes(_plain_correlate), _TILE_CONFIGS),
-            "triton": Tuned(sliding, _SLIDING_CONFIGS),
+        least_bytes=2 * image.nbytes,
+        operations=2 * side**2 * taps * (2 if separable else taps),
+        peers={
+            "cudnn": partial(in_passes, _cudnn_correlate),
+            "cupy": partial(in_passes, _cupy_correlate),
+            **tuned("triton-plain", partial(in_passes, _plain_correlate), _TILE_CONFIGS),
+            **tuned(
+                "triton", partial(_sliding_correlate, image, weights, radius), _SLIDING_CONFIGS
+            ),
         },
     )
 
 
-def gaussian(side: int, radius: int) -> Workload:
+def gaussian(side: int, radius: int) -> Case:
     """Separable blur with 2 * radius + 1 weights, sigma being half the radius."""
     bell = [math.exp(-2 * (offset / radius) ** 2) for offset in range(-radius, radius + 1)]
-    weights = tuple(value / sum(bell) for value in bell)
-    return _filter("gaussian", side, radius, lambda: weights, separable=True)
+    return _filter(side, radius, tuple(value / sum(bell) for value in bell), separable=True)
 
 
-def stencil(side: int, radius: int) -> Workload:
+def stencil(side: int, radius: int) -> Case:
     """Dense correlation with (2 * radius + 1)^2 random weights, given row by row."""
-    count = (2 * radius + 1) ** 2
-    return _filter(
-        "stencil", side, radius, lambda: tuple(torch.randn(count).tolist()), separable=False
-    )
+    weights = tuple(torch.randn((2 * radius + 1) ** 2).tolist())
+    return _filter(side, radius, weights, separable=False)
 
 
-def odd_stencil(side: int, radius: int) -> Workload:
+def odd_stencil(side: int, radius: int) -> Case:
     """A stencil on an image whose rows are not aligned, which the Triton kernels cannot take."""
-    whole = stencil(side, radius)
-    libraries = {name: whole.contenders[name] for name in ("cudnn", "cupy")}
-    return replace(whole, name=f"{whole.name}_{side}", contenders=libraries)
+    return stencil(side, radius).against("cudnn", "cupy")
 
 
-def u16_stencil(side: int, radius: int) -> Workload:
+def u16_stencil(side: int, radius: int) -> Case:
     """A stencil from 16-bit pixels to 16-bit pixels, with weights that sum to 1."""
     taps = 2 * radius + 1
+    shares = torch.rand(taps * taps)
+    weights = tuple((shares / shares.sum()).tolist())
+    image = torch.randint(1 << 16, (side, side), device=DEVICE).to(torch.uint16)
+    out = torch.empty_like(image)
 
-    def make_inputs() -> Inputs:
-        weights = torch.rand(taps * taps)
-        image = torch.randint(1 << 16, (side, side), device=DEVICE).to(torch.uint16)
-        return image, tuple((weights / weights.sum()).tolist())
-
-    def through_cudnn(image: Tensor, weights: Floats) -> Tensor:
+    def through_cudnn() -> Tensor:
         return _cudnn_correlate(image.float(), _on_device(weights, taps)).round_().to(torch.uint16)
 
-    return Workload(
-        name=f"stencil_r{radius}_u16",
-        make_inputs=make_inputs,
-        reference=lambda image, weights: _correlate_exactly(
-            image, _on_device(weights, taps)
-        ).round(),
+    return Case(
+        arguments=[image, _on_host(weights), out],
+        outputs=[out],
+        expected=[_correlate_exactly(image, _on_device(weights, taps)).round()],
         tolerance=1e-5,
-        cost=Cost(2 * side**2, 2 * side**2, 2 * side**2 * taps**2),
-        contenders={"cudnn": through_cudnn},
+        least_bytes=2 * image.nbytes,
+        operations=2 * side**2 * taps**2,
+        peers={"cudnn": through_cudnn},
     )
 
 
@@ -313,7 +304,7 @@ def _grid_sample(image: Tensor, grid: Tensor) -> Tensor:
     return torch.grid_sampler_2d(image[None, None], grid, 0, 0, True)[0, 0]
 
 
-def affine_warp(side: int, degrees: float) -> Workload:
+def affine_warp(side: int, degrees: float = 2) -> Case:
     """Bilinear resampling through a rotation; the 2x3 matrix maps (y, x, 1) to the source."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     centre = (side - 1) / 2
@@ -330,28 +321,20 @@ def affine_warp(side: int, degrees: float) -> Workload:
         (32, 64, 8),
         (16, 256, 8),
     )
-    return Workload(
-        name=f"affine_warp_{degrees:g}deg",
-        make_inputs=lambda: (normal(side, side), matrix),
-        reference=lambda image, m: _grid_sample(image.double(), _sampling_grid(m, side)),
+    image = normal(side, side)
+    out = torch.empty_like(image)
+    return Case(
+        arguments=[image, _on_host(matrix), out],
+        outputs=[out],
+        expected=[_grid_sample(image.double(), _sampling_grid(matrix, side))],
         tolerance=2e-3,  # An f32 coordinate near 8192 is good to about 5e-4 of a pixel.
-        cost=Cost(4 * side**2, 4 * side**2, 19 * side**2),
-        contenders={
-            "torch": lambda image, m: _grid_sample(image, _prepared_grid(m, side)),
-            "cupy": lambda image, m: _cupy_ndimage(
-                "affine_transform", image, _on_device(m, 2), order=1, mode="grid-constant"
+        least_bytes=2 * image.nbytes,
+        operations=19 * side**2,
+        peers={
+            "torch": lambda: _grid_sample(image, _prepared_grid(matrix, side)),
+            "cupy": lambda: _cupy_ndimage(
+                "affine_transform", image, _on_device(matrix, 2), order=1, mode="grid-constant"
             ),
-            "triton": Tuned(_triton_warp, candidates),
+            **tuned("triton", partial(_triton_warp, image, matrix), candidates),
         },
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [
-        *(gaussian(8192, radius) for radius in (2, 4, 8)),
-        *(stencil(8192, radius) for radius in (1, 2, 3, 5, 7)),
-        odd_stencil(8191, 2),
-        u16_stencil(8192, 2),
-        affine_warp(8192, 2),
-    ]

@@ -1,27 +1,29 @@
 """Workloads whose addresses or control flow depend on the data."""
 
+from functools import partial
+from pathlib import Path
+
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from bench.harness.config import configs
-from bench.harness.device import multiprocessors
-from bench.harness.tuning import Tuned
-from bench.harness.workload import (
+from bench.harness.case import (
     DEVICE,
-    Cost,
-    Inputs,
-    Workload,
+    Case,
     mismatch_share,
     new_output,
     normal,
+    tuned,
 )
-from bench.peers import cub
+from bench.harness.config import configs
+from bench.harness.device import multiprocessors
+from bench.peers.cuda import cub
 
 TOP_TENTH = 1.28125
 """A tenth of a standard normal distribution lies above this."""
 FLOPS_PER_ORBIT_STEP = 8
+_CUB = Path(__file__).with_name("cub.cu")
 
 
 @triton.jit
@@ -39,22 +41,29 @@ def _triton_histogram(values: Tensor, *, block: int, warps: int, per_sm: int) ->
     return counts
 
 
-def histogram(n: int) -> Workload:
+def histogram(n: int) -> Case:
     """256 counts of uniformly random bytes."""
+    values = torch.randint(256, (n,), dtype=torch.uint8, device=DEVICE)
+    counts = new_output((256,), torch.int32)
+
+    def by_cub() -> Tensor:
+        cub(_CUB, "histogram", values, counts, n)
+        return counts
+
     candidates = configs(
         "block warps per_sm", (512, 1, 32), (2048, 4, 16), (4096, 4, 8), (8192, 8, 4)
     )
-    return Workload(
-        name=f"histogram_2^{n.bit_length() - 1}",
-        make_inputs=lambda: (torch.randint(256, (n,), dtype=torch.uint8, device=DEVICE),),
-        reference=lambda values: torch.stack([(values == value).sum() for value in range(256)]),
+    return Case(
+        arguments=[values, counts],
+        outputs=[counts],
+        expected=[torch.stack([(values == value).sum() for value in range(256)])],
         tolerance=0.0,
         error=mismatch_share,
-        cost=Cost(n, 4 * 256),
-        contenders={
-            "torch": lambda values: torch.bincount(values, minlength=256),
-            "cub": cub.histogram,
-            "triton": Tuned(_triton_histogram, candidates),
+        least_bytes=n + counts.nbytes,
+        peers={
+            "torch": lambda: torch.bincount(values, minlength=256),
+            "cub": by_cub,
+            **tuned("triton", partial(_triton_histogram, values), candidates),
         },
     )
 
@@ -117,22 +126,30 @@ def _torch_compact(values: Tensor, threshold: float) -> tuple[Tensor, int]:
     return kept, len(kept)
 
 
-def compaction(n: int) -> Workload:
+def compaction(n: int) -> Case:
     """The f32 values above a threshold, in order, as (buffer, number of values in it)."""
+    values = normal(n)
+    outputs = [torch.empty_like(values), new_output((), torch.int32)]
+    kept = values[values.double() > TOP_TENTH]
+
+    def by_cub() -> list[Tensor]:
+        cub(_CUB, "keep_above", values, *outputs, n, TOP_TENTH)
+        return outputs
+
     candidates = configs(
         "block warps", (1024, 1), (2048, 1), (2048, 2), (4096, 2), (4096, 4), (8192, 4)
     )
-    return Workload(
-        name=f"compaction_2^{n.bit_length() - 1}",
-        make_inputs=lambda: (normal(n), TOP_TENTH),
-        reference=lambda values, threshold: values[values.double() > threshold],
+    return Case(
+        arguments=[values, TOP_TENTH, *outputs],
+        outputs=outputs,
+        expected=[kept],
         tolerance=0.0,
-        error=lambda got, expected: mismatch_share(got[0][: int(got[1])], expected),
-        cost=lambda values, threshold: Cost(4 * n, 4 * int((values > threshold).sum())),
-        contenders={
-            "torch": _torch_compact,
-            "cub": cub.keep_above,
-            "triton": Tuned(_triton_compact, candidates),
+        error=lambda got, expected: mismatch_share([got[0][: int(got[1])]], expected),
+        least_bytes=values.nbytes + kept.nbytes,
+        peers={
+            "torch": partial(_torch_compact, values, TOP_TENTH),
+            "cub": by_cub,
+            **tuned("triton", partial(_triton_compact, values, TOP_TENTH), candidates),
         },
     )
 
@@ -187,17 +204,12 @@ def _torch_mandelbrot(reals: Tensor, imaginaries: Tensor, limit: int) -> Tensor:
     return steps
 
 
-def mandelbrot(side: int, limit: int) -> Workload:
+def mandelbrot(side: int, limit: int) -> Case:
     """How many of the iterates z1 = c, z2, ... have |z| <= 2, over [-2, 1] x [-1.5, 1.5]."""
-
-    def make_inputs() -> Inputs:
-        ramp = torch.arange(side, device=DEVICE) + torch.rand(2, side, device=DEVICE)
-        return ramp[0] * (3 / side) - 2, ramp[1] * (3 / side) - 1.5, limit
-
-    def cost(*inputs: Tensor) -> Cost:
-        steps = int(_torch_mandelbrot(inputs[0], inputs[1], limit).sum())
-        return Cost(8 * side, 4 * side**2, FLOPS_PER_ORBIT_STEP * steps)
-
+    ramp = torch.arange(side, device=DEVICE) + torch.rand(2, side, device=DEVICE)
+    reals, imaginaries = ramp[0] * (3 / side) - 2, ramp[1] * (3 / side) - 1.5
+    steps = _torch_mandelbrot(reals.double(), imaginaries.double(), limit)
+    out = torch.empty_like(steps)
     candidates = configs(
         "rows cols burst warps",
         (8, 16, 8, 1),
@@ -208,17 +220,16 @@ def mandelbrot(side: int, limit: int) -> Workload:
         (16, 32, 16, 2),
         (32, 32, 16, 4),
     )
-    return Workload(
-        name=f"mandelbrot_{side}",
-        make_inputs=make_inputs,
-        reference=lambda re, im, limit: _torch_mandelbrot(re.double(), im.double(), limit),
+    return Case(
+        arguments=[reals, imaginaries, out],
+        outputs=[out],
+        expected=[steps],
         tolerance=5e-3,  # Share of pixels: orbits near the boundary are chaotic.
         error=mismatch_share,
-        cost=cost,
-        contenders={"torch": _torch_mandelbrot, "triton": Tuned(_triton_mandelbrot, candidates)},
+        least_bytes=8 * side + out.nbytes,
+        operations=FLOPS_PER_ORBIT_STEP * int(steps.sum()),
+        peers={
+            "torch": partial(_torch_mandelbrot, reals, imaginaries, limit),
+            **tuned("triton", partial(_triton_mandelbrot, reals, imaginaries, limit), candidates),
+        },
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [histogram(1 << 28), compaction(1 << 26), mandelbrot(4096, 256)]

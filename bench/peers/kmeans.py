@@ -1,23 +1,23 @@
 """The two steps of k-means on f32 points, both to f32 accuracy."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from bench.harness.config import configs
-from bench.harness.device import multiprocessors
-from bench.harness.tuning import Tuned
-from bench.harness.workload import (
+from bench.harness.case import (
     DEVICE,
-    Cost,
-    Inputs,
-    Unit,
-    Workload,
+    Case,
     new_output,
     normal,
     relative_error,
+    tuned,
 )
+from bench.harness.config import configs
+from bench.harness.device import multiprocessors
 
 Totals = tuple[Tensor, Tensor]
 
@@ -60,15 +60,16 @@ def _torch_assign(points: Tensor, centroids: Tensor) -> Tensor:
     return torch.addmm(centroids.square().sum(1), points, -2 * centroids.T).argmin(1)
 
 
-def _excess_distance(labels: Tensor, distances: Tensor) -> float:
+def _excess_distance(got: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
     """Return the most by which a chosen centroid is farther than the nearest, as a ratio."""
+    (labels,), (distances,) = got, expected
     if labels.shape != distances.shape[:1] or labels.min() < 0 or labels.max() >= len(distances.T):
         return float("inf")
     chosen = distances.gather(1, labels.long()[:, None])[:, 0]
     return float((chosen / distances.amin(1)).max()) - 1
 
 
-def assign(n: int, features: int, clusters: int) -> Workload:
+def assign(n: int, features: int, clusters: int) -> Case:
     """The index of each point's nearest centroid."""
     candidates = configs(
         "block warps stages per_sm",
@@ -79,14 +80,21 @@ def assign(n: int, features: int, clusters: int) -> Workload:
         (128, 8, 3, 2),
         (256, 8, 2, 2),
     )
-    return Workload(
-        name="kmeans_assign",
-        make_inputs=lambda: (normal(n, features), normal(clusters, features)),
-        reference=lambda points, centroids: torch.cdist(points.double(), centroids.double()),
+    points, centroids = normal(n, features), normal(clusters, features)
+    labels = new_output((n,), torch.int32)
+    return Case(
+        arguments=[points, centroids, labels],
+        outputs=[labels],
+        expected=[torch.cdist(points.double(), centroids.double())],
         tolerance=1e-5,  # Near ties may go either way, but plain tf32 is too coarse.
         error=_excess_distance,
-        cost=Cost(4 * features * (n + clusters), 4 * n, 2 * n * features * clusters, Unit.TF32X3),
-        contenders={"torch": _torch_assign, "triton": Tuned(_triton_assign, candidates)},
+        least_bytes=points.nbytes + centroids.nbytes + labels.nbytes,
+        operations=2 * n * features * clusters,
+        unit="tf32x3",
+        peers={
+            "torch": partial(_torch_assign, points, centroids),
+            **tuned("triton", partial(_triton_assign, points, centroids), candidates),
+        },
     )
 
 
@@ -142,18 +150,16 @@ def _one_hot_update(points: Tensor, labels: Tensor, clusters: int) -> Totals:
     return chosen.to(points.dtype) @ points, torch.bincount(labels, minlength=clusters)
 
 
-def _totals_error(got: Totals, expected: Totals) -> float:
+def _totals_error(got: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
     exact_counts = torch.equal(got[1].long(), expected[1].long())
-    return relative_error(got[0], expected[0]) if exact_counts else float("inf")
+    return relative_error(got[:1], expected[:1]) if exact_counts else float("inf")
 
 
-def update(n: int, features: int, clusters: int) -> Workload:
+def update(n: int, features: int, clusters: int) -> Case:
     """The sum and the number of the points with each label, labels being uniformly random."""
-
-    def make_inputs() -> Inputs:
-        labels = torch.randint(clusters, (n,), dtype=torch.int32, device=DEVICE)
-        return normal(n, features), labels, clusters
-
+    labels = torch.randint(clusters, (n,), dtype=torch.int32, device=DEVICE)
+    points = normal(n, features)
+    outputs = [new_output((clusters, features), points.dtype), new_output((clusters,), torch.int32)]
     candidates = configs(
         "block stages per_sm",
         (64, 3, 4),
@@ -163,21 +169,17 @@ def update(n: int, features: int, clusters: int) -> Workload:
         (128, 2, 4),
         (128, 4, 2),
     )
-    return Workload(
-        name="kmeans_update",
-        make_inputs=make_inputs,
-        reference=lambda points, labels, k: _one_hot_update(points.double(), labels, k),
+    return Case(
+        arguments=[points, labels, *outputs],
+        outputs=outputs,
+        expected=list(_one_hot_update(points.double(), labels, clusters)),
         tolerance=1e-4,
         error=_totals_error,
-        cost=Cost(4 * n * (features + 1), 4 * clusters * (features + 1), n * features),
-        contenders={
-            "torch": _torch_update,
-            "torch-one-hot": _one_hot_update,
-            "triton": Tuned(_triton_update, candidates),
+        least_bytes=4 * (n + clusters) * (features + 1),
+        operations=n * features,
+        peers={
+            "torch": partial(_torch_update, points, labels, clusters),
+            "torch-one-hot": partial(_one_hot_update, points, labels, clusters),
+            **tuned("triton", partial(_triton_update, points, labels, clusters), candidates),
         },
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [assign(1 << 22, 32, 64), update(1 << 22, 32, 64)]

@@ -10,10 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from bench.harness.config import Config, configs
+from bench.harness.case import DEVICE, Case, Contender, new_output, normal, tuned
+from bench.harness.config import configs
 from bench.harness.device import multiprocessors
-from bench.harness.tuning import Tuned
-from bench.harness.workload import DEVICE, Cost, Inputs, Unit, Workload, new_output, normal
 
 TOLERANCE = 4e-3
 
@@ -169,46 +168,69 @@ def _blas(library: str, b_is_kn: bool, a: Tensor, b: Tensor) -> Tensor:
         torch.backends.cuda.preferred_blas_library(previous)
 
 
-def product(m: int, n: int, k: int, candidates: list[Config], b_is_kn: bool = False) -> Workload:
+def _case(inputs: list[Tensor], expected: Tensor, peers: dict[str, Contender]) -> Case:
+    a, out = inputs[0], new_output(expected.shape, torch.bfloat16)
+    return Case(
+        arguments=[*inputs, out],
+        outputs=[out],
+        expected=[expected],
+        tolerance=TOLERANCE,
+        least_bytes=sum(tensor.nbytes for tensor in (*inputs, out)),
+        operations=2 * out.numel() * a.shape[1],
+        unit="fp8" if a.itemsize == 1 else "bf16",
+        peers=peers,
+    )
+
+
+def product(m: int, n: int, k: int, b_is_kn: bool = False) -> Case:
     """A [M, K] times B, both bf16."""
-    b_shape = (k, n) if b_is_kn else (n, k)
-    bf16 = torch.bfloat16
-    return Workload(
-        name=f"matmul_{m}x{n}x{k}{'_kn' if b_is_kn else ''}",
-        make_inputs=lambda: (normal(m, k, dtype=bf16), normal(*b_shape, dtype=bf16)),
-        reference=lambda a, b: a.double() @ (b if b_is_kn else b.T).double(),
-        tolerance=TOLERANCE,
-        cost=Cost(2 * k * (m + n), 2 * m * n, 2 * m * n * k, Unit.HALF),
-        contenders={
-            "cublas": partial(_blas, "cublas", b_is_kn),
-            "cublaslt": partial(_blas, "cublaslt", b_is_kn),
-            "triton": Tuned(partial(triton_matmul, b_is_kn=b_is_kn), candidates),
-        },
+    a = normal(m, k, dtype=torch.bfloat16)
+    b = normal(*((k, n) if b_is_kn else (n, k)), dtype=torch.bfloat16)
+    candidates = _SKINNY if m <= 16 else _SMALL if m <= 1024 else _LARGE
+    peers: dict[str, Contender] = {
+        "cublas": partial(_blas, "cublas", b_is_kn, a, b),
+        "cublaslt": partial(_blas, "cublaslt", b_is_kn, a, b),
+        **tuned("triton", partial(triton_matmul, a, b, b_is_kn=b_is_kn), candidates),
+    }
+    return _case([a, b], a.double() @ (b if b_is_kn else b.T).double(), peers)
+
+
+def kn_product(m: int, n: int, k: int) -> Case:
+    """The same with B as [K, N]."""
+    return product(m, n, k, b_is_kn=True)
+
+
+def cublas_product(m: int, n: int, k: int) -> Case:
+    """A row for another way of tile2cu's, beside cuBLAS at its best on the card."""
+    return product(m, n, k).against("cublas")
+
+
+def _linear_gelu(a: Tensor, b: Tensor, bias: Tensor) -> Tensor:
+    return functional.gelu(functional.linear(a, b, bias), approximate="tanh")
+
+
+def bias_gelu(m: int, n: int, k: int) -> Case:
+    """A bf16 product, plus a bias for each column, through the tanh form of GELU."""
+    draw = partial(normal, dtype=torch.bfloat16)
+    a, b, bias = draw(m, k), draw(n, k, std=k**-0.5), draw(n)
+    peers: dict[str, Contender] = {
+        "torch": partial(_linear_gelu, a, b, bias),
+        "cublaslt": lambda: torch._addmm_activation(bias, a, b.T, use_gelu=True),
+        **tuned("triton", partial(triton_matmul, a, b, bias), _LARGE),
+    }
+    return _case([a, b, bias], _linear_gelu(a.double(), b.double(), bias.double()), peers)
+
+
+def float_bias_gelu(m: int, n: int, k: int, bias_shift: int) -> Case:
+    """The same for the acceptance test's kernel, whose f32 bias starts `bias_shift` elements in.
+
+    cuBLASLt keeps its aligned bf16 bias. Triton's descriptors cannot take odd rows.
+    """
+    case = bias_gelu(m, n, k).against("cublaslt")
+    case.arguments[2] = new_output((bias_shift + n,), torch.float32)[bias_shift:].copy_(
+        case.arguments[2]
     )
-
-
-def bias_gelu(side: int) -> Workload:
-    """A square bf16 product, plus a bias for each column, through the tanh form of GELU."""
-
-    def make_inputs() -> Inputs:
-        draw = partial(normal, dtype=torch.bfloat16)
-        return draw(side, side), draw(side, side, std=side**-0.5), draw(side)
-
-    def unfused(a: Tensor, b: Tensor, bias: Tensor) -> Tensor:
-        return functional.gelu(functional.linear(a, b, bias), approximate="tanh")
-
-    return Workload(
-        name=f"matmul_{side}_bias_gelu",
-        make_inputs=make_inputs,
-        reference=lambda *inputs: unfused(*(tensor.double() for tensor in inputs)),
-        tolerance=TOLERANCE,
-        cost=Cost(4 * side**2 + 2 * side, 2 * side**2, 2 * side**3, Unit.HALF),
-        contenders={
-            "torch": unfused,
-            "cublaslt": lambda a, b, bias: torch._addmm_activation(bias, a, b.T, use_gelu=True),
-            "triton": Tuned(triton_matmul, _LARGE),
-        },
-    )
+    return case
 
 
 @cache
@@ -221,78 +243,21 @@ def _scaled_mm(a: Tensor, b: Tensor, fast: bool = False) -> Tensor:
     return torch._scaled_mm(a, b.T, scale, scale, out_dtype=torch.bfloat16, use_fast_accum=fast)
 
 
-def fp8_product(side: int) -> Workload:
-    """A square e4m3 product.
+def fp8_product(m: int, n: int, k: int) -> Case:
+    """An e4m3 product.
 
     "cublaslt" moves partial sums into true f32 as it goes. The contenders named "fast" leave
     them in the tensor cores' narrower accumulator, as Triton does by default.
     """
-    e4m3 = torch.float8_e4m3fn
-    return Workload(
-        name=f"matmul_{side}_fp8",
-        make_inputs=lambda: (normal(side, side, dtype=e4m3), normal(side, side, dtype=e4m3)),
-        reference=lambda a, b: a.double() @ b.double().T,
-        tolerance=1e-2,
-        cost=Cost(2 * side**2, 2 * side**2, 2 * side**3, Unit.FP8),
-        contenders={
-            "cublaslt": _scaled_mm,
-            "cublaslt-fast": partial(_scaled_mm, fast=True),
-            "triton-fast": Tuned(triton_matmul, _FP8),
-        },
-    )
+    a, b = (normal(rows, k, dtype=torch.float8_e4m3fn) for rows in (m, n))
+    peers: dict[str, Contender] = {
+        "cublaslt": partial(_scaled_mm, a, b),
+        "cublaslt-fast": partial(_scaled_mm, a, b, fast=True),
+        **tuned("triton-fast", partial(triton_matmul, a, b), _FP8),
+    }
+    return replace(_case([a, b], a.double() @ b.double().T, peers), tolerance=1e-2)
 
 
-def accurate_fp8_product(side: int) -> Workload:
+def accurate_fp8_product(m: int, n: int, k: int) -> Case:
     """The same among the contenders that add partial sums in f32, with a tolerance to match."""
-    fast = fp8_product(side)
-    contenders = {"cublaslt": fast.contenders["cublaslt"]}
-    return replace(fast, name=f"{fast.name}_accurate", tolerance=TOLERANCE, contenders=contenders)
-
-
-def float_bias_gelu(side: int) -> Workload:
-    """The same with an f32 bias, which the acceptance test's kernel takes and the peers do not."""
-    whole = bias_gelu(side)
-
-    def make_inputs() -> Inputs:
-        a, b, bias = whole.make_inputs()
-        return a, b, bias.float()
-
-    return replace(whole, name=f"{whole.name}_unhinted", make_inputs=make_inputs, contenders={})
-
-
-def unaligned_bias_gelu(side: int) -> Workload:
-    """The same with rows that do not start on 16 bytes, which Triton's descriptors cannot take."""
-    fused = bias_gelu(side).contenders["cublaslt"]
-    contenders = {"cublaslt": lambda a, b, bias: fused(a, b, bias.bfloat16())}
-    return replace(float_bias_gelu(side), contenders=contenders)
-
-
-def ampere_product(side: int) -> Workload:
-    """A row for tile2cu's sm_80 path, beside cuBLAS at its best on the card."""
-    whole = product(side, side, side, _LARGE)
-    contenders = {"cublas": whole.contenders["cublas"]}
-    return replace(whole, name=f"matmul_{side}_sm_80", contenders=contenders)
-
-
-def roles_product(side: int) -> Workload:
-    """A row for a product whose roles and channel are written out, beside cuBLAS."""
-    return replace(ampere_product(side), name=f"matmul_{side}_roles")
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [
-        product(1024, 1024, 1024, _SMALL),
-        product(4096, 4096, 4096, _LARGE),
-        product(8192, 8192, 8192, _LARGE),
-        product(4000, 4104, 4072, _LARGE),
-        product(16, 8192, 8192, _SKINNY),
-        bias_gelu(4096),
-        product(4096, 4096, 4096, _LARGE, b_is_kn=True),
-        fp8_product(8192),
-        accurate_fp8_product(8192),
-        float_bias_gelu(4096),
-        unaligned_bias_gelu(4095),
-        ampere_product(4096),
-        roles_product(4096),
-    ]
+    return replace(fp8_product(m, n, k).against("cublaslt"), tolerance=TOLERANCE)

@@ -1,5 +1,6 @@
 """Selection and sorting within the rows of an f32 matrix."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -7,9 +8,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from bench.harness.case import Case, mismatch_share, new_output, normal, tuned
 from bench.harness.config import configs
-from bench.harness.tuning import Tuned
-from bench.harness.workload import Cost, Workload, mismatch_share, new_output, normal
 
 Selection = tuple[Tensor, Tensor]
 
@@ -86,31 +86,33 @@ def _triton_top_k(
     return values, indices
 
 
-def _selection_error(got: Selection, expected: tuple[Tensor, Tensor]) -> float:
+def _selection_error(got: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
     """Want the exact values, and distinct columns that hold them: ties may go either way."""
     (values, indices), (top, x) = got, expected
     if indices.min() < 0 or indices.max() >= x.shape[1]:
         return 1.0
     if (indices.sort(1).values.diff(dim=1) == 0).any():
         return 1.0
-    return max(mismatch_share(values, top), mismatch_share(x.gather(1, indices.long()), top))
+    return mismatch_share([values, x.gather(1, indices.long())], [top, top])
 
 
-def top_k(rows: int, cols: int, k: int) -> Workload:
+def top_k(rows: int, cols: int, k: int) -> Case:
     """The k largest of each row's finite values, in descending order, and their columns."""
     plain = configs("bitonic warps", (True, 1), (True, 2), (False, 1), (False, 2))
     grouped = configs("group warps", (4, 1), (8, 1), (16, 1), (4, 2), (8, 2))
-    return Workload(
-        name=f"top{k}_{rows}x{cols}",
-        make_inputs=lambda: (normal(rows, cols), k),
-        reference=lambda x, k: (x.double().sort(1, descending=True).values[:, :k], x),
+    x = normal(rows, cols)
+    outputs = [new_output((rows, k), x.dtype), new_output((rows, k), torch.int32)]
+    return Case(
+        arguments=[x, *outputs],
+        outputs=outputs,
+        expected=[x.double().sort(1, descending=True).values[:, :k], x],
         tolerance=0.0,
         error=_selection_error,
-        cost=Cost(4 * rows * cols, 8 * rows * k),
-        contenders={
-            "torch": torch.topk,
-            "triton-plain": Tuned(partial(_triton_top_k, _top_k_plain), plain),
-            "triton": Tuned(partial(_triton_top_k, _top_k), grouped),
+        least_bytes=x.nbytes + 8 * rows * k,
+        peers={
+            "torch": lambda: x.topk(k),
+            **tuned("triton-plain", partial(_triton_top_k, _top_k_plain, x, k), plain),
+            **tuned("triton", partial(_triton_top_k, _top_k, x, k), grouped),
         },
     )
 
@@ -127,22 +129,19 @@ def _triton_sort(x: Tensor, *, warps: int) -> Tensor:
     return out
 
 
-def sort(rows: int, cols: int) -> Workload:
+def sort(rows: int, cols: int) -> Case:
     """Each row's values in ascending order."""
-    return Workload(
-        name=f"sort_{rows}x{cols}",
-        make_inputs=lambda: (normal(rows, cols),),
-        reference=lambda x: x.double().sort(1).values,
+    x = normal(rows, cols)
+    out = torch.empty_like(x)
+    return Case(
+        arguments=[x, out],
+        outputs=[out],
+        expected=[x.double().sort(1).values],
         tolerance=0.0,
         error=mismatch_share,
-        cost=Cost(4 * rows * cols, 4 * rows * cols),
-        contenders={
-            "torch": lambda x: x.sort(1).values,
-            "triton": Tuned(_triton_sort, configs("warps", (1,), (2,), (4,), (8,))),
+        least_bytes=2 * x.nbytes,
+        peers={
+            "torch": lambda: x.sort(1).values,
+            **tuned("triton", partial(_triton_sort, x), configs("warps", (1,), (2,), (4,), (8,))),
         },
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [top_k(65536, 1024, 8), top_k(65536, 1024, 32), sort(65536, 1024)]

@@ -11,7 +11,7 @@ import torch
 import triton
 import triton.language as tl
 
-from bench.harness.workload import normal
+from bench.harness.case import normal
 from bench.peers.matmul import triton_matmul
 
 LAUNCHES = 200

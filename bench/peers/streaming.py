@@ -1,22 +1,22 @@
 """Memory-bound workloads: elementwise, row-wise, transposing and reducing."""
 
+from functools import partial
+
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 from torch.nn import functional
 
-from bench.harness.config import configs
-from bench.harness.tuning import Tuned
-from bench.harness.workload import (
+from bench.harness.case import (
     DEVICE,
-    Cost,
-    Inputs,
-    Workload,
+    Case,
     mismatch_share,
     new_output,
     normal,
+    tuned,
 )
+from bench.harness.config import configs
 
 EPSILON = 1e-6
 BF16_TOLERANCE = 4e-3
@@ -35,16 +35,18 @@ def _triton_add(x: Tensor, y: Tensor, *, block: int, warps: int) -> Tensor:
     return out
 
 
-def vector_add(n: int) -> Workload:
+def vector_add(n: int) -> Case:
     """x + y in f32."""
+    x, y, out = normal(n), normal(n), new_output((n,), torch.float32)
     candidates = configs("block warps", (512, 4), (1024, 4), (1024, 8), (4096, 8))
-    return Workload(
-        name=f"vector_add_2^{n.bit_length() - 1}",
-        make_inputs=lambda: (normal(n), normal(n)),
-        reference=lambda x, y: x.double() + y,
+    return Case(
+        arguments=[x, y, out],
+        outputs=[out],
+        expected=[x.double() + y],
         tolerance=1e-7,
-        cost=Cost(8 * n, 4 * n, n),
-        contenders={"torch": torch.add, "triton": Tuned(_triton_add, candidates)},
+        least_bytes=12 * n,
+        operations=n,
+        peers={"torch": lambda: x + y} | tuned("triton", partial(_triton_add, x, y), candidates),
     )
 
 
@@ -79,18 +81,20 @@ def _triton_softmax(x: Tensor, *, warps: int) -> Tensor:
     return out
 
 
-def softmax(rows: int, cols: int) -> Workload:
+def softmax(rows: int, cols: int) -> Case:
     """Softmax of each bf16 row."""
-    n = rows * cols
-    return Workload(
-        name=f"softmax_{rows}x{cols}",
-        make_inputs=lambda: (normal(rows, cols, dtype=torch.bfloat16),),
-        reference=lambda x: x.double().softmax(1),
+    x = normal(rows, cols, dtype=torch.bfloat16)
+    out = torch.empty_like(x)
+    return Case(
+        arguments=[x, out],
+        outputs=[out],
+        expected=[x.double().softmax(1)],
         tolerance=BF16_TOLERANCE,
-        cost=Cost(2 * n, 2 * n, 5 * n),
-        contenders={
-            "torch": lambda x: x.softmax(1),
-            "triton": Tuned(_triton_softmax, _ROW_CONFIGS),
+        least_bytes=2 * x.nbytes,
+        operations=5 * x.numel(),
+        peers={
+            "torch": lambda: x.softmax(1),
+            **tuned("triton", partial(_triton_softmax, x), _ROW_CONFIGS),
         },
     )
 
@@ -112,19 +116,20 @@ def _triton_rmsnorm(x: Tensor, gain: Tensor, *, warps: int) -> Tensor:
     return out
 
 
-def rmsnorm(rows: int, cols: int) -> Workload:
+def rmsnorm(rows: int, cols: int) -> Case:
     """Root-mean-square normalisation of each bf16 row, with a gain for each column."""
-    n = rows * cols
-    bf16 = torch.bfloat16
-    return Workload(
-        name=f"rmsnorm_{rows}x{cols}",
-        make_inputs=lambda: (normal(rows, cols, dtype=bf16), normal(cols, dtype=bf16)),
-        reference=lambda x, gain: x * (x.double().square().mean(1, True) + EPSILON).rsqrt() * gain,
+    x, gain = normal(rows, cols, dtype=torch.bfloat16), normal(cols, dtype=torch.bfloat16)
+    out = torch.empty_like(x)
+    return Case(
+        arguments=[x, gain, out],
+        outputs=[out],
+        expected=[x * (x.double().square().mean(1, True) + EPSILON).rsqrt() * gain],
         tolerance=BF16_TOLERANCE,
-        cost=Cost(2 * (n + cols), 2 * n, 4 * n),
-        contenders={
-            "torch": lambda x, gain: functional.rms_norm(x, (cols,), gain, EPSILON),
-            "triton": Tuned(_triton_rmsnorm, _ROW_CONFIGS),
+        least_bytes=2 * x.nbytes + gain.nbytes,
+        operations=4 * x.numel(),
+        peers={
+            "torch": lambda: functional.rms_norm(x, (cols,), gain, EPSILON),
+            **tuned("triton", partial(_triton_rmsnorm, x, gain), _ROW_CONFIGS),
         },
     )
 
@@ -145,21 +150,23 @@ def _triton_transpose(x: Tensor, *, rows: int, cols: int, warps: int) -> Tensor:
     return out
 
 
-def transpose(side: int) -> Workload:
+def transpose(side: int) -> Case:
     """Out-of-place transpose of a square f32 matrix."""
+    x = normal(side, side)
+    out = torch.empty_like(x)
     candidates = configs(
         "rows cols warps", (32, 32, 4), (64, 64, 4), (64, 64, 8), (32, 128, 8), (128, 128, 16)
     )
-    return Workload(
-        name=f"transpose_{side}",
-        make_inputs=lambda: (normal(side, side),),
-        reference=lambda x: x.T,
+    return Case(
+        arguments=[x, out],
+        outputs=[out],
+        expected=[x.T],
         tolerance=0.0,
         error=mismatch_share,
-        cost=Cost(4 * side**2, 4 * side**2),
-        contenders={
-            "torch": lambda x: x.T.contiguous(),
-            "triton": Tuned(_triton_transpose, candidates),
+        least_bytes=2 * x.nbytes,
+        peers={
+            "torch": lambda: x.T.contiguous(),
+            **tuned("triton", partial(_triton_transpose, x), candidates),
         },
     )
 
@@ -184,23 +191,22 @@ def _triton_masked_sum(x: Tensor, mask: Tensor, *, block: int, warps: int) -> Te
     return out
 
 
-def masked_sum(side: int) -> Workload:
+def masked_sum(n: int) -> Case:
     """One f32 sum of all the elements whose u8 mask (0 or 1, half of each) is set."""
-
-    def make_inputs() -> Inputs:
-        mask = torch.randint(2, (side, side), dtype=torch.uint8, device=DEVICE)
-        return normal(side, side) + 0.1, mask  # The offset keeps the sum well away from zero.
-
+    mask = torch.randint(2, (n,), dtype=torch.uint8, device=DEVICE)
+    x = normal(n) + 0.1  # The offset keeps the sum well away from zero.
+    out = new_output((), x.dtype)
     candidates = configs("block warps", (4096, 4), (4096, 8), (8192, 8), (16384, 16))
-    return Workload(
-        name=f"masked_sum_{side}",
-        make_inputs=make_inputs,
-        reference=lambda x, mask: (x.double() * mask).sum(),
+    return Case(
+        arguments=[x, mask, out],
+        outputs=[out],
+        expected=[(x.double() * mask).sum()],
         tolerance=1e-5,
-        cost=Cost(5 * side**2, 4, side**2),
-        contenders={
-            "torch": lambda x, mask: torch.where(mask.view(torch.bool), x, 0.0).sum(),
-            "triton": Tuned(_triton_masked_sum, candidates),
+        least_bytes=5 * n + 4,
+        operations=n,
+        peers={
+            "torch": lambda: torch.where(mask.view(torch.bool), x, 0.0).sum(),
+            **tuned("triton", partial(_triton_masked_sum, x, mask), candidates),
         },
     )
 
@@ -217,27 +223,19 @@ def _triton_cumsum(x: Tensor, *, warps: int) -> Tensor:
     return out
 
 
-def cumsum(rows: int, cols: int) -> Workload:
+def cumsum(rows: int, cols: int) -> Case:
     """Inclusive prefix sums of each f32 row."""
-    n = rows * cols
-    return Workload(
-        name=f"cumsum_{rows}x{cols}",
-        make_inputs=lambda: (normal(rows, cols),),
-        reference=lambda x: x.double().cumsum(1),
+    x = normal(rows, cols)
+    out = torch.empty_like(x)
+    return Case(
+        arguments=[x, out],
+        outputs=[out],
+        expected=[x.double().cumsum(1)],
         tolerance=1e-5,
-        cost=Cost(4 * n, 4 * n, n),
-        contenders={"torch": lambda x: x.cumsum(1), "triton": Tuned(_triton_cumsum, _ROW_CONFIGS)},
+        least_bytes=2 * x.nbytes,
+        operations=x.numel(),
+        peers={
+            "torch": lambda: x.cumsum(1),
+            **tuned("triton", partial(_triton_cumsum, x), _ROW_CONFIGS),
+        },
     )
-
-
-def workloads() -> list[Workload]:
-    """Return this family at its benchmark sizes."""
-    return [
-        vector_add(1 << 28),
-        softmax(16384, 4096),
-        softmax(16384, 5000),
-        rmsnorm(16384, 4096),
-        transpose(8192),
-        masked_sum(8192),
-        cumsum(16384, 4096),
-    ]

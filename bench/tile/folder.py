@@ -1,15 +1,17 @@
 """The folder of translated candidates, which carries them to a machine without tile2cu.
 
-It holds the runtime headers in `include/`, the sources of the Python package in `python/`, and for
-each workload `<index>.cu` and a list.
+It holds the runtime headers in `include/`, the sources of the Python package in `python/`, the
+peers' packages in `site/`, and for each workload `<index>.cu` and a list.
 """
 
+import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -24,11 +26,13 @@ DEFAULT_FOLDER = ROOT / "build" / "bench"
 DEFAULT_TILE2CU = ROOT / "build" / "bin" / "tile2cu"
 NVCC_FLAGS = ("-std=c++20", "-gencode=arch=compute_90a,code=sm_90a", "-Xptxas=-warn-spills")
 CORES = len(os.sched_getaffinity(0))
+PEERS_SITE, PEERS_PACKAGES = "site", ["liger-kernel==0.8.7"]
+_INCLUDE = re.compile(r'^\s*#include "(.*?)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One configuration of one workload's program."""
+    """One setting of one workload's program."""
 
     workload: str
     index: int
@@ -46,27 +50,55 @@ def _list_file(folder: Path, workload: str) -> Path:
     return folder / workload.replace("^", "e") / "candidates.json"
 
 
-def _translate(tile2cu: Path, folder: Path, candidate: Candidate, exports: bool) -> Candidate:
+def _digest(files: Iterable[Path], *words: str) -> str:
+    digest = hashlib.sha256(repr(words).encode())
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _with_includes(source: Path) -> set[Path]:
+    found, waiting = set(), [source]
+    while waiting:
+        file = waiting.pop().resolve()
+        if file not in found and file.is_file():
+            found.add(file)
+            waiting += (file.parent / name for name in _INCLUDE.findall(file.read_text()))
+    return found
+
+
+def _headers(folder: Path) -> list[Path]:
+    return sorted(file for file in (folder / "include").rglob("*") if file.is_file())
+
+
+def _translate(
+    tile2cu: Path, tools: str, folder: Path, candidate: Candidate, exports: bool
+) -> Candidate:
+    """Write the candidate's CUDA, unless `tools`, its sources and its flags are as last time."""
     program, output = PROGRAMS[candidate.workload], candidate.source(folder)
-    command = [str(tile2cu), str(program.source), "--arch", program.arch, *candidate.macros]
-    command += ["-o", str(output)]
+    flags = [str(program.source), "--arch", program.arch, *program.flags(candidate.config)]
     if exports:
-        command.append("--export-all" if candidate.workload == OVERHEAD else "--export=run")
+        flags.append("--export-all" if candidate.workload == OVERHEAD else "--export=run")
+    stamp = _digest(sorted(_with_includes(program.source)), tools, *flags)
+    stamp_file = output.with_suffix(".stamp")
+    if output.is_file() and stamp_file.is_file() and stamp_file.read_text() == stamp:
+        return candidate
+    stamp_file.unlink(missing_ok=True)
+    command = [str(tile2cu), *flags, "-o", str(output)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.stderr:
         print(f"{candidate.workload} {candidate.config}:\n{result.stderr}", file=sys.stderr)
     if result.returncode:
         return replace(candidate, failure=f"tile2cu exited {result.returncode}: {result.stderr}")
+    stamp_file.write_text(stamp)
     return candidate
 
 
 def plan(folder: Path, workloads: Sequence[str], limit: int | None) -> list[Candidate]:
-    """Give each workload an empty subfolder, and return its first `limit` candidates."""
+    """Give each workload a subfolder, and return its first `limit` candidates."""
     planned = []
     for name in workloads:
-        subfolder = _list_file(folder, name).parent
-        shutil.rmtree(subfolder, ignore_errors=True)
-        subfolder.mkdir()
+        _list_file(folder, name).parent.mkdir(exist_ok=True)
         for index, config in enumerate(PROGRAMS[name].candidates[:limit]):
             planned.append(Candidate(name, index, config, PROGRAMS[name].macros(config)))
     return planned
@@ -87,17 +119,29 @@ def translate(
     jobs: int,
     exports: bool = True,
 ) -> list[Candidate]:
-    """Replace the headers and these workloads in `folder`, with `limit` candidates each."""
-    shutil.copytree(ROOT / "runtime" / "include", folder / "include", dirs_exist_ok=True)
+    """Update the headers and these workloads in `folder`, with `limit` candidates each."""
+    headers = subprocess.check_output([tile2cu, "--include-dir"], text=True).strip()
+    shutil.rmtree(folder / "include", ignore_errors=True)
+    shutil.copytree(headers, folder / "include")
+    tools = _digest([tile2cu, *_headers(folder)])
     left_out = shutil.ignore_patterns("__pycache__")
     shutil.copytree(
         ROOT / "runtime" / "python", folder / package.SOURCES, ignore=left_out, dirs_exist_ok=True
     )
     planned = plan(folder, workloads, limit)
     with ThreadPoolExecutor(jobs) as pool:
-        done = list(pool.map(lambda each: _translate(tile2cu, folder, each, exports), planned))
+        done = list(
+            pool.map(lambda each: _translate(tile2cu, tools, folder, each, exports), planned)
+        )
     write_lists(folder, workloads, done)
     return done
+
+
+def fetch_peers(folder: Path) -> bool:
+    """Install the pure-Python packages that some peers need, once. Return whether that worked."""
+    site = folder / PEERS_SITE
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    return site.is_dir() or not subprocess.call([*pip, "--target", str(site), *PEERS_PACKAGES])
 
 
 def holds(folder: Path, workload: str) -> bool:
@@ -106,9 +150,9 @@ def holds(folder: Path, workload: str) -> bool:
 
 
 def read(folder: Path, workloads: Sequence[str]) -> list[Candidate]:
-    """Return the candidates of those workloads that have a tile program."""
+    """Return the candidates of these workloads."""
     candidates = []
-    for name in filter(PROGRAMS.__contains__, workloads):
+    for name in workloads:
         file = _list_file(folder, name)
         if not file.is_file():
             sys.exit(f"{name} is not in {folder}: run `python3 -m bench.translate` first")
@@ -117,9 +161,11 @@ def read(folder: Path, workloads: Sequence[str]) -> list[Candidate]:
 
 
 def build(folder: Path, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Compile these and the Python package. Each comes back with a library or a failure."""
-    include = folder.resolve() / "include"
-    headers = sorted(file for file in include.rglob("*") if file.is_file())
+    """Compile these, and the Python package if its launches are to be timed.
+
+    Each comes back with a library or a failure.
+    """
+    include, headers = folder.resolve() / "include", _headers(folder)
 
     def build_one(candidate: Candidate) -> Candidate:
         if candidate.failure:
@@ -132,11 +178,8 @@ def build(folder: Path, candidates: Sequence[Candidate]) -> list[Candidate]:
         return replace(candidate, library=str(library))
 
     with ThreadPoolExecutor(CORES) as pool:
-        importable = (
-            pool.submit(package.make_importable, folder)
-            if (folder / package.SOURCES).is_dir()
-            else None
-        )
+        needs_package = any(each.workload == OVERHEAD for each in candidates)
+        importable = pool.submit(package.make_importable, folder) if needs_package else None
         built = list(pool.map(build_one, candidates))
     if importable:
         importable.result()

@@ -5,7 +5,7 @@ import ctypes
 import cupy
 import torch
 
-from bench.harness.workload import normal
+from bench.harness.case import normal
 from bench.peers.overhead import TINY, host_microseconds
 from bench.tile.folder import Candidate
 

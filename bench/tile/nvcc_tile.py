@@ -56,15 +56,18 @@ def _compile(nvcc: Path, home: Path, candidate: Candidate) -> Candidate:
 
 
 def _competes(workload: str) -> bool:
-    """Return whether the workload is timed on sm_90 and written in the base language."""
+    """Return whether the workload is a tuned one for sm_90, written in the base language."""
     program = PROGRAMS[workload]
     is_extended = "<tile2cu/tile.h>" in program.source.read_text()
-    return workload != OVERHEAD and program.arch == "sm_90a" and not is_extended
+    is_timed = workload != OVERHEAD and not program.is_field
+    return is_timed and program.arch == "sm_90a" and not is_extended
 
 
 def _own_candidates(workload: str) -> list[Candidate]:
     program = PROGRAMS[workload]
-    chosen = [program.candidates[0] | choice for choice in _OWN_CHOICES.get(program.kernel, [])]
+    chosen = [
+        program.candidates[0] | choice for choice in _OWN_CHOICES.get(program.source.stem, [])
+    ]
     # The promise makes this compiler's products faster, and some of its other kernels slower.
     if not chosen and _PROMISE in program.source.read_text():
         chosen = [config | _UNPROMISED for config in program.candidates]

@@ -1,41 +1,85 @@
-"""Which tile program competes on each workload, and the configurations that it is tuned over.
+"""Every workload: its tile program, the settings that are tried, and where its problem is made.
 
-Sizes and configurations reach a program as macros: `tile_m` is `TILE_M`.
+Sizes and settings reach a program as macros: `tile_m` is `TILE_M`.
 """
 
+import importlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bench.harness.config import Config, configs
 
+if TYPE_CHECKING:
+    from bench.harness.case import Case
+
 OVERHEAD = "overhead"
-KERNELS = Path(__file__).resolve().parents[1] / "kernels"
+HINTS = "hints"
+"""In a setting, the words for `--hint`."""
+BENCH = Path(__file__).resolve().parents[1]
 
 
 @dataclass(frozen=True)
 class Program:
-    """A file in `bench/kernels` that defines `int run(inputs..., output, stream)`."""
+    """A file that defines `run(arguments..., stream)`."""
 
-    kernel: str
+    source: Path
+    problem: tuple[Any, ...]
+    """A function below `bench` that returns the Case, and its arguments.
+
+    It is named, not imported, so that translating needs no PyTorch.
+    """
     sizes: Config
-    output_shape: tuple[int, ...]
-    output_type: str
     candidates: list[Config]
     arch: str = "sm_90a"
-    second_output_type: str | None = None
-    # That of the first, if it is left out.
-    second_output_shape: tuple[int, ...] | None = None
+    group: str = "tuned"
 
     @property
-    def source(self) -> Path:
-        return KERNELS / f"{self.kernel}.cu"
+    def is_field(self) -> bool:
+        return self.group.startswith("field")
+
+    def make_case(self, *arguments: Any) -> "Case":
+        """Return the problem, or the one for other arguments."""
+        module, _, function = self.problem[0].rpartition(".")
+        make = getattr(importlib.import_module(f"bench.{module}"), function)
+        return make(*(arguments or self.problem[1:]))
 
     def macros(self, config: Config) -> list[str]:
-        """Return the compiler flags for one candidate."""
+        """Return the flags of one candidate for any compiler."""
         return [
             f"-D{name.upper()}={str(value).lower() if isinstance(value, bool) else value}"
             for name, value in (self.sizes | config).items()
+            if name != HINTS
         ]
+
+    def flags(self, config: Config) -> list[str]:
+        """Return those for tile2cu."""
+        hints = config.get(HINTS, "").split()
+        return self.macros(config) + [word for hint in hints for word in ("--hint", hint)]
+
+
+def _setting(line: str) -> Config:
+    if not re.fullmatch(r"( -D[A-Z_\d]+=\d+| --hint \S+)*", line):
+        raise ValueError(f"`// try:{line}` may only have -DNAME=NUMBER and --hint KEY=VALUE")
+    macros = {name.lower(): int(value) for name, value in re.findall(r"-D(\w+)=(\d+)", line)}
+    hints = " ".join(re.findall(r"--hint (\S+)", line))
+    return macros | ({HINTS: hints} if hints else {})
+
+
+def _field(source: Path) -> Program:
+    """Its settings are its `// try:` lines, and its problem is made by the module beside it."""
+    lines = re.findall(r"^// try:(.*)", source.read_text(), re.MULTILINE) or [""]
+    group = source.parent.name
+    problem = (f"field.{group}.{source.stem}.make", "cuda")
+    return Program(source, problem, {}, list(map(_setting, lines)), group=f"field/{group}")
+
+
+def _tuned(
+    kernel: str, problem: tuple[Any, ...], sizes: Config, candidates: list[Config]
+) -> Program:
+    problem = (f"peers.{problem[0]}", *problem[1:])
+    return Program(BENCH / "kernels" / f"{kernel}.cu", problem, sizes, candidates)
 
 
 _MATMUL_KEYS = "tile_m tile_n tile_k warps stages persistent group cluster"
@@ -86,36 +130,43 @@ _KMEANS: Config = {"points": 1 << 22, "features": 32, "clusters": 64}
 _NARROW = configs("tile_h tile_w warps stages", (8, 64, 8, 2), (4, 64, 4, 3), (6, 64, 4, 2))
 
 
-def _matmul(m: int, n: int, k: int, candidates: list[Config], **choices: object) -> Program:
+def _matmul(
+    m: int, n: int, k: int, candidates: list[Config], problem: str = "product", **choices: object
+) -> Program:
     types = {"operand": "__nv_bfloat16", "layout_b": "layout_left"}
     switches = {"bias_gelu": False, "fast_accumulation": False}
     sizes = {"size_m": m, "size_n": n, "size_k": k} | types | switches | choices
-    return Program("matmul", sizes, (m, n), "bfloat16", candidates)
+    return _tuned("matmul", (f"matmul.{problem}", m, n, k), sizes, candidates)
 
 
-def _rows(kernel: str, columns: int, output_type: str, candidates: list[Config]) -> Program:
+def _unhinted_matmul(side: int, columns: int, bias_shift: int = 0) -> Program:
+    problem = ("matmul.float_bias_gelu", side, columns, side, bias_shift)
+    return _tuned("unhinted_matmul", problem, {"side": side, "columns": columns}, [{}])
+
+
+def _rows(kernel: str, columns: int, candidates: list[Config]) -> Program:
     rows = 16384
     sizes = {"rows": rows, "columns": columns}
-    return Program(kernel, sizes, (rows, columns), output_type, candidates)
+    return _tuned(kernel, (f"streaming.{kernel}", rows, columns), sizes, candidates)
 
 
 def _attention(head_size: int, causal: bool, *rows: tuple[int, ...]) -> Program:
+    """Without settings it is the acceptance test's kernel."""
     batch, heads, length = 4, 16, 4096
     sizes = {"heads": batch * heads, "length": length, "head_size": head_size, "causal": causal}
-    shape = (batch, heads, length, head_size)
-    return Program("attention", sizes, shape, "bfloat16", configs(_ATTENTION_KEYS, *rows))
-
-
-def _unhinted_attention(causal: bool) -> Program:
-    tuned = _attention(128, causal)
-    return replace(tuned, kernel="unhinted_attention", output_type="float16", candidates=[{}])
+    arguments = ((batch, heads, length, head_size), causal)
+    if not rows:
+        return _tuned("unhinted_attention", ("attention.half_attention", *arguments), sizes, [{}])
+    problem = ("attention.attention", *arguments)
+    return _tuned("attention", problem, sizes, configs(_ATTENTION_KEYS, *rows))
 
 
 def _filter(
-    kernel: str, radius: int, candidates: list[Config], side: int = 8192, is_u16: bool = False
+    problem: str, radius: int, candidates: list[Config], side: int = 8192, pixel: str = "float"
 ) -> Program:
-    sizes = {"side": side, "radius": radius, "pixel": "uint16_t" if is_u16 else "float"}
-    return Program(kernel, sizes, (side, side), "uint16" if is_u16 else "float32", candidates)
+    kernel = "gaussian" if problem == "gaussian" else "stencil"
+    sizes = {"side": side, "radius": radius, "pixel": pixel}
+    return _tuned(kernel, (f"image.{problem}", side, radius), sizes, candidates)
 
 
 def _convolution(side: int, channels: int, *rows: tuple[int, ...]) -> Program:
@@ -123,27 +174,29 @@ def _convolution(side: int, channels: int, *rows: tuple[int, ...]) -> Program:
     if rows:
         kernel, candidates = "convolution", configs(_CONVOLUTION_KEYS, *rows)
     sizes = {"side": side, "channels": channels}
-    return Program(kernel, sizes, (side, side, channels), "float16", candidates)
+    return _tuned(kernel, ("convolution.conv3x3", side, channels), sizes, candidates)
 
 
-def _ordering(kernel: str, count: int, candidates: list[Config]) -> Program:
+def _top_k(count: int) -> Program:
     sizes = {"rows": 65536, "columns": 1024, "count": count}
-    second = "int32" if "top_k" in kernel else None
-    return Program(kernel, sizes, (65536, count), "float32", candidates, second_output_type=second)
+    return _sized("top_k", "ordering.top_k", sizes, _LINES)
 
 
-PROGRAMS = {
-    "vector_add_2^28": Program(
+def _sized(kernel: str, problem: str, sizes: Config, candidates: list[Config]) -> Program:
+    """A program whose macros are just its problem's arguments."""
+    return _tuned(kernel, (problem, *sizes.values()), sizes, candidates)
+
+
+_TUNED = {
+    "vector_add_2^28": _sized(
         "vector_add",
+        "streaming.vector_add",
         {"length": 1 << 28},
-        (1 << 28,),
-        "float32",
         configs("tile_size warps", (1024, 8), (512, 4), (1024, 4), (2048, 16)),
     ),
     "softmax_16384x4096": _rows(
         "softmax",
         4096,
-        "bfloat16",
         configs(
             "tile_rows front back warps",
             (1, 4096, 0, 4),
@@ -155,7 +208,6 @@ PROGRAMS = {
     "softmax_16384x5000": _rows(
         "softmax",
         5000,
-        "bfloat16",
         configs(
             "tile_rows front back warps",
             (1, 5000, 0, 4),
@@ -166,20 +218,18 @@ PROGRAMS = {
         ),
     ),
     "rmsnorm_16384x4096": _rows(
-        "rmsnorm", 4096, "bfloat16", configs("tile_rows warps", (1, 4), (1, 8), (1, 16), (2, 8))
+        "rmsnorm", 4096, configs("tile_rows warps", (1, 4), (1, 8), (1, 16), (2, 8))
     ),
-    "transpose_8192": Program(
+    "transpose_8192": _sized(
         "transpose",
+        "streaming.transpose",
         {"side": 8192},
-        (8192, 8192),
-        "float32",
         configs("tile_m tile_n warps", (64, 64, 4), (64, 64, 8), (32, 32, 4), (128, 64, 8)),
     ),
-    "masked_sum_8192": Program(
+    "masked_sum_8192": _sized(
         "masked_sum",
+        "streaming.masked_sum",
         {"length": 8192**2},
-        (),
-        "float32",
         configs(
             "tile_size steps warps",
             (4096, 1, 8),
@@ -190,23 +240,22 @@ PROGRAMS = {
         ),
     ),
     "cumsum_16384x4096": _rows(
-        "cumsum", 4096, "float32", configs("tile_rows warps", (1, 16), (1, 8), (1, 4), (1, 32))
+        "cumsum", 4096, configs("tile_rows warps", (1, 16), (1, 8), (1, 4), (1, 32))
     ),
     **{f"gaussian_r{radius}": _filter("gaussian", radius, _GAUSSIAN) for radius in (2, 4, 8)},
     **{f"stencil_r{radius}": _filter("stencil", radius, _STENCIL) for radius in (1, 2, 3, 5, 7)},
-    "stencil_r2_8191": _filter("stencil", 2, _STENCIL[:2], side=8191),
+    "stencil_r2_8191": _filter("odd_stencil", 2, _STENCIL[:2], side=8191),
     "stencil_r2_u16": _filter(
-        "stencil", 2, configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4)), is_u16=True
+        "u16_stencil", 2, configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4)), pixel="uint16_t"
     ),
     **{
-        f"{kernel}_u8": Program(kernel, {"side": 8192}, (8192, 8192), "uint8", _BYTE_FILTER)
+        f"{kernel}_u8": _sized(kernel, f"byte_images.{kernel}", {"side": 8192}, _BYTE_FILTER)
         for kernel in ("sobel", "median")
     },
-    "affine_warp_2deg": Program(
+    "affine_warp_2deg": _sized(
         "affine_warp",
+        "image.affine_warp",
         {"side": 8192},
-        (8192, 8192),
-        "float32",
         configs(_IMAGE_KEYS, (32, 64, 4), (16, 128, 4), (8, 64, 2), (16, 32, 1)),
     ),
     "conv3x3_c8_2048": _convolution(2048, 8),
@@ -217,77 +266,72 @@ PROGRAMS = {
     ),
     "conv3x3_c128_512": _convolution(512, 128, (4, 64, 128, 8, 4, 1), (4, 64, 128, 8, 4, 2)),
     "conv3x3_c256_512": _convolution(512, 256, (2, 64, 256, 8, 3, 2), (4, 64, 128, 8, 4, 1)),
-    "histogram_2^28": Program(
+    "histogram_2^28": _sized(
         "histogram",
+        "irregular.histogram",
         {"length": 1 << 28},
-        (256,),
-        "int32",
         configs("tile_size warps per_sm", (16384, 16, 4), (32768, 32, 2)),
     ),
-    "compaction_2^26": Program(
+    "compaction_2^26": _sized(
         "compaction",
+        "irregular.compaction",
         {"length": 1 << 26},
-        (1 << 26,),
-        "float32",
         configs("tile_size warps per_sm", (4096, 8, 4), (2048, 4, 8)),
-        second_output_type="int32",
-        second_output_shape=(),
     ),
-    "mandelbrot_4096": Program(
+    "mandelbrot_4096": _sized(
         "mandelbrot",
+        "irregular.mandelbrot",
         {"side": 4096, "limit": 256},
-        (4096, 4096),
-        "int32",
         configs("tile_h tile_w warps burst", (32, 16, 4, 16), (32, 16, 4, 8)),
     ),
-    "kmeans_assign": Program(
+    "kmeans_assign": _sized(
         "kmeans_assign",
+        "kmeans.assign",
         _KMEANS,
-        (1 << 22,),
-        "int32",
         configs("tile_points warps stages per_sm", (64, 4, 4, 3), (64, 4, 6, 3)),
     ),
-    "kmeans_update": Program(
+    "kmeans_update": _sized(
         "kmeans_update",
+        "kmeans.update",
         _KMEANS,
-        (64, 32),
-        "float32",
         configs("tile_points warps per_sm", (256, 32, 2), (256, 16, 2)),
-        second_output_type="int32",
-        second_output_shape=(64,),
     ),
-    "top8_65536x1024": _ordering("top_k", 8, _LINES),
-    "top32_65536x1024": _ordering("top_k", 32, _LINES),
-    "sort_65536x1024": _ordering("sort", 1024, _LINES),
+    "top8_65536x1024": _top_k(8),
+    "top32_65536x1024": _top_k(32),
+    "sort_65536x1024": _sized("sort", "ordering.sort", {"rows": 65536, "columns": 1024}, _LINES),
     "matmul_1024x1024x1024": _matmul(1024, 1024, 1024, _SMALL),
     "matmul_4096x4096x4096": _matmul(4096, 4096, 4096, _LARGE),
     "matmul_8192x8192x8192": _matmul(8192, 8192, 8192, _LARGE),
     "matmul_4000x4104x4072": _matmul(4000, 4104, 4072, _RAGGED),
     "matmul_16x8192x8192": _matmul(16, 8192, 8192, _SKINNY),
-    "matmul_4096_bias_gelu": _matmul(4096, 4096, 4096, _LARGE, bias_gelu=True),
-    "matmul_4096x4096x4096_kn": _matmul(4096, 4096, 4096, _LARGE, layout_b="layout_right"),
-    "matmul_8192_fp8": _matmul(
-        8192, 8192, 8192, _FP8, operand="__nv_fp8_e4m3", fast_accumulation=True
+    "matmul_4096_bias_gelu": _matmul(4096, 4096, 4096, _LARGE, "bias_gelu", bias_gelu=True),
+    "matmul_4096x4096x4096_kn": _matmul(
+        4096, 4096, 4096, _LARGE, "kn_product", layout_b="layout_right"
     ),
-    "matmul_8192_fp8_accurate": _matmul(8192, 8192, 8192, _FP8_ACCURATE, operand="__nv_fp8_e4m3"),
-    "matmul_4096_sm_80": replace(_matmul(4096, 4096, 4096, _AMPERE), arch="sm_80"),
-    "matmul_4096_roles": Program(
+    "matmul_8192_fp8": _matmul(
+        8192, 8192, 8192, _FP8, "fp8_product", operand="__nv_fp8_e4m3", fast_accumulation=True
+    ),
+    "matmul_8192_fp8_accurate": _matmul(
+        8192, 8192, 8192, _FP8_ACCURATE, "accurate_fp8_product", operand="__nv_fp8_e4m3"
+    ),
+    "matmul_4096_sm_80": replace(
+        _matmul(4096, 4096, 4096, _AMPERE, "cublas_product"), arch="sm_80"
+    ),
+    "matmul_4096_roles": _tuned(
         "roles_matmul",
+        ("matmul.cublas_product", 4096, 4096, 4096),
         {"side": 4096},
-        (4096, 4096),
-        "bfloat16",
         configs("tile_m tile_n tile_k warps stages group", (128, 256, 64, 8, 4, 16)),
     ),
-    **{
-        f"matmul_{side}_bias_gelu_unhinted": Program(
-            "unhinted_matmul", {"side": side}, (side, side), "bfloat16", [{}]
-        )
-        for side in (4096, 4095)
-    },
-    "attention_d128_unhinted": _unhinted_attention(causal=False),
-    "attention_d128_causal_unhinted": _unhinted_attention(causal=True),
-    OVERHEAD: Program("launches", {}, (), "bfloat16", [{}]),
+    "matmul_4096_bias_gelu_unhinted": _unhinted_matmul(4096, 4096),
+    "matmul_4095_bias_gelu_unhinted": _unhinted_matmul(4095, 4095),
+    "attention_d128_unhinted": _attention(128, False),
+    "attention_d128_causal_unhinted": _attention(128, True),
     "attention_d128": _attention(128, False, (128, 128, 8, 2), (128, 160, 8, 2)),
     "attention_d128_causal": _attention(128, True, (128, 128, 8, 2), (128, 64, 8, 3)),
     "attention_d64": _attention(64, False, (192, 128, 12, 3), (192, 128, 12, 2)),
+    OVERHEAD: Program(BENCH / "kernels" / "launches.cu", (), {}, [{}]),
 }
+# The peers' sources have a second suffix.
+_FIELD = sorted(file for file in BENCH.glob("field/*/*.cu") if len(file.suffixes) == 1)
+PROGRAMS = _TUNED | {source.stem: _field(source) for source in _FIELD}

@@ -1,5 +1,12 @@
-add_test(NAME bench/report COMMAND Python3::Interpreter -m unittest tests/bench/test_report.py
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME bench/report WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+         COMMAND Python3::Interpreter -m unittest tests.bench.test_report tests.bench.test_records
+                 tests.bench.test_translate)
+
+# scripts/setup --tests puts PyTorch into a Python environment of the checkout.
+find_program(python_with_torch python3 HINTS ${PROJECT_SOURCE_DIR}/.cache/tools/venv/bin NO_CACHE)
+add_test(NAME bench/measure WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+         COMMAND ${python_with_torch} -m unittest tests.bench.test_measure)
+set_tests_properties(bench/measure PROPERTIES SKIP_REGULAR_EXPRESSION "SkipTest")
 
 if(NOT TARGET tile2cu)
   return()

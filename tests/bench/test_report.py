@@ -1,21 +1,15 @@
-import json
 import tempfile
 import unittest
 from pathlib import Path
 
 from bench import chart, table
-from bench.harness import report
+from bench.harness import records, report
 from bench.tile.programs import OVERHEAD, PROGRAMS
-
-
-def entry(median, failure=None, trials=None):
-    return {"timing": median and {"median": median}, "failure": failure, "trials": trials or {}}
+from tests.bench.runs import entry, measured, row, run_of
 
 
 def run_with(entries):
-    workload = {"name": "w", "memory_us": 40, "arithmetic_us": 7, "failure": None}
-    figures = json.loads(table.RECORDED.read_text())
-    return figures | {"workloads": [workload | {"entries": entries}]}
+    return run_of(row("w", entries))
 
 
 class Report(unittest.TestCase):
@@ -52,17 +46,39 @@ class Report(unittest.TestCase):
             self.assertEqual(table.device_lines(Path(folder, "k.cu")), 5)
 
 
+class Field(unittest.TestCase):
+    def test_means_count_a_lead_as_at_most_a_quarter(self):
+        summary = report.summary(
+            run_of(measured("sgemm", 100, 500, 125), measured("dgemm", 100, 10))
+        )
+        self.assertIn("| sgemm | 40.0 | cublas 100 | 500 | 125 | 0.20 | 0.80 |", summary)
+        self.assertIn("2 workloads: mean 0.50 plain, 1.00 tuned; least 0.80 tuned.", summary)
+        self.assertIn("The plain setting takes 100.0% longer", summary)
+
+    def test_a_failed_plain_setting_counts_against_the_mean(self):
+        summary = report.summary(run_of(measured("sgemm", 100, "wrong", 100)))
+        self.assertIn("| FAILED | 100 | 0.01 | 1.00 |", summary)
+
+    def test_a_hint_is_held_against_the_same_macros(self):
+        settings = [{"n": 1}, {"n": 2}, {"n": 2, "hints": "a=1"}, {"n": 1, "hints": "a=1 b=2"}]
+        trials = dict(
+            zip(map(str, [*settings, {"n": 3, "hints": "a=1"}]), (90, 55, 50, 60, 9), strict=True)
+        )
+        summary = report.summary(run_of(row("gemv", {"tile2cu": entry(9, trials=trials)})))
+        self.assertIn("a single hint, among 1 tried, is 10.0%: `a=1` in gemv.", summary)
+        self.assertIn(
+            "several hints together, among 1 tried, is 50.0%: `a=1 b=2` in gemv.", summary
+        )
+
+
 class Recorded(unittest.TestCase):
     def test_the_manual_shows_it(self):
         hint = "run `python3 -m bench.table`"
-        self.assertEqual(table.page_with(table.RECORDED), table.PAGE.read_text(), hint)
-        figures = json.loads(table.RECORDED.read_text())
-        self.assertEqual(chart.chart(figures), table.CHART.read_text(), hint)
+        self.assertEqual(table.page(), table.PAGE.read_text(), hint)
+        self.assertEqual(chart.chart(records.load(records.TUNED)), table.CHART.read_text(), hint)
 
-    def test_it_has_every_workload_with_a_tile_program(self):
-        names = {
-            workload["name"] for workload in json.loads(table.RECORDED.read_text())["workloads"]
-        }
-        self.assertLessEqual(PROGRAMS.keys() - {OVERHEAD}, names)
-        overheads = json.loads(table.RECORDED.read_text())["overheads"]
-        self.assertTrue(any(name.startswith("tile2cu launch") for name in overheads))
+    def test_it_has_every_workload(self):
+        figures = records.recorded()
+        names = {workload["name"] for workload in figures["workloads"]}
+        self.assertEqual(PROGRAMS.keys() - {OVERHEAD}, names)
+        self.assertTrue(any(name.startswith("tile2cu launch") for name in figures["overheads"]))

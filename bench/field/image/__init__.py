@@ -1,0 +1,1 @@
+"""Images, and stencils on grids."""

@@ -1,0 +1,1 @@
+"""Scans, sorts, sparse data and the small kernels of models."""
