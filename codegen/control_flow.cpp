@@ -231,6 +231,8 @@ void write_op(Frame& frame, Op& op) {
       return write_tma_load(frame, op);
     case OpKind::TmaStore:
       return write_tma_store(frame, op);
+    case OpKind::WritePiece:
+      return write_piece(frame, op);
     case OpKind::SharedArray:
       return write_shared_array(frame, op);
     case OpKind::Map:
@@ -248,6 +250,8 @@ void write_op(Frame& frame, Op& op) {
       return write_queue_step(frame, op);
     case OpKind::Reduce:
     case OpKind::Scan:
+    case OpKind::ReduceStep:
+    case OpKind::ScanStep:
       return write_reduction(frame, op);
     case OpKind::Shuffle:
       return write_shuffle(frame, op);
@@ -272,6 +276,8 @@ void write_op(Frame& frame, Op& op) {
       return out.line("if (lane == 0) tma_store_wait<", op.as<Pending>().groups, ">();");
     case OpKind::Barrier:
       return frame.barrier(op.as<Text>().text);
+    case OpKind::WarpBarrier:
+      return out.line("sync_warp();  // ", op.as<Text>().text);
     case OpKind::ProxyFence:
       return out.line("fence_async_proxy();");
     default:

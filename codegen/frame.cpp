@@ -55,7 +55,7 @@ std::string name_for(const Value* value) {
   if (op->is(OpKind::ReadShared) && defined_by(op->operand(0), OpKind::Window)) return "window";
   if (op->is(OpKind::ReadShared))
     return user && is_access(*user) ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
-  if (op->is(OpKind::Reduce)) {
+  if (is_combination(*op) && !is_scan(*op)) {
     const Op* function = defined_by(op->region().yield()->operand(value->index()), OpKind::Elementwise);
     return function ? noun_for(function->as<Arithmetic>().math) : "reduced";
   }
@@ -68,7 +68,7 @@ std::string name_for(const Value* value) {
   if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
   if (op->is(OpKind::Concatenate)) return "joined";
   if (op->is(OpKind::Map)) return "mapped";
-  if (op->is(OpKind::Scan)) return "running";
+  if (is_scan(*op)) return "running";
   if (op->is(OpKind::Mma)) return "product";
   if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
   if (value->element().is_bool()) return "condition";

@@ -159,14 +159,21 @@ class KernelWriter {
 
   /// Whether threads exchange data through it, across barriers that `__restrict__` would let nvcc ignore.
   bool is_shared_between_threads(const Value* parameter) const {
-    bool reads = false, writes = false, is_reached = false;
+    bool reads = false, is_reached = false;
+    std::vector<Op*> writes;
     walk(kernel_.body, [&](Op& op) {
       is_reached |= is_opaque(op) && escapes(parameter);
       const Value* root = is_access(op) ? root_of(op.operand(0)) : nullptr;
-      if (is_access(op) && (!root || root == parameter)) (writes_global(op) ? writes : reads) = true;
+      if (!is_access(op) || (root && root != parameter)) return;
+      if (writes_global(op)) writes.push_back(&op);
+      reads |= !writes_global(op);
     });
-    return is_reached || (writes && (reads || !collect(kernel_.body, OpKind::Barrier).empty() ||
-                                     has_own_roles(kernel_) || kernel_.signature.cluster > 1));
+    const auto may_be_overwritten = [&](Op* first) {
+      return llvm::any_of(writes, [&](Op* second) { return may_precede(*first, *second); });
+    };
+    const bool overwrites = !collect(kernel_.body, OpKind::Barrier).empty() && llvm::any_of(writes, may_be_overwritten);
+    return is_reached ||
+           (!writes.empty() && (reads || overwrites || has_own_roles(kernel_) || kernel_.signature.cluster > 1));
   }
 
   void name_parameters(std::vector<std::string>& taken) {

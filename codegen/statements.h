@@ -32,6 +32,7 @@ void write_shuffle(Frame& frame, const Op& op);
 
 // tma.cpp
 void write_tma_load(Frame& frame, const Op& op);
+void write_piece(Frame& frame, const Op& op);
 void write_tma_store(Frame& frame, const Op& op);
 void write_queue_step(Frame& frame, const Op& op);
 

@@ -8,8 +8,8 @@ namespace tile2cu::ir {
 namespace {
 
 // The order of the operands.
-constexpr std::array kAccessFields{&Access::base, &Access::offsets,  &Access::mask,
-                                   &Access::data, &Access::expected, &Access::shared};
+constexpr std::array kAccessFields{&Access::base,     &Access::offsets, &Access::mask, &Access::data,
+                                   &Access::expected, &Access::shared,  &Access::piece};
 constexpr std::array kDimensionFields{&Dimension::origin, &Dimension::stride, &Dimension::extent, &Dimension::first,
                                       &Dimension::end};
 

@@ -39,6 +39,8 @@ struct Access {
   Value* expected = nullptr;
   /// The shared tile of an asynchronous copy.
   Value* shared = nullptr;
+  /// Of a TMA store that has been split: which piece of each warp's share `shared` holds.
+  Value* piece = nullptr;
   llvm::SmallVector<Dimension, 3> dimensions;
 
   Element element() const { return base->element().pointee(); }

@@ -48,6 +48,7 @@ namespace tile2cu::ir {
   X(Reduce, "reduce", Reduction)                                                                                \
   X(Scan, "scan", Reduction)                                                                                    \
   /* (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                     \
+  /* The schedule adds the shared tiles through which warps compare their keys. */                              \
   X(Sort, "sort", Ordering)                                                                                     \
   /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                   \
   X(Mma, "mma", MmaAttributes)                                                                                  \
@@ -159,8 +160,9 @@ struct Reduction {
   bool commutative = false;
   /// The layout in which the operands are combined.
   Layout layout;
-  /// Where warps exchange their partial results, once the schedule needs it.
-  llvm::SmallVector<Buffer*, 1> exchange;
+  /// Of a step: the shape of the tiles, and unless it is the first, its warp digit's place in `reduction_order`.
+  Shape shape;
+  std::optional<int> resumes_at;
 };
 
 struct Ordering {
@@ -168,8 +170,6 @@ struct Ordering {
   bool descending = false;
   /// The layout in which the operands are sorted.
   Layout layout;
-  /// Where warps exchange their elements, once the schedule needs it.
-  llvm::SmallVector<Buffer*, 1> exchange;
 };
 
 struct ArrayAttributes {

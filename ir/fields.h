@@ -39,28 +39,27 @@ TILE2CU_FIELDS(Text, text);
 TILE2CU_FIELDS(CheckAttributes, function, text);
 TILE2CU_FIELDS(Promise, divisor, lowest, highest, is_misaligned);
 TILE2CU_FIELDS(Arithmetic, math, rounding, flush_subnormals);
-TILE2CU_FIELDS(Reduction, axis, commutative, layout, exchange);
-TILE2CU_FIELDS(Ordering, axis, descending, layout, exchange);
+TILE2CU_FIELDS(Reduction, axis, commutative, layout, shape, resumes_at);
+TILE2CU_FIELDS(Ordering, axis, descending, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
 TILE2CU_FIELDS(LoopHints, stages, unroll, walks_grid, walks_parts, wraps_in, may_descend);
 TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer);
 TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end);
-TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, dimensions);
+TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimensions);
 
-TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, is_refill, map, map_order, halved_axis,
-               lane_copies);
+TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, map, map_order, halved_axis, lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
 TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
 TILE2CU_FIELDS(BufferRef, buffer);
 TILE2CU_FIELDS(QueueRef, queue);
 TILE2CU_FIELDS(Pending, groups, buffers, until_written);
-TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier);
+TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier, turn_barriers);
 
 TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_streamed,
-               is_resident, is_part, is_array, queue, location, area, overlay);
+               is_resident, is_part, is_per_warp, is_array, queue, location, area, overlay);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, may_hold_two,
                may_wait_late, commits, releases);
 TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition);

@@ -54,11 +54,21 @@ llvm::SmallVector<WeightedDigit, 4> reduction_order(const Op& op) {
     digits.push_back({digit, std::exchange(weight, weight * digit.extent)});
   }
   // Where the order is free, the least has to cross lanes and warps.
-  if (op.is(OpKind::Reduce) && combination.commutative) {
+  if (!is_scan(op) && combination.commutative) {
     llvm::sort(digits, [](const WeightedDigit& a, const WeightedDigit& b) {
       return std::pair(a.digit.owner, a.weight) < std::pair(b.digit.owner, b.weight);
     });
   }
+  return digits;
+}
+
+Layout::Digits lanes_with_own_totals(const Op& op, size_t position) {
+  const Layout rest = op.as<Reduction>().layout.without_digits(op.as<Reduction>().axis);
+  Layout::Digits digits;
+  for (int axis = 0; axis < rest.rank(); ++axis) digits.append(rest.digits(axis));
+  const auto order = reduction_order(op);
+  for (const WeightedDigit& later : llvm::drop_begin(order, position + 1)) digits.push_back(later.digit);
+  llvm::erase_if(digits, [](const Digit& digit) { return digit.owner != Owner::Lane; });
   return digits;
 }
 

@@ -32,6 +32,8 @@ struct Buffer {
   bool is_resident = false;
   /// It holds one piece of a tile at a time.
   bool is_part = false;
+  /// Each warp has rows of its own, and touches no others.
+  bool is_per_warp = false;
   /// It is a shared array of the program's, which is reached through pointers.
   bool is_array = false;
   /// The queue whose barriers guard it, if any.
@@ -168,6 +170,13 @@ struct AxisSource {
 };
 AxisSource trace_axes(Value* value);
 
+/// The registers of each lane that one piece takes, on its way through a warp's rows of `buffer`.
+inline int64_t piece_registers(const Buffer& buffer) { return kWarpTileRows * buffer.columns() / kWarpSize; }
+
+/// A `Reduce` or a `Scan`, or a step of one.
+inline bool is_combination(const Op& op) { return std::holds_alternative<Reduction>(op.attributes); }
+inline bool is_scan(const Op& op) { return op.is(OpKind::Scan) || op.is(OpKind::ScanStep); }
+
 /// A digit of the axis that a `Reduce` or a `Scan` runs along, and what it counts for in the coordinate.
 struct WeightedDigit {
   Digit digit;
@@ -175,5 +184,8 @@ struct WeightedDigit {
 };
 /// The digits in the order in which they are combined.
 llvm::SmallVector<WeightedDigit, 4> reduction_order(const Op& op);
+/// The lane digits that tell totals apart when the digit at `position` of that order is next: those of other axes, and
+/// those still to come.
+Layout::Digits lanes_with_own_totals(const Op& op, size_t position);
 
 }  // namespace tile2cu::ir

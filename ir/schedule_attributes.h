@@ -26,13 +26,21 @@ struct TensorMap;
   X(ReadShared, "read_shared", SharedTransfer)                                                                     \
   /* (shared tile, tile) */                                                                                        \
   X(WriteShared, "write_shared", SharedTransfer)                                                                   \
+  /* (shared tile, tile, i32) Each warp writes that piece of its share to its own rows. */                         \
+  X(WritePiece, "write_piece", SharedTransfer)                                                                     \
+  /* A reduction or a scan of n tiles, from one warp digit to the next. All steps but the last give each */        \
+  /* warp's n totals, and for a scan then n tiles of what comes before each thread's runs. The first takes */      \
+  /* the tiles. The others take the totals as shared tiles; for a scan, between the tiles and what came before. */ \
+  X(ReduceStep, "reduce_step", Reduction)                                                                          \
+  X(ScanStep, "scan_step", Reduction)                                                                              \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
   X(Pack, "pack", NoAttributes)                                                                                    \
   /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \
   X(Copy, "copy", AccessAttributes)                                                                                \
   X(CopyAsync, "copy_async", AccessAttributes)                                                                     \
   X(TmaLoad, "tma_load", AccessAttributes)                                                                         \
-  /* Each warp stores its part of `Access::data` through its own rows of `Access::shared`. */                      \
+  /* Each warp stores its part of `Access::data` through its own rows of `Access::shared`; once that is */         \
+  /* split, it only sends those rows, which hold `Access::piece`. */                                               \
   X(TmaStore, "tma_store", AccessAttributes)                                                                       \
   /* Closes this thread's group of CopyAsync. */                                                                   \
   X(CopyCommit, "copy_commit", NoAttributes)                                                                       \
@@ -52,6 +60,8 @@ struct TensorMap;
   X(PingPong, "ping_pong", PingPongStep)                                                                           \
   /* The text is the reason. Joins the threads of a role. */                                                       \
   X(Barrier, "barrier", Text)                                                                                      \
+  /* The same for the lanes of each warp. */                                                                       \
+  X(WarpBarrier, "warp_barrier", Text)                                                                             \
   /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
   X(ProxyFence, "proxy_fence", NoAttributes)                                                                       \
   /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
@@ -72,8 +82,6 @@ struct Transfer {
   bool is_flat = false;
   /// It stands in for the access on the other side of a branch, where an array is not aligned.
   bool is_fallback = false;
-  /// Of a CopyAsync that fills the stage which its loop's last barrier has freed.
-  bool is_refill = false;
   /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
   llvm::SmallVector<int, 4> map_order;
@@ -139,6 +147,8 @@ struct Pending {
   bool until_written = false;
 };
 
+constexpr int kNoBarrier = -1;
+
 struct RoleAttributes {
   std::string name;
   int first_warp = 0, warps = 0;
@@ -146,8 +156,9 @@ struct RoleAttributes {
   bool single_thread = false;
   /// Registers for each thread after reallocation; 0 to keep those of the launch.
   int registers = 0;
-  /// The hardware barrier that joins its threads.
-  int barrier = 1;
+  /// From the pass `named-barriers`: the hardware barrier that joins its warps, and the first of those by which its
+  /// warpgroups take turns.
+  int barrier = kNoBarrier, turn_barriers = kNoBarrier;
 };
 
 #define TILE2CU_SCHEDULE_ATTRIBUTES \

@@ -22,10 +22,4 @@ llvm::SmallVector<Element, 2> key_parts(const Op& sort) {
   return {bytes <= 2 && 4 * type.shape[sort.as<Ordering>().axis] <= kShortPositions ? Scalar::U32 : Scalar::U64};
 }
 
-llvm::ArrayRef<Buffer*> exchange_of(const Op& op) {
-  if (const auto* combination = std::get_if<Reduction>(&op.attributes)) return combination->exchange;
-  if (const auto* ordering = std::get_if<Ordering>(&op.attributes)) return ordering->exchange;
-  return {};
-}
-
 }  // namespace tile2cu::ir

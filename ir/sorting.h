@@ -21,7 +21,4 @@ SelectionRounds selection_rounds_of(int64_t length, int64_t places, int64_t kept
 /// The unsigned integers that make up one key of the network, with its position if it has one.
 llvm::SmallVector<Element, 2> key_parts(const Op& sort);
 
-/// The buffers through which the warps of a `Reduce`, a `Scan` or a `Sort` communicate; none for other operations.
-llvm::ArrayRef<Buffer*> exchange_of(const Op& op);
-
 }  // namespace tile2cu::ir

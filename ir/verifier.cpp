@@ -125,10 +125,11 @@ void verify_regions(Op& op) {
     for (unsigned i = 0; counted && i < kLoopBounds; ++i) {
       require(op.operand(i)->type == op.region().argument(0)->type, op, "its bounds have the index's type");
     }
-  } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
-    require(op.region().argument_count() == 2 * results.size() &&
-                same_types(op.region().yield()->operands(),
-                           llvm::ArrayRef(op.region().arguments()).take_front(results.size())),
+  } else if (is_combination(op)) {
+    const size_t count = op.region().yield()->operands().size();
+    require(op.region().argument_count() == 2 * count &&
+                (results.size() == count || (op.is(OpKind::ScanStep) && results.size() == 2 * count)) &&
+                same_types(op.region().yield()->operands(), llvm::ArrayRef(op.region().arguments()).take_front(count)),
             op, "its function combines two sets of scalars into one");
   }
 }

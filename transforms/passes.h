@@ -43,8 +43,11 @@ void overlap_products(Kernel& kernel, const Plan& plan);
 void ping_pong(Kernel& kernel, const Plan& plan);
 void multicast_loads(Kernel& kernel, const Plan& plan);
 void share_releases(Kernel& kernel, const Plan& plan);
+void lower_stores(Kernel& kernel, const Plan& plan);
+void add_exchanges(Kernel& kernel, const Plan& plan);
 void allocate_shared(Kernel& kernel, const Plan& plan);
 void synchronize(Kernel& kernel, const Plan& plan);
+void number_barriers(Kernel& kernel, const Plan& plan);
 void add_late_remarks(Kernel& kernel, const Plan& plan);
 void narrow_indices(Kernel& kernel, const Plan& plan);
 

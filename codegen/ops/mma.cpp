@@ -2,6 +2,7 @@
 #include "codegen/ops/mma.h"
 
 #include "codegen/statements.h"
+#include "ir/roles.h"
 
 namespace tile2cu::codegen {
 
@@ -21,17 +22,20 @@ void write_pack(Frame& frame, const Op& op) {
 
 void write_ping_pong(Frame& frame, const Op& op) {
   const int groups = frame.team.warps * kWarpSize / kWarpgroupSize;
-  // Barriers 0 and 1 are the block's and the role's. Each turn joins the warpgroup that ends and the one that starts.
+  const int first = role_of(op)->as<RoleAttributes>().turn_barriers;
+  // Each turn joins the warpgroup that ends and the one that starts.
   switch (op.as<PingPongStep>()) {
     case PingPongStep::Start:
-      return frame.out.line("if (warp / 4 == ", groups - 1,
-                            ") arrive_threads(2, 256);  // the first warpgroup has the first turn");
+      return frame.out.line("if (warp / 4 == ", groups - 1, ") arrive_threads(", first,
+                            ", 256);  // the first warpgroup has the first turn");
     case PingPongStep::Take:
-      return frame.out.line("sync_threads(2 + warp / 4, 256);  // it is this warpgroup's turn at the tensor cores");
+      return frame.out.line("sync_threads(", first,
+                            " + warp / 4, 256);  // it is this warpgroup's turn at the tensor cores");
     case PingPongStep::Pass:
-      return frame.out.line("arrive_threads(2 + (warp / 4 + 1) % ", groups, ", 256);  // it is the next one's turn");
+      return frame.out.line("arrive_threads(", first, " + (warp / 4 + 1) % ", groups,
+                            ", 256);  // it is the next one's turn");
     case PingPongStep::End:
-      return frame.out.line("if (warp / 4 == 0) sync_threads(2, 256);  // the turn that is left over");
+      return frame.out.line("if (warp / 4 == 0) sync_threads(", first, ", 256);  // the turn that is left over");
   }
 }
 

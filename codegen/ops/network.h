@@ -14,7 +14,7 @@ struct Network {
   /// All the keys of the group, or a power of two below that.
   int64_t kept = 1;
   /// For more than a warp: a buffer for each member of a key, and which threads write to them.
-  llvm::ArrayRef<Buffer*> exchange;
+  llvm::SmallVector<const Buffer*, 2> exchange;
   Expr is_owner;
 
   /// The least `kept` keys end up in ascending order in the first `held` registers of `span` threads. Each further

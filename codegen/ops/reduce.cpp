@@ -1,6 +1,6 @@
 // Reductions and scans. The digits of the axis are combined one after another: in registers by a loop, across lanes by
-// shuffles, across warps through shared memory. A scan notes at each step what comes before each of a thread's runs of
-// neighbours, and goes through their elements once, at the end.
+// shuffles, across warps from the shared tile that an earlier operation has filled. A scan notes at each digit what
+// comes before each of a thread's runs of neighbours, and goes through their elements once, at the end.
 #include <llvm/ADT/STLExtras.h>
 
 #include "codegen/ops/combiner.h"
@@ -26,26 +26,49 @@ class ReductionWriter {
         combination_(op.as<Reduction>()),
         layout_(combination_.layout),
         rest_(layout_.without_digits(combination_.axis)),
-        scans_(op.is(OpKind::Scan)),
+        count_(op.region().argument_count() / 2),
+        shape_(combination_.shape.empty() ? op.operand(0)->shape() : combination_.shape),
+        scans_(is_scan(op)),
         skips_padding_(needs_real_elements(op)),
         digits_(reduction_order(op)) {}
 
   void write() {
-    while (run_end_ < digits_.size() && digits_[run_end_].digit.owner == Owner::Register) ++run_end_;
+    run_end_ = end_of_registers(0);
     if (scans_ && run_end_ == digits_.size()) return scan_runs();
-    if (scans_) carries_ = declare_totals(run_end_, "_before");
-    combine_registers(true);
-    while (done_ < digits_.size()) {
-      const Owner owner = digits_[done_].digit.owner;
-      owner == Owner::Register ? combine_registers(false) : owner == Owner::Lane ? combine_lanes() : combine_warps();
+    done_ = combination_.resumes_at.value_or(0);
+    end_ = done_ + combination_.resumes_at.has_value();
+    while (end_ < digits_.size() && digits_[end_].digit.owner != Owner::Warp) ++end_;
+    if (combination_.resumes_at) {
+      for (const Value* before : op_.operands().take_back(scans_ ? count_ : 0))
+        carries_.push_back(frame_.variable(before));
+      combine_warps();
+    } else {
+      for (size_t i = 0; scans_ && i < count_; ++i) {
+        const std::string name = is_last() ? name_for(op_.result(i)) + "_before" : name_for(op_.result(count_ + i));
+        carries_.push_back(frame_.declare(op_.result(i)->element(), name, slots(run_end_)));
+      }
+      if (run_end_ > 0 || end_ == 0 || lanes_function().empty()) combine_registers(true);
     }
-    if (scans_) return scan_runs();
-    for (const auto [result, total] : llvm::zip(op_.results(), totals_)) frame_.bind(result, total);
+    while (done_ < end_) digits_[done_].digit.owner == Owner::Register ? combine_registers(false) : combine_lanes();
+    if (scans_ && is_last()) return scan_runs();
+    totals_.append(carries_);
+    for (const auto [result, variable] : llvm::zip_equal(op_.results(), totals_)) frame_.bind(result, variable);
   }
 
  private:
-  // A step works on the digits from `done_` to `next`. The totals so far are held for each register of the other axes
+  // Each part works on the digits from `done_` to `next`. The totals so far are held for each register of the other
+  // axes
   // (`r`), and each value of the register digits that are still to come (`group`).
+
+  bool is_last() const { return end_ == digits_.size(); }
+
+  size_t end_of_registers(size_t first) const {
+    while (first < digits_.size() && digits_[first].digit.owner == Owner::Register) ++first;
+    return first;
+  }
+
+  /// How many totals a thread holds before the digit `next`.
+  int64_t slots(size_t next) const { return registers(next, digits_.size()) * rest_.registers(); }
 
   int64_t registers(size_t first, size_t last) const {
     int64_t count = 1;
@@ -74,9 +97,8 @@ class ReductionWriter {
   /// Whether the function is to take in the part that starts at `along`. Padding lies at the end, so it changes a
   /// result only along the axis of a reduction.
   Expr has_elements(const Index& r, const Index& along) const {
-    const Shape& shape = op_.operand(0)->shape();
-    if (skips_padding_) return Frame::is_inside(layout_, shape, coordinates(r, along));
-    const int64_t length = shape[combination_.axis];
+    if (skips_padding_) return Frame::is_inside(layout_, shape_, coordinates(r, along));
+    const int64_t length = shape_[combination_.axis];
     return scans_ || layout_.extent(combination_.axis) == length ? Expr() : binary(along.print(), "<", number(length));
   }
 
@@ -92,12 +114,12 @@ class ReductionWriter {
     });
   }
 
-  Variables declare_totals(size_t next, const char* suffix = "_total") {
+  Variables declare_totals(size_t next) {
+    const bool is_result = (!scans_ || !is_last()) && registers(next, end_) == 1;
     Variables totals;
-    for (const Value* result : op_.results()) {
-      const bool is_final = !scans_ && registers(next, digits_.size()) == 1;
-      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_final ? "" : suffix),
-                                      registers(next, digits_.size()) * rest_.registers()));
+    for (size_t i = 0; i < count_; ++i) {
+      const Value* result = op_.result(i);
+      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_result ? "" : "_total"), slots(next)));
     }
     return totals;
   }
@@ -120,7 +142,7 @@ class ReductionWriter {
   }
 
   Tuple elements(const Index& r, const Index& along) {
-    return llvm::map_to_vector<2>(op_.operands(),
+    return llvm::map_to_vector<2>(op_.operands().take_front(count_),
                                   [&](const Value* tile) { return frame_.element(tile, coordinates(r, along)); });
   }
 
@@ -163,27 +185,47 @@ class ReductionWriter {
     });
   }
 
+  /// The plain sum, maximum or minimum that is all the function does, to elements without padding; else null.
+  const Op* plain_step() const {
+    const Op* step = scans_ || !has_elements(0, 0).empty() ? nullptr : sole_step_of(op_);
+    if (!step || !(step->is(Math::Add) || step->is(Math::Max) || step->is(Math::Min))) return nullptr;
+    const Element type = step->result()->element();
+    const bool is_plain = type.is_integer() ? type.bytes() >= 4 : type == Scalar::F32 || type == Scalar::F64;
+    return is_plain && step->as<Arithmetic>().has_default_modes() && (combination_.commutative || type.is_integer())
+               ? step
+               : nullptr;
+  }
+
+  /// Adding each pair of neighbours first halves the chain of a float sum. It would keep products out of FMAs.
+  bool adds_pairs(int64_t count) const {
+    const Op* step = plain_step();
+    const Value* terms = op_.operand(0);
+    while (terms->op() && is_view(*terms->op())) terms = terms->op()->operand(0);
+    return step && step->is(Math::Add) && terms->element().is_floating() && count > 2 && digits_[0].digit.extent == 2 &&
+           !defined_by(terms, Math::Mul);
+  }
+
   void combine_registers(bool is_first) {
-    size_t next = done_;
-    while (next < digits_.size() && digits_[next].digit.owner == Owner::Register) ++next;
-    const int64_t count = registers(done_, next);
+    const size_t next = end_of_registers(done_);
+    const int64_t count = registers(done_, next), step = is_first && adds_pairs(count) ? 2 : 1;
     const Variables totals = declare_totals(next);
     for_each_total(next, [&](const Index& r, const Index& group, const Index& slot) {
       const auto along = [&](const Index& i) {
         return position(done_, next, i) + position(next, digits_.size(), group);
       };
       const auto part = [&](const Index& i) {
+        if (step == 2) return Tuple{binary(elements(r, along(i))[0], "+", elements(r, along(i + 1))[0])};
         return is_first ? elements(r, along(i)) : at(totals_, (group * count + i) * rest_.registers() + r);
       };
       const Tuple total = at(totals, slot);
       copy(total, part(0));
       frame_.repeat(
-          "i|j|e", count, 1,
+          "i|j|e", count, step,
           [&](const Index& i) {
             if (scans_ && !is_first) prepend(total, r, group * count + i);
             out_.guarded(has_total(r, along(i)), [&] { combine({}, total, total, part(i)); });
           },
-          1);
+          step);
     });
     totals_ = totals;
     done_ = next;
@@ -210,27 +252,29 @@ class ReductionWriter {
     });
   }
 
-  /// The wrapper that reduces over `digit` at once; null if there is none.
-  const char* warp_instruction(const Digit& digit) const {
-    const Op* step = sole_step_of(op_);
-    const Element type = op_.result()->element();
-    if (scans_ || digit.extent != kWarpSize || !has_elements(0, 0).empty() || !type.is_integer() || type.bytes() != 4 ||
-        !step)
-      return nullptr;
-    return step->is(Math::Add)   ? "warp_sum"
-           : step->is(Math::Max) ? "warp_max"
-           : step->is(Math::Min) ? "warp_min"
-                                 : nullptr;
+  /// The runtime's function that reduces over the next digit, which is one of lanes; empty if there is none.
+  std::string lanes_function() const {
+    const Op* step = plain_step();
+    if (!step) return {};
+    const Digit& digit = digits_[done_].digit;
+    const char* what = step->is(Math::Add) ? "sum" : step->is(Math::Max) ? "max" : "min";
+    if (digit.extent == kWarpSize) return cat("warp_", what);
+    if (digit.extent == 4 && digit.stride == 1) return cat("quad_", what);
+    return cat("lanes_", what, "<", digit.extent, digit.stride > 1 ? cat(", ", digit.stride) : "", ">");
   }
 
   void combine_lanes() {
     const auto [digit, weight] = digits_[done_];
     const Index lane = frame_.digit_value(digit, 0);
     const Expr offset = (lane * digit.stride).print();
+    const std::string function = lanes_function();
+    const bool is_first = totals_.empty();
+    if (is_first) totals_ = declare_totals(done_ + 1);
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
       const Tuple total = at(totals_, slot);
       const Index above = position(done_ + 1, digits_.size(), group);
-      if (const char* instruction = warp_instruction(digit)) return copy(total, {call(instruction, total)});
+      if (!function.empty())
+        return copy(total, {call(function, is_first ? elements(r, above + lane * weight) : total)});
       if (!scans_)
         return for_each_distance(digit, [&](const Expr& distance) { reduce_pair(total, r, offset, distance, above); });
       scan_lanes(total, digit, offset, has_total(r, above + lane * weight));
@@ -265,34 +309,20 @@ class ReductionWriter {
     combine(has_elements(r, along), total, total, upper);
   }
 
-  void combine_warps() {
-    const auto [digit, weight] = digits_[done_];
-    // Lanes that differ in a digit of another axis, or in one still to come, have totals of their own.
-    llvm::SmallVector<Layout::Digits, 1> distinct(1);
-    for (int axis = 0; axis < rest_.rank(); ++axis) distinct[0].append(rest_.digits(axis));
-    for (const WeightedDigit& later : llvm::drop_begin(digits_, done_ + 1)) distinct[0].push_back(later.digit);
-    llvm::erase_if(distinct[0], [](const Digit& other) { return other.owner != Owner::Lane; });
-    const int warps = frame_.team.warps;
-    const Index warp = frame_.thread() / kWarpSize, lanes = frame_.coordinates(Layout(distinct), 0)[0];
-    const int64_t lane_count = Layout(distinct).extent(0);
-    const auto cell = [&](const Index& slot, const Index& of_warp) {
-      return llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
-        return Frame::Place{frame_.member(*buffer), slot + first_row_, of_warp * lane_count + lanes}.element();
-      });
-    };
-    distinct[0].push_back({Owner::Warp, warps, 1});
-    out_.guarded(frame_.is_owner(Layout(distinct)), [&] {
-      for_each_total(done_ + 1, [&](const Index& /*r*/, const Index& /*group*/, const Index& slot) {
-        copy(cell(slot, warp), at(totals_, slot));
-      });
-    });
-    frame_.barrier(cat(frame_.resources.buffers.at(combination_.exchange.front()), " is whole"));
+  /// The totals that the step before has left in shared memory.
+  Tuple cells(const Index& slot, const Index& column) {
+    return llvm::map_to_vector<2>(op_.operands().slice(scans_ ? count_ : 0, count_),
+                                  [&](const Value* shared) { return frame_.element(shared, {slot, column}); });
+  }
 
-    const int64_t slots = totals_.front().size;
-    const bool fills_lanes = lane_count == 1 && digit.extent == warps && warps >= 4 && kWarpSize % warps == 0 &&
-                             slots % (kWarpSize / warps) == 0;
-    scans_ && fills_lanes && !skips_padding_ ? scan_cells_in_lanes() : combine_cells(cell);
-    first_row_ += slots;
+  void combine_warps() {
+    const Layout lanes({lanes_with_own_totals(op_, done_)});
+    const int warps = frame_.team.warps;
+    const bool fills_lanes = lanes.extent(0) == 1 && digits_[done_].digit.extent == warps && warps >= 4 &&
+                             kWarpSize % warps == 0 && slots(done_) % (kWarpSize / warps) == 0;
+    const bool scans_in_lanes = scans_ && fills_lanes && !skips_padding_;
+    if (!scans_in_lanes || done_ + 1 < digits_.size()) totals_ = declare_totals(done_ + 1);
+    scans_in_lanes ? scan_cells_in_lanes() : combine_cells(lanes);
     ++done_;
   }
 
@@ -300,11 +330,8 @@ class ReductionWriter {
   void scan_cells_in_lanes() {
     const int64_t warps = frame_.team.warps, at_once = kWarpSize / warps;
     const Index lane = frame_.thread() % kWarpSize, warp = frame_.thread() / kWarpSize;
-    frame_.repeat("first", totals_.front().size, at_once, [&](const Index& first) {
-      const auto cells = llvm::map_to_vector<2>(combination_.exchange, [&](const Buffer* buffer) {
-        return Frame::Place{frame_.member(*buffer), first + lane / warps + first_row_, lane % warps}.element();
-      });
-      const Tuple upto = declare("up_to_warp", cells, false);
+    frame_.repeat("first", slots(done_), at_once, [&](const Index& first) {
+      const Tuple upto = declare("up_to_warp", cells(first + lane / warps, lane % warps), false);
       scan_lanes(upto, {Owner::Lane, warps, 1}, (lane % warps).print());
       frame_.repeat("s|slot", at_once, 1, [&](const Index& s) {
         const Index slot = first + s;
@@ -327,7 +354,10 @@ class ReductionWriter {
     return frame_.team.warps % period == 0 ? warp : warp % period;
   }
 
-  void combine_cells(llvm::function_ref<Tuple(const Index& slot, const Index& of_warp)> cell) {
+  void combine_cells(const Layout& lanes) {
+    const auto cell = [&](const Index& slot, const Index& of_warp) {
+      return cells(slot, of_warp * lanes.extent(0) + frame_.coordinates(lanes, 0)[0]);
+    };
     const auto [digit, weight] = digits_[done_];
     const Index warp = warp_with_partners();
     const Index first_warp = warp % digit.stride + warp / (digit.stride * digit.extent) * (digit.stride * digit.extent);
@@ -354,11 +384,15 @@ class ReductionWriter {
   const Reduction& combination_;
   const Layout& layout_;
   const Layout rest_;
+  /// Of the tiles that are combined.
+  const size_t count_;
+  const Shape shape_;
   const bool scans_, skips_padding_;
   const llvm::SmallVector<WeightedDigit, 4> digits_;
   /// The digits before `run_end_` count the neighbours in one thread.
-  size_t run_end_ = 0, done_ = 0;
-  int64_t first_row_ = 0;
+  size_t run_end_ = 0;
+  /// The digits that have been combined, and those that will be when the operation ends.
+  size_t done_ = 0, end_ = 0;
   Variables totals_, carries_;
 };
 

@@ -30,7 +30,7 @@ class SortWriter {
     network_.type = parts.size() == 1 ? type_name(parts[0]) : "KeyAndPosition";
     network_.threads = layout_.extent(axis_) / network_.keys.size;
     network_.kept = op.result()->layout.extent(axis_);
-    network_.exchange = ordering_.exchange;
+    for (const Value* shared : op.operands().drop_front()) network_.exchange.push_back(&buffer_of(shared));
     network_.is_owner = frame.is_owner(layout_);
   }
 

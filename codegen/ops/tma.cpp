@@ -48,27 +48,6 @@ void for_each_box(Frame& frame, const Op& op, const Shape& shape, size_t level, 
                });
 }
 
-/// Moves the piece of a band that starts at register `first` into the warp's rows of `tile`.
-void write_piece(Frame& frame, const Op& op, const Expr& tile, const Variable& registers, const Index& first) {
-  const Buffer& buffer = buffer_of(access_of(op).shared);
-  const Index lane = frame.thread() % kWarpSize, band = frame.thread() / kWarpSize * kWarpTileRows;
-  const bool by_matrices = buffer.type.element.bytes() == 2, in_fours = buffer.columns() % 16 == 0;
-  frame.repeat(
-      "e", buffer.columns() / 2,
-      !by_matrices ? 2
-      : in_fours   ? 8
-                   : 4,
-      [&](const Index& e) {
-        const Frame::Place place = by_matrices
-                                       ? Frame::Place{tile, band + lane % 16, e * 2 + (in_fours ? lane / 16 * 8 : 0)}
-                                       : Frame::Place{tile, band + e / 2 % 2 * 8 + lane / 4, e / 4 * 8 + lane % 4 * 2};
-        const char* instruction = !by_matrices ? "store<2>" : in_fours ? "store_matrices<4>" : "store_matrices<2>";
-        frame.out.line(call(instruction, {place.call("at"), registers.address(first + e)}), ";");
-      });
-}
-
-bool is_in_loop(const Op& op) { return op.parent() && (is_loop(*op.parent()) || is_in_loop(*op.parent())); }
-
 }  // namespace
 
 void write_tma_load(Frame& frame, const Op& op) {
@@ -99,39 +78,40 @@ void write_tma_load(Frame& frame, const Op& op) {
   });
 }
 
+void write_piece(Frame& frame, const Op& op) {
+  const Value *rows = op.operand(0), *tile = op.operand(1);
+  const Buffer& buffer = buffer_of(rows);
+  const Variable registers = frame.in_registers(tile, op.as<SharedTransfer>().layout, name_for(tile));
+  const Index first = frame.index(op.operand(2)) * piece_registers(buffer);
+  const Index lane = frame.thread() % kWarpSize, band = frame.thread() / kWarpSize * kWarpTileRows;
+  const bool by_matrices = buffer.type.element.bytes() == 2, in_fours = buffer.columns() % 16 == 0;
+  const int64_t at_once = !by_matrices ? 2 : in_fours ? 8 : 4;
+  frame.repeat("e", piece_registers(buffer), at_once, [&](const Index& e) {
+    const Coordinates at = by_matrices ? Coordinates{band + lane % 16, e * 2 + (in_fours ? lane / 16 * 8 : 0)}
+                                       : Coordinates{band + e / 2 % 2 * 8 + lane / 4, e / 4 * 8 + lane % 4 * 2};
+    const char* instruction = !by_matrices ? "store<2>" : in_fours ? "store_matrices<4>" : "store_matrices<2>";
+    frame.out.line(call(instruction, {frame.place(rows, at).call("at"), registers.address(first + e)}), ";");
+  });
+}
+
 void write_tma_store(Frame& frame, const Op& op) {
   const Access access = access_of(op);
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
-  const Buffer& buffer = buffer_of(access.shared);
-  const Variable registers = frame.in_registers(access.data, transfer.layout, name_for(access.data));
-  const int64_t piece_registers = buffer.columns() / 2;
   Writer& out = frame.out;
-  const int64_t pieces = registers.size / piece_registers;
-  const bool reuses_rows = pieces > buffer.stages || is_in_loop(op);
-  frame.repeat("piece", pieces, 1, [&](const Index& piece) {
-    const Expr tile =
-        cat(frame.member(buffer), buffer.stages > 1 ? cat("[", (piece % buffer.stages).print(), "]") : "");
-    if (reuses_rows) {
-      out.line("if (lane == 0) tma_store_wait<", buffer.stages - 1, ">();");
-      out.line("sync_warp();  // TMA has read what the warp's rows held before");
+  out.guarded("lane == 0", [&] {
+    const Index first = frame.index(access.piece) * piece_registers(buffer_of(access.shared));
+    Coordinates corner = frame.coordinates(transfer.layout, first);
+    for (Index& coordinate : corner) coordinate = coordinate.without_lanes();
+    llvm::SmallVector<Expr> arguments{
+        frame.resources.maps.at(transfer.map),
+        frame.place(access.shared, {frame.thread() / kWarpSize * kWarpTileRows, 0}).call("start")};
+    add_coordinates(frame, op, corner, arguments);
+    Expr starts_inside;
+    for (const auto [index, coordinate] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, 2))) {
+      if (access.dimensions[index].first) starts_inside = both(starts_inside, binary(coordinate, ">=", "0"));
     }
-    write_piece(frame, op, tile, registers, piece * piece_registers);
-    out.line("fence_async_proxy();");
-    out.line("sync_warp();  // the warp's rows are whole");
-    out.guarded("lane == 0", [&] {
-      Coordinates corner = frame.coordinates(transfer.layout, piece * piece_registers);
-      for (Index& coordinate : corner) coordinate = coordinate.without_lanes();
-      llvm::SmallVector<Expr> arguments{
-          frame.resources.maps.at(transfer.map),
-          Frame::Place{tile, frame.thread() / kWarpSize * kWarpTileRows, 0}.call("start")};
-      add_coordinates(frame, op, corner, arguments);
-      Expr starts_inside;
-      for (const auto [index, coordinate] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, 2))) {
-        if (access.dimensions[index].first) starts_inside = both(starts_inside, binary(coordinate, ">=", "0"));
-      }
-      out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
-      out.line("tma_store_commit();");
-    });
+    out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
+    out.line("tma_store_commit();");
   });
 }
 

@@ -35,10 +35,9 @@ llvm::DenseMap<const Buffer*, int64_t> offsets_of(llvm::ArrayRef<Buffer*> member
 bool is_exchange(const Kernel& kernel, const Buffer* buffer) {
   bool found = false;
   walk(kernel.body, [&](Op& op) {
-    if (const auto* combination = std::get_if<Reduction>(&op.attributes))
-      found |= llvm::is_contained(combination->exchange, buffer);
-    if (const auto* ordering = std::get_if<Ordering>(&op.attributes))
-      found |= llvm::is_contained(ordering->exchange, buffer);
+    if (!is_combination(op)) return;
+    for (const Value* operand : op.operands())
+      found |= op.as<Reduction>().resumes_at && operand->storage == Storage::Shared && &buffer_of(operand) == buffer;
   });
   return found;
 }
@@ -48,8 +47,8 @@ const char* purpose_of(const Kernel& kernel, const Buffer& buffer) {
   if (buffer.queue && buffer.queue->is_channel) return "channel";
   if (buffer.is_resident) return "loaded once";
   if (buffer.is_operand) return "operand";
-  if (buffer.is_part) return "outgoing";
-  return is_exchange(kernel, &buffer) ? "exchange" : "conversion";
+  if (buffer.is_per_warp) return "outgoing";
+  return buffer.is_part || is_exchange(kernel, &buffer) ? "exchange" : "conversion";
 }
 
 /// The most different words that one bank has to give to lanes which could be served together.

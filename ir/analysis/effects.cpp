@@ -1,76 +1,134 @@
 #include "ir/analysis/effects.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Support/MathExtras.h>
 
-#include <array>
-
-#include "ir/analysis/signs.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/sorting.h"
 
 namespace tile2cu::ir {
 namespace {
 
-/// The pointers that `pointer` is made from in one step, if any.
-Values sources_of(const Value* pointer) {
-  if (const auto iter_arg = carried(pointer)) return {iter_arg->initial_value(), iter_arg->next_value()};
-  const Op* op = pointer->op();
-  if (!op) return {};
-  if (op->is(OpKind::If)) {
-    return {op->region(0).yield()->operand(pointer->index()), op->region(1).yield()->operand(pointer->index())};
+using Place = Effect::Place;
+
+bool is_shared(const Value* value) { return value && value->storage == Storage::Shared; }
+
+Stage stage_of(const Value* value, int64_t stages) {
+  const auto moved = [&](Stage stage, int64_t by) {
+    return Stage{stage.base, llvm::mod(stage.offset + by % stages, stages)};
+  };
+  if (const auto constant = integer_of(value)) return moved({}, *constant);
+  const Op* op = defined_by(value, OpKind::Elementwise);
+  const auto number = op && op->operands().size() == 2 ? integer_of(op->operand(1)) : std::nullopt;
+  if (!number || *number < -stages || *number > stages) return {value};
+  if (op->is(Math::Add) || (op->is(Math::Xor) && stages == 2)) return moved(stage_of(op->operand(0), stages), *number);
+  const bool wraps = (op->is(Math::Remainder) && *number == stages) ||
+                     (op->is(Math::And) && *number == stages - 1 && llvm::isPowerOf2_64(stages));
+  return wraps ? stage_of(op->operand(0), stages) : Stage{value};
+}
+
+Effect on_buffer(const Op& op, const Value* shared, bool writes, Agent agent) {
+  const Op& slot = *slot_of(shared);
+  const Buffer& buffer = buffer_of(shared);
+  return {&op,     Place::Buffer,
+          writes,  agent,
+          &buffer, slot.operands().empty() ? std::nullopt : std::optional(stage_of(slot.operand(0), buffer.stages))};
+}
+
+/// Who touches its operand of that number.
+Agent agent_of(const Op& op, unsigned operand) {
+  if (op.is(OpKind::CopyAsync)) return Agent::AsyncCopy;
+  if (is_access(op)) return op.as<AccessAttributes>().transfer.map ? Agent::Tma : Agent::Threads;
+  // Threads load the rows that no descriptor can follow.
+  const bool is_described = reads_descriptors(op) && (operand != 0 || op.as<MmaAttributes>().forms[0].group_rows);
+  return is_described ? Agent::TensorCores : Agent::Threads;
+}
+
+/// What `op` reads and writes, whenever that ends.
+llvm::SmallVector<Effect, 2> accesses_of(const Op& op) {
+  llvm::SmallVector<Effect, 2> effects;
+  if (op.is(OpKind::Print) || op.is(OpKind::Trap)) effects.push_back({&op, Place::Output, true});
+  if (op.is(OpKind::Specialize)) effects.push_back({&op, Place::Everything, true});
+  if (is_access(op) || is_opaque(op))
+    effects.push_back({&op, Place::Array, writes_global(op) || is_opaque(op), agent_of(op, 0)});
+  // A shared array's buffer counts only against those that overlay it.
+  if (const Op* array = is_access(op) ? shared_array_of(op.operand(0)) : nullptr)
+    effects.push_back({&op, Place::Buffer, false, Agent::Threads, array->as<ArrayAttributes>().buffer});
+  for (const auto [index, operand] : llvm::enumerate(is_view(op) ? llvm::ArrayRef<Value*>() : op.operands())) {
+    const bool writes =
+        is_access(op) ? !writes_global(op) : index == 0 && (op.is(OpKind::WriteShared) || op.is(OpKind::WritePiece));
+    if (is_shared(operand)) effects.push_back(on_buffer(op, operand, writes, agent_of(op, index)));
   }
-  if (op->is(Math::Select)) return {op->operand(1), op->operand(2)};
-  const bool derives =
-      is_view(*op) || op->is(OpKind::ConvertLayout) || op->is(OpKind::Shuffle) || op->is(OpKind::Elementwise);
-  return derives && op->operand(0)->element().is_pointer() ? Values{op->operand(0)} : Values{};
+  if (is_combination(op)) walk(op.region(), [&](Op& inner) { effects.append(accesses_of(inner)); });
+  return effects;
 }
 
-bool is_restrict(const Kernel& kernel, const Value* root) {
-  if (const Op* variable = defined_by(root, OpKind::Global)) return variable->as<Symbol>().is_read_only;
-  return root->op() ? root->op()->is(OpKind::SharedArray) : kernel.signature.parameters[root->index()].is_restrict;
-}
-
-bool can_be_reached(const Kernel& kernel, const Op& op) {
-  if (is_ordering(op)) return true;
-  const Value* root = root_of(op.operand(0));
-  return !root || !is_restrict(kernel, root) || escapes(root);
-}
-
-using Roles = llvm::SmallPtrSet<const Op*, 4>;
-
-/// The roles that channels lead to from `role`, directly or not; or the other way.
-Roles reached_from(const Op* role, bool downstream) {
-  llvm::DenseMap<const void*, std::array<Roles, 2>> ends;
-  walk(*role->block(), [&](Op& op) {
-    const bool sends = op.is(OpKind::Push) || op.is(OpKind::QueueAcquire);
-    if (!sends && !op.is(OpKind::Pop) && !op.is(OpKind::QueueWait)) return;
-    const auto* queue = std::get_if<QueueRef>(&op.attributes);
-    ends[queue ? static_cast<const void*>(queue->queue) : op.operand(0)].at(sends != downstream).insert(role_of(op));
+/// The operations by `agent` that touch a buffer of the kind that `is_wanted`.
+std::vector<const Op*> users_of(const Op& anywhere, Agent agent, llvm::function_ref<bool(const Buffer&)> is_wanted) {
+  const Op* outermost = &anywhere;
+  while (outermost->parent()) outermost = outermost->parent();
+  std::vector<const Op*> users;
+  walk(*outermost->block(), [&](Op& op) {
+    const auto touches = [&](const auto& operand) {
+      return is_shared(operand.value()) && agent_of(op, operand.index()) == agent &&
+             is_wanted(buffer_of(operand.value()));
+    };
+    if (llvm::any_of(llvm::enumerate(op.operands()), touches)) users.push_back(&op);
   });
-  Roles reached{role};
-  for (size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
-    for (const auto& [from, to] : llvm::make_second_range(ends)) {
-      if (llvm::any_of(from, [&](const Op* end) { return reached.contains(end); })) reached.insert_range(to);
+  return users;
+}
+
+/// The asynchronous operations, by `agent`, that `wait` completes.
+std::vector<const Op*> awaited_by(const Op& wait, Agent agent) {
+  const auto& buffers = wait.as<Pending>().buffers;
+  std::vector<const Op*> awaited;
+  if (!buffers.empty())
+    awaited = users_of(wait, agent, [&](const Buffer& buffer) { return llvm::is_contained(buffers, &buffer); });
+  for (const Value* sum : wait.operands()) {
+    if (const Op* mma = defined_by(sum, OpKind::Mma)) awaited.push_back(mma);
+  }
+  return awaited;
+}
+
+/// What `agent` has done for the operations that `wait` completes.
+llvm::SmallVector<Effect, 2> completed(const Op& wait, llvm::ArrayRef<const Op*> awaited, Agent agent) {
+  llvm::SmallVector<Effect, 2> effects;
+  for (const Op* op : awaited) {
+    const bool is_latest = llvm::any_of(wait.operands(), [&](const Value* value) { return value->op() == op; });
+    for (Effect effect : accesses_of(*op)) {
+      // An earlier execution may have had any stage.
+      if (!is_latest) effect.stage.reset();
+      if (effect.agent == agent) effects.push_back(effect);
     }
   }
-  return reached;
+  return effects;
 }
 
-/// The roles beside that of `access` which nothing can order with it.
-Roles strangers_to(const Op& access) {
-  const Op* role = role_of(access);
-  if (!role || !role->parent() || enclosing_loop(*role)) return {};
-  bool has_ordering = false;
-  walk(*role->block(), [&](Op& op) { has_ordering |= is_ordering(op); });
-  if (has_ordering) return {};
-  const Roles later = reached_from(role, true), earlier = reached_from(role, false);
-  Roles strangers;
-  for (const Op* other : roles_in(*role->parent())) {
-    if (!later.contains(other) && !earlier.contains(other)) strangers.insert(other);
-  }
-  return strangers;
+Effects effects_of_wait(const Op& wait, Agent agent) {
+  Effects effects{.finished = completed(wait, awaited_by(wait, agent), agent)};
+  if (agent == Agent::Tma && !wait.as<Pending>().until_written)
+    llvm::erase_if(effects.finished, [](const Effect& effect) { return effect.writes; });
+  return effects;
+}
+
+Effects effects_of_queue_wait(const Op& wait) {
+  const auto is_of_queue = [&](const Buffer& buffer) { return buffer.queue == wait.as<QueueRef>().queue; };
+  Effects effects;
+  effects.received.append(completed(wait, users_of(wait, Agent::AsyncCopy, is_of_queue), Agent::AsyncCopy));
+  return effects;
+}
+
+/// A network that crosses warps has a barrier before each write to its exchange, and another before it reads that.
+Effects effects_of_sort(const Op& sort) {
+  Effects effects{.joins = sort.operands().size() > 1 ? Scope::Team : Scope::None};
+  if (is_shared(sort.operand(0))) effects.started.push_back(on_buffer(sort, sort.operand(0), false, Agent::Threads));
+  // The elements at the positions that it has found are fetched last.
+  if (effects.joins == Scope::None || (gives_positions(sort) && !sort.result(0)->uses().empty()))
+    effects.finished = effects.started;
+  for (const Value* exchange : sort.operands().drop_front())
+    effects.finished.push_back(on_buffer(sort, exchange, false, Agent::Threads));
+  return effects;
 }
 
 }  // namespace
@@ -124,6 +182,41 @@ bool is_ordering(const Op& op) {
   return op.is(OpKind::Atomic) ? op.as<AccessAttributes>().order != MemoryOrder::Relaxed : is_opaque(op);
 }
 
+Effects effects_of(const Op& op) {
+  switch (op.kind) {
+    case OpKind::Barrier:
+    case OpKind::ClusterSync:
+      return {.joins = Scope::Team};
+    case OpKind::WarpBarrier:
+      return {.joins = Scope::Warp};
+    case OpKind::CopyWait:
+      return effects_of_wait(op, Agent::AsyncCopy);
+    case OpKind::StoreWait:
+      return effects_of_wait(op, Agent::Tma);
+    case OpKind::MmaWait:
+      return effects_of_wait(op, Agent::TensorCores);
+    case OpKind::QueueWait:
+      return effects_of_queue_wait(op);
+    case OpKind::QueueCommit:
+      return {.signals = true};
+    case OpKind::QueueRelease: {
+      const Queue& queue = *op.as<QueueRef>().queue;
+      return {.signals = true, .frees_for_tma = queue.read_by_threads && queue.bytes > 0};
+    }
+    case OpKind::Sort:
+      return effects_of_sort(op);
+    default:
+      break;
+  }
+  Effects effects{.started = accesses_of(op), .signals = op.is(OpKind::Specialize)};
+  // Nothing touches what a copy does until its wait. Sums reach theirs through loops, so their operands count at once
+  // too.
+  llvm::copy_if(effects.started, std::back_inserter(effects.finished), [](const Effect& effect) {
+    return effect.agent == Agent::Threads || effect.agent == Agent::TensorCores;
+  });
+  return effects;
+}
+
 bool blocks_communicate(const Kernel& kernel) {
   bool communicate = kernel.signature.cluster > 1;
   walk(kernel.body, [&](Op& op) {
@@ -131,112 +224,6 @@ bool blocks_communicate(const Kernel& kernel) {
     communicate |= is_opaque(op) || ((is_ordering(op) || is_seen) && !shared_array_of(op.operand(0)));
   });
   return communicate;
-}
-
-const Value* root_of(const Value* pointer) {
-  llvm::SmallDenseSet<const Value*, 8> seen{pointer};
-  llvm::SmallVector<const Value*> work{pointer};
-  const Value* root = nullptr;
-  while (!work.empty()) {
-    const Value* value = work.pop_back_val();
-    const Values sources = sources_of(value);
-    for (const Value* source : sources) {
-      if (seen.insert(source).second) work.push_back(source);
-    }
-    if (!sources.empty()) continue;
-    const Op* op = value->op();
-    const bool is_named = op ? op->is(OpKind::Global) || op->is(OpKind::SharedArray) : !value->block()->parent();
-    if (!is_named || root) return nullptr;
-    root = value;
-  }
-  return root;
-}
-
-Op* shared_array_of(const Value* pointer) {
-  const Value* root = root_of(pointer);
-  return root ? defined_by(root, OpKind::SharedArray) : nullptr;
-}
-
-bool may_be_shared(const Kernel& kernel, const Value* pointer) {
-  return root_of(pointer) ? shared_array_of(pointer) != nullptr : !collect(kernel.body, OpKind::SharedArray).empty();
-}
-
-bool may_be_in_constant_bank(const Kernel& kernel, const Value* pointer) {
-  const auto is_there = [](const Op* variable) { return variable && variable->as<Symbol>().is_in_constant_bank; };
-  const Value* root = root_of(pointer);
-  return root ? is_there(defined_by(root, OpKind::Global))
-              : llvm::any_of(collect(kernel.body, OpKind::Global), is_there);
-}
-
-bool escapes(const Value* root) {
-  llvm::SmallDenseSet<const Value*, 8> seen;
-  for (llvm::SmallVector<const Value*> work{root}; !work.empty();) {
-    for (const Use& use : work.pop_back_val()->uses()) {
-      const Op& user = *use.user;
-      if ((is_access(user) && use.index == 0) || user.is(OpKind::Check) || user.is(Math::IsAligned)) continue;
-      const bool derives = is_view(user) || user.is(OpKind::ConvertLayout) || user.is(OpKind::Shuffle) ||
-                           user.is(Math::Offset) || user.is(Math::Convert);
-      if (!derives || !user.result()->element().is_pointer()) return true;
-      if (seen.insert(user.result()).second) work.push_back(user.result());
-    }
-  }
-  return false;
-}
-
-std::string array_name(const Op& access) {
-  const Value* root = root_of(access_of(access).base);
-  const llvm::StringRef name = root ? llvm::StringRef(root->name).trim('_') : "";
-  return name.empty() ? "array" : name.str();
-}
-
-bool commute(const Kernel& kernel, const Op& a, const Op& b) {
-  const auto is_blind = [](const Op& op) {
-    if (!op.is(OpKind::Atomic)) return false;
-    const AtomicKind kind = op.as<AccessAttributes>().atomic;
-    return kind >= AtomicKind::Add && kind <= AtomicKind::Min && op.result()->uses().empty();
-  };
-  if (!is_blind(a) || !is_blind(b)) return false;
-  const AtomicKind kind = a.as<AccessAttributes>().atomic;
-  const Element type = a.result()->element();
-  if (kind != b.as<AccessAttributes>().atomic || type != b.result()->element()) return false;
-  const bool rounds = type.is_floating() && (kind == AtomicKind::Add || kind == AtomicKind::Sub);
-  return !rounds || kernel.may_regroup_sums() ||
-         (signs_of(access_of(a).data) | signs_of(access_of(b).data)).is_one_sided();
-}
-
-bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
-  // Another block of the cluster reaches the same arrays by the same parameters.
-  if (is_opaque(a) || is_opaque(b))
-    return a.is(OpKind::ClusterSync) || b.is(OpKind::ClusterSync) ||
-           (can_be_reached(kernel, a) && can_be_reached(kernel, b));
-  if (is_ordering(a) || is_ordering(b)) return true;
-  // Atomic loads of one location keep their order, too.
-  const bool both_atomic = a.is(OpKind::Atomic) && b.is(OpKind::Atomic);
-  if ((!writes_global(a) && !writes_global(b) && !both_atomic) || commute(kernel, a, b)) return false;
-  const Value *first = root_of(a.operand(0)), *second = root_of(b.operand(0));
-  return !first || !second || first == second || !(is_restrict(kernel, first) || is_restrict(kernel, second));
-}
-
-std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access) {
-  std::vector<Op*> found;
-  const Roles strangers = strangers_to(access);
-  const auto conflicts = [&](const Op& op) {
-    return (is_access(op) || is_opaque(op)) && conflict(kernel, op, access) &&
-           (strangers.empty() || !strangers.contains(role_of(op)));
-  };
-  bool is_contested = false;
-  if (const Op* role = role_of(access); role && role->parent())
-    walk(*role->block(), [&](Op& op) { is_contested |= role_of(op) != role && conflicts(op); });
-  walk(scope, [&](Op& op) {
-    if (conflicts(op) || (is_contested && uses_channel(op))) found.push_back(&op);
-  });
-  return found;
-}
-
-bool is_array_written(const Kernel& kernel, const Op& load) {
-  return llvm::any_of(conflicts_in(kernel, kernel.body, load), [&](const Op* other) {
-    return is_opaque(*other) || (writes_global(*other) && root_of(other->operand(0)) == root_of(load.operand(0)));
-  });
 }
 
 Op& grid_loop(const Block& scope) {
@@ -253,7 +240,7 @@ Op* enclosing_loop(const Op& op) {
 
 bool is_in_combiner(const Op& op) {
   const Op* parent = op.parent();
-  return parent && (parent->is(OpKind::Reduce) || parent->is(OpKind::Scan) || is_in_combiner(*parent));
+  return parent && (is_combination(*parent) || is_in_combiner(*parent));
 }
 
 bool may_precede(Op& a, Op& b) {

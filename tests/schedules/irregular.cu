@@ -137,7 +137,7 @@ __tile_global__ void quantized(const float* __restrict__ x, int8_t* __restrict__
   tiles<2, 1024>(out, side).store(tx::saturate_cast<int8_t>(values / step), ct::bid().x, 0);
 }
 
-// has: i < 16 | distance < 4
+// has: i < 16 | quad_sum(
 // lacks: copy_async
 __tile_global__ void all_pairs(const float* __restrict__ x, float* __restrict__ out, int side) {
   const auto own = tiles<128, 1>(x, side).load(ct::bid().x, 0);

@@ -147,7 +147,8 @@ void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
   const std::string name = iter_arg.argument->name + "_by_lane";
   builder = Builder(sum);
   Value* runs = builder.reshape(sum->operand(0), {shape[0], shape[1] / (lanes * run), lanes, run});
-  Value* added = builder.reshape(sum_along(builder, sum_along(builder, runs, 1), 3), type.shape);
+  Value* by_lane = builder.reshape(builder.permute(runs, {0, 2, 1, 3}), {shape[0], lanes, shape[1] / lanes});
+  Value* added = builder.reshape(sum_along(builder, by_lane, 2), type.shape);
   builder = Builder(update);
   Value* scaled = factor ? builder.math(use.user->as<Arithmetic>(), {shares, factor}) : shares;
   Value* next = builder.math(update->as<Arithmetic>(), {scaled, added});

@@ -127,20 +127,4 @@ bool can_sort_in_place(const Op& sort, const Value* shared) {
          (shared->op()->is(OpKind::Slot) && !buffer.swizzle && buffer.column_axis() == sort.as<Ordering>().axis);
 }
 
-void add_sort_exchange(Kernel& kernel, Op& sort, const std::string& name) {
-  auto& ordering = sort.as<Ordering>();
-  const Layout& layout = ordering.layout;
-  if (layout.extent(ordering.axis, Owner::Warp) == 1) return;
-  int64_t threads = kWarpSize;
-  for (int axis = 0; axis < layout.rank(); ++axis) threads *= layout.extent(axis, Owner::Warp);
-  for (const Element part : key_parts(sort)) {
-    Buffer buffer{name + (ordering.exchange.empty() ? "_keys" : "_positions"),
-                  {part, {layout.extent(ordering.axis, Owner::Register), threads}},
-                  {0, 1}};
-    buffer.is_part = true;
-    buffer.location = sort.location;
-    ordering.exchange.push_back(&kernel.schedule.buffers.emplace_back(buffer));
-  }
-}
-
 }  // namespace tile2cu::transforms

@@ -25,7 +25,4 @@ Buffer sorted_buffer(const Kernel& kernel, const Op& sort, int written_axis);
 /// Whether it can read this shared tile instead.
 bool can_sort_in_place(const Op& sort, const Value* shared);
 
-/// Adds the buffers through which the warps of a line compare their keys, if it has several.
-void add_sort_exchange(Kernel& kernel, Op& sort, const std::string& name);
-
 }  // namespace tile2cu::transforms

@@ -10,7 +10,6 @@
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
-#include "ir/sorting.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
 
@@ -39,7 +38,6 @@ class Lifetimes {
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) add_use(buffer_of(operand), op, slot_of(operand)->block());
       }
-      for (const Buffer* buffer : exchange_of(op)) add_use(*buffer, op, op.block());
     });
   }
 

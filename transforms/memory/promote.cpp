@@ -46,8 +46,6 @@ class Stager {
       stage_relayout(op);
     } else if (op.is(OpKind::Concatenate) && op.result()->storage == Storage::Shared) {
       stage_concatenation(op);
-    } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
-      add_exchange(op);
     } else if (op.is(OpKind::Sort)) {
       stage_sort(op);
     } else if (((is_view(op) && op.result()->storage == Storage::Shared) || op.is(OpKind::Gather)) &&
@@ -195,34 +193,11 @@ class Stager {
 
   void stage_sort(Op& op) {
     Value* tile = op.operand(0);
-    add_sort_exchange(kernel_, op, buffer_name(tile));
     if (!gives_positions(op)) return;
     const Op* read = defined_by(tile, OpKind::ReadShared);
     op.set_operand(0, read && can_sort_in_place(op, read->operand(0))
                           ? read->operand(0)
                           : in_shared(tile, sorted_buffer(kernel_, op, natural_axis(tile)), op));
-  }
-
-  /// A row for each register that crosses warps, and a column for each thread that holds something of its own.
-  void add_exchange(Op& op) {
-    auto& combination = op.as<Reduction>();
-    const Layout& layout = combination.layout;
-    const Layout rest = layout.without_digits(combination.axis);
-    int64_t rows = 0, lanes = 1, registers = layout.registers();
-    for (int axis = 0; axis < rest.rank(); ++axis) lanes *= rest.extent(axis, Owner::Lane);
-    for (const auto& [digit, weight] : reduction_order(op)) {
-      if (digit.owner == Owner::Register) registers /= digit.extent;
-      if (digit.owner == Owner::Warp) rows += registers;
-      if (digit.owner == Owner::Lane && rows > 0) lanes *= digit.extent;
-    }
-    if (rows == 0) return;
-    for (const Value* result : op.results()) {
-      Buffer buffer{(result->name.empty() ? buffer_name(result) : result->name) + "_by_warp",
-                    {result->element(), {rows, warps_at(kernel_, op) * lanes}},
-                    {0, 1}};
-      buffer.location = op.location;
-      combination.exchange.push_back(&kernel_.schedule.buffers.emplace_back(buffer));
-    }
   }
 
   Kernel& kernel_;

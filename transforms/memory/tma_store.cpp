@@ -1,5 +1,8 @@
 // A product's result that has to pass through shared memory on its way out leaves from there by TMA. Each warp sends
 // its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp.
+//
+//   %rows = convert_layout %sum    ->    %rows = slot buffer=c_bands
+//   store base=%c data=%rows             tma_store base=%c data=%sum shared=%rows
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
 
@@ -82,8 +85,8 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   Buffer buffer{array_name(store) + "_bands", {tile->element(), {warps * kWarpTileRows, piece}}, {0, 1}};
   const int swizzle = widest_swizzle(piece, tile->element());
   buffer.swizzle = swizzle == piece * tile->element().bytes() ? swizzle : 0;
-  buffer.is_part = true;
-  const int64_t pieces = tile->layout.registers() / (piece / 2);
+  buffer.is_part = buffer.is_per_warp = true;
+  const int64_t pieces = tile->layout.registers() / piece_registers(buffer);
   for (int stages = 2; stages * buffer.stage_bytes() <= most_bytes(store); ++stages) {
     if (pieces % stages == 0) buffer.stages = stages;
   }
@@ -96,15 +99,13 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   if (auto obstacle = tma_obstacle(kernel, store, box, facts)) return obstacle;
 
   Builder builder(&store);
-  if (may_overwrite_itself(store)) {
-    builder.create(OpKind::StoreWait, {}, {}, Pending{.until_written = true});
-    builder.create(OpKind::Barrier, {}, {}, Text{"the earlier stores to " + array_name(store) + " have landed"});
-  }
   Access access = access_of(store);
   AccessAttributes attributes = store.as<AccessAttributes>();
   attributes.transfer = {.axis = axis, .layout = tile->layout};
   access.data = tile;
   access.shared = add_buffer(kernel, builder, buffer);
+  if (may_overwrite_itself(store))
+    builder.create(OpKind::StoreWait, {}, {}, Pending{.buffers = {&buffer_of(access.shared)}, .until_written = true});
   attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), box, facts);
   store.erase();
   return std::nullopt;

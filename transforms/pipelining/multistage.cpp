@@ -97,7 +97,7 @@ class Pipeline {
       Value* tile = access_of(*copy).shared;
       cloner.map(tile, slot(inside, buffer_of(tile), stage));
       for (Value* operand : copy->operands()) cloner.clone_with_operands(operand, loop_.region(), inside);
-      cloner.clone(*copy, inside)->as<AccessAttributes>().transfer.is_refill = &builder.block() == &loop_.region();
+      cloner.clone(*copy, inside);
     }
     inside.yield();
     builder.create(OpKind::CopyCommit);

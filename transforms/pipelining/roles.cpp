@@ -1,4 +1,4 @@
-// Gives the program's own roles their warps and their barriers.
+// Gives the program's own roles their warps.
 //
 // Afterwards a channel carries what is loaded, and its readers reshape and transpose that. The items of channels, and
 // what a `Map` gives, are tiles of rank 1 or more.
@@ -7,7 +7,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include "ir/base/text.h"
 #include "ir/builder.h"
 #include "transforms/passes.h"
 #include "transforms/pipelining/holding.h"
@@ -15,8 +14,6 @@
 
 namespace tile2cu::transforms {
 namespace {
-
-constexpr int kHardwareBarriers = 16;
 
 /// wgmma needs a role to start at a whole warpgroup.
 int rank_of(const Op& role) {
@@ -29,17 +26,11 @@ void place(const Op& specialize) {
   llvm::sort(roles, [](const Op* a, const Op* b) {
     return rank_of(*a) == rank_of(*b) ? a->is_before(*b) : rank_of(*a) < rank_of(*b);
   });
-  int warp = 0, barrier = 1;
+  int warp = 0;
   for (Op* role : roles) {
     role->move_before(specialize.region().yield());
     auto& attributes = role->as<RoleAttributes>();
     attributes.first_warp = std::exchange(warp, warp + attributes.warps);
-    // A single warp needs none.
-    attributes.barrier = std::exchange(barrier, barrier + (attributes.warps > 1 ? 1 : 0));
-  }
-  if (barrier > kHardwareBarriers) {
-    throw InputError(specialize.location, cat("these roles need ", barrier, " barriers, and a block has ",
-                                              kHardwareBarriers, "; merge some of them, or give them one warp each"));
   }
 }
 

@@ -18,7 +18,7 @@ class Liveness {
     if (!op || !ops_.insert(op).second) return;
     add(op->parent());
     need(is_loop(*op) ? steering_values(*op) : op->operands());
-    if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) need(op->region().yield()->operands());
+    if (is_combination(*op)) need(op->region().yield()->operands());
   }
 
   void propagate() {

@@ -9,6 +9,7 @@
 #include <tile2cu/device/captures.h>
 #include <tile2cu/device/counting.h>
 #include <tile2cu/device/instructions.h>
+#include <tile2cu/device/reductions.h>
 #include <tile2cu/device/ring.h>
 #include <tile2cu/device/shared_tile.h>
 #include <tile2cu/device/sorting.h>

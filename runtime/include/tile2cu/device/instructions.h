@@ -56,22 +56,6 @@ TILE2CU_WRAPPER T shuffle_down(T value, int delta) {
   return detail::shuffle_any<detail::Shuffle::down>(value, delta);
 }
 
-// Of an int or an unsigned, over the whole warp, in one instruction.
-template <class T>
-TILE2CU_WRAPPER T warp_sum(T value) {
-  return detail::reduce_words<detail::Update::add>(value);
-}
-
-template <class T>
-TILE2CU_WRAPPER T warp_max(T value) {
-  return detail::reduce_words<detail::Update::max>(value);
-}
-
-template <class T>
-TILE2CU_WRAPPER T warp_min(T value) {
-  return detail::reduce_words<detail::Update::min>(value);
-}
-
 // Lane 0's value. Shows ptxas that a branch on it does not split the warp.
 TILE2CU_WRAPPER int warp_uniform(int value) { return shuffle(value, 0); }
 
