@@ -79,7 +79,8 @@ def _translate(
     flags = [str(program.source), "--arch", program.arch, *program.flags(candidate.config)]
     if exports:
         flags.append("--export-all" if candidate.workload == OVERHEAD else "--export=run")
-    stamp = _digest(sorted(_with_includes(program.source)), tools, *flags)
+    # The output names the headers beside its source by a path from its own place.
+    stamp = _digest(sorted(_with_includes(program.source)), tools, str(output.resolve()), *flags)
     stamp_file = output.with_suffix(".stamp")
     if output.is_file() and stamp_file.is_file() and stamp_file.read_text() == stamp:
         return candidate

@@ -7,19 +7,15 @@ from torch import Tensor
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 
-def plain_attention(
-    q: Tensor, k: Tensor, v: Tensor, window: int = 1 << 30, cap: float = 0
-) -> Tensor:
+def plain_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """Return causal attention in float for one sequence; arrays are [length, heads, size]."""
     out, group = torch.empty(q.shape, device=q.device), q.shape[1] // k.shape[1]
     position = torch.arange(len(q), device=q.device, dtype=torch.int32)
     for first in range(0, len(q), 2048):
         rows = slice(first, first + 2048)
-        distance = position[rows, None] - position
-        hidden = (distance < 0) | (distance >= window)
+        hidden = position[rows, None] < position
         for head in range(q.shape[1]):
             scores = q[rows, head].float() @ k[:, head // group].float().T * q.shape[2] ** -0.5
-            scores = cap * (scores / cap).tanh() if cap else scores
             out[rows, head] = (
                 scores.masked_fill_(hidden, -1e30).softmax(1) @ v[:, head // group].float()
             )
@@ -38,23 +34,15 @@ def _keys(
     column: tl.tensor,
     low: tl.tensor,
     high: tl.tensor,
-    window: tl.tensor,
-    cap: tl.tensor,
     TN: tl.constexpr,
-    CAPPED: tl.constexpr,
     MASKED: tl.constexpr,
 ) -> tl.tuple:
     for first in tl.range(low, high, TN):
         scores = tl.dot(queries, k.load([first, column]).T)
         scale = 1.442695041 * 128**-0.5
-        if CAPPED:
-            scores = tl.inline_asm_elementwise(
-                "tanh.approx.f32 $0, $1;", "=f,f", [scores * (128**-0.5 / cap)], tl.float32, True, 1
-            )
-            scale = cap * 1.442695041
         if MASKED:
             distance = row[:, None] - (first + tl.arange(0, TN))[None, :]
-            scores = tl.where((distance >= 0) & (distance < window), scores, -float("inf"))
+            scores = tl.where(distance >= 0, scores, -float("inf"))
         new_peak = tl.maximum(peak, tl.max(scores, 1) * scale)
         weights, decay = tl.exp2(scores * scale - new_peak[:, None]), tl.exp2(peak - new_peak)
         total = total * decay + tl.sum(weights, 1)
@@ -72,11 +60,8 @@ def _prefill(
     out: tl.tensor,
     heads: tl.tensor,
     group: tl.tensor,
-    window: tl.tensor,
-    cap: tl.tensor,
     TM: tl.constexpr,
     TN: tl.constexpr,
-    CAPPED: tl.constexpr,
 ) -> None:
     head = tl.program_id(0)
     start, end = tl.load(starts + tl.program_id(2)), tl.load(starts + tl.program_id(2) + 1)
@@ -89,62 +74,12 @@ def _prefill(
         )
         acc, total = tl.zeros((TM, 128), tl.float32), tl.zeros((TM,), tl.float32)
         peak = total - 1e20
-        clear = start
-        if CAPPED:
-            low = start + tl.maximum(first - start - window + 1, 0) // TN * TN
-            clear = tl.minimum(
-                start + tl.cdiv(tl.maximum(first - start + TM - window, 0), TN) * TN, first
-            )
-            acc, peak, total = _keys(
-                acc,
-                peak,
-                total,
-                queries,
-                row,
-                k,
-                v,
-                column,
-                low,
-                clear,
-                window,
-                cap,
-                TN,
-                CAPPED,
-                True,
-            )
         acc, peak, total = _keys(
-            acc,
-            peak,
-            total,
-            queries,
-            row,
-            k,
-            v,
-            column,
-            clear,
-            first,
-            window,
-            cap,
-            TN,
-            CAPPED,
-            False,
+            acc, peak, total, queries, row, k, v, column, start, first, TN, False
         )
+        last = tl.minimum(first + TM, end)
         acc, peak, total = _keys(
-            acc,
-            peak,
-            total,
-            queries,
-            row,
-            k,
-            v,
-            column,
-            first,
-            tl.minimum(first + TM, end),
-            window,
-            cap,
-            TN,
-            CAPPED,
-            True,
+            acc, peak, total, queries, row, k, v, column, first, last, TN, True
         )
         at = out + (row[:, None] * heads + head) * 128 + tl.arange(0, 128)[None, :]
         tl.store(at, (acc / total[:, None]).to(queries.dtype), row[:, None] < end)
@@ -154,16 +89,9 @@ PREFILL_SETTINGS = (128, 128, 8, 3), (128, 64, 8, 2), (64, 64, 4, 2)
 
 
 def triton_prefill(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    starts: Tensor,
-    longest: int,
-    setting: tuple[int, ...],
-    window: int = 1 << 30,
-    cap: float = 0.0,
+    q: Tensor, k: Tensor, v: Tensor, starts: Tensor, longest: int, setting: tuple[int, ...]
 ) -> Tensor:
-    """Return causal attention over packed sequences. Only a capped call may have a window."""
+    """Return causal attention over packed sequences."""
     tm, tn, warps, stages = setting
     out = torch.empty_like(q)
     views = [
@@ -176,11 +104,8 @@ def triton_prefill(
         out,
         q.shape[1],
         q.shape[1] // k.shape[1],
-        window,
-        cap,
         tm,
         tn,
-        cap > 0,
         num_warps=warps,
         num_stages=stages,
     )
