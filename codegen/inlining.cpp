@@ -24,6 +24,19 @@ bool is_slow_division(const Op& op) {
          !constant_of(op.operand(1));
 }
 
+/// More than the sums and multiples of positions, which read well where they are used and cost nothing there.
+bool is_scalar_work(const Op& op) {
+  if (!op.result()->type.is_scalar() || !op.is(OpKind::Elementwise) || op.is(Math::Convert)) return false;
+  return op.is(Math::Select) || is_slow_division(op) || op.operand(0)->element().is_floating();
+}
+
+bool is_used_for_each_element(const Op& op) {
+  return op.result()->type.is_scalar() && llvm::any_of(op.result()->uses(), [](const Use& use) {
+           if (is_access(*use.user)) return !use.user->as<AccessAttributes>().shape.empty();
+           return use.user->result_count() > 0 && use.user->regions().empty() && !use.user->result()->type.is_scalar();
+         });
+}
+
 bool is_used_in_inner_loop(const Op& op) {
   return op.result()->type.is_scalar() && llvm::any_of(op.result()->uses(), [&](const Use& use) {
            const Op* loop = enclosing_loop(*use.user);
@@ -54,7 +67,7 @@ bool may_multiply_by_one(const Op& op) {
 }
 
 Inlining::Inlining(const Block& body) {
-  llvm::DenseSet<const Value*> dividing;
+  llvm::DenseSet<const Value*> dividing, working;
   walk(body, [&](Op& op) {
     if (is_pure(op)) {
       int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
@@ -63,7 +76,11 @@ Inlining::Inlining(const Block& body) {
       const bool divides = is_slow_division(op) || llvm::any_of(op.operands(), [&](const Value* operand) {
                              return dividing.contains(operand);
                            });
-      if (should_inline(op, size) && !(divides && is_used_in_inner_loop(op))) {
+      const bool works = is_scalar_work(op) ||
+                         llvm::any_of(op.operands(), [&](const Value* operand) { return working.contains(operand); });
+      if (should_inline(op, size) && !(divides && is_used_in_inner_loop(op)) &&
+          !(works && is_used_for_each_element(op))) {
+        if (works && op.result()->type.is_scalar()) working.insert(op.result());
         if (divides) dividing.insert(op.result());
         sizes_[op.result()] = size;
         return;

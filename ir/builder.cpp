@@ -200,6 +200,10 @@ Value* add_carried(Op& loop, Value* initial) {
   return loop.region().add_argument(initial->type);
 }
 
+Value* without_broadcast(Value* value) {
+  return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value;
+}
+
 bool is_loop(const Op& op) { return op.is(OpKind::For) || op.is(OpKind::Loop); }
 
 std::optional<int64_t> trip_count(const Op& op) {

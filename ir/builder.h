@@ -95,6 +95,9 @@ struct IterArg {
   Value* next_value() const { return next.user->operand(next.index); }
 };
 
+/// What a `Broadcast` stretches; any other value, or null, as it is.
+Value* without_broadcast(Value* value);
+
 bool is_loop(const Op& op);
 /// Of a `For` with constant bounds that runs at least once.
 std::optional<int64_t> trip_count(const Op& op);

@@ -14,25 +14,6 @@ bool holds_every_value(Element wide, Element narrow) {
   return narrow.is_floating() && (wide == Scalar::F64 || (wide == Scalar::F32 && narrow.bytes() < 4));
 }
 
-std::optional<Math> opposite(Math comparison) {
-  switch (comparison) {
-    case Math::Equal:
-      return Math::NotEqual;
-    case Math::NotEqual:
-      return Math::Equal;
-    case Math::Less:
-      return Math::GreaterEqual;
-    case Math::LessEqual:
-      return Math::Greater;
-    case Math::Greater:
-      return Math::LessEqual;
-    case Math::GreaterEqual:
-      return Math::Less;
-    default:
-      return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Value* Builder::fold(Arithmetic arithmetic, llvm::ArrayRef<Value*> operands, const Type& result) {

@@ -168,6 +168,25 @@ int operand_count(Math math) { return kOperandCounts.at(static_cast<size_t>(math
 
 bool is_comparison(Math math) { return math >= Math::Equal && math <= Math::GreaterEqual; }
 
+std::optional<Math> opposite(Math comparison) {
+  switch (comparison) {
+    case Math::Equal:
+      return Math::NotEqual;
+    case Math::NotEqual:
+      return Math::Equal;
+    case Math::Less:
+      return Math::GreaterEqual;
+    case Math::LessEqual:
+      return Math::Greater;
+    case Math::Greater:
+      return Math::LessEqual;
+    case Math::GreaterEqual:
+      return Math::Less;
+    default:
+      return std::nullopt;
+  }
+}
+
 int64_t wrap(int64_t value, Element type) {
   const auto low = static_cast<uint64_t>(value) & llvm::maskTrailingOnes<uint64_t>(type.bits());
   return type.is_signed_integer() ? llvm::SignExtend64(low, type.bits()) : static_cast<int64_t>(low);

@@ -104,6 +104,8 @@ llvm::StringRef name_of(Math math);
 std::optional<Math> math_named(llvm::StringRef name);
 int operand_count(Math math);
 bool is_comparison(Math math);
+/// The comparison that holds where this one does not, NaN aside.
+std::optional<Math> opposite(Math comparison);
 
 /// `value` cut to the width of `type`.
 int64_t wrap(int64_t value, Element type);

@@ -145,7 +145,7 @@ struct Schedule {
   MemorySpace space() const { return members.empty() ? MemorySpace::Shared : members.front()->space; }
   /// Whether some launches cannot use this variant.
   bool is_conditional() const {
-    return !assumptions.empty() || !maps.empty() || (persistent && space() == MemorySpace::Shared);
+    return !assumptions.empty() || !maps.empty() || widest_grid || (persistent && space() == MemorySpace::Shared);
   }
 };
 

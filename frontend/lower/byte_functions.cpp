@@ -3,26 +3,15 @@
 #include <numeric>
 
 #include "frontend/lower/interpreter.h"
+#include "ir/analysis/scalars.h"
 
 namespace tile2cu::frontend {
 namespace {
 
-/// A power of two up to 8 that divides the integer. Looks through `depth` operations.
-int64_t known_divisor(const ir::Value* number, int depth = 6) {
-  using ir::Math;
-  constexpr int64_t kWidest = 8;
-  if (const auto known = ir::integer_of(number)) return std::gcd(*known & (kWidest - 1), kWidest);
-  const ir::Op* op = ir::defined_by(number, ir::OpKind::Elementwise);
-  if (!op || depth == 0 || !op->operand(0)->element().is_integer() || number->element().is_bool()) return 1;
-  const auto of = [&](unsigned index) { return known_divisor(op->operand(index), depth - 1); };
-  if (op->is(Math::Convert)) return of(0);
-  if (op->is(Math::Mul)) return std::min(of(0) * of(1), kWidest);
-  return op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Min) || op->is(Math::Max) ? std::min(of(0), of(1)) : 1;
-}
-
 /// The widest element in which `bytes` can move. It is the array's own where it can be, which reads better.
 ir::Element element_for(ir::Element own, int64_t alignment, const ir::Value* bytes) {
-  const int64_t width = std::min(alignment, known_divisor(bytes));
+  constexpr int64_t kWidest = 8;
+  const int64_t width = std::min({alignment, ir::ScalarAnalysis().divisor(bytes), kWidest});
   const bool is_plain = (own.is_integer() && !own.is_bool()) || own == ir::Scalar::F32 || own == ir::Scalar::F64;
   if (is_plain && own.bytes() == width) return own;
   return width == 1 ? ir::Scalar::U8 : width == 2 ? ir::Scalar::U16 : width == 4 ? ir::Scalar::U32 : ir::Scalar::U64;

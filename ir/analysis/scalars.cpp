@@ -1,5 +1,8 @@
 #include "ir/analysis/scalars.h"
 
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "ir/builder.h"
@@ -31,14 +34,27 @@ Range multiplied(const Range& a, const Range& b) {
   return {low, high};
 }
 
-int64_t power_of_two_in(int64_t number) {
-  const auto bits = static_cast<uint64_t>(number | ScalarAnalysis::kLargestDivisor);
-  return static_cast<int64_t>(bits & -bits);
+bool overflow_is_undefined(const Op& op) {
+  const Element type = op.result()->element();
+  return type.is_signed_integer() && type.bits() >= 32 &&
+         (op.is(Math::Add) || op.is(Math::Sub) || op.is(Math::Mul) || op.is(Math::Negate));
 }
 
-bool is_loop_index(const Value* value) {
-  const Op* parent = value->op() ? nullptr : value->block()->parent();
-  return parent && parent->is(OpKind::For) && value->index() == 0;
+/// The values of which `value` is always one.
+Values choices_of(const Value* value) {
+  const Op* op = value->op();
+  if (op && (op->is(OpKind::Pick) || op->is(Math::Select))) return Values(op->operands().drop_front());
+  if (op && op->is(OpKind::If))
+    return {op->region(0).yield()->operand(value->index()), op->region(1).yield()->operand(value->index())};
+  return {};
+}
+
+/// The front end asks about loops that it has not finished.
+std::optional<IterArg> carried_by_whole_loop(const Value* value) {
+  const Op* loop = value->op() ? value->op() : value->block()->parent();
+  if (!loop || !is_loop(*loop) || loop->region().empty()) return std::nullopt;
+  const Op& last = *loop->region().yield();
+  return last.is(OpKind::Yield) && last.operands().size() >= loop->result_count() ? carried(value) : std::nullopt;
 }
 
 }  // namespace
@@ -48,19 +64,55 @@ Range Range::of(Element type) {
   return type.is_signed_integer() ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
 }
 
+Op* loop_of_index(const Value* value) {
+  Op* parent = value->op() ? nullptr : value->block()->parent();
+  return parent && parent->is(OpKind::For) && value->index() == 0 ? parent : nullptr;
+}
+
 Value* increment_of(const Value* carried_value) {
-  const auto iter_arg = carried(carried_value);
+  const auto iter_arg = carried_by_whole_loop(carried_value);
   const Op* next = iter_arg ? iter_arg->next_value()->op() : nullptr;
   if (!next || !(next->is(Math::Add) || next->is(Math::Offset))) return nullptr;
   if (next->operand(0) == iter_arg->argument) return next->operand(1);
   return next->operand(1) == iter_arg->argument && next->is(Math::Add) ? next->operand(0) : nullptr;
 }
 
+std::optional<Recurrence> recurrence_of(const Value* value) {
+  if (const Op* loop = loop_of_index(value)) return Recurrence{{loop->operand(0)}, {loop->operand(2)}};
+  Recurrence recurrence;
+  llvm::SmallDenseSet<const Value*, 8> seen{value};
+  llvm::SmallVector<const Block*, 2> loops;
+  Values work;
+  const auto expand = [&](const Value* part) {
+    Values choices = choices_of(part);
+    const Op* sum = part->op();
+    if (const auto iter_arg = carried_by_whole_loop(part)) {
+      choices = {iter_arg->initial_value(), iter_arg->next_value()};
+      loops.push_back(iter_arg->argument->block());
+    } else if (sum && (sum->is(Math::Add) || sum->is(Math::Sub) || sum->is(Math::Offset)) &&
+               llvm::any_of(loops, [&](const Block* body) { return body->contains(sum->block()); })) {
+      const unsigned side =
+          sum->is(Math::Add) && !carried_by_whole_loop(sum->operand(0)) && carried_by_whole_loop(sum->operand(1));
+      choices = {sum->operand(side)};
+      recurrence.subtracts |= sum->is(Math::Sub);
+      recurrence.increments.push_back(sum->operand(1 - side));
+    }
+    llvm::copy_if(choices, std::back_inserter(work), [&](const Value* choice) { return seen.insert(choice).second; });
+    return !choices.empty();
+  };
+  if (!expand(value)) return std::nullopt;
+  while (!work.empty()) {
+    Value* part = work.pop_back_val();
+    if (part->promise.divisor > 1 || !expand(part)) recurrence.starts.push_back(part);
+  }
+  return recurrence;
+}
+
 int64_t step_size(Element type) { return type.is_pointer() ? type.pointee().bytes() : 1; }
 
 void ScalarAnalysis::forget() {
   ranges_.clear();
-  divisors_.clear();
+  congruences_.clear();
 }
 
 Range ScalarAnalysis::range(const Value* value) {
@@ -75,14 +127,23 @@ Range ScalarAnalysis::range(const Value* value) {
 Range ScalarAnalysis::derive_range(const Value* value) {
   const Element type = value->element();
   const Range any = Range::of(type);
-  if (is_loop_index(value)) {
-    const Op& loop = *value->block()->parent();
-    const Wide first = range(loop.operand(0)).low;
-    return {first, std::max(first, range(loop.operand(1)).high - 1)};
+  if (const Op* loop = loop_of_index(value)) {
+    if (const auto& hints = loop->as<LoopHints>(); hints.wraps_in || hints.may_descend) return any;
+    const Wide first = range(loop->operand(0)).low;
+    Wide last = range(loop->operand(1)).high - 1;
+    if (const auto [modulus, remainder] = congruence(value); modulus > 1 && last > remainder)
+      last -= (last - remainder) % modulus;
+    return {first, std::max(first, last)};
   }
-  if (const Value* increment = increment_of(value)) {
-    const bool only_grows = type.is_signed_integer() && type.bits() >= 32 && range(increment).low >= 0;
-    return only_grows ? Range{range(carried(value)->initial_value()).low, any.high} : any;
+  if (carried_by_whole_loop(value)) {
+    const Recurrence recurrence = *recurrence_of(value);
+    Range all{any.high, any.low};
+    for (const Value* start : recurrence.starts) all = hull(all, range(start));
+    if (recurrence.increments.empty()) return all;
+    const bool only_grows =
+        type.is_signed_integer() && type.bits() >= 32 && !recurrence.subtracts &&
+        llvm::all_of(recurrence.increments, [&](const Value* step) { return range(step).low >= 0; });
+    return only_grows ? Range{all.low, any.high} : any;
   }
   const Op* op = value->op();
   if (!op) return any;
@@ -107,15 +168,16 @@ Range ScalarAnalysis::derive_range(const Value* value) {
     case OpKind::Assume:
       return narrowed(range(op->operand(0)), op->as<Promise>());
     case OpKind::If:
-      return hull(range(op->region(0).yield()->operand(value->index())),
-                  range(op->region(1).yield()->operand(value->index())));
+    case OpKind::Pick: {
+      Range all{any.high, any.low};
+      for (const Value* choice : choices_of(value)) all = hull(all, range(choice));
+      return all;
+    }
     case OpKind::Elementwise: {
       const Range exact = unwrapped_range(*op);
       if (exact.within(any)) return exact;
-      const bool cannot_wrap = type.is_signed_integer() && type.bits() >= 32 &&
-                               (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Mul));
-      return cannot_wrap ? Range{std::clamp(exact.low, any.low, any.high), std::clamp(exact.high, any.low, any.high)}
-                         : any;
+      if (!overflow_is_undefined(*op)) return any;
+      return {std::clamp(exact.low, any.low, any.high), std::clamp(exact.high, any.low, any.high)};
     }
     default:
       return is_view(*op) ? range(op->operand(0)) : any;
@@ -160,7 +222,11 @@ Range ScalarAnalysis::unwrapped_range(const Op& op) {
       return {a.low < 0 ? std::max(a.low, -largest) : 0, a.high > 0 ? std::min(a.high, largest) : 0};
     }
     case Math::And:
-      return natural ? Range{0, std::min(a.high, b.high)} : b.low >= 0 ? Range{0, b.high} : any;
+      if (natural) return {0, std::min(a.high, b.high)};
+      return a.low >= 0 ? Range{0, a.high} : b.low >= 0 ? Range{0, b.high} : any;
+    case Math::Or:
+    case Math::Xor:
+      return natural ? Range{0, std::min(a.high + b.high, any.high)} : any;
     case Math::ShiftLeft:
       return known_shift ? multiplied(a, {Wide{1} << b.low, Wide{1} << b.low}) : any;
     case Math::ShiftRight:
@@ -170,73 +236,15 @@ Range ScalarAnalysis::unwrapped_range(const Op& op) {
   }
 }
 
-int64_t ScalarAnalysis::divisor(const Value* value) {
-  if (!value) return kLargestDivisor;
-  const auto [known, is_new] = divisors_.try_emplace(value, step_size(value->element()));
-  if (!is_new || value->element().is_floating()) return known->second;
-  const int64_t derived =
-      std::max({derive_divisor(value), power_of_two_in(value->promise.divisor), step_size(value->element())});
-  return divisors_[value] = std::min(derived, kLargestDivisor);
-}
-
-int64_t ScalarAnalysis::derive_divisor(const Value* value) {
-  if (is_loop_index(value)) {
-    const Op& loop = *value->block()->parent();
-    return std::min(divisor(loop.operand(0)), divisor(loop.operand(2)));
+bool ScalarAnalysis::never_wraps(const Op& op) {
+  const Element type = op.result()->element();
+  if (overflow_is_undefined(op) || unwrapped_range(op).fits(type)) return true;
+  // `start + iota` cannot carry if `start` is a multiple of the tile's length.
+  for (unsigned side = 0; op.is(Math::Add) && side < 2; ++side) {
+    const int64_t room = std::min(divisor(op.operand(side)), int64_t{1} << std::min(type.bits() - 1, 62));
+    if (range(op.operand(1 - side)).within({0, room - 1})) return true;
   }
-  if (const Value* increment = increment_of(value)) {
-    return std::min(divisor(carried(value)->initial_value()), divisor(increment) * step_size(value->element()));
-  }
-  const Op* op = value->op();
-  if (!op) return 1;
-  switch (op->kind) {
-    case OpKind::Constant:
-      return power_of_two_in(op->as<Constant>().integer);
-    case OpKind::SharedArray:
-      return Buffer().alignment();
-    case OpKind::Assume:
-      return std::max(divisor(op->operand(0)), power_of_two_in(op->as<Promise>().divisor));
-    case OpKind::If:
-      return std::min(divisor(op->region(0).yield()->operand(value->index())),
-                      divisor(op->region(1).yield()->operand(value->index())));
-    case OpKind::Elementwise:
-      return elementwise_divisor(*op);
-    default:
-      return is_view(*op) ? divisor(op->operand(0)) : 1;
-  }
-}
-
-int64_t ScalarAnalysis::elementwise_divisor(const Op& op) {
-  if (op.result()->element().is_bool() || op.operands().back()->element().is_floating()) return 1;
-  const int64_t a = divisor(op.operand(0)), b = divisor(op.operands().back());
-  const auto number = integer_of(op.operands().back());
-  switch (op.as<Arithmetic>().math) {
-    case Math::Convert:
-    case Math::Bitcast:
-    case Math::Negate:
-    case Math::Peer:
-      return a;
-    case Math::Add:
-    case Math::Sub:
-    case Math::Max:
-    case Math::Min:
-    case Math::Remainder:
-      return std::min(a, b);
-    case Math::Offset:
-      return std::min(a, b * step_size(op.result()->element()));
-    case Math::Select:
-      return std::min(divisor(op.operand(1)), b);
-    case Math::Mul:
-      return a * b;
-    case Math::And:
-      return std::max(a, b);
-    case Math::ShiftLeft:
-      return number >= 0 && number <= 30 ? a << *number : a;
-    case Math::Div:
-      return number == b ? std::max<int64_t>(a / b, 1) : 1;
-    default:
-      return 1;
-  }
+  return false;
 }
 
 }  // namespace tile2cu::ir

@@ -1,4 +1,7 @@
 // What can be proved of integers and pointers. A fact about a tile holds for each element.
+//
+// Ranges and congruences are here. monotonicity.h tells how a value moves with another, and slices.h what it depends
+// on.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -18,30 +21,57 @@ struct Range {
   bool fits(Element type) const { return within(of(type)); }
 };
 
+/// The numbers `residue + k * modulus`. A modulus of 0 leaves one number; with any other, the residue lies below it.
+struct Congruence {
+  int64_t modulus = 1, residue = 0;
+
+  /// The largest number that divides them all; 0 for 0.
+  int64_t factor() const;
+};
+
+/// For all of these, null stands for 0, and a pointer counts bytes.
 class ScalarAnalysis {
  public:
   static constexpr int64_t kLargestDivisor = int64_t{1} << 30;
 
-  /// Null stands for 0.
   Range range(const Value* value);
   /// The range of an `Elementwise` as if its type were wide enough.
   Range unwrapped_range(const Op& op);
-  /// A power of two that divides the value; bytes for a pointer. Null stands for 0.
+  /// Whether an `Elementwise` of integers gives what it would in a type that is wide enough.
+  bool never_wraps(const Op& op);
+
+  Congruence congruence(const Value* value);
+  /// The value modulo a positive number, from 0 up, if that is known.
+  std::optional<int64_t> residue(const Value* value, int64_t modulus);
+  /// A power of two that divides the value.
   int64_t divisor(const Value* value);
+
   /// To be called when a promise is added or a value is erased.
   void forget();
 
  private:
   Range derive_range(const Value* value);
-  int64_t derive_divisor(const Value* value);
-  int64_t elementwise_divisor(const Op& op);
+  Congruence derive_congruence(const Value* value);
+  Congruence unwrapped_congruence(const Op& op);
 
   llvm::DenseMap<const Value*, Range> ranges_;
-  llvm::DenseMap<const Value*, int64_t> divisors_;
+  llvm::DenseMap<const Value*, Congruence> congruences_;
 };
+
+/// The `For` whose index `value` is; else null.
+Op* loop_of_index(const Value* value);
 
 /// What a loop adds to a carried integer or pointer in each iteration, if that is all it does to it.
 Value* increment_of(const Value* carried_value);
+
+/// A value that is one of `starts`, plus any multiples of `increments`.
+struct Recurrence {
+  Values starts, increments;
+  /// Some of the increments are taken away.
+  bool subtracts = false;
+};
+/// Of a loop's index, a carried value, or a choice by `select`, `Pick` or `If`.
+std::optional<Recurrence> recurrence_of(const Value* value);
 
 /// The bytes, or 1, by which a unit of the second operand of `Offset` or `Add` moves the result.
 int64_t step_size(Element type);

@@ -14,6 +14,14 @@ int64_t wrapping_fma(int64_t a, int64_t b, int64_t c) {
 
 bool is_uniform(const Affine& a) { return a.axes.empty() && a.rest.empty(); }
 
+/// As in `row << 6 | column`, which is a sum.
+bool has_disjoint_bits(const Op& op, ScalarAnalysis& facts) {
+  const auto lies_below = [&](unsigned side) {
+    return facts.range(op.operand(side)).within({0, facts.divisor(op.operand(1 - side)) - 1});
+  };
+  return (op.is(Math::Or) || op.is(Math::Xor)) && (lies_below(0) || lies_below(1));
+}
+
 }  // namespace
 
 Sum& Sum::add(const Sum& other, int64_t factor) {
@@ -76,6 +84,22 @@ Affine AffineAnalysis::scale(Affine a, const Sum& factor) {
   return a;
 }
 
+std::optional<Affine> AffineAnalysis::select(Value* condition, Affine a, const Affine& b) {
+  if (a.rest != b.rest || !llvm::equal(llvm::make_first_range(a.axes), llvm::make_first_range(b.axes)))
+    return std::nullopt;
+  const auto choose = [&](Sum& first, const Sum& second) {
+    if (Sum(first).add(second, -1).is_zero()) return;
+    first = sum_of(builder_.select(condition, builder_.convert(build(first), Scalar::I64),
+                                   builder_.convert(build(second), Scalar::I64)));
+  };
+  choose(a.scalar, b.scalar);
+  for (auto& [axis, term] : a.axes) {
+    choose(term.origin, b.axes.at(axis).origin);
+    choose(term.stride, b.axes.at(axis).stride);
+  }
+  return a;
+}
+
 std::optional<Affine> AffineAnalysis::through_view(Affine a, const Op& view) {
   if (view.is(OpKind::Broadcast) || view.is(OpKind::Assume)) return a;
   if (!a.rest.empty() || view.is(OpKind::Window)) return std::nullopt;
@@ -100,29 +124,16 @@ std::optional<Affine> AffineAnalysis::through_view(Affine a, const Op& view) {
   return a;
 }
 
-bool AffineAnalysis::never_wraps(const Op& op, bool modular) {
-  const Element type = op.result()->element();
-  if (modular && type.bits() == 64) return true;
-  const bool is_arithmetic = !op.is(Math::Convert) && !op.is(Math::ShiftLeft);
-  if (is_arithmetic && type.is_signed_integer() && type.bits() >= 32) return true;
-  if (facts_.unwrapped_range(op).fits(type)) return true;
-  // `start + iota` cannot carry if `start` is a multiple of the tile's length.
-  for (unsigned side = 0; op.is(Math::Add) && side < 2; ++side) {
-    const int64_t room =
-        std::min<int64_t>(facts_.divisor(op.operand(side)), int64_t{1} << std::min(type.bits() - 1, 62));
-    if (facts_.range(op.operand(1 - side)).within({0, room - 1})) return true;
-  }
-  return false;
-}
-
 std::optional<Affine> AffineAnalysis::decompose_operation(const Op& op, bool modular) {
   if (op.is(OpKind::Iota)) return Affine{{}, {{0, {{}, {{}, 1}}}}};
   if (is_view(op)) return through_view(decompose(op.operand(0), modular), op);
-  const bool is_linear = op.is(Math::Add) || op.is(Math::Sub) || op.is(Math::Mul) || op.is(Math::Negate) ||
+  if (op.is(Math::Select) && op.operand(0)->type.is_scalar())
+    return select(op.operand(0), decompose(op.operand(1), modular), decompose(op.operand(2), modular));
+  const bool adds = op.is(Math::Add) || has_disjoint_bits(op, facts_);
+  const bool is_linear = adds || op.is(Math::Sub) || op.is(Math::Mul) || op.is(Math::Negate) ||
                          op.is(Math::ShiftLeft) || op.is(Math::Convert);
-  if (!is_linear || !op.operand(0)->element().is_integer() || op.result()->element().is_bool() ||
-      !never_wraps(op, modular))
-    return std::nullopt;
+  if (!is_linear || !op.operand(0)->element().is_integer() || op.result()->element().is_bool()) return std::nullopt;
+  if (!(modular && op.result()->element().bits() == 64) && !facts_.never_wraps(op)) return std::nullopt;
 
   const Sum minus{{}, -1};
   const Affine a = decompose(op.operand(0), modular);
@@ -133,7 +144,7 @@ std::optional<Affine> AffineAnalysis::decompose_operation(const Op& op, bool mod
     return count >= 0 && count < 32 ? std::optional(scale(a, {{}, int64_t{1} << *count})) : std::nullopt;
   }
   const Affine b = decompose(op.operand(1), modular);
-  if (op.is(Math::Add)) return add(a, b);
+  if (adds) return add(a, b);
   if (op.is(Math::Sub)) return add(a, scale(b, minus));
   if (is_uniform(b)) return scale(a, b.scalar);
   return is_uniform(a) ? std::optional(scale(b, a.scalar)) : std::nullopt;

@@ -38,6 +38,8 @@ class AffineAnalysis {
   Affine decompose(Value* value, bool modular);
   Affine add(Affine a, const Affine& b);
   Affine scale(Affine a, const Sum& factor);
+  /// `a` where the scalar `condition` holds and else `b`, if both have the same axes and the same rest.
+  std::optional<Affine> select(Value* condition, Affine a, const Affine& b);
   Sum multiply(const Sum& a, const Sum& b);
   /// As one scalar.
   Value* build(const Sum& sum);
@@ -46,7 +48,6 @@ class AffineAnalysis {
 
  private:
   std::optional<Affine> decompose_operation(const Op& op, bool modular);
-  bool never_wraps(const Op& op, bool modular);
   Sum sum_of(Value* scalar);
 
   Builder& builder_;

@@ -102,16 +102,19 @@ bool Assumptions::require_natural(Value* value, int depth) {
   if (range(value).low >= 0) return true;
   if (is_known_at_launch(value)) return require_range(value, 0, INT64_MAX);
   const Op* op = value->op();
-  if (const Op* loop = op ? nullptr : value->block()->parent())
-    return loop->is(OpKind::For) && value->index() == 0 && require_natural(loop->operand(0), depth + 1);
+  if (const Op* loop = loop_of_index(value)) return require_natural(loop->operand(0), depth + 1);
+  const auto is_natural = [&](Value* part) { return depth < kArithmeticDepth && require_natural(part, depth + 1); };
+  if (const auto recurrence = recurrence_of(value)) {
+    return !recurrence->subtracts && value->element().bits() >= 32 && llvm::all_of(recurrence->starts, is_natural) &&
+           llvm::all_of(recurrence->increments, is_natural);
+  }
   // Signed arithmetic does not overflow.
   const bool keeps_sign = op && value->element().bits() >= 32 &&
                           (op->is(Math::Add) || op->is(Math::Mul) || op->is(Math::Div) || op->is(Math::Remainder) ||
                            op->is(Math::CeilDiv) || op->is(Math::FloorDiv) || op->is(Math::Min) || is_view(*op) ||
                            (op->is(Math::Convert) && op->operand(0)->element().is_integer() &&
                             range(op->operand(0)).fits(value->element())));
-  return keeps_sign && depth < kArithmeticDepth &&
-         llvm::all_of(op->operands(), [&](Value* part) { return require_natural(part, depth + 1); });
+  return keeps_sign && llvm::all_of(op->operands(), is_natural);
 }
 
 std::optional<Assumptions::Needs> Assumptions::tests_for(llvm::ArrayRef<Multiple> multiples) {
@@ -158,12 +161,11 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
   if (multiple.factor) return reduce_product(multiple, needed, depth);
   const auto part = [&](Value* other, int64_t unit = 1) { return reduce({other, wanted / unit}, needed, depth + 1); };
 
-  if (Value* increment = increment_of(value))
-    return part(carried(value)->initial_value()) && part(increment, step_size(value->element()));
-  const Op* op = value->op();
-  if (const Op* loop = op ? nullptr : value->block()->parent()) {
-    return loop->is(OpKind::For) && value->index() == 0 && part(loop->operand(0)) && part(loop->operand(2));
+  if (const auto recurrence = is_known_at_launch(value) ? std::nullopt : recurrence_of(value)) {
+    return llvm::all_of(recurrence->starts, [&](Value* start) { return part(start); }) &&
+           llvm::all_of(recurrence->increments, [&](Value* step) { return part(step, step_size(value->element())); });
   }
+  const Op* op = value->op();
   if (op) {
     if (op->is(OpKind::Constant)) return false;
     if (is_view(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating()))

@@ -6,11 +6,6 @@
 
 namespace tile2cu::transforms {
 
-llvm::ArrayRef<Value*> steering_values(const Op& control) {
-  if (control.is(OpKind::Loop)) return control.region().yield()->operands().take_back();
-  return control.operands().take_front(control.is(OpKind::For) ? kLoopBounds : 1);
-}
-
 Dependence::Dependence(const Block& scope, llvm::ArrayRef<Value*> sources) {
   Values work;
   const auto add = [&](llvm::ArrayRef<Value*> values) {

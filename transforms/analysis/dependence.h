@@ -1,14 +1,12 @@
-// The values that may differ when some others do.
+// Forward slices: the values that may differ when some others do.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
 
+#include "ir/analysis/slices.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
-
-/// What decides the course of a branch or a loop.
-llvm::ArrayRef<Value*> steering_values(const Op& control);
 
 class Dependence {
  public:

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "ir/analysis/slices.h"
 #include "ir/roles.h"
 #include "ir/shuffles.h"
 #include "transforms/cost/bank_conflicts.h"
@@ -40,7 +41,8 @@ std::optional<Work> shuffle_work(const Value& tile, const Layout& from, const La
   if (!routes) return std::nullopt;
   for (const Route& route : routes->routes) {
     // Registers cannot be indexed at run time.
-    if (!route.target && route.source.owner == Owner::Register && window && !is_static(window->operand(1 + route.axis)))
+    if (!route.target && route.source.owner == Owner::Register && window &&
+        !is_constant_once_unrolled(window->operand(1 + route.axis)))
       return std::nullopt;
   }
   return work_of(*routes, tile.element(), to);
@@ -72,7 +74,7 @@ Work view_work(const Op& view, const Layout& to) {
     axis = to.rank() - 1;
   } else if (axis == to.rank() || view.as<Steps>().steps[axis] > kLongestStep) {
     vector = 1;
-  } else if (const Value* offset = view.operand(1 + axis); !is_static(offset)) {
+  } else if (Value* offset = view.operand(1 + axis); !is_constant_once_unrolled(offset)) {
     vector = std::min(vector, ScalarAnalysis().divisor(offset));
   }
   if (vector > 1) vector = std::gcd(vector, to.run_length(axis));

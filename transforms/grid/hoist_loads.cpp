@@ -1,9 +1,13 @@
 // In a persistent kernel, tiles that every block loads alike are loaded once, before the first. A load in loops of
 // fixed length gets a stage of its buffer for each iteration.
-#include <llvm/ADT/DenseSet.h>
+//
+//   for blocks {                          for %k { copy_async shared=(slot %k) }
+//     for %k { write_shared load }        for blocks { for %k { slot %k } }
+//   }
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "ir/analysis/slices.h"
 #include "ir/clone.h"
 #include "transforms/cost/budget.h"
 #include "transforms/memory/buffers.h"
@@ -14,25 +18,15 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// Collects the indices of loops that `value` needs; false if it needs the block, memory or a carried value.
-bool add_indices(const Value* value, const Op& grid, llvm::DenseSet<const Value*>& seen) {
-  if (!value || !grid.region().contains(value->block()) || !seen.insert(value).second) return true;
-  const Op* op = value->op();
-  if (!op) return value->block() != &grid.region() && value->index() == 0;
-  return is_pure(*op) && value->storage != Storage::Shared &&
-         llvm::all_of(op->operands(), [&](const Value* operand) { return add_indices(operand, grid, seen); });
-}
-
 /// The loops over which the load differs, outermost first, if it is the same in all blocks.
 std::optional<std::vector<Op*>> loops_to_repeat(const Kernel& kernel, const Op& load, const Op& grid) {
-  llvm::DenseSet<const Value*> needed;
-  if (!conflicts_in(kernel, kernel.body, load).empty() ||
-      !llvm::all_of(load.operands(), [&](const Value* operand) { return add_indices(operand, grid, needed); }))
+  const Sources sources = Slice(load.operands(), &grid.region()).sources();
+  if (sources.block || sources.memory || sources.control || !conflicts_in(kernel, kernel.body, load).empty())
     return std::nullopt;
   std::vector<Op*> loops;
   for (Op* loop = load.parent(); loop != &grid; loop = loop->parent()) {
     if (!trip_count(*loop)) return std::nullopt;
-    if (needed.contains(loop->region().argument(0))) loops.insert(loops.begin(), loop);
+    if (sources.loops.contains(loop)) loops.insert(loops.begin(), loop);
   }
   return loops;
 }

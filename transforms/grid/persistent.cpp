@@ -71,16 +71,16 @@ void make_persistent(Kernel& kernel, const Plan& plan) {
   for (Op* op : llvm::drop_end(body)) op->move_before(yield);
 
   for (Op* id : ids) {
-    // nvcc does not lift divisions out of a loop that waits, and each would delay a producer's loads.
-    builder = Builder(enclosing_loop(*id) ? id->ancestor_in(&loop->region()) : id);
+    builder = Builder(id);
     const int axis = id->as<Axis>().axis;
     Value* position = block;
     for (int inner = 0; inner < axis; ++inner)
       position = builder.math(Math::Div, {position, number(OpKind::BlockCount, Axis{inner})});
     if (axis < 2) position = builder.math(Math::Remainder, {position, number(OpKind::BlockCount, Axis{axis})});
-    position->name =
-        id->result()->name.empty() && enclosing_loop(*id) ? cat("block_", "xyz"[axis]) : id->result()->name;
-    position->promise = {1, 0, axis == 0 ? INT32_MAX - 1 : UINT16_MAX - 1};
+    const bool is_used_in_loop =
+        llvm::any_of(id->result()->uses(), [](const Use& use) { return enclosing_loop(*use.user); });
+    position->name = id->result()->name.empty() && is_used_in_loop ? cat("block_", "xyz"[axis]) : id->result()->name;
+    position->promise = {1, 0, static_cast<int64_t>(ScalarAnalysis().range(id->result()).high)};
     id->result()->replace_uses_with(position);
   }
   remove_dead_code(kernel.body);

@@ -6,40 +6,11 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "ir/analysis/slices.h"
 #include "transforms/layout/vectors.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// Offsets are short expressions; the limit keeps shared subexpressions from costing exponential time.
-constexpr int kOffsetDepth = 10;
-
-bool is_static_at(const Value* value, int depth) {
-  if (constant_of(value)) return true;
-  const auto all_static = [&](llvm::ArrayRef<Value*> values) {
-    return depth < kOffsetDepth &&
-           llvm::all_of(values, [&](const Value* part) { return is_static_at(part, depth + 1); });
-  };
-  if (const Op* op = value->op())
-    return (op->is(OpKind::Elementwise) || op->is(OpKind::Assume)) && all_static(op->operands());
-  const Op* loop = value->block()->parent();
-  return loop && loop->is(OpKind::For) && value->index() == 0 && loop->as<LoopHints>().unroll == 0 &&
-         all_static(loop->operands().take_front(kLoopBounds));
-}
-
-/// `value` modulo a small power of two, if that is known.
-std::optional<int64_t> residue(const Value* value, int64_t modulus, ScalarAnalysis& facts, int depth = 0) {
-  if (facts.divisor(value) >= modulus) return 0;
-  if (const auto number = integer_of(value)) return *number & (modulus - 1);
-  const Op* op = defined_by(value, OpKind::Elementwise);
-  if (!op || depth > kOffsetDepth || !op->operand(0)->element().is_integer() || value->element().is_bool())
-    return std::nullopt;
-  const auto a = residue(op->operand(0), modulus, facts, depth + 1);
-  if (!a || op->is(Math::Convert)) return a;
-  const auto b = residue(op->operands().back(), modulus, facts, depth + 1);
-  if (!b || !(op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Mul))) return std::nullopt;
-  return (op->is(Math::Add) ? *a + *b : op->is(Math::Sub) ? *a - *b : *a * *b) & (modulus - 1);
-}
 
 int last_long_axis(const Shape& shape) {
   int axis = static_cast<int>(shape.size()) - 1;
@@ -84,8 +55,6 @@ bool is_halo(const Value* tile) {
   });
 }
 
-bool is_static(const Value* value) { return is_static_at(value, 0); }
-
 llvm::SmallVector<Op*, 2> loads_of(const Value* tile) {
   if (Op* load = defined_by(tile, OpKind::Load)) return {load};
   const Op* branch = defined_by(tile, OpKind::If);
@@ -116,12 +85,12 @@ Layout window_layout(const Op& window, int warps) {
   if (axis == static_cast<int>(shape.size()) || shape[axis] == 1) axis = last_long_axis(shape);
 
   // Single elements lie side by side in a warp's lanes, where they meet no bank conflict.
-  const Value* offset = window.operand(1 + axis);
+  Value* offset = window.operand(1 + axis);
   int64_t run =
       std::min({kVectorBytes / window.result()->element().bytes(), kLongestRun, fair_share(product(shape), warps),
                 static_cast<int64_t>(llvm::bit_ceil<uint64_t>(shape[axis]))});
   const int64_t step = window.as<Steps>().steps[axis];
-  if (!is_static(offset)) run = std::min(run, step == 1 ? ScalarAnalysis().divisor(offset) : 1);
+  if (!is_constant_once_unrolled(offset)) run = std::min(run, step == 1 ? ScalarAnalysis().divisor(offset) : 1);
   if (step > kLongestStep) run = 1;
   shape[axis] = static_cast<int64_t>(llvm::alignTo(shape[axis], run));
 
@@ -162,7 +131,7 @@ std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts)
   if (axis < 0 || access.mask || access.offsets || !access.base->type.is_scalar()) return std::nullopt;
   const int64_t vector = kVectorBytes / access.element().bytes(), length = load.as<AccessAttributes>().shape[axis];
   const Dimension& dimension = *dimension_along(access, axis);
-  const auto known = residue(dimension.origin, vector, facts);
+  const auto known = facts.residue(dimension.origin, vector);
   if ((known == 0 && length % vector == 0) || !(dimension.end || dimension.extent) ||
       (!known && &builder.block() != load.block()) || !require_alignment(load, vector, facts, true))
     return std::nullopt;

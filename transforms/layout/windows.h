@@ -13,8 +13,6 @@ constexpr int64_t kLongestStep = 4;
 bool is_shifted_window(const Op& op);
 /// Whether only shifted windows read the tile, so that it needs no registers.
 bool is_halo(const Value* tile);
-/// Whether an integer is a constant once the loops that are marked for it are unrolled.
-bool is_static(const Value* value);
 
 /// The loads of which one gives `tile`: its own, or one in each side of a branch. Empty if it is made otherwise.
 llvm::SmallVector<Op*, 2> loads_of(const Value* tile);

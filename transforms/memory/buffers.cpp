@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "ir/analysis/effects.h"
+#include "ir/analysis/slices.h"
 #include "ir/roles.h"
 #include "transforms/analysis/views.h"
 #include "transforms/cost/bank_conflicts.h"
@@ -54,7 +55,7 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const Values offsets = offsets_along(slot_of(shared)->result(), buffer.column_axis(), shared);
   int64_t aligned = transfer.vector;
   for (const Value* offset : offsets) aligned = std::min(aligned, ScalarAnalysis().divisor(offset));
-  const bool may_shift = reads && is_halo && columns.step <= kLongestStep && llvm::all_of(offsets, is_static);
+  const bool may_shift = reads && is_halo && columns.step <= kLongestStep && is_constant_once_unrolled(offsets);
   if (columns.step > 1) aligned = 1;
   // The bytes of all windows are taken apart alike, so that nvcc does it once.
   const bool has_bytes = shared->element().bytes() == 1 && transfer.vector >= 4 && is_in_window(shared);

@@ -109,10 +109,16 @@ std::optional<Obstacle> form_obstacle(const Op& op, const Buffer& buffer) {
   return Obstacle{cat("an axis of the tile, with any margins, is longer than ", kLongestBox), "shorten it"};
 }
 
-bool is_multiple_of(const Value* value, int64_t length) {
-  const Op* scaled = defined_by(value, Math::Mul);
-  return length == 1 || (scaled && llvm::any_of(scaled->operands(),
-                                                [&](const Value* factor) { return integer_of(factor) == length; }));
+/// The access of `op` without the dimensions in which it stays at position 0, whose strides mean nothing.
+Access without_idle_dimensions(const Op& op, ScalarAnalysis& facts) {
+  Access access = access_of(op);
+  const auto is_idle = [&](const Dimension& dimension) {
+    const bool is_single = dimension.axis < 0 || op.as<AccessAttributes>().shape[dimension.axis] == 1;
+    return is_single && facts.range(dimension.origin).within({0, 0}) && facts.range(dimension.first).high <= 0 &&
+           (!dimension.end || facts.range(dimension.end).low > 0);
+  };
+  llvm::erase_if(access.dimensions, is_idle);
+  return access;
 }
 
 /// A pointer as one that the launcher knows, and steps from there.
@@ -144,7 +150,7 @@ int dimensions_for(const Derivation& derivation, int64_t unit, ScalarAnalysis& f
 
 /// Turns the steps from the root into dimensions of their own, whose rows overlap the others'.
 void start_at_root(Op& op, Assumptions& facts) {
-  Access access = access_of(op);
+  Access access = without_idle_dimensions(op, facts);
   const Derivation derivation = *derive(access.base, facts);
   const int64_t unit = kVectorBytes / access.element().bytes();
   const int count = dimensions_for(derivation, unit, facts);
@@ -175,7 +181,7 @@ bool pads_with_zero(const Access& access) { return !access.data || !access.is_gu
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
   if (!kernel.target().has_tma()) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
   if (auto obstacle = form_obstacle(op, buffer)) return obstacle;
-  const Access access = access_of(op);
+  const Access access = without_idle_dimensions(op, facts);
   const bool stores = writes_global(op);
   const auto derivation = derive(access.base, facts);
   if (!derivation) {
@@ -201,7 +207,7 @@ std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const B
     if (stores && is_inner) multiples.push_back({dimension.end, unit});
     const int64_t piece = dimension.axis < 0 ? 1 : buffer.type.shape[dimension.axis];
     if (stores && dimension.first && facts.range(dimension.origin).low < 0 &&
-        facts.divisor(dimension.origin) % piece != 0 && !is_multiple_of(dimension.origin, length))
+        facts.residue(dimension.origin, piece) != 0 && facts.residue(dimension.origin, length) != 0)
       return unknown_sign("the tile's position");
   }
   if (covered != product(op.as<AccessAttributes>().shape))

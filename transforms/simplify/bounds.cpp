@@ -1,4 +1,7 @@
 // Drops the bounds of an access that it can never meet.
+//
+//   %row = bit_and %i, 7
+//   load shape=[8] (origin=%row first=0 end=16)        load shape=[8] (origin=%row)
 #include "ir/analysis/scalars.h"
 #include "ir/builder.h"
 #include "transforms/passes.h"

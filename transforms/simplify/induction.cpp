@@ -1,5 +1,9 @@
 // Writes pointers and positions that a counted loop advances by a fixed step as functions of its index, so that their
-// accesses can be recovered and run ahead. Plain scalars keep their form, except in the loop of a product.
+// accesses can be recovered and run ahead. Plain scalars keep their form, except in the loop of an MMA.
+//
+//   for %row, %start (%pointers) {             for %row {
+//     yield (offset %pointers, 64)               %pointers = offset %start, (mul %row, 64)
+//   }                                          }
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/scalars.h"
@@ -7,23 +11,10 @@
 #include "transforms/analysis/assumptions.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
+#include "transforms/simplify/licm.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// Whether `value` is the same in all iterations; if so, it is defined before the loop afterwards.
-bool hoist(Value* value, Op& loop, int depth = 0) {
-  constexpr int kSearchDepth = 8;
-  if (!loop.region().contains(value->block())) return true;
-  Op* op = value->op();
-  const bool is_safe = op && (op->is(OpKind::Constant) || op->is(OpKind::Broadcast) || op->is(Math::Convert) ||
-                              op->is(Math::Mul) || op->is(Math::Add));
-  if (!is_safe || depth > kSearchDepth ||
-      !llvm::all_of(op->operands(), [&](Value* operand) { return hoist(operand, loop, depth + 1); }))
-    return false;
-  op->move_before(&loop);
-  return true;
-}
 
 /// How many iterations came before the present one.
 Value* iterations_done(const Op& loop, Builder& builder, ScalarAnalysis& facts) {
@@ -54,9 +45,9 @@ Value* advanced(Value* start, Value* count, Value* step, Builder& builder, Assum
 void close(Op& loop, const IterArg& iter_arg, Assumptions& facts) {
   Value* increment = increment_of(iter_arg.argument);
   const Element type = iter_arg.argument->element();
-  if (!increment || !(type.is_pointer() || (type.is_integer() && type.bits() >= 32)) || !hoist(increment, loop)) return;
-  if (const Op* stretch = defined_by(increment, OpKind::Broadcast)) increment = stretch->operand(0);
-  if (!increment->type.is_scalar()) return;
+  if (!increment || !(type.is_pointer() || (type.is_integer() && type.bits() >= 32))) return;
+  increment = without_broadcast(increment);
+  if (!increment->type.is_scalar() || !hoist_if_invariant(increment, loop)) return;
 
   Builder builder(loop.region().front());
   builder.location = iter_arg.next_value()->op()->location;

@@ -1,6 +1,9 @@
 // Computes in 32 bits what the language's views and borders compute in 64, wherever the values are known to fit. That
 // halves the instructions for a position, and spares the output its casts.
 //
+//   %wide: i64 = convert %y                    %narrow: i32 = min %y, 4095
+//   %row: i64 = min %wide, 4095                %row: i64 = convert %narrow
+//
 // A variant that has checks anyway also assumes that the axes of its images are moderately long, if that helps.
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
@@ -8,6 +11,7 @@
 
 #include "ir/builder.h"
 #include "transforms/analysis/assumptions.h"
+#include "transforms/analysis/grid_width.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
@@ -42,36 +46,6 @@ std::vector<Dimension> image_dimensions(const Kernel& kernel) {
   return dimensions;
 }
 
-/// The widest grid for which all tiles start within four times `kLongestAxis`, but for those that no limit would keep
-/// there.
-std::optional<int64_t> widest_grid(llvm::ArrayRef<Value*> block_ids, llvm::ArrayRef<Dimension> dimensions) {
-  const auto count_near = [&](int64_t width) {
-    for (Value* id : block_ids) id->promise.highest = width - 1;
-    ScalarAnalysis facts;
-    const auto count = llvm::count_if(dimensions, [&](const Dimension& dimension) {
-      return facts.range(dimension.origin).within({-4 * kLongestAxis, 4 * kLongestAxis});
-    });
-    for (Value* id : block_ids) id->promise.highest.reset();
-    return count;
-  };
-  constexpr int64_t kFewestBlocks = int64_t{1} << 16;
-  const auto most = count_near(kFewestBlocks);
-  if (count_near(INT32_MAX) == most) return std::nullopt;
-  int64_t width = 4 * kLongestAxis;
-  while (count_near(width) < most) width /= 2;
-  return width;
-}
-
-void limit_grid(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions) {
-  Values ids;
-  for (const Op* id : collect(kernel.body, OpKind::BlockId)) {
-    if (id->as<Axis>().axis == 0) ids.push_back(id->result());
-  }
-  kernel.schedule.widest_grid = widest_grid(ids, dimensions);
-  if (!kernel.schedule.widest_grid) return;
-  for (Value* id : ids) id->promise.highest = *kernel.schedule.widest_grid - 1;
-}
-
 int64_t count_narrow(const Kernel& kernel) {
   ScalarAnalysis facts;
   int64_t count = 0;
@@ -83,9 +57,11 @@ void limit_extents(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions, Assumpt
   llvm::SetVector<Value*> lengths;
   for (const Dimension& dimension : dimensions) {
     Value* length = dimension.extent;
-    while (length && (defined_by(length, Math::Convert) ||
-                      (defined_by(length, Math::Mul) && integer_of(length->op()->operand(1)) > 0)))
-      length = length->op()->operand(0);
+    while (defined_by(length, Math::Convert) || defined_by(length, Math::Mul)) {
+      const auto operands = length->op()->operands();
+      const bool is_scaled = operands.size() == 1 || integer_of(operands[0]) > 0 || integer_of(operands[1]) > 0;
+      length = is_scaled ? operands[constant_of(operands[0]) ? operands.size() - 1 : 0] : nullptr;
+    }
     if (length && !length->op() && facts.is_known_at_launch(length)) lengths.insert(length);
   }
   for (Value* length : lengths) {
@@ -163,7 +139,11 @@ void narrow_indices(Kernel& kernel, const Plan& plan) {
       llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
   if (kernel.schedule.is_conditional() && !uses_tensor_cores) {
     const std::vector<Dimension> dimensions = image_dimensions(kernel);
-    limit_grid(kernel, dimensions);
+    limit_grid_width(kernel, plan, [&](ScalarAnalysis& facts) {
+      return llvm::count_if(dimensions, [&](const Dimension& dimension) {
+        return facts.range(dimension.origin).within({-4 * kLongestAxis, 4 * kLongestAxis});
+      });
+    });
     Assumptions facts(kernel, plan);
     limit_extents(kernel, dimensions, facts);
   }

@@ -1,207 +1,246 @@
-// Folds constants, shares equal operations, flattens control flow whose course is known, and removes dead code.
+// The table is at the end. What needs no analysis, such as `x + 0`, is folded by the builder.
+#include "transforms/simplify/rewrites.h"
+
 #include <llvm/ADT/STLExtras.h>
 
-#include <bit>
-#include <unordered_set>
+#include <array>
+#include <cmath>
 
-#include "ir/analysis/effects.h"
-#include "ir/analysis/scalars.h"
 #include "ir/builder.h"
 #include "transforms/passes.h"
-#include "transforms/simplify/dce.h"
+#include "transforms/simplify/cse.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-/// Pure operations are equal if they give the same value.
-struct SameValue {
-  size_t operator()(const Op* op) const {
-    const auto* number = std::get_if<Constant>(&op->attributes);
-    return llvm::hash_combine(op->kind, llvm::hash_combine_range(op->operands()), number ? number->integer : 0,
-                              number ? std::bit_cast<uint64_t>(number->real) : 0);
+/// Keeps sums and products of two constants within 64 bits.
+std::optional<int64_t> small_integer_of(const Value* value) {
+  const auto number = integer_of(value);
+  return number >= INT32_MIN && number <= INT32_MAX ? number : std::nullopt;
+}
+
+/// An `Elementwise` that a rule is tried on. The value that the rule gives is stretched to its shape.
+struct Match {
+  const Op& op;
+  Builder& builder;
+  ScalarAnalysis& facts;
+
+  Value* a() const { return op.operand(0); }
+  Value* b() const { return op.operands().back(); }
+  Element type() const { return op.result()->element(); }
+};
+
+/// `other + constant` or `other * constant`.
+struct WithConstant {
+  Value* other;
+  int64_t constant;
+};
+
+std::optional<WithConstant> with_constant(const Op* op, Math math) {
+  const bool subtracts = op && math == Math::Add && op->is(Math::Sub);
+  if (!op || (!op->is(math) && !subtracts)) return std::nullopt;
+  if (const auto number = small_integer_of(op->operand(1)))
+    return WithConstant{op->operand(0), subtracts ? -*number : *number};
+  const auto number = subtracts ? std::nullopt : small_integer_of(op->operand(0));
+  return number ? std::optional(WithConstant{op->operand(1), *number}) : std::nullopt;
+}
+
+/// Whether a constant operand has a name, which reads better than a folded number.
+bool has_named_constant(const Op& op) {
+  return llvm::any_of(op.operands(), [](const Value* value) { return constant_of(value) && !value->name.empty(); });
+}
+
+Value* add_constants(const Match& m) {
+  const auto outer = with_constant(&m.op, Math::Add);
+  const auto inner = outer ? with_constant(outer->other->op(), Math::Add) : std::nullopt;
+  if (!inner || m.type().bits() < 32) return nullptr;
+  const int64_t sum = inner->constant + outer->constant;
+  const bool hides_names =
+      !outer->other->name.empty() || has_named_constant(m.op) || has_named_constant(*outer->other->op());
+  if ((hides_names && sum != 0) || std::abs(sum) > INT32_MAX) return nullptr;
+  return m.builder.math(sum < 0 ? Math::Sub : Math::Add, inner->other, std::abs(sum));
+}
+
+Value* cancel_term(const Match& m) {
+  const Op* sum = defined_by(m.a(), Math::Add);
+  if (!sum || !llvm::is_contained(sum->operands(), m.b())) return nullptr;
+  return sum->operand(sum->operand(0) == m.b() ? 1 : 0);
+}
+
+Value* cancel_factor(const Match& m) {
+  const int64_t number = small_integer_of(m.b()).value_or(0);
+  const int64_t divisor = !m.op.is(Math::ShiftRight) ? number : number > 0 && number < 31 ? int64_t{1} << number : 0;
+  const Op* widening = defined_by(m.a(), Math::Convert);
+  const bool is_exact =
+      widening && m.a()->name.empty() && widening->operand(0)->element().is_integer() && m.facts.never_wraps(*widening);
+  const Op* product = (is_exact ? widening->operand(0) : m.a())->op();
+  const auto scaled = with_constant(product, Math::Mul);
+  if (divisor <= 1 || !scaled || scaled->constant <= 0 || scaled->constant % divisor != 0 ||
+      !m.facts.never_wraps(*product))
+    return nullptr;
+  return m.builder.math(Math::Mul, m.builder.convert(scaled->other, m.type()), scaled->constant / divisor);
+}
+
+Value* known_quotient(const Match& m) {
+  const Range x = m.facts.range(m.a()), y = m.facts.range(m.b());
+  if (y.low <= 0) return nullptr;
+  if (x.low >= 0 && x.high < y.low && !m.op.is(Math::CeilDiv)) return m.builder.integer(m.type(), 0);
+  const auto divisor = small_integer_of(m.b());
+  const bool truncation_serves =
+      (x.low >= 0 && m.op.is(Math::FloorDiv)) || (divisor && m.facts.residue(m.a(), *divisor) == 0);
+  return truncation_serves && !m.op.is(Math::Div) ? m.builder.math(Math::Div, m.op.operands()) : nullptr;
+}
+
+Value* known_remainder(const Match& m) {
+  const Range x = m.facts.range(m.a());
+  int64_t modulus = small_integer_of(m.b()).value_or(0);
+  if (m.op.is(Math::And)) modulus = modulus > 0 && llvm::isMask_64(modulus) ? modulus + 1 : 0;
+  if (x.low >= 0 && x.high < (m.op.is(Math::And) ? modulus : m.facts.range(m.b()).low)) return m.a();
+  const auto residue = modulus > 0 ? m.facts.residue(m.a(), modulus) : std::nullopt;
+  const bool is_known = residue && (residue == 0 || x.low >= 0 || m.op.is(Math::And));
+  return is_known ? m.builder.integer(m.type(), *residue) : nullptr;
+}
+
+Value* idle_clamp(const Match& m) {
+  const Range x = m.facts.range(m.a()), y = m.facts.range(m.b());
+  if (m.op.is(Math::Abs)) return x.low >= 0 ? m.a() : nullptr;
+  if (x.high > y.low && y.high > x.low) return nullptr;
+  return (x.high <= y.low) == m.op.is(Math::Min) ? m.a() : m.b();
+}
+
+Value* known_comparison(const Match& m) {
+  const Op& op = m.op;
+  const Range x = m.facts.range(m.a()), y = m.facts.range(m.b());
+  const bool below = op.is(Math::Less) || op.is(Math::LessEqual),
+             above = op.is(Math::Greater) || op.is(Math::GreaterEqual);
+  std::optional<bool> truth;
+  if (x.high < y.low) truth = below || op.is(Math::NotEqual);
+  if (x.low > y.high) truth = above || op.is(Math::NotEqual);
+  if (x.high <= y.low && (op.is(Math::LessEqual) || op.is(Math::Greater))) truth = below;
+  if (x.low >= y.high && (op.is(Math::GreaterEqual) || op.is(Math::Less))) truth = above;
+  return truth ? m.builder.boolean(*truth) : nullptr;
+}
+
+Value* convert_once(const Match& m) {
+  const Op* inner = defined_by(m.a(), Math::Convert);
+  const bool is_exact =
+      inner && inner->operand(0)->element().is_integer() && !m.a()->element().is_bool() && m.facts.never_wraps(*inner);
+  return is_exact && m.a()->name.empty() ? m.builder.convert(inner->operand(0), m.type()) : nullptr;
+}
+
+/// A chain of selects is how an array of scalars is indexed.
+Value* pick_by_position(const Match& m) {
+  const Op* first_test = m.op.result()->type.is_scalar() ? defined_by(m.a(), Math::Equal) : nullptr;
+  Value* position = first_test ? first_test->operand(0) : nullptr;
+  if (!position || !position->element().is_integer() || m.type().is_pointer()) return nullptr;
+  // The tests for positions that cannot occur have been folded already.
+  const Range range = m.facts.range(position);
+  const auto first = static_cast<int64_t>(std::clamp<Wide>(range.low, 0, INT32_MAX));
+  Values choices;
+  Value* rest = m.op.result();
+  while (const Op* choice = defined_by(rest, Math::Select)) {
+    const Op* test = defined_by(choice->operand(0), Math::Equal);
+    if (!test || test->operand(0) != position || integer_of(test->operand(1)) != first + std::ssize(choices)) break;
+    choices.push_back(choice->operand(1));
+    rest = choice->operand(2);
   }
-  bool operator()(const Op* a, const Op* b) const {
-    // Equal constants with different names read better apart.
-    return a->kind == b->kind && a->result()->type == b->result()->type && a->operands() == b->operands() &&
-           are_equal(a->attributes, b->attributes) &&
-           (!a->is(OpKind::Constant) || a->result()->name == b->result()->name);
+  if (!range.within({first, first + std::ssize(choices) - 1})) choices.push_back(rest);
+  if (choices.size() < 3) return nullptr;
+  choices.insert(choices.begin(), m.builder.math(Math::Sub, position, first));
+  return m.builder.create(OpKind::Pick, choices, {rest->type})->result();
+}
+
+/// Whether nvcc could fuse a product in place of `value` into a sum.
+bool may_reach_sum(const Value* value) {
+  return llvm::any_of(value->uses(), [](const Use& use) {
+    const Op& user = *use.user;
+    if (!user.is(OpKind::Elementwise)) return !is_access(user) && !user.is(OpKind::Mma);
+    return user.is(Math::Add) || user.is(Math::Sub) || user.is(Math::Select) || user.is(Math::Negate);
+  });
+}
+
+/// Both round the same real number. A fused product would not round it, which shows among subnormals.
+Value* multiply_by_reciprocal(const Match& m) {
+  Arithmetic arithmetic = m.op.as<Arithmetic>();
+  const auto divisor = constant_of(m.b());
+  const int widest = m.type() == Scalar::F16 ? 14 : m.type() == Scalar::F64 ? 1022 : 126;
+  int exponent = 0;
+  if (!divisor || std::abs(std::frexp(divisor->real, &exponent)) != 0.5 || std::abs(exponent - 1) > widest ||
+      m.type().bytes() == 1 || m.type() == Scalar::TF32 || arithmetic.rounding > Rounding::Up)
+    return nullptr;
+  arithmetic.math = Math::Mul;
+  if (arithmetic.rounding == Rounding::Nearest && may_reach_sum(m.op.result())) arithmetic.rounding = Rounding::Unfused;
+  return m.builder.math(arithmetic, {m.a(), m.builder.real(m.type(), 1 / divisor->real)});
+}
+
+enum class Operands : uint8_t { Integers, Floats, Any };
+
+struct Rule {
+  llvm::SmallVector<Math, 6> operations;
+  /// Of the first operand.
+  Operands operands;
+  Value* (*apply)(const Match&);
+
+  bool matches(const Op& op) const {
+    const Element type = op.operand(0)->element();
+    return llvm::is_contained(operations, op.as<Arithmetic>().math) &&
+           (operands == Operands::Any || (operands == Operands::Floats ? type.is_floating() : type.is_integer()));
   }
 };
 
-class Simplifier {
- public:
-  bool changed = false;
+llvm::ArrayRef<Rule> rules() {
+  using enum Math;
+  using enum Operands;
+  static const auto kRules = std::to_array<Rule>({
+      {{Add, Sub}, Integers, add_constants},                            // x - 1 + 5       x + 4
+      {{Sub}, Integers, cancel_term},                                   // x + y - x       y
+      {{Div, FloorDiv, CeilDiv, ShiftRight}, Integers, cancel_factor},  // x * 64 / 16     x * 4
+      {{Div, FloorDiv, CeilDiv}, Integers, known_quotient},             // x % 8 / 8       0
+      {{Remainder, And}, Integers, known_remainder},                    // x * 6 % 3       0
+      {{Min, Max, Abs}, Integers, idle_clamp},                          // max(x & 7, 0)   x & 7
+      {{Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual}, Integers, known_comparison},
+      {{Convert}, Integers, convert_once},      // i64(u32(x & 7)) i64(x & 7)
+      {{Select}, Any, pick_by_position},        // i == 0 ? a : .. pick(i, a, ..)
+      {{Div}, Floats, multiply_by_reciprocal},  // x / 2           x * 0.5
+  });
+  return kRules;
+}
 
-  void run(Block& block) {
-    std::vector<const Op*> added;
-    for (Op* op : block.ops()) visit(*op, added);
-    for (const Op* op : added) available_.erase(op);
-  }
-
- private:
-  void visit(Op& op, std::vector<const Op*>& added) {
-    for (const auto& region : op.regions()) run(*region);
-    if (op.is(OpKind::If)) return simplify_branch(op);
-    if (is_loop(op)) return simplify_loop(op);
-    if (!is_pure(op) || op.result()->uses().empty()) return;
-    if (Value* simpler = fold(op)) return replace(op.result(), simpler);
-    const auto [known, is_new] = available_.insert(&op);
-    is_new ? added.push_back(&op) : replace(op.result(), (*known)->result());
-  }
-
-  void replace(Value* value, Value* with) {
-    if (value->uses().empty() || value == with) return;
-    if (with->name.empty() && !constant_of(with)) with->name = value->name;
-    value->replace_uses_with(with);
-    changed = true;
-  }
-
-  /// What the builder makes of `op` now, if that is something else.
-  Value* fold(Op& op) {
-    Builder builder(&op);
-    const Type& type = op.result()->type;
-    Value* rebuilt = nullptr;
-    switch (op.kind) {
-      case OpKind::Elementwise:
-        rebuilt = op.is(Math::Select) ? fold_choices(op, builder) : fold_by_range(op, builder);
-        if (!rebuilt)
-          rebuilt =
-              builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
-        break;
-      case OpKind::Broadcast:
-        rebuilt = builder.broadcast(op.operand(0), type.shape);
-        break;
-      case OpKind::Reshape:
-        rebuilt = builder.reshape(op.operand(0), type.shape);
-        break;
-      case OpKind::Permute:
-        rebuilt = builder.permute(op.operand(0), op.as<AxisOrder>().order);
-        break;
-      case OpKind::Pick: {
-        const auto position = integer_of(op.operand(0));
-        if (!position) return nullptr;
-        return op.operand(1 + std::min<uint64_t>(*position, op.operands().size() - 2));
-      }
-      case OpKind::Assume:
-        return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
-      default:
-        return nullptr;
+/// What the builder makes of `op` with the operands that it has now.
+Value* rebuild(const Op& op, Builder& builder) {
+  const Type& type = op.result()->type;
+  switch (op.kind) {
+    case OpKind::Elementwise:
+      return builder.broadcast(builder.elementwise(op.as<Arithmetic>(), op.operands(), type.element), type.shape);
+    case OpKind::Broadcast:
+      return builder.broadcast(op.operand(0), type.shape);
+    case OpKind::Reshape:
+      return builder.reshape(op.operand(0), type.shape);
+    case OpKind::Permute:
+      return builder.permute(op.operand(0), op.as<AxisOrder>().order);
+    case OpKind::Pick: {
+      const auto position = integer_of(op.operand(0));
+      return position ? op.operand(1 + std::min<uint64_t>(*position, op.operands().size() - 2)) : nullptr;
     }
-    const Op* twin = rebuilt->op();
-    const bool is_same =
-        twin && twin == op.previous() && rebuilt->uses().empty() && is_pure(*twin) && SameValue()(twin, &op);
-    return is_same ? nullptr : rebuilt;
+    case OpKind::Assume:
+      return constant_of(op.operand(0)) ? op.operand(0) : nullptr;
+    default:
+      return nullptr;
   }
-
-  /// `i == 0 ? a : i == 1 ? b : c`, which is how an array of scalars is indexed, as one `Pick`.
-  Value* fold_choices(const Op& head, Builder& builder) {
-    const Op* first_test = head.result()->type.is_scalar() ? defined_by(head.operand(0), Math::Equal) : nullptr;
-    Value* position = first_test ? first_test->operand(0) : nullptr;
-    if (!position || !position->element().is_integer() || head.result()->element().is_pointer()) return nullptr;
-    // The tests for positions that cannot occur have been folded already.
-    const Range range = facts_.range(position);
-    const auto first = static_cast<int64_t>(std::clamp<Wide>(range.low, 0, INT32_MAX));
-    Values choices;
-    Value* rest = head.result();
-    while (const Op* choice = defined_by(rest, Math::Select)) {
-      const Op* test = defined_by(choice->operand(0), Math::Equal);
-      if (!test || test->operand(0) != position || integer_of(test->operand(1)) != first + std::ssize(choices)) break;
-      choices.push_back(choice->operand(1));
-      rest = choice->operand(2);
-    }
-    if (!range.within({first, first + std::ssize(choices) - 1})) choices.push_back(rest);
-    if (choices.size() < 3) return nullptr;
-    choices.insert(choices.begin(), builder.math(Math::Sub, position, first));
-    return builder.create(OpKind::Pick, choices, {rest->type})->result();
-  }
-
-  Value* fold_by_range(const Op& op, Builder& builder) {
-    const Type& type = op.result()->type;
-    Value* a = op.operand(0);
-    if (!a->element().is_integer()) return nullptr;
-    if (const Op* inner = op.is(Math::Convert) ? defined_by(a, Math::Convert) : nullptr) {
-      Value* source = inner->operand(0);
-      const bool is_exact =
-          source->element().is_integer() && !a->element().is_bool() && facts_.range(source).fits(a->element());
-      return is_exact && a->name.empty() ? builder.convert(source, type.element) : nullptr;
-    }
-    if (!is_comparison(op.as<Arithmetic>().math)) return nullptr;
-    const Range x = facts_.range(a), y = facts_.range(op.operand(1));
-    const bool below = op.is(Math::Less) || op.is(Math::LessEqual),
-               above = op.is(Math::Greater) || op.is(Math::GreaterEqual);
-    std::optional<bool> truth;
-    if (x.high < y.low) truth = below || op.is(Math::NotEqual);
-    if (x.low > y.high) truth = above || op.is(Math::NotEqual);
-    if (x.high <= y.low && (op.is(Math::LessEqual) || op.is(Math::Greater))) truth = below;
-    if (x.low >= y.high && (op.is(Math::GreaterEqual) || op.is(Math::Less))) truth = above;
-    return truth ? builder.broadcast(builder.boolean(*truth), type.shape) : nullptr;
-  }
-
-  /// Moves the operations of `region` before `op`, whose results become what it yields. Dead code removal takes `op`.
-  void inline_region(Op& op, Block& region) {
-    for (Op* inner : region.ops()) {
-      if (inner != region.yield()) inner->move_before(&op);
-    }
-    for (Value* result : op.results()) replace(result, region.yield()->operand(result->index()));
-    discard(op);
-  }
-
-  void discard(Op& op) {
-    op.erase();
-    facts_.forget();
-    changed = true;
-  }
-
-  void simplify_branch(Op& op) {
-    if (const auto known = integer_of(op.operand(0))) return inline_region(op, op.region(*known ? 0 : 1));
-    for (Value* result : op.results()) {
-      if (result->uses().empty()) continue;
-      Value *a = op.region(0).yield()->operand(result->index()), *b = op.region(1).yield()->operand(result->index());
-      for (Value* value : {a, b}) {
-        if (defined_by(value, OpKind::Constant) && value->op()->parent() == &op) value->op()->move_before(&op);
-      }
-      const bool are_outside = a->block()->parent() != &op && b->block()->parent() != &op;
-      if (a == b || (are_outside && result->type.is_scalar()))
-        replace(result, Builder(&op).select(op.operand(0), a, b));
-    }
-  }
-
-  void simplify_loop(Op& op) {
-    for (unsigned i = 0; i < op.result_count(); ++i) {
-      const IterArg iter_arg = carried(op, i);
-      if (iter_arg.next_value() != iter_arg.argument && iter_arg.next_value() != iter_arg.initial_value()) continue;
-      replace(iter_arg.argument, iter_arg.initial_value());
-      replace(iter_arg.result, iter_arg.initial_value());
-    }
-    bool runs_once = op.is(OpKind::Loop) && integer_of(op.region().yield()->operands().back()) == 0;
-    if (op.is(OpKind::For)) {
-      const Range first = facts_.range(op.operand(0)), end = facts_.range(op.operand(1));
-      if (first.low >= end.high) {
-        for (Value* result : op.results()) replace(result, carried(result)->initial_value());
-        return discard(op);
-      }
-      runs_once = first.high < end.low && first.low + facts_.range(op.operand(2)).low >= end.high;
-      if (runs_once) replace(op.region().argument(0), op.operand(0));
-    }
-    if (!runs_once) return;
-    for (unsigned i = 0; i < op.result_count(); ++i) replace(carried(op, i).argument, carried(op, i).initial_value());
-    inline_region(op, op.region());
-  }
-
-  std::unordered_set<const Op*, SameValue, SameValue> available_;
-  ScalarAnalysis facts_;
-};
+}
 
 }  // namespace
 
-void simplify(Kernel& kernel, const Plan& /*plan*/) {
-  constexpr int kMostRounds = 8;
-  for (int round = 0; round < kMostRounds; ++round) {
-    Simplifier simplifier;
-    simplifier.run(kernel.body);
-    remove_dead_code(kernel.body);
-    if (!simplifier.changed) break;
+Value* rewrite(Op& op, ScalarAnalysis& facts) {
+  Builder builder(&op);
+  for (const Rule& rule : rules()) {
+    if (!op.is(OpKind::Elementwise) || !rule.matches(op)) continue;
+    if (Value* simpler = rule.apply({op, builder, facts})) return builder.broadcast(simpler, op.result()->shape());
   }
+  Value* rebuilt = rebuild(op, builder);
+  const Op* twin = rebuilt ? rebuilt->op() : nullptr;
+  const bool is_same = twin && twin == op.previous() && rebuilt->uses().empty() && give_same_value(*twin, op);
+  return is_same ? nullptr : rebuilt;
 }
 
 }  // namespace tile2cu::transforms

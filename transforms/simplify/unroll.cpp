@@ -46,36 +46,6 @@ void unroll(Op& loop) {
   loop.erase();
 }
 
-/// The values that are constants in each copy, once nvcc has unrolled the loops that ask for it.
-class UnrolledConstants {
- public:
-  bool decide(const Op& loop) { return contains(steering_values(loop)); }
-
- private:
-  bool contains(llvm::ArrayRef<Value*> values) {
-    return llvm::all_of(values, [&](const Value* value) { return !seen_.insert(value).second || derive(*value); });
-  }
-
-  bool derive(const Value& value) {
-    const Op* op = value.op() ? value.op() : value.block()->parent();
-    if (!op || !value.type.is_scalar()) return false;
-    if (op->is(OpKind::If)) {
-      return contains({op->operand(0), op->region(0).yield()->operand(value.index()),
-                       op->region(1).yield()->operand(value.index())});
-    }
-    if (!is_loop(*op)) {
-      const bool computes = op->is(OpKind::Elementwise) || op->is(OpKind::Pick) || op->is(OpKind::Assume);
-      return op->is(OpKind::Constant) || (computes && contains(op->operands()));
-    }
-    const int asked = op->as<LoopHints>().unroll.value_or(1);
-    if (asked != 0 && asked < trip_count(*op).value_or(INT64_MAX)) return false;
-    const auto iter_arg = carried(&value);
-    return decide(*op) && (!iter_arg || contains({iter_arg->initial_value(), iter_arg->next_value()}));
-  }
-
-  llvm::DenseSet<const Value*> seen_;
-};
-
 /// Adds `factor * value` to `sum`, looking through `depth` operations.
 void add_terms(Sum& sum, Value* value, int64_t factor, int depth) {
   const auto small = [](const Value* part) {
@@ -112,7 +82,7 @@ std::optional<int64_t> trips_between(const Op& loop) {
 
 void check_pragma(Kernel& kernel, Op& loop) {
   std::optional<int>& count = loop.as<LoopHints>().unroll;
-  if (count != 0 || UnrolledConstants().decide(loop)) return;
+  if (count != 0 || is_constant_once_unrolled(steering_values(loop))) return;
   if (const auto trips = trips_between(loop)) {
     // A longer step is written so that it cannot overflow, which hides the count from nvcc.
     if (integer_of(loop.operand(2)) != 1) count = static_cast<int>(std::clamp<int64_t>(*trips, 1, kMostOperations));

@@ -1,20 +1,20 @@
 // Recovers the base, strides and bounds of accesses through tiles of pointers, so that later passes treat them like
 // views. What is not linear in the coordinates stays behind as `offsets` and `mask`, at its smallest shape.
 //
+//   %at = add iota, %first                store base=%out (axis=0 origin=%first stride=1 end=%n)
+//   store base=(offset %out, %at) mask=(less %at, %n)
+//
 // Afterwards a load's padding is a scalar, and an atomic has a rank of at least 1.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/base/text.h"
 #include "transforms/analysis/affine.h"
+#include "transforms/analysis/grid_width.h"
 #include "transforms/passes.h"
 #include "transforms/tile/shared_scalars.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-Value* without_broadcast(Value* value) {
-  return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value;
-}
 
 class Recovery {
  public:
@@ -53,6 +53,14 @@ class Recovery {
       return builder_.convert(split_pointer(op->operand(0), offset), pointers->element());
     }
     if (op->is(OpKind::Broadcast)) return split_pointer(op->operand(0), offset);
+    if (op->is(Math::Select) && op->operand(0)->type.is_scalar()) {
+      Affine first, second;
+      Value *a = split_pointer(op->operand(1), first), *b = split_pointer(op->operand(2), second);
+      const auto either = analysis_.select(op->operand(0), first, second);
+      if (!either) return pointers;
+      offset = *either;
+      return builder_.select(op->operand(0), a, b);
+    }
     if (!is_view(*op)) return pointers;
     Affine inner;
     Value* base = split_pointer(op->operand(0), inner);
@@ -206,6 +214,7 @@ void assume_unit_stride(Op& op, Assumptions& facts) {
 
 void raise_accesses(Kernel& kernel, const Plan& plan) {
   Assumptions facts(kernel, plan);
+  Values unsure;
   walk(kernel.body, [&](Op& op) {
     if (!is_access(op)) return;
     if (op.is(OpKind::Load)) make_padding_scalar(op);
@@ -218,7 +227,13 @@ void raise_accesses(Kernel& kernel, const Plan& plan) {
     bound_overhang(op);
     assume_unit_stride(op, facts);
     name_lengths(op);
+    for (const Dimension& dimension : access_of(op).dimensions) {
+      if (!dimension.extent && !dimension.first && facts.range(dimension.origin).low < 0)
+        unsure.push_back(dimension.origin);
+    }
   });
+  // TMA cannot start before an array.
+  if (kernel.target().has_tma() && !collect(kernel.body, OpKind::Mma).empty()) keep_from_wrapping(kernel, plan, unsure);
 }
 
 }  // namespace tile2cu::transforms
