@@ -13,13 +13,12 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kSectorBytes = 32;
+constexpr int64_t kSectorBytes = 32, kLineBytes = 128;
 
 /// Whether a load gathers at positions computed from its coordinates, so that neighbours mostly read near one another.
-/// In a branch, such a load serves the borders.
 bool is_resampling(const Op& op) {
   const Value* offsets = access_of(op).offsets;
-  if (!op.is(OpKind::Load) || !offsets || (op.parent() && op.parent()->is(OpKind::If))) return false;
+  if (!op.is(OpKind::Load) || !offsets) return false;
   llvm::DenseSet<const Value*> seen;
   for (llvm::SmallVector<const Value*> work{offsets}; !work.empty();) {
     const Value* value = work.pop_back_val();
@@ -54,7 +53,7 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest)
   const Access access = access_of(op);
   const Shape& shape = op.as<AccessAttributes>().shape;
   strides_.resize(shape.size());
-  bool has_near_axis = axis_ < 0 && is_resampling(op);
+  int near_axis = -1;
   int64_t far = int64_t{1} << 24;
   for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; far *= shape[axis--] * 2) {
     for (const Dimension& dimension : access.dimensions) {
@@ -64,18 +63,30 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest)
     }
     if (!varies_along(access.base, axis) && !varies_along(access.offsets, axis)) continue;
     is_indirect_ = true;
-    strides_[axis] += std::exchange(has_near_axis, false) ? bytes_ : far;
+    strides_[axis] += far;
+    near_axis = std::max(near_axis, axis);
   }
+  // A gather in a branch mostly serves the borders. Positions that come from memory are often sorted.
+  constexpr double kSorted = 0.25;
+  if (near_axis < 0 || axis_ >= 0 || is_shared_ || (op.parent() && op.parent()->is(OpKind::If))) return;
+  nearness_ = is_resampling(op) ? 1 : kSorted;
+  near_strides_ = strides_;
+  near_strides_[near_axis] = bytes_;
 }
 
 Work AccessPattern::work(const Layout& layout, int warps) const {
+  const Work far = work_with(strides_, layout, warps);
+  return nearness_ == 0 ? far : far * (1 - nearness_) + work_with(near_strides_, layout, warps) * nearness_;
+}
+
+Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& layout, int warps) const {
   const int64_t vector = axis_ < 0 ? 1 : std::gcd(layout.run_length(axis_), widest_);
   const bool reads = !access_->is(OpKind::Store) && !access_->is(OpKind::Atomic);
   double count = static_cast<double>(layout.registers()) / static_cast<double>(vector);
   // Of the warps that hold copies, only one writes.
   for (const Digit& digit : reads ? Layout::Digits() : layout.unused_digits(warps))
     count /= digit.owner == Owner::Warp ? static_cast<double>(digit.extent) : 1;
-  LaneAddresses addresses = lane_addresses(layout, strides_);
+  LaneAddresses addresses = lane_addresses(layout, strides);
   // One more instruction makes the address or the guard.
   Work each{.instructions = 2};
   if (is_shared_) {
@@ -94,14 +105,15 @@ Work AccessPattern::work(const Layout& layout, int warps) const {
   const double sectors = count_distinct(kSectorBytes);
   const bool fills_sectors = count_distinct(1) * static_cast<double>(vector * bytes_) > (sectors - 1) * kSectorBytes;
   const bool is_partial = !fills_sectors && sectors > 1;
+  // L1 takes a cycle for each 8 bytes of a lane, even if all lanes ask for the same, and finds about two lines in a
+  // cycle. It keeps the rest of a sector for the next instruction, if that comes soon enough.
+  each.l1_sectors = std::max({4.0, static_cast<double>(vector * bytes_) / 2, 2 * count_distinct(kLineBytes) - 4,
+                              is_partial ? 1.5 * sectors : sectors});
   if (!reads) {
     // Each instruction's sectors go to L2 on their own, where one that is not whole has to be merged.
-    each.l1_sectors = sectors;
     each.l2_sectors = is_partial ? 2 * sectors : sectors;
     return each * count;
   }
-  // L1 keeps the rest of a sector for the next instruction, if that comes soon enough.
-  each.l1_sectors = is_partial ? 1.5 * sectors : sectors;
   Work all = each * count;
   const auto elements = static_cast<double>(product(access_->as<AccessAttributes>().shape));
   all.l2_sectors = elements * static_cast<double>(bytes_) / kSectorBytes / warps;

@@ -15,12 +15,17 @@ class AccessPattern {
   Work work(const Layout& layout, int warps) const;
 
  private:
+  Work work_with(llvm::ArrayRef<int64_t> strides, const Layout& layout, int warps) const;
+
   const Op* access_;
   int axis_;
   int64_t widest_, bytes_;
   bool is_shared_, is_indirect_ = false;
   /// In bytes, for each axis of the tile. Those that are not known are taken to be long.
   Shape strides_;
+  /// The same if neighbours of a gather or a scatter are neighbours in memory, and how likely that is.
+  Shape near_strides_;
+  double nearness_ = 0;
 };
 
 /// Of an access that has its `Transfer`; not for TMA.

@@ -4,14 +4,19 @@
 // Afterwards every operand in registers is held by the threads that its user needs, but for those that staging moves
 // to shared memory: the matrices of a product, the tile of a gather or a stable sort, and the operands of results
 // marked `Shared`.
+//
+//   %a: f32[64x64] = load ...         %a: f32[64x64] {l2/16 w4 r8/4, r4 l16} = load ...
+//   %t = permute %a              ->   %t: f32[64x64] {r4 l16, l2/16 w4 r8/4} = permute %a
+//   store data=%t                     %u: f32[64x64] {l2/16 w4 r8/4, r4 l16} = convert_layout %t
+//                                     store data=%u
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/Sequence.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
 #include "ir/clone.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
+#include "transforms/cost/conversions.h"
 #include "transforms/layout/inference.h"
 #include "transforms/layout/operand_layouts.h"
 #include "transforms/layout/sort.h"
@@ -61,23 +66,20 @@ void bring_tiles_in(const Op& role) {
 class Assignment {
  public:
   Assignment(Kernel& kernel, const Plan& plan)
-      : kernel_(kernel),
-        may_coalesce_(plan.may_coalesce),
-        facts_(kernel, plan),
-        wanted_(infer_layouts(kernel, facts_)) {}
+      : kernel_(kernel), facts_(kernel, plan), wanted_(infer_layouts(kernel, plan, facts_)) {}
 
   void visit(Op& op) {
     warps_ = warps_at(kernel_, op);
     if (is_access(op)) return visit_access(op);
     if (op.is(OpKind::Map)) return visit_map(op);
-    if (op.is(OpKind::ConvertLayout)) return place(op.result(), wanted_.at(op.result()));
+    if (op.is(OpKind::ConvertLayout)) return place(op.result(), wanted_.tiles.at(op.result()));
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
     if (op.is(OpKind::Yield)) return visit_yield(op);
     if (llvm::none_of(op.results(), needs_layout)) return;
     if (op.is(OpKind::Concatenate) || (is_view(op) && !op.is(OpKind::Broadcast))) return visit_view(op);
     for (Value* result : op.results()) {
-      if (needs_layout(result)) place(result, wanted_.at(result));
+      if (needs_layout(result)) place(result, wanted_.tiles.at(result));
     }
     if (is_loop(op)) return visit_loop(op);
     if (op.is(OpKind::Mma)) return visit_product(op);
@@ -120,35 +122,21 @@ class Assignment {
   void visit_access(Op& op) {
     const Shape& shape = op.as<AccessAttributes>().shape;
     if (shape.empty()) return;
-    const Value* data = access_of(op).data;
-    std::optional<Layout> layout;
-    if (needs_layout(data) && data->shape() == shape) {
-      layout = data->layout;
-    } else if (op.result_count()) {
-      layout = wanted_.at(op.result());
-    }
-    if (!layout || (may_coalesce_ && !is_coalesced(op, *layout, facts_))) layout = coalesced_layout(op, warps_, facts_);
-    set_transfer(op, *layout, facts_);
-    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, *layout);
+    const Layout& layout = wanted_.operations.at(&op);
+    set_transfer(op, layout, facts_);
+    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, layout);
     if (!op.result_count()) return;
-    place(op.result(), *layout);
+    place(op.result(), layout);
     // Of the threads that hold copies, only one makes the atomic.
-    if (op.is(OpKind::Atomic) && !op.result()->uses().empty() && !layout->unused_digits(warps_).empty()) {
-      pass_through_shared(op.result(), wanted_.at(op.result()));
+    if (op.is(OpKind::Atomic) && !op.result()->uses().empty() && !layout.unused_digits(warps_).empty()) {
+      pass_through_shared(op.result(), wanted_.tiles.at(op.result()));
     }
   }
 
   void visit_map(Op& op) {
     auto& routine = op.as<Routine>();
     if (routine.shape.empty()) return;
-    const auto is_whole = [&](const Value* value) { return needs_layout(value) && value->shape() == routine.shape; };
-    const auto* held = llvm::find_if(op.operands(), is_whole);
-    routine.layout =
-        op.result_count() ? wanted_.at(op.result())
-        : held != op.operands().end()
-            ? (*held)->layout
-            : blocked_layout(routine.shape, llvm::to_vector(llvm::seq<int>(static_cast<int>(routine.shape.size()))), 1,
-                             warps_);
+    routine.layout = wanted_.operations.at(&op);
     for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, routine.layout);
     if (!op.result_count()) return;
     place(op.result(), routine.layout);
@@ -159,8 +147,7 @@ class Assignment {
 
   void visit_combination(Op& op) {
     auto& combination = op.as<Reduction>();
-    const auto* held = llvm::find_if(op.operands(), needs_layout);
-    combination.layout = held != op.operands().end() ? (*held)->layout : default_layout(op.operand(0)->type, warps_);
+    combination.layout = wanted_.operations.at(&op);
     for (unsigned i = 0; i < op.result_count(); ++i) {
       demand(op, i, combination.layout);
       place(op.result(i), combination.layout.sliced(op.result(i)->shape()));
@@ -173,8 +160,8 @@ class Assignment {
     if (!gives_positions(op)) demand(op, 0, layouts.keys);
     for (Value* result : op.results()) {
       place(result, layouts.results);
-      if (has_long_runs(layouts.results, op) && !wanted_.at(result).same_threads(layouts.results))
-        pass_as_rows(result, op.as<Ordering>().axis, wanted_.at(result));
+      if (has_long_runs(layouts.results, op) && !wanted_.tiles.at(result).same_threads(layouts.results))
+        pass_as_rows(result, op.as<Ordering>().axis, wanted_.tiles.at(result));
     }
   }
 
@@ -191,7 +178,7 @@ class Assignment {
     const auto from = as_rows(value->layout), to = as_rows(layout);
     if (!from || !to || rows.shape[axis] == 1) return pass_through_shared(value, layout);
     Builder builder = Builder::after(value->op());
-    Op* cut = builder.create(OpKind::Reshape, {nullptr}, {rows});
+    Op* cut = builder.create(OpKind::Reshape, {value}, {rows});
     place(cut->result(), *from);
     Value* joined =
         builder.create(OpKind::Reshape, {relayout(builder, cut->result(), rows, *to)}, {value->type})->result();
@@ -201,24 +188,31 @@ class Assignment {
     cut->set_operand(0, value);
   }
 
-  /// Each thread joins its own shares, if it holds those of both operands.
-  bool joins_in_registers(const Op& op) const {
-    return llvm::all_of(op.operands(), [&](const Value* part) {
-      const auto layout = layout_of_joined_part(op, *part, wanted_.at(op.result()));
-      return layout && (!needs_layout(part) || part->layout.same_threads(*layout));
-    });
+  /// Each thread joins its own shares, unless all parts have to move: then one buffer takes them all.
+  bool join_in_registers(Op& op) {
+    const Layout& whole = wanted_.tiles.at(op.result());
+    const auto layout_of = [&](const Value* part) { return layout_of_joined_part(op, *part, whole); };
+    const auto stays_in_warp = [&](const Value* part) {
+      return !needs_layout(part) || shuffle_work(*part, part->layout, *layout_of(part));
+    };
+    if (is_only_read_from_shared(op.result()) ||
+        !llvm::all_of(op.operands(), [&](const Value* part) { return layout_of(part).has_value(); }) ||
+        llvm::none_of(op.operands(), stays_in_warp))
+      return false;
+    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, *layout_of(op.operand(i)));
+    return true;
   }
 
   void visit_view(Op& op) {
     std::optional<Layout> layout;
     if (!op.is(OpKind::Concatenate)) {
       layout = layout_after(op, op.operand(0)->layout);
-    } else if (joins_in_registers(op)) {
-      layout = wanted_.at(op.result());
+    } else if (join_in_registers(op)) {
+      layout = wanted_.tiles.at(op.result());
     }
     if (layout) return place(op.result(), *layout);
     op.result()->storage = Storage::Shared;
-    pass_through_shared(op.result(), wanted_.at(op.result()));
+    pass_through_shared(op.result(), wanted_.tiles.at(op.result()));
   }
 
   void visit_loop(Op& op) {
@@ -245,7 +239,6 @@ class Assignment {
   }
 
   const Kernel& kernel_;
-  bool may_coalesce_;
   /// Of the operation that is being visited.
   int warps_ = 0;
   Assumptions facts_;

@@ -9,7 +9,6 @@
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"
 #include "ir/roles.h"
-#include "ir/sorting.h"
 #include "transforms/cost/accesses.h"
 #include "transforms/cost/conversions.h"
 #include "transforms/layout/flow.h"
@@ -25,8 +24,7 @@ bool is_wanted_in_shared(const Value* tile) {
   return llvm::any_of(tile->uses(), [](const Use& use) {
     const Op& user = *use.user;
     if (is_view(user)) return user.result()->storage == Storage::Shared || is_wanted_in_shared(user.result());
-    return (user.is(OpKind::Mma) && use.index < 2) || (user.is(OpKind::Gather) && use.index == 0) ||
-           (user.is(OpKind::Sort) && gives_positions(user));
+    return (user.is(OpKind::Mma) && use.index < 2) || reads_from_shared(use);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "ir/sorting.h"
 #include "transforms/layout/windows.h"
 
 namespace tile2cu::transforms {
@@ -44,6 +45,14 @@ std::optional<Layout> repeated(const Layout& layout, const Shape& part, const Sh
 }
 
 }  // namespace
+
+bool reads_from_shared(const Use& use) {
+  const Op& user = *use.user;
+  return use.index == 0 &&
+         (user.is(OpKind::Gather) || is_shifted_window(user) || (user.is(OpKind::Sort) && gives_positions(user)));
+}
+
+bool is_only_read_from_shared(const Value* tile) { return llvm::all_of(tile->uses(), reads_from_shared); }
 
 std::optional<Layout> layout_after(const Op& view, const Layout& operand) {
   if (view.is(OpKind::Window)) return layout_of_part(view, operand);

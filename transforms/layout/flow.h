@@ -15,6 +15,11 @@ inline bool rearranges(const Op& op) {
   return op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Assume);
 }
 
+/// Whether the user reads the tile from a buffer, whichever threads hold it: a gather, a shifted window or a stable
+/// sort.
+bool reads_from_shared(const Use& use);
+bool is_only_read_from_shared(const Value* tile);
+
 /// The layout that a `Reshape`, `Permute`, `Window` or `Assume` makes of its operand's, and the other way round.
 std::optional<Layout> layout_after(const Op& view, const Layout& operand);
 std::optional<Layout> layout_before(const Op& view, const Layout& result);

@@ -1,198 +1,210 @@
+// Each anchor proposes a layout, which spreads as far as operations carry it for free. At first a tile takes the first
+// that reaches it. Then each proposal is tried in turn: a minimum cut finds the tiles that do best to change to it, and
+// so where the conversions go. This is the expansion move of Boykov, Veksler and Zabih.
 #include "transforms/layout/inference.h"
 
-#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
-#include <deque>
-
-#include "ir/analysis/effects.h"
-#include "ir/builder.h"
-#include "ir/roles.h"
-#include "transforms/layout/operand_layouts.h"
-#include "transforms/layout/sort.h"
-#include "transforms/layout/vectors.h"
-#include "transforms/layout/windows.h"
+#include "transforms/layout/layout_costs.h"
+#include "transforms/layout/min_cut.h"
+#include "transforms/layout/proposals.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-class Inference {
+constexpr Label kNoLabel = -1;
+/// These two keep the time linear in the size of a kernel.
+constexpr size_t kMostTriesOfNode = 24;
+constexpr int kMostRounds = 3;
+
+/// Another layout for some nodes.
+using Move = llvm::MapVector<int, Label>;
+
+class Search {
  public:
-  WantedLayouts wanted;
-
-  void offer(const Value* value, const std::optional<Layout>& layout) {
-    if (layout && needs_layout(value) && wanted.try_emplace(value, layout->sliced(value->shape())).second)
-      work_.push_back(value);
-  }
-
-  /// For an operation that works on all its operands and results in one layout.
-  void offer_all(const Op& op, const Layout& layout) {
-    for (const Value* value : op.results())
-      offer(value, op.is(OpKind::Reduce) ? layout.without_digits(op.as<Reduction>().axis) : layout);
-    for (const Value* value : op.operands().drop_front(op.is(OpKind::Gather))) offer(value, layout);
-  }
-
-  void spread() {
-    for (; !work_.empty(); work_.pop_front()) {
-      const Value* value = work_.front();
-      const Layout layout = wanted.at(value);
-      to_definition(value, layout);
-      for (const Use& use : value->uses()) to_user(value, use, layout);
+  Search(const LayoutGraph& graph, LayoutCosts& costs)
+      : labels(graph.nodes.size(), kNoLabel), graph_(graph), costs_(costs), is_for_axis_(labels.size()) {
+    for (const auto [label, node] : llvm::zip(labels, graph.nodes)) {
+      if (node.fixed) label = costs.label_of(*node.fixed);
     }
+  }
+
+  std::vector<Label> labels;
+
+  /// Gives the layout to the nodes that have none yet.
+  void start_with(const Proposal& proposal) {
+    const auto is_open = [&](int node, Label /*label*/) { return labels[node] == kNoLabel; };
+    for (const auto& [node, label] : spread(proposal, is_open)) labels[node] = label;
+  }
+
+  /// Whether anything got cheaper.
+  bool try_all(llvm::ArrayRef<Proposal> proposals) {
+    std::vector<llvm::SmallVector<Label, 4>> tried(labels.size());
+    const auto is_new = [&](int node, Label label) {
+      // The cost of a product is not counted here, so it keeps the layout that it started with.
+      if (graph_.nodes[node].fixed || graph_.nodes[node].op->is(OpKind::Mma) ||
+          tried[node].size() == kMostTriesOfNode || llvm::is_contained(tried[node], label))
+        return false;
+      tried[node].push_back(label);
+      return true;
+    };
+    bool has_gained = false;
+    for (const Proposal& proposal : proposals) {
+      if (proposal.anchor == Anchor::Default) continue;
+      Move move = spread(proposal, is_new);
+      move.remove_if([&](const auto& entry) { return labels[entry.first] == entry.second; });
+      if (!move.empty()) has_gained |= apply_if_cheaper(best_part(move), proposal);
+    }
+    return has_gained;
   }
 
  private:
-  void to_definition(const Value* value, const Layout& layout) {
-    if (const auto iter_arg = carried(value)) {
-      for (const Value* face :
-           {iter_arg->argument, iter_arg->result, iter_arg->next_value(), iter_arg->initial_value()})
-        offer(face, layout);
-      return;
+  Move spread(const Proposal& proposal, llvm::function_ref<bool(int node, Label label)> admits) {
+    Move move;
+    const auto offer = [&](int node, const std::optional<Layout>& layout) {
+      if (!layout) return;
+      const Label label = costs_.label_of(*layout);
+      if (admits(node, label)) move.insert({node, label});
+    };
+    if (graph_.nodes[proposal.node].fixed) {
+      move.insert({proposal.node, labels[proposal.node]});
+    } else {
+      offer(proposal.node, proposal.layout);
     }
-    const Op& op = *value->op();
-    if (op.is(OpKind::If)) {
-      for (const auto& region : op.regions()) offer(region->yield()->operand(value->index()), layout);
-    } else if (rearranges(op)) {
-      offer(op.operand(0), layout_before(op, layout));
-    } else if (op.is(OpKind::Concatenate)) {
-      for (const Value* part : op.operands()) offer(part, layout_of_joined_part(op, *part, layout));
-    } else if (op.is(OpKind::Mma)) {
-      offer(op.operand(2), layout);
-    } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Scan) || op.is(OpKind::Gather) ||
-               op.is(OpKind::Map) || is_access(op)) {
-      offer_all(op, layout);
+    for (size_t next = 0; next < move.size(); ++next) {
+      const auto [node, label] = move.begin()[next];
+      const Layout& layout = costs_.layout_of(label);
+      for (const auto& [uses, position] : graph_.nodes[node].inputs) {
+        const LayoutUses& edge = graph_.uses[uses];
+        if (!move.contains(edge.source)) offer(edge.source, graph_.upstream(edge, layout));
+      }
+      for (const int uses : graph_.nodes[node].outputs) {
+        for (const int user : graph_.uses[uses].users) {
+          if (!move.contains(user)) offer(user, graph_.downstream(graph_.uses[uses], user, layout));
+        }
+      }
+    }
+    return move;
+  }
+
+  llvm::SetVector<int> edges_at(const Move& move) const {
+    llvm::SetVector<int> edges;
+    for (const auto& [node, label] : move) {
+      edges.insert_range(graph_.nodes[node].outputs);
+      edges.insert_range(llvm::make_first_range(graph_.nodes[node].inputs));
+    }
+    return edges;
+  }
+
+  /// The users of a tile that make one request: always, if they stay, or if they change.
+  struct Requesters {
+    bool is_certain = false;
+    llvm::SmallVector<int, 2> staying, changing;
+  };
+
+  void add_edge(MinCut& cut, int uses, const Move& move) {
+    const LayoutUses& edge = graph_.uses[uses];
+    const auto place = [&](int node) { return static_cast<int>(move.find(node) - move.begin()); };
+    const auto changed = [&](int node) { return move.contains(node) ? move.lookup(node) : labels[node]; };
+    llvm::SmallMapVector<Label, Requesters, 2> requests;
+    for (const int user : edge.users) {
+      const Label before = costs_.request(edge, labels[user]), after = costs_.request(edge, changed(user));
+      if (before == after) {
+        requests[before].is_certain = true;
+      } else {
+        requests[before].staying.push_back(place(user));
+        requests[after].changing.push_back(place(user));
+      }
+    }
+    for (const auto& [request, users] : requests) {
+      const int64_t if_stays = costs_.of_request(uses, labels[edge.source], request),
+                    if_changes = costs_.of_request(uses, changed(edge.source), request);
+      if (users.is_certain) {
+        if (if_stays != if_changes) cut.add_cost(place(edge.source), if_changes - if_stays);
+        continue;
+      }
+      // A further node changes if any of these users does. No cut can reward differing, so that takes the dearer cost.
+      if (!users.changing.empty()) {
+        const int any = cut.add_node();
+        for (const int user : users.changing) cut.add_cost(user, any, MinCut::kForbidden);
+        cut.add_cost(any, if_changes);
+        if (if_stays > if_changes) cut.add_cost(any, place(edge.source), if_stays - if_changes);
+      }
+      // And this one only if all do.
+      if (!users.staying.empty()) {
+        const int all = cut.add_node();
+        for (const int user : users.staying) cut.add_cost(all, user, MinCut::kForbidden);
+        cut.add_cost(all, -if_stays);
+        if (if_changes > if_stays) cut.add_cost(place(edge.source), all, if_changes - if_stays);
+      }
     }
   }
 
-  void to_user(const Value* value, const Use& use, const Layout& layout) {
-    Op& op = *use.user;
-    if (op.is(OpKind::Yield)) {
-      offer(op.parent()->result(use.index), layout);
-    } else if (is_loop(op)) {
-      offer(op.result(use.index - (op.is(OpKind::For) ? kLoopBounds : 0)), layout);
-    } else if (rearranges(op) || op.is(OpKind::Window)) {
-      offer(op.result(), layout_after(op, layout));
-    } else if (op.is(OpKind::Mma)) {
-      if (use.index == 2) offer(op.result(), layout);
-    } else if (op.is(OpKind::Reduce) || op.is(OpKind::Scan) ||
-               (is_access(op) && op.as<AccessAttributes>().shape == value->shape()) ||
-               (op.is(OpKind::Map) && op.as<Routine>().shape == value->shape()) ||
-               ((op.is(OpKind::Elementwise) || (op.is(OpKind::Gather) && use.index > 0)) &&
-                op.result()->shape() == value->shape())) {
-      offer_all(op, layout);
+  Move best_part(Move move) {
+    MinCut cut;
+    for (const auto& [node, label] : move)
+      cut.add_cost(cut.add_node(), costs_.of_node(node, label) - costs_.of_node(node, labels[node]));
+    for (const int uses : edges_at(move)) add_edge(cut, uses, move);
+    const std::vector<bool> changes = cut.solve();
+    size_t next = 0;
+    move.remove_if([&](const auto& /*entry*/) { return !changes[next++]; });
+    return move;
+  }
+
+  /// Of the nodes of `move` and their edges, in their present layouts.
+  int64_t cost_around(const Move& move) {
+    int64_t cost = 0;
+    for (const auto& [node, label] : move) cost += costs_.of_node(node, labels[node]);
+    for (const int uses : edges_at(move)) {
+      const LayoutUses& edge = graph_.uses[uses];
+      llvm::SmallSetVector<Label, 2> requests;
+      for (const int user : edge.users) requests.insert(costs_.request(edge, labels[user]));
+      for (const Label request : requests) cost += costs_.of_request(uses, labels[edge.source], request);
     }
+    return cost;
   }
 
-  std::deque<const Value*> work_;
-};
-
-/// Whether a load gathers at positions computed from its coordinates. Neighbours mostly read near one another then, and
-/// do so in one instruction only if they are in neighbouring lanes.
-bool resamples(const Op& op) {
-  const Value* offsets = access_of(op).offsets;
-  if (!op.is(OpKind::Load) || !offsets || (op.parent() && op.parent()->is(OpKind::If))) return false;
-  llvm::DenseSet<const Value*> seen;
-  for (llvm::SmallVector<const Value*> work{offsets}; !work.empty();) {
-    const Value* value = work.pop_back_val();
-    if (value->type.is_scalar() || !seen.insert(value).second) continue;
-    if (!value->op() || !is_pure(*value->op())) return false;
-    llvm::append_range(work, value->op()->operands());
-  }
-  return true;
-}
-
-/// How much an access cares for its layout; of two in global memory, that of the wider elements cares more.
-int concern_of(const Op& op) {
-  if (contiguous_axis(op) < 0) return resamples(op) ? INT32_MAX : 0;
-  if (!shared_array_of(op.operand(0))) return access_of(op).element().bytes();
-  // Atomics move no vectors, and lanes that lie a vector apart would meet in the banks.
-  return op.is(OpKind::Atomic) ? INT32_MAX : 0;
-}
-
-/// The nearest reduction that the tile reaches through arithmetic of its own shape.
-const Op* reduction_of(const Value* tile) {
-  llvm::SetVector<const Value*> reached;
-  reached.insert(tile);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (const Use& use : reached[next]->uses()) {
-      if (use.user->is(OpKind::Reduce)) return use.user;
-      if (use.user->is(OpKind::Elementwise) && use.user->result()->shape() == tile->shape())
-        reached.insert(use.user->result());
+  bool apply_if_cheaper(Move move, const Proposal& proposal) {
+    const auto swap_labels = [&] {
+      for (auto& [node, label] : move) std::swap(labels[node], label);
+    };
+    const int64_t before = cost_around(move);
+    // A small gain is within the error of the estimates. The first layout for an axis mostly gives up some coalescing,
+    // whose worth they know least well; a later one only competes with that.
+    const bool is_for_axis = proposal.anchor == Anchor::Axis;
+    const int64_t least_gain = !is_for_axis ? before / 16 : is_for_axis_[proposal.node] ? 0 : before / 8;
+    swap_labels();
+    if (cost_around(move) >= before - least_gain) {
+      swap_labels();
+      return false;
     }
+    for (const int node : move.keys()) is_for_axis_[node] = is_for_axis;
+    return true;
   }
-  return nullptr;
-}
 
-/// An access or a tile that may start a layout. Large ones go first, since a layout spreads to smaller tiles only.
-struct Anchor {
-  Op* access;
-  const Value* tile;
-  std::tuple<int64_t, bool, int, bool, int> priority;
+  const LayoutGraph& graph_;
+  LayoutCosts& costs_;
+  /// Whether a node has its layout from such a proposal.
+  std::vector<bool> is_for_axis_;
 };
 
 }  // namespace
 
-WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts) {
-  Inference inference;
-  std::vector<Anchor> anchors;
-  walk(kernel.body, [&](Op& op) {
-    if (is_on_tensor_cores(op)) {
-      const auto& split = op.as<MmaAttributes>();
-      inference.offer(op.result(),
-                      split.atom->accumulator_layout(op.result()->shape(), split.row_warps, split.column_warps));
-    }
-    const int order = -static_cast<int>(anchors.size());
-    if (is_access(op) && !op.as<AccessAttributes>().shape.empty()) {
-      anchors.push_back(
-          {&op, nullptr, {product(op.as<AccessAttributes>().shape), true, concern_of(op), enclosing_loop(op), order}});
-    }
-    for (const Value* tile : op.results()) {
-      if (needs_layout(tile)) anchors.push_back({nullptr, tile, {tile->type.size(), false, 0, false, order}});
-    }
-  });
-  inference.spread();
-  for (const Op* product : collect(kernel.body, OpKind::Mma)) {
-    const int warps = warps_at(kernel, *product);
-    if (wants_fragments(*product)) inference.offer(product->operand(0), fragment_layout(*product));
-    if (!is_on_tensor_cores(*product)) {
-      inference.offer(product->result(), layout_across_rows(*product, warps));
-    } else if (!atom_of(*product).can_transpose) {
-      for (const int index : {0, 1})
-        inference.offer(product->operand(index), turning_layout(product->operand(index), 1 - index, warps));
-    }
-    inference.spread();
-  }
-  for (const Op* window : collect(kernel.body, OpKind::Window)) {
-    if (!is_shifted_window(*window)) continue;
-    inference.offer(window->result(), window_layout(*window, warps_at(kernel, *window)));
-    inference.spread();
-  }
-  for (const Op* sort : collect(kernel.body, OpKind::Sort)) {
-    const SortLayouts layouts = sort_layouts(*sort, warps_at(kernel, *sort));
-    for (const Value* result : sort->results()) {
-      if (!has_long_runs(layouts.results, *sort)) inference.offer(result, layouts.results);
-    }
-    if (suits_loads(layouts.keys, *sort)) inference.offer(sort->operand(0), layouts.keys);
-  }
-  inference.spread();
+WantedLayouts infer_layouts(const Kernel& kernel, const Plan& plan, Assumptions& facts) {
+  const LayoutGraph graph(kernel);
+  LayoutCosts costs(kernel, plan, graph, facts);
+  const std::vector<Proposal> proposals = propose_layouts(graph, facts);
+  Search search(graph, costs);
+  for (const Proposal& proposal : proposals) search.start_with(proposal);
+  for (int round = 0; round < kMostRounds && search.try_all(proposals);) ++round;
 
-  llvm::sort(anchors, [](const Anchor& a, const Anchor& b) { return a.priority > b.priority; });
-  for (const Anchor& anchor : anchors) {
-    if (!anchor.access) {
-      if (inference.wanted.contains(anchor.tile)) continue;
-      const int warps = warps_in(kernel, *anchor.tile->block());
-      if (const Op* reduction = reduction_of(anchor.tile))
-        inference.offer(anchor.tile, layout_for_reduction(*reduction, warps));
-      inference.offer(anchor.tile, default_layout(anchor.tile->type, warps));
-    } else if (const Value* tile =
-                   anchor.access->result_count() ? anchor.access->result() : access_of(*anchor.access).data;
-               !inference.wanted.contains(tile)) {
-      inference.offer_all(*anchor.access, coalesced_layout(*anchor.access, warps_at(kernel, *anchor.access), facts));
-    }
-    inference.spread();
-  }
-  return std::move(inference.wanted);
+  WantedLayouts wanted;
+  for (const auto& [tile, node] : graph.node_of_tile)
+    wanted.tiles[tile] = costs.layout_of(search.labels[node]).sliced(tile->shape());
+  for (const auto& [op, node] : graph.node_of_op) wanted.operations[op] = costs.layout_of(search.labels[node]);
+  return wanted;
 }
 
 }  // namespace tile2cu::transforms

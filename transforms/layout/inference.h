@@ -1,4 +1,4 @@
-// The layout that each tile would best have, spread from the operations that care most.
+// The layout that each tile would best have.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -8,10 +8,14 @@
 
 namespace tile2cu::transforms {
 
-using WantedLayouts = llvm::DenseMap<const Value*, Layout>;
+struct WantedLayouts {
+  /// Covers every tile that is not recomputed.
+  llvm::DenseMap<const Value*, Layout> tiles;
+  /// Those in which accesses, calls, reductions and scans run.
+  llvm::DenseMap<const Op*, Layout> operations;
+};
 
-/// Covers every tile that is not recomputed. Matrix products choose first, then windows, then accesses from the largest
-/// down. Each choice spreads as far as operations carry it for free, and stops at tiles that have a layout already.
-WantedLayouts infer_layouts(const Kernel& kernel, Assumptions& facts);
+/// The cheapest that it finds, with the conversions between them counted.
+WantedLayouts infer_layouts(const Kernel& kernel, const Plan& plan, Assumptions& facts);
 
 }  // namespace tile2cu::transforms

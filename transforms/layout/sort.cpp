@@ -96,12 +96,6 @@ SortLayouts sort_layouts(const Op& sort, int warps) {
   return {Layout(before), Layout(after)};
 }
 
-bool suits_loads(const Layout& keys, const Op& sort) {
-  constexpr int64_t kFewestLanes = 8;
-  return !gives_positions(sort) && keys.extent(keys.rank() - 1, Owner::Lane) >= kFewestLanes &&
-         (sort.as<Ordering>().axis == keys.rank() - 1 || keys.extent(sort.as<Ordering>().axis, Owner::Lane) == 1);
-}
-
 bool has_long_runs(const Layout& results, const Op& sort) {
   const int bytes = std::max(sort.result()->element().bytes(), sort.results().back()->element().bytes());
   return results.run_length(sort.as<Ordering>().axis) * bytes > kVectorBytes;

@@ -15,8 +15,6 @@ struct SortLayouts {
 };
 SortLayouts sort_layouts(const Op& sort, int warps);
 
-/// Whether the operand does best to be made in the layout of the keys: neighbouring lanes then read whole sectors.
-bool suits_loads(const Layout& keys, const Op& sort);
 /// Whether the runs of a result are too long for neighbouring lanes to store them well.
 bool has_long_runs(const Layout& results, const Op& sort);
 

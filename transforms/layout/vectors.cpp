@@ -99,40 +99,11 @@ Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
                         warps);
 }
 
-bool is_coalesced(const Op& op, const Layout& layout, Assumptions& facts) {
-  const int axis = contiguous_axis(op);
-  if (axis < 0 || product(shape_of(op)) <= kWarpSize || shared_array_of(op.operand(0))) return true;
-  int64_t neighbours = 1;
-  for (const auto [position, digit] : llvm::enumerate(layout.digits(axis))) {
-    if (digit.owner == Owner::Warp || (digit.owner == Owner::Register && (position > 0 || digit.stride > 1))) break;
-    neighbours *= digit.extent;
-  }
-  // A run that is stored element by element reaches each sector several times.
-  const int64_t run = std::min(layout.run_length(axis), kVectorBytes / access_of(op).element().bytes());
-  if (op.is(OpKind::Store) && run >= 4 && run < shape_of(op)[axis] && widest_vector(op, run, facts) == 1) return false;
-  // L1 puts the halves of a sector together for loads. A tile that is read along one axis only is small.
-  constexpr int64_t kSectorBytes = 32;
-  const bool is_line = product(shape_of(op)) == shape_of(op)[axis];
-  const int64_t enough = writes_global(op) ? kSectorBytes : kSectorBytes / 2;
-  return neighbours >= shape_of(op)[axis] || neighbours * access_of(op).element().bytes() >= enough || is_line;
-}
-
 void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
   Transfer& transfer = op.as<AccessAttributes>().transfer;
   transfer.layout = layout;
   transfer.axis = contiguous_axis(op);
   transfer.vector = transfer.axis < 0 ? 1 : widest_vector(op, layout.run_length(transfer.axis), facts);
-}
-
-std::optional<Layout> layout_for_reduction(const Op& reduction, int warps) {
-  constexpr int64_t kLongestRun = 16;
-  const Type& type = reduction.operand(0)->type;
-  const int axis = reduction.as<Reduction>().axis;
-  const int64_t run = std::min(kLongestRun, fair_share(type.size(), warps));
-  if (type.shape[axis] / std::gcd(run, type.shape[axis]) >= kWarpSize) return std::nullopt;
-  auto order = llvm::to_vector<4>(llvm::seq<int>(type.rank()));
-  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
-  return blocked_layout(type.shape, order, run, warps);
 }
 
 Layout default_layout(const Type& type, int warps) {

@@ -27,16 +27,11 @@ int64_t fair_share(int64_t size, int warps);
 
 /// The layout in which warps access whole sectors with the widest instructions.
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts);
-/// Whether `layout` is too little worse than that to be worth a trip through shared memory.
-bool is_coalesced(const Op& access, const Layout& layout, Assumptions& facts);
 /// Fills in the `Transfer` of an access that runs in `layout`.
 void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
 
 /// The layout of a tile that nothing constrains.
 Layout default_layout(const Type& type, int warps);
-/// For a tile that is made of smaller ones only to be reduced, as of all pairs: long runs along the axis spare
-/// shuffles. None if the axis would still take a whole warp.
-std::optional<Layout> layout_for_reduction(const Op& reduction, int warps);
 
 /// Of an operand of an access, which may be null.
 bool varies_along(const Value* value, int axis);

@@ -1,0 +1,144 @@
+#include "transforms/layout/proposals.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/bit.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <numeric>
+
+#include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool is_last_axis(const Type& type, int axis) { return product(llvm::ArrayRef(type.shape).drop_front(axis + 1)) == 1; }
+
+/// A blocked layout in which about `threads` threads share each line along `axis`, in runs of up to `run` neighbours.
+/// They are lanes if `takes_lanes`, and else what the other axes leave.
+Layout layout_with_lines(const Type& type, int axis, int64_t threads, bool takes_lanes, int64_t run, int warps) {
+  const int64_t length = type.shape[axis], vector = kVectorBytes / type.element.bytes();
+  Shape shape = type.shape;
+  shape[axis] = threads;
+  auto order = llvm::to_vector<4>(llvm::seq<int>(type.rank()));
+  llvm::sort(order, [&](int a, int b) {
+    const auto place = [&](int each) { return std::tuple(shape[each] > 1, (each == axis) == takes_lanes, each); };
+    return place(a) < place(b);
+  });
+  const bool is_last = is_last_axis(type, axis);
+  const bool has_vectors = order.back() != axis && (!is_last || length < vector);
+  const Layout blocked =
+      blocked_layout(shape, order, has_vectors ? std::min(vector, fair_share(product(shape), warps)) : 1, warps);
+
+  auto axes = llvm::map_to_vector(llvm::seq(type.rank()), [&](int each) { return blocked.digits(each); });
+  llvm::erase_if(axes[axis], [](const Digit& digit) { return digit.owner == Owner::Register; });
+  const int64_t held =
+      llvm::divideCeilSigned(length, blocked.extent(axis, Owner::Lane) * blocked.extent(axis, Owner::Warp));
+  run = axes[axis].empty() || run >= held ? held : std::gcd(run, held);
+  axes[axis].insert(axes[axis].begin(), {Owner::Register, run, is_last ? 0 : blocked.registers()});
+  axes[axis].push_back({Owner::Register, held / run, blocked.registers() + 1});
+  return Layout(axes);
+}
+
+/// Layouts that keep `axis` within as few threads as leave few idle, or within a few more for the sake of memory: lanes
+/// that fill whole lines if it is the last axis, and else threads that leave the last axis its vectors.
+llvm::SmallVector<Layout> layouts_along(const Type& type, int axis, int64_t run, int warps) {
+  constexpr int64_t kFewRegisters = 32, kLanesOfLine = 8;
+  const int64_t length = type.shape[axis], all = int64_t{warps} * kWarpSize, lines = type.size() / length;
+  const auto needed = static_cast<uint64_t>(llvm::divideCeilSigned(all, lines));
+  const uint64_t for_memory = is_last_axis(type, axis)
+                                  ? std::max<uint64_t>(needed, kLanesOfLine)
+                                  : llvm::divideCeilSigned(all * kVectorBytes / type.element.bytes(), lines);
+  llvm::SmallVector<Layout> layouts;
+  for (const uint64_t wanted : {uint64_t{1}, llvm::bit_floor(needed), llvm::bit_ceil(needed),
+                                2 * llvm::bit_ceil(needed), llvm::bit_ceil(for_memory)}) {
+    const auto threads = static_cast<int64_t>(std::min(wanted, llvm::bit_ceil<uint64_t>(length)));
+    for (const bool takes_lanes : {true, false}) {
+      if (!takes_lanes && is_last_axis(type, axis)) continue;
+      const Layout layout = layout_with_lines(type, axis, threads, takes_lanes, run, warps);
+      if (layout.registers() <= std::max(kFewRegisters, 2 * type.size() / all) && !llvm::is_contained(layouts, layout))
+        layouts.push_back(layout);
+    }
+  }
+  return layouts;
+}
+
+class Proposer {
+ public:
+  Proposer(const LayoutGraph& graph, Assumptions& facts) : graph_(graph), facts_(facts) {}
+
+  std::vector<Proposal> proposals;
+
+  void visit(int index) {
+    const LayoutNode& node = graph_.nodes[index];
+    const Op& op = *node.op;
+    if (node.fixed) return visit_fixed(index, node);
+    if (is_access(op)) return proposals.push_back({Anchor::Access, index, coalesced_layout(op, node.warps, facts_)});
+    if (is_shifted_window(op)) return proposals.push_back({Anchor::Window, index, window_layout(op, node.warps)});
+    const Type type{node.tile ? node.tile->element() : Scalar::F32, node.shape};
+    const bool is_only_called = op.is(OpKind::Map) && !node.tile;
+    proposals.push_back({Anchor::Default, index,
+                         is_only_called
+                             ? blocked_layout(type.shape, llvm::to_vector(llvm::seq(type.rank())), 1, node.warps)
+                             : default_layout(type, node.warps)});
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
+      const auto& reduction = op.as<Reduction>();
+      const bool is_unordered = op.is(OpKind::Reduce) && reduction.commutative;
+      // Runs are vectors, also of the narrower type that the tile may be loaded as. Order is cheapest within one run.
+      const int64_t vector = kVectorBytes / type.element.bytes();
+      propose_along(index, type, reduction.axis, vector);
+      propose_along(index, type, reduction.axis, is_unordered ? 2 * vector : INT64_MAX);
+    } else if (op.is(OpKind::Concatenate)) {
+      propose_along(index, type, op.as<Axis>().axis, 1);
+    } else if (op.is(OpKind::Window)) {
+      const Value* whole = op.operand(0);
+      for (int axis = 0; needs_layout(whole) && axis < type.rank(); ++axis) {
+        const int source = graph_.node_of_tile.at(whole);
+        if (whole->shape()[axis] != type.shape[axis] && graph_.nodes[source].shape == whole->shape())
+          propose_along(source, whole->type, axis, 1);
+      }
+    }
+  }
+
+ private:
+  void visit_fixed(int index, const LayoutNode& node) {
+    const Anchor anchor = node.op->is(OpKind::Sort) ? Anchor::Sort : node.tile ? Anchor::Accumulator : Anchor::Operand;
+    if (node.is_anchor) proposals.push_back({anchor, index, *node.fixed});
+  }
+
+  void propose_along(int index, const Type& type, int axis, int64_t run) {
+    if (type.shape[axis] == 1) return;
+    for (const Layout& layout : layouts_along(type, axis, run, graph_.nodes[index].warps))
+      proposals.push_back({Anchor::Axis, index, layout});
+  }
+
+  const LayoutGraph& graph_;
+  Assumptions& facts_;
+};
+
+}  // namespace
+
+std::vector<Proposal> propose_layouts(const LayoutGraph& graph, Assumptions& facts) {
+  Proposer proposer(graph, facts);
+  for (const int node : llvm::seq<int>(static_cast<int>(graph.nodes.size()))) proposer.visit(node);
+  // Large tiles go first, since a layout passes on to smaller ones. Then wide elements, whose vectors suit narrow ones
+  // too.
+  using Key = std::tuple<Anchor, int64_t, Anchor, int, double, bool, std::string>;
+  std::vector<std::pair<Key, size_t>> keys;
+  for (const auto [index, proposal] : llvm::enumerate(proposer.proposals)) {
+    const LayoutNode& node = graph.nodes[proposal.node];
+    int bytes = node.tile ? node.tile->element().bytes() : 0;
+    if (is_access(*node.op)) bytes = contiguous_axis(*node.op) < 0 ? 0 : access_of(*node.op).element().bytes();
+    keys.push_back({{std::min(proposal.anchor, Anchor::Access), -product(node.shape), proposal.anchor, -bytes,
+                     -node.frequency, !node.tile, to_string(proposal.layout)},
+                    index});
+  }
+  llvm::sort(keys);
+  std::vector<Proposal> sorted;
+  for (const auto& [key, index] : keys) sorted.push_back(std::move(proposer.proposals[index]));
+  return sorted;
+}
+
+}  // namespace tile2cu::transforms
