@@ -54,8 +54,8 @@ int explain(const Options& options) {
   const std::string& output = form.html.empty() ? options.output : form.html;
   const Translation translation = translate(options);
   check_output(output, translation.dependencies);
-  llvm::json::Object data = report::describe(
-      {options.input, translation.instances, translation.descriptions, ptxas_log(options, translation)});
+  llvm::json::Object data = report::describe({options.input, translation.instances, translation.descriptions,
+                                              translation.rankings, ptxas_log(options, translation)});
   if (!form.html.empty()) {
     write_file(output == "-" ? "" : output,
                report::as_page(std::move(data), translation.generated, sources_of(translation)));

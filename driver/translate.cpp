@@ -55,12 +55,14 @@ void check_frontend(const frontend::Program& program, const Options& options) {
   }
 }
 
-codegen::Instance schedule(const frontend::KernelInstance& source, const Options& options) {
+codegen::Instance schedule(const frontend::KernelInstance& source, const Options& options,
+                           transforms::Rankings& rankings) {
   codegen::Instance instance{.identifier = source.name.identifier, .tag = source.name.tag};
   for (const auto& [type, name] : source.name.parameters) instance.parameters.push_back({type, name});
   const transforms::Options passes{.dump_after = options.dump_ir == "frontend" ? "" : options.dump_ir,
                                    .dump = &llvm::outs(),
-                                   .skipped = options.skipped_passes};
+                                   .skipped = options.skipped_passes,
+                                   .rankings = options.command == Command::explain ? &rankings : nullptr};
   for (const auto& kernel : source.kernels) {
     auto variants = on_kernel("transforms", *kernel, [&] { return transforms::schedule(*kernel, passes); });
     std::ranges::move(variants, std::back_inserter(instance.variants));
@@ -117,10 +119,11 @@ Translation translate(const Options& options) {
   const bool only_dumps = !options.dump_ir.empty() && options.command == Command::translate && options.output.empty();
   if (only_dumps && options.dump_ir == "frontend") return {};
   std::vector<codegen::Instance> instances;
+  transforms::Rankings rankings;
   if (reading.rewriting.replaces_kernels()) {
     std::set<std::string> printed;
     for (const frontend::KernelInstance& source : program->instances) {
-      print_warnings(instances.emplace_back(schedule(source, options)), options, printed);
+      print_warnings(instances.emplace_back(schedule(source, options, rankings)), options, printed);
     }
   }
   if (only_dumps) return {};
@@ -140,7 +143,8 @@ Translation translate(const Options& options) {
           .header = std::move(program->header),
           .generated = generated,
           .instances = std::move(instances),
-          .descriptions = std::move(descriptions)};
+          .descriptions = std::move(descriptions),
+          .rankings = std::move(rankings)};
 }
 
 }  // namespace tile2cu::driver

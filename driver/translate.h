@@ -5,6 +5,7 @@
 
 #include "codegen/instance.h"
 #include "driver/options.h"
+#include "transforms/pipeline.h"
 
 namespace tile2cu::driver {
 
@@ -18,6 +19,8 @@ struct Translation {
   std::string generated;
   std::vector<codegen::Instance> instances;
   codegen::Descriptions descriptions;
+  /// Only for `explain`.
+  transforms::Rankings rankings;
 };
 
 /// The options' machine and targets have been chosen. Prints warnings and the IR; throws on errors.

@@ -13,6 +13,8 @@ llvm::StringRef inherited_name(const Op& op, const Type& result, int axis) {
     case OpKind::Permute:
       return from(op.operand(0), op.as<AxisOrder>().order[axis]);
     case OpKind::Reshape: {
+      // A pass may give it its operand later.
+      if (!op.operand(0)) return {};
       const auto axes = match_axes(result.shape, op.operand(0)->shape());
       return axes ? from(op.operand(0), (*axes)[axis]) : "";
     }

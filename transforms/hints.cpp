@@ -21,7 +21,7 @@ struct Pipelined {
 
 class HintAudit {
  public:
-  explicit HintAudit(Kernel& kernel) : kernel_(kernel), schedule_(kernel.schedule) {
+  explicit HintAudit(Kernel& kernel) : kernel_(kernel), schedule_(kernel.schedule), pinned_(pins_of(kernel)) {
     for (const Op* slot : collect(kernel.body, OpKind::Slot)) {
       const Buffer& buffer = *slot->as<BufferRef>().buffer;
       const bool is_channel = buffer.queue && buffer.queue->is_channel;
@@ -33,18 +33,18 @@ class HintAudit {
 
   void check_kernel() {
     const auto follows_kernel = [&](const Pipelined& pipeline) {
-      return !pipeline.has_own_hint() && pipeline.stages == kernel_.hint("stages");
+      return !pipeline.has_own_hint() && pipeline.stages == pinned_.stages;
     };
-    if (kernel_.hint("stages") > 1 && llvm::none_of(pipelines_, follows_kernel)) {
+    if (pinned_.stages > 1 && llvm::none_of(pipelines_, follows_kernel)) {
       reject("stages", llvm::any_of(pipelines_, std::mem_fn(&Pipelined::has_own_hint))
                            ? "the loops that load ahead have hints of their own"
                            : "no loop loads ahead; a channel has the depth that its type gives");
     }
-    if (kernel_.hint("persistent") == 0 && schedule_.persistent)
+    if (pinned_.persistent == 0 && schedule_.persistent)
       reject("persistent", "the tiles outgrow shared memory, and only resident blocks have a workspace");
-    if (kernel_.hint("num_worker_warps_per_cta").value_or(schedule_.warps) != schedule_.warps)
+    if (pinned_.warps.value_or(schedule_.warps) != schedule_.warps)
       reject("num_worker_warps_per_cta", "roles hand registers over only between whole groups of 4 warps");
-    if (kernel_.hint("num_cta_in_cga") == 1 && schedule_.cluster > 1)
+    if (pinned_.cluster == 1 && schedule_.cluster > 1)
       reject("num_cta_in_cga", "the kernel's cluster attribute says otherwise");
   }
 
@@ -92,6 +92,7 @@ class HintAudit {
 
   const Kernel& kernel_;
   Schedule& schedule_;
+  const Pins pinned_;
   std::vector<Pipelined> pipelines_;
   std::vector<Location> resident_loops_;
 };
@@ -99,12 +100,7 @@ class HintAudit {
 }  // namespace
 
 Pins pins_of(const Kernel& kernel) {
-  return {.warps = kernel.hint("num_worker_warps_per_cta"),
-          .stages = kernel.hint("stages"),
-          .blocks = kernel.hint("occupancy"),
-          .cluster = kernel.hint("num_cta_in_cga"),
-          .specialize = kernel.hint("warp_specialize"),
-          .persistent = kernel.hint("persistent")};
+  return std::apply([&](auto... keys) { return Pins{kernel.hint(keys.str())...}; }, kPlanHints);
 }
 
 void report_idle_hints(const Kernel& source, Kernel& scheduled) {

@@ -9,7 +9,7 @@ namespace tile2cu::transforms {
 
 void add_late_remarks(Kernel& kernel, const Plan& plan) {
   if (plan.use_workspace) remark(kernel, kernel.signature.location, kSharedMemory, lack_of_shared_memory());
-  reject_idle_stages(kernel);
+  reject_idle_stages(kernel, plan);
   Assumptions facts(kernel, plan);
   walk(kernel.body, [&](Op& op) {
     if (!op.is(OpKind::Load) && !op.is(OpKind::Store) && !op.is(OpKind::Copy) && !op.is(OpKind::CopyAsync)) return;

@@ -3,6 +3,7 @@
 
 #include <llvm/Support/raw_ostream.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,12 +25,37 @@ llvm::ArrayRef<Pass> passes();
 /// Null for an unknown name.
 const Pass* find_pass(llvm::StringRef name);
 
+/// A plan that the search has tried, and what came of it.
+struct RankedPlan {
+  Plan plan;
+  int warps, stages;
+  int64_t blocks;
+  bool is_persistent;
+  int cluster;
+  int64_t registers;
+  bool spills;
+  /// For each block, as the model has it.
+  double cycles;
+  bool is_chosen;
+};
+
+struct Ranking {
+  /// Cheapest first.
+  std::vector<RankedPlan> plans;
+  /// Of the plan that would be chosen without the kernel's hints, if it has any that pin a choice.
+  std::optional<double> unhinted_cycles;
+};
+/// For the first variant of each kernel.
+using Rankings = std::map<const Kernel*, Ranking>;
+
 struct Options {
   /// The pass after which the IR is printed to `dump`, or "all".
   std::string dump_after;
   llvm::raw_ostream* dump = nullptr;
   /// Optional passes that are left out, or "all".
   std::vector<std::string> skipped;
+  /// Unless null, it takes the rankings, for which more plans are tried. The choice stays the same.
+  Rankings* rankings = nullptr;
 };
 
 /// Runs the passes on a copy of `source`. `dump` takes the IR that the options ask for.

@@ -1,4 +1,8 @@
-// Chooses the number of warps.
+// Sets the number of warps: that of a hint, else that of the plan, else a first guess from which the search starts.
+//
+//   kernel k(...) {                        kernel k(...) {
+//     %x: f32[8192] = load ...      ->       schedule warps=8
+//                                            %x: f32[8192] = load ...
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
@@ -12,47 +16,65 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int kMostWarps = 32;
-constexpr const char* kWarpsHint = "num_worker_warps_per_cta";
+constexpr int kMostMmaWarps = 8;
 
-int warps_for_products(const Kernel& kernel, llvm::ArrayRef<Op*> products) {
+/// The fewest from `warps` on among which the accumulators fit that many registers.
+int spread_accumulators(const Kernel& kernel, int warps, int registers) {
+  while (warps < kMostMmaWarps && accumulator_registers(kernel, kernel.body, warps) > registers) warps *= 2;
+  return warps;
+}
+
+/// A warpgroup for each 64 rows, up to three, where wgmma then takes all products.
+int guess_for_tensor_cores(const Kernel& kernel, llvm::ArrayRef<Op*> mmas) {
   int64_t rows = INT64_MAX, most_parts = 1;
-  for (const Op* product : products) {
-    rows = std::min(rows, product->result()->shape()[0]);
-    most_parts = std::max(most_parts, product->result()->type.size() / 128);
+  for (const Op* mma : mmas) {
+    rows = std::min(rows, mma->result()->shape()[0]);
+    most_parts = std::max(most_parts, mma->result()->type.size() / (kFewestElements * kWarpSize));
   }
   for (const int warps : {rows == 192 ? 12 : rows % 128 == 0 ? 8 : 4, 8}) {
-    const auto gets_warpgroups = [&](const Op* product) { return best_mma(kernel, *product, warps).atom->warps() > 1; };
-    if (llvm::all_of(products, gets_warpgroups)) return warps;
+    if (llvm::all_of(mmas, [&](const Op* mma) { return best_mma(kernel, *mma, warps).atom->warps() > 1; }))
+      return warps;
   }
-  constexpr int kComfortable = 160;
-  int warps = static_cast<int>(std::min<int64_t>(most_parts, 4));
-  while (warps < 8 && product_registers(kernel, kernel.body, warps) > kComfortable) warps *= 2;
-  return warps;
+  return spread_accumulators(kernel, static_cast<int>(std::min<int64_t>(most_parts, kUsualWarps)), kMmaSyncRegisters);
 }
 
-/// Four warps, more if threads would hold over 40 elements each, fewer if they would have nothing to vectorise. A sort
-/// starts from one, since its steps are cheapest within a thread.
-int warps_for_tiles(int64_t largest, bool sorts) {
-  int warps = sorts ? 1 : 4;
-  while (warps < kMostWarps && largest > 40 * kWarpSize * warps) warps *= 2;
-  while (warps > 1 && largest < 4 * kWarpSize * warps) warps /= 2;
-  return warps;
+/// The elements of the largest tile that threads hold, outside roles.
+int64_t largest_tile(const Kernel& kernel) {
+  int64_t largest = 1;
+  walk(kernel.body, [&](Op& op) {
+    if (role_of(op) || (op.result_count() == 1 && is_halo(op.result()))) return;
+    if (op.is(OpKind::Map)) largest = std::max(largest, product(op.as<Routine>().shape));
+    if (is_access(op)) largest = std::max(largest, product(op.as<AccessAttributes>().shape));
+    for (const Value* result : op.results()) {
+      // A tile of positions is as large as the access that it is for.
+      if (!is_pure(op) || !result->element().is_integer()) largest = std::max(largest, result->type.size());
+    }
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Sort)) largest = std::max(largest, op.operand(0)->type.size());
+  });
+  return largest;
 }
 
-/// Rows of three channels divide among a multiple of three warps. Otherwise each thread would hold three short runs,
-/// and read the margins of each.
-int fit_to_windows(const Kernel& kernel, int warps) {
-  std::vector<Op*> windows = collect(kernel.body, OpKind::Window);
-  llvm::erase_if(windows, [](const Op* window) { return role_of(*window) || !is_shifted_window(*window); });
-  if (windows.empty() || warps < 4) return warps;
-  const int fewer = warps / 4 * 3;
-  const auto gains = [&](const Op* window) {
-    const Layout own = window_layout(*window, fewer), usual = window_layout(*window, warps);
-    return own.registers() * fewer <= usual.registers() * warps &&
-           reads_of_window(*window, own) * fewer * 5 < reads_of_window(*window, usual) * warps * 4;
-  };
-  return llvm::all_of(windows, gains) ? fewer : warps;
+/// As of an image with three channels. A thread then holds one run of each row, and not three with their margins.
+bool has_windows_of_thirds(const Kernel& kernel) {
+  std::vector<Op*> windows = collect_own(kernel.body, OpKind::Window);
+  llvm::erase_if(windows, [](const Op* window) { return !is_shifted_window(*window); });
+  return !windows.empty() &&
+         llvm::all_of(windows, [](const Op* window) { return window->result()->shape().back() % 3 == 0; });
+}
+
+int first_guess(const Kernel& kernel) {
+  std::vector<Op*> mmas = collect_own(kernel.body, OpKind::Mma);
+  const bool multiplies = !mmas.empty();
+  llvm::erase_if(mmas, [](const Op* mma) { return !is_on_tensor_cores(*mma); });
+  if (!mmas.empty()) return guess_for_tensor_cores(kernel, mmas);
+  const int64_t largest = largest_tile(kernel);
+  // The steps of a sort are cheapest within a thread.
+  int warps = collect(kernel.body, OpKind::Sort).empty() ? kUsualWarps : 1;
+  while (warps < kernel.target().limits.block_warps && largest > kMostElements * kWarpSize * warps) warps *= 2;
+  while (warps > 1 && largest < kFewestElements * kWarpSize * warps) warps /= 2;
+  if (warps >= kUsualWarps && has_windows_of_thirds(kernel) && largest <= kMostElements * kWarpSize * warps / 4 * 3)
+    warps = warps / 4 * 3;
+  return multiplies ? std::min(warps, spread_accumulators(kernel, kUsualWarps, kFmaRegisters)) : warps;
 }
 
 /// What roles and per-thread code ask for.
@@ -65,41 +87,22 @@ int fewest_warps(const Kernel& kernel) {
   return warps;
 }
 
-int preferred_warps(const Kernel& kernel, std::vector<Op*> products) {
-  llvm::erase_if(products, [](const Op* product) { return role_of(*product); });
-  if (!products.empty()) return warps_for_products(kernel, products);
-  int64_t largest = 1;
-  walk(kernel.body, [&](Op& op) {
-    if (role_of(op) || (op.result_count() == 1 && is_halo(op.result()))) return;
-    if (op.is(OpKind::Map)) largest = std::max(largest, product(op.as<Routine>().shape));
-    if (is_access(op)) largest = std::max(largest, product(op.as<AccessAttributes>().shape));
-    for (const Value* result : op.results()) {
-      // A tile of positions is as large as the access that it is for.
-      if (!is_pure(op) || !result->element().is_integer()) largest = std::max(largest, result->type.size());
-    }
-    if (op.is(OpKind::Reduce) || op.is(OpKind::Sort)) largest = std::max(largest, op.operand(0)->type.size());
-  });
-  return fit_to_windows(kernel, warps_for_tiles(largest, !collect(kernel.body, OpKind::Sort).empty()));
-}
-
-int choose_warps(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> products) {
-  const int fewest = fewest_warps(kernel);
+int choose_warps(Kernel& kernel, const Plan& plan) {
+  const int fewest = fewest_warps(kernel), most = kernel.target().limits.block_warps;
   if (const auto hint = plan.pinned.warps) {
-    if (*hint >= fewest && *hint <= kMostWarps) return static_cast<int>(*hint);
-    reject_hint(kernel, kWarpsHint,
+    if (*hint >= fewest && *hint <= most) return static_cast<int>(*hint);
+    reject_hint(kernel, "num_worker_warps_per_cta",
                 *hint >= 1 && *hint < fewest ? cat("its roles or its per-thread code take ", fewest, " warps")
-                                             : cat("a block has 1 to ", kMostWarps, " warps"));
+                                             : cat("a block has 1 to ", most, " warps"));
   }
-  return std::max(plan.warps ? plan.warps : preferred_warps(kernel, products), fewest);
+  return std::max(plan.warps ? plan.warps : first_guess(kernel), fewest);
 }
 
 }  // namespace
 
 void plan_warps(Kernel& kernel, const Plan& plan) {
-  std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
-  llvm::erase_if(products, [](const Op* product) { return !is_on_tensor_cores(*product); });
   kernel.schedule.cluster = kernel.signature.cluster;
-  kernel.schedule.warps = choose_warps(kernel, plan, products);
+  kernel.schedule.warps = choose_warps(kernel, plan);
   for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
     // Only whole warpgroups give registers away.
     if (warps_short_of_registers(kernel, *specialize)) kernel.schedule.warps = (kernel.schedule.warps + 3) / 4 * 4;

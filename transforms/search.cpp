@@ -2,9 +2,18 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include "ir/analysis/effects.h"
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "ir/base/activity.h"
 #include "ir/base/text.h"
+#include "ir/clone.h"
+#include "ir/roles.h"
 #include "transforms/cost/budget.h"
+#include "transforms/cost/model.h"
+#include "transforms/cost/parameters.h"
+#include "transforms/hints.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -43,9 +52,9 @@ std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& opti
   while (true) {
     auto kernel = run_passes(source, plan, options, dump);
     const int stages = std::min(deepest_pipeline(kernel->schedule), plan.max_stages);
-    const int64_t limit = stages > 2 && !kernel->hint("stages") ? shared_budget(*kernel, plan) : shared_limit(*kernel);
+    const int64_t limit = stages > 2 && !plan.pinned.stages ? shared_budget(*kernel, plan) : shared_limit(*kernel);
     if (plan.use_workspace || kernel->schedule.shared_bytes <= limit) return kernel;
-    if (stages <= 2 && plan.may_persist && kernel->schedule.persistent && !kernel->hint("persistent")) {
+    if (stages <= 2 && plan.may_persist && kernel->schedule.persistent && !plan.pinned.persistent) {
       plan.may_persist = false;
     } else if (stages > 1) {
       plan.max_stages = stages - 1;
@@ -62,45 +71,179 @@ std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& opti
   }
 }
 
-/// A lone warpgroup leaves the tensor cores idle while it works on tiles in registers, which another block can fill.
-bool wants_second_block(const Kernel& kernel) {
-  const Schedule& schedule = kernel.schedule;
-  if (!schedule.producer_warps || schedule.warps * kWarpSize > kWarpgroupSize || kernel.hint("stages") ||
-      kernel.hint("occupancy") || !products_fit(kernel, 2))
-    return false;
-  const auto computes = [](const Op* op) {
-    return op->is(OpKind::Elementwise) && op->result()->storage == Storage::Registers;
-  };
-  return llvm::any_of(collect(kernel.body, OpKind::Mma), [&](const Op* product) {
-    const Op* loop = enclosing_loop(*product);
-    return loop && llvm::any_of(loop->region().ops(), computes);
-  });
+bool has_routines(const Kernel& kernel) {
+  return !collect(kernel.body, OpKind::Map).empty() || !collect(kernel.body, OpKind::PerThread).empty();
 }
 
-/// Whether `smaller` gives up nothing but depth.
-bool is_only_shallower(const Schedule& smaller, const Schedule& larger) {
-  const auto residents = [](const Schedule& schedule) {
-    return llvm::count_if(schedule.members, std::mem_fn(&Buffer::is_resident));
-  };
-  return smaller.warnings.size() == larger.warnings.size() && residents(smaller) == residents(larger);
+/// Whether the threads hold a tile whose size is a multiple of three.
+bool has_thirds(const Kernel& kernel) {
+  return llvm::any_of(collect(kernel.body, OpKind::ReadShared),
+                      [](const Op* read) { return read->result()->type.size() % 3 == 0; });
+}
+
+/// A plan, and what the passes have made of it.
+struct Trial {
+  Plan plan;
+  std::unique_ptr<Kernel> kernel;
+  std::string dump;
+  Estimate estimate;
+  /// What plans are ranked by.
+  double cycles = 0;
+};
+
+/// Whether a block stays for as long as a parameter says, and so may be one of few.
+bool runs_long(const Estimate& estimate) {
+  return llvm::any_of(estimate.loops,
+                      [](const LoopEstimate& loop) { return loop.are_trips_assumed && loop.trips >= kAssumedTrips; });
+}
+
+/// The size of the grid is not known, so this weighs a full multiprocessor against one with few blocks.
+double expected_cycles(const Estimate& estimate) {
+  if (!runs_long(estimate)) return estimate.cycles();
+  const double sparse = estimate.cost.cycles(std::min<int64_t>(estimate.occupancy.blocks, kFewBlocks));
+  return std::pow(sparse, kFewBlocksWeight) * std::pow(estimate.cycles(), 1 - kFewBlocksWeight);
+}
+
+/// Climbs from the first guess to ever cheaper neighbours.
+class Search {
+ public:
+  Search(const Kernel& source, const Options& options) : source_(source), options_(options) {
+    int64_t size = 1;
+    walk(source.body, [&](Op& /*op*/) { ++size; });
+    most_trials_ = std::min<size_t>(kMostPlans, 1 + kMostPlannedOperations / size);
+    chosen_ = &run({.pinned = pins_of(source)});
+    for (const Trial* from = nullptr; from != chosen_;) {
+      from = chosen_;
+      for (const Plan& plan : neighbours(*from, /*prunes=*/true)) {
+        Trial* trial = trials_.size() < most_trials_ ? try_plan(plan) : nullptr;
+        if (trial && is_better(*trial, *chosen_)) chosen_ = trial;
+      }
+    }
+  }
+
+  Trial& chosen() const { return *chosen_; }
+
+  /// With the neighbours of the chosen plan that the search has not thought worth their time.
+  std::vector<RankedPlan> ranking() {
+    for (const Plan& plan : neighbours(*chosen_, /*prunes=*/false)) try_plan(plan);
+    std::vector<RankedPlan> plans;
+    for (const Trial& trial : trials_) {
+      const Schedule& schedule = trial.kernel->schedule;
+      plans.push_back({trial.plan, schedule.warps, deepest_pipeline(schedule), trial.estimate.occupancy.blocks,
+                       schedule.persistent, schedule.cluster, trial.estimate.registers, trial.estimate.spilled > 0,
+                       trial.cycles, &trial == chosen_});
+    }
+    std::ranges::sort(plans, {},
+                      [](const RankedPlan& plan) { return std::tuple(plan.cycles, plan.warps, plan.stages); });
+    return plans;
+  }
+
+ private:
+  Trial& run(const Plan& plan) {
+    Trial trial{plan};
+    trial.kernel = fit(source_, plan, options_, trial.dump);
+    Activity activity("cost", source_.signature.display_name, source_.signature.location);
+    trial.estimate = estimate(*trial.kernel);
+    trial.cycles = expected_cycles(trial.estimate);
+    if (!plan.pinned.warps) trial.plan.warps = trial.kernel->schedule.warps;
+    tried_.insert(key_of(trial.plan));
+    return trials_.emplace_back(std::move(trial));
+  }
+
+  using Key = std::tuple<int, int, int, bool>;
+  static Key key_of(const Plan& plan) { return {plan.warps, plan.max_stages, plan.blocks, plan.may_persist}; }
+
+  /// Null if the plan is not new, or gives up more than it was meant to.
+  Trial* try_plan(const Plan& plan) {
+    if (!tried_.insert(key_of(plan)).second) return nullptr;
+    try {
+      run(plan);
+    } catch (const InputError&) {
+      return nullptr;  // its buffers do not fit
+    }
+    const Schedule &own = trials_.back().kernel->schedule, &first = trials_.front().kernel->schedule;
+    const auto is_same = [&](const Trial& other) {
+      return other.kernel->schedule.warps == own.warps && other.cycles == trials_.back().cycles;
+    };
+    if (own.warnings.size() <= first.warnings.size() && own.space() == first.space() &&
+        llvm::none_of(llvm::drop_end(trials_), is_same))
+      return &trials_.back();
+    trials_.pop_back();
+    --most_trials_;
+    return nullptr;
+  }
+
+  /// The first guess has a head start, since it is what the benchmark has measured, unless it spills in a loop.
+  bool is_better(const Trial& trial, const Trial& best) const {
+    const bool spills = trial.estimate.spilling_loop(), best_spills = best.estimate.spilling_loop();
+    if (spills != best_spills) return best_spills && trial.cycles < best.cycles;
+    return trial.cycles < best.cycles * (&best == &trials_.front() ? kClearGain : kFurtherGain);
+  }
+
+  /// The plans that differ from that of `from` in one choice that no hint has made.
+  std::vector<Plan> neighbours(const Trial& from, bool prunes) const {
+    const Kernel& kernel = *from.kernel;
+    const Estimate& estimate = from.estimate;
+    const Busy& busy = estimate.cost.busy;
+    // No plan changes these.
+    const double least = std::max({busy[Unit::Memory], busy[Unit::Tensor], busy[Unit::Launch]});
+    if (prunes && !estimate.spilled && least >= kClearGain * from.cycles) return {};
+
+    std::vector<Plan> plans;
+    const Pins& pinned = from.plan.pinned;
+    const int64_t blocks = estimate.occupancy.blocks;
+    const bool waits = from.cycles * kClearGain > estimate.cost.cycles(kernel.target().multiprocessor.blocks);
+    const auto limits = llvm::ArrayRef(estimate.occupancy.limits);
+    if ((waits || !prunes) && !pinned.stages && !pinned.blocks && deepest_pipeline(kernel.schedule) > 2 &&
+        limits.size() == 1 && limits.front() == kSharedMemoryLimit)
+      plans.emplace_back(from.plan).blocks = static_cast<int>(blocks + (blocks + 1) / 2);
+    if (!prunes && !pinned.persistent && kernel.schedule.persistent) plans.emplace_back(from.plan).may_persist = false;
+    if (pinned.warps || has_own_roles(source_)) return plans;
+
+    const int warps = kernel.schedule.warps;
+    const auto tiles_on = [&](int others) { return (estimate.registers - kScalarRegisters) * warps / others; };
+    const auto add = [&](int others) {
+      const bool fits = tiles_on(others) + kScalarRegisters - kRegisterSlack <= register_limit(others);
+      if (others <= kernel.target().limits.block_warps && (fits || others > warps))
+        plans.emplace_back(from.plan).warps = others;
+    };
+    // More warps fill waits and share out registers. Fewer have less to repeat and to exchange.
+    if (waits || estimate.spilled || !prunes) add(2 * warps);
+    // What the program's own CUDA costs is anyone's guess.
+    if (prunes && (estimate.spilled || has_routines(kernel))) return plans;
+    if (warps % 2 == 0) add(warps / 2);
+    // Rows of three channels, and of a power of two with a margin, divide among a multiple of three.
+    if (warps % 4 == 0 && warps % 3 != 0 && has_thirds(kernel)) add(warps / 4 * 3);
+    return plans;
+  }
+
+  const Kernel& source_;
+  const Options& options_;
+  size_t most_trials_;
+  std::deque<Trial> trials_;
+  std::set<Key> tried_;
+  Trial* chosen_;
+};
+
+/// Null if no hint pins a choice.
+std::unique_ptr<Kernel> without_pins(const Kernel& source) {
+  auto free = clone(source);
+  size_t erased = 0;
+  for (const llvm::StringRef key : kPlanHints) erased += free->signature.hints.erase(key.str());
+  return erased ? std::move(free) : nullptr;
 }
 
 }  // namespace
 
 std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& options) {
-  std::string dump, second_dump;
-  auto kernel = fit(source, {.pinned = pins_of(source)}, options, dump);
-  const Plan two_blocks{.blocks = 2, .pinned = pins_of(source)};
-  const int64_t half = shared_budget(*kernel, two_blocks);
-  if (kernel->schedule.shared_bytes > half && wants_second_block(*kernel)) {
-    auto smaller = fit(source, two_blocks, options, second_dump);
-    if (smaller->schedule.shared_bytes <= half && is_only_shallower(smaller->schedule, kernel->schedule)) {
-      kernel = std::move(smaller);
-      dump = second_dump;
-    }
+  Search search(source, options);
+  if (options.dump) *options.dump << search.chosen().dump;
+  if (options.rankings) {
+    Ranking& ranking = (*options.rankings)[search.chosen().kernel.get()];
+    ranking.plans = search.ranking();
+    if (const auto free = without_pins(source)) ranking.unhinted_cycles = Search(*free, options).chosen().cycles;
   }
-  if (options.dump) *options.dump << dump;
-  return kernel;
+  return std::move(search.chosen().kernel);
 }
 
 std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, bool may_assume,

@@ -4,6 +4,7 @@
 #include <llvm/Support/JSON.h>
 
 #include "ir/kernel.h"
+#include "transforms/pipeline.h"
 
 namespace tile2cu::report {
 
@@ -27,5 +28,8 @@ inline void add_once(json::Array& list, json::Value item) {
 void describe_shared_memory(const Kernel& kernel, json::Object& variant);
 /// Adds `roles` and `queues`.
 void describe_roles(const Kernel& kernel, json::Object& variant);
+
+/// What the cost model says. `ranking` is null for all variants but the first.
+json::Object prediction_of(const Kernel& kernel, const transforms::Ranking* ranking);
 
 }  // namespace tile2cu::report

@@ -136,6 +136,8 @@ json::Object variant_of(const Kernel& kernel, const Subject& subject) {
                        {"products", products_of(kernel)},
                        {"tiles", tiles_of(kernel)},
                        {"resources", resources_of(kernel, description.space, description.function, subject.ptxas_log)}};
+  const auto ranking = subject.rankings.find(&kernel);
+  variant["prediction"] = prediction_of(kernel, ranking == subject.rankings.end() ? nullptr : &ranking->second);
   describe_roles(kernel, variant);
   describe_shared_memory(kernel, variant);
   add_advice(kernel, variant);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "codegen/instance.h"
+#include "transforms/pipeline.h"
 
 namespace tile2cu::report {
 
@@ -14,6 +15,7 @@ struct Subject {
   std::string source;
   llvm::ArrayRef<codegen::Instance> instances;
   const codegen::Descriptions& descriptions;
+  const transforms::Rankings& rankings;
   /// What `ptxas -v` printed; empty if it was not run.
   std::string ptxas_log;
 };

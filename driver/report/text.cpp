@@ -1,6 +1,9 @@
 // The report for a terminal.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Path.h>
+
+#include <cmath>
 
 #include "driver/report/data.h"
 #include "driver/report/report.h"
@@ -17,6 +20,10 @@ class Item {
   bool has(llvm::StringRef key) const { return !object_->get(key)->getAsNull(); }
   bool is(llvm::StringRef key) const { return *object_->getBoolean(key); }
   int64_t number(llvm::StringRef key) const { return *object_->getInteger(key); }
+  std::string rounded(llvm::StringRef key) const {
+    const double value = *object_->getNumber(key);
+    return value < 10 ? llvm::formatv("{0:F1}", value).str() : cat(std::llround(value));
+  }
   std::string text(llvm::StringRef key) const { return object_->getString(key)->str(); }
   Item item(llvm::StringRef key) const { return Item(*object_->getObject(key)); }
   const json::Array& list(llvm::StringRef key) const { return *object_->getArray(key); }
@@ -135,6 +142,35 @@ std::string resources_text(Item resources) {
              resources.words("limited_by", " and "), "\n");
 }
 
+Row loop_row(Item loop) {
+  return {loop.place(), cat(counted(loop.number("iterations"), "iteration"), loop.is("is_assumed") ? ", assumed" : ""),
+          loop.rounded("cycles") + " cycles each",
+          loop.rounded("instructions_per_element") + " instructions an element", "limited by " + loop.text("limit")};
+}
+
+Row plan_row(Item plan) {
+  return {counted(plan.number("warps"), "warp"),
+          counted(plan.number("stages"), "stage"),
+          counted(plan.number("resident_blocks"), "block"),
+          plan.is("persistent") ? "persistent" : "",
+          plan.rounded("cycles") + " cycles",
+          plan.is("spills") ? "spills" : "",
+          plan.is("is_chosen") ? "chosen" : ""};
+}
+
+std::string prediction_text(Item prediction) {
+  std::string text = cat("  Predicted: ", prediction.rounded("cycles"), " cycles a block; ",
+                         prediction.rounded("instructions_per_element"), " instructions an element; limited by ",
+                         prediction.text("limit"), "\n", table("Loops", prediction.list("loops"), loop_row));
+  if (prediction.list("plans").size() > 1) text += table("Plans", prediction.list("plans"), plan_row);
+  if (!prediction.list("bottlenecks").empty()) text += "  Far from the limit\n";
+  for (const json::Value& value : prediction.list("bottlenecks")) {
+    const Item cause(*value.getAsObject());
+    text += cat("    ", cause.place(), "  ", cause.text("reason"), "\n      edit: ", cause.text("remedy"), "\n");
+  }
+  return text;
+}
+
 std::string advice_text(Item variant) {
   std::string text = variant.list("missed_paths").empty() ? "" : "  Missed fast paths\n";
   for (const json::Value& value : variant.list("missed_paths")) {
@@ -162,7 +198,8 @@ std::string variant_text(Item kernel, Item variant) {
                    variant.list("buffers"), buffer_row),
              table("Tiles in registers", variant.list("tiles"), tile_row),
              table("Conversions", variant.list("conversions"), conversion_row),
-             table("Banks", variant.list("shared_accesses"), bank_row), advice_text(variant));
+             table("Banks", variant.list("shared_accesses"), bank_row), prediction_text(variant.item("prediction")),
+             advice_text(variant));
 }
 
 }  // namespace

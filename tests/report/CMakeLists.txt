@@ -2,7 +2,7 @@ if(NOT TARGET tile2cu)
   return()
 endif()
 
-foreach(suite debuggers explain missed_paths page profile)
+foreach(suite debuggers explain missed_paths page prediction profile)
   add_test(NAME report/${suite} COMMAND Python3::Interpreter -m unittest -v tests.report.test_${suite}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(report/${suite} PROPERTIES TIMEOUT 600

@@ -8,12 +8,13 @@
 
 #include "ir/analysis/effects.h"
 #include "transforms/cost/bank_conflicts.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/vectors.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kSectorBytes = 32, kLineBytes = 128;
+constexpr int64_t kLineBytes = 128;
 
 /// Whether a load gathers at positions computed from its coordinates, so that neighbours mostly read near one another.
 bool is_resampling(const Op& op) {

@@ -1,7 +1,5 @@
 #include "transforms/cost/budget.h"
 
-#include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
@@ -9,7 +7,6 @@
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
-#include "transforms/layout/select_mma.h"
 #include "transforms/remarks.h"
 
 namespace tile2cu::transforms {
@@ -20,23 +17,6 @@ void warn(Kernel& kernel, const Location& location, const std::string& message) 
   if (llvm::none_of(warnings, [&](const Diagnostic& earlier) { return earlier.message == message; })) {
     warnings.push_back({location ? location : kernel.signature.location, message});
   }
-}
-
-/// The tile that a loop carries, and to which it adds `sum` by ordinary arithmetic; null if there is none.
-const Value* total_fed_by(const Value* sum) {
-  constexpr int kMostSteps = 64;
-  bool is_computed = false;
-  for (int step = 0; step < kMostSteps && sum->uses().size() == 1; ++step) {
-    const Use use = sum->uses()[0];
-    if (use.user->is(OpKind::Yield))
-      return is_computed && is_loop(*use.user->parent()) ? use.user->parent()->result(use.index) : nullptr;
-    const bool goes_on = use.user->is(OpKind::Elementwise) || use.user->is(OpKind::MmaWait) ||
-                         (use.user->is(OpKind::Mma) && use.index == 2 && !is_computed);
-    if (!goes_on || use.user->result()->type != sum->type) return nullptr;
-    is_computed |= use.user->is(OpKind::Elementwise);
-    sum = use.user->result(use.user->is(OpKind::MmaWait) ? use.index : 0);
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -50,7 +30,7 @@ int64_t shared_limit(const Kernel& kernel) {
 
 int64_t shared_budget(const Kernel& kernel, const Plan& plan) {
   constexpr int64_t kReservedForEachBlock = 1024;
-  const int64_t blocks = std::clamp<int64_t>(kernel.hint("occupancy").value_or(plan.blocks), 1, 32);
+  const int64_t blocks = std::clamp<int64_t>(plan.pinned.blocks.value_or(plan.blocks), 1, 32);
   return (shared_limit(kernel) + kReservedForEachBlock) / blocks - kReservedForEachBlock;
 }
 
@@ -59,44 +39,21 @@ int register_limit(int warps) {
   return std::min(kRegisterFile / kWarpgroupSize / ((warps + 3) / 4) / 8 * 8, 255);
 }
 
-int product_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
-  constexpr int kForAddresses = 24;
-  const int threads = warps * kWarpSize;
-  llvm::DenseMap<const Block*, int64_t> words;
-  llvm::DenseSet<const Value*> totals;
-  int64_t most = 0, partial_sums = 0;
-  for (const Op* product : collect(scope, OpKind::Mma)) {
-    const Value* start = product->operand(2);
-    const int64_t own = start->type.bytes() / 4;
-    if (with_partial_sums && needs_partial_sums(kernel, *product)) {
-      const int64_t planned = product->as<MmaAttributes>().partial_columns / 2;
-      partial_sums = std::max(partial_sums, planned ? planned : std::min<int64_t>(own / threads, kNarrowestPartialSum));
-    }
-    if (defined_by(start, OpKind::MmaWait) || defined_by(start, OpKind::Mma)) continue;
-    // A running total lives beside the products that are added to it, which take turns in their registers.
-    const Value* total = is_zero(start) ? total_fed_by(product->result()) : nullptr;
-    if (total && !totals.insert(total).second) continue;
-    most = std::max(most, words[product->block()] += total ? 2 * own : own);
-  }
-  return static_cast<int>(most / threads + partial_sums) + kForAddresses;
-}
-
 int registers_for_products(const Kernel& kernel, const Op& product, int warps) {
   // A producer may take its share of the registers later.
   const int all_warps = role_of(product) ? kernel.schedule.warps : warps + 4;
   return warps > 16 ? register_limit(all_warps) : registers_after_handover(warps, all_warps);
 }
 
-bool products_fit(const Kernel& kernel, int blocks) {
+bool accumulators_fit(const Kernel& kernel, int blocks) {
   const Schedule& schedule = kernel.schedule;
-  return product_registers(kernel, kernel.body, schedule.warps) <=
+  return accumulator_registers(kernel, kernel.body, schedule.warps) <=
          register_limit(blocks * (schedule.warps + schedule.producer_warps));
 }
 
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
-  constexpr int kHeadroom = 32;
   return kernel.target().reallocates_registers &&
-         product_registers(kernel, scope, warps) + kHeadroom > register_limit(all_warps);
+         accumulator_registers(kernel, scope, warps) + kOperandRegisters > register_limit(all_warps);
 }
 
 int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
@@ -122,7 +79,7 @@ int registers_after_handover(int warps, int all_warps) {
 }
 
 int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t stage_bytes, int deepest) {
-  std::optional<int64_t> hint = kernel.hint("stages");
+  std::optional<int64_t> hint = plan.pinned.stages;
   Location location = hint ? kernel.signature.hints.at("stages").location : nullptr;
   if (loop.as<LoopHints>().stages) {
     hint = loop.as<LoopHints>().stages;
@@ -145,7 +102,7 @@ int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t st
   return stages;
 }
 
-void reject_idle_stages(Kernel& kernel) {
+void reject_idle_stages(Kernel& kernel, const Plan& plan) {
   const auto has_stages = [](const Block& scope) {
     return llvm::any_of(collect(scope, OpKind::Slot),
                         [](const Op* slot) { return slot->as<BufferRef>().buffer->stages > 1; });
@@ -154,7 +111,7 @@ void reject_idle_stages(Kernel& kernel) {
   const std::string reason =
       cat("no load can run ahead; that takes a tile of ", kSmallestPrefetch / 1024, " to ", kLargestPrefetch / 1024,
           " KiB in a counted loop, and -Wmissed-fast-path says what else is lacking");
-  if (kernel.hint("stages") > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
+  if (plan.pinned.stages > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
   for (const Op* loop : collect(kernel.body, OpKind::For)) {
     const auto stages = loop->as<LoopHints>().stages;
     if (stages > 1 && !has_stages(loop->region()))

@@ -1,22 +1,15 @@
 // What a block can have of a multiprocessor, and what hints ask for.
 #pragma once
 
+#include "transforms/cost/parameters.h"
+#include "transforms/cost/registers.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
 
-/// The bytes of a tile that is loaded ahead on its way to registers.
-constexpr int64_t kSmallestPrefetch = 2 * 1024, kLargestPrefetch = 32 * 1024;
-
 constexpr int kRegisterFile = 65536;
 /// What mbarriers add to the buffers, with the alignment after them.
 constexpr int64_t kBarrierBytes = 1024;
-
-/// The registers of a partial sum of 64 columns. A narrower wgmma waits for its operands.
-constexpr int kNarrowestPartialSum = 32;
-
-/// What a thread keeps that only starts copies.
-constexpr int kProducerRegisters = 40;
 
 /// The most shared memory that a block's buffers can have.
 int64_t shared_limit(const Kernel& kernel);
@@ -24,12 +17,10 @@ int64_t shared_limit(const Kernel& kernel);
 int64_t shared_budget(const Kernel& kernel, const Plan& plan);
 /// The most registers for each thread with which `warps` warps fit a multiprocessor.
 int register_limit(int warps);
-/// An estimate of the registers that each computing thread needs for its products.
-int product_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums = true);
 /// The registers that each thread can get, if `product` runs on `warps` warps.
 int registers_for_products(const Kernel& kernel, const Op& product, int warps);
-/// Whether the products of that many blocks fit the registers of a multiprocessor.
-bool products_fit(const Kernel& kernel, int blocks);
+/// Whether the accumulators of that many blocks fit the registers of a multiprocessor.
+bool accumulators_fit(const Kernel& kernel, int blocks);
 /// Whether `warps` warps with these products would spill, in a block of `all_warps` that splits its registers evenly.
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps);
 /// The warps of the roles with products, if they are the first of the block and need the others' registers; else 0.
@@ -41,7 +32,7 @@ int registers_after_handover(int warps, int all_warps);
 int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t stage_bytes, int deepest);
 
 /// Warns of hints that asked for stages where no pipeline was built.
-void reject_idle_stages(Kernel& kernel);
+void reject_idle_stages(Kernel& kernel, const Plan& plan);
 /// Warns that a kernel's hint is not honoured.
 void reject_hint(Kernel& kernel, const std::string& key, const std::string& reason);
 

@@ -1,11 +1,106 @@
-// The numbers that the cost model and the planner rest on, each with where it comes from.
+// The numbers that the cost model and the planner rest on, each with where it comes from. Rates and latencies are an
+// H100's, in cycles of one multiprocessor; other GPUs are near enough to rank plans.
 #pragma once
 
 #include <cstdint>
 
 namespace tile2cu::transforms {
 
+// Rates.
+
+/// Each scheduler issues one instruction of a warp in a cycle. These many cycles of the multiprocessor go by for an
+/// instruction of the integer pipe (also minima, comparisons and selections), of the fp64 pipe, and of the
+/// special-function unit.
+constexpr double kIssueCycles = 0.25, kIntegerCycles = 0.5, kDoubleCycles = 0.5, kSpecialCycles = 2;
+/// A warp on its own waits for the results of its last instructions, and issues this much slower: monte_carlo.
+constexpr double kIssueInterval = 2;
+/// Of shared memory and L1, in a cycle.
+constexpr int64_t kWavefrontBytes = 128;
+constexpr int64_t kSectorBytes = 32;
+/// One of 132 multiprocessors' share at 1.98 GHz. Memory: the measured copy. L2: matmul with tiles of 128 x 128.
+constexpr double kMemoryBytesPerCycle = 11.7, kCacheBytesPerCycle = 52;
+/// Busy tensor cores make the card lower its clock: cuBLAS's best is this share of the rate in the target's table.
+constexpr double kTensorDuty = 0.8;
+/// An atomic takes L2 this much longer than a store: scatter_add.
+constexpr double kAtomicCost = 4;
+/// To work out the coordinates of a copy by TMA, and to start it.
+constexpr double kTmaInstructions = 12;
+/// Blocks start no faster than this: segmented_sum, whose blocks are tiny.
+constexpr double kLaunchCycles = 110;
+/// Units that are about as busy as the busiest get in its way. This is the order of the norm that adds them up.
+constexpr double kContention = 4;
+
+// Latencies.
+
+/// Of a load from memory that is busy, from L2, and from L1 or shared memory.
+constexpr double kMemoryLatency = 800, kCacheLatency = 350, kSharedLatency = 30;
+constexpr double kShuffleLatency = 30, kBarrierLatency = 40, kMmaLatency = 60;
+/// For each spilled register: a few at a time come back from L2. dgemm takes three times as long if it spills.
+constexpr double kSpillLatency = kCacheLatency / 4;
+/// From the end of a block to the first instruction of the next one in its place.
+constexpr double kLaunchLatency = 600;
+
+// What the compiler cannot know.
+
+/// The iterations of a loop whose length is a parameter; of one that ends on data, as a row of a sparse matrix does.
+constexpr int64_t kAssumedTrips = 16, kAssumedRaggedTrips = 2;
+/// Of a call of the program's own CUDA.
+constexpr double kRoutineInstructions = 32;
+/// With which a warp starts: its numbers, the parameters, the first addresses.
+constexpr double kPrologueInstructions = 16;
+/// The wavefronts of a gather from shared memory: the fullest bank among 32 random words.
+constexpr double kScatteredWavefronts = 3.5;
+/// The share of a gather's sectors that L1 does not have: spmv.
+constexpr double kGatherMisses = 0.4;
+/// A kernel whose blocks loop for long may have as few blocks for each multiprocessor as this (layer_norm_backward,
+/// w4a16_matmul, mla_decode). Such a launch has this weight in the geometric mean that ranks plans.
+constexpr int kFewBlocks = 2;
+constexpr double kFewBlocksWeight = 0.3;
+
+// Registers.
+
 /// For addresses, counters and the operation at hand: what ptxas takes beside the tiles of matmul and attention.
 constexpr int kScalarRegisters = 24;
+/// ptxas saves about this many before it spills in earnest.
+constexpr int kRegisterSlack = 12;
+/// What accumulators need beside them for operands and the epilogue: attention spills with less.
+constexpr int kOperandRegisters = 32;
+/// The registers of a partial sum of 64 columns. A narrower wgmma waits for its operands.
+constexpr int kNarrowestPartialSum = 32;
+/// What a thread keeps that only starts copies.
+constexpr int kProducerRegisters = 40;
+
+// Pipelines.
+
+/// The bytes of a tile that is loaded ahead on its way to registers.
+constexpr int64_t kSmallestPrefetch = 2 * 1024, kLargestPrefetch = 32 * 1024;
+
+// The first guess at the warps, from which the search starts.
+
+/// One for each scheduler. The benchmark's rows of images and of vectors are all within 2% of their best with it.
+constexpr int kUsualWarps = 4;
+/// Of the largest tile, in each thread: one vector of floats, and what softmax over 5000 columns holds.
+constexpr int64_t kFewestElements = 4, kMostElements = 40;
+/// For accumulators and scalars. mma.sync: matmul_4096_sm_80 is fastest with 128 sums. Ordinary arithmetic: sgemm, 64.
+constexpr int kMmaSyncRegisters = 160, kFmaRegisters = 64 + kScalarRegisters;
+
+// The search.
+
+/// A plan replaces the first guess only if it takes at most this share of its cycles: the model's error between
+/// neighbouring plans is about a tenth.
+constexpr double kClearGain = 0.9;
+/// The same among the other plans.
+constexpr double kFurtherGain = 0.97;
+/// The plans for which the passes run, and the operations that they may see in all.
+constexpr int kMostPlans = 6;
+constexpr int64_t kMostPlannedOperations = 8000;
+
+// Remarks.
+
+/// A kernel is far from its limit if it takes this many times the cycles of its memory traffic, of its products and of
+/// its instructions.
+constexpr double kFarFromLimit = 1.5;
+/// Hints get a remark if they make it take this many times as long.
+constexpr double kCostlyHints = 1.25;
 
 }  // namespace tile2cu::transforms

@@ -9,10 +9,10 @@ namespace tile2cu::transforms {
 
 Work reduction_work(const Op& op, const Layout& layout) {
   const auto& reduction = op.as<Reduction>();
-  const bool scans = op.is(OpKind::Scan), is_unordered = !scans && reduction.commutative;
+  const bool scans = is_scan(op), is_unordered = !scans && reduction.commutative;
   Work step, move;
   walk(op.region(), [&](const Op& inner) { step.instructions += inner.is(OpKind::Elementwise); });
-  for (const Value* result : op.results())
+  for (const Value* result : op.region().yield()->operands())
     move += Work{.instructions = 1, .shared_cycles = 1} * (result->element().bytes() > 4 ? 2 : 1);
   const Element element = op.result()->element();
   const bool has_warp_instruction = !scans && element.is_integer() && element.bytes() == 4 && sole_step_of(op);

@@ -1,5 +1,6 @@
 #include "transforms/cost/registers.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -8,21 +9,22 @@
 #include "ir/builder.h"
 #include "ir/sorting.h"
 #include "transforms/cost/parameters.h"
+#include "transforms/layout/select_mma.h"
 
 namespace tile2cu::transforms {
 namespace {
 
 bool is_arithmetic(const Op& op) {
-  return op.is(OpKind::Elementwise) || op.is(OpKind::ReadShared) || op.is(OpKind::Concatenate) || op.is(OpKind::Pack) ||
-         op.is(OpKind::Constant) || is_view(op);
+  return op.is(OpKind::Elementwise) || op.is(OpKind::ReadShared) || op.is(OpKind::Concatenate) ||
+         op.is(OpKind::Shuffle) || op.is(OpKind::Pack) || op.is(OpKind::Constant) || is_view(op);
 }
 
 /// Whether its only reader takes it one element at a time.
 bool is_streamed_through(const Value& value) {
   if (value.uses().size() != 1 || value.uses()[0].user->block() != value.block()) return false;
   const Op& user = *value.uses()[0].user;
-  return user.is(OpKind::Elementwise) || user.is(OpKind::Reduce) || user.is(OpKind::WriteShared) || is_access(user) ||
-         is_view(user);
+  return user.is(OpKind::Elementwise) || user.is(OpKind::Reduce) || user.is(OpKind::ReduceStep) ||
+         user.is(OpKind::WritePiece) || user.is(OpKind::WriteShared) || is_access(user) || is_view(user);
 }
 
 /// The operands on their way from shared memory, and the partial sums.
@@ -51,6 +53,30 @@ int64_t temporaries(const Op& op) {
   return words * op.as<Ordering>().layout.extent(op.as<Ordering>().axis, Owner::Register);
 }
 
+/// The results of MMAs, and what arithmetic and control flow make of them without changing their size.
+llvm::DenseSet<const Value*> accumulators_of(llvm::ArrayRef<Op*> mmas) {
+  llvm::DenseSet<const Value*> found;
+  Values work;
+  const auto add = [&](Value* value) {
+    if (found.insert(value).second) work.push_back(value);
+  };
+  for (const Op* mma : mmas) add(mma->result());
+  while (!work.empty()) {
+    const Value* value = work.pop_back_val();
+    for (const auto [user, index] : value->uses()) {
+      if (user->is(OpKind::Yield) && user->parent() && index < user->parent()->result_count()) {
+        add(user->parent()->result(index));
+        if (is_loop(*user->parent())) add(carried(*user->parent(), index).argument);
+      } else if (user->is(OpKind::Elementwise) || user->is(OpKind::MmaWait) || is_view(*user)) {
+        for (Value* result : user->results()) {
+          if (result->type.bytes() == value->type.bytes() || user->is(OpKind::MmaWait)) add(result);
+        }
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 int64_t registers_of(const Value& value) {
@@ -61,16 +87,17 @@ int64_t registers_of(const Value& value) {
   return llvm::divideCeilSigned(value.layout.registers() * (is_unpacked ? 4 : value.element().bytes()), 4);
 }
 
-Liveness::Liveness(const Kernel& kernel) : Liveness(kernel, registers_of) {}
+RegisterPressure::RegisterPressure(const Kernel& kernel) : RegisterPressure(kernel, registers_of) {}
 
-Liveness::Liveness(const Kernel& kernel, Weight weight) {
+RegisterPressure::RegisterPressure(const Kernel& kernel, Weight weight) {
   unsigned count = 1;
   number(kernel.body, count);
   walk(kernel.body, [&](Op& op) {
     const Span span = spans_.at(&op);
     for (const Value* operand : op.operands()) use(operand, op, span.first);
     // Tensor cores read their registers until the wait.
-    if (is_asynchronous_mma(op) && op.result()->uses().size() == 1 && op.result()->uses()[0].user->block() == op.block())
+    if (is_asynchronous_mma(op) && op.result()->uses().size() == 1 &&
+        op.result()->uses()[0].user->block() == op.block())
       use(op.operand(0), op, spans_.at(op.result()->uses()[0].user).first);
     for (const auto& region : op.regions()) {
       for (const Value* argument : region->arguments()) define(*argument, span.first, weight);
@@ -81,11 +108,16 @@ Liveness::Liveness(const Kernel& kernel, Weight weight) {
   for (const Interval& interval : intervals_) {
     live_[interval.span.first] += interval.registers;
     live_[interval.span.last] -= interval.registers;
+    for (const auto& [gap, end] : interval.gaps) {
+      if (interval.span.last > end) continue;
+      live_[gap.first] -= interval.registers;
+      live_[gap.last + 1] += interval.registers;
+    }
   }
   std::partial_sum(live_.begin(), live_.end(), live_.begin());
 }
 
-void Liveness::number(const Block& block, unsigned& next) {
+void RegisterPressure::number(const Block& block, unsigned& next) {
   for (const Op* op : block.ops()) {
     const unsigned first = next++;
     for (const auto& region : op->regions()) number(*region, next);
@@ -93,7 +125,7 @@ void Liveness::number(const Block& block, unsigned& next) {
   }
 }
 
-void Liveness::define(const Value& value, unsigned position, Weight weight) {
+void RegisterPressure::define(const Value& value, unsigned position, Weight weight) {
   const int64_t registers = weight(value);
   if (registers == 0) return;
   const Op* op = value.op();
@@ -117,32 +149,38 @@ void Liveness::define(const Value& value, unsigned position, Weight weight) {
   intervals_.push_back({{position, position}, registers, value.block()});
 }
 
-void Liveness::use(const Value* value, Op& user, unsigned position) {
+void RegisterPressure::use(const Value* value, Op& user, unsigned position) {
   for (const unsigned holder : holders_.lookup(value)) {
     Interval& interval = intervals_[holder];
     interval.uses.push_back(position);
-    interval.span.last = std::max(interval.span.last, position);
-    // The next iteration needs it again.
-    for (const Op* outer = &user; outer && outer->block() != interval.block;) {
-      outer = outer->parent();
-      if (outer && is_loop(*outer)) interval.span.last = std::max(interval.span.last, spans_.at(outer).last);
+    unsigned last = position;
+    for (const Op* inner = &user; inner->parent() && inner->block() != interval.block; inner = inner->parent()) {
+      const Op& outer = *inner->parent();
+      const Span span = spans_.at(&outer);
+      // The next iteration needs it again.
+      if (is_loop(outer)) last = span.last;
+      if (!outer.is(OpKind::If) || inner->block() != &outer.region(1)) continue;
+      const Span gap{std::max(interval.span.last, span.first), spans_.at(outer.region(0).yield()).first};
+      if (gap.first < gap.last) interval.gaps.emplace_back(gap, span.last);
     }
+    interval.span.last = std::max(interval.span.last, last);
   }
 }
 
-int64_t Liveness::at(const Op& op) const {
-  if (is_arithmetic(op)) return 0;
+int64_t RegisterPressure::across(const Op& op) const {
   const unsigned position = spans_.at(&op).first;
-  return std::max(live_[position - 1], live_[position]) + temporaries(op);
+  return std::max(live_[position - 1], live_[position]);
 }
 
-int64_t Liveness::peak(const Block& block) const {
+int64_t RegisterPressure::at(const Op& op) const { return is_arithmetic(op) ? 0 : across(op) + temporaries(op); }
+
+int64_t RegisterPressure::peak(const Block& block) const {
   int64_t most = 0;
   walk(block, [&](Op& op) { most = std::max(most, at(op)); });
   return most;
 }
 
-int64_t Liveness::idle_in(const Op& loop) const {
+int64_t RegisterPressure::idle_in(const Op& loop) const {
   const Span span = spans_.at(&loop);
   const auto is_inside = [&](unsigned position) { return span.first < position && position < span.last; };
   int64_t idle = 0;
@@ -154,7 +192,28 @@ int64_t Liveness::idle_in(const Op& loop) const {
 }
 
 int peak_registers(const Kernel& kernel, const Block& block) {
-  return static_cast<int>(Liveness(kernel).peak(block)) + kScalarRegisters;
+  return static_cast<int>(RegisterPressure(kernel).peak(block)) + kScalarRegisters;
+}
+
+int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
+  const std::vector<Op*> mmas = collect(scope, OpKind::Mma);
+  if (mmas.empty()) return kScalarRegisters;
+  const auto accumulators = accumulators_of(mmas);
+  // In words of the whole block.
+  const RegisterPressure pressure(
+      kernel, [&](const Value& value) { return accumulators.contains(&value) ? value.type.bytes() / 4 : 0; });
+  const int threads = warps * kWarpSize;
+  int64_t most = 0;
+  for (const Op* mma : mmas) {
+    int64_t partial_sums = 0;
+    if (with_partial_sums && needs_partial_sums(kernel, *mma)) {
+      const int64_t planned = mma->as<MmaAttributes>().partial_columns / 2;
+      partial_sums =
+          planned ? planned : std::min<int64_t>(mma->result()->type.bytes() / 4 / threads, kNarrowestPartialSum);
+    }
+    most = std::max(most, pressure.across(*mma) / threads + partial_sums);
+  }
+  return static_cast<int>(most) + kScalarRegisters;
 }
 
 }  // namespace tile2cu::transforms

@@ -8,17 +8,19 @@
 namespace tile2cu::transforms {
 
 /// Live intervals over the operations in the order of `walk`. Counts are of 32-bit registers in one thread.
-class Liveness {
+class RegisterPressure {
  public:
   /// What a value takes by itself.
   using Weight = llvm::function_ref<int64_t(const Value&)>;
-  Liveness(const Kernel& kernel, Weight weight);
+  RegisterPressure(const Kernel& kernel, Weight weight);
   /// For code with layouts.
-  explicit Liveness(const Kernel& kernel);
+  explicit RegisterPressure(const Kernel& kernel);
 
   /// What is live while `op` runs, with its own temporaries. 0 for arithmetic, which ptxas interleaves element by
   /// element, so that its tiles need never be whole.
   int64_t at(const Op& op) const;
+  /// The same without the temporaries, for any operation.
+  int64_t across(const Op& op) const;
   /// The most at any operation in `block`, or in the regions inside it.
   int64_t peak(const Block& block) const;
   /// What is live throughout `loop` but not used in it, and so can be spilled around it.
@@ -33,6 +35,8 @@ class Liveness {
     int64_t registers;
     const Block* block;
     llvm::SmallVector<unsigned, 2> uses;
+    /// Where it is dead in the first side of a branch, unless it outlives the branch, which ends at the second number.
+    llvm::SmallVector<std::pair<Span, unsigned>, 0> gaps;
   };
 
   void number(const Block& block, unsigned& next);
@@ -54,5 +58,9 @@ int64_t registers_of(const Value& value);
 /// The most that a thread needs anywhere in `block`, which has layouts. It includes the tiles that only pass through
 /// the block, and `kScalarRegisters` for addresses and counters.
 int peak_registers(const Kernel& kernel, const Block& block);
+
+/// What can be told before there are layouts: the most that each thread of `warps` warps needs at an MMA in `scope`,
+/// for the live accumulators, the tiles that are computed from them in place, and `kScalarRegisters`.
+int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums = true);
 
 }  // namespace tile2cu::transforms

@@ -23,8 +23,9 @@ void size_partial_sums(Kernel& kernel, const Plan& /*plan*/) {
     if (product.atom->widest_n == product.atom->n) continue;
     const Op* role = role_of(*op);
     const int warps = warps_at(kernel, *op);
-    const int room = registers_for_products(kernel, *op, warps) -
-                     product_registers(kernel, role ? role->region() : kernel.body, warps, /*with_partial_sums=*/false);
+    const int room =
+        registers_for_products(kernel, *op, warps) -
+        accumulator_registers(kernel, role ? role->region() : kernel.body, warps, /*with_partial_sums=*/false);
     const int64_t columns = op->result()->shape()[1] / product.column_warps;
     for (int64_t part = product.atom->n; part <= columns && part / 2 <= std::max(room, kNarrowestPartialSum);
          part += product.atom->n) {

@@ -143,24 +143,24 @@ int64_t total_bytes(llvm::ArrayRef<Area> areas) {
 bool copies_alone(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
   if (schedule.space() == MemorySpace::Global || collect(kernel.body, OpKind::Copy).empty()) return false;
-  return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) || !products_fit(kernel, 2);
+  return schedule.shared_bytes > shared_budget(kernel, {.blocks = 2}) || !accumulators_fit(kernel, 2);
 }
 
-void settle_occupancy(Kernel& kernel) {
+void settle_occupancy(Kernel& kernel, const Plan& plan) {
   Schedule& schedule = kernel.schedule;
   const int warps = schedule.warps + schedule.producer_warps;
   const bool reallocates = llvm::any_of(collect(kernel.body, OpKind::Role),
                                         [](const Op* role) { return role->as<RoleAttributes>().registers; });
-  schedule.occupancy = reallocates || (!kernel.hint("occupancy") && copies_alone(kernel));
-  const int64_t wanted = kernel.hint("occupancy").value_or(schedule.occupancy);
+  schedule.occupancy = reallocates || (!plan.pinned.blocks && copies_alone(kernel));
+  const int64_t wanted = plan.pinned.blocks.value_or(schedule.occupancy);
   constexpr int kMostBlocks = 16;
   const int most_warps = kernel.target().multiprocessor.warps;
   if (wanted == schedule.occupancy) return;
   if (wanted < 1 || wanted > kMostBlocks || wanted * warps > most_warps) {
     reject_hint(kernel, "occupancy", cat("a multiprocessor does not hold that many blocks of ", warps, " warps"));
-  } else if (wanted > 1 && (reallocates || !products_fit(kernel, static_cast<int>(wanted)))) {
+  } else if (wanted > 1 && (reallocates || !accumulators_fit(kernel, static_cast<int>(wanted)))) {
     reject_hint(kernel, "occupancy", "the accumulators need too many registers");
-  } else if (schedule.shared_bytes > shared_budget(kernel, {}) && schedule.space() == MemorySpace::Shared) {
+  } else if (schedule.shared_bytes > shared_budget(kernel, plan) && schedule.space() == MemorySpace::Shared) {
     reject_hint(kernel, "occupancy", cat("each block needs ", schedule.shared_bytes, " bytes of shared memory"));
   } else {
     schedule.occupancy = static_cast<int>(wanted);
@@ -203,7 +203,7 @@ void allocate_shared(Kernel& kernel, const Plan& plan) {
   for (const Queue& queue : schedule.queues)
     end += (has_empty_barriers(queue) ? 2 : 1) * sizeof(uint64_t) * queue.stages;
   schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
-  settle_occupancy(kernel);
+  settle_occupancy(kernel, plan);
 }
 
 }  // namespace tile2cu::transforms

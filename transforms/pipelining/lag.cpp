@@ -176,7 +176,7 @@ void lag_products(Kernel& kernel, const Plan& /*plan*/) {
     const auto& attributes = role->as<RoleAttributes>();
     const int spare =
         (attributes.registers ? attributes.registers : register_limit(kernel.schedule.threads() / kWarpSize)) -
-        product_registers(kernel, role->region(), attributes.warps);
+        accumulator_registers(kernel, role->region(), attributes.warps);
     for (Op* loop : collect(role->region(), OpKind::For)) {
       const auto chain = find_chain(*loop);
       if (chain && chain->follower->operand(0)->layout.registers() + kHeadroom <= spare)

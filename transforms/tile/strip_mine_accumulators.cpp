@@ -11,7 +11,7 @@ namespace tile2cu::transforms {
 
 void strip_mine_accumulators(Kernel& kernel, const Plan& /*plan*/) {
   constexpr int kWarps = 8, kAvailable = 232, kShortestPart = 64;
-  if (product_registers(kernel, kernel.body, kWarps) <= kAvailable) return;
+  if (accumulator_registers(kernel, kernel.body, kWarps) <= kAvailable) return;
   const std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
   Value* sum = (*llvm::max_element(products, [](const Op* a, const Op* b) {
                  return a->result()->type.size() < b->result()->type.size();
@@ -22,7 +22,7 @@ void strip_mine_accumulators(Kernel& kernel, const Plan& /*plan*/) {
     const int64_t whole = sum->shape()[axis];
     for (int parts = 2; whole / parts >= kShortestPart; ++parts) {
       if (whole % (int64_t{parts} * kShortestPart) != 0 ||
-          product_registers(kernel, kernel.body, kWarps * parts) > kAvailable)
+          accumulator_registers(kernel, kernel.body, kWarps * parts) > kAvailable)
         continue;
       if (cut_into_parts(kernel, sum, axis, parts)) return;
       break;

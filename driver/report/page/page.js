@@ -79,11 +79,14 @@ function showOverview(kernel, variant) {
     html("h2", {}, `${kernel.name}: ${nameOf(variant)} variant for ${variant.arch}`),
     html("p", {}, `${variant.summary}.`),
     variant.resources && resourcesOf(variant.resources),
+    html("p", {}, `Predicted: ${Math.round(variant.prediction.cycles)} cycles a block; limited by ${variant.prediction.limit}.`),
     variant.checks.length > 0 &&
       html("p", { class: "checks" }, "The launcher takes it if ", variant.checks.map((check) => html("code", {}, check))),
     variant.name === "general" && html("p", {}, "The launcher takes it if a check of the fast variant fails."),
     variant.missed_paths.map((missed) =>
       advice(missed.location, html("b", {}, `No ${missed.path}:`), ` ${missed.reason}.`, html("br"), `Edit: ${missed.remedy}.`)),
+    variant.prediction.bottlenecks.map((cause) =>
+      advice(cause.location, html("b", {}, "Far from the limit:"), ` ${cause.reason}.`, html("br"), `Edit: ${cause.remedy}.`)),
     variant.warnings.map((warning) => advice(warning.location, warning.message)),
   );
 }
@@ -104,6 +107,13 @@ function showOperations(variant) {
       "M x N x K": (item) => `${item.m} x ${item.n} x ${item.k}`,
       Operands: (item) => item.element,
       By: (item) => item.instruction,
+    }),
+    table("Loops", variant.prediction.loops, {
+      Line: (item) => placeLink(item.location),
+      Iterations: (item) => `${item.iterations}${item.is_assumed ? ", assumed" : ""}`,
+      "Cycles each": (item) => Math.round(item.cycles),
+      "Instructions an element": (item) => item.instructions_per_element,
+      "Limited by": (item) => item.limit,
     }),
   );
 }
