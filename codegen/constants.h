@@ -18,9 +18,15 @@ class Constants {
   Expr plain(const ir::Value* constant) const;
   /// A length of a tile.
   Expr length(const ir::Kernel& kernel, const ir::Type& tile, int axis) const;
+  Expr stages(const ir::Kernel& kernel, const ir::Queue& queue) const;
+  /// By the number of consumer warps, where it is a multiple of that and the kernel has a producer.
+  Expr in_consumer_warps(const ir::Kernel& kernel, int64_t count) const;
 
  private:
-  void declare(const std::string& name, ir::Element type, ir::Constant value, Writer& out);
+  /// It gets the name `otherwise` if another value has `name`.
+  void declare(const std::string& name, ir::Element type, ir::Constant value, Writer& out,
+               llvm::StringRef otherwise = "");
+  Expr named(const std::string& name, int64_t value) const;
 
   /// From the source's name and the value's text.
   std::map<std::pair<std::string, std::string>, std::string> names_;

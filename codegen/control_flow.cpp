@@ -1,5 +1,6 @@
 // Blocks, loops and branches, and the operations that are one line.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
@@ -8,49 +9,8 @@
 namespace tile2cu::codegen {
 namespace {
 
-/// `a += b` for `a = a + b`, if the target is the whole left operand.
-Expr assignment(const Expr& target, const Expr& value, bool is_left_operand) {
-  llvm::StringRef rest = value.text;
-  const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
-  if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
-  return cat(target, " ", rest.front(), "=", value.respelled(rest.drop_front().str()), ";");
-}
-
-/// Among this thread's elements.
-Expr any_is_not_one(Frame& frame, const Value* factors) {
-  Expr any;
-  for (int64_t r = 0; r < factors->layout.registers(); ++r) {
-    const Expr differs = binary(frame.element(factors, frame.coordinates(factors->layout, r)), "!=", "1.0f");
-    any = any.empty() ? differs : binary(any, "||", differs);
-  }
-  return any;
-}
-
-void write_pure(Frame& frame, const Op& op) {
-  const Value* result = op.result();
-  if (result->layout.registers() == 1 && result->type.is_scalar()) {
-    return frame.bind(result, {frame.out.declare(result->element(), name_for(result), frame.evaluate(op, {}))});
-  }
-  const Value* old =
-      op.is(OpKind::Elementwise) ? frame.reusable(frame.inlining.operand_reads(op), result, op) : nullptr;
-  if (!old && result->layout.registers() == 1 && op.is(OpKind::Elementwise)) {
-    const Expr value = frame.evaluate(op, frame.coordinates(result->layout, 0));
-    frame.bind(result, {frame.out.name(name_for(result))});
-    return frame.out.line(type_name(result->element()), " ", frame.variable(result).name, " = ", value, ";");
-  }
-  const Variable target = old ? frame.variable(old) : frame.declare(result);
-  frame.bind(result, target);
-  const bool is_in_place = old && old == op.operand(0);
-  frame.out.guarded(is_in_place && may_multiply_by_one(op) ? any_is_not_one(frame, op.operand(1)) : Expr(), [&] {
-    frame.repeat("r", target.size, 1, [&](const Index& r) {
-      const Coordinates at = frame.coordinates(result->layout, r);
-      Expr value = frame.evaluate(op, at);
-      // The positions of a gather mean nothing in padding.
-      const Expr inside = op.is(OpKind::Gather) ? Frame::is_inside(result->layout, result->shape(), at) : Expr();
-      if (!inside.empty()) value = conditional(inside, value, literal(result->element(), {}));
-      frame.out.line(assignment(target[r], value, is_in_place));
-    });
-  });
+bool is_written_where_used(const Frame& frame, const Op& op) {
+  return is_pure(op) && frame.inlining.is_inlined(op.result());
 }
 
 void write_concatenation(Frame& frame, const Op& op) {
@@ -281,7 +241,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::ProxyFence:
       return out.line("fence_async_proxy();");
     default:
-      return shares_divisor(op) ? write_shared_division(frame, op) : write_pure(frame, op);
+      return shares_divisor(op) ? write_shared_division(frame, op) : void(write_pure(frame, op));
   }
 }
 
@@ -316,13 +276,23 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
   }
 }
 
+void quote(Frame& frame, const Op& op) {
+  // A statement that only gathers scalars for a later one is quoted if it names a tile.
+  if (!is_written_where_used(frame, op) || (!op.result()->type.is_scalar() && op.result()->storage != Storage::Shared))
+    frame.out.start_statement(op.location);
+}
+
 void write_block(Frame& frame, const Block& block) {
-  for (Op* op = block.front(); op != block.yield(); op = op->next()) {
-    const bool is_inlined = is_pure(*op) && frame.inlining.is_inlined(op->result());
-    // A statement that only gathers scalars for a later one is quoted if it names a tile.
-    if (!is_inlined || (!op->result()->type.is_scalar() && op->result()->storage != Storage::Shared))
-      frame.out.start_statement(op->location);
-    if (!is_inlined) write_op(frame, *op);
+  for (Op* op = block.front(); op != block.yield();) {
+    const llvm::SaveAndRestore<const Op*> writing(frame.present, op);
+    const Op* last = op;
+    frame.out.start_operation();
+    quote(frame, *op);
+    if (!is_written_where_used(frame, *op)) {
+      const bool may_start_chain = op->is(OpKind::Elementwise) && !shares_divisor(*op);
+      may_start_chain ? void(last = &write_pure(frame, *op)) : write_op(frame, *op);
+    }
+    op = last->next();
   }
 }
 

@@ -31,6 +31,15 @@ Expr signed_text(const std::string& text) {
   return {text, text.front() == '-' ? Precedence::Unary : Precedence::Primary};
 }
 
+llvm::StringRef without_parentheses(llvm::StringRef text) {
+  int depth = 0;
+  for (const char c : text.drop_back()) {
+    depth += (c == '(') - (c == ')');
+    if (depth == 0) return text;
+  }
+  return depth == 1 && text.ends_with(")") ? text.drop_front().drop_back() : text;
+}
+
 bool is_builtin(Element type) { return !type.is_floating() || type.scalar >= Scalar::F32; }
 
 template <class T>
@@ -95,7 +104,29 @@ Expr list(llvm::ArrayRef<Expr> items) {
 
 Expr number(int64_t value) { return value == INT64_MIN ? Expr("INT64_MIN") : signed_text(std::to_string(value)); }
 
+Expr shifted(Expr a, int64_t amount) {
+  const Expr whole = a;
+  int64_t total = amount;
+  while (a.precedence == Precedence::Sum) {
+    const auto [rest, last] = llvm::StringRef(a.text).rsplit(' ');
+    const auto addend = Expr(last).as_number();
+    if (!addend || !(rest.ends_with(" +") || rest.ends_with(" -"))) break;
+    total += rest.back() == '+' ? *addend : -*addend;
+    a.text.resize(rest.size() - strlen(" +"));
+    if (a.is_word()) a.precedence = Precedence::Primary;
+  }
+  const auto first = a.as_number();
+  // A longer literal would have another type.
+  const bool fits = std::abs(total + first.value_or(0)) <= INT32_MAX;
+  if (!fits) std::tie(a, total) = std::pair(whole, amount);
+  if (fits && first) return number(*first + total);
+  if (total == 0) return a;
+  return {cat(a.at(Precedence::Sum), total < 0 ? " - " : " + ", std::abs(total)), Precedence::Sum};
+}
+
 Expr binary(const Expr& a, llvm::StringRef operation, const Expr& b) {
+  if (const auto amount = b.as_number(); amount > 0 && (operation == "+" || operation == "-"))
+    return shifted(a, operation == "+" ? *amount : -*amount);
   const Precedence own = precedence_of(operation);
   Precedence left = own;
   auto right = static_cast<Precedence>(static_cast<int>(own) + 1);
@@ -118,6 +149,13 @@ Expr conditional(const Expr& condition, const Expr& a, const Expr& b) {
 }
 
 Expr call(const Expr& function, llvm::ArrayRef<Expr> arguments) { return cat(function, "(", list(arguments), ")"); }
+
+Expr assignment(const Expr& target, const Expr& value, bool is_left_operand) {
+  llvm::StringRef rest = value.text;
+  const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
+  if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
+  return cat(target, " ", rest.front(), "= ", value.respelled(without_parentheses(rest.drop_front(2)).str()), ";");
+}
 
 Expr plus(const Expr& a, const Expr& b) {
   if (b.empty() || b.text == "0") return a.empty() ? b : a;

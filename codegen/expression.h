@@ -69,10 +69,14 @@ auto cat(const Parts&... parts) {
 Expr list(llvm::ArrayRef<Expr> items);
 
 Expr number(int64_t value);
+/// `a + amount`, with one literal for all that a sum ends in: `y + 4` for `y - 1 + 5`.
+Expr shifted(Expr a, int64_t amount);
 Expr binary(const Expr& a, llvm::StringRef operation, const Expr& b);
 Expr unary(llvm::StringRef operation, const Expr& a);
 Expr conditional(const Expr& condition, const Expr& a, const Expr& b);
 Expr call(const Expr& function, llvm::ArrayRef<Expr> arguments);
+/// The statement; `a += b;` for `a = a + b;`, if `value` is one operation whose left operand is a variable.
+Expr assignment(const Expr& target, const Expr& value, bool is_left_operand);
 /// `a + b` and `a && b`, where an empty expression stands for 0 and for true.
 Expr plus(const Expr& a, const Expr& b);
 Expr both(const Expr& a, const Expr& b);

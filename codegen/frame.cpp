@@ -1,79 +1,28 @@
 #include "codegen/frame.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
+#include "ir/roles.h"
 
 namespace tile2cu::codegen {
 namespace {
 
-const char* noun_for(Math math) {
-  switch (math) {
-    case Math::Add:
-      return "sum";
-    case Math::Sub:
-      return "difference";
-    case Math::Mul:
-      return "product";
-    case Math::Div:
-    case Math::FloorDiv:
-    case Math::CeilDiv:
-      return "quotient";
-    case Math::Remainder:
-      return "rest";
-    case Math::Max:
-      return "maximum";
-    case Math::Min:
-      return "minimum";
-    case Math::Select:
-      return "chosen";
-    case Math::Offset:
-      return "pointer";
-    case Math::Convert:
-    case Math::Bitcast:
-      return "converted";
-    default:
-      return "result";
-  }
+/// nvcc unrolls a copy of so many unasked.
+constexpr int64_t kFewRegisters = 4;
+
+/// For an axis of a tile: by its place in a matrix, if only two are longer than 1.
+std::string axis_noun(const Layout& layout, int axis) {
+  const auto is_long = [&](int other) { return layout.extent(other) > 1; };
+  if (layout.rank() == 1) return "index";
+  if (layout.rank() == 2) return axis == 0 ? "row" : "column";
+  if (llvm::count_if(llvm::seq(layout.rank()), is_long) != 2) return cat("axis_", axis);
+  return llvm::any_of(llvm::seq(axis), is_long) ? "column" : "row";
 }
 
 }  // namespace
-
-std::string name_for(const Value* value) {
-  // A view that the program named has no variable, and passes its name on.
-  for (const Value* seen = value;; seen = seen->uses()[0].user->result()) {
-    if (!seen->name.empty()) return seen->name;
-    if (seen->uses().size() != 1 || !is_view(*seen->uses()[0].user) || seen->uses()[0].user->result()->type.is_scalar())
-      break;
-  }
-  const Op* op = value->op();
-  if (!op) return "carried";
-  if (is_access(*op))
-    return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
-  const Op* user = value->uses().size() == 1 ? value->uses()[0].user : nullptr;
-  if (op->is(OpKind::ReadShared) && defined_by(op->operand(0), OpKind::Window)) return "window";
-  if (op->is(OpKind::ReadShared))
-    return user && is_access(*user) ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
-  if (is_combination(*op) && !is_scan(*op)) {
-    const Op* function = defined_by(op->region().yield()->operand(value->index()), OpKind::Elementwise);
-    return function ? noun_for(function->as<Arithmetic>().math) : "reduced";
-  }
-  if (op->is(Math::Convert) && !value->element().is_pointer() && !op->operand(0)->name.empty())
-    return cat(op->operand(0)->name, "_", to_string(value->element()));
-  if (op->is(OpKind::Pick)) {
-    const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
-    return array.empty() ? "chosen" : array.str();
-  }
-  if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
-  if (op->is(OpKind::Concatenate)) return "joined";
-  if (op->is(OpKind::Map)) return "mapped";
-  if (is_scan(*op)) return "running";
-  if (op->is(OpKind::Mma)) return "product";
-  if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
-  if (value->element().is_bool()) return "condition";
-  return op->is(OpKind::Elementwise) ? noun_for(op->as<Arithmetic>().math) : "result";
-}
 
 Index register_at(const Layout& layout, const Coordinates& at) {
   Index reg;
@@ -97,13 +46,28 @@ Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size) {
 Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
   const bool has_own_name = !value->name.empty() || fallback.empty();
   return variables_[value] =
-             declare(value->element(), has_own_name ? name_for(value) : fallback.str(), value->layout.registers());
+             declare(value->element(), has_own_name ? wish_for(value) : fallback.str(), value->layout.registers());
+}
+
+void Frame::declare_listed(const Value* value, llvm::function_ref<Expr(const Index&)> element) {
+  const int64_t size = value->layout.registers();
+  llvm::SmallVector<Expr> all;
+  for (int64_t r = 0; r < size; ++r) all.push_back(element(r));
+  const std::string name = out.name(wish_for(value));
+  out.line(type_name(value->element()), " ", name,
+           size > 1 ? cat("[", size, "] = {", list(all), "}") : cat(" = ", all[0]), ";");
+  bind(value, {name, size});
 }
 
 void Frame::assign(const Variable& target, const Layout& layout, const Value* source) {
   if (!inlining.is_inlined(source) && variable(source).name.text == target.name.text) return;
-  repeat("r", target.size, 1,
-         [&](const Index& r) { out.line(target[r], " = ", element(source, coordinates(layout, r)), ";"); });
+  const Op* step = inlining.is_inlined(source) ? defined_by(source, OpKind::Elementwise) : nullptr;
+  const bool is_update = step && !inlining.is_inlined(step->operand(0));
+  const bool is_short_copy = target.size <= kFewRegisters && (!inlining.is_inlined(source) || constant_of(source));
+  repeat(
+      "r", target.size, 1,
+      [&](const Index& r) { out.line(assignment(target[r], element(source, coordinates(layout, r)), is_update)); }, 0,
+      is_short_copy ? kWithoutPragma : 0);
 }
 
 Variable Frame::in_registers(const Value* value, const Layout& layout, llvm::StringRef wish) {
@@ -140,11 +104,12 @@ const Value* Frame::reusable(llvm::ArrayRef<Inlining::Read> reads, const Value* 
 Variable Frame::initialize(const Value* result, const Value* source, const Op& op) {
   if (const Value* old = reusable(inlining.reads(source), result, op)) {
     bind(result, variable(old));
-  } else if (const int64_t size = result->layout.registers(); size == 1 || is_zero(source)) {
-    const Expr value = size == 1 ? element(source, coordinates(result->layout, 0)) : "{}";
-    bind(result, {out.name(name_for(result)), size});
-    out.line(type_name(result->element()), " ", variable(result).name, size > 1 ? cat("[", size, "]") : "", " = ",
-             value, ";");
+  } else if (const int64_t size = result->layout.registers(); size > 1 && is_zero(source)) {
+    bind(result, {out.name(wish_for(result)), size});
+    out.line(type_name(result->element()), " ", variable(result).name, "[", size, "] = {};");
+    return variable(result);
+  } else if (size == 1 || (size <= kFewRegisters && constant_of(source))) {
+    declare_listed(result, [&](const Index& r) { return element(source, coordinates(result->layout, r)); });
     return variable(result);
   } else {
     declare(result);
@@ -170,20 +135,52 @@ Index Frame::digit_value(const Digit& digit, const Index& reg) const {
   return index / digit.stride % digit.extent;
 }
 
+Index Frame::coordinate(const Layout& layout, int axis, const Index& reg) const {
+  Index at;
+  for (const Digit& digit : llvm::reverse(layout.digits(axis))) at = at * digit.extent + digit_value(digit, reg);
+  return at;
+}
+
 Coordinates Frame::coordinates(const Layout& layout, const Index& reg) const {
-  Coordinates at(layout.rank());
+  constexpr size_t kLongestSpelledOut = 2;
+  Coordinates at;
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    for (const Digit& digit : llvm::reverse(layout.digits(axis)))
-      at[axis] = at[axis] * digit.extent + digit_value(digit, reg);
+    Index& own = at.emplace_back(coordinate(layout, axis, reg));
+    if (!present || own.term_count() <= kLongestSpelledOut || reg.term_count() != 1 || !reg.print().is_word() ||
+        layout.extent(axis, Owner::Register) == 1 || own.without_threads().term_count() == own.term_count())
+      continue;
+    own.abbreviate([this, reg, noun = axis_noun(layout, axis),
+                    any = coordinate(layout, axis, Index::counter("r", layout.registers()))] {
+      return call(index_function(cat(noun, "_of|", noun, "_in_", subject_of(*present)), "r", any), {reg.print()});
+    });
   }
   return at;
+}
+
+Expr Frame::index_function(llvm::StringRef wish, llvm::StringRef parameter, const Index& body) const {
+  const Expr function = cat(cat("[&](int ", parameter, ") { return "), body.print(), "; }");
+  // A role has a `thread` and a `warp` of its own.
+  return out.define_ahead(cat(role_of(*present), function.text), wish, function);
+}
+
+Expr Frame::register_of(const Value* value, const Coordinates& at) const {
+  const Variable held = variable(value);
+  if (held.size == 1) return held.name;
+  const Index reg = register_at(value->layout, at);
+  const auto is_long = [](int64_t length) { return length > 1; };
+  const std::string counter = reg.counter_of_pattern();
+  if (!present || counter.empty() || value->type.rank() != 2 || llvm::count_if(value->shape(), is_long) != 1)
+    return held[reg];
+  const char* noun = is_long(value->shape()[0]) ? "own_row" : "own_column";
+  const Expr function = index_function(cat(noun, "|", noun, "_in_", subject_of(*present)), counter, reg);
+  return cat(held.name, "[", call(function, {counter}), "]");
 }
 
 Expr Frame::is_owner(const Layout& layout) const {
   const Layout::Digits unused = layout.unused_digits(team.warps);
   Index copy;
   for (const Digit& digit : llvm::reverse(unused)) copy = copy * digit.extent + digit_value(digit, 0);
-  return unused.empty() ? Expr() : binary(copy.print(), "==", "0");
+  return unused.empty() ? Expr() : copy.test_for_zero();
 }
 
 Expr Frame::is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const Coordinates& at) {
@@ -194,15 +191,17 @@ Expr Frame::is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const
   return inside;
 }
 
-void Frame::repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
+void Frame::repeat(llvm::StringRef wish, const Count& count, int64_t step, llvm::function_ref<void(const Index&)> body,
                    int64_t first, int at_a_time) {
+  const int64_t end = count.value;
   if (first >= end) return;
   if (first + step >= end) return body(first);
   // More would not fit the registers anyway, and nvcc takes minutes over it.
   constexpr int64_t kMostUnrolled = 512;
   const std::string name = out.name(wish);
-  out.line("#pragma unroll", at_a_time ? cat(" ", at_a_time) : end > kMostUnrolled ? " 1" : "");
-  out.block(cat("for (int ", name, " = ", first, "; ", name, " < ", end, "; ",
+  if (at_a_time != kWithoutPragma)
+    out.line("#pragma unroll", at_a_time ? cat(" ", at_a_time) : end > kMostUnrolled ? " 1" : "");
+  out.block(cat("for (int ", name, " = ", first, "; ", name, " < ", count.text, "; ",
                 step == 1 ? cat("++", name) : cat(name, " += ", step), ")"),
             [&] { body(Index::counter(name, end, step)); });
   out.release(name);

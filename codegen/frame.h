@@ -4,6 +4,7 @@
 #include "codegen/constants.h"
 #include "codegen/index.h"
 #include "codegen/inlining.h"
+#include "codegen/naming.h"
 #include "codegen/writer.h"
 #include "ir/access.h"
 #include "ir/analysis/scalars.h"
@@ -19,6 +20,15 @@ struct Variable {
 
   Expr operator[](const Index& index) const { return size == 1 ? name : Expr(cat(name, "[", index.print(), "]")); }
   Expr address(const Index& index) const { return size > 1 && index.is_zero() ? name : unary("&", (*this)[index]); }
+};
+
+/// A number, and how to write it.
+struct Count {
+  Count(int64_t plain) : value(plain), text(number(plain)) {}  // NOLINT(google-explicit-constructor)
+  Count(int64_t plain, Expr spelled) : value(plain), text(std::move(spelled)) {}
+
+  int64_t value;
+  Expr text;
 };
 
 /// The members of a kernel's shared struct, its tensor maps and its positions in queues, by their names in the output.
@@ -59,6 +69,8 @@ class Frame {
   Team team;
   ScalarAnalysis facts;
   Resources resources;
+  /// The operation whose code is being written, if any.
+  const Op* present = nullptr;
 
   // Variables.
   void bind(const Value* value, Variable variable) { variables_[value] = std::move(variable); }
@@ -66,6 +78,8 @@ class Frame {
   /// Declares an uninitialised variable.
   Variable declare(Element type, llvm::StringRef wish, int64_t size);
   Variable declare(const Value* value, llvm::StringRef fallback = "");
+  /// Declares a variable with a list of its few elements.
+  void declare_listed(const Value* value, llvm::function_ref<Expr(const Index&)> element);
   /// Writes `source` to `target`, which has `layout`.
   void assign(const Variable& target, const Layout& layout, const Value* source);
   /// A variable that holds `value` in exactly that layout, under a name like `wish` if it has to be made.
@@ -103,17 +117,28 @@ class Frame {
   // Threads and loops.
   Index thread() const { return Index::thread(int64_t{team.warps} * kWarpSize); }
   Index digit_value(const Digit& digit, const Index& reg) const;
+  /// Long ones are printed as calls, like `row_of(r)`.
   Coordinates coordinates(const Layout& layout, const Index& reg) const;
   /// Which of the threads that hold copies acts for them; empty if there are no copies.
   Expr is_owner(const Layout& layout) const;
   /// Which registers are no padding; empty if there is none.
   static Expr is_inside(const Layout& layout, llvm::ArrayRef<int64_t> shape, const Coordinates& at);
-  /// A loop from `first` to below `end`, unrolled wholly or `at_a_time`; no loop if it has one iteration.
-  void repeat(llvm::StringRef wish, int64_t end, int64_t step, llvm::function_ref<void(const Index&)> body,
+  Count length(const Value* tile, int axis) const {
+    return {tile->shape()[axis], constants.length(kernel, tile->type, axis)};
+  }
+  /// For a loop that indexes no registers, or that is too short for nvcc to keep.
+  static constexpr int kWithoutPragma = -1;
+  /// A loop from `first` to below `count`, unrolled wholly or `at_a_time`; no loop if it has one iteration.
+  void repeat(llvm::StringRef wish, const Count& count, int64_t step, llvm::function_ref<void(const Index&)> body,
               int64_t first = 0, int at_a_time = 0);
   void barrier(llvm::StringRef reason);
 
  private:
+  Index coordinate(const Layout& layout, int axis, const Index& reg) const;
+  /// A lambda of one `int`, which is declared before the present operation.
+  Expr index_function(llvm::StringRef wish, llvm::StringRef parameter, const Index& body) const;
+  /// The element of a value that has a variable.
+  Expr register_of(const Value* value, const Coordinates& at) const;
   Expr pick(const Op& op);
   Expr elementwise(const Op& op, const Coordinates& at);
   Expr infix(const Op& op, llvm::StringRef operation, const Coordinates& at);
@@ -126,7 +151,5 @@ class Frame {
 Index register_at(const Layout& layout, const Coordinates& at);
 /// The first parameter and their number, if a `Pick` chooses among neighbours in one struct.
 std::optional<std::pair<unsigned, unsigned>> array_of(const Kernel& kernel, const Op& pick);
-/// The user's name for `value`, or one that says what it is.
-std::string name_for(const Value* value);
 
 }  // namespace tile2cu::codegen

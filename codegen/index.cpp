@@ -30,7 +30,7 @@ Index Index::opaque(const Expr& expression) {
 void Index::add(Term term) {
   if (term.modulus <= 1 || term.scale == 0) return;
   const auto continues = [](const Term& low, const Term& high) {
-    return low.kind != Kind::Opaque && low.variable.text == high.variable.text &&
+    return low.kind == high.kind && low.variable.text == high.variable.text &&
            low.divisor * low.modulus == high.divisor && low.scale * low.modulus == high.scale;
   };
   for (Term& other : terms_) {
@@ -46,11 +46,13 @@ void Index::add(Term term) {
 Index Index::operator+(const Index& other) const {
   Index sum = *this;
   sum.constant_ += other.constant_;
+  if (!sum.abbreviation_) sum.abbreviation_ = other.abbreviation_;
   for (const Term& term : other.terms_) sum.add(term);
   return sum;
 }
 
 Index Index::operator*(int64_t factor) const {
+  if (factor == 1) return *this;
   Index product(constant_ * factor);
   for (Term term : terms_) {
     term.scale *= factor;
@@ -61,8 +63,7 @@ Index Index::operator*(int64_t factor) const {
 
 std::pair<Index, Index> Index::split(int64_t divisor) const {
   if (divisor == 1) return {*this, 0};
-  if (has_opaque_part() || constant_ < 0)
-    return {opaque(binary(print(), "/", number(divisor))), opaque(binary(print(), "%", number(divisor)))};
+  if (has_opaque_part() || constant_ < 0) return split_at_run_time(divisor);
   Index high(constant_ / divisor), low(constant_ % divisor);
   int64_t most = low.constant_;
   for (Term term : terms_) {
@@ -81,7 +82,15 @@ std::pair<Index, Index> Index::split(int64_t divisor) const {
     low.add(term);
   }
   if (most < divisor) return {high, low};
-  return {high + opaque(binary(low.print(), "/", number(divisor))), opaque(binary(low.print(), "%", number(divisor)))};
+  const auto [carry, rest] = low.split_at_run_time(divisor);
+  return {high + carry, rest};
+}
+
+std::pair<Index, Index> Index::split_at_run_time(int64_t divisor) const {
+  Index high = opaque(print()), low = high;
+  high.terms_[0].divisor = low.terms_[0].modulus = divisor;
+  high.terms_[0].modulus = llvm::divideCeilSigned(high.terms_[0].extent, divisor);
+  return {high, low};
 }
 
 Index Index::without_threads() const {
@@ -105,6 +114,31 @@ bool Index::has_opaque_part() const {
   return llvm::any_of(terms_, [](const Term& term) { return term.kind == Kind::Opaque; });
 }
 
+std::string Index::counter_of_pattern() const {
+  const auto is_on_counter = [&](const Term& term) {
+    return term.kind == Kind::Counter && term.variable.text == terms_[0].variable.text && term.variable.is_word();
+  };
+  if (terms_.empty() || constant_ != 0 || !llvm::all_of(terms_, is_on_counter)) return {};
+  return terms_.size() > 1 || (terms_[0].divisor > 1 && !terms_[0].is_top()) ? terms_[0].variable.text : "";
+}
+
+void Index::abbreviate(std::function<Expr()> spell) {
+  abbreviation_ = std::make_shared<const Abbreviation>(Abbreviation{terms_, std::move(spell)});
+}
+
+std::string Index::key() const {
+  Index plain = *this;
+  plain.abbreviation_.reset();
+  return plain.print().text;
+}
+
+bool Index::Term::operator==(const Term& other) const {
+  const auto parts = [](const Term& term) {
+    return std::tie(term.kind, term.variable.text, term.divisor, term.modulus, term.scale);
+  };
+  return parts(*this) == parts(other);
+}
+
 Expr Index::Term::print() const {
   Term term = *this;
   if (kind == Kind::Thread && kWarpSize % (divisor * modulus) == 0) {
@@ -126,8 +160,20 @@ Expr Index::Term::print() const {
   return term.scale == 1 ? text : binary(text, "*", number(term.scale));
 }
 
+Expr Index::test_for_zero() const {
+  if (constant_ != 0 || terms_.size() != 1 || terms_[0].kind != Kind::Thread || !terms_[0].is_top() ||
+      terms_[0].divisor == 1 || terms_[0].divisor % kWarpSize == 0)
+    return binary(print(), "==", "0");
+  return binary(terms_[0].variable, "<", number(terms_[0].divisor));
+}
+
 Expr Index::print_after(Expr start) const {
   auto terms = terms_;
+  const auto stands_once = [&](const Term& term) { return llvm::count(terms_, term) == 1; };
+  if (abbreviation_ && llvm::all_of(abbreviation_->terms, stands_once)) {
+    llvm::erase_if(terms, [&](const Term& term) { return llvm::is_contained(abbreviation_->terms, term); });
+    llvm::append_range(terms, opaque(abbreviation_->spell()).terms_);
+  }
   const auto place = [](const Term& term) {
     return std::tuple(term.kind != Kind::Opaque, -term.scale, term.variable.text);
   };

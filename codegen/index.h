@@ -3,6 +3,9 @@
 
 #include <llvm/ADT/SmallVector.h>
 
+#include <functional>
+#include <memory>
+
 #include "codegen/expression.h"
 
 namespace tile2cu::codegen {
@@ -30,7 +33,16 @@ class Index {
   /// Whether some part of it is more than digits and a constant.
   bool has_opaque_part() const;
 
+  size_t term_count() const { return terms_.size(); }
+  /// The counter, if this is a function of one alone that takes more than one operation; else empty.
+  std::string counter_of_pattern() const;
+
+  /// Wherever its terms stand unchanged, also in a sum, they are printed as what `spell` gives.
+  void abbreviate(std::function<Expr()> spell);
+  /// The same for indices that are printed alike.
+  std::string key() const;
   Expr print() const { return print_after({}); }
+  Expr test_for_zero() const;
   /// `start + *this`, without parentheses.
   Expr print_after(Expr start) const;
 
@@ -45,14 +57,23 @@ class Index {
     int64_t divisor, modulus, scale;
 
     bool is_top() const { return divisor * modulus >= extent; }
+    bool operator==(const Term& other) const;
     Expr print() const;
+  };
+
+  struct Abbreviation {
+    llvm::SmallVector<Term, 2> terms;
+    std::function<Expr()> spell;
   };
 
   void add(Term term);
   std::pair<Index, Index> split(int64_t divisor) const;
+  /// As two parts that make the whole again if they are put together.
+  std::pair<Index, Index> split_at_run_time(int64_t divisor) const;
 
   llvm::SmallVector<Term, 2> terms_;
   int64_t constant_;
+  std::shared_ptr<const Abbreviation> abbreviation_;
 };
 
 using Coordinates = llvm::SmallVector<Index, 3>;

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/naming.h"
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
 
@@ -42,6 +43,20 @@ bool is_used_in_inner_loop(const Op& op) {
            const Op* loop = enclosing_loop(*use.user);
            return loop && op.block()->contains(loop->block());
          });
+}
+
+/// A scalar that would be printed several times for one use, and that a name explains.
+bool is_repeated_in_text(const Op& op, int size) {
+  const Value* value = op.result();
+  return is_size_conversion(op) || op.is(OpKind::GridSize) ||
+         (op.is(Math::Mul) && value->element().bits() == 64 && use_as_stride(value)) ||
+         (size > 1 && (loop_ending_at(value) || is_top_of_clamp(value)));
+}
+
+/// As where `y - 2` is passed for a parameter `y`.
+bool is_shifted_namesake(const Op& op) {
+  return (op.is(Math::Add) || op.is(Math::Sub)) && op.result()->type.is_scalar() && integer_of(op.operand(1)) &&
+         op.operand(0)->name == op.result()->name;
 }
 
 }  // namespace
@@ -117,17 +132,27 @@ bool Inlining::should_inline(const Op& op, int size) const {
   if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
     return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
-  if (!value->name.empty() || size > kLongest) return false;
+  if ((!value->name.empty() && !(size == 1 && is_shifted_namesake(op))) || size > kLongest) return false;
   const bool has_one_use = value->uses().size() == 1;
   if (value->type.is_scalar()) {
     // A value that reads a tile's register is taken before that is used again.
-    return !op.is(OpKind::Reshape) && (has_one_use || size <= kWorthRepeating);
+    if (op.is(OpKind::Reshape)) return defined_by(op.operand(0), OpKind::Reduce) && op.operand(0)->uses().size() == 1;
+    return !is_repeated_in_text(op, size) && (has_one_use || size <= kWorthRepeating);
   }
   if (!has_one_use) return false;
   const Op& user = *value->uses()[0].user;
   const bool is_stretched = (user.is(OpKind::Elementwise) && user.result()->shape() != value->shape()) ||
                             (is_access(user) && user.as<AccessAttributes>().shape != value->shape());
   return user.block() == op.block() && !is_view(user) && !is_stretched;
+}
+
+bool Inlining::is_named_at_use(const Value* value) const {
+  constexpr int kWorthRepeating = 3;
+  if (value->storage != Storage::Rematerialized || defined_by(value, OpKind::Broadcast)) return false;
+  // Unsigned arithmetic, as in a hash, is defined also where its user would not have computed it.
+  const bool is_shared = value->uses().size() > 1 && sizes_.lookup(value) > kWorthRepeating &&
+                         (value->element() == Scalar::U32 || value->element() == Scalar::U64);
+  return is_shared || !value->name.empty();
 }
 
 void Inlining::add_reads(const Value* value, bool is_pointwise, llvm::SmallVector<Read>& found) const {

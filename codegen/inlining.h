@@ -21,6 +21,8 @@ class Inlining {
   static Inlining for_launcher(const ir::Block& body);
 
   bool is_inlined(const ir::Value* value) const { return sizes_.contains(value); }
+  /// Whether an element of an inlined value gets a constant where it is needed.
+  bool is_named_at_use(const ir::Value* value) const;
 
   struct Read {
     const ir::Value* variable;
@@ -32,6 +34,8 @@ class Inlining {
   /// The same for the operation that defines it, whether or not it is inlined.
   llvm::SmallVector<Read> operand_reads(const ir::Op& op) const;
 
+  /// In the block that defines it.
+  const ir::Op* last_reader(const ir::Value* variable) const { return last_reads_.lookup(variable).op; }
   /// Whether `op` may write its result over `variable`: nothing else in it or after it reads that.
   bool dies_at(const ir::Value* variable, const ir::Op& op) const;
 

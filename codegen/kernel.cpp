@@ -1,5 +1,6 @@
 #include "codegen/kernel.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
@@ -11,6 +12,41 @@ namespace tile2cu::codegen {
 namespace {
 
 std::string counted(int64_t count, llvm::StringRef noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
+
+/// "a", "a and b", "a, b and c".
+std::string enumerated(llvm::ArrayRef<std::string> names) {
+  return names.size() == 1 ? names[0] : cat(join(names.drop_back(), ", "), " and ", names.back());
+}
+
+std::string size_text(int64_t bytes) {
+  constexpr int64_t kKibibyte = 1024;
+  return bytes < kKibibyte ? counted(bytes, "byte") : cat(llvm::divideCeil(bytes, kKibibyte), " KiB");
+}
+
+/// How a copy fills its buffer; empty if that is not worth saying.
+std::string manner_of(const Op& op) {
+  if (!op.is(OpKind::Copy) && !op.is(OpKind::CopyAsync) && !op.is(OpKind::TmaLoad)) return {};
+  const Buffer& buffer = buffer_of(access_of(op).shared);
+  if (buffer.is_resident) return "loaded once";
+  if (op.is(OpKind::Copy)) return {};
+  const char* means = op.is(OpKind::TmaLoad) ? "TMA" : "cp.async";
+  if (buffer.stages > 1) return cat("in ", buffer.stages, " ", means, " stages");
+  return cat(enclosing_loop(op) ? "by " : "once by ", means);
+}
+
+/// Such as "keys and values in 3 TMA stages".
+std::vector<std::string> describe_copies(const Kernel& kernel) {
+  llvm::MapVector<std::string, std::vector<std::string>, std::map<std::string, unsigned>> by_manner;
+  walk(kernel.body, [&](Op& op) {
+    const std::string manner = manner_of(op);
+    if (manner.empty()) return;
+    const std::string& name = buffer_of(access_of(op).shared).name;
+    if (!llvm::is_contained(by_manner[manner], name)) by_manner[manner].push_back(name);
+  });
+  std::vector<std::string> parts;
+  for (const auto& [manner, names] : by_manner) parts.push_back(cat(enumerated(names), " ", manner));
+  return parts;
+}
 
 std::string summary(const Kernel& kernel) {
   const Schedule& schedule = kernel.schedule;
@@ -28,24 +64,20 @@ std::string summary(const Kernel& kernel) {
   }
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> features;
   walk(kernel.body, [&](Op& op) {
-    if ((op.is(OpKind::Copy) || op.is(OpKind::CopyAsync)) && buffer_of(access_of(op).shared).is_resident) {
-      features.insert(cat(buffer_of(access_of(op).shared).name, " loaded once"));
-    } else if (op.is(OpKind::TmaLoad) || op.is(OpKind::CopyAsync)) {
-      features.insert(
-          counted(buffer_of(access_of(op).shared).stages, op.is(OpKind::TmaLoad) ? "TMA stage" : "cp.async stage"));
-    } else if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
+    if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
       features.insert(cat(op.as<AccessAttributes>().transfer.lane_copies, " copies in ", array_name(op)));
     } else if (op.is(OpKind::TmaStore)) {
       features.insert("TMA stores");
     } else if (op.is(OpKind::Mma)) {
       features.insert(is_on_tensor_cores(op) ? atom_of(op).instruction.str() : "products without tensor cores");
-    } else if (is_access(op) && op.as<AccessAttributes>().transfer.vector > 1) {
+    } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1) {
       features.insert(
           cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
     }
   });
+  llvm::append_range(parts, describe_copies(kernel));
   llvm::append_range(parts, features);
-  parts.push_back(cat(schedule.shared_bytes ? counted(schedule.shared_bytes, "byte") + " of" : "no",
+  parts.push_back(cat(schedule.shared_bytes ? size_text(schedule.shared_bytes) + " of" : "no",
                       schedule.space() == MemorySpace::Global ? " workspace in global memory" : " shared memory"));
   return join(parts, "; ");
 }
@@ -93,27 +125,30 @@ class KernelWriter {
  private:
   bool is_paired() const { return schedule_.cluster > kernel_.signature.cluster; }
 
+  Expr stages(const Queue& queue) const { return frame_.constants.stages(kernel_, queue); }
+  Expr in_warps(int64_t count) const { return frame_.constants.in_consumer_warps(kernel_, count); }
+
   void write_member(const Buffer& buffer) {
-    const Shape& shape = buffer.type.shape;
-    const auto length = [&](int axis, int64_t value) {
-      return shape[axis] == value ? frame_.constants.length(kernel_, buffer.type, axis) : number(value);
-    };
-    const auto* row_axis = llvm::find_if(buffer.order, [&](int axis) { return shape[axis] > 1; });
-    const bool is_tile = (buffer.is_operand || buffer.type.size() > 64) && !buffer.is_part;
-    const Expr rows =
-        is_tile && row_axis < buffer.order.end() - 1 ? length(*row_axis, buffer.rows()) : number(buffer.rows());
-    Expr columns =
-        is_tile ? length(buffer.column_axis(), shape[buffer.column_axis()]) : number(shape[buffer.column_axis()]);
-    columns = plus(columns, number(buffer.padding));
+    const auto length = [&](int axis) { return frame_.constants.length(kernel_, buffer.type, axis); };
+    Expr rows = number(buffer.rows());
+    const auto row_axes =
+        llvm::filter_to_vector(llvm::drop_end(buffer.order), [&](int axis) { return buffer.type.shape[axis] > 1; });
+    if (llvm::any_of(row_axes, [&](int axis) { return !length(axis).as_number(); })) {
+      rows = length(row_axes.front());
+      for (const int axis : llvm::drop_begin(row_axes)) rows = binary(rows, "*", length(axis));
+    }
+    const Expr columns = shifted(length(buffer.column_axis()), buffer.padding);
+    const bool is_queued = buffer.queue && buffer.queue->stages == buffer.stages;
     out_.line("SharedTile<", type_name(buffer.type.element), ", ", plus(rows, number(buffer.spare_rows)), ", ", columns,
               buffer.swizzle ? cat(", ", buffer.swizzle) : "", "> ", frame_.resources.buffers.at(&buffer),
-              buffer.stages > 1 ? cat("[", buffer.stages, "]") : "", ";");
+              buffer.stages > 1 ? cat("[", is_queued ? stages(*buffer.queue) : number(buffer.stages), "]") : "", ";");
   }
 
   /// Buffers that are never live together are the alternatives of a union.
   void write_members() {
     // The members of unnamed unions and structs are all in one scope.
-    for (const Buffer* buffer : schedule_.members) frame_.resources.buffers[buffer] = out_.name(buffer->name);
+    for (const Buffer* buffer : schedule_.members)
+      frame_.resources.buffers[buffer] = out_.name(wish_for(*buffer, schedule_));
     for (llvm::ArrayRef<Buffer*> rest = schedule_.members; !rest.empty();) {
       const auto area = rest.take_while([&](const Buffer* buffer) { return buffer->area == rest.front()->area; });
       rest = rest.drop_front(area.size());
@@ -143,8 +178,8 @@ class KernelWriter {
         out_.line("Mbarrier ", names.full, ";");
         continue;
       }
-      out_.line("Mbarrier ", names.full, "[", queue.stages, "]",
-                has_empty_barriers(queue) ? cat(", ", names.empty, "[", queue.stages, "]") : "", ";");
+      out_.line("Mbarrier ", names.full, "[", stages(queue), "]",
+                has_empty_barriers(queue) ? cat(", ", names.empty, "[", stages(queue), "]") : "", ";");
     }
   }
 
@@ -249,11 +284,15 @@ class KernelWriter {
           out_.line("shared.", names.full, ".init(1);");
           continue;
         }
-        frame_.repeat("stage", queue.stages, 1, [&](const Index& stage) {
-          out_.line("shared.", names.full, "[", stage.print(), "].init(", queue.commits, ");");
-          if (has_empty_barriers(queue))
-            out_.line("shared.", names.empty, "[", stage.print(), "].init(", std::max(queue.releases, 1), ");");
-        });
+        frame_.repeat(
+            "stage", {queue.stages, stages(queue)}, 1,
+            [&](const Index& stage) {
+              out_.line("shared.", names.full, "[", stage.print(), "].init(", queue.commits, ");");
+              if (has_empty_barriers(queue))
+                out_.line("shared.", names.empty, "[", stage.print(), "].init(",
+                          queue.releases > 1 ? in_warps(queue.releases) : "1", ");");
+            },
+            0, Frame::kWithoutPragma);
       }
       if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }))
         out_.line("fence_barrier_init();");
@@ -265,7 +304,7 @@ class KernelWriter {
       auto& names = frame_.resources.queues[&queue];
       names.position = names.read_position = out_.name(queue.name.empty() ? "ring" : queue.name + "_ring");
       if (has_both_ends_in_one_role(queue)) names.read_position = out_.name(queue.name + "_read_ring");
-      out_.line("Ring<", queue.stages, "> ", names.position,
+      out_.line("Ring<", stages(queue), "> ", names.position,
                 names.read_position != names.position ? ", " + names.read_position : "", ";");
     }
   }
@@ -283,7 +322,7 @@ class KernelWriter {
     out_.line("// The ", role.name, role.single_thread ? ": one thread issues the loads." : ".");
     if (role.registers) out_.line(role.single_thread ? "shrink_registers<" : "grow_registers<", role.registers, ">();");
     frame_.team = {role.warps, role.barrier, role.single_thread};
-    out_.guarded(role.single_thread ? cat("thread == ", role.first_warp * kWarpSize) : "",
+    out_.guarded(role.single_thread ? cat("thread == ", in_warps(role.first_warp * kWarpSize)) : "",
                  [&] { write_block(frame_, op.region()); });
   }
 
@@ -291,7 +330,7 @@ class KernelWriter {
     if (!schedule_.producer_warps) return write_block(frame_, kernel_.body);
     const std::vector<Op*> roles = collect(kernel_.body, OpKind::Role);
     out_.if_else(
-        cat("warp >= ", roles[0]->as<RoleAttributes>().first_warp), [&] { write_role(*roles[0]); },
+        cat("warp >= ", in_warps(roles[0]->as<RoleAttributes>().first_warp)), [&] { write_role(*roles[0]); },
         [&] { write_role(*roles[1]); });
   }
 

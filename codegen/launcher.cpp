@@ -68,9 +68,11 @@ class LauncherWriter {
       const bool is_whole = !parameter.byte_offset && is_same_type(parameter.source_type, value->element());
       const Expr part =
           call(cat("field<", type_name(value->element()), ">"), {source, number(parameter.byte_offset.value_or(0))});
-      arguments_.push_back(
-          is_whole ? Expr(source)
-                   : out_.declare(value->element(), parameter.byte_offset ? value->name : source + "_value", part));
+      arguments_.push_back(is_whole ? Expr(source)
+                                    : out_.declare(value->element(),
+                                                   parameter.byte_offset ? cat(value->name, "|", value->name, "_data")
+                                                                         : source + "_value",
+                                                   part));
     }
   }
 

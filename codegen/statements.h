@@ -5,12 +5,18 @@
 
 namespace tile2cu::codegen {
 
-// control.cpp
+// control_flow.cpp
+/// Quotes the statement of `op` before the next line, if the reader needs it.
+void quote(Frame& frame, const Op& op);
 /// All operations but the final yield.
 void write_block(Frame& frame, const Block& block);
 /// Assigns all at once: no target changes before every source is read. The targets are laid out `like` those values.
 void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::ArrayRef<Value*> like,
                        llvm::ArrayRef<Value*> sources);
+
+// chains.cpp
+/// Gives the last operation that it has written, which may be a later one.
+const Op& write_pure(Frame& frame, const Op& op);
 
 // checks.cpp
 void write_check(Frame& frame, const Op& op);
@@ -21,10 +27,10 @@ void write_copy(Frame& frame, const Op& op);
 // division.cpp
 void write_shared_division(Frame& frame, const Op& op);
 
-// global_memory.cpp
+// global.cpp
 void write_access(Frame& frame, const Op& op);
 
-// shared_memory.cpp
+// shared.cpp
 void write_shared_transfer(Frame& frame, const Op& op);
 
 // shuffle.cpp
@@ -43,10 +49,10 @@ void write_map(Frame& frame, const Op& op);
 std::vector<int> number_thread_groups(Frame& frame);
 void write_per_thread(Frame& frame, const Op& op);
 
-// combinations.cpp
+// reduce.cpp
 void write_reduction(Frame& frame, const Op& op);
 
-// sorting.cpp
+// sort.cpp
 void write_sort(Frame& frame, const Op& op);
 
 // products.cpp

@@ -22,7 +22,15 @@ bool is_reserved(llvm::StringRef name) {
         words);
     return words;
   }();
-  return kReserved.contains(name) || ir::math_named(name);
+  const auto math = ir::math_named(name);
+  const auto is_operator = llvm::is_contained(
+      {ir::Math::Offset, ir::Math::Select, ir::Math::ShiftLeft, ir::Math::ShiftRight, ir::Math::Negate}, math);
+  return kReserved.contains(name) || (math && !is_operator);
+}
+
+/// A function that only returns something is quoted by its call.
+const ir::Location& shown_for(const ir::Location& statement) {
+  return statement->is_whole_function && statement->caller ? shown_for(statement->caller) : statement;
 }
 
 }  // namespace
@@ -38,8 +46,9 @@ void Writer::add(Line line) {
   for (const ir::Location& statement : std::exchange(unquoted_, {})) {
     if (!scope.lines.empty() && !scope.lines.back().is_comment) blank_line();
     scope.lines.push_back({cat("// ", statement->line, ": ", comment_text(statement->text)), {}, {}, true});
-    scope.quoted.push_back(statement.get());
+    scope.quoted.insert(scope.last_quoted = statement.get());
   }
+  if (!start_) start_ = {scopes_.size() - 1, scope.lines.size()};
   if (line.code.text.empty()) return;
   line.location = statement_;
   if (!scope.lines.empty() && !scope.lines.back().unset.empty() &&
@@ -66,16 +75,42 @@ void Writer::start_statement(const ir::Location& statement) {
   statement_ = statement;
   ir::Activity::reach(statement);
   // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
-  const auto was_quoted = [&](const Scope& scope) {
-    return llvm::is_contained(llvm::ArrayRef(scope.quoted).take_back(1), statement.get());
-  };
-  const bool goes_on = unquoted_.empty() && (was_quoted(scopes_.back()) ||
-                                             (scopes_.back().quoted.empty() && llvm::any_of(scopes_, was_quoted)));
-  if (goes_on || statement->text.empty()) return;
+  const ir::Location& shown = shown_for(statement);
+  const auto is_last = [&](const Scope& scope) { return scope.last_quoted == shown.get(); };
+  const bool goes_on =
+      unquoted_.empty() && (scopes_.back().last_quoted ? is_last(scopes_.back()) : llvm::any_of(scopes_, is_last));
+  if (!goes_on) quote(shown);
+}
+
+void Writer::quote(const ir::Location& statement) {
+  if (statement->caller) {
+    const ir::Location& call = shown_for(statement->caller);
+    if (llvm::none_of(scopes_, [&](const Scope& scope) { return scope.quoted.contains(call.get()); })) quote(call);
+  }
   const auto is_same = [&](const ir::Location& other) {
     return other->line == statement->line && other->text == statement->text;
   };
-  if (llvm::none_of(unquoted_, is_same)) unquoted_.push_back(statement);
+  if (!statement->text.empty() && llvm::none_of(unquoted_, is_same)) unquoted_.push_back(statement);
+}
+
+void Writer::resume_statement(const ir::Location& statement) {
+  if (!statement || !unquoted_.empty()) return;
+  statement_ = statement;
+  scopes_.back().last_quoted = shown_for(statement).get();
+}
+
+Expr Writer::define_ahead(llvm::StringRef key, llvm::StringRef wish, const Expr& value) {
+  if (Expr known = recall(key); !known.empty()) return known;
+  add({});
+  // It is called, so it is none of the names that could hide a function; nor may it be taken for one of the user's.
+  std::string name = free_name(wish);
+  while (options_.functions.contains(name)) name = free_name(name + "_register");
+  Scope& scope = scopes_[start_->scope];
+  scope.names.push_back(name);
+  taken_.insert(name);
+  scope.lines.insert(scope.lines.begin() + start_->line++,
+                     {value.respelled(cat("const auto ", name, " = ", value.text, ";")), name, statement_});
+  return scope.memory[key] = name;
 }
 
 Expr Writer::declare(ir::Element type, llvm::StringRef wish, const Expr& value) {
@@ -89,6 +124,14 @@ void Writer::define(llvm::StringRef type, const std::string& name, const Expr& v
 }
 
 std::string Writer::name(llvm::StringRef wish) {
+  std::string name = free_name(wish);
+  taken_.insert(name);
+  given_.insert(name);
+  scopes_.back().names.push_back(name);
+  return name;
+}
+
+std::string Writer::free_name(llvm::StringRef wish) {
   const auto is_free = [&](const std::string& candidate) {
     return !taken_.contains(candidate) && !is_reserved(candidate) && !options_.macros.contains(candidate);
   };
@@ -102,9 +145,6 @@ std::string Writer::name(llvm::StringRef wish) {
   for (int suffix = 2; !is_free(candidate); ++suffix) {
     candidate = cat(stem, "_", suffix < kReused ? suffix : kReused + next_suffix_[stem]++);
   }
-  taken_.insert(candidate);
-  given_.insert(candidate);
-  scopes_.back().names.push_back(candidate);
   return candidate;
 }
 
@@ -122,9 +162,12 @@ std::vector<Writer::Line> Writer::close_scope() {
   for (const std::string& name : scope.names) taken_.erase(name);
   std::vector<Line> kept;
   llvm::StringSet<> read;
+  bool has_code = false;
   for (Line& line : llvm::reverse(scope.lines)) {
     if (!line.declares.empty() && !read.contains(line.declares)) continue;
-    if (line.is_comment && kept.empty()) continue;
+    // A quote, and the gap above it, go with the code below them.
+    if (line.is_comment && !has_code) continue;
+    has_code = !line.code.empty();
     read.insert_range(line.code.reads);
     line.declares.clear();
     kept.push_back(std::move(line));
@@ -136,9 +179,11 @@ std::vector<Writer::Line> Writer::close_scope() {
 std::vector<Writer::Line> Writer::nested(llvm::function_ref<void()> body) {
   add({});
   const ir::Location outer = statement_;
+  const Position start = *start_;
   scopes_.emplace_back();
   body();
   statement_ = outer;
+  if (!start_ || start_->scope != start.scope) start_ = start;
   return close_scope();
 }
 
@@ -146,6 +191,17 @@ void Writer::append(const Expr& head, std::vector<Line> body, llvm::StringRef ta
   line(head, " {");
   llvm::append_range(scopes_.back().lines, std::move(body));
   if (!tail.empty()) line(tail);
+}
+
+bool Writer::is_one_conditional(llvm::ArrayRef<Line> lines) {
+  int depth = 0;
+  for (const Line& line : lines) {
+    const llvm::StringRef code = llvm::StringRef(line.code.text).split("//").first.rtrim();
+    depth -= code.starts_with("}");
+    if (depth == 0 && &line != lines.begin()) return &line == &lines.back() && code == "}";
+    depth += code.ends_with("{");
+  }
+  return lines.size() == 1;
 }
 
 void Writer::block(const Expr& head, llvm::function_ref<void()> body, llvm::StringRef tail) {
@@ -160,9 +216,12 @@ void Writer::block(const Expr& head, llvm::function_ref<void()> body, llvm::Stri
   const auto is_conjunction = [](llvm::StringRef text) {
     return text.starts_with("if (") && !text.contains("||") && !text.contains('?');
   };
-  if (lines.size() == 1 && is_conjunction(head.text) && is_conjunction(lines[0].code.text))
-    return line(head.respelled(llvm::StringRef(head.text).drop_back().str()), " && ",
-                lines[0].code.respelled(lines[0].code.text.substr(strlen("if ("))));
+  if (is_conjunction(head.text) && is_one_conditional(lines) && is_conjunction(lines[0].code.text)) {
+    Expr& inner = lines[0].code;
+    inner = cat(head.respelled(head.text.substr(0, head.text.size() - 1)), " && ",
+                inner.respelled(inner.text.substr(strlen("if ("))));
+    return llvm::append_range(scopes_.back().lines, std::move(lines));
+  }
   append(head, std::move(lines), cat("}", tail));
 }
 

@@ -1,6 +1,7 @@
 // Lines of C++ in nested scopes, with unique names and the source statements as comments. libFormat indents them.
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>
@@ -28,6 +29,8 @@ class Writer {
   }
   /// `type name = value;`, which goes away if nothing reads it.
   void define(llvm::StringRef type, const std::string& name, const Expr& value);
+  /// The same with `const auto`, before the code of the present operation; once for each `key` in a scope.
+  Expr define_ahead(llvm::StringRef key, llvm::StringRef wish, const Expr& value);
   /// `const type name = value;`, under a name like `wish`.
   Expr declare(ir::Element type, llvm::StringRef wish, const Expr& value);
   /// `type name;`, which takes in an assignment that comes next.
@@ -54,8 +57,11 @@ class Writer {
   Expr recall(llvm::StringRef key) const;
   void remember(llvm::StringRef key, const Expr& value) { scopes_.back().memory[key] = value; }
 
+  void start_operation() { start_.reset(); }
   /// Code from here on is made from this statement, which is quoted before the next line.
   void start_statement(const ir::Location& statement);
+  /// The same for one that was the last to be quoted, in a scope that has ended.
+  void resume_statement(const ir::Location& statement);
 
   std::string finish();
   /// Every name that was given out.
@@ -76,11 +82,19 @@ class Writer {
     std::vector<Line> lines;
     std::vector<std::string> names;
     llvm::StringMap<Expr> memory;
-    /// Statements that have been quoted in this scope, and the one whose code is being written.
-    std::vector<const ir::Statement*> quoted;
+    /// The statements that have been quoted in this scope, and the last of them.
+    llvm::DenseSet<const ir::Statement*> quoted;
+    const ir::Statement* last_quoted = nullptr;
+  };
+
+  struct Position {
+    size_t scope = 0, line = 0;
   };
 
   void add(Line line);
+  std::string free_name(llvm::StringRef wish);
+  void quote(const ir::Location& statement);
+  static bool is_one_conditional(llvm::ArrayRef<Line> lines);
   std::vector<Line> nested(llvm::function_ref<void()> body);
   std::vector<Line> close_scope();
   void append(const Expr& head, std::vector<Line> body, llvm::StringRef tail);
@@ -91,6 +105,8 @@ class Writer {
   llvm::StringMap<int> next_suffix_;
   std::vector<ir::Location> unquoted_;
   ir::Location statement_;
+  /// Where the code of the present operation starts; empty until it has any.
+  std::optional<Position> start_;
 };
 
 }  // namespace tile2cu::codegen

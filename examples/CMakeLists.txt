@@ -1,4 +1,4 @@
-foreach(example attention attention_backward convolution defects grouped_matmul kmeans split_k_matmul stencil)
+foreach(example attention_backward defects grouped_matmul kmeans split_k_matmul stencil)
   tile2cu_add_program_tests(examples/${example} ${example}.cu)
 endforeach()
 set_tests_properties(examples/defects:reference examples/defects:sm_90a examples/kmeans:reference examples/kmeans:sm_90a
@@ -7,7 +7,7 @@ set_tests_properties(examples/defects:reference examples/defects:sm_90a examples
 add_custom_target(refresh_examples)
 
 # These examples have their output checked in.
-foreach(example matmul softmax transpose)
+foreach(example attention convolution matmul softmax transpose)
   tile2cu_add_program_tests(examples/${example} ${example}.cu)
 
   # Relative paths, and both files in one folder, keep the checkout's place out of the output.

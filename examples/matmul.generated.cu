@@ -15,8 +15,7 @@ using bf16 = __nv_bfloat16;
 
 constexpr int TM = 128, TN = 256, TK = 64;
 
-void matmul(const bf16* __restrict__ a, const bf16* __restrict__ b, bf16* __restrict__ c, int m, int n,
-                            int k) {
+void matmul(const bf16* __restrict__ a, const bf16* __restrict__ b, bf16* __restrict__ c, int m, int n, int k) {
   tile2cu::runtime::launch_instance(tile2cu::runtime::Kernel<"matmul">{}, a, b, c, m, n, k);
 }
 
@@ -45,18 +44,20 @@ namespace {
 namespace matmul_kernels {
 
 constexpr int TM = 128;
-constexpr int TK = 64;
 constexpr int TN = 256;
+constexpr int TK = 64;
+constexpr int kStages = 4;
+constexpr int kConsumerWarps = 8;
 
 struct FastShared {
-  SharedTile<bf16, TN, TK, 128> b_tile[4];
-  SharedTile<bf16, TM, TK, 128> a_tile[4];
+  SharedTile<bf16, TN, TK, 128> b_tile[kStages];
+  SharedTile<bf16, TM, TK, 128> a_tile[kStages];
   SharedTile<bf16, 128, 64, 128> c_bands[2];
-  Mbarrier full[4], empty[4];
+  Mbarrier full[kStages], empty[kStages];
 };
 
-// Schedule for sm_90a: persistent pairs of blocks; 8 consumer warps and 1 producer warpgroup; 4 TMA stages; wgmma; TMA
-// stores; 230400 bytes of shared memory.
+// Schedule for sm_90a: persistent pairs of blocks; 8 consumer warps and 1 producer warpgroup; a_tile and b_tile in 4
+// TMA stages; wgmma; TMA stores; 225 KiB of shared memory.
 __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ TensorMap c_map,
                                                       const __grid_constant__ TensorMap a_map,
                                                       const __grid_constant__ TensorMap b_map, dim3 grid, int k) {
@@ -69,22 +70,22 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
     prefetch_tensor_map(c_map);
     prefetch_tensor_map(a_map);
     prefetch_tensor_map(b_map);
-#pragma unroll
-    for (int stage = 0; stage < 4; ++stage) {
+    for (int stage = 0; stage < kStages; ++stage) {
       shared.full[stage].init(1);
-      shared.empty[stage].init(16);
+      shared.empty[stage].init(kConsumerWarps * 2);
     }
     fence_barrier_init();
   }
   sync_cluster();  // the barriers are initialised
 
-  Ring<4> ring;
-  if (warp >= 8) {
+  Ring<kStages> ring;
+  if (warp >= kConsumerWarps) {
     // The producer: one thread issues the loads.
     shrink_registers<40>();
-    if (thread == 256) {
-      for (unsigned block = blockIdx.x; block < grid.x * grid.y * grid.z; block += gridDim.x) {
-        const unsigned partner = min(block ^ 1, grid.x * grid.y * grid.z - 1);
+    if (thread == kConsumerWarps * 32) {
+      const unsigned blocks = grid.x * grid.y * grid.z;
+      for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x) {
+        const unsigned partner = min(block ^ 1, blocks - 1);
 
         // 17: int i = ct::bid().x, j = ct::bid().y;
         const int i = int(block % grid.x);
@@ -98,14 +99,13 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
           const int stage = ring.stage;
           shared.empty[stage].wait(ring.parity ^ 1);
           ring.advance();
-          shared.full[stage].arrive_expecting(49152);
+          shared.full[stage].arrive_expecting(sizeof(shared.b_tile[0]) + sizeof(shared.a_tile[0]));
           const bool shares_a_tile = partner != block && int64_t(partner_i) * TM == int64_t(i) * TM;
           if (shares_a_tile) {
             tma_multicast(shared.a_tile[stage].start(cluster_rank() * 64, 0), a_map, shared.full[stage], 0b11,
                           step * TK, int64_t(i) * TM + cluster_rank() * 64);
           } else {
-#pragma unroll
-            for (int row = 0; row < 128; row += 64) {
+            for (int row = 0; row < TM; row += 64) {
               tma_load(shared.a_tile[stage].start(row, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM + row);
             }
           }
@@ -116,8 +116,7 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
             tma_multicast(shared.b_tile[stage].start(cluster_rank() * 128, 0), b_map, shared.full[stage], 0b11,
                           step * TK, int64_t(j * TN) + cluster_rank() * 128);
           } else {
-#pragma unroll
-            for (int row = 0; row < 256; row += 128) {
+            for (int row = 0; row < TN; row += 128) {
               tma_load(shared.b_tile[stage].start(row, 0), b_map, shared.full[stage], step * TK, int64_t(j * TN) + row);
             }
           }
@@ -127,9 +126,10 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
   } else {
     // The consumers.
     grow_registers<232>();
+    const unsigned blocks = grid.x * grid.y * grid.z;
 #pragma unroll 1
-    for (unsigned block = blockIdx.x; block < grid.x * grid.y * grid.z; block += gridDim.x) {
-      const unsigned partner = min(block ^ 1, grid.x * grid.y * grid.z - 1);
+    for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x) {
+      const unsigned partner = min(block ^ 1, blocks - 1);
       const unsigned partner_rank = partner % 2;
 
       // 17: int i = ct::bid().x, j = ct::bid().y;
@@ -149,26 +149,22 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
         ring.advance();
         wgmma_fence();
 #pragma unroll
-        for (int kk = 0; kk < 64; kk += 16) {
+        for (int kk = 0; kk < TK; kk += 16) {
           wgmma<256, bf16>(acc, shared.a_tile[stage].k_major(warp / 4 * 64, kk), shared.b_tile[stage].k_major(0, kk));
         }
         wgmma_commit();
         wgmma_wait<1>();  // the iteration before has read its stage
-        if (previous_stage >= 0) {
-          if (lane == 0) {
-            shared.empty[previous_stage].arrive();
-            shared.empty[previous_stage].arrive_in_block(partner_rank);
-          }
+        if (previous_stage >= 0 && lane == 0) {
+          shared.empty[previous_stage].arrive();
+          shared.empty[previous_stage].arrive_in_block(partner_rank);
         }
         previous_stage = stage;
       }
       wgmma_wait<0>();
       pin(acc);
-      if (previous_stage >= 0) {
-        if (lane == 0) {
-          shared.empty[previous_stage].arrive();
-          shared.empty[previous_stage].arrive_in_block(partner_rank);
-        }
+      if (previous_stage >= 0 && lane == 0) {
+        shared.empty[previous_stage].arrive();
+        shared.empty[previous_stage].arrive_in_block(partner_rank);
       }
 
       // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
@@ -178,14 +174,14 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
 #pragma unroll
       for (int piece = 0; piece < 4; ++piece) {
         if (lane == 0) tma_store_wait<1>();
-        sync_warp();  // TMA has read what the warp's rows held before
+        sync_warp();  // the warp's rows of c_bands have been read
 #pragma unroll
         for (int e = 0; e < 32; e += 8) {
           store_matrices<4>(shared.c_bands[piece % 2].at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8),
                             &acc_bf16[piece * 32 + e]);
         }
         fence_async_proxy();
-        sync_warp();  // the warp's rows are whole
+        sync_warp();  // the warp's rows of c_bands are whole
         if (lane == 0) {
           tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j * TN) + piece * 64,
                     int64_t(i) * TM + warp * 16);
@@ -208,9 +204,9 @@ struct GeneralShared {
   };
 };
 
-// Schedule for sm_90a: 8 warps; wgmma; 98304 bytes of shared memory.
+// Schedule for sm_90a: 8 warps; wgmma; 96 KiB of shared memory.
 __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict__ a, const bf16* __restrict__ b,
-                                                         bf16* c, int m, int n, int k) {
+                                                         bf16* __restrict__ c, int m, int n, int k) {
   auto& shared = shared_memory<GeneralShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
@@ -228,14 +224,16 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 #pragma unroll 1
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
-    sync_block();  // a_tile has been read
-    if (step * TK >= 8 && int64_t(step * TK) + 72 <= unsigned(k)) {
+    const int64_t k_i64 = unsigned(k);
+    const int64_t m_i64 = unsigned(m);
+    sync_block();  // the old stages of a_tile and b_tile are free
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
       UnalignedVector<bf16> unaligned[4];
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
         const int64_t row = int64_t(i) * TM + round * 32 + thread / 8;
         const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-        load_unaligned(unaligned[round], a + row * unsigned(k) + column, row < unsigned(m), convert<bf16>(0.0f));
+        load_unaligned(unaligned[round], a + row * k_i64 + column, row < m_i64, convert<bf16>(0.0f));
       }
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
@@ -247,12 +245,13 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
         shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
-            row < unsigned(m) && column < unsigned(k) ? a[row * unsigned(k) + column] : convert<bf16>(0.0f);
+            row < m_i64 && column < k_i64 ? a[row * k_i64 + column] : convert<bf16>(0.0f);
       }
     }
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
-    if (step * TK >= 8 && int64_t(step * TK) + 72 <= unsigned(k)) {
+    const int64_t n_i64 = unsigned(n);
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
 #pragma unroll 1
       for (int first = 0; first < 2048; first += 1024) {
         UnalignedVector<bf16> unaligned[4];
@@ -260,8 +259,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         for (int round = 0; round < 4; ++round) {
           const int row = j * TN + first / 1024 * 128 + round * 32 + thread / 8;
           const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-          load_unaligned(unaligned[round], b + int64_t(row) * unsigned(k) + column, row < int64_t(unsigned(n)),
-                         convert<bf16>(0.0f));
+          load_unaligned(unaligned[round], b + int64_t(row) * k_i64 + column, row < n_i64, convert<bf16>(0.0f));
         }
 #pragma unroll
         for (int round = 0; round < 4; ++round) {
@@ -275,17 +273,16 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         const int row = j * TN + first / 256 * 4 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
         shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
-            row < int64_t(unsigned(n)) && column < unsigned(k) ? b[int64_t(row) * unsigned(k) + column]
-                                                               : convert<bf16>(0.0f);
+            row < n_i64 && column < k_i64 ? b[int64_t(row) * k_i64 + column] : convert<bf16>(0.0f);
       }
     }
     fence_async_proxy();
 
     // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
-    sync_block();  // a_tile is whole
+    sync_block();  // a_tile and b_tile are whole
     wgmma_fence();
 #pragma unroll
-    for (int kk = 0; kk < 64; kk += 16) {
+    for (int kk = 0; kk < TK; kk += 16) {
       wgmma<256, bf16>(acc, shared.a_tile[side].k_major(warp / 4 * 64, kk), shared.b_tile[side].k_major(0, kk));
     }
     wgmma_commit();
@@ -296,7 +293,9 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
   pin(acc);
 
   // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
-  sync_block();  // a_tile has been read
+  const int64_t n_i64 = unsigned(n);
+  const int64_t m_i64 = unsigned(m);
+  sync_block();  // a_tile and b_tile are needed no more
   bf16 acc_bf16[128];
 #pragma unroll
   for (int r = 0; r < 128; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
@@ -312,9 +311,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
   for (int r = 0; r < 128; ++r) {
     const int64_t row = int64_t(i) * TM + r;
     const int column = j * TN + thread;
-    if (row < unsigned(m) && column < int64_t(unsigned(n))) {
-      c[row * unsigned(n) + column] = c_tile[r];
-    }
+    if (row < m_i64 && column < n_i64) c[row * n_i64 + column] = c_tile[r];
   }
 }
 
@@ -325,7 +322,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
                                     ::bf16* c, int m, int n, int k) {
   using namespace matmul_kernels;
   TensorMap c_map, a_map, b_map;
-  if (m >= 0 && k >= 0 && k % 8 == 0 && n >= 0 && n % 8 == 0 && is_aligned(b, 16) && is_aligned(a, 16) &&
+  if (m >= 0 && k >= 0 && k % 8 == 0 && n >= 0 && n % 8 == 0 && is_aligned(a, 16) && is_aligned(b, 16) &&
       is_aligned(c, 16) && block_count(configuration.grid) <= INT32_MAX &&
       encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128) &&
       encode_tensor_map(a_map, a, {k, m}, {k}, {64, 64}, 128) &&

@@ -63,16 +63,13 @@ __global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x,
   }
 
   // 16: auto peak = ct::reduce_max<1>(logits);
-  float peak = logits[0];
+  float peak_in_warp = logits[0];
 #pragma unroll
-  for (int i = 1; i < 16; ++i) peak = max(peak, logits[i]);
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    peak = max(peak, shuffle_xor(peak, distance));
-  }
-  if (lane == 0) shared.peak_by_warp(0, warp) = peak;
+  for (int i = 1; i < 16; ++i) peak_in_warp = max(peak_in_warp, logits[i]);
+  peak_in_warp = warp_max(peak_in_warp);
+  if (lane == 0) shared.peak_by_warp(0, warp) = peak_in_warp;
   sync_block();  // peak_by_warp is whole
-  peak = shared.peak_by_warp(0, 0);
+  float peak = shared.peak_by_warp(0, 0);
 #pragma unroll
   for (int w = 1; w < 4; ++w) peak = max(peak, shared.peak_by_warp(0, w));
 
@@ -82,17 +79,16 @@ __global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x,
   for (int r = 0; r < 16; ++r) weights[r] = exp(logits[r] - peak);
 
   // 18: auto scale = 1.0f / ct::sum<1>(weights);
-  float sum = weights[0];
+  float weights_in_warp = weights[0];
 #pragma unroll
-  for (int i = 1; i < 16; ++i) sum = sum + weights[i];
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) sum = sum + shuffle_xor(sum, distance);
-  if (lane == 0) shared.weights_by_warp(0, warp) = sum;
+  for (int i = 1; i < 16; ++i) weights_in_warp += weights[i];
+  weights_in_warp = warp_sum(weights_in_warp);
+  if (lane == 0) shared.weights_by_warp(0, warp) = weights_in_warp;
   sync_block();  // weights_by_warp is whole
-  sum = shared.weights_by_warp(0, 0);
+  float weights_sum = shared.weights_by_warp(0, 0);
 #pragma unroll
-  for (int w = 1; w < 4; ++w) sum = sum + shared.weights_by_warp(0, w);
-  float scale = 1.0f / sum;
+  for (int w = 1; w < 4; ++w) weights_sum += shared.weights_by_warp(0, w);
+  float scale = 1.0f / weights_sum;
 
   // 19: y_rows.store_masked(weights * scale, row, 0);
   float y_tile[16];
@@ -122,26 +118,23 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
   const int row = int(blockIdx.x);
 
   // 15: auto logits = x_rows.load_masked<ct::view_padding::negative_inf>(row, 0);
+  const int64_t columns_i64 = unsigned(columns);
+  const int64_t rows_i64 = unsigned(rows);
   float logits[16];
 #pragma unroll
   for (int r = 0; r < 16; ++r) {
     const int column = r * 128 + thread;
-    logits[r] = row < int64_t(unsigned(rows)) && column < int64_t(unsigned(columns))
-                    ? x[int64_t(row) * unsigned(columns) + column]
-                    : -INFINITY;
+    logits[r] = row < rows_i64 && column < columns_i64 ? x[int64_t(row) * columns_i64 + column] : -INFINITY;
   }
 
   // 16: auto peak = ct::reduce_max<1>(logits);
-  float peak = logits[0];
+  float peak_in_warp = logits[0];
 #pragma unroll
-  for (int i = 1; i < 16; ++i) peak = max(peak, logits[i]);
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    peak = max(peak, shuffle_xor(peak, distance));
-  }
-  if (lane == 0) shared.peak_by_warp(0, warp) = peak;
+  for (int i = 1; i < 16; ++i) peak_in_warp = max(peak_in_warp, logits[i]);
+  peak_in_warp = warp_max(peak_in_warp);
+  if (lane == 0) shared.peak_by_warp(0, warp) = peak_in_warp;
   sync_block();  // peak_by_warp is whole
-  peak = shared.peak_by_warp(0, 0);
+  float peak = shared.peak_by_warp(0, 0);
 #pragma unroll
   for (int w = 1; w < 4; ++w) peak = max(peak, shared.peak_by_warp(0, w));
 
@@ -151,24 +144,23 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
   for (int r = 0; r < 16; ++r) weights[r] = exp(logits[r] - peak);
 
   // 18: auto scale = 1.0f / ct::sum<1>(weights);
-  float sum = weights[0];
+  float weights_in_warp = weights[0];
 #pragma unroll
-  for (int i = 1; i < 16; ++i) sum = sum + weights[i];
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) sum = sum + shuffle_xor(sum, distance);
-  if (lane == 0) shared.weights_by_warp(0, warp) = sum;
+  for (int i = 1; i < 16; ++i) weights_in_warp += weights[i];
+  weights_in_warp = warp_sum(weights_in_warp);
+  if (lane == 0) shared.weights_by_warp(0, warp) = weights_in_warp;
   sync_block();  // weights_by_warp is whole
-  sum = shared.weights_by_warp(0, 0);
+  float weights_sum = shared.weights_by_warp(0, 0);
 #pragma unroll
-  for (int w = 1; w < 4; ++w) sum = sum + shared.weights_by_warp(0, w);
-  float scale = 1.0f / sum;
+  for (int w = 1; w < 4; ++w) weights_sum += shared.weights_by_warp(0, w);
+  float scale = 1.0f / weights_sum;
 
   // 19: y_rows.store_masked(weights * scale, row, 0);
 #pragma unroll
   for (int r = 0; r < 16; ++r) {
     const int column = r * 128 + thread;
-    if (row < int64_t(unsigned(rows)) && column < int64_t(unsigned(columns))) {
-      y[int64_t(row) * unsigned(columns) + column] = weights[r] * scale;
+    if (row < rows_i64 && column < columns_i64) {
+      y[int64_t(row) * columns_i64 + column] = weights[r] * scale;
     }
   }
 }

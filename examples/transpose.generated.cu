@@ -41,11 +41,12 @@ constexpr int TM = 64;
 constexpr int TN = 64;
 
 struct FastShared {
-  SharedTile<float, TM, TN + 1> values;
+  SharedTile<float, TN, TM + 1> values;
 };
 
-// Schedule for sm_90a: 4 warps; 16-byte accesses; 16640 bytes of shared memory.
-__global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ in, float* out, int rows, int columns) {
+// Schedule for sm_90a: 4 warps; 16-byte accesses; 17 KiB of shared memory.
+__global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ in, float* __restrict__ out, int rows,
+                                                      int columns) {
   auto& shared = shared_memory<FastShared>();
   const int thread = threadIdx.x;
   const int lane = thread % 32;
@@ -83,12 +84,12 @@ __global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ 
 }
 
 struct GeneralShared {
-  SharedTile<float, TM, TN + 1> values;
+  SharedTile<float, TN, TM + 1> values;
 };
 
-// Schedule for sm_90a: 4 warps; 16640 bytes of shared memory.
-__global__ __launch_bounds__(128) void transpose_general(const float* __restrict__ in, float* out, int rows,
-                                                         int columns) {
+// Schedule for sm_90a: 4 warps; 17 KiB of shared memory.
+__global__ __launch_bounds__(128) void transpose_general(const float* __restrict__ in, float* __restrict__ out,
+                                                         int rows, int columns) {
   auto& shared = shared_memory<GeneralShared>();
   const int thread = threadIdx.x;
   const int warp = thread / 32;
@@ -98,13 +99,14 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
   const int j = int(blockIdx.y);
 
   // 15: auto values = in_tiles.load_masked(i, j);
+  const int64_t columns_i64 = unsigned(columns);
+  const int64_t rows_i64 = unsigned(rows);
   float values[32];
 #pragma unroll
   for (int r = 0; r < 32; ++r) {
     const int64_t row = int64_t(i) * TM + r * 2 + warp / 2;
     const int column = j * TN + thread % 64;
-    values[r] =
-        row < unsigned(rows) && column < int64_t(unsigned(columns)) ? in[row * unsigned(columns) + column] : 0.0f;
+    values[r] = row < rows_i64 && column < columns_i64 ? in[row * columns_i64 + column] : 0.0f;
   }
 
   // 16: out_tiles.store_masked(ct::transpose(values), j, i);
@@ -118,9 +120,7 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
   for (int r = 0; r < 32; ++r) {
     const int row = j * TN + r * 2 + warp / 2;
     const int64_t column = int64_t(i) * TM + thread % 64;
-    if (row < int64_t(unsigned(columns)) && column < unsigned(rows)) {
-      out[int64_t(row) * unsigned(rows) + column] = out_tile[r];
-    }
+    if (row < columns_i64 && column < rows_i64) out[int64_t(row) * rows_i64 + column] = out_tile[r];
   }
 }
 

@@ -95,7 +95,11 @@ Value* Builder::broadcast(Value* value, llvm::ArrayRef<int64_t> shape) {
 
 Value* Builder::reshape(Value* value, llvm::ArrayRef<int64_t> shape) {
   if (llvm::equal(value->shape(), shape)) return value;
-  if (const Op* inner = defined_by(value, OpKind::Reshape)) return reshape(inner->operand(0), shape);
+  if (const Op* inner = defined_by(value, OpKind::Reshape)) {
+    Value* direct = reshape(inner->operand(0), shape);
+    if (direct != inner->operand(0)) copy_length_names(direct->type, value->type);
+    return direct;
+  }
   const Op* stretch = defined_by(value, OpKind::Broadcast);
   if (stretch && stretch->operand(0)->type.is_scalar()) value = stretch->operand(0);
   if (value->type.is_scalar()) return broadcast(value, shape);

@@ -31,6 +31,13 @@ llvm::StringRef inherited_name(const Op& op, const Type& result, int axis) {
 
 }  // namespace
 
+void copy_length_names(Type& to, const Type& from) {
+  const auto axes = match_axes(to.shape, from.shape);
+  for (int axis = 0; axes && axis < to.rank(); ++axis) {
+    if ((*axes)[axis] >= 0) to.name_length(axis, from.length_name((*axes)[axis]));
+  }
+}
+
 void inherit_length_names(const Op& op) {
   if (op.operands().empty()) return;
   for (Value* result : op.results()) {

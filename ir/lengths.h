@@ -8,5 +8,7 @@ namespace tile2cu::ir {
 
 /// Names the lengths of the results that are lengths of the operands.
 void inherit_length_names(const Op& op);
+/// For two tiles that differ only in axes of length 1; else it does nothing.
+void copy_length_names(Type& to, const Type& from);
 
 }  // namespace tile2cu::ir

@@ -15,7 +15,7 @@ void write_shared_division(Frame& frame, const Op& op) {
     });
   };
   Writer& out = frame.out;
-  const std::string is_moderate = out.name("is_moderate");
+  const std::string is_moderate = out.name(cat("is_moderate|", target.name.text, "_is_moderate"));
   out.line("bool ", is_moderate, " = true;");
   for_each([&](const Expr& /*quotient*/, const Expr& a, const Expr& b) {
     out.line(is_moderate, " &= ", call("are_moderate", {a, b}), ";");

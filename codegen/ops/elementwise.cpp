@@ -69,16 +69,12 @@ Expr Frame::element(const Value* value, const Coordinates& at) {
   Coordinates own(value->type.rank());
   for (int axis = 0; axis < value->type.rank(); ++axis) own[axis] = value->shape()[axis] == 1 ? Index() : at[axis];
   if (value->storage == Storage::Shared) return place(value, own).element();
-  if (!inlining.is_inlined(value))
-    return variable(value)[value->type.is_scalar() ? Index() : register_at(value->layout, own)];
-
-  const bool deserves_name =
-      value->storage == Storage::Rematerialized && !value->name.empty() && !defined_by(value, OpKind::Broadcast);
-  if (!deserves_name) return evaluate(*value->op(), own);
-  const std::string key = cat(value, join(own, ",", [](const Index& index) { return index.print().text; }));
+  if (!inlining.is_inlined(value)) return register_of(value, own);
+  if (!inlining.is_named_at_use(value)) return evaluate(*value->op(), own);
+  const std::string key = cat(value, join(own, ",", [](const Index& index) { return index.key(); }));
   if (Expr known = out.recall(key); !known.empty()) return known;
   Expr text = evaluate(*value->op(), own);
-  if (!text.is_word()) text = out.declare(value->element(), value->name, text);
+  if (!text.is_word()) text = out.declare(value->element(), wish_for(value), text);
   out.remember(key, text);
   return text;
 }
@@ -242,6 +238,12 @@ Expr Frame::elementwise(const Op& op, const Coordinates& at) {
   if (operation && (arithmetic.has_default_modes() || !type.is_floating()) && !may_divide_by_zero && has_operators &&
       !is_restricted)
     return infix(op, operation, at);
+
+  if (const Op* inner = inner_of_clamp(op);
+      inner && inlining.is_inlined(inner->result()) && inner->result()->name.empty()) {
+    const Expr value = element(inner->operand(0), at), low = widened(inner->operand(1), at);
+    return call("clamp", {value, low, widened(op.operand(1), at)});
+  }
 
   llvm::SmallVector<Expr, 3> operands;
   for (const Value* operand : op.operands()) operands.push_back(element(operand, at));

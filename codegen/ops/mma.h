@@ -20,6 +20,11 @@ struct WarpTile {
   /// Its blocks of `atom.warp_rows()` rows, its columns, and the length of k.
   const int64_t row_blocks, columns, depth;
 
+  /// The same length of k, as the program writes it.
+  Count named_depth() const {
+    const Count length = frame.length(op.operand(1), op.operand(1)->type.rank() - 2);
+    return length.value == depth ? length : depth;
+  }
   Index warp() const { return frame.thread() / kWarpSize; }
   Index first_row(const Index& block) const;
   Index first_column() const;

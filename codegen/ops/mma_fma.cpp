@@ -20,7 +20,8 @@ class ThreadMma {
     const int64_t step = std::max(product_.forms[0].vector, product_.forms[1].vector);
     const std::string name = out_.name("k|kk");
     out_.line("#pragma unroll ", 4 * step * layout_.registers() <= kUnrolledTerms ? 4 : 1);
-    out_.block(cat("for (int ", name, " = 0; ", name, " < ", depth_, "; ",
+    out_.block(cat("for (int ", name, " = 0; ", name, " < ",
+                   frame_.length(op_.operand(0), op_.operand(0)->type.rank() - 1).text, "; ",
                    step == 1 ? "++" + name : cat(name, " += ", step), ")"),
                [&] { add_terms(Index::counter(name, depth_, step), step); });
     out_.release(name);

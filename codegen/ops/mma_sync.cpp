@@ -23,7 +23,7 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
   const MmaAtom& atom = tile.atom;
   const bool is_held = tile.product.from_registers;
   const int64_t pair = tile.columns % (2 * atom.n) == 0 ? 2 : 1;
-  frame.repeat("k|kk", tile.depth, atom.k, [&](const Index& k) {
+  frame.repeat("k|kk", tile.named_depth(), atom.k, [&](const Index& k) {
     const Variable a = is_held ? frame.variable(tile.op.operand(0))
                                : declare_fragments(tile, 0, Scalar::U32, tile.words(0) * tile.row_blocks);
     const auto left = [&](const Index& m) {

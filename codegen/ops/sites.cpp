@@ -6,16 +6,6 @@
 
 namespace tile2cu::codegen {
 
-std::string Locator::position_name(size_t dimension) const {
-  const size_t from_end = access_.dimensions.size() - dimension;
-  const char* noun = access_.dimensions.size() == 1 ? "index"
-                     : from_end == 1                ? "column"
-                     : from_end == 2                ? "row"
-                     : from_end == 3                ? "plane"
-                                                    : "volume";
-  return cat(noun, "|", array_name(op_), "_", noun);
-}
-
 std::pair<Expr, bool> Locator::position(const Dimension& dimension, const Coordinates& at) {
   const Range origin = frame_.facts.range(dimension.origin);
   const bool fits = Range{origin.low, origin.high + length(dimension)}.fits(Scalar::I32);
@@ -76,7 +66,7 @@ Site Locator::locate(const Coordinates& at) {
     auto [place, is_wide] = position(dimension, at);
     const bool is_checked = dimension.first || dimension.end;
     if (!place.is_word() && (is_checked || access_.dimensions.size() > 1))
-      place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_name(number), place);
+      place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_wish(op_, number), place);
     if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
     if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
     if (!dimension.end) continue;

@@ -53,7 +53,6 @@ class Locator {
   int64_t length(const Dimension& dimension) const {
     return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis);
   }
-  std::string position_name(size_t dimension) const;
   /// `place * stride`, and whether that is an i64.
   std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide);
 };

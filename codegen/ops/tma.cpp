@@ -20,6 +20,26 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
 }
 
+/// What TMA delivers to one stage, by the sizes of its buffers if it fills them.
+Expr expected_bytes(const Frame& frame, const Queue& queue) {
+  Expr sum;
+  int64_t bytes = 0;
+  for (const Buffer* buffer : frame.kernel.schedule.members) {
+    if (buffer->queue != &queue) continue;
+    Expr size = call("sizeof", {cat(frame.member(*buffer), buffer->stages > 1 ? "[0]" : "")});
+    if (buffer->tile_bytes() != buffer->stage_bytes()) {
+      size = call("sizeof", {type_name(buffer->type.element)});
+      for (int axis = 0; axis < buffer->type.rank(); ++axis) {
+        if (buffer->type.shape[axis] > 1)
+          size = binary(size, "*", frame.constants.length(frame.kernel, buffer->type, axis));
+      }
+    }
+    sum = plus(sum, size);
+    bytes += buffer->tile_bytes();
+  }
+  return bytes == queue.bytes ? sum : number(queue.bytes);
+}
+
 /// The map's coordinates of the box that starts at `corner` of the tile.
 void add_coordinates(Frame& frame, const Op& op, const Coordinates& corner, llvm::SmallVector<Expr>& arguments) {
   const Access access = access_of(op);
@@ -40,12 +60,16 @@ void for_each_box(Frame& frame, const Op& op, const Shape& shape, size_t level, 
   if (level == transfer.map_order.size()) return copy(corner);
   const int axis = attributes.axes[transfer.map_order[level]];
   if (axis < 0) return for_each_box(frame, op, shape, level + 1, corner, copy);
-  frame.repeat(level == 0 ? "column|box_column" : "row|box_row", shape[axis], transfer.map->box[level],
-               [&](const Index& at) {
-                 Coordinates moved = corner;
-                 moved[axis] = corner[axis] + at;
-                 for_each_box(frame, op, shape, level + 1, moved, copy);
-               });
+  const Value* tile = access_of(op).shared;
+  const Count length = tile->shape() == shape ? frame.length(tile, axis) : shape[axis];
+  frame.repeat(
+      level == 0 ? "column|box_column" : "row|box_row", length, transfer.map->box[level],
+      [&](const Index& at) {
+        Coordinates moved = corner;
+        moved[axis] = corner[axis] + at;
+        for_each_box(frame, op, shape, level + 1, moved, copy);
+      },
+      0, Frame::kWithoutPragma);
 }
 
 }  // namespace
@@ -73,7 +97,7 @@ void write_tma_load(Frame& frame, const Op& op) {
     return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
   frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
     if (queue.is_single_use && !frame.kernel.schedule.producer_warps)
-      frame.out.line(full, ".arrive_expecting(", queue.bytes, ");");
+      frame.out.line(full, ".arrive_expecting(", expected_bytes(frame, queue), ");");
     load(false);
   });
 }
@@ -119,15 +143,17 @@ void write_queue_step(Frame& frame, const Op& op) {
   const Queue& queue = *op.as<QueueRef>().queue;
   const Resources::QueueNames& names = frame.resources.queues.at(&queue);
   if (queue.is_single_use) {
-    return frame.out.line("shared.", names.full,
-                          op.is(OpKind::QueueWait) ? ".wait(0);" : cat(".arrive_expecting(", queue.bytes, ");"));
+    return frame.out.line(
+        "shared.", names.full,
+        op.is(OpKind::QueueWait) ? ".wait(0);" : cat(".arrive_expecting(", expected_bytes(frame, queue), ");"));
   }
   if (op.is(OpKind::QueueWait)) return take_stage(frame, op, names.read_position, names.full, "");
   if (op.is(OpKind::QueueAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
     if (queue.bytes == 0) return;
     return frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
-      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(", queue.bytes, ");");
+      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(",
+                     expected_bytes(frame, queue), ");");
     });
   }
   const bool commits = op.is(OpKind::QueueCommit);

@@ -28,7 +28,7 @@ class WarpgroupMma {
     }
     if (!starts_afresh && !is_in_flight(op_.operand(2))) out_.line("pin(", sum_.name, ");");
     out_.line("wgmma_fence();");
-    frame_.repeat("k|kk", tile_.depth, atom_.k, [&](const Index& k) {
+    frame_.repeat("k|kk", tile_.named_depth(), atom_.k, [&](const Index& k) {
       frame_.repeat("m|mm", tile_.row_blocks, 1, [&](const Index& m) {
         issue(sum_.address(m * tile_.sums_in(tile_.columns)), m, 0, tile_.columns, k,
               starts_afresh ? is_after_first(k) : Expr());
@@ -45,7 +45,7 @@ class WarpgroupMma {
     fragments_ = frame_.declare(Scalar::U32, buffer_of(op_.operand(0)).name + "_fragments",
                                 tile_.words(0) * tile_.row_blocks * tile_.depth / atom_.k);
     frame_.repeat("m|mm", tile_.row_blocks, 1, [&](const Index& m) {
-      frame_.repeat("k|kk", tile_.depth, atom_.k,
+      frame_.repeat("k|kk", tile_.named_depth(), atom_.k,
                     [&](const Index& k) { tile_.load_first_matrices(tile_.fragment_in(fragments_, m, k), m, k); });
     });
   }

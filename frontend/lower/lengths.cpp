@@ -43,11 +43,24 @@ struct LengthNames::Search {
     const clang::TemplateDecl* pattern = type.getTemplateName().getAsTemplateDecl();
     const auto is_expression = [](const TemplateArgument& each) { return each.getKind() == each.Expression; };
     const auto arguments = type.template_arguments();
-    if (pattern && pattern->getName() == "shape" && is_language_code(*pattern) &&
-        llvm::all_of(arguments, is_expression))
+    // The arguments of an alias like `Floats<TH, TW>` are taken for a shape if their values turn out to be the tile's.
+    const bool is_shape = pattern && pattern->getName() == "shape" && is_language_code(*pattern);
+    if ((is_shape || type.isTypeAlias()) && llvm::all_of(arguments, is_expression))
       return shapes.push_back(llvm::map_to_vector<4>(
           arguments, [](const TemplateArgument& each) -> const clang::Expr* { return each.getAsExpr(); }));
     for (const TemplateArgument& argument : arguments) look_in(argument);
+  }
+
+  /// The first numbers may be lengths, as in `arange<N>()` or `tiles_of<TM, TK>(a)`.
+  void look_in(llvm::ArrayRef<clang::TemplateArgumentLoc> arguments) {
+    Written lengths;
+    for (const clang::TemplateArgumentLoc& written : arguments) {
+      const TemplateArgument& argument = written.getArgument();
+      look_in(argument);
+      if (argument.getKind() != TemplateArgument::Expression) continue;
+      lengths.push_back(argument.getAsExpr());
+      shapes.push_back(lengths);
+    }
   }
 
   /// Tiles have their names already, and numbers hold no shape.
@@ -58,6 +71,7 @@ struct LengthNames::Search {
     if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(expression)) look_in(cast->getTypeAsWritten());
     if (const auto* object = dyn_cast<clang::CXXTemporaryObjectExpr>(expression))
       look_in(object->getTypeSourceInfo()->getType());
+    if (const auto* call = dyn_cast<clang::CallExpr>(expression)) look_in(written_arguments(*call));
     if (const auto* member = dyn_cast<clang::MemberExpr>(expression)) look_in(member->getMemberDecl()->getType());
     if (const auto* reference = dyn_cast<clang::DeclRefExpr>(expression)) {
       const auto* variable = dyn_cast<clang::VarDecl>(reference->getDecl());
@@ -143,12 +157,7 @@ void LengthNames::name(ir::Type& tile, const clang::CallExpr& call) {
   if (const auto* method = dyn_cast<clang::CXXMemberCallExpr>(&call))
     search.look_in(method->getImplicitObjectArgument());
   for (const clang::Expr* argument : call.arguments()) search.look_in(argument);
-  for (const auto [index, written] : llvm::enumerate(written_arguments(call))) {
-    const TemplateArgument& argument = written.getArgument();
-    search.look_in(argument);
-    // As in `arange<N>()`.
-    if (index == 0 && argument.getKind() == argument.Expression) search.shapes.push_back({argument.getAsExpr()});
-  }
+  search.look_in(written_arguments(call));
   // A view's tile is written after its array.
   for (const Written& lengths : llvm::reverse(search.shapes)) {
     const ir::Shape shape =

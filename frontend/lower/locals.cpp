@@ -145,6 +145,7 @@ void Locals::carry(Address address, size_t loop_depth) {
   }
   argument.value = loop.block->add_argument(argument.is_local() ? ir::Type{ir::Scalar::I32} : held.type->type);
   argument.value->name = held.name;
+  if (const ir::Value* initial = held.content.value) argument.value->type.names = initial->type.names;
   loop.saved.push_back({address, held.content, held.depth, argument});
   held.content = argument;
   held.depth = loop_depth;

@@ -22,8 +22,8 @@ with tempfile.TemporaryDirectory() as folder:
 
 for number, limit in LIMITS_KIB.items():
     fast, general = re.findall(
-        rf"Schedule for sm_{number}: (.*?(\d+) bytes of shared memory)", text
+        rf"Schedule for sm_{number}: (.*?(\d+) KiB of shared memory)", text
     )
     assert "mma.sync" in fast[0]
     assert re.search(r"[2-9] (TMA|cp\.async) stages", fast[0]), fast[0]
-    assert max(int(fast[1]), int(general[1])) <= limit * 1024
+    assert max(int(fast[1]), int(general[1])) <= limit

@@ -27,7 +27,7 @@ __tile__ void correlate(Image<const float> image, Image<float> out, const Weight
   tx::store_at(out, sum, y, ct::bid().x * 128);
 }
 
-// has: 1 TMA stage | SharedTile<float, 18, 136> | load_shifted<4> | store<4> | Array<float,
+// has: once by TMA | SharedTile<float, 18, 136> | load_shifted<4> | store<4> | Array<float,
 // lacks: producer | halo is whole
 __tile_global__ void small(Image<const float> image, Image<float> out, Weights weights) {
   correlate<1, tx::border::zero>(image, out, weights, ct::bid().x * 128);
@@ -75,7 +75,7 @@ __tile_global__ void colours(const uint8_t* __restrict__ image, uint8_t* __restr
   tx::store_at(ct::tensor_span{out, size}, most, y, x, 0);
 }
 
-// has: min(max(y - R + i / 132, 0) | #pragma unroll 20
+// has: clamp(y - R + i / 132, 0, | #pragma unroll 20
 // lacks: max(int64_t(
 __tile_global__ void clamped(Image<const float> image, Image<float> out, Weights weights) {
   correlate<2, tx::border::clamp>(image, out, weights, ct::bid().x * 128);

@@ -15,7 +15,7 @@ __tile__ auto box(In data, int side, int y, int x) {
 
 __tile__ void put(Out data, int side, auto tile) { tx::store_at(tx::span<float, 2>{data, side, side}, tile, 0, 0); }
 
-// has: float, 64, 64
+// has: float, 64, 65
 // lacks: shared.u | shared.v | shared.w
 __tile_global__ void transposed_first(In a, In b, In c, In d, Out out, int n) {
   const auto t = ct::transpose(box<Square>(a, n, 0, 0));
@@ -23,7 +23,7 @@ __tile_global__ void transposed_first(In a, In b, In c, In d, Out out, int n) {
   put(out, n, t + u * v + w);
 }
 
-// has: float, 64, 64
+// has: float, 64, 65
 // lacks: shared.u | shared.v | shared.w
 __tile_global__ void transposed_last(In a, In b, In c, In d, Out out, int n) {
   const auto u = box<Square>(b, n, 0, 0), v = box<Square>(c, n, 0, 0), w = box<Square>(d, n, 0, 0);

@@ -45,7 +45,7 @@ __tile_global__ void swapped(In a, In b, Out c, int side) { multiply<8, 128>(a, 
 // has: mma.sync | TMA stages
 __tile_global__ void padded(In a, In b, Out c, int side) { multiply<4, 64>(a, b, c, side); }
 
-// has: b_map | [side_2] | wgmma_wait<1>
+// has: b_map | side] | wgmma_wait<1>
 __tile_global__ void dequantised(In a, const int8_t* __restrict__ b, Out c, int side) {
   multiply<128, 128>(a, b, c, side);
 }
@@ -89,7 +89,7 @@ __tile_global__ void large_operands(In k, In v, Out out, int side) {
   tiles<512, 16>(out, side).store(ct::element_cast<__half>(acc), 0, ct::bid().x);
 }
 
-// has: gridDim.x - 1 - blockIdx.x | k_tile[3]; | v_tile[3]; | wgmma_wait<1> | total_by_lane | * 128 + 127 > | unscaled
+// has: gridDim.x - 1 - blockIdx.x | k_tile and v_tile in 3 TMA stages | wgmma_wait<1> | total_by_lane | * 128 + 127 > | unscaled
 // has: divide_moderate
 // lacks: k_tile_2 | sync_threads(2
 __tile_global__ void two_loops(In q, In k, In v, Out out, int side, float scale) {
@@ -146,7 +146,7 @@ __tile_global__ void block_named_in_loop(In a, In b, Out c, int side) {
 }
 
 // Two blocks of it fit a multiprocessor.
-// has: 4 consumer warps | k_tile[2];
+// has: 4 consumer warps | k_tile and v_tile in 2 TMA stages
 __tile_global__ void one_warpgroup(In q, In k, In v, Out out, int side) {
   auto queries = tiles<64, 128>(q, side).load(ct::bid().x, 0);
   auto acc = ct::zeros<Floats<64, 128>>();

@@ -178,6 +178,12 @@ TILE2CU_SCALAR T min(T a, T b) {
   return scalar::extreme<false, false>(a, b);
 }
 
+// Unlike `std::clamp`, it gives `high` if that is below `low`, and takes NaN for `low`.
+template <class T>
+TILE2CU_SCALAR T clamp(T x, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+  return runtime::min(runtime::max(x, low), high);
+}
+
 template <class T>
 TILE2CU_SCALAR T max_propagating_nan(T a, T b) {
   return scalar::extreme<true, true>(a, b);

@@ -1,0 +1,259 @@
+#include "codegen/naming.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/base/text.h"
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+const char* noun_for(Math math) {
+  switch (math) {
+    case Math::Add:
+      return "sum";
+    case Math::Sub:
+      return "difference";
+    case Math::Mul:
+    case Math::MulHi:
+      return "product";
+    case Math::Div:
+    case Math::FloorDiv:
+    case Math::CeilDiv:
+      return "quotient";
+    case Math::Remainder:
+      return "rest";
+    case Math::Max:
+    case Math::MaxNan:
+      return "maximum";
+    case Math::Min:
+    case Math::MinNan:
+      return "minimum";
+    case Math::Abs:
+      return "magnitude";
+    case Math::Negate:
+      return "negated";
+    case Math::And:
+    case Math::Or:
+    case Math::Xor:
+    case Math::Not:
+    case Math::ShiftLeft:
+    case Math::ShiftRight:
+      return "bits";
+    case Math::Select:
+      return "chosen";
+    case Math::Offset:
+      return "pointer";
+    default:
+      return "result";
+  }
+}
+
+/// The name of the nearest variable that `value` is computed from; empty if there is none near.
+std::string source_name(const Value* value) {
+  constexpr int kFarthest = 6;
+  for (int step = 0; step < kFarthest && !constant_of(value); ++step) {
+    const Op* op = value->op();
+    if (!value->name.empty() || !op) return value->name;
+    if (is_access(*op)) return array_name(*op);
+    if (op->is(OpKind::Slot)) return buffer_of(value).name;
+    const auto operands = op->operands().drop_front(op->is(Math::Select));
+    const auto* next = llvm::find_if(operands, [&](const Value* operand) {
+      return !constant_of(operand) && (value->type.is_scalar() || !operand->type.is_scalar());
+    });
+    if (next == operands.end()) break;
+    value = *next;
+  }
+  return {};
+}
+
+std::string prefixed(llvm::StringRef prefix, llvm::StringRef noun) {
+  return prefix.empty() ? noun.str() : cat(prefix, "_", noun);
+}
+
+/// The only operation that uses `value`, past views; else null.
+const Op* sole_user(const Value* value) {
+  while (value->uses().size() == 1 && is_view(*value->uses()[0].user)) value = value->uses()[0].user->result();
+  return value->uses().size() == 1 ? value->uses()[0].user : nullptr;
+}
+
+/// `halo_0_1` where the offsets are known, else `halo_window`.
+std::string window_name(const Op& window) {
+  const std::string& whole = buffer_of(window.operand(0)).name;
+  const auto offsets = window.operands().drop_front();
+  if (llvm::any_of(offsets, [](const Value* offset) { return integer_of(offset).value_or(-1) < 0; }))
+    return whole + "_window";
+  return cat(whole, "_at_", join(offsets, "_", [](const Value* offset) { return *integer_of(offset); }));
+}
+
+/// What a reduction takes in, if one name says it; else empty.
+std::string term_name(const Value* value) {
+  const Op* op = value->op();
+  if (!value->name.empty() || !op) return value->name;
+  if (op->is(Math::Mul) && op->operand(0) == op->operand(1)) return "squares";
+  if (op->is(Math::Select)) return term_name(op->operand(1));
+  if (op->is(Math::Convert) || op->is(OpKind::Reduce) || is_view(*op)) return term_name(op->operand(0));
+  if (op->is(OpKind::Elementwise)) return {};
+  const std::string source = source_name(value);
+  return source.substr(0, source.find("_by_warp"));
+}
+
+std::string reduction_name(const Value* value) {
+  const Op& op = *value->op();
+  const Op* function = defined_by(op.region().yield()->operand(value->index()), OpKind::Elementwise);
+  const Op* user = sole_user(value);
+  std::string noun = function ? noun_for(function->as<Arithmetic>().math) : "reduced";
+  if (noun == "maximum" || noun == "minimum") noun.resize(strlen("max"));
+  if (user && user->is(OpKind::Reduce)) noun = "partial";
+  return prefixed(term_name(op.operand(value->index())), noun);
+}
+
+/// `query` for `first_query`.
+std::string without_first(llvm::StringRef name) {
+  name.consume_front("first_");
+  return name.str();
+}
+
+/// One word for what a dimension of an access counts.
+std::string dimension_noun(const Op& op, size_t number) {
+  const Access access = access_of(op);
+  const Dimension& dimension = access.dimensions[number];
+  const size_t count = access.dimensions.size();
+  if (count <= 2) return count == 1 ? "index" : number == 0 ? "row" : "column";
+  // Beyond a matrix only the program knows which dimension is which.
+  if (const std::string origin = dimension.origin ? source_name(dimension.origin) : ""; !origin.empty())
+    return without_first(origin);
+  const Value* tile = op.result_count() ? op.result() : access.shared ? access.shared : access.data;
+  const bool has_axis = tile && dimension.axis >= 0 && tile->shape() == op.as<AccessAttributes>().shape;
+  const llvm::StringRef length = has_axis ? tile->type.length_name(dimension.axis) : "";
+  return !length.empty() && length.size() <= 2 ? length.lower() : cat("index_", number);
+}
+
+/// A name from what a scalar serves for; empty if that says nothing.
+std::string purpose_name(const Value* value) {
+  if (const auto stride = use_as_stride(value)) return dimension_noun(*stride->first, stride->second) + "_stride";
+  if (const Op* loop = loop_ending_at(value)) return prefixed(without_first(loop->region().argument(0)->name), "end");
+  if (is_top_of_clamp(value)) return prefixed(source_name(value), "limit");
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::pair<const Op*, size_t>> use_as_stride(const Value* value) {
+  for (const Use& use : value->uses()) {
+    if (!is_access(*use.user)) continue;
+    const Access access = access_of(*use.user);
+    const auto* found = llvm::find_if(access.dimensions, [&](const Dimension& each) { return each.stride == value; });
+    if (found != access.dimensions.end()) return {{use.user, found - access.dimensions.begin()}};
+  }
+  return std::nullopt;
+}
+
+const Op* loop_ending_at(const Value* value) {
+  const auto* use =
+      llvm::find_if(value->uses(), [](const Use& each) { return each.user->is(OpKind::For) && each.index == 1; });
+  return use == value->uses().end() ? nullptr : use->user;
+}
+
+bool is_size_conversion(const Op& op) {
+  const Op* inner = op.is(Math::Convert) ? defined_by(op.operand(0), Math::Convert) : nullptr;
+  return inner && op.result()->element() == Scalar::I64 && inner->result()->element() == Scalar::U32 &&
+         inner->operand(0)->element().is_integer() && !inner->operand(0)->name.empty();
+}
+
+const Op* inner_of_clamp(const Op& op) {
+  const Op* inner = op.is(Math::Min) ? defined_by(op.operand(0), Math::Max) : nullptr;
+  return inner && op.result()->element().bytes() >= 4 && op.result()->element() != Scalar::TF32 &&
+                 op.as<Arithmetic>().has_default_modes() && inner->as<Arithmetic>().has_default_modes()
+             ? inner
+             : nullptr;
+}
+
+bool is_top_of_clamp(const Value* value) {
+  return llvm::any_of(value->uses(), [](const Use& use) { return use.index == 1 && inner_of_clamp(*use.user); });
+}
+
+std::string name_for(const Value* value) {
+  // A view that the program named has no variable, and passes its name on.
+  for (const Value* seen = value;; seen = seen->uses()[0].user->result()) {
+    if (!seen->name.empty()) return seen->name;
+    if (seen->uses().size() != 1 || !is_view(*seen->uses()[0].user) || seen->uses()[0].user->result()->type.is_scalar())
+      break;
+  }
+  const Op* op = value->op();
+  if (!op) return "carried";
+  if (op->is(OpKind::GridSize)) return "blocks";
+  const bool is_computed_scalar = value->type.is_scalar() && op->is(OpKind::Elementwise) && !is_size_conversion(*op);
+  if (std::string name = is_computed_scalar ? purpose_name(value) : ""; !name.empty()) return name;
+  if (op->is(Math::Convert) || op->is(Math::Bitcast)) {
+    const Value* source = op->operand(0);
+    while (source->name.empty() && defined_by(source, Math::Convert)) source = source->op()->operand(0);
+    if (value->element().is_pointer()) return prefixed(source->name, "pointer");
+    return cat(name_for(source), "_", to_string(value->element()));
+  }
+  if (is_access(*op))
+    return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");
+  if (op->is(OpKind::ReadShared)) {
+    if (const Op* window = defined_by(op->operand(0), OpKind::Window)) return window_name(*window);
+    const Op* user = sole_user(value);
+    const bool is_stored = user && is_access(*user) && access_of(*user).data && !user->is(OpKind::Load);
+    return is_stored ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
+  }
+  if (is_combination(*op) && !is_scan(*op)) return reduction_name(value);
+  if (op->is(OpKind::Pick)) {
+    const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
+    return array.empty() ? "chosen" : array.str();
+  }
+  if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
+  if (op->is(OpKind::Concatenate)) return "joined";
+  if (op->is(OpKind::Map)) return "mapped";
+  if (is_scan(*op)) return "running";
+  if (op->is(OpKind::Mma)) return "product";
+  if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
+  if (value->element().is_bool()) return "condition";
+  if (op->is(OpKind::If)) return "chosen";
+  return op->is(OpKind::Elementwise) ? noun_for(op->as<Arithmetic>().math) : "result";
+}
+
+std::string wish_for(const Value* value) {
+  const std::string name = name_for(value);
+  const Op* op = value->op() ? value->op() : value->block()->parent();
+  llvm::SmallVector<std::string> wishes{name};
+  if (!op) return name;
+  if (op->is(OpKind::ReadShared) && !defined_by(op->operand(0), OpKind::Window)) wishes.push_back(name + "_regrouped");
+  if (op->location && !op->location->function.empty()) wishes.push_back(prefixed(op->location->function, name));
+  if (op->is(OpKind::Elementwise)) {
+    const auto is_namesake = [&](const Value* operand) { return source_name(operand) == name; };
+    if (value->name.empty()) wishes.push_back(prefixed(source_name(value), name));
+    if (op->is(Math::Convert) && !value->name.empty() && !value->element().is_pointer())
+      wishes.push_back(prefixed(name, to_string(value->element())));
+    if (llvm::any_of(op->operands(), is_namesake)) wishes.push_back("new_" + name);
+  }
+  // The last is the one that gets a number.
+  wishes.push_back(name);
+  return join(wishes, "|");
+}
+
+std::string wish_for(const Buffer& buffer, const Schedule& schedule) {
+  const auto is_told_apart = [&](const Buffer* other) {
+    return other->name == buffer.name && other->type.element != buffer.type.element;
+  };
+  if (buffer.type.element.is_pointer() || llvm::none_of(schedule.members, is_told_apart)) return buffer.name;
+  return prefixed(buffer.name, to_string(buffer.type.element));
+}
+
+std::string subject_of(const Op& op) {
+  if (is_access(op)) return array_name(op);
+  if (op.is(OpKind::ReadShared) || op.is(OpKind::WriteShared)) return buffer_of(op.operand(0)).name;
+  return op.result_count() ? name_for(op.result()) : "tile";
+}
+
+std::string position_wish(const Op& access, size_t dimension) {
+  const std::string noun = dimension_noun(access, dimension);
+  return cat(noun, "|", array_name(access), "_", noun);
+}
+
+}  // namespace tile2cu::codegen
