@@ -19,6 +19,19 @@ void write_matrices(Frame& frame, const Op& op, const Variable& registers) {
   });
 }
 
+/// Where an element of the tile lies in the shared one, and whether it does, if only a part is written.
+std::pair<Coordinates, Expr> part_at(Frame& frame, const Op& op, Coordinates at) {
+  Expr is_in_part;
+  for (size_t axis = 0; 2 + axis < op.operands().size(); ++axis) {
+    const int64_t length = op.operand(0)->shape()[axis];
+    if (length == op.operand(1)->shape()[axis]) continue;
+    const Index wanted = frame.index(op.operand(2 + axis)) / length;
+    is_in_part = both(is_in_part, binary((at[axis] / length).print(), "==", wanted.print()));
+    at[axis] = at[axis] % length;
+  }
+  return {at, is_in_part};
+}
+
 }  // namespace
 
 void write_shared_transfer(Frame& frame, const Op& op) {
@@ -37,9 +50,12 @@ void write_shared_transfer(Frame& frame, const Op& op) {
   out.guarded(reads ? Expr() : frame.is_owner(transfer.layout), [&] {
     frame.repeat("r", transfer.layout.registers(), transfer.vector, [&](const Index& r) {
       const Coordinates at = frame.coordinates(transfer.layout, r);
-      const Frame::Place place = frame.place(shared, at);
+      const auto [within, is_in_part] = part_at(frame, op, at);
+      const Frame::Place place = frame.place(shared, within);
+      const Shape& shape = (reads ? shared : op.operand(1))->shape();
       const Expr address = place.call("at"),
-                 inside = transfer.reads_padding ? Expr() : Frame::is_inside(transfer.layout, shared->shape(), at);
+                 inside =
+                     transfer.reads_padding ? Expr() : both(is_in_part, Frame::is_inside(transfer.layout, shape, at));
       const std::string width = cat("<", transfer.vector, ">");
       if (const int64_t step = transfer.shifted_step) {
         const Index shift = frame.place(shared, Coordinates(at.size())).column;

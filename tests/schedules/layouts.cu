@@ -64,6 +64,14 @@ __tile_global__ void elimination(In x, Out out, int n) {
   put(out, n, ct::reshape<ct::shape<64, 16>>(a));
 }
 
+// has: float, 1, 128> a_part | float, 1, 128> a_part_2
+// lacks: float, 128, 128
+__tile_global__ void large_elimination(In x, Out out, int n) {
+  auto a = box<ct::shape<128, 128>>(x, n, 0, 0);
+  for (int j = 0; j < n; ++j) a -= ct::extract<ct::shape<128, 1>>(a, 0, j) * ct::extract<ct::shape<1, 128>>(a, j, 0);
+  put(out, n, a);
+}
+
 // lacks: sync_block
 [[cutile::hint(0, num_worker_warps_per_cta = 4)]]
 __tile_global__ void one_vector_both_ways(In x, Out out, int n) {

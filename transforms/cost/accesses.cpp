@@ -95,6 +95,9 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
     constexpr int64_t kRandomConflicts = 4;
     const int64_t cycles = bank_cycles(addresses, vector * bytes_);
     each.shared_cycles = static_cast<double>(is_indirect_ ? std::min(cycles, kRandomConflicts * vector) : cycles);
+    // An atomic reads and writes, and one on floats does so in a loop of compare-and-swap.
+    if (access_->is(OpKind::Atomic))
+      each.shared_cycles *= access_->operand(0)->element().pointee().is_floating() ? 4 : 2;
     return each * count;
   }
   llvm::sort(addresses);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/slices.h"
 #include "transforms/analysis/views.h"
 
 namespace tile2cu::transforms {
@@ -36,8 +37,24 @@ Work shared_work(const Buffer& buffer, const SharedTransfer& transfer, const Val
   return Work{.instructions = 1, .shared_cycles = static_cast<double>(cycles)} * count;
 }
 
+Work part_work(const Buffer& buffer, const SharedTransfer& transfer, llvm::ArrayRef<int64_t> whole,
+               llvm::ArrayRef<Value*> offsets) {
+  const double all = static_cast<double>(transfer.layout.registers()) / static_cast<double>(transfer.vector);
+  double written = all, tested = all;
+  for (const auto [axis, length] : llvm::enumerate(buffer.type.shape)) {
+    const auto parts = static_cast<double>(
+        std::min(whole[axis] / length, transfer.layout.extent(static_cast<int>(axis), Owner::Register)));
+    written /= parts;
+    // nvcc drops the registers that a constant rules out.
+    if (is_constant_once_unrolled(offsets[axis])) tested /= parts;
+  }
+  return {.instructions = 2 * std::max(tested, 1.0), .shared_cycles = std::max(written, 1.0)};
+}
+
 Work shared_work(const Op& op) {
   const Value* shared = op.operand(0);
+  if (op.operands().size() > 2)
+    return part_work(buffer_of(shared), op.as<SharedTransfer>(), op.operand(1)->shape(), op.operands().drop_front(2));
   return shared_work(buffer_of(shared), op.as<SharedTransfer>(), slot_of(shared)->result(), shared);
 }
 

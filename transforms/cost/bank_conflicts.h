@@ -18,6 +18,9 @@ int64_t bank_cycles(const LaneAddresses& addresses, int64_t bytes);
 /// `view` of the tile `whole` that is.
 Work shared_work(const Buffer& buffer, const SharedTransfer& transfer, const Value* whole = nullptr,
                  const Value* view = nullptr);
+/// Of writing only the part at `offsets` of a tile of shape `whole`, from the few lanes that hold it.
+Work part_work(const Buffer& buffer, const SharedTransfer& transfer, llvm::ArrayRef<int64_t> whole,
+               llvm::ArrayRef<Value*> offsets);
 /// Of a `ReadShared` or a `WriteShared`.
 Work shared_work(const Op& op);
 

@@ -84,6 +84,11 @@ Work view_work(const Op& view, const Layout& to) {
 Work view_trip_work(const Kernel& kernel, const Op& view, const Layout& from, const Layout& to) {
   constexpr size_t kMostCounted = 16;
   const Value& tile = *view.operand(0);
+  if (is_staged_alone(view)) {
+    const Buffer buffer = source_buffer(*view.result(), false);
+    return part_work(buffer, plain_transfer(buffer, from), tile.shape(), view.operands().drop_front()) +
+           shared_work(buffer, plain_transfer(buffer, to)) + barriers_around(kernel, tile);
+  }
   const auto windows =
       llvm::count_if(tile.uses().take_front(kMostCounted), [](const Use& use) { return use.user->is(OpKind::Window); });
   return staging_work(kernel, tile, from) * (1 / std::max<double>(windows, 1)) + view_work(view, to);

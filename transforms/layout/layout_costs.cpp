@@ -18,8 +18,11 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Whole numbers make equal sums equal in any order.
-int64_t cost_of(const Work& work, double frequency) {
+int64_t cost_of(Work work, double frequency, int warps) {
   constexpr double kSteps = 16, kMost = 1e13;
+  // A block of more warps has few others beside it to fill its waits.
+  constexpr double kFewWarps = 8;
+  work.barriers *= std::max(warps / kFewWarps, 1.0);
   return std::llround(std::min(work.issue_slots() * frequency * kSteps, kMost));
 }
 
@@ -87,7 +90,7 @@ int64_t LayoutCosts::of_node(int index, Label label) {
                               !layout.unused_digits(node.warps).empty();
     if (is_handed_on || is_staged_by_threads(tile)) work += staging_work(kernel_, *tile, layout.sliced(tile->shape()));
   }
-  return node_costs_[{index, label}] = cost_of(work, node.frequency);
+  return node_costs_[{index, label}] = cost_of(work, node.frequency, node.warps);
 }
 
 Label LayoutCosts::request(const LayoutUses& edge, Label user) {
@@ -125,7 +128,7 @@ int64_t LayoutCosts::of_request(int uses, Label source, Label request) {
   // A kernel that is short of shared memory spends it on nothing that only saves time.
   constexpr double kLastResort = 1024;
   if (!plan_.may_coalesce && work.barriers > 0) work = work * kLastResort;
-  return request_costs_[{uses, source, request}] = cost_of(work, edge.frequency);
+  return request_costs_[{uses, source, request}] = cost_of(work, edge.frequency, graph_.nodes[edge.source].warps);
 }
 
 }  // namespace tile2cu::transforms

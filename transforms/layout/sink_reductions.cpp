@@ -8,7 +8,7 @@
 #include "ir/builder.h"
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
-#include "transforms/layout/vectors.h"
+#include "transforms/layout/inference.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
@@ -16,8 +16,6 @@ namespace tile2cu::transforms {
 namespace {
 
 constexpr int kSearchDepth = 12;
-/// A row of an accumulator lies in four lanes, as pairs of neighbours.
-constexpr int64_t kPair = 2, kLanesOfRow = 4;
 
 /// The largest or the smallest element of a tile of signed integers, as a scalar; null if that takes looking at all.
 Value* extreme(Value* tile, bool is_largest, Builder& builder, int depth) {
@@ -92,24 +90,6 @@ Value* sum_along(Builder& builder, Value* tile, int axis) {
   return sum->result();
 }
 
-/// The neighbours in a row that each lane holds: a vector if the tile is made of loads alone, else a pair, as in the
-/// sums and the operands of products.
-int64_t run_of(const Value* tile, int depth = 0) {
-  if (defined_by(tile, OpKind::Load)) return kVectorBytes / tile->element().bytes();
-  const Op* op = defined_by(tile, OpKind::Elementwise);
-  if (!op || depth > kSearchDepth ||
-      llvm::any_of(tile->uses(), [](const Use& use) { return use.user->is(OpKind::Mma); }))
-    return kPair;
-  int64_t run = 0;
-  for (const Value* operand : op->operands()) {
-    if (operand->shape() != tile->shape()) continue;
-    const int64_t own = run_of(operand, depth + 1);
-    if (own == kPair) return kPair;
-    run = std::max(run, own);
-  }
-  return std::max(run, kPair);
-}
-
 /// Terms of one sign cannot cancel, and a factor from 0 to 1 neither turns a sign nor makes NaN of a lane's zero.
 bool is_safe_to_regroup(const Value* start, const Value* terms, const Value* factor) {
   const Signs scale = factor ? signs_of(factor) : Signs{false, true, false};
@@ -117,7 +97,7 @@ bool is_safe_to_regroup(const Value* start, const Value* terms, const Value* fac
 }
 
 /// `total = total * scale + sum(rows)` with a total for each of the lanes that share a row.
-void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
+void defer_sum(const Kernel& kernel, Op& loop, unsigned index, llvm::function_ref<Layout(const Op&)> layout_of) {
   const IterArg iter_arg = carried(loop, index);
   Op* update = defined_by(iter_arg.next_value(), Math::Add);
   if (!update || iter_arg.argument->element() != Scalar::F32 || iter_arg.argument->uses().size() != 1 ||
@@ -135,8 +115,10 @@ void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
     return;
 
   const Shape& shape = sum->operand(0)->shape();
-  const int64_t run = run_of(sum->operand(0));
-  const int64_t lanes = run == kPair ? kLanesOfRow : std::min<int64_t>(shape[1] / run, kWarpSize);
+  const Layout layout = layout_of(*sum);
+  const int64_t lanes = layout.extent(1, Owner::Lane);
+  const int64_t run =
+      lanes > 1 && layout.digits(1).front().owner == Owner::Register ? layout.digits(1).front().extent : 1;
   if (lanes < 2 || shape[1] % (lanes * run) != 0) return;
   const Type type{Scalar::F32, {shape[0], lanes}};
   Builder builder(&loop);
@@ -164,7 +146,14 @@ void defer_sum(const Kernel& kernel, Op& loop, unsigned index) {
 
 }  // namespace
 
-void sink_reductions(Kernel& kernel, const Plan& /*plan*/) {
+void sink_reductions(Kernel& kernel, const Plan& plan) {
+  // Those that the tiles would get as they are, found when the first sum asks.
+  std::optional<WantedLayouts> layouts;
+  const auto layout_of = [&](const Op& sum) {
+    Assumptions facts(kernel, plan);
+    if (!layouts || !layouts->operations.contains(&sum)) layouts = infer_layouts(kernel, plan, facts);
+    return layouts->operations.at(&sum);
+  };
   bool has_float_sums = llvm::any_of(collect(kernel.body, OpKind::Atomic), [](const Op* op) {
     return op->result_count() && op->result()->element().is_floating();
   });
@@ -177,7 +166,7 @@ void sink_reductions(Kernel& kernel, const Plan& /*plan*/) {
     for (Op* op : body) {
       if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
     }
-    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(kernel, *loop, i);
+    for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(kernel, *loop, i, layout_of);
     has_float_sums |= !collect(loop->region(), OpKind::Reduce).empty();
   }
   if (kernel.may_regroup_sums() && !has_float_sums)

@@ -7,6 +7,7 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/slices.h"
+#include "transforms/layout/flow.h"
 #include "transforms/layout/vectors.h"
 
 namespace tile2cu::transforms {
@@ -45,6 +46,22 @@ bool is_shifted_window(const Op& op) {
       return true;
   }
   return false;
+}
+
+bool is_staged_alone(const Op& op) {
+  constexpr size_t kMostUses = 8;
+  constexpr int64_t kSmallShare = 4;
+  const Value* tile = op.operand(0);
+  // What is loaded or popped reaches a buffer without passing through registers.
+  if (!op.is(OpKind::Window) || tile->uses().size() > kMostUses || !loads_of(trace_axes(op.operand(0)).tile).empty() ||
+      defined_by(tile, OpKind::Pop))
+    return false;
+  int64_t parts = 0;
+  for (const Use& use : tile->uses()) {
+    if (reads_from_shared(use) || (use.user->is(OpKind::Window) && use.user->block() != tile->block())) return false;
+    if (use.user->is(OpKind::Window)) parts += use.user->result()->type.size();
+  }
+  return parts * kSmallShare <= tile->type.size();
 }
 
 bool is_halo(const Value* tile) {

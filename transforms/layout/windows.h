@@ -11,6 +11,8 @@ constexpr int64_t kLongestStep = 4;
 
 /// Whether `op` is a window that may overlap its neighbours, not one of a tile's equal parts.
 bool is_shifted_window(const Op& op);
+/// Whether `op` is a window onto so small a part of a tile in registers that only the part goes to shared memory.
+bool is_staged_alone(const Op& op);
 /// Whether only shifted windows read the tile, so that it needs no registers.
 bool is_halo(const Value* tile);
 

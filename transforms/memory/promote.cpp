@@ -114,12 +114,33 @@ class Stager {
     }
   }
 
+  /// The threads that hold the part write it as soon as they can, so that one barrier serves several parts.
+  void stage_part(Op& window) {
+    Op* after = nullptr;
+    for (const Value* operand : window.operands()) {
+      Op* op = operand->block() == window.block() ? operand->op() : nullptr;
+      if (op && (!after || after->is_before(*op))) after = op;
+    }
+    Builder builder(after ? after->next() : window.block()->front());
+    builder.location = window.location;
+    Buffer buffer = source_buffer(*window.result(), false);
+    buffer.name = window.result()->name.empty() ? buffer_name(window.operand(0)) + "_part" : window.result()->name;
+    buffer.is_operand = false;
+    buffer.space = space_;
+    Values operands{add_buffer(kernel_, builder, buffer)};
+    llvm::append_range(operands, window.operands());
+    builder.create(OpKind::WriteShared, operands, {}, plain_transfer(buffer, window.operand(0)->layout));
+    window.result()->replace_uses_with(operands.front());
+  }
+
   /// Puts the tile that a view or a gather reads into shared memory, in rows of whole vectors.
   void stage_source(Op& op) {
     Value* tile = trace_axes(op.operand(0)).tile;
     Value* shared = nullptr;
     if (const Op* read = defined_by(tile, OpKind::ReadShared)) {
       shared = read->operand(0);
+    } else if (op.operand(0)->storage == Storage::Registers && is_staged_alone(op)) {
+      return stage_part(op);
     } else {
       const Buffer buffer = source_buffer(*tile, is_shifted_window(op));
       const auto loads = loads_of(tile);

@@ -1,4 +1,5 @@
-// Tiles and parts of tiles that change their layout: within a thread, by shuffles, or by being loaded again.
+// Tiles and parts of tiles that change their layout: within a thread, by shuffles, through a buffer, or by being loaded
+// again.
 #include <tile2cu/tile.h>
 
 #include "pitfalls/expect.h"
@@ -91,6 +92,8 @@ int main() {
   test_sweep<double, 1, 16, 2, 1, true>();
   test_sweep<float, 6, 12, 3, 3, true>();
   test_sweep<int, 2, 32, 8, 2, false>();
+  test_sweep<int, 1, 40, 2, 4, false>();
+  test_sweep<float, 1, 64, 4, 8, true>();
   test_turn<int, 2, 32>();
   test_turn<double, 8, 8>();
   test_turn<float, 16, 4>();
