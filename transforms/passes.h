@@ -7,6 +7,7 @@ namespace tile2cu::transforms {
 
 void settle_steps(Kernel& kernel, const Plan& plan);
 void simplify(Kernel& kernel, const Plan& plan);
+void count_loops(Kernel& kernel, const Plan& plan);
 void unroll_tile_arrays(Kernel& kernel, const Plan& plan);
 void close_inductions(Kernel& kernel, const Plan& plan);
 void delinearize(Kernel& kernel, const Plan& plan);

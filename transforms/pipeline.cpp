@@ -23,6 +23,7 @@ constexpr bool kOptional = true;
 constexpr auto kPasses = std::to_array<Pass>({
     {"steps", settle_steps},
     {"simplify", simplify},
+    {"count-loops", count_loops, kOptional},
     {"unroll", unroll_tile_arrays},
     {"induction", close_inductions, kOptional},
     {"delinearize", delinearize, kOptional},

@@ -51,6 +51,22 @@ __tile_global__ void pixels_as_rows(Halves image, Halves filters, Out out, int p
   ct::store(out + pixel * 64 + across, sums);
 }
 
+// The pointers advance and the mask shrinks, as in Triton's tutorial.
+// has: tma_load(shared.a_tile | tma_load(shared.b_tile
+__tile_global__ void advancing_pointers(Halves a, Halves b, Out c, int depth, int a_pitch, int b_pitch) {
+  const auto down = tx::arange<64, 0, 2>();
+  const auto across = tx::arange<64, 1, 2>();
+  auto left = a + (down + int(ct::bid().x * 64)) * a_pitch + across;
+  auto right = b + down * b_pitch + across;
+  auto sums = ct::zeros<Sums>();
+  for (int k = 0; k < depth; k += 64) {
+    sums = ct::mma(ct::load_masked(left, across < depth - k), ct::load_masked(right, k + down < depth), sums);
+    left = left + 64;
+    right = right + 64 * b_pitch;
+  }
+  ct::store(c + ct::bid().x * 4096 + down * 64 + across, sums);
+}
+
 // has: load<4>(&in_tile | load<4>(bias_tile | store_first<4>
 // lacks: shared.
 __tile_global__ void flat_rows(In in, In bias, In scale, Out out, int pitch, int count) {

@@ -54,6 +54,22 @@ Value* AffineAnalysis::build(const Sum& sum) {
   return builder_.math(Math::Add, total, sum.constant);
 }
 
+Polynomial AffineAnalysis::expand(const Sum& sum) {
+  Polynomial total = Polynomial::of(sum.constant);
+  for (const auto& [value, count] : sum.terms) total.add(polynomials_.of(value), count);
+  return total;
+}
+
+Sum AffineAnalysis::cancelled(const Sum& sum) {
+  const Polynomial total = expand(sum);
+  const auto survives = [&](const Monomial& part) {
+    return part.factors.empty() || Polynomial(total).add({{part}}).terms.size() <= total.terms.size();
+  };
+  const bool is_intact = llvm::all_of(
+      sum.terms, [&](const auto& term) { return llvm::all_of(polynomials_.of(term.first).terms, survives); });
+  return is_intact ? sum : sum_of(total);
+}
+
 Sum AffineAnalysis::multiply(const Sum& a, const Sum& b) {
   if (a.terms.empty()) return Sum{}.add(b, a.constant);
   if (b.terms.empty()) return Sum{}.add(a, b.constant);

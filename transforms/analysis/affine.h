@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "transforms/analysis/assumptions.h"
+#include "transforms/analysis/polynomials.h"
 
 namespace tile2cu::transforms {
 
@@ -32,7 +33,7 @@ struct Affine {
 class AffineAnalysis {
  public:
   /// Scalar code that the results need goes to `builder`.
-  AffineAnalysis(Builder& builder, Assumptions& facts) : builder_(builder), facts_(facts) {}
+  AffineAnalysis(Builder& builder, Assumptions& facts) : builder_(builder), facts_(facts), polynomials_(facts) {}
 
   /// With `modular`, the result need only be right modulo 2^64, as for an address.
   Affine decompose(Value* value, bool modular);
@@ -41,6 +42,10 @@ class AffineAnalysis {
   /// `a` where the scalar `condition` holds and else `b`, if both have the same axes and the same rest.
   std::optional<Affine> select(Value* condition, Affine a, const Affine& b);
   Sum multiply(const Sum& a, const Sum& b);
+  Polynomial expand(const Sum& sum);
+  Sum sum_of(const Polynomial& polynomial) { return sum_of(transforms::build(polynomial, builder_)); }
+  /// Without the parts of its terms that cancel; as it is, if none do.
+  Sum cancelled(const Sum& sum);
   /// As one scalar.
   Value* build(const Sum& sum);
   /// The same function of a tile that `view` gives other axes, if it stays affine.
@@ -52,6 +57,7 @@ class AffineAnalysis {
 
   Builder& builder_;
   Assumptions& facts_;
+  Polynomials polynomials_;
   /// Operations left to look into; shared subexpressions would otherwise cost exponential time.
   int budget_ = 256;
 };

@@ -9,6 +9,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/analysis/scalars.h"
 #include "ir/builder.h"
+#include "transforms/analysis/conditions.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/cse.h"
 #include "transforms/simplify/dce.h"
@@ -16,27 +17,6 @@
 
 namespace tile2cu::transforms {
 namespace {
-
-bool are_complements(const Value* a, const Value* b) {
-  const Op *x = defined_by(a, OpKind::Elementwise), *y = defined_by(b, OpKind::Elementwise);
-  return x && y && x->operands() == y->operands() && !x->operand(0)->element().is_floating() &&
-         opposite(x->as<Arithmetic>().math) == y->as<Arithmetic>().math;
-}
-
-/// What `condition` must be, given that `fact` is `truth`.
-std::optional<bool> implied(const Value* condition, const Value* fact, bool truth) {
-  llvm::SmallDenseSet<const Value*> seen;
-  for (llvm::SmallVector<std::pair<const Value*, bool>> work{{fact, truth}}; !work.empty();) {
-    const auto [part, is_true] = work.pop_back_val();
-    if (part == condition) return is_true;
-    if (are_complements(part, condition)) return !is_true;
-    const Op* op = seen.insert(part).second ? part->op() : nullptr;
-    if (op && op->is(Math::Not)) work.emplace_back(op->operand(0), !is_true);
-    if (op && op->is(is_true ? Math::And : Math::Or))
-      work.append({{op->operand(0), is_true}, {op->operand(1), is_true}});
-  }
-  return std::nullopt;
-}
 
 /// Whether all that a branch does is to choose among addresses, which are then better computed on both sides.
 bool only_chooses_pointers(const Op& branch) {
@@ -52,6 +32,33 @@ bool only_chooses_pointers(const Op& branch) {
          llvm::all_of(branch.regions(), [&](const auto& side) {
            return side->ops().size() <= kMostOperations && llvm::all_of(side->ops(), is_cheap);
          });
+}
+
+/// The `For` that is all a branch holds, if the other side gives what it starts with, and it would not run there.
+Op* guarded_loop(const Op& branch) {
+  Op* loop = branch.region(0).yield()->previous();
+  const Op* test = defined_by(branch.operand(0), Math::Less);
+  const auto may_run_anyway = [&](const Op* op) {
+    return op == loop || op->is(OpKind::Yield) || op->is(OpKind::Constant) ||
+           (op->is(OpKind::Elementwise) && op->result()->type.is_scalar() && !may_trap(*op));
+  };
+  if (!test || !loop || !loop->is(OpKind::For) || branch.region(1).ops().size() > 1 ||
+      !llvm::all_of(branch.region(0).ops(), may_run_anyway))
+    return nullptr;
+  const auto is_same = [](const Value* a, const Value* b) {
+    return a == b || (integer_of(a) && a->type == b->type && integer_of(a) == integer_of(b));
+  };
+  const auto starts_with = [&](const Value* given, const Value* otherwise) {
+    return given->op() == loop && is_same(carried(given)->initial_value(), otherwise);
+  };
+  const Op* least = defined_by(loop->operand(1), Math::Min);
+  const auto ends = least ? least->operands() : loop->operands().slice(1, 1);
+  const bool is_implied = is_same(test->operand(0), loop->operand(0)) &&
+                          llvm::any_of(ends, [&](const Value* end) { return is_same(end, test->operand(1)); });
+  return is_implied &&
+                 llvm::equal(branch.region(0).yield()->operands(), branch.region(1).yield()->operands(), starts_with)
+             ? loop
+             : nullptr;
 }
 
 class Simplifier {
@@ -102,6 +109,7 @@ class Simplifier {
 
   void simplify_branch(Op& op) {
     if (const auto known = integer_of(op.operand(0))) return inline_region(op, op.region(*known ? 0 : 1));
+    if (guarded_loop(op)) return inline_region(op, op.region(0));
     const bool is_speculated = only_chooses_pointers(op);
     for (const auto& side : op.regions().take_front(is_speculated ? 2 : 0)) move_out(op, *side);
     for (Value* result : op.results()) {
@@ -119,10 +127,9 @@ class Simplifier {
   /// A `break` keeps the old values, which matters only to what comes after the loop.
   void assume_next_iteration(const Op& loop, const IterArg& iter_arg) {
     if (!loop.is(OpKind::Loop) || !iter_arg.result->uses().empty()) return;
-    while (const Op* choice = defined_by(iter_arg.next_value(), Math::Select)) {
-      const auto truth = implied(choice->operand(0), loop.region().yield()->operands().back(), true);
-      Value* next = truth ? choice->operand(*truth ? 1 : 2) : nullptr;
-      if (!next || next->type != iter_arg.argument->type) return;
+    while (defined_by(iter_arg.next_value(), Math::Select)) {
+      Value* next = chosen_under(iter_arg.next_value(), {loop.region().yield()->operands().back(), true});
+      if (!next) return;
       iter_arg.next.user->set_operand(iter_arg.next.index, next);
       changed = true;
     }

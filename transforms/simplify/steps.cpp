@@ -1,5 +1,9 @@
 // Makes every `For` rise to its end without wrapping. That is proved, or left for the launcher to check. Failing both,
 // a counter that may wrap around gets a `Loop`, and a range that may fall is walked by the number of the iteration.
+//
+//   for may_descend %n, 0, -1 (%i) {          for 0, %trips, 1 (%trip) {
+//   }                                           %i = sub %n, %trip
+//                                             }
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/base/text.h"

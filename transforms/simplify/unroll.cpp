@@ -1,11 +1,15 @@
 // Unrolls the short loops that index an array of tiles. Each element of the array then is a value of its own, in place
 // of a choice among all of them. Other loops are left to nvcc, with a warning if it cannot do what their pragma asks.
+//
+//   for 0, 2, 1 (%i) {                                 store data=%a
+//     store data=(select (equal %i, 0), %a, ...)       store data=%b
+//   }
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"
-#include "transforms/analysis/affine.h"
 #include "transforms/analysis/dependence.h"
+#include "transforms/analysis/polynomials.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -46,38 +50,14 @@ void unroll(Op& loop) {
   loop.erase();
 }
 
-/// Adds `factor * value` to `sum`, looking through `depth` operations.
-void add_terms(Sum& sum, Value* value, int64_t factor, int depth) {
-  const auto small = [](const Value* part) {
-    const auto number = integer_of(part);
-    return number > INT16_MIN && number < INT32_MAX ? number : std::nullopt;
-  };
-  const Op* op = depth > 0 && std::abs(factor) < INT16_MAX ? defined_by(value, OpKind::Elementwise) : nullptr;
-  if (const auto number = std::abs(factor) < INT32_MAX / 4 ? small(value) : std::nullopt) {
-    sum.constant += *number * factor;
-  } else if (op && op->is(Math::Convert) && op->operand(0)->element().is_integer()) {
-    add_terms(sum, op->operand(0), factor, depth - 1);
-  } else if (op && (op->is(Math::Add) || op->is(Math::Sub))) {
-    add_terms(sum, op->operand(0), factor, depth - 1);
-    add_terms(sum, op->operand(1), op->is(Math::Add) ? factor : -factor, depth - 1);
-  } else if (op && op->is(Math::Mul) && (small(op->operand(0)) || small(op->operand(1)))) {
-    const unsigned side = small(op->operand(0)) ? 0 : 1;
-    add_terms(sum, op->operand(1 - side), factor * *small(op->operand(side)), depth - 1);
-  } else {
-    sum.add(Sum{.terms = {{value, 1}}}, factor);
-  }
-}
-
 /// Of a `For` whose bounds lie a constant apart, as `first` and `first + 8` do.
 std::optional<int64_t> trips_between(const Op& loop) {
-  constexpr int kDepth = 4;
   const auto step = loop.is(OpKind::For) ? integer_of(loop.operand(2)) : std::nullopt;
   if (step.value_or(0) <= 0) return std::nullopt;
-  Sum distance;
-  add_terms(distance, loop.operand(1), 1, kDepth);
-  add_terms(distance, loop.operand(0), -1, kDepth);
-  if (!distance.terms.empty()) return std::nullopt;
-  return llvm::divideCeilSigned(distance.constant, *step);
+  ScalarAnalysis facts;
+  Polynomials polynomials(facts, /*ignores_wrapping=*/true);
+  const auto distance = polynomials.of(loop.operand(1)).add(polynomials.of(loop.operand(0)), -1).constant();
+  return distance ? std::optional(llvm::divideCeilSigned(*distance, *step)) : std::nullopt;
 }
 
 void check_pragma(Kernel& kernel, Op& loop) {

@@ -1,6 +1,9 @@
 // Merges a short last axis, such as an image's channels, with the axis before it where the two are dense in memory.
 // Rows then move as whole vectors, whatever the size of a pixel. The merged form spreads from the accesses through
 // arithmetic, windows and control flow; other operations get the tile back in its own shape.
+//
+//   %pixels = load shape=[64, 3] (stride=3) (stride=1)        %merged = load shape=[192] (stride=1)
+//   %bright = add %pixels, 1                                  %bright = reshape (add %merged, 1)
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 

@@ -3,6 +3,8 @@
 // Elements that surely go to the same address are combined first. A small shared array that a loop only updates, at
 // positions that come from data, gets a copy for each lane, interleaved so that each lane has a bank of its own; the
 // copies are folded into the array after the loop.
+//
+//   atomic add base=(broadcast %total) data=%x        atomic add base=%total data=(reduce add %x)
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/bit.h>
 

@@ -18,7 +18,8 @@ namespace {
 
 class Recovery {
  public:
-  Recovery(Op& op, Assumptions& facts) : op_(op), builder_(&op), analysis_(builder_, facts), access_(access_of(op)) {}
+  Recovery(Op& op, Assumptions& facts)
+      : op_(op), facts_(facts), builder_(&op), analysis_(builder_, facts), access_(access_of(op)) {}
 
   void run() {
     access_.base = split_pointer(access_.base, address_);
@@ -30,7 +31,7 @@ class Recovery {
       Value* origin = term.origin.is_zero() ? nullptr : analysis_.build(term.origin);
       access_.dimensions.push_back({axis, origin, analysis_.build(term.stride), nullptr, bounds.first, bounds.end});
     }
-    access_.base = builder_.math(Math::Offset, {access_.base, analysis_.build(address_.scalar)});
+    access_.base = builder_.math(Math::Offset, {access_.base, analysis_.build(analysis_.cancelled(address_.scalar))});
     set_access(op_, access_);
   }
 
@@ -105,6 +106,27 @@ class Recovery {
     return left;
   }
 
+  Sum base_from(const Affine::Term& term, const Sum& origin) {
+    return Sum(address_.scalar).add(analysis_.multiply(Sum(term.origin).add(origin, -1), term.stride));
+  }
+
+  void move_origin(Affine::Term& term, const Sum& origin) {
+    address_.scalar = base_from(term, origin);
+    term.origin = origin;
+  }
+
+  /// Pointers that advance by `done` under the mask `coordinate < n - done` lie at the origin `done` of a fixed array.
+  void absorb_advance(Affine::Term& term, const Sum& beside_position) {
+    Polynomial varying = analysis_.expand(beside_position);
+    llvm::erase_if(varying.terms, [&](const Monomial& part) {
+      return llvm::all_of(part.factors, [&](const Value* factor) { return facts_.is_known_at_launch(factor); });
+    });
+    if (varying.terms.empty()) return;
+    const Sum origin = Sum(term.origin).add(analysis_.sum_of(varying));
+    if (analysis_.expand(base_from(term, origin)).terms.size() < analysis_.expand(address_.scalar).terms.size())
+      move_origin(term, origin);
+  }
+
   /// Turns `origin + coordinate < limit` and its kin into a bound of the axis.
   bool take_bound(Value* mask) {
     Math comparison{};
@@ -116,10 +138,10 @@ class Recovery {
     Affine::Term& term = address_.axes[axis];
     if (!bounds_.contains(axis)) {
       // Positions are counted as the program counts them in its mask.
-      address_.scalar.add(analysis_.multiply(Sum(term.origin).add(position.origin, -1), term.stride));
-      term.origin = position.origin;
+      move_origin(term, position.origin);
+      absorb_advance(term, sides->scalar);
     }
-    Sum limit = Sum{}.add(sides->scalar, -1).add(term.origin).add(position.origin, -1);
+    Sum limit = analysis_.cancelled(Sum{}.add(sides->scalar, -1).add(term.origin).add(position.origin, -1));
     limit.constant += comparison == Math::LessEqual || comparison == Math::Greater;
     const bool is_end = comparison == Math::Less || comparison == Math::LessEqual;
     Value*& bound = is_end ? bounds_[axis].end : bounds_[axis].first;
@@ -131,6 +153,7 @@ class Recovery {
   }
 
   Op& op_;
+  Assumptions& facts_;
   Builder builder_;
   AffineAnalysis analysis_;
   Access access_;

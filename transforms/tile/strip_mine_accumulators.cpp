@@ -1,5 +1,7 @@
 // Computes sums that outgrow the registers in parts. If everything that is made from a product treats its rows (or its
 // columns) independently, that code becomes a loop over bands of them; the other operand is loaded again for each band.
+//
+//   %c: f32[256x256] = mma %a, %b, %zero        for 0, 2, 1 (%part) { %c: f32[128x256] = mma ... }
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
 

@@ -1,5 +1,7 @@
 // Tensor cores make one product at a time. Where they could make those of a batch, and nothing mixes its members, the
 // code around it becomes a loop over them.
+//
+//   %c: f32[4x64x64] = mma %a, %b, %zero        for 0, 4, 1 (%part) { %c: f32[1x64x64] = mma ... }
 #include "transforms/layout/select_mma.h"
 #include "transforms/passes.h"
 #include "transforms/tile/strip_mine.h"

@@ -16,6 +16,11 @@ void check_products(int shift) {
   expect::equal("square_iota", square, 64, product);
   flat_operands<<<2, 1>>>(left.data(), right.data(), flat.data(), 128);
   expect::equal("flat_operands", flat, 64, product);
+  const Buffer<float> advanced(128 * 64);
+  advancing_pointers<<<2, 1>>>(left.data(), right.data(), advanced.data(), 100, 128, 64);
+  expect::equal("advancing_pointers", advanced, 64, [&](int row, int column) {
+    return expect::sum(0, 100, [&](int k) { return a[row * 128 + k] * b[k * 64 + column]; });
+  });
   unit_axes<<<1, 1>>>(left.data(), right.data(), unit.data(), 128);
   expect::equal("unit_axes", unit, 64, product);
   pixels_as_rows<<<1, 1>>>(left.data(), right.data(), pixels.data(), 640);
