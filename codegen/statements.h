@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/frame.h"
+#include "ir/tokens.h"
 
 namespace tile2cu::codegen {
 
@@ -56,8 +57,6 @@ void write_reduction(Frame& frame, const Op& op);
 void write_sort(Frame& frame, const Op& op);
 
 // products.cpp
-/// Whether an earlier wgmma may still be adding to `sum`.
-bool is_in_flight(const Value* sum);
 void write_pack(Frame& frame, const Op& op);
 void write_ping_pong(Frame& frame, const Op& op);
 void write_mma(Frame& frame, const Op& op);

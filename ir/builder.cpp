@@ -208,6 +208,16 @@ Value* without_broadcast(Value* value) {
   return defined_by(value, OpKind::Broadcast) ? value->op()->operand(0) : value;
 }
 
+void set_next(const Value* argument, Value* next) {
+  const Op& loop = *argument->block()->parent();
+  Op& yield = *loop.region().yield();
+  const size_t conditions = loop.is(OpKind::Loop) ? 1 : 0, position = argument->index() - (1 - conditions);
+  if (position + conditions < yield.operands().size()) return yield.set_operand(position, next);
+  Values operands(yield.operands());
+  operands.insert(operands.begin() + static_cast<ptrdiff_t>(position), next);
+  yield.set_operands(operands);
+}
+
 bool is_loop(const Op& op) { return op.is(OpKind::For) || op.is(OpKind::Loop); }
 
 std::optional<int64_t> trip_count(const Op& op) {

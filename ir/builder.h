@@ -85,6 +85,9 @@ class Builder {
 /// Adds a carried value to a `For` or a `Loop`, and returns its argument. The caller extends the `Yield`.
 Value* add_carried(Op& loop, Value* initial);
 
+/// Sets what a loop hands to the next iteration for a carried value, the newest if it has none yet.
+void set_next(const Value* argument, Value* next);
+
 /// The four faces of one value that a `For` or a `Loop` carries.
 struct IterArg {
   Use initial, next;

@@ -7,6 +7,7 @@ Op* Cloner::clone(const Op& op, Builder& builder) {
   for (Value* operand : op.operands()) operands.push_back((*this)[operand]);
   Op* copy = builder.create(op.kind, operands, {}, op.attributes);
   copy->location = op.location;
+  copy->placement = op.placement;
   for (const Value* result : op.results()) map(result, &copy->add_result(result->type)->describe_as(*result));
   for (const auto& region : op.regions()) clone(*region, copy->add_region());
   return copy;

@@ -55,13 +55,14 @@ TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
 TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
 TILE2CU_FIELDS(BufferRef, buffer);
 TILE2CU_FIELDS(QueueRef, queue);
-TILE2CU_FIELDS(Pending, groups, buffers, until_written);
+TILE2CU_FIELDS(Pending, groups, source, until_written);
+TILE2CU_FIELDS(Placement, stage, order);
 TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier, turn_barriers);
 
-TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_streamed,
-               is_resident, is_part, is_per_warp, is_array, queue, location, area, overlay);
-TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, may_hold_two,
-               may_wait_late, commits, releases);
+TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_resident, is_part,
+               is_per_warp, is_array, queue, location, area, overlay);
+TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, depth, commits,
+               releases);
 TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition);
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);

@@ -83,6 +83,8 @@ class Op : public llvm::ilist_node<Op> {
   OpKind kind;
   Attributes attributes;
   Location location;
+  /// Only between the passes `schedule` and `expand`.
+  std::optional<Placement> placement;
 
   bool is(OpKind other) const { return kind == other; }
   bool is(Math math) const { return kind == OpKind::Elementwise && as<Arithmetic>().math == math; }

@@ -111,7 +111,7 @@ class KernelParser {
     const llvm::StringRef name = in_.word();
     element.scalar = Scalar::Void;
     while (to_string(Element(element.scalar)) != name) {
-      if (element.scalar == Scalar::F64) in_.refuse(cat("unknown type '", name, "'"));
+      if (element.scalar == Scalar::Token) in_.refuse(cat("unknown type '", name, "'"));
       element.scalar = static_cast<Scalar>(static_cast<int>(element.scalar) + 1);
     }
     while (in_.take("*")) ++element.indirections;
@@ -253,6 +253,10 @@ class KernelParser {
   std::unique_ptr<Op> new_op(OpKind kind) const { return std::make_unique<Op>(kind, Attributes{}, in_.location()); }
 
   void read_op(Op& op) {
+    if (in_.take("[")) {
+      read_fields(op.placement.emplace());
+      in_.expect("]");
+    }
     if (in_.starts_with("%"))
       read_list(",", "=", [&] { read_value([&](const Type& type) { return op.add_result(type); }); });
     const llvm::StringRef name = in_.word();

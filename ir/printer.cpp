@@ -148,6 +148,7 @@ class Printer {
     for (const Op* op : block.ops()) {
       if (op->is(OpKind::Yield) && op->operands().empty()) continue;
       out_.indent(2 * depth);
+      if (op->placement) out_ << "[" << llvm::StringRef(fields(*op->placement)).ltrim() << "] ";
       if (op->result_count()) out_ << declarations(op->results()) << " = ";
       out_ << (op->is(OpKind::Elementwise) ? name_of(op->as<Arithmetic>().math) : name_of(op->kind));
       out_ << attributes(*op);

@@ -26,8 +26,6 @@ struct Buffer {
   int stages = 1;
   /// Tensor cores or windows read it, so a load can fill it without passing through registers.
   bool is_operand = false;
-  /// It only lets a light loop load ahead, by cp.async: a producer would cost more than it saves.
-  bool is_streamed = false;
   /// It is filled once, for all the blocks that a resident one walks.
   bool is_resident = false;
   /// It holds one piece of a tile at a time.
@@ -64,7 +62,7 @@ struct Queue {
   int stages = 1;
   /// What TMA delivers to each stage.
   int64_t bytes = 0;
-  /// Its buffers are read by ordinary loads, not only by wgmma.
+  /// The lanes of a warp read its buffers each on its own, so all must have done so before a stage is released.
   bool read_by_threads = false;
   /// The partner's producer fills it too, and the partner's consumers release it too.
   bool is_paired = false;
@@ -72,8 +70,8 @@ struct Queue {
   bool is_single_use = false;
   /// It carries a channel of the program's.
   bool is_channel = false;
-  /// No deadlock comes of a reader that releases a stage, or that waits for one, an iteration late.
-  bool may_hold_two = true, may_wait_late = true;
+  /// Of a channel: the items that the program lets it hold. Further stages are spare.
+  int depth = 0;
   /// The arrivals that fill a stage, and those that free it.
   int commits = 1, releases = 0;
 };

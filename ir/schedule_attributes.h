@@ -44,10 +44,11 @@ struct TensorMap;
   X(TmaStore, "tma_store", AccessAttributes)                                                                       \
   /* Closes this thread's group of CopyAsync. */                                                                   \
   X(CopyCommit, "copy_commit", NoAttributes)                                                                       \
-  /* Waits for all but the newest groups of CopyAsync, of TmaStore, or of asynchronous Mma. */                     \
+  /* (tokens) Waits for CopyAsync. */                                                                              \
   X(CopyWait, "copy_wait", Pending)                                                                                \
+  /* Waits for TmaStore. */                                                                                        \
   X(StoreWait, "store_wait", Pending)                                                                              \
-  /* (accumulators) -> the same, ready to be read. */                                                              \
+  /* (accumulators, tokens) -> the accumulators, ready to be read. Waits for asynchronous Mma. */                  \
   X(MmaWait, "mma_wait", Pending)                                                                                  \
   /* The producer acquires the next stage, which its TmaLoads commit; a consumer waits for the next */             \
   /* stage. Both give the stage. (stage, the partner's rank if paired) A consumer releases it. */                  \
@@ -140,11 +141,20 @@ struct QueueRef {
 };
 
 struct Pending {
+  /// The newest groups, which it does not wait for.
   int groups = 0;
-  /// The buffers whose copies it completes, or that products have read across the iterations of a loop.
-  llvm::SmallVector<Buffer*, 2> buffers;
-  /// Of a StoreWait: the stores must have reached the array, not only have left their buffers.
+  /// Of a StoreWait, which takes no tokens: the buffer that the stores read.
+  Buffer* source = nullptr;
+  /// The stores must have reached the array, not only have left their buffers.
   bool until_written = false;
+};
+
+/// When an operation of a pipelined loop runs.
+struct Placement {
+  /// By how many iterations it is late; below 0, early.
+  int stage = 0;
+  /// In the steady state, operations run by rising order, and in the program's order where that is equal.
+  int order = 0;
 };
 
 constexpr int kNoBarrier = -1;

@@ -32,7 +32,8 @@ ScalarFacts facts(Scalar scalar) {
                                                              {"bf16", 16},
                                                              {"tf32", 32},
                                                              {"f32", 32},
-                                                             {"f64", 64}});
+                                                             {"f64", 64},
+                                                             {"token", 8}});
   return kFacts.at(static_cast<size_t>(scalar));
 }
 

@@ -13,7 +13,26 @@
 
 namespace tile2cu::ir {
 
-enum class Scalar : uint8_t { Void, Bool, I8, U8, I16, U16, I32, U32, I64, U64, E4M3, E5M2, F16, BF16, TF32, F32, F64 };
+enum class Scalar : uint8_t {
+  Void,
+  Bool,
+  I8,
+  U8,
+  I16,
+  U16,
+  I32,
+  U32,
+  I64,
+  U64,
+  E4M3,
+  E5M2,
+  F16,
+  BF16,
+  TF32,
+  F32,
+  F64,
+  Token
+};
 
 /// A number, or a pointer to one. A pointer to a struct is a pointer to bytes (U8); an enumeration is its integer.
 struct Element {
@@ -31,7 +50,7 @@ struct Element {
   /// Includes bool.
   bool is_integer() const { return !is_pointer() && scalar >= Scalar::Bool && scalar <= Scalar::U64; }
   bool is_signed_integer() const;
-  bool is_floating() const { return !is_pointer() && scalar >= Scalar::E4M3; }
+  bool is_floating() const { return !is_pointer() && scalar >= Scalar::E4M3 && scalar <= Scalar::F64; }
   /// 1 for bool.
   int bits() const;
   /// What one takes in memory by itself.

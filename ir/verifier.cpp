@@ -2,10 +2,12 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/tokens.h"
 
 namespace tile2cu::ir {
 namespace {
@@ -107,6 +109,23 @@ void verify_in_flight(const Value* sum, llvm::DenseSet<const Value*>& seen) {
   }
 }
 
+bool reaches_wait(const Value* token) {
+  llvm::SetVector<const Value*> tokens;
+  tokens.insert(token);
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    for (const Use& use : tokens[i]->uses()) {
+      Op& user = *use.user;
+      if (is_wait(user)) return true;
+      Op& control = user.is(OpKind::Yield) ? *user.parent() : user;
+      const unsigned position = use.index - (user.is(OpKind::For) ? kLoopBounds : 0);
+      require(is_loop(control) || control.is(OpKind::If), user, "a token goes only to waits");
+      tokens.insert(control.result(position));
+      if (is_loop(control)) tokens.insert(carried(control, position).argument);
+    }
+  }
+  return false;
+}
+
 void verify_regions(Op& op) {
   const Values results = op.results();
   if (op.is(OpKind::If)) {
@@ -144,6 +163,8 @@ void verify_sort(const Op& op) {
 
 void verify_op(Op& op) {
   require(op.attributes.index() == default_attributes(op.kind).index(), op, "it has the attributes of its kind");
+  if ((op.is(OpKind::CopyAsync) || op.is(OpKind::Mma)) && op.result_count() && is_token(op.results().back()))
+    require(reaches_wait(op.results().back()), op, "its token is awaited");
   if (op.is(OpKind::Sort)) return verify_sort(op);
   if (is_access(op)) return verify_access(op);
   if (op.is(OpKind::Elementwise)) return verify_elementwise(op);

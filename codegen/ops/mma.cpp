@@ -6,13 +6,6 @@
 
 namespace tile2cu::codegen {
 
-bool is_in_flight(const Value* sum) {
-  if (const auto iter_arg = carried(sum))
-    return iter_arg->next_value() != sum && iter_arg->next_value()->op() && is_in_flight(iter_arg->next_value());
-  const Op* source = defined_by(sum, OpKind::Mma);
-  return source && is_asynchronous_mma(*source) && !source->as<MmaAttributes>().partial_columns;
-}
-
 void write_pack(Frame& frame, const Op& op) {
   const Value* tile = op.operand(0);
   const Layout held = unpacked_layout(op.result()->layout, tile->shape()[1] / op.result()->shape()[1]);

@@ -6,6 +6,7 @@
 #include "ir/builder.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
+#include "ir/tokens.h"
 
 namespace tile2cu::ir {
 namespace {
@@ -79,18 +80,6 @@ std::vector<const Op*> users_of(const Op& anywhere, Agent agent, llvm::function_
   return users;
 }
 
-/// The asynchronous operations, by `agent`, that `wait` completes.
-std::vector<const Op*> awaited_by(const Op& wait, Agent agent) {
-  const auto& buffers = wait.as<Pending>().buffers;
-  std::vector<const Op*> awaited;
-  if (!buffers.empty())
-    awaited = users_of(wait, agent, [&](const Buffer& buffer) { return llvm::is_contained(buffers, &buffer); });
-  for (const Value* sum : wait.operands()) {
-    if (const Op* mma = defined_by(sum, OpKind::Mma)) awaited.push_back(mma);
-  }
-  return awaited;
-}
-
 /// What `agent` has done for the operations that `wait` completes.
 llvm::SmallVector<Effect, 2> completed(const Op& wait, llvm::ArrayRef<const Op*> awaited, Agent agent) {
   llvm::SmallVector<Effect, 2> effects;
@@ -106,7 +95,11 @@ llvm::SmallVector<Effect, 2> completed(const Op& wait, llvm::ArrayRef<const Op*>
 }
 
 Effects effects_of_wait(const Op& wait, Agent agent) {
-  Effects effects{.finished = completed(wait, awaited_by(wait, agent), agent)};
+  std::vector<const Op*> awaited;
+  llvm::append_range(awaited, awaited_by(wait));
+  if (const Buffer* source = wait.as<Pending>().source)
+    awaited = users_of(wait, agent, [&](const Buffer& buffer) { return &buffer == source; });
+  Effects effects{.finished = completed(wait, awaited, agent)};
   if (agent == Agent::Tma && !wait.as<Pending>().until_written)
     llvm::erase_if(effects.finished, [](const Effect& effect) { return effect.writes; });
   return effects;

@@ -35,7 +35,7 @@ Values inputs_of(const Value* value) {
   return inputs;
 }
 
-Slice::Slice(llvm::ArrayRef<Value*> roots, const Block* scope) {
+Slice::Slice(llvm::ArrayRef<Value*> roots, const Block* scope, llvm::function_ref<bool(const Value*)> is_leaf) {
   llvm::SmallDenseSet<const Value*, 16> entered;
   // Each value comes up twice: to be entered, and when its inputs are done.
   llvm::SmallVector<std::pair<Value*, bool>> work;
@@ -45,7 +45,7 @@ Slice::Slice(llvm::ArrayRef<Value*> roots, const Block* scope) {
     if (is_done) values_.insert(value);
     if (!value || (scope && !scope->contains(value->block())) || !entered.insert(value).second) continue;
     work.emplace_back(value, true);
-    const Values inputs = inputs_of(value);
+    const Values inputs = is_leaf && is_leaf(value) ? Values() : inputs_of(value);
     for (Value* input : llvm::reverse(inputs)) work.emplace_back(input, false);
   }
 }

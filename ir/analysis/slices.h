@@ -31,7 +31,9 @@ struct Sources {
 class Slice {
  public:
   /// Of `roots`, which may be null. With a scope, it holds only what is defined inside that.
-  explicit Slice(llvm::ArrayRef<Value*> roots, const Block* scope = nullptr);
+  /// It holds a value that `is_leaf`, but not what that is made from.
+  explicit Slice(llvm::ArrayRef<Value*> roots, const Block* scope = nullptr,
+                 llvm::function_ref<bool(const Value*)> is_leaf = nullptr);
 
   /// Each after its inputs, but for those that a loop carries.
   llvm::ArrayRef<Value*> values() const { return values_.getArrayRef(); }

@@ -103,4 +103,15 @@ constexpr double kFarFromLimit = 1.5;
 /// Hints get a remark if they make it take this many times as long.
 constexpr double kCostlyHints = 1.25;
 
+/// What ptxas needs to spare if it is to keep MMAs in flight: attention with 160 keys has it, with 176 not.
+constexpr int kMmaHeadroom = 10;
+/// Of a loop's loads that go to registers an iteration ahead: the scales of a block-scaled product, or a page table.
+constexpr int kMostPrefetchedRegisters = 16;
+/// With fewer, a stage that an MMA holds into the next iteration leaves cp.async only one iteration ahead.
+constexpr int kFewestStagesToHold = 4;
+/// A memory-bound loop needs a fourth stage of this size to cover the latency: sums of columns.
+constexpr int64_t kSmallStage = 8 * 1024;
+/// A shorter loop is over before its pipeline has filled.
+constexpr int64_t kFewestStreamedIterations = 4;
+
 }  // namespace tile2cu::transforms

@@ -9,6 +9,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/analysis/slices.h"
 #include "ir/clone.h"
+#include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/copies.h"
@@ -42,7 +43,8 @@ Value* iteration(llvm::ArrayRef<Op*> loops, const Cloner& cloner, Builder& build
   return number;
 }
 
-void hoist(Op& copy, llvm::ArrayRef<Op*> loops, Op& grid) {
+/// Gives the copy ahead of the grid's loop.
+Op& hoist(Op& copy, llvm::ArrayRef<Op*> loops, Op& grid) {
   Value* tile = access_of(copy).shared;
   Builder builder(&grid);
   builder.location = copy.location;
@@ -59,10 +61,11 @@ void hoist(Op& copy, llvm::ArrayRef<Op*> loops, Op& grid) {
   }
   cloner.map(tile, slot(builder, buffer_of(tile), iteration(loops, cloner, builder)));
   for (Value* operand : copy.operands()) cloner.clone_with_operands(operand, grid.region(), builder);
-  cloner.clone(copy, builder);
+  Op* hoisted = cloner.clone(copy, builder);
   Builder in_place(tile->op());
   tile->op()->add_operand(iteration(loops, Cloner(), in_place));
   copy.erase();
+  return *hoisted;
 }
 
 }  // namespace
@@ -75,7 +78,7 @@ void hoist_loads(Kernel& kernel, const Plan& plan) {
   int64_t room = shared_budget(kernel, plan) - kBarrierBytes;
   for (const Buffer* buffer : live_buffers(kernel)) room -= buffer->bytes() * (buffer->is_operand ? 2 : 1);
 
-  Pending copied;
+  Values tokens;
   for (const StagedLoad& staged : staged_loads(kernel)) {
     const auto kind = copy_by_threads(kernel, staged);
     const auto loops = loops_to_repeat(kernel, *staged.load, grid);
@@ -89,13 +92,13 @@ void hoist_loads(Kernel& kernel, const Plan& plan) {
     room -= (count - 2) * buffer.stage_bytes();
     buffer.stages = static_cast<int>(count);
     buffer.is_resident = true;
-    hoist(*make_copy(kernel, staged, *kind, facts), *loops, grid);
-    if (kind == OpKind::CopyAsync) copied.buffers.push_back(&buffer);
+    Op& copy = hoist(*make_copy(kernel, staged, *kind, facts), *loops, grid);
+    if (kind == OpKind::CopyAsync) tokens.push_back(carry_out(token_of(copy), kernel.body));
   }
-  if (!copied.buffers.empty()) {
+  if (!tokens.empty()) {
     Builder builder(&grid);
     builder.create(OpKind::CopyCommit);
-    builder.create(OpKind::CopyWait, {}, {}, copied);
+    builder.create(OpKind::CopyWait, tokens, {}, Pending{});
   }
   remove_dead_code(kernel.body);
 }

@@ -9,6 +9,7 @@
 #include "ir/clone.h"
 #include "transforms/analysis/dependence.h"
 #include "transforms/cost/budget.h"
+#include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
@@ -97,14 +98,17 @@ bool may_starve(const Kernel& kernel) {
     const Access access = access_of(*load);
     const Queue& queue = *buffer_of(access.shared).queue;
     const Values& strides = load->as<AccessAttributes>().transfer.map->strides;
-    return enclosing_loop(*load) && !queue.read_by_threads && queue.bytes >= kLargeStage &&
+    return enclosing_loop(*load) && !is_read_by_threads(kernel, queue) && queue.bytes >= kLargeStage &&
            queue.bytes > buffer_of(access.shared).tile_bytes() && !strides.empty() &&
            facts.divisor(strides.front()) * access.element().bytes() < kLineBytes;
   });
 }
 
 bool pair_loads(Op& grid) {
-  const Dependence variation(grid.region(), {grid.region().argument(0)});
+  // What the consumers hand to the producer is this block's own, too.
+  Values own{grid.region().argument(0)};
+  for (const Op* read : collect(grid.region(), OpKind::ReadShared)) own.push_back(read->result());
+  const Dependence variation(grid.region(), own);
   const std::vector<Op*> loads = collect(grid.region(), OpKind::TmaLoad);
   if (!llvm::all_of(loads, [&](const Op* load) { return runs_in_step(*load, grid, variation); })) return false;
   PartnerValues partner(grid, variation);
@@ -127,7 +131,7 @@ bool pair_loads(Op& grid) {
 }  // namespace
 
 void multicast_loads(Kernel& kernel, const Plan& plan) {
-  const auto hint = kernel.hint(kClusterHint);
+  const auto hint = plan.pinned.cluster;
   if (!plan.may_assume || !kernel.target().has_tma() || (hint ? *hint == 1 : !may_starve(kernel))) return;
   if (!kernel.target().has_multicast()) {
     if (hint)
@@ -145,7 +149,6 @@ void multicast_loads(Kernel& kernel, const Plan& plan) {
                              : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
   } else {
     kernel.schedule.cluster = 2;
-    for (Queue& queue : kernel.schedule.queues) queue.releases *= queue.is_paired ? 2 : 1;
     Op& grid = grid_loop(roles.back()->region());
     Value* partner = partner_in(grid);
     Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);

@@ -10,6 +10,7 @@
 #include "transforms/cost/budget.h"
 #include "transforms/memory/copies.h"
 #include "transforms/passes.h"
+#include "transforms/pipelining/buffer_loads.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -26,19 +27,19 @@ bool has_even_work(const Kernel& kernel) {
 
 /// Without a product or a loop, the other blocks of a multiprocessor hide a load just as well.
 bool would_load_ahead(Kernel& kernel, const Plan& plan) {
-  if (kernel.hint("warp_specialize") == 0 || kernel.hint("stages") == 1) return false;
+  if (plan.pinned.specialize == 0 || plan.pinned.stages == 1) return false;
   Assumptions facts(kernel, plan);
   const bool has_asynchronous_mma =
       llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_asynchronous_mma(*op); });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
-    return (has_asynchronous_mma || enclosing_loop(*staged.load)) && !staged.buffer().is_streamed &&
+    return (has_asynchronous_mma || enclosing_loop(*staged.load)) && !only_streams(kernel, plan, staged.shared()) &&
            suits_producer(kernel, staged) && suits_tma(kernel, plan, staged, facts);
   });
 }
 
 bool should_persist(Kernel& kernel, const Plan& plan) {
   if (plan.use_workspace) return true;
-  const auto hint = kernel.hint("persistent");
+  const auto hint = plan.pinned.persistent;
   if (!plan.may_assume || !plan.may_persist || hint == 0) return false;
   const char* obstacle = has_own_roles(kernel) ? "the program has roles of its own"
                          : blocks_communicate(kernel)

@@ -10,6 +10,7 @@
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
 
@@ -37,6 +38,10 @@ class Lifetimes {
         add_use(*array->as<ArrayAttributes>().buffer, op, array->block());
       for (const Value* operand : op.operands()) {
         if (operand && operand->storage == Storage::Shared) add_use(buffer_of(operand), op, slot_of(operand)->block());
+      }
+      // What is asynchronous has its buffers until its wait.
+      for (const Effect& effect : is_wait(op) ? effects_of(op).finished : Effects().finished) {
+        if (effect.buffer) buffers_[effect.buffer].last = std::max(of(*effect.buffer).last, ops_[&op].last);
       }
     });
   }

@@ -215,11 +215,21 @@ Op* last_reader(const Value* shared, Op& first) {
   return last;
 }
 
-bool is_read_by_threads(const Value* shared) {
-  return llvm::any_of(users_through_views(shared), [&](const Op* user) {
+bool is_read_by_threads(const Kernel& kernel, const Queue& queue) {
+  const auto reads_by_threads = [&](const Op* user) {
+    if (is_access(*user) || user->is(OpKind::WriteShared)) return false;
     return !reads_descriptors(*user) ||
-           (!user->as<MmaAttributes>().forms[0].group_rows && &buffer_of(user->operand(0)) == &buffer_of(shared));
+           (!user->as<MmaAttributes>().forms[0].group_rows && buffer_of(user->operand(0)).queue == &queue);
+  };
+  bool is_read = false;
+  walk(kernel.body, [&](Op& op) {
+    if (op.is(OpKind::Slot) && op.as<BufferRef>().buffer->queue == &queue)
+      is_read |= llvm::any_of(users_through_views(op.result()), reads_by_threads);
+    // Only the tensor cores keep a warp's lanes together by themselves.
+    if (op.is(OpKind::QueueWait) && op.result_count() && op.as<QueueRef>().queue == &queue)
+      is_read |= llvm::none_of(op.result()->uses(), [](const Use& use) { return use.user->is(OpKind::Slot); });
   });
+  return is_read;
 }
 
 Op* deadline_of(const Kernel& kernel, Op& copy) {

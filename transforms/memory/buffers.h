@@ -35,8 +35,9 @@ std::vector<Buffer*> live_buffers(const Kernel& kernel);
 std::vector<Op*> users_through_views(const Value* shared);
 /// The operation in the block of `first`, no earlier than that, after which a shared tile has been read.
 Op* last_reader(const Value* shared, Op& first);
-/// Whether anything but wgmma reads a shared tile.
-bool is_read_by_threads(const Value* shared);
+/// Whether the lanes of a warp read a queue's stages each on its own, and not only through the tensor cores.
+bool is_read_by_threads(const Kernel& kernel, const Queue& queue);
+
 /// The operation in the block of an asynchronous `copy` before which it must be complete.
 Op* deadline_of(const Kernel& kernel, Op& copy);
 

@@ -1,73 +1,15 @@
 #include "transforms/memory/copies.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
-#include "transforms/analysis/dependence.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/tensor_maps.h"
+#include "transforms/pipelining/lookahead.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// What a producer can compute alone and ahead of time: scalars, from memory that the kernel does not change.
-class ProducerSlice {
- public:
-  explicit ProducerSlice(const Kernel& kernel) : kernel_(kernel) {}
-
-  bool can_issue(const Op& load) { return can_compute(load.operands()) && can_follow(load.parent()); }
-  /// The scalar load that stood in the way, and the access that it conflicts with; null if it was something else.
-  std::pair<const Op*, const Op*> conflict() const { return conflict_; }
-
- private:
-  bool can_follow(const Op* control) {
-    if (!control) return true;
-    return (control->is(OpKind::If) || is_loop(*control)) && can_compute(steering_values(*control)) &&
-           can_follow(control->parent());
-  }
-
-  bool can_compute(llvm::ArrayRef<Value*> values) {
-    return llvm::all_of(
-        values, [&](const Value* value) { return !value || !seen_.insert(value).second || can_compute(*value); });
-  }
-
-  bool can_compute(const Value& value) {
-    if (!value.type.is_scalar()) return false;
-    if (const auto iter_arg = carried(&value))
-      return can_compute({iter_arg->initial_value(), iter_arg->next_value()}) && can_follow(iter_arg->initial.user);
-    const Op* op = value.op();
-    if (!op) return can_follow(value.block()->parent());
-    if (op->is(OpKind::If)) {
-      return can_compute(
-                 {op->region(0).yield()->operand(value.index()), op->region(1).yield()->operand(value.index())}) &&
-             can_follow(op);
-    }
-    return (is_pure(*op) || reads_constant_memory(*op)) && can_compute(op->operands()) && can_follow(op->parent());
-  }
-
-  bool reads_constant_memory(const Op& op) {
-    if (!op.is(OpKind::Load)) return false;
-    const std::vector<Op*> others = conflicts_in(kernel_, kernel_.body, op);
-    if (!others.empty()) conflict_ = {&op, others.front()};
-    return others.empty();
-  }
-
-  const Kernel& kernel_;
-  llvm::DenseSet<const Value*> seen_;
-  std::pair<const Op*, const Op*> conflict_;
-};
-
-bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop, llvm::DenseSet<const Value*>& seen) {
-  const Block& body = loop.region();
-  if (is_access(op) ? op.is(OpKind::Atomic) || !conflicts_in(kernel, body, op).empty() : !is_pure(op)) return false;
-  return llvm::all_of(op.operands(), [&](const Value* value) {
-    if (!value || value->block() != &body || value == body.argument(0) || !seen.insert(value).second) return true;
-    const bool reads_shared = op.is(OpKind::Gather) && value->storage == Storage::Shared;
-    return value->op() && !reads_shared && can_run_ahead(kernel, *value->op(), loop, seen);
-  });
-}
 
 int64_t vector_of(const StagedLoad& staged) { return staged.load->as<AccessAttributes>().transfer.vector; }
 
@@ -134,21 +76,7 @@ std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad
   // A buffer that each side of a branch fills in its own way cannot be a queue's.
   if (staged.shared()->block() != staged.load->block())
     return Obstacle{"tiles at a border are loaded in another way", "pad with zero"};
-  ProducerSlice slice(kernel);
-  if (slice.can_issue(*staged.load)) return std::nullopt;
-  if (const auto [load, other] = slice.conflict(); load) {
-    const Obstacle cause = interference(*load, *other);
-    return Obstacle{cat("its address or its loop depends on '", array_name(*load), "', where ", cause.reason),
-                    cause.remedy};
-  }
-  return Obstacle{
-      "its address, its mask or its loop depends on a tile or an atomic, which a producer warp does not have",
-      "compute them from scalars, and mask only by bounds"};
-}
-
-bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop) {
-  llvm::DenseSet<const Value*> seen;
-  return can_run_ahead(kernel, op, loop, seen);
+  return producer_needs(kernel, staged.load).obstacle;
 }
 
 Obstacle vector_obstacle(const Op& load, Assumptions& facts) {

@@ -27,8 +27,6 @@ std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad
 inline bool suits_producer(const Kernel& kernel, const StagedLoad& staged) {
   return !producer_obstacle(kernel, staged);
 }
-/// Whether `op` can run for a later iteration of the counted `loop` than the present one.
-bool can_run_ahead(const Kernel& kernel, const Op& op, const Op& loop);
 /// Empty if cp.async can make the load. `narrow` is given back for one that moves too little at a time.
 std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged,
                                             const Obstacle& narrow = {});

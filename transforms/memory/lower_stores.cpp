@@ -43,7 +43,7 @@ void split_store(Op& store) {
                                            : builder.math(Math::Remainder, access.piece, buffer.stages);
   access.shared = slot(builder, buffer, stage);
   if (attributes.transfer.map && (pieces > buffer.stages || runs_again(store)))
-    builder.create(OpKind::StoreWait, {}, {}, Pending{buffer.stages - 1, {&buffer}});
+    builder.create(OpKind::StoreWait, {}, {}, Pending{buffer.stages - 1, &buffer});
   builder.create(OpKind::WritePiece, {access.shared, tile, access.piece}, {}, SharedTransfer{.layout = layout});
   builder.access(OpKind::TmaStore, access, attributes);
   store.erase();

@@ -9,6 +9,7 @@
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/copies.h"
 #include "transforms/passes.h"
+#include "transforms/pipelining/buffer_loads.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -18,8 +19,8 @@ bool repeats(const Kernel& kernel, const StagedLoad& staged) {
   return kernel.schedule.persistent || enclosing_loop(*staged.load);
 }
 
-bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
-  const auto hint = kernel.hint("warp_specialize");
+bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> by_tma) {
+  const auto hint = plan.pinned.specialize;
   if (has_own_roles(kernel)) {
     if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
     return false;
@@ -28,7 +29,7 @@ bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
   const auto benefits = [&](const StagedLoad& staged) {
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
   };
-  const bool wants = has_room && hint.value_or(kernel.hint("stages") != 1) && llvm::any_of(by_tma, benefits);
+  const bool wants = has_room && hint.value_or(plan.pinned.stages != 1) && llvm::any_of(by_tma, benefits);
   if (!wants && hint.value_or(0) && kernel.target().has_tma()) {
     reject_hint(
         kernel, "warp_specialize",
@@ -38,13 +39,12 @@ bool wants_producer(Kernel& kernel, llvm::ArrayRef<StagedLoad> by_tma) {
 }
 
 /// The other side of `wants_producer`, for a load that repeats and suits one.
-Obstacle lack_of_producer(const Kernel& kernel) {
+Obstacle lack_of_producer(const Kernel& kernel, const Plan& plan) {
   if (has_own_roles(kernel))
     return {"the program has roles of its own, and gets no producer",
             "push the load through a channel from another role"};
-  if (kernel.hint("warp_specialize") == 0)
-    return {"the hint warp_specialize = false leaves it no producer", "remove it"};
-  if (kernel.hint("stages") == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};
+  if (plan.pinned.specialize == 0) return {"the hint warp_specialize = false leaves it no producer", "remove it"};
+  if (plan.pinned.stages == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};
   return {"the block has no warp left for a producer", "ask for fewer warps with num_worker_warps_per_cta"};
 }
 
@@ -65,22 +65,22 @@ void select_copies(Kernel& kernel, const Plan& plan) {
     by_threads.push_back(staged);
   };
   for (const StagedLoad& staged : staged_loads(kernel)) {
-    if (staged.buffer().is_streamed) {
+    if (only_streams(kernel, plan, staged.shared())) {
       by_threads.push_back(staged);
       continue;
     }
     std::optional<Obstacle> obstacle;
     if (repeats(kernel, staged))
-      obstacle = has_own_roles(kernel) ? lack_of_producer(kernel) : producer_obstacle(kernel, staged);
+      obstacle = has_own_roles(kernel) ? lack_of_producer(kernel, plan) : producer_obstacle(kernel, staged);
     if (!obstacle) obstacle = tma_obstacle(kernel, plan, staged, facts);
     obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
   }
 
-  const bool has_producer = wants_producer(kernel, by_tma);
+  const bool has_producer = wants_producer(kernel, plan, by_tma);
   std::vector<Op*> in_place;
   for (const StagedLoad& staged : by_tma) {
     if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
-      leave_to_threads(staged, producer_obstacle(kernel, staged).value_or(lack_of_producer(kernel)));
+      leave_to_threads(staged, producer_obstacle(kernel, staged).value_or(lack_of_producer(kernel, plan)));
     } else if (Op* load = make_copy(kernel, staged, OpKind::TmaLoad, facts); !has_producer) {
       in_place.push_back(load);
     }

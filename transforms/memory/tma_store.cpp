@@ -105,7 +105,7 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   access.data = tile;
   access.shared = add_buffer(kernel, builder, buffer);
   if (may_overwrite_itself(store))
-    builder.create(OpKind::StoreWait, {}, {}, Pending{.buffers = {&buffer_of(access.shared)}, .until_written = true});
+    builder.create(OpKind::StoreWait, {}, {}, Pending{.source = &buffer_of(access.shared), .until_written = true});
   attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), box, facts);
   store.erase();
   return std::nullopt;

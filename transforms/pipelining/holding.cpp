@@ -11,6 +11,21 @@
 namespace tile2cu::transforms {
 namespace {
 
+const Queue* channel_queue_of(const Op& op) {
+  const auto* step = std::get_if<QueueRef>(&op.attributes);
+  return step && step->queue->is_channel ? step->queue : nullptr;
+}
+
+bool is_push(const Op& op) { return op.is(OpKind::Push) || (op.is(OpKind::QueueAcquire) && channel_queue_of(op)); }
+bool is_pop(const Op& op) { return op.is(OpKind::Pop) || (op.is(OpKind::QueueWait) && channel_queue_of(op)); }
+
+const ChannelUses* uses_of(const Queue& queue, llvm::ArrayRef<ChannelUses> all) {
+  const auto* found = llvm::find_if(all, [&](const ChannelUses& each) {
+    return !each.pops.empty() && channel_queue_of(*each.pops.front()) == &queue;
+  });
+  return found == all.end() ? nullptr : found;
+}
+
 bool have_same_blocks(llvm::ArrayRef<Op*> a, llvm::ArrayRef<Op*> b) {
   const auto blocks_of = [](llvm::ArrayRef<Op*> ops) {
     llvm::SmallDenseSet<const Block*> blocks;
@@ -27,7 +42,7 @@ void walk_with(Op& op, llvm::function_ref<void(Op&)> visit) {
 
 /// Whether `op` may wait for something that the pusher of `channel` does after the push which a held stage delays.
 bool may_wait_for_pusher(const Op& op, const ChannelUses& channel_uses, llvm::ArrayRef<ChannelUses> all) {
-  if (!op.is(OpKind::Pop)) return op.is(OpKind::Push) || op.is(OpKind::Atomic) || is_opaque(op);
+  if (!is_pop(op)) return is_push(op) || op.is(OpKind::Atomic) || is_opaque(op);
   const ChannelUses& other =
       *llvm::find_if(all, [&](const ChannelUses& each) { return llvm::is_contained(each.pops, &op); });
   return !channel_uses.is_in_step_with(other, role_of(op));
@@ -43,12 +58,14 @@ bool ChannelUses::is_in_step_with(const ChannelUses& other, const Op* reader) co
 }
 
 std::vector<ChannelUses> channels_of(const Kernel& kernel) {
-  llvm::MapVector<std::pair<const Value*, const Op*>, ChannelUses> found;
+  llvm::MapVector<std::pair<const void*, const Op*>, ChannelUses> found;
   walk(kernel.body, [&](Op& op) {
-    if (!op.is(OpKind::Push) && !op.is(OpKind::Pop)) return;
-    ChannelUses& channel_uses = found[{op.operand(0), role_of(op)->parent()}];
-    channel_uses.channel = op.operand(0)->op();
-    (op.is(OpKind::Push) ? channel_uses.pushes : channel_uses.pops).push_back(&op);
+    if (!is_push(op) && !is_pop(op)) return;
+    const Queue* queue = channel_queue_of(op);
+    ChannelUses& channel_uses = found[{queue ? static_cast<const void*>(queue) : op.operand(0), role_of(op)->parent()}];
+    channel_uses.channel = queue ? nullptr : op.operand(0)->op();
+    channel_uses.depth = queue ? queue->depth : channel_uses.channel->as<ChannelAttributes>().depth;
+    (is_push(op) ? channel_uses.pushes : channel_uses.pops).push_back(&op);
   });
   const auto channels = llvm::make_second_range(found);
   return {channels.begin(), channels.end()};
@@ -58,7 +75,7 @@ std::optional<int> spare_stages(const ChannelUses& channel_uses, Op& pop, const 
                                 llvm::ArrayRef<ChannelUses> all) {
   // A pusher that never comes round the queue never waits.
   const auto repeats = [](const Op* push) { return enclosing_loop(*push) != enclosing_loop(*role_of(*push)); };
-  if (std::ssize(channel_uses.pushes) <= channel_uses.depth() && llvm::none_of(channel_uses.pushes, repeats)) return 0;
+  if (std::ssize(channel_uses.pushes) <= channel_uses.depth && llvm::none_of(channel_uses.pushes, repeats)) return 0;
   int later_pops = 0;
   bool may_wait = false, is_bounded = true;
   for (Op* op = pop.next(); op != last.next(); op = op->next()) {
@@ -75,9 +92,31 @@ std::optional<int> spare_stages(const ChannelUses& channel_uses, Op& pop, const 
 bool waits_in_step(const ChannelUses& channel_uses, const Op& pop, llvm::ArrayRef<ChannelUses> all) {
   bool is_in_step = true;
   walk(*pop.block(), [&](Op& op) {
-    is_in_step &= !may_wait_for_pusher(op, channel_uses, all) && (!op.is(OpKind::Pop) || op.block() == pop.block());
+    is_in_step &= !may_wait_for_pusher(op, channel_uses, all) && (!is_pop(op) || op.block() == pop.block());
   });
   return is_in_step;
+}
+
+bool pops_once(const ChannelUses& channel_uses) {
+  return llvm::all_of(channel_uses.pops, [&](const Op* pop) {
+    return llvm::count_if(channel_uses.pops, [&](const Op* other) { return pop->block()->contains(other->block()); }) ==
+           1;
+  });
+}
+
+bool may_wait_late(const Kernel& kernel, const Queue& queue) {
+  if (!queue.is_channel) return true;
+  const std::vector<ChannelUses> all = channels_of(kernel);
+  const ChannelUses* own = uses_of(queue, all);
+  return own && queue.depth > 1 &&
+         llvm::all_of(own->pops, [&](const Op* pop) { return waits_in_step(*own, *pop, all); });
+}
+
+bool may_hold_two(const Kernel& kernel, const Queue& queue) {
+  if (may_wait_late(kernel, queue)) return true;
+  const std::vector<ChannelUses> all = channels_of(kernel);
+  const ChannelUses* own = uses_of(queue, all);
+  return own && queue.stages >= queue.depth + 2 && pops_once(*own);
 }
 
 }  // namespace tile2cu::transforms

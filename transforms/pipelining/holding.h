@@ -10,10 +10,10 @@ namespace tile2cu::transforms {
 
 /// The uses of one channel within one `Specialize`.
 struct ChannelUses {
+  /// Null once it is a queue.
   Op* channel = nullptr;
+  int depth = 1;
   std::vector<Op*> pushes, pops;
-
-  int depth() const { return channel->as<ChannelAttributes>().depth; }
   /// Whether each block of the pusher's code, and of `reader`'s, uses both once or neither. The two then never drift
   /// apart by a whole item.
   bool is_in_step_with(const ChannelUses& other, const Op* reader) const;
@@ -26,5 +26,13 @@ std::optional<int> spare_stages(const ChannelUses& channel_uses, Op& pop, const 
                                 llvm::ArrayRef<ChannelUses> all);
 /// Whether all that the block of `pop` waits for are items that arrive in step with its own.
 bool waits_in_step(const ChannelUses& channel_uses, const Op& pop, llvm::ArrayRef<ChannelUses> all);
+
+/// Whether no deadlock comes of a reader that waits for a stage an iteration late, or for others while it holds one.
+bool may_wait_late(const Kernel& kernel, const Queue& queue);
+/// The same for one that releases a stage an iteration late.
+bool may_hold_two(const Kernel& kernel, const Queue& queue);
+
+/// Whether each reader takes one item in each pass through a block of its code.
+bool pops_once(const ChannelUses& channel_uses);
 
 }  // namespace tile2cu::transforms

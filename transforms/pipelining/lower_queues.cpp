@@ -8,6 +8,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/roles.h"
+#include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
@@ -71,17 +72,12 @@ class QueueBuilder {
 
   void build() {
     // Letting a product run on into the next iteration holds a second stage.
-    const bool is_once = llvm::all_of(channel_uses_.pops, [&](const Op* pop) {
-      return llvm::count_if(channel_uses_.pops,
-                            [&](const Op* other) { return pop->block()->contains(other->block()); }) == 1;
-    });
-    const bool is_in_time = is_in_step_ && channel_uses_.depth() > 1;
-    const bool buys_lag = !is_in_time && is_once && is_multiplied_in_loop() && has_room_for(2);
+    const bool is_in_time = is_in_step_ && channel_uses_.depth > 1;
+    const bool buys_lag = !is_in_time && pops_once(channel_uses_) && is_multiplied_in_loop() && has_room_for(2);
     queue_ = &kernel_.schedule.queues.emplace_back(Queue{.name = channel_uses_.channel->result()->name,
-                                                         .stages = channel_uses_.depth() + (buys_lag ? 2 : spare_),
+                                                         .stages = channel_uses_.depth + (buys_lag ? 2 : spare_),
                                                          .is_channel = true,
-                                                         .may_hold_two = is_in_time || buys_lag,
-                                                         .may_wait_late = is_in_time});
+                                                         .depth = channel_uses_.depth});
     if (queue_->name.empty()) queue_->name = "channel";
     for (auto&& [index, field] : llvm::enumerate(fields_)) {
       field.buffer = &kernel_.schedule.buffers.emplace_back(field.form);
@@ -96,7 +92,7 @@ class QueueBuilder {
   }
 
  private:
-  bool has_room_for(int spare) const { return spare == 0 || channel_uses_.depth() + spare <= plan_.max_stages; }
+  bool has_room_for(int spare) const { return spare == 0 || channel_uses_.depth + spare <= plan_.max_stages; }
 
   bool is_multiplied_in_loop() const {
     return llvm::any_of(fields_, [&](const Field& field) {
@@ -187,7 +183,6 @@ class QueueBuilder {
     Builder builder(&pop);
     Value* stage = next_stage(builder, OpKind::QueueWait);
     Op* last = stage->op();
-    bool is_by_wgmma = false;
     for (auto&& [field, tile] : llvm::zip(fields_, pop.results())) {
       Value* shared = slot(builder, *field.buffer, stage);
       for (Op*& write : field.in_place) {
@@ -199,11 +194,7 @@ class QueueBuilder {
       if (!tile->uses().empty())
         tile->replace_uses_with(&read_shared(builder, shared, tile->layout)->describe_as(*tile));
       last = last_reader(shared, *last);
-      queue_->read_by_threads |= is_read_by_threads(shared);
-      is_by_wgmma |= !shared->uses().empty();
     }
-    // Only wgmma keeps a warp's lanes together by itself.
-    queue_->read_by_threads |= !is_by_wgmma;
     Builder::after(last).create(OpKind::QueueRelease, {stage}, {}, QueueRef{queue_});
     pop.erase();
   }
@@ -230,13 +221,12 @@ void await_copies(Kernel& kernel, const Op& role) {
     must_wait |= !rivals.empty();
   }
   for (Op* commit : collect(role.region(), OpKind::QueueCommit)) {
-    Pending pending;
-    for (const Op* copy : fillers_of(*commit, OpKind::CopyAsync))
-      pending.buffers.push_back(&buffer_of(access_of(*copy).shared));
-    if (!must_wait || pending.buffers.empty()) continue;
+    const std::vector<Op*> fillers = fillers_of(*commit, OpKind::CopyAsync);
+    if (!must_wait || fillers.empty()) continue;
     Builder builder(commit);
     builder.create(OpKind::CopyCommit);
-    builder.create(OpKind::CopyWait, {}, {}, pending);
+    builder.create(OpKind::CopyWait, llvm::map_to_vector(fillers, [](Op* copy) { return token_of(*copy); }), {},
+                   Pending{});
   }
 }
 
@@ -251,24 +241,6 @@ bool needs_one_thread(const Op& role) {
                  !op.is(OpKind::Mma);
   });
   return is_scalar;
-}
-
-/// Each thread arrives for its own accesses: compute-sanitizer does not see that one lane can vouch for its warp. Where
-/// only wgmma reads, one lane does. TMA's bytes are announced with an arrival of their own.
-void count_arrivals(const Op& role) {
-  const auto& attributes = role.as<RoleAttributes>();
-  const int arrivals = attributes.single_thread ? 1 : attributes.warps * kWarpSize;
-  llvm::SetVector<Queue*> read;
-  for (const Op* wait : collect(role.region(), OpKind::QueueWait)) read.insert(wait->as<QueueRef>().queue);
-  for (Queue* queue : read) queue->releases += queue->read_by_threads ? arrivals : attributes.warps;
-  for (Op* commit : collect(role.region(), OpKind::QueueCommit)) {
-    Queue& queue = *commit->as<QueueRef>().queue;
-    const bool is_implied = attributes.single_thread && queue.bytes &&
-                            fillers_of(*commit, OpKind::WriteShared).empty() &&
-                            fillers_of(*commit, OpKind::Copy).empty() && fillers_of(*commit, OpKind::CopyAsync).empty();
-    queue.commits = (queue.bytes > 0) + (is_implied ? 0 : arrivals);
-    if (is_implied) commit->erase();
-  }
 }
 
 void hand_over_registers(const Kernel& kernel, const Op& specialize) {
@@ -298,7 +270,6 @@ void lower_queues(Kernel& kernel, const Plan& plan) {
     for (Op* role : roles_in(*specialize)) {
       await_copies(kernel, *role);
       role->as<RoleAttributes>().single_thread = needs_one_thread(*role);
-      count_arrivals(*role);
     }
     hand_over_registers(kernel, *specialize);
   }

@@ -2,6 +2,7 @@
 // loses its releases and its `empty` barriers.
 #include <llvm/ADT/MapVector.h>
 
+#include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -31,8 +32,7 @@ void share_releases(Kernel& kernel, const Plan& /*plan*/) {
   for (auto& [inner, inner_steps] : queues) {
     for (auto& [outer, outer_steps] : queues) {
       if (inner->is_paired || inner->stages < outer->stages || !encloses(outer_steps, inner_steps)) continue;
-      outer->read_by_threads |= inner->read_by_threads;
-      inner->releases = 0;
+      outer->read_by_threads |= inner->read_by_threads || is_read_by_threads(kernel, *inner);
       inner_steps.releases[0]->erase();
       inner_steps.releases.clear();
     }

@@ -1,20 +1,14 @@
-// Splits a kernel with TMA loads into two roles. The producer follows the program's control flow and issues the loads
-// into queues; the consumers wait for a stage just before its first use, and release it after its last.
-// Loads that are first needed together share a queue, which goes on in a later loop over the same arrays.
+#include "transforms/pipelining/queues.h"
+
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
-#include "ir/clone.h"
 #include "transforms/cost/budget.h"
 #include "transforms/memory/buffers.h"
-#include "transforms/passes.h"
-#include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-bool is_producers(const Op& op) { return op.is(OpKind::TmaLoad) || op.is(OpKind::QueueAcquire); }
 
 void sink_with_views(Op& tile, Op* deadline) {
   if (tile.block() != deadline->block() || !tile.is_before(*deadline)) return;
@@ -74,7 +68,6 @@ void use_queue(const Group& group, Queue& queue) {
 
     tile->op()->add_operand(read);
     sink_with_views(*tile->op(), deadline);
-    queue.read_by_threads |= is_read_by_threads(tile);
     last = last_reader(tile, *last);
   }
   Builder::after(last).create(OpKind::QueueRelease, {read}, {}, QueueRef{&queue});
@@ -111,6 +104,8 @@ int stages_for(Kernel& kernel, const Plan& plan, const Group& group, llvm::Array
   return pipeline_stages(kernel, plan, *loop_of(group), inner_bytes, inner_bytes >= kLargeStage ? 6 : 4);
 }
 
+}  // namespace
+
 void build_queues(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> loads) {
   llvm::MapVector<Op*, std::vector<Op*>> by_deadline;
   for (Op* load : loads) by_deadline[deadline_of(kernel, *load)].push_back(load);
@@ -137,7 +132,6 @@ void build_queues(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> loads) {
       buffer.queue = &kernel.schedule.queues.back();
       buffer.stages = buffer.queue->stages;
       buffer.queue->bytes += buffer.tile_bytes();
-      buffer.queue->releases = kernel.schedule.warps;
     }
   }
   for (const Group& group : groups) {
@@ -146,40 +140,6 @@ void build_queues(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> loads) {
     users == 1 && !loop_of(group) ? use_once(group, queue) : use_queue(group, queue);
   }
   if (kernel.schedule.queues.size() == 1) kernel.schedule.queues.front().name.clear();
-}
-
-/// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
-std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
-  const int warps = kernel.schedule.warps;
-  RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
-  if (warps % 4 == 0 && warps >= 8 && warps <= 16 && is_short_of_registers(kernel, kernel.body, warps, warps + 1)) {
-    producer.warps = 4;
-    producer.registers = kProducerRegisters;
-    consumer.registers = registers_after_handover(warps, warps + 4);
-  }
-  return {producer, consumer};
-}
-
-}  // namespace
-
-void specialize_warps(Kernel& kernel, const Plan& plan) {
-  const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
-  if (loads.empty() || !kernel.schedule.queues.empty()) return;
-  build_queues(kernel, plan, loads);
-
-  const auto [producer, consumer] = plan_roles(kernel);
-  kernel.schedule.producer_warps = producer.warps;
-  const std::vector<Op*> body = kernel.body.ops();
-  Builder builder(kernel.body.yield());
-  builder.location = nullptr;
-  for (const RoleAttributes& role : {producer, consumer}) {
-    Block& region = builder.create(OpKind::Role, {}, {}, role)->add_region();
-    Builder inside(region, nullptr);
-    Cloner cloner;
-    for (const Op* op : body) cloner.clone(*op, inside);
-    remove_dead_code(region, [&](const Op& op) { return has_effect(op) && is_producers(op) == role.single_thread; });
-  }
-  for (Op* op : llvm::reverse(llvm::drop_end(body))) op->erase();
 }
 
 }  // namespace tile2cu::transforms

@@ -1,0 +1,149 @@
+// Sends tiles that a loop loads into registers through a buffer, where later passes can load them ahead. That pays
+// beside tensor cores, and in memory-bound loops, whose blocks may be too few to hide each other's loads. Other loops
+// get it if a hint asks for a pipeline.
+//
+//   %x = load                  %x = load; write_shared %slot, %x
+#include "transforms/pipelining/buffer_loads.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/analysis/slices.h"
+#include "ir/roles.h"
+#include "transforms/cost/budget.h"
+#include "transforms/cost/parameters.h"
+#include "transforms/cost/registers.h"
+#include "transforms/layout/inference.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/memory/buffers.h"
+#include "transforms/memory/copies.h"
+#include "transforms/memory/tensor_maps.h"
+#include "transforms/passes.h"
+#include "transforms/pipelining/lookahead.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+bool has_mma_loop(const Kernel& kernel) {
+  return llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* mma) { return enclosing_loop(*mma); });
+}
+
+bool wants_pipeline(const Kernel& kernel, const Plan& plan, const Op& loop) {
+  const auto is_own = [&](const Op* mma) { return is_on_tensor_cores(*mma) && enclosing_loop(*mma) == &loop; };
+  if (llvm::any_of(collect(loop.region(), OpKind::Mma), is_own)) return true;
+  if (plan.max_stages == 1) return false;
+  if (const auto stages = loop.as<LoopHints>().stages) return *stages > 1;
+  // Where loops have products, the kernel's hints are about those.
+  return (plan.pinned.stages > 1 || plan.pinned.specialize > 0) && !has_mma_loop(kernel);
+}
+
+/// Whether a loop mostly waits for its loads, and no hint has a say.
+bool is_memory_bound(const Kernel& kernel, const Plan& plan, const Op& loop) {
+  const auto& hints = loop.as<LoopHints>();
+  if (!plan.may_assume || plan.max_stages == 1 || has_own_roles(kernel) || plan.pinned.blocks ||
+      (plan.pinned.stages && (plan.pinned.stages == 1 || !has_mma_loop(kernel))) || hints.stages || hints.unroll ||
+      trip_count(loop).value_or(kFewestStreamedIterations) < kFewestStreamedIterations)
+    return false;
+  int64_t bytes = 0;
+  bool is_light = true;
+  walk(loop.region(), [&](Op& op) {
+    if (op.is(OpKind::Load)) bytes += op.result()->type.bytes();
+    // Work on shared arrays keeps shared memory busy already.
+    if (is_access(op)) is_light &= !may_be_shared(kernel, op.operand(0));
+    is_light &=
+        !is_loop(op) && !is_opaque(op) && !llvm::is_contained({OpKind::Map, OpKind::Sort, OpKind::Mma}, op.kind);
+  });
+  return is_light && bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch;
+}
+
+/// What the pipeliner is to do for the loads of one loop.
+struct Wish {
+  bool is_wanted = false, is_asked_for = false;
+  /// The loads that others take their addresses from stay in registers, where they can run further ahead.
+  std::vector<Op*> positions;
+};
+
+Wish wish_of(const Kernel& kernel, const Plan& plan, const Op& loop) {
+  const bool is_asked_for = wants_pipeline(kernel, plan, loop);
+  if (!is_asked_for && !is_memory_bound(kernel, plan, loop)) return {};
+  Wish wish{true, is_asked_for};
+  for (const Op* load : collect(loop.region(), OpKind::Load)) {
+    const Slice address(load->operands(), &loop.region(), [](const Value* value) { return !value->op(); });
+    for (const Value* value : address.values()) {
+      if (defined_by(value, OpKind::Load)) wish.positions.push_back(value->op());
+    }
+  }
+  return wish;
+}
+
+std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& facts) {
+  Value* tile = load.result();
+  const int axis = contiguous_axis(load);
+  if (axis < 0) return scattering(load);
+  if (const auto others = conflicts_in(kernel, *load.block(), load); !others.empty())
+    return interference(load, *others.front());
+  if (!pads_with_zero(access_of(load))) return nonzero_padding();
+  Buffer buffer = buffer_for(*tile, axis);
+  buffer.name = buffer_name(tile);
+  buffer.is_operand = true;
+  // A swizzle rounds the rows up to 8.
+  if (buffer.rows() >= 8 || buffer.bytes() < kSmallestPrefetch)
+    buffer.swizzle = widest_swizzle(buffer.columns(), tile->element());
+  if (buffer.bytes() < kSmallestPrefetch) return std::nullopt;
+  if (buffer.bytes() > kLargestPrefetch)
+    return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),
+                    "load less at a time"};
+  // The copy that replaces the load is free of the tile's layout, unless other tiles are among its operands.
+  Transfer& transfer = load.as<AccessAttributes>().transfer;
+  const Transfer own = transfer;
+  if (llvm::none_of(load.operands(), needs_layout))
+    set_transfer(load, coalesced_layout(load, warps_at(kernel, load), facts), facts);
+  if (transfer.vector * tile->element().bytes() < 4) {
+    Obstacle narrow = vector_obstacle(load, facts);
+    transfer = own;
+    return narrow;
+  }
+  Builder builder = Builder::after(&load);
+  write_shared(kernel, builder, add_buffer(kernel, builder, buffer), tile);
+  return std::nullopt;
+}
+
+/// Whether it goes to a buffer along its rows already, or to a channel.
+bool is_staged(const Op& load) {
+  return llvm::any_of(load.result()->uses(), [&](const Use& use) {
+    return use.user->is(OpKind::Push) || (use.user->is(OpKind::WriteShared) &&
+                                          buffer_of(use.user->operand(0)).column_axis() == contiguous_axis(load));
+  });
+}
+
+}  // namespace
+
+bool only_streams(const Kernel& kernel, const Plan& plan, const Value* shared) {
+  const Op* loop = defined_by(shared, OpKind::Slot) ? enclosing_loop(*shared->op()) : nullptr;
+  return loop && !wants_pipeline(kernel, plan, *loop) && llvm::all_of(shared->uses(), [](const Use& use) {
+           return llvm::is_contained({OpKind::WriteShared, OpKind::CopyAsync, OpKind::ReadShared}, use.user->kind);
+         });
+}
+
+void buffer_loads(Kernel& kernel, const Plan& plan) {
+  Assumptions facts(kernel, plan);
+  llvm::DenseMap<const Op*, Wish> wishes;
+  for (Op* load : collect(kernel.body, OpKind::Load)) {
+    const Op* loop = enclosing_loop(*load);
+    if (!loop || load->result()->type.is_scalar()) continue;
+    const auto [entry, is_new] = wishes.try_emplace(loop);
+    if (is_new) entry->second = wish_of(kernel, plan, *loop);
+    const Wish& wish = entry->second;
+    if (!wish.is_wanted || is_staged(*load) || may_be_shared(kernel, load->operand(0))) continue;
+    if (llvm::is_contained(wish.positions, load) && registers_of(*load->result()) <= kMostPrefetchedRegisters) continue;
+    const bool is_beside_mma = llvm::any_of(load->block()->ops(), [](const Op* op) { return is_on_tensor_cores(*op); });
+    if (!is_beside_mma && (!wish.is_asked_for || load->parent() != loop) && lookahead_for(kernel, *loop, load).obstacle)
+      continue;
+    const auto obstacle = add_buffer_for(kernel, *load, facts);
+    // What nobody has asked for is not missed.
+    if (obstacle && wish.is_asked_for && load->result()->type.bytes() >= kSmallestPrefetch)
+      remark(kernel, *load, kPipelining, *obstacle);
+  }
+}
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,31 @@
+// What can be done early: by a producer warp, or in an earlier iteration of a loop.
+#pragma once
+
+#include "ir/kernel.h"
+#include "transforms/remarks.h"
+
+namespace tile2cu::transforms {
+
+/// What a producer warp needs to make some loads. It computes scalars, from memory that the kernel does not change.
+struct ProducerNeeds {
+  /// The other scalars, which the consumers have to hand it. All lie outside the loads' own loops.
+  Values forwarded;
+  std::optional<Obstacle> obstacle;
+};
+
+ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads);
+
+/// What it takes to make some loads of a loop for a later iteration than the present one.
+struct Lookahead {
+  /// The arguments of the loop's body that they need. Those that it carries must be computed ahead too.
+  Values arguments;
+  /// Conditions of going on that are not known ahead. They are taken to hold, so some loads may be in vain.
+  Values speculated;
+  /// The other loads that they need.
+  std::vector<Op*> loads;
+  std::optional<Obstacle> obstacle;
+};
+
+Lookahead lookahead_for(const Kernel& kernel, const Op& loop, llvm::ArrayRef<Op*> loads);
+
+}  // namespace tile2cu::transforms

@@ -1,0 +1,97 @@
+// Splits a kernel with TMA loads into two roles, which both follow the program's control flow. The producer issues the
+// loads, and the consumers do the rest. A scalar that the producer needs but cannot compute, such as a tile's number
+// from an atomic counter, comes to it through a queue.
+//
+//   for k {                         role producer { for k { acquire; tma_load } }
+//     tma_load; mma                 role consumers { for k { wait; mma; release } }
+//   }
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/analysis/effects.h"
+#include "ir/clone.h"
+#include "transforms/cost/budget.h"
+#include "transforms/memory/buffers.h"
+#include "transforms/passes.h"
+#include "transforms/pipelining/lookahead.h"
+#include "transforms/pipelining/queues.h"
+#include "transforms/simplify/dce.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
+std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
+  const int warps = kernel.schedule.warps;
+  RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
+  if (warps % 4 == 0 && warps >= 8 && warps <= 16 && is_short_of_registers(kernel, kernel.body, warps, warps + 1)) {
+    producer.warps = 4;
+    producer.registers = kProducerRegisters;
+    consumer.registers = registers_after_handover(warps, warps + 4);
+  }
+  return {producer, consumer};
+}
+
+Buffer& add_scalar_queue(Kernel& kernel, const Value& scalar) {
+  constexpr int kDepth = 2;
+  const std::string name = (scalar.name.empty() ? "scalar" : scalar.name) + "_for_producer";
+  Buffer& buffer =
+      kernel.schedule.buffers.emplace_back(Buffer{.name = name, .type = {scalar.element(), {1}}, .order = {0}});
+  buffer.location = scalar.op()->location;
+  buffer.stages = kDepth;
+  buffer.queue =
+      &kernel.schedule.queues.emplace_back(Queue{.name = name, .stages = kDepth, .is_channel = true, .depth = kDepth});
+  return buffer;
+}
+
+/// Gives the operations on the queue.
+std::array<Op*, 3> send(const Kernel& kernel, Value* scalar, Buffer& buffer) {
+  Builder builder = Builder::after(scalar->op());
+  Op* acquire = builder.create(OpKind::QueueAcquire, {}, {Type{Scalar::I32}}, QueueRef{buffer.queue});
+  Value* tile = builder.create(OpKind::Broadcast, {scalar}, {buffer.type})->result();
+  tile->storage = Storage::Rematerialized;
+  Op* write = write_shared(kernel, builder, slot(builder, buffer, acquire->result()), tile);
+  return {acquire, write, builder.create(OpKind::QueueCommit, {acquire->result()}, {}, QueueRef{buffer.queue})};
+}
+
+std::array<Op*, 3> receive(Value* scalar, Buffer& buffer) {
+  Builder builder = Builder::after(scalar->op());
+  Op* wait = builder.create(OpKind::QueueWait, {}, {Type{Scalar::I32}}, QueueRef{buffer.queue});
+  Value* tile = read_shared(builder, slot(builder, buffer, wait->result()), Layout::replicated(1));
+  scalar->replace_uses_with(&builder.reshape(tile, {})->describe_as(*scalar));
+  return {wait, tile->op(), builder.create(OpKind::QueueRelease, {wait->result()}, {}, QueueRef{buffer.queue})};
+}
+
+}  // namespace
+
+void partition_roles(Kernel& kernel, const Plan& plan) {
+  const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
+  if (loads.empty() || !kernel.schedule.queues.empty()) return;
+  const Values forwarded = producer_needs(kernel, loads).forwarded;
+  build_queues(kernel, plan, loads);
+  std::vector<Buffer*> mailboxes;
+  for (const Value* scalar : forwarded) mailboxes.push_back(&add_scalar_queue(kernel, *scalar));
+  const auto [producer, consumer] = plan_roles(kernel);
+  kernel.schedule.producer_warps = producer.warps;
+
+  const std::vector<Op*> body = kernel.body.ops();
+  Builder builder(kernel.body.yield());
+  builder.location = nullptr;
+  for (const RoleAttributes& role : {producer, consumer}) {
+    Block& region = builder.create(OpKind::Role, {}, {}, role)->add_region();
+    Builder inside(region, nullptr);
+    Cloner cloner;
+    for (const Op* op : body) cloner.clone(*op, inside);
+    llvm::DenseSet<const Op*> messages;
+    for (const auto [scalar, buffer] : llvm::zip(forwarded, mailboxes))
+      messages.insert_range(role.single_thread ? receive(cloner[scalar], *buffer)
+                                               : send(kernel, cloner[scalar], *buffer));
+    remove_dead_code(region, [&](const Op& op) {
+      const bool is_producers = op.is(OpKind::TmaLoad) || op.is(OpKind::QueueAcquire);
+      return messages.contains(&op) || (has_effect(op) && is_producers == role.single_thread);
+    });
+  }
+  for (Op* op : llvm::reverse(llvm::drop_end(body))) op->erase();
+}
+
+}  // namespace tile2cu::transforms
