@@ -1,4 +1,4 @@
-// The emitters of matrix products, one for each kind of issuer, and what those for tensor cores share.
+// The emitters of matrix products, one for each kind of issuer, and what they share.
 #pragma once
 
 #include "codegen/frame.h"
@@ -8,6 +8,23 @@ namespace tile2cu::codegen {
 void write_thread_mma(Frame& frame, const Op& op);
 void write_warp_mma(Frame& frame, const Op& op);
 void write_warpgroup_mma(Frame& frame, const Op& op);
+
+/// An operand whose elements each thread loads for itself. Of a swizzled one, the thread's own place is named once:
+/// nvcc would otherwise keep an address in a register for each load.
+class OperandPart {
+ public:
+  /// `first` are the coordinates of the thread's first element.
+  OperandPart(Frame& frame, const Value* operand, const Coordinates& first);
+  Expr address(const Coordinates& at) const { return place(at).call("at"); }
+  Expr element(const Coordinates& at) const;
+
+ private:
+  Frame::Place place(const Coordinates& at) const;
+
+  Frame& frame_;
+  const Value* operand_;
+  Expr name_;
+};
 
 /// One warp's part of a product on tensor cores.
 struct WarpTile {

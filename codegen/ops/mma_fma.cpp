@@ -1,4 +1,7 @@
-// Products by the threads' own arithmetic.
+// Products by the threads' own arithmetic: FMA, or an instruction for a few terms such as dp4a. A thread reads the
+// elements for the rows and for the columns of its sums once, and multiplies them all with one another.
+#include <algorithm>
+
 #include "codegen/ops/mma.h"
 
 namespace tile2cu::codegen {
@@ -11,23 +14,38 @@ class ThreadMma {
         out_(frame.out),
         op_(op),
         product_(op.as<MmaAttributes>()),
+        atom_(*product_.atom),
         layout_(op.result()->layout),
-        depth_(op.operand(0)->shape().back()),
-        sum_(frame.initialize(op.result(), op.operand(2), op)) {}
+        sum_(frame.initialize(op.result(), op.operand(2), op)),
+        parts_{part_of(0), part_of(1)} {}
 
   void write() {
-    constexpr int64_t kUnrolledTerms = 256;
-    const int64_t step = std::max(product_.forms[0].vector, product_.forms[1].vector);
+    // Unrolling lets reads run ahead of the arithmetic, as long as the loop fits the instruction cache.
+    constexpr int64_t kMostInstructions = 1024, kMostSteps = 4;
+    const int64_t depth = op_.operand(0)->shape().back(), step = std::max({atom_.k, run_along_k(0), run_along_k(1)});
     const std::string name = out_.name("k|kk");
-    out_.line("#pragma unroll ", 4 * step * layout_.registers() <= kUnrolledTerms ? 4 : 1);
+    out_.line("#pragma unroll ", std::clamp<int64_t>(kMostInstructions / (step / atom_.k * sum_.size), 1, kMostSteps));
     out_.block(cat("for (int ", name, " = 0; ", name, " < ",
                    frame_.length(op_.operand(0), op_.operand(0)->type.rank() - 1).text, "; ",
                    step == 1 ? "++" + name : cat(name, " += ", step), ")"),
-               [&] { add_terms(Index::counter(name, depth_, step), step); });
+               [&] { add_terms(Index::counter(name, depth, step), step); });
     out_.release(name);
   }
 
  private:
+  /// Elements of an operand in registers: that of row or column `i` and term `t` is at `i * pitch + t * term_pitch`.
+  struct Held {
+    Variable values;
+    int64_t pitch = 1, term_pitch = 1;
+    Index first = 0;
+  };
+  using Operands = std::array<std::optional<Held>, 2>;
+
+  int64_t run_along_k(unsigned operand) const {
+    const MatrixForm& form = product_.forms.at(operand);
+    return form.k_major ? form.vector : 1;
+  }
+
   /// The part of an operand that a thread's sums need: one element for each of their rows, or columns.
   Layout needed_of(unsigned operand) const {
     return layout_.without_digits(layout_.rank() - 1 - static_cast<int>(operand));
@@ -38,52 +56,97 @@ class ThreadMma {
     return at;
   }
 
-  Variable read_vectors(unsigned operand, const Index& k) {
+  OperandPart part_of(unsigned operand) const {
+    return {frame_, op_.operand(operand), in_operand(operand, frame_.coordinates(needed_of(operand), 0), 0)};
+  }
+
+  Variable declare_values(unsigned operand, int64_t terms) {
     const Value* tile = op_.operand(operand);
-    const int64_t vector = product_.forms.at(operand).vector;
+    return frame_.declare(tile->element(), buffer_of(tile).name + "_values", needed_of(operand).registers() * terms);
+  }
+
+  /// One vector, from the thread's row or column `r` and the term `k` on.
+  void read(unsigned operand, const Index& r, const Index& k, const Variable& values, const Index& first) {
     const Layout needed = needed_of(operand);
-    const Variable values =
-        frame_.declare(tile->element(), buffer_of(tile).name + "_values", needed.registers() * vector);
-    frame_.repeat("r", needed.registers(), 1, [&](const Index& r) {
-      const Coordinates at = frame_.coordinates(needed, r);
-      const Expr source = frame_.place(tile, in_operand(operand, at, k)).call("at");
-      out_.guarded(Frame::is_inside(needed, op_.result()->shape(), at),
-                   [&] { out_.line(call(cat("load<", vector, ">"), {values.address(r * vector), source}), ";"); });
+    const int64_t vector = product_.forms.at(operand).vector;
+    const Coordinates at = frame_.coordinates(needed, r);
+    const Coordinates from = in_operand(operand, at, k);
+    out_.guarded(Frame::is_inside(needed, op_.result()->shape(), at), [&] {
+      if (vector == 1) return out_.line(values[first], " = ", parts_.at(operand).element(from), ";");
+      out_.line(call(cat("load<", vector, ">"), {values.address(first), parts_.at(operand).address(from)}), ";");
     });
-    return values;
+  }
+
+  Held read_along_k(unsigned operand, const Index& k) {
+    const int64_t vector = run_along_k(operand);
+    const Variable values = declare_values(operand, vector);
+    frame_.repeat("r", values.size / vector, 1, [&](const Index& r) { read(operand, r, k, values, r * vector); });
+    return {values, vector, 1};
+  }
+
+  /// The terms of one instruction.
+  Held read_across_k(unsigned operand, const Index& k) {
+    const Variable values = declare_values(operand, atom_.k);
+    const int64_t count = values.size / atom_.k;
+    frame_.repeat("t", atom_.k, 1, [&](const Index& t) {
+      frame_.repeat("r", count, product_.forms.at(operand).vector,
+                    [&](const Index& r) { read(operand, r, k + t, values, t * count + r); });
+    });
+    return {values, 1, count};
   }
 
   /// Adds the terms from `k` to below `k + step`.
   void add_terms(const Index& k, int64_t step) {
-    std::array<std::optional<Variable>, 2> vectors;
+    Operands along;
     for (const unsigned operand : {0, 1}) {
-      if (product_.forms.at(operand).vector > 1) vectors.at(operand) = read_vectors(operand, k);
+      if (run_along_k(operand) > 1) along.at(operand) = read_along_k(operand, k);
     }
-    frame_.repeat("e", step, 1, [&](const Index& e) {
-      frame_.repeat("r", sum_.size, 1, [&](const Index& r) {
-        const Coordinates at = frame_.coordinates(layout_, r);
-        const auto factor = [&](unsigned operand) {
-          const Value* tile = op_.operand(operand);
-          const auto& held = vectors.at(operand);
-          return cast(held ? (*held)[register_at(needed_of(operand), at) * step + e]
-                           : frame_.element(tile, in_operand(operand, at, k + e)),
-                      tile->element(), op_.result()->element());
-        };
-        const Expr left = factor(0), right = factor(1);
-        const Expr term = product_.may_fuse ? binary(left, "*", right) : call("mul<Rounding::unfused>", {left, right});
-        out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at),
-                     [&] { out_.line(sum_[r], " += ", term, ";"); });
-      });
+    frame_.repeat("e", step, atom_.k, [&](const Index& e) {
+      Operands held = along;
+      for (const unsigned operand : {0, 1}) {
+        if (held.at(operand)) {
+          held.at(operand)->first = e;
+        } else if (product_.forms.at(operand).vector > 1 || atom_.k > 1) {
+          held.at(operand) = read_across_k(operand, k + e);
+        }
+      }
+      frame_.repeat("r", sum_.size, 1, [&](const Index& r) { update(r, held, k + e); });
     });
+  }
+
+  void update(const Index& r, const Operands& held, const Index& k) {
+    const Coordinates at = frame_.coordinates(layout_, r);
+    const auto position = [&](unsigned operand) {
+      return register_at(needed_of(operand), at) * held.at(operand)->pitch + held.at(operand)->first;
+    };
+    const auto factor = [&](unsigned operand) {
+      const Value* tile = op_.operand(operand);
+      return cast(held.at(operand) ? held.at(operand)->values[position(operand)]
+                                   : parts_.at(operand).element(in_operand(operand, at, k)),
+                  tile->element(), op_.result()->element());
+    };
+    Expr statement;
+    if (atom_.k > 1) {
+      const int64_t left = held[0]->term_pitch, right = held[1]->term_pitch;
+      statement = call(cat(atom_.wrapper, left * right > 1 ? cat("<", left, ", ", right, ">") : ""),
+                       {sum_[r], held[0]->values.address(position(0)), held[1]->values.address(position(1))});
+    } else {
+      const Expr left = factor(0), right = factor(1);
+      statement =
+          cat(sum_[r],
+              " += ", product_.may_fuse ? binary(left, "*", right) : call("mul<Rounding::unfused>", {left, right}));
+    }
+    out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at), [&] { out_.line(statement, ";"); });
   }
 
   Frame& frame_;
   Writer& out_;
   const Op& op_;
   const MmaAttributes& product_;
+  const MmaAtom& atom_;
   const Layout& layout_;
-  const int64_t depth_;
   const Variable sum_;
+  const std::array<OperandPart, 2> parts_;
 };
 
 }  // namespace

@@ -42,10 +42,43 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
   });
 }
 
+/// Each lane loads its own elements of the fragments.
+void multiply_loaded(const WarpTile& tile, const Variable& sum) {
+  Frame& frame = tile.frame;
+  const MmaAtom& atom = tile.atom;
+  // `block` counts the instructions across k.
+  const auto coordinates = [&](unsigned operand, const Index& block, const Index& k, const Index& r) -> Coordinates {
+    const Coordinates own = frame.coordinates(atom.operand_fragments.at(operand), r);
+    if (operand == 0) return {tile.row_within(tile.first_row(block) + own[0]), k + own[1]};
+    return {k + own[0], tile.first_column() + block * atom.n + own[1]};
+  };
+  const std::array parts{OperandPart(frame, tile.op.operand(0), coordinates(0, 0, 0, 0)),
+                         OperandPart(frame, tile.op.operand(1), coordinates(1, 0, 0, 0))};
+  const auto load = [&](unsigned operand, const Index& block, const Index& k, const Variable& values,
+                        const Index& first) {
+    frame.repeat("r", atom.operand_fragments.at(operand).registers(), 1, [&](const Index& r) {
+      frame.out.line(values[first + r], " = ", parts.at(operand).element(coordinates(operand, block, k, r)), ";");
+    });
+  };
+  const int64_t left = atom.operand_fragments[0].registers(), right = atom.operand_fragments[1].registers();
+  frame.repeat("k|kk", tile.depth, atom.k, [&](const Index& k) {
+    const Variable a = declare_fragments(tile, 0, tile.op.operand(0)->element(), left * tile.row_blocks);
+    frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) { load(0, m, k, a, m * left); });
+    frame.repeat("n|nn", tile.columns / atom.n, 1, [&](const Index& n) {
+      const Variable b = declare_fragments(tile, 1, tile.op.operand(1)->element(), right);
+      load(1, n, k, b, 0);
+      frame.repeat("m|mm", tile.row_blocks, 1,
+                   [&](const Index& m) { issue(tile, sum, m, n, a.address(m * left), b.address(0)); });
+    });
+  });
+}
+
 }  // namespace
 
 void write_warp_mma(Frame& frame, const Op& op) {
-  multiply_matrices(WarpTile(frame, op), frame.initialize(op.result(), op.operand(2), op));
+  const WarpTile tile(frame, op);
+  const Variable sum = frame.initialize(op.result(), op.operand(2), op);
+  tile.atom.path == OperandPath::Matrices ? multiply_matrices(tile, sum) : multiply_loaded(tile, sum);
 }
 
 }  // namespace tile2cu::codegen

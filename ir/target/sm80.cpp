@@ -34,8 +34,14 @@ Target sm80_base() {
       m16n8_atom("mma.sync.tf32", {Scalar::TF32}),
       m16n8_atom("mma.sync.i8", {Scalar::I8, Scalar::U8}),
   };
+  static const MmaAtom kDot{.name = "dp4a",
+                            .instruction = "ordinary arithmetic",
+                            .wrapper = "dp4a",
+                            .operands = {Scalar::I8, Scalar::U8},
+                            .k = 4,
+                            .rate = 256};
   Target target;
-  target.mma_atoms = {&fma_atom()};
+  target.mma_atoms = {&kDot, &fma_atom()};
   prefer(target, kAtoms);
   target.copy_atoms = {
       {.name = "cp.async",

@@ -1,4 +1,4 @@
-// ldmatrix, stmatrix, mma.sync and wgmma.
+// ldmatrix, stmatrix, mma.sync, wgmma and dp4a.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -99,6 +99,22 @@ void test_mma_sync() {
   c.expect("mma.sync", [](int i) { return 1 + dot<A, B>(i / 8 * kDepth, i % 8 * kDepth, kDepth); });
 }
 
+template <class A, class B>
+__global__ void dot_products(const A* a, const B* b, int* c) {
+  int sum = 1;
+  dp4a<1, 32>(sum, a + 4 * threadIdx.x, b + threadIdx.x);
+  c[threadIdx.x] = sum;
+}
+
+template <class A, class B>
+void test_dp4a() {
+  const Buffer<A> a(128, stored_operand<A>);
+  const Buffer<B> b(128, [](int i) { return stored_operand<B>(7777 + i % 32 * 4 + i / 32); });
+  const Buffer<int> c(32);
+  start_kernel<dot_products<A, B>>({1, 32}, nullptr, a.data(), b.data(), c.data());
+  c.expect("dp4a", [](int i) { return 1 + dot<A, B>(4 * i, 4 * i, 4); });
+}
+
 enum class Source { k_major, mn_major, registers, shifted };
 
 // A product over 256 bytes of k. A `shifted` operand starts at row 3, and its groups of 8 rows are 10 apart.
@@ -189,6 +205,8 @@ inline void test_matrices() {
   test_mma_sync<tf32>();
   test_mma_sync<e4m3, e5m2>();
   test_mma_sync<int8_t, uint8_t>();
+  test_dp4a<int8_t, uint8_t>();
+  test_dp4a<uint8_t, int8_t>();
 
   test_wgmma<bf16, 256, 128>();
   test_wgmma<f16, 8, 32>();

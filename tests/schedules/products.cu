@@ -125,7 +125,7 @@ __tile_global__ void two_at_once(In a, In b, Out c, int side) {
   pairs(c).store(ct::element_cast<__half>(acc), 0, ct::bid().x, ct::bid().y);
 }
 
-// has: b_map | load<4>(&b_tile_values[r * 4], shared.b_tile[stage].at(r * 32 + lane
+// has: b_map | load<4>(&b_tile_values[r * 4], b_tile_part.at(r * 8, k))
 __tile_global__ void floats_along_k(const float* __restrict__ a, const float* __restrict__ b, float* c, int side) {
   auto acc = ct::zeros<Floats<128, 128>>();
   for (int step : ct::irange(0, side / 32)) {
@@ -177,4 +177,24 @@ __tile_global__ void normed_update(In a, In b, float* __restrict__ c, int side) 
     acc = ct::mma(rows, tiles<64, 128>(b, side).load_masked(step, j), acc);
   }
   tiles<128, 128>(c, side).store_masked(tiles<128, 128>(c, side).load_masked(i, j) + acc * ct::rsqrt(squares), i, j);
+}
+
+template <int TM, int TN, int TK, class Sum, class T>
+__tile__ void multiply_in(const T* a, const T* b, Sum* c, int side) {
+  const int i = ct::bid().x, j = ct::bid().y;
+  auto acc = ct::zeros<ct::tile<Sum, ct::shape<TM, TN>>>();
+  for (int step : ct::irange(0, side / TK))
+    acc = ct::mma(tiles<TM, TK>(a, side).load(i, step), tiles<TK, TN>(b, side).load(step, j), acc);
+  tiles<TM, TN>(c, side).store(acc, i, j);
+}
+
+// has: float acc[64] | a_tile_values[32] | b_tile_values[8] | load<4>(&a_tile_values | load<4>(&b_tile_values
+__tile_global__ void floats(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c, int side) {
+  multiply_in<128, 128, 16>(a, b, c, side);
+}
+
+// has: dp4a<
+__tile_global__ void shallow_bytes(const int8_t* __restrict__ a, const int8_t* __restrict__ b, int* __restrict__ c,
+                                   int side) {
+  multiply_in<64, 64, 16>(a, b, c, side);
 }

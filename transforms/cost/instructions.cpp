@@ -174,7 +174,7 @@ Demand mma_demand(const Op& op, int warps) {
   const auto depth = static_cast<double>(op.operand(1)->shape()[row_axis]);
   const double bytes = op.operand(1)->element().bytes(), terms = static_cast<double>(layout.registers()) * depth;
   if (!atom.uses_tensor_cores()) {
-    Mix mix{.all = terms, .doubles = bytes == 8 ? terms : 0};
+    Mix mix{.all = terms / static_cast<double>(atom.k), .doubles = bytes == 8 ? terms : 0};
     for (const int operand : {0, 1}) {
       const double elements = static_cast<double>(layout.without_digits(row_axis + 1 - operand).registers()) * depth;
       const double reads = elements / static_cast<double>(mma.forms.at(operand).vector);

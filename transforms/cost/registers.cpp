@@ -35,13 +35,21 @@ int64_t mma_temporaries(const Op& op) {
   const int rows = sum.type.rank() - 2;
   const int64_t own_rows = sum.layout.extent(rows, Owner::Register),
                 own_columns = sum.layout.extent(rows + 1, Owner::Register);
-  if (!is_on_tensor_cores(op)) {
-    return (own_rows * mma.forms[0].vector + own_columns * mma.forms[1].vector) *
-           llvm::divideCeilSigned(op.operand(1)->element().bytes(), 4);
+  const MmaAtom& atom = *mma.atom;
+  const int64_t bytes = op.operand(1)->element().bytes();
+  if (!atom.uses_tensor_cores()) {
+    const auto steps = [&](const MatrixForm& form) {
+      return form.k_major ? std::max<int64_t>(form.vector / atom.k, 1) : 1;
+    };
+    return (own_rows * steps(mma.forms[0]) + own_columns * steps(mma.forms[1])) * llvm::divideCeilSigned(bytes, 4);
   }
-  const int64_t left = mma.from_registers ? 0 : 2 * own_rows;
-  if (!reads_descriptors(op)) return left + std::min<int64_t>(own_columns, 16);
-  const int64_t steps = op.operand(1)->shape()[0] * op.operand(1)->element().bytes() / 32;
+  const auto words = [&](int operand) { return atom.operand_fragments.at(operand).registers() * bytes / 4; };
+  const auto count = [&](int axis, int64_t own) {
+    return own / atom.accumulator_fragment.extent(axis, Owner::Register);
+  };
+  const int64_t left = mma.from_registers ? 0 : count(0, own_rows) * words(0);
+  if (!atom.reads_descriptors()) return left + std::min<int64_t>(count(1, own_columns) * words(1), 16);
+  const int64_t steps = op.operand(1)->shape()[0] / atom.k;
   return mma.partial_columns / 2 + (mma.forms[0].group_rows ? 0 : left * steps);
 }
 

@@ -86,8 +86,7 @@ class GraphBuilder {
   void visit_mma(const Op& op) {
     const int warps = warps_at(kernel_, op);
     const auto& mma = op.as<MmaAttributes>();
-    if (!is_on_tensor_cores(op))
-      return connect(op.operand(2), add_tile(op, op.result(), layout_across_rows(op, warps)));
+    if (!is_on_tensor_cores(op)) return connect(op.operand(2), add_tile(op, op.result(), thread_mma_layout(op, warps)));
     const Layout layout = mma.atom->accumulator_layout(op.result()->shape(), mma.row_warps, mma.column_warps);
     connect(op.operand(2), add_tile(op, op.result(), layout));
     if (defined_by(op.operand(0), OpKind::Elementwise))

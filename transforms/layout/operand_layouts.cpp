@@ -5,6 +5,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/MathExtras.h>
 
+#include <array>
 #include <numeric>
 
 #include "ir/analysis/effects.h"
@@ -31,6 +32,54 @@ bool is_loaded_along(const Value* tile, int axis) {
     tile = *next;
   }
   return op && contiguous_axis(*op) == axis;
+}
+
+/// How the lanes and the warps divide one axis of the sums, and what that leaves to each thread.
+struct AxisShare {
+  int64_t lanes, warps, registers;
+};
+
+/// The division in which a thread's sums are nearest to a square, so that each element that it reads serves the most.
+std::optional<std::array<AxisShare, 2>> squarest_shares(const Shape& shape, int warps) {
+  std::optional<std::array<AxisShare, 2>> best;
+  int64_t fewest = INT64_MAX;
+  for (const int64_t row_lanes : {4, 8, 2, 16}) {
+    for (int64_t row_warps = warps; row_warps > 0; --row_warps) {
+      const int64_t column_lanes = kWarpSize / row_lanes, column_warps = warps / row_warps;
+      const int64_t rows = shape[0] / (row_lanes * row_warps), columns = shape[1] / (column_lanes * column_warps);
+      if (rows * columns * warps * kWarpSize != product(shape) || rows + columns >= fewest) continue;
+      fewest = rows + columns;
+      best = {{{row_lanes, row_warps, rows}, {column_lanes, column_warps, columns}}};
+    }
+  }
+  return best;
+}
+
+/// A patch of sums for each thread, if they are enough to be worth a layout that suits nothing else.
+std::optional<Layout> register_tiles(const Op& product, int warps) {
+  constexpr int64_t kFewestSums = 16, kFewestTerms = 8;
+  const Type& sum = product.result()->type;
+  if (sum.rank() != 2 || sum.size() < kFewestSums * warps * kWarpSize || product.operand(0)->shape()[1] < kFewestTerms)
+    return std::nullopt;
+  const auto shares = squarest_shares(sum.shape, warps);
+  if (!shares) return std::nullopt;
+  const auto [rows, columns] = *shares;
+  // An operand whose rows run across k is read in vectors of neighbours. Of the other kind, neighbouring lanes take
+  // neighbouring rows, which a swizzle spreads over all banks.
+  const int64_t widest = kVectorBytes / sum.element.bytes();
+  const int64_t row_run = is_loaded_along(product.operand(0), 0) ? std::gcd(rows.registers, widest) : 1;
+  const int64_t column_run = is_loaded_along(product.operand(1), 0) ? 1 : std::gcd(columns.registers, widest);
+  // Shared memory serves a vector in half the cycles if lanes 1 apart, or lanes 2 apart, always read the same one.
+  // With the warp as the top digit, nvcc sees that a thread's rows share their swizzle.
+  return Layout({{{Owner::Register, row_run, 4},
+                  {Owner::Lane, 2, 1},
+                  {Owner::Lane, rows.lanes / 2, 2 * columns.lanes},
+                  {Owner::Register, rows.registers / row_run, 8},
+                  {Owner::Warp, rows.warps, columns.warps}},
+                 {{Owner::Register, column_run, 1},
+                  {Owner::Lane, columns.lanes, 2},
+                  {Owner::Register, columns.registers / column_run, 2},
+                  {Owner::Warp, columns.warps, 1}}});
 }
 
 }  // namespace
@@ -63,7 +112,8 @@ std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps
   return Layout(axes);
 }
 
-std::optional<Layout> layout_across_rows(const Op& product, int warps) {
+std::optional<Layout> thread_mma_layout(const Op& product, int warps) {
+  if (auto tiles = register_tiles(product, warps)) return tiles;
   const Type& sum = product.result()->type;
   const int columns = sum.rank() - 1, rows = columns - 1;
   const bool is_column = sum.shape[columns] == 1;

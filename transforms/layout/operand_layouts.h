@@ -14,8 +14,8 @@ bool wants_fragments(const Op& product);
 /// layout in which lanes run along the rows of the array and each thread writes whole vectors along k.
 std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps);
 
-/// For the sum of a product without tensor cores, if its lanes read rows that run along k: neighbouring lanes take
-/// neighbouring rows, which a swizzle spreads over all banks.
-std::optional<Layout> layout_across_rows(const Op& product, int warps);
+/// For the sum of a product without tensor cores, if it matters to how the operands are read: square patches where each
+/// thread has many sums, and else neighbouring lanes on neighbouring rows of an operand that is loaded along k.
+std::optional<Layout> thread_mma_layout(const Op& product, int warps);
 
 }  // namespace tile2cu::transforms

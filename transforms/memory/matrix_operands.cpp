@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "transforms/analysis/views.h"
+#include "transforms/cost/bank_conflicts.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
 
@@ -103,6 +104,55 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   return plan;
 }
 
+/// For threads that multiply on their own.
+OperandPlan plan_for_threads(const Op& product, unsigned index, const AxisSource& source, int column_axis) {
+  constexpr int64_t kMostHeld = 64;
+  const Value* operand = product.operand(index);
+  const int last = operand->type.rank() - 1, k_axis = last - static_cast<int>(index);
+  const int across = index == 0 ? last - 1 : last;
+  const Layout needed = product.result()->layout.without_digits(k_axis);
+  const int64_t widest = kVectorBytes / operand->element().bytes();
+  OperandPlan plan{buffer_for(*source.tile, column_axis), {source.axes[k_axis] == column_axis}};
+  if (!plan.form.k_major) {
+    if (source.axes[across] == column_axis && needed.registers() <= kMostHeld)
+      plan.form.vector = std::gcd(std::gcd(needed.run_length(across), operand->shape()[across]), widest);
+    return plan;
+  }
+  const int64_t depth = operand->shape()[k_axis], vector = std::gcd(depth, widest);
+  // Lanes that read one column of different rows would meet in one bank.
+  if (needed.extent(across, Owner::Lane) > 1) plan.buffer.swizzle = widest_swizzle(depth, operand->element());
+  if (needed.registers() * vector <= kMostHeld * atom_of(product).k) plan.form.vector = vector;
+  return plan;
+}
+
+/// For lanes that load their parts of a fragment: of the buffers in which they meet least, the plainest.
+OperandPlan plan_for_fragments(const Kernel& kernel, const Op& product, unsigned index, const AxisSource& source,
+                               int column_axis) {
+  const Value* operand = product.operand(index);
+  const Layout& fragment = atom_of(product).operand_fragments.at(index);
+  const int along = source.axes[0] == column_axis ? 0 : 1, bytes = operand->element().bytes();
+  // The buffer's columns may be an axis of length 1, which the operand lacks.
+  OperandPlan plan{buffer_for(*source.tile, source.axes[along]), {along != static_cast<int>(index)}};
+
+  const int widest = widest_swizzle(operand->shape()[along], operand->element());
+  llvm::SmallVector<std::pair<int, int64_t>> choices{{0, 0}, {widest, 0}, {widest > 64 ? 64 : 0, 0}};
+  // TMA cannot pad, and the narrowest swizzle slows any copy.
+  if (!kernel.target().has_tma()) choices.append({{0, kVectorBytes / bytes}, {0, 2 * kVectorBytes / bytes}});
+  choices.emplace_back(widest ? 32 : 0, 0);
+  int64_t fewest = INT64_MAX;
+  Buffer buffer = plan.buffer;
+  for (const auto& choice : choices) {
+    std::tie(buffer.swizzle, buffer.padding) = choice;
+    LaneAddresses addresses;
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      addresses.at(lane) = buffer.byte_offset(coordinates_in(source.tile, operand, fragment.coordinates(lane, 0)));
+    const int64_t cycles = bank_cycles(addresses, bytes);
+    if (cycles < fewest) plan.buffer = buffer;
+    fewest = std::min(fewest, cycles);
+  }
+  return plan;
+}
+
 }  // namespace
 
 std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis) {
@@ -110,19 +160,10 @@ std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const
   return plan ? plan : plan_along(product, index, bottom, column_axis, false);
 }
 
-OperandPlan plan_for_threads(const Op& product, unsigned index, int column_axis) {
-  constexpr int64_t kMostHeld = 64;
-  const Value* operand = product.operand(index);
+OperandPlan plan_for_loads(const Kernel& kernel, const Op& product, unsigned index, int column_axis) {
   const AxisSource source = trace_axes(product.operand(index));
-  const int last = operand->type.rank() - 1, k_axis = last - static_cast<int>(index);
-  const Layout needed = product.result()->layout.without_digits(k_axis);
-  OperandPlan plan{buffer_for(*source.tile, column_axis)};
-  if (source.axes[k_axis] != column_axis || needed.extent(index == 0 ? last - 1 : last, Owner::Lane) == 1) return plan;
-  // Lanes that read one column of different rows would meet in one bank.
-  const int64_t depth = operand->shape()[k_axis], vector = std::gcd(depth, kVectorBytes / operand->element().bytes());
-  plan.buffer.swizzle = widest_swizzle(depth, operand->element());
-  if (needed.registers() * vector <= kMostHeld) plan.form.vector = vector;
-  return plan;
+  return is_on_tensor_cores(product) ? plan_for_fragments(kernel, product, index, source, column_axis)
+                                     : plan_for_threads(product, index, source, column_axis);
 }
 
 }  // namespace tile2cu::transforms

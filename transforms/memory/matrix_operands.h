@@ -13,8 +13,8 @@ struct OperandPlan {
 
 /// Reading operand `index` of `product` through a copy of `bottom` whose columns are `column_axis`.
 std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis);
-/// The same for a product without tensor cores, which can read any buffer. The copy is of the tile that `trace_axes`
-/// finds.
-OperandPlan plan_for_threads(const Op& product, unsigned index, int column_axis);
+/// The same where threads load their own elements, which they can from any buffer. The copy is of the tile that
+/// `trace_axes` finds.
+OperandPlan plan_for_loads(const Kernel& kernel, const Op& product, unsigned index, int column_axis);
 
 }  // namespace tile2cu::transforms

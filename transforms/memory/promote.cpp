@@ -174,7 +174,7 @@ class Stager {
     const AxisSource own = trace_axes(operand);
     Value* bottom = product.atom->path == OperandPath::Loads ? own.tile : bottom_of(operand);
     std::optional<OperandPlan> plan;
-    if (product.atom->path == OperandPath::Loads) plan = plan_for_threads(op, index, natural_axis(bottom));
+    if (product.atom->path == OperandPath::Loads) plan = plan_for_loads(kernel_, op, index, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom = own.tile, natural_axis(own.tile));
     if (!plan) plan = plan_operand(op, index, own.tile, own.axes[1 - index]);

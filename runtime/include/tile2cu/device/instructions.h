@@ -109,6 +109,17 @@ TILE2CU_WRAPPER void pack(uint32_t* fragments, const T* values) {
   }
 }
 
+// sum += the dot product of four 8-bit integers of `a` and four of `b`, which lie that many elements apart.
+template <int StepA = 1, int StepB = 1, class A, class B>
+TILE2CU_WRAPPER void dp4a(int& sum, const A* a, const B* b) {
+  const A left[] = {a[0], a[StepA], a[2 * StepA], a[3 * StepA]};
+  const B right[] = {b[0], b[StepB], b[2 * StepB], b[3 * StepB]};
+  uint32_t words[2];
+  runtime::pack<4>(words, left);
+  runtime::pack<4>(words + 1, right);
+  sum = detail::dot_words<std::is_signed_v<A>, std::is_signed_v<B>>(words[0], words[1], sum);
+}
+
 // stmatrix: the inverse of load_matrices, for 2 * Count 16-bit values in each lane.
 template <int Count, bool Transposed = false, class T>
 TILE2CU_WRAPPER void store_matrices(void* row, const T* values) {

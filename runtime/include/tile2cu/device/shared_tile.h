@@ -24,6 +24,19 @@ struct SharedTile {
 
   TILE2CU_WRAPPER T& operator()(unsigned row, unsigned column) { return *at(row, column); }
 
+  // The tile from one thread's first element on.
+  struct Part {
+    SharedTile& tile;
+    unsigned first_row, first_column;
+
+    // Whole groups of rows and whole slabs become immediate offsets, so that many reads share a few addresses.
+    TILE2CU_WRAPPER T* at(unsigned row, unsigned column) const {
+      T* near = tile.at(first_row + row % 8, first_column + column % kSlabColumns);
+      return near + row_offset(row / 8 * 8, column) / unsigned{sizeof(T)};
+    }
+  };
+  TILE2CU_WRAPPER Part from(unsigned row, unsigned column) { return {*this, row, column}; }
+
   // The address before the swizzle: where a TMA box that starts at this element goes.
   TILE2CU_WRAPPER T* start(unsigned row, unsigned column) {
     return reinterpret_cast<T*>(bytes + (row_offset(row, column) + byte_in_row(column)));

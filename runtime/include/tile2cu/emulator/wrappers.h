@@ -23,6 +23,16 @@ TILE2CU_WRAPPER T reduce_words(T value) {
   return total;
 }
 
+template <bool SignedA, bool SignedB>
+TILE2CU_WRAPPER int dot_words(uint32_t a, uint32_t b, int sum) {
+  auto total = static_cast<uint32_t>(sum);
+  for (int shift = 0; shift < 32; shift += 8) {
+    total += static_cast<std::conditional_t<SignedA, int8_t, uint8_t>>(a >> shift) *
+             static_cast<std::conditional_t<SignedB, int8_t, uint8_t>>(b >> shift);
+  }
+  return static_cast<int>(total);
+}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void load_vector(T* registers, const T* from) {
   emulator::load_vector(static_cast<void*>(registers), static_cast<const void*>(from), Bytes);

@@ -1,4 +1,4 @@
-// A warp's matrix instructions: ldmatrix, stmatrix and mma.sync.
+// A warp's matrix instructions, ldmatrix, stmatrix and mma.sync, and a thread's dp4a.
 #pragma once
 
 #include <tile2cu/device/ptx/assembly.h>
@@ -35,6 +35,13 @@ constexpr bool kHasFp8Mma = false;
 #else
 constexpr bool kHasFp8Mma = true;
 #endif
+
+template <bool SignedA, bool SignedB>
+TILE2CU_WRAPPER int dot_words(uint32_t a, uint32_t b, int sum) {
+  using Suffix = Pasted<Text(SignedA ? ".s32" : ".u32", SignedB ? ".s32" : ".u32")>;
+  asm("dp4a%3 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b), "C"(Suffix::text));
+  return sum;
+}
 
 }  // namespace detail
 
