@@ -36,7 +36,23 @@ Target sm90a_base() {
 }  // namespace
 
 Target sm90_base() {
+  // Any order of k gives the product. In this one, lanes do not meet in the banks of a 64-byte swizzle, either way
+  // round.
+  const Layout::Digits along_k{{Owner::Lane, 2, 1}, {Owner::Register, 2, 2}, {Owner::Lane, 2, 2}};
+  static const MmaAtom kDouble{.name = "mma.sync.m16n8k8.f64",
+                               .instruction = "mma.sync",
+                               .wrapper = "mma_m16n8k8",
+                               .operands = {Scalar::F64},
+                               .m = 16,
+                               .n = 8,
+                               .k = 8,
+                               .issuer = Issuer::Warp,
+                               .operand_fragments = {Layout({{{Owner::Lane, 8, 4}, {Owner::Register, 2, 1}}, along_k}),
+                                                     Layout({along_k, {{Owner::Lane, 8, 4}}})},
+                               .accumulator_fragment = m16n8_fragment(),
+                               .rate = 128};
   Target target = sm89_base();
+  prefer(target, kDouble);
   target.has_clusters = target.has_dependent_launch = true;
   target.copy_atoms.append({
       {.name = "TMA load",

@@ -99,6 +99,32 @@ void test_mma_sync() {
   c.expect("mma.sync", [](int i) { return 1 + dot<A, B>(i / 8 * kDepth, i % 8 * kDepth, kDepth); });
 }
 
+// `a` has its rows in memory, and `b` its columns.
+template <int Rows, int Depth>
+__global__ void double_product(const double* a, const double* b, double* c) {
+  constexpr int kHalves = Rows / 8;
+  const int group = threadIdx.x / 4, t = threadIdx.x % 4;
+  double left[Rows * Depth / 32], right[Depth / 4], d[Rows / 4];
+  for (int i = 0; i < Rows * Depth / 32; ++i) left[i] = a[(group + i % kHalves * 8) * Depth + t + i / kHalves * 4];
+  for (int i = 0; i < Depth / 4; ++i) right[i] = b[group * Depth + t + i * 4];
+  for (double& sum : d) sum = 0x1p50;
+  if constexpr (Rows == 8) {
+    mma_m8n8k4(d, left, right);
+  } else {
+    mma_m16n8k8(d, left, right);
+  }
+  for (int i = 0; i < Rows / 4; ++i) c[(group + i / 2 * 8) * 8 + 2 * t + i % 2] = d[i] - 0x1p50;
+}
+
+template <int Rows, int Depth>
+void test_double_mma() {
+  const Buffer<double> a(Rows * Depth, stored_operand<double>);
+  const Buffer<double> b(8 * Depth, [](int i) { return stored_operand<double>(7777 + i); });
+  const Buffer<double> c(Rows * 8);
+  start_kernel<double_product<Rows, Depth>>({1, 32}, nullptr, a.data(), b.data(), c.data());
+  c.expect("mma.sync on double", [](int i) { return dot<double, double>(i / 8 * Depth, i % 8 * Depth, Depth); });
+}
+
 template <class A, class B>
 __global__ void dot_products(const A* a, const B* b, int* c) {
   int sum = 1;
@@ -205,6 +231,8 @@ inline void test_matrices() {
   test_mma_sync<tf32>();
   test_mma_sync<e4m3, e5m2>();
   test_mma_sync<int8_t, uint8_t>();
+  test_double_mma<8, 4>();
+  test_double_mma<16, 8>();
   test_dp4a<int8_t, uint8_t>();
   test_dp4a<uint8_t, int8_t>();
 

@@ -198,3 +198,17 @@ __tile_global__ void shallow_bytes(const int8_t* __restrict__ a, const int8_t* _
                                    int side) {
   multiply_in<64, 64, 16>(a, b, c, side);
 }
+
+// has: 8 consumer warps | TMA stages | mma_m16n8k8<double>
+__tile_global__ void doubles(const double* __restrict__ a, const double* __restrict__ b, double* __restrict__ c,
+                             int side) {
+  multiply_in<128, 128, 16>(a, b, c, side);
+}
+
+// has: mul<Rounding::unfused>
+// lacks: mma.sync
+[[cutile::hint(0, fuse_multiply_add = false)]]
+__tile_global__ void unfused_doubles(const double* __restrict__ a, const double* __restrict__ b, double* __restrict__ c,
+                                     int side) {
+  multiply_in<32, 32, 16>(a, b, c, side);
+}

@@ -188,6 +188,26 @@ TILE2CU_WRAPPER void mma_sync(Acc* d, const uint32_t* a, const uint32_t* b) {
   emulator::mma_sync(d, a, b, Types::a, Types::b);
 }
 
+template <class T>
+TILE2CU_WRAPPER void mma_m8n8k4(T* d, const T* a, const T* b) {
+  static_assert(std::is_same_v<T, double>);
+  uint64_t left[32], right[32];
+  const uint32_t lanes = emulator::exchange(~0U, detail::reinterpret<uint64_t>(*a), left);
+  if ((lanes & emulator::exchange(~0U, detail::reinterpret<uint64_t>(*b), right)) != ~0U) emulator::trap();
+  const unsigned lane = (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
+  for (unsigned i = 0; i < 2; ++i) {
+    for (unsigned k = 0; k < 4; ++k) {
+      d[i] = __builtin_fma(detail::reinterpret<T>(left[lane / 4 * 4 + k]),
+                           detail::reinterpret<T>(right[(lane % 4 * 2 + i) * 4 + k]), d[i]);
+    }
+  }
+}
+
+template <class T>
+TILE2CU_WRAPPER void mma_m16n8k8(T* d, const T* a, const T* b) {
+  for (int i = 0; i < 4; ++i) runtime::mma_m8n8k4(d + i % 2 * 2, a + i, b + i / 2);
+}
+
 template <int N, class A, class B = A, Major MajorA = Major::k, Major MajorB = Major::k, class Acc>
 TILE2CU_WRAPPER void wgmma(Acc* d, uint64_t a, uint64_t b, bool accumulate = true) {
   using Types = detail::WarpgroupProduct<N, A, B, Acc, MajorA, MajorB>;

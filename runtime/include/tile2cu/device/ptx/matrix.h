@@ -89,4 +89,23 @@ TILE2CU_WRAPPER void mma_sync(Acc* d, const uint32_t* a, const uint32_t* b) {
 #undef TILE2CU_MMA
 }
 
+// d += a * b in double precision. Lane 4 * g + t holds a(g, t), b(t, g), d(g, 2 * t) and d(g, 2 * t + 1).
+template <class T>
+TILE2CU_WRAPPER void mma_m8n8k4(T* d, const T* a, const T* b) {
+  static_assert(std::is_same_v<T, double>);
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(d[0]), "+d"(d[1])
+               : "d"(a[0]), "d"(b[0]));
+}
+
+// The same from sm_90 on, twice as fast. A lane also holds row g + 8 of a and of d, and then the terms t + 4.
+template <class T>
+TILE2CU_WRAPPER void mma_m16n8k8(T* d, const T* a, const T* b) {
+  static_assert(std::is_same_v<T, double>);
+  TILE2CU_PTX_SM90(
+      "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+      "%3};" : "+d"(d[0]),
+      "+d"(d[1]), "+d"(d[2]), "+d"(d[3]) : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
 }  // namespace tile2cu::runtime
