@@ -9,10 +9,6 @@
 namespace tile2cu::codegen {
 namespace {
 
-bool is_written_where_used(const Frame& frame, const Op& op) {
-  return is_pure(op) && frame.inlining.is_inlined(op.result());
-}
-
 void write_concatenation(Frame& frame, const Op& op) {
   const Layout& layout = op.result()->layout;
   const int axis = op.as<Axis>().axis;
@@ -97,6 +93,10 @@ void write_branch(Frame& frame, const Op& op) {
 void declare_carried(Frame& frame, Op& loop) {
   for (unsigned i = 0; i < loop.result_count(); ++i) {
     const IterArg iter_arg = carried(loop, i);
+    if (const auto ready = frame.initialized.find(iter_arg.argument); ready != frame.initialized.end()) {
+      for (const Value* face : {iter_arg.argument, iter_arg.result}) frame.bind(face, ready->second);
+      continue;
+    }
     frame.bind(iter_arg.result, frame.initialize(iter_arg.argument, iter_arg.initial_value(), loop));
     // A value that nvcc sets only after the loop, for the case of no iterations, would serialise wgmma.
     if (is_in_flight(iter_arg.argument) && !is_in_flight(iter_arg.initial_value()))
@@ -167,7 +167,7 @@ void write_op(Frame& frame, Op& op) {
   Writer& out = frame.out;
   switch (op.kind) {
     case OpKind::If:
-      return write_branch(frame, op);
+      return write_short_branch(frame, op) ? void() : write_branch(frame, op);
     case OpKind::For:
       return write_counted_loop(frame, op);
     case OpKind::Loop:
@@ -278,7 +278,7 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
 
 void quote(Frame& frame, const Op& op) {
   // A statement that only gathers scalars for a later one is quoted if it names a tile.
-  if (!is_written_where_used(frame, op) || (!op.result()->type.is_scalar() && op.result()->storage != Storage::Shared))
+  if (!frame.inlining.is_inlined(op) || (!op.result()->type.is_scalar() && op.result()->storage != Storage::Shared))
     frame.out.start_statement(op.location);
 }
 
@@ -288,7 +288,7 @@ void write_block(Frame& frame, const Block& block) {
     const Op* last = op;
     frame.out.start_operation();
     quote(frame, *op);
-    if (!is_written_where_used(frame, *op)) {
+    if (!frame.inlining.is_inlined(*op)) {
       const bool may_start_chain = op->is(OpKind::Elementwise) && !shares_divisor(*op);
       may_start_chain ? void(last = &write_pure(frame, *op)) : write_op(frame, *op);
     }

@@ -152,9 +152,11 @@ Expr call(const Expr& function, llvm::ArrayRef<Expr> arguments) { return cat(fun
 
 Expr assignment(const Expr& target, const Expr& value, bool is_left_operand) {
   llvm::StringRef rest = value.text;
-  const bool is_binary = value.precedence == Precedence::Sum || value.precedence == Precedence::Product;
+  const bool is_binary = llvm::is_contained(
+      {Precedence::Bitwise, Precedence::Shift, Precedence::Sum, Precedence::Product}, value.precedence);
   if (!is_left_operand || !is_binary || !rest.consume_front(target.text + " ")) return cat(target, " = ", value, ";");
-  return cat(target, " ", rest.front(), "= ", value.respelled(without_parentheses(rest.drop_front(2)).str()), ";");
+  const auto [operation, right] = rest.split(' ');
+  return cat(target, " ", operation, "= ", value.respelled(without_parentheses(right).str()), ";");
 }
 
 Expr plus(const Expr& a, const Expr& b) {

@@ -62,7 +62,8 @@ void Frame::declare_listed(const Value* value, llvm::function_ref<Expr(const Ind
 void Frame::assign(const Variable& target, const Layout& layout, const Value* source) {
   if (!inlining.is_inlined(source) && variable(source).name.text == target.name.text) return;
   const Op* step = inlining.is_inlined(source) ? defined_by(source, OpKind::Elementwise) : nullptr;
-  const bool is_update = step && !inlining.is_inlined(step->operand(0));
+  const auto left = variables_.find(step ? step->operand(0) : nullptr);
+  const bool is_update = left != variables_.end() && left->second.name.precedence == Precedence::Primary;
   const bool is_short_copy = target.size <= kFewRegisters && (!inlining.is_inlined(source) || constant_of(source));
   repeat(
       "r", target.size, 1,
@@ -209,9 +210,11 @@ void Frame::repeat(llvm::StringRef wish, const Count& count, int64_t step, llvm:
 
 void Frame::barrier(llvm::StringRef reason) {
   if (team.single_thread || team.diverges) return;
-  const std::string sync = team.barrier == 0 ? "sync_block()"
-                           : team.warps == 1 ? "sync_warp()"
-                                             : cat("sync_threads(", team.barrier, ", ", team.warps * kWarpSize, ")");
+  const Expr threads = team.warps == kernel.schedule.warps ? constants.in_consumer_warps(kernel, team.warps * kWarpSize)
+                                                           : number(team.warps * kWarpSize);
+  const Expr sync = team.barrier == 0 ? "sync_block()"
+                    : team.warps == 1 ? "sync_warp()"
+                                      : cat("sync_threads(", team.barrier, ", ", threads, ")");
   out.line(sync, ";  // ", reason);
 }
 

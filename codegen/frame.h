@@ -71,6 +71,8 @@ class Frame {
   Resources resources;
   /// The operation whose code is being written, if any.
   const Op* present = nullptr;
+  /// Sizes and carried values whose variables are declared and set ahead of their definitions.
+  llvm::DenseMap<const Value*, Variable> initialized;
 
   // Variables.
   void bind(const Value* value, Variable variable) { variables_[value] = std::move(variable); }

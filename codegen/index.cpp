@@ -153,6 +153,9 @@ Expr Index::Term::print() const {
     term.modulus *= step;
     term.scale /= step;
     term.divisor = 1;
+  } else if (divisor == step && step % scale == 0 && is_top()) {
+    // And `r / 4 * 2` is `r / 2`.
+    return binary(variable, "/", number(step / scale));
   }
   Expr text = term.variable;
   if (term.divisor > 1) text = binary(text, "/", number(term.divisor));

@@ -12,6 +12,9 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+/// The operations in a scalar that is written out at each of several uses.
+constexpr int kWorthRepeating = 2;
+
 /// A pick names all its choices, unless they are an array among the parameters.
 bool is_long_list(const Op& op) {
   constexpr size_t kLongestRepeated = 16;
@@ -53,6 +56,29 @@ bool is_repeated_in_text(const Op& op, int size) {
          (size > 1 && (loop_ending_at(value) || is_top_of_clamp(value)));
 }
 
+/// Whether a load of one number can stand in the expression that uses it: that is computed once, whatever the values,
+/// and before anything else happens.
+bool is_used_at_once(const Op& load) {
+  if (!load.is(OpKind::Load) || !load.result()->type.is_scalar() || !load.result()->name.empty() ||
+      load.result()->uses().size() != 1)
+    return false;
+  const Access access = access_of(load);
+  if (access.offsets || access.mask || !access.dimensions.empty()) return false;
+  const Value* value = load.result();
+  for (const Op* op = load.next();; op = op->next()) {
+    if (op != value->uses()[0].user) {
+      if (!is_pure(*op) && !op->is(OpKind::Load)) return false;
+      continue;
+    }
+    if (op->is(OpKind::Yield)) return op->parent()->is(OpKind::If);
+    if (!op->is(OpKind::Elementwise) || !op->result()->type.is_scalar() || op->operand(0)->element().is_bool() ||
+        op->location != load.location)
+      return false;
+    value = op->result();
+    if (!value->name.empty() || value->uses().size() != 1) return true;
+  }
+}
+
 /// As where `y - 2` is passed for a parameter `y`.
 bool is_shifted_namesake(const Op& op) {
   return (op.is(Math::Add) || op.is(Math::Sub)) && op.result()->type.is_scalar() && integer_of(op.operand(1)) &&
@@ -84,6 +110,11 @@ bool may_multiply_by_one(const Op& op) {
 Inlining::Inlining(const Block& body) {
   llvm::DenseSet<const Value*> dividing, working;
   walk(body, [&](Op& op) {
+    if (is_used_at_once(op)) {
+      // Too long to be repeated.
+      sizes_[op.result()] = sizes_.lookup(access_of(op).base) + kWorthRepeating + 1;
+      return;
+    }
     if (is_pure(op)) {
       int size = op.is(OpKind::Elementwise) && !op.is(Math::Convert);
       if (is_long_list(op)) size = static_cast<int>(op.operands().size());
@@ -114,19 +145,19 @@ Inlining::Inlining(const Block& body) {
 }
 
 Inlining Inlining::for_launcher(const Block& body) {
-  constexpr int kWorthRepeating = 4, kLongest = 16;
+  constexpr int kLongestWithoutName = 4, kLongest = 16;
   Inlining choice;
   for (const Op* op : body.ops()) {
     int size = op->is(OpKind::Elementwise) ? 1 : 0;
     for (const Value* operand : op->operands()) size += choice.sizes_.lookup(operand);
     const bool suits_variable = !op->result()->name.empty() || op->result()->uses().size() > 1;
-    if (size <= (suits_variable ? kWorthRepeating : kLongest)) choice.sizes_[op->result()] = size;
+    if (size <= (suits_variable ? kLongestWithoutName : kLongest)) choice.sizes_[op->result()] = size;
   }
   return choice;
 }
 
 bool Inlining::should_inline(const Op& op, int size) const {
-  constexpr int kWorthRepeating = 2, kLongest = 24;
+  constexpr int kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Rematerialized) return true;
   if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
@@ -147,10 +178,9 @@ bool Inlining::should_inline(const Op& op, int size) const {
 }
 
 bool Inlining::is_named_at_use(const Value* value) const {
-  constexpr int kWorthRepeating = 3;
   if (value->storage != Storage::Rematerialized || defined_by(value, OpKind::Broadcast)) return false;
   // Unsigned arithmetic, as in a hash, is defined also where its user would not have computed it.
-  const bool is_shared = value->uses().size() > 1 && sizes_.lookup(value) > kWorthRepeating &&
+  const bool is_shared = value->uses().size() > 1 && sizes_.lookup(value) > kWorthRepeating + 1 &&
                          (value->element() == Scalar::U32 || value->element() == Scalar::U64);
   return is_shared || !value->name.empty();
 }

@@ -21,6 +21,7 @@ class Inlining {
   static Inlining for_launcher(const ir::Block& body);
 
   bool is_inlined(const ir::Value* value) const { return sizes_.contains(value); }
+  bool is_inlined(const ir::Op& op) const { return op.result_count() == 1 && is_inlined(op.result()); }
   /// Whether an element of an inlined value gets a constant where it is needed.
   bool is_named_at_use(const ir::Value* value) const;
 

@@ -256,6 +256,19 @@ class KernelWriter {
                tile2cu::join(parameters, ", "), ")");
   }
 
+  /// Once for the whole kernel, in whichever scopes they are needed.
+  void convert_sizes() {
+    llvm::DenseMap<const Value*, Variable> converted;
+    walk(kernel_.body, [&](Op& op) {
+      const Value* size = is_size_conversion(op) ? op.operand(0)->op()->operand(0) : nullptr;
+      if (!size || size->op() || size->block() != &kernel_.body || !op.result()->name.empty()) return;
+      const auto [entry, is_new] = converted.try_emplace(size);
+      if (is_new)
+        entry->second = {out_.declare(Scalar::I64, wish_for(op.result()), call("unsigned", {frame_.scalar(size)}))};
+      frame_.initialized[op.result()] = entry->second;
+    });
+  }
+
   void write_prologue() {
     if (schedule_.shared_bytes) {
       out_.define("auto&", "shared",
@@ -269,6 +282,7 @@ class KernelWriter {
     out_.define("const int", "thread", "threadIdx.x");
     out_.define("const int", "warp", needs_uniform ? "warp_uniform(thread / 32)" : "thread / 32");
     out_.define("const int", "lane", "thread % 32");
+    convert_sizes();
     const std::vector<int> groups = number_thread_groups(frame_);
     if (schedule_.queues.empty() && groups.empty()) return;
 

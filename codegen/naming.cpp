@@ -124,12 +124,18 @@ std::string dimension_noun(const Op& op, size_t number) {
   const size_t count = access.dimensions.size();
   if (count <= 2) return count == 1 ? "index" : number == 0 ? "row" : "column";
   // Beyond a matrix only the program knows which dimension is which.
-  if (const std::string origin = dimension.origin ? source_name(dimension.origin) : ""; !origin.empty())
-    return without_first(origin);
+  const std::string origin = dimension.origin ? without_first(source_name(dimension.origin)) : "";
+  if (!llvm::is_contained({"", "first", "start", "origin", "offset"}, llvm::StringRef(origin))) return origin;
   const Value* tile = op.result_count() ? op.result() : access.shared ? access.shared : access.data;
-  const bool has_axis = tile && dimension.axis >= 0 && tile->shape() == op.as<AccessAttributes>().shape;
-  const llvm::StringRef length = has_axis ? tile->type.length_name(dimension.axis) : "";
-  return !length.empty() && length.size() <= 2 ? length.lower() : cat("index_", number);
+  const bool is_whole =
+      !dimension.origin && tile && dimension.axis >= 0 && tile->shape() == op.as<AccessAttributes>().shape;
+  const llvm::StringRef length = is_whole ? tile->type.length_name(dimension.axis) : "";
+  if (length.size() == 1) return length.lower();
+  const auto is_single = [&](const Dimension& each) {
+    return each.axis < 0 || op.as<AccessAttributes>().shape[each.axis] == 1;
+  };
+  if (!llvm::all_of(llvm::drop_end(access.dimensions, 2), is_single)) return cat("index_", number);
+  return number + 1 == count ? "column" : number + 2 == count ? "row" : count == 3 ? "matrix" : cat("index_", number);
 }
 
 /// A name from what a scalar serves for; empty if that says nothing.
@@ -160,7 +166,7 @@ const Op* loop_ending_at(const Value* value) {
 
 bool is_size_conversion(const Op& op) {
   const Op* inner = op.is(Math::Convert) ? defined_by(op.operand(0), Math::Convert) : nullptr;
-  return inner && op.result()->element() == Scalar::I64 && inner->result()->element() == Scalar::U32 &&
+  return inner && op.result()->type == Type{Scalar::I64} && inner->result()->element() == Scalar::U32 &&
          inner->operand(0)->element().is_integer() && !inner->operand(0)->name.empty();
 }
 
@@ -232,6 +238,7 @@ std::string wish_for(const Value* value) {
       wishes.push_back(prefixed(name, to_string(value->element())));
     if (llvm::any_of(op->operands(), is_namesake)) wishes.push_back("new_" + name);
   }
+  if (op->is(OpKind::If) || is_loop(*op)) wishes.push_back((value->name.empty() ? "other_" : "current_") + name);
   // The last is the one that gets a number.
   wishes.push_back(name);
   return join(wishes, "|");

@@ -19,6 +19,10 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
 /// Gives the last operation that it has written, which may be a later one.
 const Op& write_pure(Frame& frame, const Op& op);
 
+// short_branches.cpp
+/// False, with nothing written, if it has no short form.
+bool write_short_branch(Frame& frame, const Op& branch);
+
 // checks.cpp
 void write_check(Frame& frame, const Op& op);
 

@@ -28,7 +28,7 @@ bool is_reserved(llvm::StringRef name) {
   return kReserved.contains(name) || (math && !is_operator);
 }
 
-/// A function that only returns something is quoted by its call.
+/// A function of one expression is quoted by its call.
 const ir::Location& shown_for(const ir::Location& statement) {
   return statement->is_whole_function && statement->caller ? shown_for(statement->caller) : statement;
 }

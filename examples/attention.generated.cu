@@ -247,7 +247,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       wgmma_fence();
 #pragma unroll
       for (int kk = 0; kk < TN; kk += 16) {
-        wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 16 * 4],
+        wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 4],
                                                   shared.values[values_stage].mn_major(kk, 0));
       }
       wgmma_commit();
@@ -278,7 +278,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
     f16 quotient_f16[64];
 #pragma unroll
     for (int r = 0; r < 64; ++r) quotient_f16[r] = convert<f16>(quotient[r]);
-    sync_threads(1, 256);  // keys, queries and values are needed no more
+    sync_threads(1, kConsumerWarps * 32);  // keys, queries and values are needed no more
 #pragma unroll
     for (int piece = 0; piece < 2; ++piece) {
 #pragma unroll
@@ -319,6 +319,8 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
+  const int64_t length_i64 = unsigned(length);
+  const int64_t heads_i64 = unsigned(heads);
 
   // 17: int head = ct::bid().y, first_query = ct::bid().x * TM;
   const int head = int(blockIdx.y);
@@ -328,24 +330,22 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   const float scale = 1.442695f * rsqrt(128.0f);
 
   // 20: auto queries = tx::load_at<ct::shape<TM, D>>(ct::tensor_span{q, size}, head, first_query, 0);
-  const int64_t length_i64 = unsigned(length);
   const int64_t head_stride = 128 * length_i64;
-  const int64_t heads_i64 = unsigned(heads);
   if (head < heads_i64 && first_query >= 0 && int64_t(first_query) + 127 < length_i64) {
 #pragma unroll 16
     for (int first = 0; first < 16384; first += 256) {
-      const int64_t query = int64_t(first_query) + first / 256 * 2 + warp / 4;
+      const int64_t query = int64_t(first_query) + first / 128 + warp / 4;
       const int d = thread % 128;
-      shared.queries(first / 256 * 2 + warp / 4, thread % 128) = q[int64_t(head) * head_stride + query * 128 + d];
+      shared.queries(first / 128 + warp / 4, thread % 128) = q[int64_t(head) * head_stride + query * 128 + d];
     }
   } else {
 #pragma unroll 16
     for (int first = 0; first < 16384; first += 256) {
-      const int64_t query = int64_t(first_query) + first / 256 * 2 + warp / 4;
+      const int64_t query = int64_t(first_query) + first / 128 + warp / 4;
       const int d = thread % 128;
-      shared.queries(first / 256 * 2 + warp / 4, thread % 128) = head < heads_i64 && query >= 0 && query < length_i64
-                                                                     ? q[int64_t(head) * head_stride + query * 128 + d]
-                                                                     : convert<f16>(0.0f);
+      shared.queries(first / 128 + warp / 4, thread % 128) = head < heads_i64 && query >= 0 && query < length_i64
+                                                                 ? q[int64_t(head) * head_stride + query * 128 + d]
+                                                                 : convert<f16>(0.0f);
     }
   }
 
@@ -363,16 +363,16 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     if (head < heads_i64 && int64_t(first_key) + 127 < length_i64) {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 256 * 2 + warp / 4;
+        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
         const int d = thread % 128;
-        shared.keys(first / 256 * 2 + warp / 4, thread % 128) = k[int64_t(head) * head_stride + key * 128 + d];
+        shared.keys(first / 128 + warp / 4, thread % 128) = k[int64_t(head) * head_stride + key * 128 + d];
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 256 * 2 + warp / 4;
+        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
         const int d = thread % 128;
-        shared.keys(first / 256 * 2 + warp / 4, thread % 128) =
+        shared.keys(first / 128 + warp / 4, thread % 128) =
             head < heads_i64 && key < length_i64 ? k[int64_t(head) * head_stride + key * 128 + d] : convert<f16>(0.0f);
       }
     }
@@ -381,16 +381,16 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     if (head < heads_i64 && int64_t(first_key) + 127 < length_i64) {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 256 * 2 + warp / 4;
+        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
         const int d = thread % 128;
-        shared.values(first / 256 * 2 + warp / 4, thread % 128) = v[int64_t(head) * head_stride + key * 128 + d];
+        shared.values(first / 128 + warp / 4, thread % 128) = v[int64_t(head) * head_stride + key * 128 + d];
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 256 * 2 + warp / 4;
+        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
         const int d = thread % 128;
-        shared.values(first / 256 * 2 + warp / 4, thread % 128) =
+        shared.values(first / 128 + warp / 4, thread % 128) =
             head < heads_i64 && key < length_i64 ? v[int64_t(head) * head_stride + key * 128 + d] : convert<f16>(0.0f);
       }
     }
@@ -485,7 +485,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     wgmma_fence();
 #pragma unroll
     for (int kk = 0; kk < TN; kk += 16) {
-      wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 16 * 4], shared.values.mn_major(kk, 0));
+      wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 4], shared.values.mn_major(kk, 0));
     }
     wgmma_commit();
     wgmma_wait<0>();

@@ -134,7 +134,7 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
     copy_commit();
     copy_wait<0>();
     fence_async_proxy();
-    sync_threads(1, 256);                       // filters_tile is whole
+    sync_threads(1, kConsumerWarps * 32);       // filters_tile is whole
     if (warp / 4 == 1) arrive_threads(2, 256);  // the first warpgroup has the first turn
 #pragma unroll 1
     for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x) {
@@ -229,6 +229,9 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
+  const int64_t width_i64 = unsigned(width);
+  const int64_t height_i64 = unsigned(height);
+  const int64_t batch_i64 = unsigned(batch);
 
   // 21: int n = ct::bid().z, y = ct::bid().y * TH, x = ct::bid().x * TW;
   const int n = int(blockIdx.z);
@@ -236,11 +239,8 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   const int x = int(blockIdx.x * TW);
 
   // 23: auto halo = tx::load_at<ct::shape<TH + 2, TW + 2, C>>(input, n, y - 1, x - 1, 0);
-  const int64_t width_i64 = unsigned(width);
   const int64_t y_stride = 64 * width_i64;
-  const int64_t height_i64 = unsigned(height);
   const int64_t n_stride = y_stride * height_i64;
-  const int64_t batch_i64 = unsigned(batch);
   if (n < batch_i64 && y - 1 >= 0 && y + 4 < height_i64 && x - 1 >= 0 && int64_t(x - 1) + 65 < width_i64) {
 #pragma unroll 16
     for (int first = 0; first < 25344; first += 256) {
@@ -278,9 +278,9 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
       sync_block();  // the old stage of filters_tile is free
 #pragma unroll 16
       for (int first = 0; first < 4096; first += 256) {
-        const int row = (dy * 3 + dx) * C + first / 256 * 4 + warp / 2;
+        const int row = (dy * 3 + dx) * C + first / 64 + warp / 2;
         const int column = thread % 64;
-        shared.filters_tile[side](first / 256 * 4 + warp / 2, thread % 64) = filters[int64_t(row) * 64 + column];
+        shared.filters_tile[side](first / 64 + warp / 2, thread % 64) = filters[int64_t(row) * 64 + column];
       }
       fence_async_proxy();
       sync_block();  // filters_tile is whole
@@ -296,7 +296,7 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
       }
       wgmma_commit();
       wgmma_wait<1>();  // the iteration before has read its stage
-      side = side ^ 1;
+      side ^= 1;
     }
     wgmma_wait<0>();
     pin(sum);

@@ -211,6 +211,9 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
+  const int64_t k_i64 = unsigned(k);
+  const int64_t m_i64 = unsigned(m);
+  const int64_t n_i64 = unsigned(n);
 
   // 17: int i = ct::bid().x, j = ct::bid().y;
   const int i = int(blockIdx.x);
@@ -224,8 +227,6 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 #pragma unroll 1
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
-    const int64_t k_i64 = unsigned(k);
-    const int64_t m_i64 = unsigned(m);
     sync_block();  // the old stages of a_tile and b_tile are free
     if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
       UnalignedVector<bf16> unaligned[4];
@@ -242,37 +243,35 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
     } else {
 #pragma unroll 16
       for (int first = 0; first < 8192; first += 256) {
-        const int64_t row = int64_t(i) * TM + first / 256 * 4 + warp / 2;
+        const int64_t row = int64_t(i) * TM + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
-        shared.a_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
+        shared.a_tile[side](first / 64 + warp / 2, thread % 64) =
             row < m_i64 && column < k_i64 ? a[row * k_i64 + column] : convert<bf16>(0.0f);
       }
     }
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
-    const int64_t n_i64 = unsigned(n);
     if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
 #pragma unroll 1
       for (int first = 0; first < 2048; first += 1024) {
         UnalignedVector<bf16> unaligned[4];
 #pragma unroll
         for (int round = 0; round < 4; ++round) {
-          const int row = j * TN + first / 1024 * 128 + round * 32 + thread / 8;
+          const int row = j * TN + first / 8 + round * 32 + thread / 8;
           const int64_t column = int64_t(step * TK) + lane % 8 * 8;
           load_unaligned(unaligned[round], b + int64_t(row) * k_i64 + column, row < n_i64, convert<bf16>(0.0f));
         }
 #pragma unroll
         for (int round = 0; round < 4; ++round) {
-          store_realigned(shared.b_tile[side].at(first / 1024 * 128 + round * 32 + thread / 8, lane % 8 * 8),
-                          unaligned[round]);
+          store_realigned(shared.b_tile[side].at(first / 8 + round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
         }
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int row = j * TN + first / 256 * 4 + warp / 2;
+        const int row = j * TN + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
-        shared.b_tile[side](first / 256 * 4 + warp / 2, thread % 64) =
+        shared.b_tile[side](first / 64 + warp / 2, thread % 64) =
             row < n_i64 && column < k_i64 ? b[int64_t(row) * k_i64 + column] : convert<bf16>(0.0f);
       }
     }
@@ -287,14 +286,12 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
     }
     wgmma_commit();
     wgmma_wait<1>();  // the iteration before has read its stage
-    side = side ^ 1;
+    side ^= 1;
   }
   wgmma_wait<0>();
   pin(acc);
 
   // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
-  const int64_t n_i64 = unsigned(n);
-  const int64_t m_i64 = unsigned(m);
   sync_block();  // a_tile and b_tile are needed no more
   bf16 acc_bf16[128];
 #pragma unroll

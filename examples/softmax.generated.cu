@@ -113,13 +113,13 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
   const int thread = threadIdx.x;
   const int warp = thread / 32;
   const int lane = thread % 32;
+  const int64_t columns_i64 = unsigned(columns);
+  const int64_t rows_i64 = unsigned(rows);
 
   // 13: int row = ct::bid().x;
   const int row = int(blockIdx.x);
 
   // 15: auto logits = x_rows.load_masked<ct::view_padding::negative_inf>(row, 0);
-  const int64_t columns_i64 = unsigned(columns);
-  const int64_t rows_i64 = unsigned(rows);
   float logits[16];
 #pragma unroll
   for (int r = 0; r < 16; ++r) {

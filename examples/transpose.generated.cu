@@ -93,14 +93,14 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
   auto& shared = shared_memory<GeneralShared>();
   const int thread = threadIdx.x;
   const int warp = thread / 32;
+  const int64_t columns_i64 = unsigned(columns);
+  const int64_t rows_i64 = unsigned(rows);
 
   // 13: int i = ct::bid().x, j = ct::bid().y;
   const int i = int(blockIdx.x);
   const int j = int(blockIdx.y);
 
   // 15: auto values = in_tiles.load_masked(i, j);
-  const int64_t columns_i64 = unsigned(columns);
-  const int64_t rows_i64 = unsigned(rows);
   float values[32];
 #pragma unroll
   for (int r = 0; r < 32; ++r) {

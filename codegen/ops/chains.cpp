@@ -145,6 +145,10 @@ void write_chain(Frame& frame, const Chain& chain) {
 
 const Op& write_pure(Frame& frame, const Op& op) {
   const Value* result = op.result();
+  if (const auto ready = frame.initialized.find(result); ready != frame.initialized.end()) {
+    frame.bind(result, ready->second);
+    return op;
+  }
   if (result->type.is_scalar()) {
     // The declaration converts an integer to a wider one.
     const bool widens =

@@ -145,6 +145,12 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
       return elementwise(op, at);
     case OpKind::Pick:
       return pick(op);
+    case OpKind::Load: {
+      const Value* pointer = access_of(op).base;
+      const Op* moved = inlining.is_inlined(pointer) ? defined_by(pointer, Math::Offset) : nullptr;
+      if (!moved) return unary("*", scalar(pointer));
+      return cat(scalar(moved->operand(0)).at(Precedence::Primary), "[", widened(moved->operand(1)), "]");
+    }
     default:
       if (!is_view(op) && !op.is(OpKind::Gather))
         throw InternalError(cat("'", name_of(op.kind), "' has no expression"), op.location);
@@ -198,6 +204,7 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
       right.text.front() == '-') {
     return binary(left, "-", right.respelled(right.text.substr(1)));
   }
+  if (leads_with_constant && operation == "<") return binary(right, ">", left);
   if (!result.is_integer() || result.bits() >= 32 ||
       (result.is_bool() && !is_shift && !op.is(Math::Div) && !op.is(Math::Remainder))) {
     return binary(left, operation, right);

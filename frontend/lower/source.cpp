@@ -137,9 +137,9 @@ const clang::FunctionDecl* call_operator_in(const clang::Stmt* code) {
   return nullptr;
 }
 
-bool only_returns(const clang::FunctionDecl& function) {
+bool is_one_expression(const clang::FunctionDecl& function) {
   const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(function.getBody());
-  return body && body->size() == 1 && llvm::isa<clang::ReturnStmt>(body->body_front());
+  return body && body->size() == 1 && llvm::isa<clang::ReturnStmt, clang::Expr>(body->body_front());
 }
 
 ir::Statement describe(const clang::ASTContext& context, SourceLocation where, std::string text) {

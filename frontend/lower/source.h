@@ -27,8 +27,8 @@ std::string variable_name(const clang::CXXRecordDecl& closure);
 /// The first overloaded call `function(...)` in the code.
 const clang::FunctionDecl* call_operator_in(const clang::Stmt* code);
 
-/// Whether its body is one `return`.
-bool only_returns(const clang::FunctionDecl& function);
+/// Whether its body is one expression, or the `return` of one.
+bool is_one_expression(const clang::FunctionDecl& function);
 
 /// The statement as written, or the head of a loop or a branch.
 ir::Statement describe(const clang::ASTContext& context, const clang::Stmt& statement);

@@ -87,7 +87,7 @@ void Interpreter::execute(const Stmt* statement) {
                            : method                          ? variable_name(*method->getParent())
                                                              : "";
       executed->caller = inlined.caller;
-      executed->is_whole_function = only_returns(*inlined.function);
+      executed->is_whole_function = is_one_expression(*inlined.function);
     }
     builder_.location = executed;
     ir::Activity::reach(builder_.location);

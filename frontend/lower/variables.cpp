@@ -90,7 +90,7 @@ void Interpreter::bind(const clang::VarDecl& variable, const Datum& place) {
   }
   const int64_t size = types_.layout(type).size();
   // The output quotes the call of such a function, where the names of its parameters mean nothing.
-  const bool is_quoted = !call().caller || !only_returns(*call().function);
+  const bool is_quoted = !call().caller || !is_one_expression(*call().function);
   if (call().is_user_code && !variable.isImplicit() && is_quoted) locals_.name(place.offset, size, variable.getName());
   if (type.isConstQualified() || (!is_reference && constants_.is_only_read(variable, *call().function))) {
     locals_.freeze(place.offset, size);

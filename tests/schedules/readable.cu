@@ -58,3 +58,14 @@ __tile_global__ void planes(const float* __restrict__ in, float* __restrict__ ou
   auto at = [&](int dy, int dx) { return tx::window<ct::shape<TM / 8, TN>>(halo, dy, dx); };
   tx::store_at(ct::tensor_span{out, size}, at(0, 0) - at(2, 1), image, y, x);
 }
+
+// has: groups > 0 && tile >= *sizes; | int group = 0; | current_tile - sizes[group];
+// lacks: else | group_2
+__tile_global__ void search(const int* __restrict__ sizes, int* __restrict__ out, int groups) {
+  int group = 0, tile = ct::bid().x;
+  while (group < groups && tile >= sizes[group]) {
+    tile -= sizes[group];
+    ++group;
+  }
+  out[ct::bid().x] = group * 1000 + tile;
+}
