@@ -7,6 +7,7 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
+#include "ir/builder.h"
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/layout/select_mma.h"
@@ -22,6 +23,14 @@ constexpr int kMostMmaWarps = 8;
 int spread_accumulators(const Kernel& kernel, int warps, int registers) {
   while (warps < kMostMmaWarps && accumulator_registers(kernel, kernel.body, warps) > registers) warps *= 2;
   return warps;
+}
+
+/// In all its runs.
+double multiply_adds(const Op& mma) {
+  auto count = static_cast<double>(mma.result()->type.size() * mma.operand(1)->shape().front());
+  for (const Op* loop = enclosing_loop(mma); loop; loop = enclosing_loop(*loop))
+    count *= static_cast<double>(trip_count(*loop).value_or(kAssumedTrips));
+  return count;
 }
 
 /// A warpgroup for each 64 rows, up to three, where wgmma then takes all products.
@@ -66,6 +75,9 @@ int first_guess(const Kernel& kernel) {
   std::vector<Op*> mmas = collect_own(kernel.body, OpKind::Mma);
   const bool multiplies = !mmas.empty();
   llvm::erase_if(mmas, [](const Op* mma) { return !is_on_tensor_cores(*mma); });
+  double most = 0;
+  for (const Op* mma : mmas) most = std::max(most, multiply_adds(*mma));
+  llvm::erase_if(mmas, [&](const Op* mma) { return multiply_adds(*mma) < most * kMinorProduct; });
   if (!mmas.empty()) return guess_for_tensor_cores(kernel, mmas);
   const int64_t largest = largest_tile(kernel);
   // The steps of a sort are cheapest within a thread.

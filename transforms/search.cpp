@@ -212,6 +212,8 @@ class Search {
     // What the program's own CUDA costs is anyone's guess.
     if (prunes && (estimate.spilled || has_routines(kernel))) return plans;
     if (warps % 2 == 0) add(warps / 2);
+    // A lone warp needs no barriers, which the steps on the way to it may not show.
+    if (warps > 2 && estimate.cost.stalls[Stall::Barrier] > 0 && estimate.cost.busy[Unit::Tensor] == 0) add(1);
     // Rows of three channels, and of a power of two with a margin, divide among a multiple of three.
     if (warps % 4 == 0 && warps % 3 != 0 && has_thirds(kernel)) add(warps / 4 * 3);
     return plans;

@@ -1,4 +1,4 @@
-"""The cost model as explain shows it: counts that can be checked by hand, plans, and bottlenecks."""
+"""The cost model as explain shows it: cycles, plans and bottlenecks."""
 
 import json
 import re
@@ -11,35 +11,7 @@ CASES = re.findall(
     r"// (.*) \| (.*) \| ([\d.]+)\n(?:[#\[].*\n)*__tile_global__ void (\w+)",
     BOTTLENECKS.read_text(),
 )
-KERNELS = """#include <cuda_fp16.h>
-#include <tile2cu/tile.h>
-namespace ct = cuda::tiles;
-namespace tx = tile2cu;
-template <int Rows, int Columns, class T>
-__tile__ auto tiles(T* data, int n) {
-  return ct::partition_view{ct::tensor_span{data, ct::extents{n, n}}, ct::shape<Rows, Columns>{}};
-}
-__tile_global__ void matmul(const __half* __restrict__ a, const __half* __restrict__ b, float* __restrict__ c, int n) {
-  auto sum = ct::zeros<ct::tile<float, ct::shape<128, 256>>>();
-  for (int k : ct::irange(0, n / 64))
-    sum = ct::mma(tiles<128, 64>(a, n).load(ct::bid().x, k), tiles<64, 256>(b, n).load(k, ct::bid().y), sum);
-  tiles<128, 256>(c, n).store(sum, ct::bid().x, ct::bid().y);
-}
-__tile_global__ void scale(const float* __restrict__ in, float* __restrict__ out, int n) {
-  tiles<8, 128>(out, n).store(tiles<8, 128>(in, n).load(ct::bid().x, ct::bid().y) * 2.0f, ct::bid().x, ct::bid().y);
-}
-__tile_global__ void polynomial(const double* __restrict__ in, double* __restrict__ out, int n, int depth) {
-  ct::tile<double, ct::shape<2, 64>> weights[36];
-#pragma unroll
-  for (int t = 0; t < 36; ++t) weights[t] = tiles<2, 64>(in, n).load(t, ct::bid().x);
-  for (int k = 0; k < depth; ++k) {
-    auto x = tiles<2, 64>(in, n).load(36 + k, ct::bid().x), sum = weights[0];
-#pragma unroll
-    for (int t = 1; t < 36; ++t) sum = sum * x + weights[t];
-    tiles<2, 64>(out, n).store(sum, k, ct::bid().x);
-  }
-}
-"""
+KERNELS = Path(__file__).with_name("predicted.cu")
 
 
 class Prediction(DriverTest):
@@ -48,11 +20,10 @@ class Prediction(DriverTest):
         return {each["name"]: each["variants"] for each in json.loads(result.stdout)["kernels"]}
 
     def test_loops_limits_and_plans(self):
-        self.write("a.cu", KERNELS)
-        kernels = self.kernels("a.cu")
+        kernels = self.kernels(KERNELS)
         matmul, scale, polynomial = (variants[0]["prediction"] for variants in kernels.values())
 
-        (loop,) = (each for each in matmul["loops"] if each["location"]["line"] == 11)
+        (loop,) = (each for each in matmul["loops"] if each["is_assumed"])
         self.assertEqual((loop["limit"], loop["is_assumed"]), ("tensor cores", True))
         self.assertEqual(matmul["multiply_adds"], 128 * 256 * 64 * loop["iterations"])
         # At 2048 multiply-adds in a cycle, an iteration takes 1024.
@@ -69,9 +40,10 @@ class Prediction(DriverTest):
         threads = {variant["threads"] for variant in kernels["polynomial"]}
         self.assertEqual(threads, {32 * chosen["warps"]})
 
-        text = " ".join(self.tile2cu("explain", "a.cu", "--no-ptxas").stdout.split())
+        text = " ".join(self.tile2cu("explain", KERNELS, "--no-ptxas").stdout.split())
         self.assertRegex(
-            text, r"a.cu:11 16 iterations, assumed \d+ cycles each .* limited by tensor cores"
+            text,
+            r"predicted.cu:\d+ 16 iterations, assumed \d+ cycles each .* limited by tensor cores",
         )
 
     def test_the_suggested_edits_work(self):

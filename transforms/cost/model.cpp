@@ -1,5 +1,6 @@
 #include "transforms/cost/model.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <cmath>
@@ -65,7 +66,11 @@ double window_footprint(const Op& read) {
   const Op* window = defined_by(view, OpKind::Window);
   double elements = 1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    const int64_t run = layout.run_length(axis), runs = layout.extent(axis, Owner::Register) / run;
+    int64_t run = 1;
+    for (const Digit& digit :
+         llvm::ArrayRef(layout.digits(axis)).take_while([](const Digit& d) { return d.owner == Owner::Register; }))
+      run *= digit.extent;
+    const int64_t runs = layout.extent(axis, Owner::Register) / run;
     const int64_t margin = whole->shape()[axis] - view->shape()[axis];
     if (margin < 0) return 0;
     elements *= static_cast<double>(runs * (run + (window ? spread_of(window->operand(1 + axis), margin) : margin)));
@@ -215,7 +220,10 @@ class Estimator {
     Scope body{.warps = outer.warps, .registers = outer.registers, .runs = outer.runs * static_cast<double>(trips)};
     if (pressure_.peak(loop.region()) + kScalarRegisters > body.registers) body.registers += idle_gain(loop);
     body.copies = is_straight ? outer.copies * factor : factor;
-    if (is_straight) body.read = outer.read;
+    if (is_straight) {
+      body.read = outer.read;
+      folded_.insert(loop.region().argument(0));
+    }
     const size_t index = result_.loops.size();
     result_.loops.emplace_back();
     visit(loop.region(), body);
@@ -254,7 +262,18 @@ class Estimator {
     return shares_[op.result()] = fresh / wanted;
   }
 
+  /// Whether nvcc knows its result, or which operand it picks, once loops are unrolled.
+  bool folds(const Op& op) {
+    const auto is_folded = [&](const Value* value) { return folded_.contains(value); };
+    if (op.is(OpKind::Pick)) return is_folded(op.operand(0));
+    const bool is_known =
+        op.is(OpKind::Constant) || (op.is(OpKind::Elementwise) && llvm::all_of(op.operands(), is_folded));
+    if (is_known) folded_.insert(op.result());
+    return is_known;
+  }
+
   void visit_operation(const Op& op, Scope& scope) {
+    if (folds(op)) return;
     Demand demand = is_access(op) ? traffic_.of(op, scope.warps) : demand_of(op, scope.warps);
     const double share = new_share(op, scope);
     if (demand.busy.most() > 0)
@@ -290,6 +309,7 @@ class Estimator {
   const RegisterPressure pressure_;
   const Traffic traffic_;
   llvm::DenseMap<const Value*, double> shares_;
+  llvm::DenseSet<const Value*> folded_;
   Estimate result_;
 };
 

@@ -83,6 +83,8 @@ constexpr int kUsualWarps = 4;
 constexpr int64_t kFewestElements = 4, kMostElements = 40;
 /// For accumulators and scalars. mma.sync: matmul_4096_sm_80 is fastest with 128 sums. Ordinary arithmetic: sgemm, 64.
 constexpr int kMmaSyncRegisters = 160, kFmaRegisters = 64 + kScalarRegisters;
+/// A product with less than this share of the work of the largest has no say. mla_decode's smaller one has an eighth.
+constexpr double kMinorProduct = 1.0 / 12;
 
 // The search.
 
