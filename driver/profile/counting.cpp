@@ -33,7 +33,7 @@ int64_t cost_of(const Op& op) {
 void add_product(const Op& op, Operations& operations) {
   const Type& left = op.operand(0)->type;
   const int bytes = left.element.bytes();
-  const bool is_tensor = bytes < 4 || left.element == Scalar::TF32;
+  const bool is_tensor = left.element != Scalar::F32;
   operations[is_tensor ? cat("kProducts", 8 * bytes) : unit_for(left.element)] +=
       2 * op.result()->type.size() * left.shape.back();
 }

@@ -35,8 +35,10 @@ int64_t shared_budget(const Kernel& kernel, const Plan& plan) {
 }
 
 int register_limit(int warps) {
-  // Each of the four schedulers has a quarter of the file, and hands it out 8 registers at a time.
-  return std::min(kRegisterFile / kWarpgroupSize / ((warps + 3) / 4) / 8 * 8, 255);
+  constexpr Limits kLimits;
+  const int each =
+      kLimits.registers / (kLimits.schedulers * kWarpSize) / llvm::divideCeilSigned(warps, kLimits.schedulers);
+  return std::min(each / kLimits.register_unit * kLimits.register_unit, kLimits.thread_registers);
 }
 
 int registers_for_products(const Kernel& kernel, const Op& product, int warps) {

@@ -7,7 +7,6 @@
 
 namespace tile2cu::transforms {
 
-constexpr int kRegisterFile = 65536;
 /// What mbarriers add to the buffers, with the alignment after them.
 constexpr int64_t kBarrierBytes = 1024;
 

@@ -89,6 +89,24 @@ static __global__ void __launch_bounds__(kComputeThreads, 2) multiply_matrices(i
   finish_sums(sums, 2.0 * 16 * kColumns * Depth * 4 * steps * (kComputeThreads / 32), out);
 }
 
+static __global__ void __launch_bounds__(kComputeThreads, 2) multiply_doubles(int steps, double* out) {
+  constexpr int kSums = 32;
+  double factors[6], sums[kSums] = {};
+  for (unsigned i = 0; i < 6; ++i) factors[i] = __hiloint2double(noise(threadIdx.x * 6 + i), noise(~threadIdx.x + i));
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+#pragma unroll
+    for (int i = 0; i < kSums; i += 4) {
+#if __CUDA_ARCH__ >= 900
+      mma_m16n8k8(sums + i, factors, factors + 4);
+#else
+      for (int part = 0; part < 4; ++part) mma_m8n8k4(sums + i + part % 2 * 2, factors + part, factors + 4 + part / 2);
+#endif
+    }
+  }
+  finish_sums(sums, 2.0 * 8 * kSums * steps * kComputeThreads, out);
+}
+
 static double fastest_us(cudaStream_t stream, const Action& launch) {
   constexpr int kTries = 5;
   double best = time_queued(stream, launch);
@@ -114,8 +132,11 @@ static void measure_memory(Ceilings& ceilings, cudaStream_t stream) {
 }
 
 static double measure_unit(int unit, cudaStream_t stream) {
-  void (*const kernels[kUnits])(int, double*) = {multiply_matrices<int8_t, int, 32>, multiply_matrices<bf16, float, 16>,
-                                                 multiply_matrices<tf32, float, 8>, multiply_add<float>,
+  void (*const kernels[kUnits])(int, double*) = {multiply_matrices<int8_t, int, 32>,
+                                                 multiply_matrices<bf16, float, 16>,
+                                                 multiply_matrices<tf32, float, 8>,
+                                                 multiply_doubles,
+                                                 multiply_add<float>,
                                                  multiply_add<double>};
   constexpr int kSteps = 256;
   const Scratch out(2 * sizeof(double));

@@ -12,7 +12,7 @@
 namespace tile2cu::runtime::profile {
 
 // What executes an operation. The first three are tensor cores, by the size of their operands.
-enum Unit : int { kProducts8, kProducts16, kProducts32, kFloat, kDouble, kUnits };
+enum Unit : int { kProducts8, kProducts16, kProducts32, kProducts64, kFloat, kDouble, kUnits };
 
 struct Work {
   // What the program's accesses ask for, and the different sectors that they touch.
@@ -85,7 +85,8 @@ inline std::string scaled(double amount, const char* unit) {
 }
 
 inline void print_work(const Record& record, std::FILE* out) {
-  const char* units[kUnits] = {"8-bit products", "16-bit products", "tf32 products", "float", "double"};
+  const char* units[kUnits] = {"8-bit products",  "16-bit products", "tf32 products",
+                               "double products", "float",           "double"};
   const auto mean = [&](uint64_t sum, const char* unit) { return scaled(double(sum) / double(record.launches), unit); };
   const Work& work = record.work;
   const Ceilings& ceilings = record.ceilings;
@@ -164,7 +165,7 @@ inline std::string to_json(const Record& record) {
   if (record.us > 0)
     object.real("us", record.us).real("fastest_us", record.fastest_us).real("slowest_us", record.slowest_us);
   if (!record.has_work) return object.str();
-  const char* units[kUnits] = {"products_8", "products_16", "products_tf32", "float", "double"};
+  const char* units[kUnits] = {"products_8", "products_16", "products_tf32", "products_double", "float", "double"};
   for (int unit = 0; unit < kUnits; ++unit) {
     operations.count(units[unit], record.work.operations[unit]);
     if (record.ceilings.operations[unit] > 0) ceilings.real(units[unit], record.ceilings.operations[unit]);
