@@ -67,11 +67,24 @@ __tile_global__ void advancing_pointers(Halves a, Halves b, Out c, int depth, in
   ct::store(c + ct::bid().x * 4096 + down * 64 + across, sums);
 }
 
+// has: tma_load(shared.a_tile | tma_load(shared.b_tile
+__tile_global__ void counting_down(Halves a, Halves b, Out c, int depth) {
+  const auto down = tx::arange<64, 0, 2>();
+  const auto across = tx::arange<64, 1, 2>();
+  auto sums = ct::zeros<Sums>();
+  a += ct::bid().x * 8192LL;
+  for (int left = depth; left > 0; left -= 64, a += 64, b += 4096) {
+    sums = ct::mma(ct::load_masked(a + down * 128 + across, across < left),
+                   ct::load_masked(b + down * 64 + across, down < left), sums);
+  }
+  ct::store(c + ct::bid().x * 4096 + down * 64 + across, sums);
+}
+
 // has: load<4>(&in_tile | load<4>(bias_tile | store_first<4>
 // lacks: shared.
 __tile_global__ void flat_rows(In in, In bias, In scale, Out out, int pitch, int count) {
   const auto i = tx::arange<1024>(ct::bid().x * 1024);
-  const auto row = i / 64, column = i % 64;
+  const auto row = i / 64, column = i - row * 64;
   const auto sum = ct::load_masked(in + row * pitch + column, i < count) + ct::load(bias + column);
   ct::store_masked(out + i, sum * ct::load_masked(scale + row, i < count), i < count);
 }
@@ -83,6 +96,14 @@ __tile_global__ void flat_gather(In table, const int* __restrict__ tokens, Out o
   const auto inside = i < rows * 32;
   const auto token = ct::load_masked(tokens + i / 32, inside);
   ct::store_masked(out + i, ct::load_masked(table + token * 32 + i % 32, inside), inside);
+}
+
+// has: load<4>(&in_tile
+__tile_global__ void wide_indices(In in, Out out, size_t count) {
+  for (size_t first = ct::bid().x * size_t{1024}; first < count; first += ct::num_blocks().x * size_t{1024}) {
+    const auto i = first + ct::iota<ct::tile<size_t, ct::shape<1024>>>();
+    ct::store_masked(out + i, ct::load_masked(in + i / 32u * 40u + i % 32u, i < count), i < count);
+  }
 }
 
 // Three digits, of which the middle one does not divide the tile.

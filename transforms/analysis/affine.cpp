@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/analysis/slices.h"
+
 namespace tile2cu::transforms {
 namespace {
 
@@ -13,6 +15,14 @@ int64_t wrapping_fma(int64_t a, int64_t b, int64_t c) {
 }
 
 bool is_uniform(const Affine& a) { return a.axes.empty() && a.rest.empty(); }
+
+/// The launcher can vouch for a `size_t` that is a length, and so for the index of a loop up to one.
+bool require_short(Value* scalar, Assumptions& facts) {
+  if (facts.require_range(scalar, -kLargestExact, kLargestExact)) return true;
+  const Sources sources = Slice(scalar).sources();
+  for (const Op* loop : sources.loops) facts.require_range(loop->operand(1), INT64_MIN, kLargestExact / 2);
+  return facts.range(scalar).high <= kLargestExact;
+}
 
 /// As in `row << 6 | column`, which is a sum.
 bool has_disjoint_bits(const Op& op, ScalarAnalysis& facts) {
@@ -83,6 +93,7 @@ Affine AffineAnalysis::add(Affine a, const Affine& b) {
     if (is_new) continue;
     a.scalar.add(multiply(mine->second.origin, mine->second.stride)).add(multiply(term.origin, term.stride));
     mine->second = {{}, mine->second.stride.add(term.stride)};
+    if (mine->second.stride.is_zero()) a.axes.erase(mine);
   }
   a.scalar.add(b.scalar);
   a.rest.append(b.rest);
@@ -168,9 +179,8 @@ std::optional<Affine> AffineAnalysis::decompose_operation(const Op& op, bool mod
 
 Affine AffineAnalysis::decompose(Value* value, bool modular) {
   if (value->type.is_scalar()) {
-    // The launcher can vouch for a `size_t` that is a length.
     const bool is_wide = value->element() == Scalar::U64 && !modular;
-    if (!is_wide || facts_.require_range(value, -kLargestExact, kLargestExact)) return {sum_of(value)};
+    if (!is_wide || require_short(value, facts_)) return {sum_of(value)};
     return {{}, {}, {builder_.convert(value, Scalar::I64)}};
   }
   if (value->op() && budget_-- > 0) {

@@ -1,4 +1,4 @@
-// Turns a `Loop` into a `For` if only a rising counter ends it, as in a `while` or a `for` with a `break`. Later passes
+// Turns a `Loop` into a `For` if only a counter ends it, as in a `while` or a `for` with a `break`. Later passes
 // then know its iterations ahead of time.
 //
 //   loop 0 (%step) {                          for 0, (ceildiv %n, 16), 1 (%step) {
@@ -11,10 +11,13 @@
 #include "ir/analysis/effects.h"
 #include "transforms/analysis/conditions.h"
 #include "transforms/analysis/polynomials.h"
+#include "transforms/simplify/dce.h"
 #include "transforms/simplify/licm.h"
 
 namespace tile2cu::transforms {
 namespace {
+
+constexpr int64_t kLongestCountedStep = 1 << 24;
 
 Value* resolved(Value* value, const Fact& fact) {
   while (Value* side = chosen_under(value, fact)) value = side;
@@ -37,7 +40,7 @@ bool is_idle(Op& loop, const Fact& fact) {
          });
 }
 
-/// A test that holds while `counter * scale < limit`.
+/// A test that holds while `index * scale < limit`.
 struct ExitTest {
   Fact fact;
   int64_t scale;
@@ -58,7 +61,10 @@ class LoopCounter {
       return false;
     Polynomial next = polynomials_.of(resolved(counter_.next_value(), runs_again_));
     step_ = next.add(polynomials_.of(counter_.argument), -1).constant().value_or(0);
-    if (step_ <= 0 || step_ > INT16_MAX) return false;
+    falls_ = step_ < 0;
+    if (step_ == 0 || step_ < -kLongestCountedStep || step_ > kLongestCountedStep) return false;
+    step_ = std::abs(step_);
+    first_ = falls_ ? builder_.integer(type, 0) : counter_.initial_value();
     return llvm::all_of(conjuncts_of(runs_again_), [&](const Fact& fact) { return add_test(fact); });
   }
 
@@ -71,15 +77,17 @@ class LoopCounter {
     const Element type = is_near ? own : Scalar::I64;
     Value* end = clamped(ends.front(), type);
     for (Value* other : llvm::drop_begin(ends)) end = builder_.math(Math::Min, {end, clamped(other, type)});
-    Op* counted = builder_.counted_loop(builder_.convert(counter_.initial_value(), type), end,
-                                        builder_.integer(type, step_), loop_.operands());
+    Op* counted =
+        builder_.counted_loop(builder_.convert(first_, type), end, builder_.integer(type, step_), loop_.operands());
     counted->attributes = loop_.attributes;
     Block &body = counted->region(), &old = loop_.region();
     Op* yield = Builder(body, loop_.location).yield(old.yield()->operands().drop_back());
     builder_ = Builder(yield);
     Value* index = body.argument(0);
-    index->name = counter_.argument->name;
-    if (type != own) index = builder_.convert(builder_.assume(index, {.highest = INT32_MAX}), own);
+    index->name = falls_ ? "done" : counter_.argument->name;
+    if (falls_) index = builder_.math(Math::Sub, {builder_.convert(counter_.initial_value(), type), index});
+    if (type != own) index = builder_.convert(builder_.assume(index, {.lowest = INT32_MIN, .highest = INT32_MAX}), own);
+    if (falls_) index->name = counter_.argument->name;
     counter_.argument->replace_uses_with(index);
     for (Value* result : loop_.results()) {
       const unsigned i = result->index();
@@ -94,26 +102,37 @@ class LoopCounter {
   }
 
  private:
-  bool add_test(const Fact& fact) {
+  /// What is positive exactly where a comparison has the truth of `fact`, given the tests in `passed`.
+  std::optional<Polynomial> gap_of(const Fact& fact, llvm::ArrayRef<ExitTest> passed) {
     const Op* op = defined_by(fact.condition, OpKind::Elementwise);
     if (!op || !is_comparison(op->as<Arithmetic>().math) || !op->operand(0)->element().is_signed_integer())
-      return false;
+      return std::nullopt;
     const Math math = fact.truth ? op->as<Arithmetic>().math : *opposite(op->as<Arithmetic>().math);
-    if (math == Math::Equal || math == Math::NotEqual) return false;
-    const unsigned lower = math == Math::Less || math == Math::LessEqual ? 0 : 1;
-    const bool is_first = is_idle(loop_, {fact.condition, !fact.truth});
-    // Where another test fails, a late one does not matter.
+    if (math == Math::Equal || math == Math::NotEqual) return std::nullopt;
     const auto side = [&](unsigned index) {
       Value* value = op->operand(index);
-      for (const ExitTest& earlier : tests_) value = is_first ? value : resolved(value, earlier.fact);
+      for (const ExitTest& test : passed) value = resolved(value, test.fact);
       return polynomials_.of(value);
     };
-    Polynomial limit = side(1 - lower).add(side(lower), -1);
-    limit.add(Polynomial::of(math == Math::LessEqual || math == Math::GreaterEqual));
+    const unsigned lower = math == Math::Less || math == Math::LessEqual ? 0 : 1;
+    const bool is_inclusive = math == Math::LessEqual || math == Math::GreaterEqual;
+    return side(1 - lower).add(side(lower), -1).add(Polynomial::of(is_inclusive));
+  }
+
+  bool add_test(const Fact& fact) {
+    const bool is_first = is_idle(loop_, {fact.condition, !fact.truth});
+    // Where another test fails, a late one does not matter.
+    const auto gap = gap_of(fact, llvm::ArrayRef(tests_).take_front(is_first ? 0 : tests_.size()));
+    if (!gap) return false;
+    Polynomial limit = *gap;
     const auto* own =
         llvm::find_if(limit.terms, [&](const Monomial& term) { return term.factors == Values{counter_.argument}; });
-    const int64_t scale = own == limit.terms.end() ? 0 : -own->coefficient;
+    int64_t scale = own == limit.terms.end() ? 0 : -own->coefficient;
     limit.add(polynomials_.of(counter_.argument), scale);
+    if (falls_) {
+      scale = -scale;
+      limit.add(polynomials_.of(counter_.initial_value()), scale);
+    }
     // A later test decides on the next iteration.
     if (!is_first) limit.add(Polynomial::of(scale), step_);
     if (scale <= 0 || !is_computable(limit)) return false;
@@ -150,7 +169,7 @@ class LoopCounter {
     if (!Range{test.scale, test.scale}.fits(limit->element())) limit = builder_.convert(limit, Scalar::I64);
     Value* end = builder_.math(Math::CeilDiv, limit, test.scale);
     if (test.is_first || is_known_to_start(test)) return end;
-    Value* once = builder_.math(Math::Add, builder_.convert(counter_.initial_value(), Scalar::I64), 1);
+    Value* once = builder_.math(Math::Add, builder_.convert(first_, Scalar::I64), 1);
     return builder_.math(Math::Max, {builder_.convert(end, Scalar::I64), once});
   }
 
@@ -159,12 +178,11 @@ class LoopCounter {
     const Op* guard = loop_.parent();
     const bool is_guarded = guard && guard->is(OpKind::If) && loop_.block() == &guard->region(0);
     const Op* op = is_guarded ? defined_by(guard->operand(0), OpKind::Elementwise) : nullptr;
-    if (!op || !(op->is(Math::Less) || op->is(Math::LessEqual)) || !op->operand(0)->element().is_integer())
-      return false;
+    const auto gap = op ? gap_of({op->result(), true}, {}) : std::nullopt;
+    if (!gap) return false;
     Polynomial room = test.limit;
-    room.add(polynomials_.of(counter_.initial_value()), -test.scale);
-    room.add(polynomials_.of(op->operand(1)), -1).add(polynomials_.of(op->operand(0)));
-    return room.constant() >= (op->is(Math::Less) ? 0 : 1);
+    room.add(polynomials_.of(first_), -test.scale);
+    return room.add(*gap, -1).constant() >= 0;
   }
 
   /// Replaces the conditions that the first tests decide, in all iterations that are left.
@@ -187,6 +205,9 @@ class LoopCounter {
   Builder builder_;
   ScalarAnalysis facts_;
   Polynomials polynomials_{facts_};
+  /// The index is the counter itself, or how far that has fallen.
+  bool falls_ = false;
+  Value* first_ = nullptr;
   int64_t step_ = 0;
   std::vector<ExitTest> tests_;
 };
@@ -206,6 +227,7 @@ void count_loops(Kernel& kernel, const Plan& plan) {
     }
   }
   if (collect(kernel.body, OpKind::Loop).size() < loops.size()) simplify(kernel, plan);
+  remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

@@ -67,6 +67,14 @@ Value* cancel_term(const Match& m) {
   return sum->operand(sum->operand(0) == m.b() ? 1 : 0);
 }
 
+Value* spelled_remainder(const Match& m) {
+  const auto multiple = with_constant(m.b()->op(), Math::Mul);
+  const Op* quotient = multiple ? defined_by(multiple->other, Math::Div) : nullptr;
+  if (!quotient || quotient->operand(0) != m.a() || integer_of(quotient->operand(1)) != multiple->constant)
+    return nullptr;
+  return m.builder.math(Math::Remainder, quotient->operands());
+}
+
 Value* cancel_factor(const Match& m) {
   const int64_t number = small_integer_of(m.b()).value_or(0);
   const int64_t divisor = !m.op.is(Math::ShiftRight) ? number : number > 0 && number < 31 ? int64_t{1} << number : 0;
@@ -87,7 +95,7 @@ Value* known_quotient(const Match& m) {
   if (x.low >= 0 && x.high < y.low && !m.op.is(Math::CeilDiv)) return m.builder.integer(m.type(), 0);
   const auto divisor = small_integer_of(m.b());
   const bool truncation_serves =
-      (x.low >= 0 && m.op.is(Math::FloorDiv)) || (divisor && m.facts.residue(m.a(), *divisor) == 0);
+      (x.low >= 0 && m.op.is(Math::FloorDiv)) || (divisor > 0 && m.facts.residue(m.a(), *divisor) == 0);
   return truncation_serves && !m.op.is(Math::Div) ? m.builder.math(Math::Div, m.op.operands()) : nullptr;
 }
 
@@ -194,6 +202,7 @@ llvm::ArrayRef<Rule> rules() {
   static const auto kRules = std::to_array<Rule>({
       {{Add, Sub}, Integers, add_constants},                            // x - 1 + 5       x + 4
       {{Sub}, Integers, cancel_term},                                   // x + y - x       y
+      {{Sub}, Integers, spelled_remainder},                             // x - x / 8 * 8   x % 8
       {{Div, FloorDiv, CeilDiv, ShiftRight}, Integers, cancel_factor},  // x * 64 / 16     x * 4
       {{Div, FloorDiv, CeilDiv}, Integers, known_quotient},             // x % 8 / 8       0
       {{Remainder, And}, Integers, known_remainder},                    // x * 6 % 3       0

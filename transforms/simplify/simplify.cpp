@@ -37,7 +37,8 @@ bool only_chooses_pointers(const Op& branch) {
 /// The `For` that is all a branch holds, if the other side gives what it starts with, and it would not run there.
 Op* guarded_loop(const Op& branch) {
   Op* loop = branch.region(0).yield()->previous();
-  const Op* test = defined_by(branch.operand(0), Math::Less);
+  const bool is_mirrored = defined_by(branch.operand(0), Math::Greater) != nullptr;
+  const Op* test = defined_by(branch.operand(0), is_mirrored ? Math::Greater : Math::Less);
   const auto may_run_anyway = [&](const Op* op) {
     return op == loop || op->is(OpKind::Yield) || op->is(OpKind::Constant) ||
            (op->is(OpKind::Elementwise) && op->result()->type.is_scalar() && !may_trap(*op));
@@ -53,8 +54,9 @@ Op* guarded_loop(const Op& branch) {
   };
   const Op* least = defined_by(loop->operand(1), Math::Min);
   const auto ends = least ? least->operands() : loop->operands().slice(1, 1);
-  const bool is_implied = is_same(test->operand(0), loop->operand(0)) &&
-                          llvm::any_of(ends, [&](const Value* end) { return is_same(end, test->operand(1)); });
+  const bool is_implied =
+      is_same(test->operand(is_mirrored), loop->operand(0)) &&
+      llvm::any_of(ends, [&](const Value* end) { return is_same(end, test->operand(!is_mirrored)); });
   return is_implied &&
                  llvm::equal(branch.region(0).yield()->operands(), branch.region(1).yield()->operands(), starts_with)
              ? loop

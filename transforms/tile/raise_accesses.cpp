@@ -23,7 +23,11 @@ class Recovery {
 
   void run() {
     access_.base = split_pointer(access_.base, address_);
-    if (access_.mask) split_mask(std::exchange(access_.mask, nullptr));
+    if (access_.mask) {
+      find_root();
+      split_mask(std::exchange(access_.mask, nullptr));
+      cancel_with_base();
+    }
     for (Value* tile : address_.rest)
       access_.offsets = access_.offsets ? builder_.math(Math::Add, {access_.offsets, tile}) : tile;
     for (const auto& [axis, term] : address_.axes) {
@@ -69,6 +73,24 @@ class Recovery {
     if (!moved) return pointers;
     offset = *moved;
     return base;
+  }
+
+  /// A scalar pointer may have advanced too.
+  void find_root() {
+    root_ = access_.base;
+    while (root_->type.is_scalar() && defined_by(root_, Math::Offset) && !facts_.is_known_at_launch(root_)) {
+      advance_.add(analysis_.decompose(root_->op()->operand(1), true).scalar);
+      root_ = root_->op()->operand(0);
+    }
+  }
+
+  size_t count_terms(const Sum& sum) { return analysis_.expand(sum).terms.size(); }
+
+  void cancel_with_base() {
+    const Sum whole = Sum(advance_).add(address_.scalar);
+    if (count_terms(whole) + 1 >= count_terms(advance_) + count_terms(address_.scalar)) return;
+    access_.base = root_;
+    address_.scalar = whole;
   }
 
   void split_mask(Value* mask) {
@@ -123,7 +145,7 @@ class Recovery {
     });
     if (varying.terms.empty()) return;
     const Sum origin = Sum(term.origin).add(analysis_.sum_of(varying));
-    if (analysis_.expand(base_from(term, origin)).terms.size() < analysis_.expand(address_.scalar).terms.size())
+    if (count_terms(base_from(term, origin).add(advance_)) < count_terms(Sum(address_.scalar).add(advance_)))
       move_origin(term, origin);
   }
 
@@ -158,6 +180,9 @@ class Recovery {
   AffineAnalysis analysis_;
   Access access_;
   Affine address_;
+  /// The scalar base is `root_ + advance_`.
+  Value* root_ = nullptr;
+  Sum advance_;
   std::map<int, Bounds> bounds_;
   int conjunctions_left_ = 32;
 };

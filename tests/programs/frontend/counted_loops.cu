@@ -1,4 +1,4 @@
-// Loops that only a rising counter ends become counted ones, which must run the same iterations.
+// Loops that only a counter ends become counted ones, which must run the same iterations.
 #include <climits>
 
 #include "same_as_host.h"
@@ -63,6 +63,29 @@ CASE(UpToTheLargest) {
   return sum;
 }
 
+CASE(CountsDown) {
+  long long sum = 1;
+  int left = x - 2;
+  while (left > 0) {
+    sum = sum * 3 + left;
+    left -= 4;
+  }
+  for (int k = 9 - x;; k -= 2) {
+    sum = sum * 2 + k;
+    if (3 * k <= x - 9) break;
+  }
+  return sum;
+}
+
+CASE(FallsAcrossAllInts) {
+  long long sum = 0;
+  for (int k = INT_MAX - x;; k -= 1 << 24) {
+    if (k < INT_MIN + (1 << 25) + x) break;
+    sum += k % 1000;
+  }
+  return sum;
+}
+
 CASE(CounterIsUsed) {
   int k = 0;
   while (k * 2 < x) k += 2;
@@ -80,7 +103,7 @@ CASE(DividesOnlyInside) {
 }
 
 int main() {
-  same_as_host<BreakFirst, BreakAndBound, BreakBetween, AtLeastOnce, StepInside, UpToTheLargest, CounterIsUsed,
-               DividesOnlyInside>();
+  same_as_host<BreakFirst, BreakAndBound, BreakBetween, AtLeastOnce, StepInside, UpToTheLargest, CountsDown,
+               FallsAcrossAllInts, CounterIsUsed, DividesOnlyInside>();
   return expect::finish("counted_loops");
 }

@@ -16,11 +16,14 @@ void check_products(int shift) {
   expect::equal("square_iota", square, 64, product);
   flat_operands<<<2, 1>>>(left.data(), right.data(), flat.data(), 128);
   expect::equal("flat_operands", flat, 64, product);
-  const Buffer<float> advanced(128 * 64);
-  advancing_pointers<<<2, 1>>>(left.data(), right.data(), advanced.data(), 100, 128, 64);
-  expect::equal("advancing_pointers", advanced, 64, [&](int row, int column) {
+  const auto shorter = [&](int row, int column) {
     return expect::sum(0, 100, [&](int k) { return a[row * 128 + k] * b[k * 64 + column]; });
-  });
+  };
+  const Buffer<float> advanced(128 * 64), counted(128 * 64);
+  advancing_pointers<<<2, 1>>>(left.data(), right.data(), advanced.data(), 100, 128, 64);
+  expect::equal("advancing_pointers", advanced, 64, shorter);
+  counting_down<<<2, 1>>>(left.data(), right.data(), counted.data(), 100);
+  expect::equal("counting_down", counted, 64, shorter);
   unit_axes<<<1, 1>>>(left.data(), right.data(), unit.data(), 128);
   expect::equal("unit_axes", unit, 64, product);
   pixels_as_rows<<<1, 1>>>(left.data(), right.data(), pixels.data(), 640);
@@ -39,6 +42,9 @@ void check_flat(int shift) {
                 [&](int row, int column) { return (x[row * (72 + shift) + column] + x[64 + column]) * x[128 + row]; });
   flat_gather<<<2, 1>>>(in.data(), tokens.data(), gathered.data(), 41);
   expect::equal("flat_gather", gathered, 32, [&](int row, int column) { return x[int(t[row]) * 32 + column]; });
+  const Buffer<float> wide(2500);
+  wide_indices<<<2, 1>>>(in.data(), wide.data(), 2500);
+  expect::equal("wide_indices", wide, 32, [&](int row, int column) { return x[row * 40 + column]; });
   odd_rows<<<2, 1>>>(in.data(), odd.data());
   expect::equal("odd_rows", odd, 48, [&](int row, int column) { return x[row / 5 * 400 + row % 5 * 64 + column]; });
 
