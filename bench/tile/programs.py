@@ -324,6 +324,8 @@ _TUNED = {
         configs("tile_m tile_n tile_k warps stages group", (128, 256, 64, 8, 4, 16)),
     ),
     "matmul_4096_bias_gelu_unhinted": _unhinted_matmul(4096, 4096),
+    "matmul_4096_odd_bias_unhinted": _unhinted_matmul(4096, 4096, bias_shift=1),
+    "matmul_4096_odd_n_unhinted": _unhinted_matmul(4096, 4095),
     "matmul_4095_bias_gelu_unhinted": _unhinted_matmul(4095, 4095),
     "attention_d128_unhinted": _attention(128, False),
     "attention_d128_causal_unhinted": _attention(128, True),
