@@ -14,8 +14,6 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kLineBytes = 128;
-
 /// Whether a load gathers at positions computed from its coordinates, so that neighbours mostly read near one another.
 bool is_resampling(const Op& op) {
   const Value* offsets = access_of(op).offsets;
@@ -68,9 +66,8 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest)
     near_axis = std::max(near_axis, axis);
   }
   // A gather in a branch mostly serves the borders. Positions that come from memory are often sorted.
-  constexpr double kSorted = 0.25;
   if (near_axis < 0 || axis_ >= 0 || is_shared_ || (op.parent() && op.parent()->is(OpKind::If))) return;
-  nearness_ = is_resampling(op) ? 1 : kSorted;
+  nearness_ = is_resampling(op) ? 1 : kSortedPositions;
   near_strides_ = strides_;
   near_strides_[near_axis] = bytes_;
 }
@@ -111,7 +108,7 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   const bool is_partial = !fills_sectors && sectors > 1;
   // L1 takes a cycle for each 8 bytes of a lane, even if all lanes ask for the same, and finds about two lines in a
   // cycle. It keeps the rest of a sector for the next instruction, if that comes soon enough.
-  each.l1_sectors = std::max({4.0, static_cast<double>(vector * bytes_) / 2, 2 * count_distinct(kLineBytes) - 4,
+  each.l1_sectors = std::max({4.0, static_cast<double>(vector * bytes_) / 2, 2 * count_distinct(kWavefrontBytes) - 4,
                               is_partial ? 1.5 * sectors : sectors});
   if (!reads) {
     // Each instruction's sectors go to L2 on their own, where one that is not whole has to be merged.

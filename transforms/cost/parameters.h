@@ -97,6 +97,18 @@ constexpr double kFurtherGain = 0.97;
 constexpr int kMostPlans = 6;
 constexpr int64_t kMostPlannedOperations = 8000;
 
+// Layouts.
+
+/// A proposed layout is taken if it saves this share of what it touches: less is within the error of the estimates
+/// (erosion). The first for an axis mostly gives up some coalescing, whose worth they know least well (rmsnorm).
+constexpr double kLayoutGain = 1.0 / 16, kAxisLayoutGain = 1.0 / 8;
+/// A shifted window in another layout than its own takes more instructions to pick its bytes apart: erosion.
+constexpr double kUnsuitedWindow = 1.5;
+/// A block of more warps has few others beside it to fill its waits at a barrier: kmeans_update.
+constexpr double kWarpsOfSmallBlock = 8;
+/// How often the neighbours of a gather or a scatter are neighbours in memory: radix_sort's always, spmv's seldom.
+constexpr double kSortedPositions = 0.25;
+
 // Remarks.
 
 /// A kernel is far from its limit if it takes this many times the cycles of its memory traffic, of its products and of

@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/operand_layouts.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/windows.h"
@@ -17,13 +18,12 @@ class GraphBuilder {
   GraphBuilder(const Kernel& kernel, LayoutGraph& graph) : kernel_(kernel), graph_(graph) {}
 
   void visit(const Block& block, double frequency) {
-    // The second keeps the costs of deep nests within 64 bits.
-    constexpr int64_t kUnknownTrips = 16;
+    // This keeps the costs of deep nests within 64 bits.
     constexpr double kMostFrequent = 1 << 20;
     graph_.frequencies[&block] = frequency;
     for (Op* op : block.ops()) {
       visit(*op);
-      const double times = is_loop(*op)         ? static_cast<double>(trip_count(*op).value_or(kUnknownTrips))
+      const double times = is_loop(*op)         ? static_cast<double>(trip_count(*op).value_or(kAssumedTrips))
                            : op->is(OpKind::If) ? 0.5
                                                 : 1;
       for (const auto& region : op->regions()) visit(*region, std::clamp(frequency * times, 0.125, kMostFrequent));

@@ -7,6 +7,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/layout_costs.h"
 #include "transforms/layout/min_cut.h"
 #include "transforms/layout/proposals.h"
@@ -171,10 +172,10 @@ class Search {
       for (auto& [node, label] : move) std::swap(labels[node], label);
     };
     const int64_t before = cost_around(move);
-    // A small gain is within the error of the estimates. The first layout for an axis mostly gives up some coalescing,
-    // whose worth they know least well; a later one only competes with that.
+    // A later layout for an axis only competes with the first.
     const bool is_for_axis = proposal.anchor == Anchor::Axis;
-    const int64_t least_gain = !is_for_axis ? before / 16 : is_for_axis_[proposal.node] ? 0 : before / 8;
+    const double share = !is_for_axis ? kLayoutGain : is_for_axis_[proposal.node] ? 0 : kAxisLayoutGain;
+    const auto least_gain = static_cast<int64_t>(share * static_cast<double>(before));
     swap_labels();
     if (cost_around(move) >= before - least_gain) {
       swap_labels();

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "ir/analysis/effects.h"
-#include "ir/analysis/slices.h"
 #include "ir/base/text.h"
 #include "ir/roles.h"
 #include "transforms/cost/conversions.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
@@ -20,9 +20,7 @@ namespace {
 /// Whole numbers make equal sums equal in any order.
 int64_t cost_of(Work work, double frequency, int warps) {
   constexpr double kSteps = 16, kMost = 1e13;
-  // A block of more warps has few others beside it to fill its waits.
-  constexpr double kFewWarps = 8;
-  work.barriers *= std::max(warps / kFewWarps, 1.0);
+  work.barriers *= std::max(warps / kWarpsOfSmallBlock, 1.0);
   return std::llround(std::min(work.issue_slots() * frequency * kSteps, kMost));
 }
 
@@ -45,26 +43,27 @@ Label LayoutCosts::label_of(const Layout& layout) {
   return labels_.emplace(hash, layouts_.size() - 1)->second;
 }
 
-/// Windows that overlap within a thread share their reads, if nvcc can see that they do.
+/// Windows that overlap within a thread share their reads, as far as the loops that move them are unrolled.
 Work LayoutCosts::window_work(const Op& window, const Layout& layout) {
-  // The estimate misses what `window_layout` knows of the bytes that nvcc has to take apart and put together.
-  constexpr double kUnsuited = 1.5;
-  const bool is_own = layout == window_layout(window, warps_at(kernel_, window));
-  const Work alone = view_work(window, layout) * (is_own ? 1 : kUnsuited);
-  if (!is_constant_once_unrolled(window.operands().drop_front())) return alone;
   const Value* tile = window.operand(0);
-  const auto [count, is_new] = window_counts_.try_emplace(tile);
+  const Block* straight = window.block();
+  while (straight != tile->block() && straight->parent()->is(OpKind::For) &&
+         straight->parent()->as<LoopHints>().unroll == 0)
+    straight = straight->parent()->block();
+  const auto [count, is_new] = window_counts_.try_emplace({tile, straight});
   for (const Use& use : is_new ? tile->uses() : llvm::ArrayRef<Use>()) {
-    if (use.user->is(OpKind::Window))
-      count->second += graph_.frequencies.at(use.user->block()) / graph_.frequencies.at(tile->block());
+    if (use.user->is(OpKind::Window) && straight->contains(use.user->block()))
+      count->second += graph_.frequencies.at(use.user->block()) / graph_.frequencies.at(straight);
   }
   const double separate = count->second * static_cast<double>(layout.registers());
-  return alone * std::min(static_cast<double>(reads_of_window(window, layout)) / separate, 1.0);
+  const double share = std::min(static_cast<double>(reads_of_window(window, layout)) / separate, 1.0);
+  const bool is_own = layout == window_layout(window, warps_at(kernel_, window));
+  return view_work(window, layout) * (is_own ? share : share * kUnsuitedWindow);
 }
 
 Work LayoutCosts::own_work(int index, const Layout& layout) {
-  // Guesses, for the user's own code and for reads of shared memory at unknown places.
-  constexpr Work kCall{.instructions = 16}, kGather{.instructions = 2, .shared_cycles = 2};
+  constexpr Work kCall{.instructions = kRoutineInstructions},
+      kGather{.instructions = 2, .shared_cycles = kScatteredWavefronts};
   const LayoutNode& node = graph_.nodes[index];
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());

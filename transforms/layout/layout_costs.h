@@ -45,8 +45,8 @@ class LayoutCosts {
   llvm::DenseMap<std::tuple<int, Label, Label>, int64_t> request_costs_;
   /// By the type, the warps and the two layouts.
   llvm::StringMap<Work> conversions_;
-  /// How many shifted windows of a tile are read for each time that it is made.
-  llvm::DenseMap<const Value*, double> window_counts_;
+  /// How many windows of a tile a block reads.
+  llvm::DenseMap<std::pair<const Value*, const Block*>, double> window_counts_;
 };
 
 }  // namespace tile2cu::transforms

@@ -1,6 +1,10 @@
 // Prepares shifted windows. A halo tile that is only widened to another type stays narrow, and its windows are widened
 // instead. The loops that move a window are unrolled, innermost first and short of the instruction cache, so that equal
 // reads of overlapping windows merge.
+//
+//   %halo: f32[514] = convert %bytes               for unroll=0 ... (%dx) {
+//   for ... (%dx) {                          ->      %narrow: u8[512] = window %bytes, %dx
+//     %x: f32[512] = window %halo, %dx               %x: f32[512] = convert %narrow
 #include "transforms/layout/windows.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -62,6 +66,7 @@ Code unroll_in(const Block& block, int threads) {
     // A multiplication mostly fuses with an addition, and conversions merge as the reads do.
     const bool counts = (op->is(OpKind::Elementwise) && !op->is(Math::Mul) && !op->is(Math::Convert)) || is_access(*op);
     if (counts && op->result_count()) code.instructions += op->result()->type.size() / threads;
+    if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) code.instructions += op->operand(0)->type.size() / threads;
     if (op->is(OpKind::Mma)) code.instructions += kProductInstructions;
     for (const auto& region : op->regions()) {
       const int own = op->is(OpKind::Role) ? op->as<RoleAttributes>().warps * kWarpSize : threads;

@@ -136,7 +136,9 @@ int64_t reads_of_window(const Op& window, const Layout& layout) {
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Layout::Digits& digits = layout.digits(axis);
     const int64_t run = !digits.empty() && digits.front().owner == Owner::Register ? digits.front().extent : 1;
-    const int64_t reach = window.operand(0)->shape()[axis] - window.result()->shape()[axis];
+    const int64_t reach = is_constant_once_unrolled(window.operand(1 + axis))
+                              ? window.operand(0)->shape()[axis] - window.result()->shape()[axis]
+                              : 0;
     reads *= (run + reach) * layout.extent(axis, Owner::Register) / run;
   }
   return reads;

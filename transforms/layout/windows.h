@@ -24,7 +24,7 @@ int halo_axis(const Value* tile);
 /// Gives each thread a compact patch, so that the windows that overlap in it can share their reads.
 Layout window_layout(const Op& window, int warps);
 
-/// The elements that a thread reads, if windows at all offsets are taken.
+/// The elements that a thread reads, if windows at all offsets are taken along the axes where those are constants.
 int64_t reads_of_window(const Op& window, const Layout& layout);
 
 /// What rounds the rows of a load outward to whole vectors.

@@ -1,5 +1,7 @@
 // Lets buffers that are never live together share memory, and settles the block's size in bytes and its occupancy.
 // An area is a union, and each of its overlays a struct of buffers.
+//
+//   buffer @a; buffer @b   ->   buffer @a area=0; buffer @b area=0 overlay=1; schedule shared_bytes=...
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>

@@ -1,5 +1,8 @@
 // Gives the program's shared arrays their buffers, and the atomics on them the scope that the arrays have. A block that
 // shows its arrays to a cluster stays until all of that has ended.
+//
+//   %bins = shared_array type=i32[256]   ->   %bins = shared_array type=i32[256] buffer=@bins
+//   atomic base=%bins                         atomic scope=block base=%bins
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"

@@ -2,6 +2,10 @@
 // turns the loads among them into asynchronous copies.
 //
 // Afterwards no `ConvertLayout` is left, products read shared tiles, and each wgmma is awaited at once.
+//
+//   %moved {l32, w4 r8} = convert_layout %x   ->   %shared = slot buffer=@x
+//                                                  write_shared %shared, %x
+//                                                  %moved {l32, w4 r8} = read_shared %shared
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
