@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/ops/mma.h"
+#include "ir/analysis/effects.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -20,11 +21,13 @@ class ThreadMma {
         parts_{part_of(0), part_of(1)} {}
 
   void write() {
-    // Unrolling lets reads run ahead of the arithmetic, as long as the loop fits the instruction cache.
-    constexpr int64_t kMostInstructions = 1024, kMostSteps = 4;
+    // Unrolling lets reads run ahead of the arithmetic. Outside a loop, more resident blocks make better use of the
+    // registers that this takes.
+    constexpr int64_t kUnrolledSteps = 4;
+    const int64_t most_instructions = enclosing_loop(op_) ? 2048 : 256;
     const int64_t depth = op_.operand(0)->shape().back(), step = std::max({atom_.k, run_along_k(0), run_along_k(1)});
     const std::string name = out_.name("k|kk");
-    out_.line("#pragma unroll ", std::clamp<int64_t>(kMostInstructions / (step / atom_.k * sum_.size), 1, kMostSteps));
+    out_.line("#pragma unroll ", kUnrolledSteps * step / atom_.k * sum_.size <= most_instructions ? kUnrolledSteps : 1);
     out_.block(cat("for (int ", name, " = 0; ", name, " < ",
                    frame_.length(op_.operand(0), op_.operand(0)->type.rank() - 1).text, "; ",
                    step == 1 ? "++" + name : cat(name, " += ", step), ")"),

@@ -40,7 +40,7 @@ struct AxisShare {
 };
 
 /// The division in which a thread's sums are nearest to a square, so that each element that it reads serves the most.
-std::optional<std::array<AxisShare, 2>> squarest_shares(const Shape& shape, int warps) {
+std::optional<std::array<AxisShare, 2>> squarest_shares(llvm::ArrayRef<int64_t> shape, int64_t warps) {
   std::optional<std::array<AxisShare, 2>> best;
   int64_t fewest = INT64_MAX;
   for (const int64_t row_lanes : {4, 8, 2, 16}) {
@@ -59,27 +59,35 @@ std::optional<std::array<AxisShare, 2>> squarest_shares(const Shape& shape, int 
 std::optional<Layout> register_tiles(const Op& product, int warps) {
   constexpr int64_t kFewestSums = 16, kFewestTerms = 8;
   const Type& sum = product.result()->type;
-  if (sum.rank() != 2 || sum.size() < kFewestSums * warps * kWarpSize || product.operand(0)->shape()[1] < kFewestTerms)
+  const auto matrix = llvm::ArrayRef(sum.shape).take_back(2);
+  // The members of a batch go to different warps first.
+  const int row_axis = sum.rank() - 2;
+  const int64_t members = sum.size() / ir::product(matrix), member_warps = warps / std::gcd<int64_t>(members, warps);
+  if (ir::product(matrix) < kFewestSums * member_warps * kWarpSize || product.operand(0)->shape().back() < kFewestTerms)
     return std::nullopt;
-  const auto shares = squarest_shares(sum.shape, warps);
+  const auto shares = squarest_shares(matrix, member_warps);
   if (!shares) return std::nullopt;
   const auto [rows, columns] = *shares;
   // An operand whose rows run across k is read in vectors of neighbours. Of the other kind, neighbouring lanes take
   // neighbouring rows, which a swizzle spreads over all banks.
   const int64_t widest = kVectorBytes / sum.element.bytes();
-  const int64_t row_run = is_loaded_along(product.operand(0), 0) ? std::gcd(rows.registers, widest) : 1;
-  const int64_t column_run = is_loaded_along(product.operand(1), 0) ? 1 : std::gcd(columns.registers, widest);
+  const int64_t row_run = is_loaded_along(product.operand(0), row_axis) ? std::gcd(rows.registers, widest) : 1;
+  const int64_t column_run = is_loaded_along(product.operand(1), row_axis) ? 1 : std::gcd(columns.registers, widest);
   // Shared memory serves a vector in half the cycles if lanes 1 apart, or lanes 2 apart, always read the same one.
   // With the warp as the top digit, nvcc sees that a thread's rows share their swizzle.
-  return Layout({{{Owner::Register, row_run, 4},
-                  {Owner::Lane, 2, 1},
-                  {Owner::Lane, rows.lanes / 2, 2 * columns.lanes},
-                  {Owner::Register, rows.registers / row_run, 8},
-                  {Owner::Warp, rows.warps, columns.warps}},
-                 {{Owner::Register, column_run, 1},
-                  {Owner::Lane, columns.lanes, 2},
-                  {Owner::Register, columns.registers / column_run, 2},
-                  {Owner::Warp, columns.warps, 1}}});
+  const int64_t groups = warps / member_warps;
+  const std::array<Layout::Digits, 3> axes{
+      {{{Owner::Warp, groups, member_warps}, {Owner::Register, members / groups, 16}},
+       {{Owner::Register, row_run, 4},
+        {Owner::Lane, 2, 1},
+        {Owner::Lane, rows.lanes / 2, 2 * columns.lanes},
+        {Owner::Register, rows.registers / row_run, 8},
+        {Owner::Warp, rows.warps, columns.warps}},
+       {{Owner::Register, column_run, 1},
+        {Owner::Lane, columns.lanes, 2},
+        {Owner::Register, columns.registers / column_run, 2},
+        {Owner::Warp, columns.warps, 1}}}};
+  return Layout(llvm::ArrayRef(axes).take_back(sum.rank()));
 }
 
 }  // namespace
