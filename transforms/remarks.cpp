@@ -18,16 +18,19 @@ const char* part_name(const Access& access, const Value* value) {
   return "the offset";
 }
 
-/// Whether it only stands in for a plain load of the same array, as at an image's border.
-bool is_fallback(const Op& op) {
+/// Whether it only stands in for a plain access to the same array, as at an image's border or in the last tile.
+bool is_fallback(const Kernel& kernel, const Op& op) {
   const Op* branch = op.parent();
-  if (!is_access(op) || writes_global(op) || !branch || !branch->is(OpKind::If) || op.block() != &branch->region(1) ||
+  if (!is_access(op) || !branch || !branch->is(OpKind::If) || op.block() != &branch->region(1) ||
       !access_of(op).offsets)
     return false;
-  return llvm::any_of(branch->region(0).ops(), [&](const Op* other) {
-    return is_access(*other) && !writes_global(*other) && !access_of(*other).offsets &&
-           other->location == op.location && root_of(other->operand(0)) == root_of(op.operand(0));
+  // A pipeline may have taken the plain one out of the branch.
+  bool has_plain_twin = false;
+  walk(kernel.body, [&](const Op& other) {
+    has_plain_twin |= is_access(other) && other.location == op.location && writes_global(other) == writes_global(op) &&
+                      !access_of(other).offsets && root_of(other.operand(0)) == root_of(op.operand(0));
   });
+  return has_plain_twin;
 }
 
 }  // namespace
@@ -45,7 +48,7 @@ void remark(Kernel& kernel, const Location& location, llvm::StringRef path, cons
 }
 
 void remark(Kernel& kernel, const Op& op, llvm::StringRef path, const Obstacle& obstacle) {
-  if (is_fallback(op)) return;
+  if (is_fallback(kernel, op)) return;
   const std::string subject = is_access(op) && root_of(op.operand(0)) ? cat("for '", array_name(op), "', ") : "";
   remark(kernel, op.location, path, {subject + obstacle.reason, obstacle.remedy});
 }
