@@ -2,6 +2,8 @@
 // error would grow with the sum. Each run of 128 terms starts from zero instead, and is then added in `float`.
 //
 // The partial sums need registers of their own, so wgmma makes them for as many columns at a time as fit.
+//
+//   mma atom=wgmma.fp8 %a, %b, %sum      becomes      mma atom=wgmma.fp8 partial_columns=128 %a, %b, %sum
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/roles.h"
