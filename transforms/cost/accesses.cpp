@@ -51,6 +51,7 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest)
       is_shared_(shared_array_of(op.operand(0))) {
   const Access access = access_of(op);
   const Shape& shape = op.as<AccessAttributes>().shape;
+  is_guarded_ = access.is_guarded();
   strides_.resize(shape.size());
   int near_axis = -1;
   int64_t far = int64_t{1} << 24;
@@ -85,8 +86,8 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   for (const Digit& digit : reads ? Layout::Digits() : layout.unused_digits(warps))
     count /= digit.owner == Owner::Warp ? static_cast<double>(digit.extent) : 1;
   LaneAddresses addresses = lane_addresses(layout, strides);
-  // One more instruction makes the address or the guard.
-  Work each{.instructions = 2};
+  // One more instruction makes the address, and two the guard.
+  Work each{.instructions = is_guarded_ ? 4.0 : 2.0};
   if (is_shared_) {
     // Of 32 random words, about this many share the fullest bank.
     constexpr int64_t kRandomConflicts = 4;

@@ -20,7 +20,7 @@ class AccessPattern {
   const Op* access_;
   int axis_;
   int64_t widest_, bytes_;
-  bool is_shared_, is_indirect_ = false;
+  bool is_shared_, is_guarded_, is_indirect_ = false;
   /// In bytes, for each axis of the tile. Those that are not known are taken to be long.
   Shape strides_;
   /// The same if neighbours of a gather or a scatter are neighbours in memory, and how likely that is.
