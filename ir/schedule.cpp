@@ -46,6 +46,12 @@ AxisSource trace_axes(Value* value) {
   return source;
 }
 
+llvm::ArrayRef<Value*> shared_totals_of(const Op& op) {
+  if (!is_combination(op) || !op.as<Reduction>().resumes_at) return {};
+  const size_t count = op.region().argument_count() / 2;
+  return op.operands().slice(is_scan(op) ? count : 0, count);
+}
+
 llvm::SmallVector<WeightedDigit, 4> reduction_order(const Op& op) {
   const auto& combination = op.as<Reduction>();
   llvm::SmallVector<WeightedDigit, 4> digits;

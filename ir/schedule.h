@@ -175,6 +175,9 @@ inline int64_t piece_registers(const Buffer& buffer) { return kWarpTileRows * bu
 inline bool is_combination(const Op& op) { return std::holds_alternative<Reduction>(op.attributes); }
 inline bool is_scan(const Op& op) { return op.is(OpKind::Scan) || op.is(OpKind::ScanStep); }
 
+/// The shared tiles in which a step finds the totals of the step before; none for any other operation.
+llvm::ArrayRef<Value*> shared_totals_of(const Op& op);
+
 /// A digit of the axis that a `Reduce` or a `Scan` runs along, and what it counts for in the coordinate.
 struct WeightedDigit {
   Digit digit;

@@ -43,10 +43,7 @@ class ReductionWriter {
         carries_.push_back(frame_.variable(before));
       combine_warps();
     } else {
-      for (size_t i = 0; scans_ && i < count_; ++i) {
-        const std::string name = is_last() ? name_for(op_.result(i)) + "_before" : name_for(op_.result(count_ + i));
-        carries_.push_back(frame_.declare(op_.result(i)->element(), name, slots(run_end_)));
-      }
+      if (scans_) carries_ = declare_all("_before", run_end_);
       if (run_end_ > 0 || end_ == 0 || lanes_function().empty()) combine_registers(true);
     }
     while (done_ < end_) digits_[done_].digit.owner == Owner::Register ? combine_registers(false) : combine_lanes();
@@ -114,14 +111,16 @@ class ReductionWriter {
     });
   }
 
+  Variables declare_all(const char* suffix, size_t next) {
+    Variables variables;
+    for (size_t i = 0; i < count_; ++i)
+      variables.push_back(frame_.declare(op_.result(i)->element(), name_for(op_.result(i)) + suffix, slots(next)));
+    return variables;
+  }
+
   Variables declare_totals(size_t next) {
     const bool is_result = (!scans_ || !is_last()) && registers(next, end_) == 1;
-    Variables totals;
-    for (size_t i = 0; i < count_; ++i) {
-      const Value* result = op_.result(i);
-      totals.push_back(frame_.declare(result->element(), name_for(result) + (is_result ? "" : "_total"), slots(next)));
-    }
-    return totals;
+    return declare_all(!is_result ? "_total" : is_last() ? "" : "_in_warp", next);
   }
 
   Tuple declare(llvm::StringRef wish, const Tuple& values, bool is_constant = true) {
@@ -311,7 +310,7 @@ class ReductionWriter {
 
   /// The totals that the step before has left in shared memory.
   Tuple cells(const Index& slot, const Index& column) {
-    return llvm::map_to_vector<2>(op_.operands().slice(scans_ ? count_ : 0, count_),
+    return llvm::map_to_vector<2>(shared_totals_of(op_),
                                   [&](const Value* shared) { return frame_.element(shared, {slot, column}); });
   }
 

@@ -35,9 +35,7 @@ llvm::DenseMap<const Buffer*, int64_t> offsets_of(llvm::ArrayRef<Buffer*> member
 bool is_exchange(const Kernel& kernel, const Buffer* buffer) {
   bool found = false;
   walk(kernel.body, [&](Op& op) {
-    if (!is_combination(op)) return;
-    for (const Value* operand : op.operands())
-      found |= op.as<Reduction>().resumes_at && operand->storage == Storage::Shared && &buffer_of(operand) == buffer;
+    for (const Value* totals : shared_totals_of(op)) found |= &buffer_of(totals) == buffer;
   });
   return found;
 }

@@ -28,6 +28,28 @@ Values sources_of(const Value* pointer) {
   return derives && op->operand(0)->element().is_pointer() ? Values{op->operand(0)} : Values{};
 }
 
+using Roots = llvm::SmallVector<const Value*, 2>;
+
+/// The parameters and variables that a pointer may be derived from; none if it may have another source.
+Roots roots_of(const Value* pointer) {
+  llvm::SmallDenseSet<const Value*, 8> seen{pointer};
+  llvm::SmallVector<const Value*> work{pointer};
+  Roots roots;
+  while (!work.empty()) {
+    const Value* value = work.pop_back_val();
+    const Values sources = sources_of(value);
+    for (const Value* source : sources) {
+      if (seen.insert(source).second) work.push_back(source);
+    }
+    if (!sources.empty()) continue;
+    const Op* op = value->op();
+    const bool is_named = op ? op->is(OpKind::Global) || op->is(OpKind::SharedArray) : !value->block()->parent();
+    if (!is_named) return {};
+    roots.push_back(value);
+  }
+  return roots;
+}
+
 bool is_restrict(const Kernel& kernel, const Value* root) {
   if (const Op* variable = defined_by(root, OpKind::Global)) return variable->as<Symbol>().is_read_only;
   return root->op() ? root->op()->is(OpKind::SharedArray) : kernel.signature.parameters[root->index()].is_restrict;
@@ -77,22 +99,8 @@ Roles strangers_to(const Op& access) {
 }  // namespace
 
 const Value* root_of(const Value* pointer) {
-  llvm::SmallDenseSet<const Value*, 8> seen{pointer};
-  llvm::SmallVector<const Value*> work{pointer};
-  const Value* root = nullptr;
-  while (!work.empty()) {
-    const Value* value = work.pop_back_val();
-    const Values sources = sources_of(value);
-    for (const Value* source : sources) {
-      if (seen.insert(source).second) work.push_back(source);
-    }
-    if (!sources.empty()) continue;
-    const Op* op = value->op();
-    const bool is_named = op ? op->is(OpKind::Global) || op->is(OpKind::SharedArray) : !value->block()->parent();
-    if (!is_named || root) return nullptr;
-    root = value;
-  }
-  return root;
+  const Roots roots = roots_of(pointer);
+  return roots.size() == 1 ? roots.front() : nullptr;
 }
 
 Op* shared_array_of(const Value* pointer) {
@@ -156,8 +164,11 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
   // Atomic loads of one location keep their order, too.
   const bool both_atomic = a.is(OpKind::Atomic) && b.is(OpKind::Atomic);
   if ((!writes_global(a) && !writes_global(b) && !both_atomic) || commute(kernel, a, b)) return false;
-  const Value *first = root_of(a.operand(0)), *second = root_of(b.operand(0));
-  return !first || !second || first == second || !(is_restrict(kernel, first) || is_restrict(kernel, second));
+  const Roots first = roots_of(a.operand(0)), second = roots_of(b.operand(0));
+  return first.empty() || second.empty() || llvm::any_of(first, [&](const Value* x) {
+           return llvm::any_of(
+               second, [&](const Value* y) { return x == y || !(is_restrict(kernel, x) || is_restrict(kernel, y)); });
+         });
 }
 
 std::vector<Op*> conflicts_in(const Kernel& kernel, const Block& scope, const Op& access) {

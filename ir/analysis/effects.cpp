@@ -15,26 +15,20 @@ using Place = Effect::Place;
 
 bool is_shared(const Value* value) { return value && value->storage == Storage::Shared; }
 
-Stage stage_of(const Value* value, int64_t stages) {
-  const auto moved = [&](Stage stage, int64_t by) {
-    return Stage{stage.base, llvm::mod(stage.offset + by % stages, stages)};
-  };
-  if (const auto constant = integer_of(value)) return moved({}, *constant);
-  const Op* op = defined_by(value, OpKind::Elementwise);
-  const auto number = op && op->operands().size() == 2 ? integer_of(op->operand(1)) : std::nullopt;
-  if (!number || *number < -stages || *number > stages) return {value};
-  if (op->is(Math::Add) || (op->is(Math::Xor) && stages == 2)) return moved(stage_of(op->operand(0), stages), *number);
-  const bool wraps = (op->is(Math::Remainder) && *number == stages) ||
-                     (op->is(Math::And) && *number == stages - 1 && llvm::isPowerOf2_64(stages));
-  return wraps ? stage_of(op->operand(0), stages) : Stage{value};
+/// The layout in which `op` reads or writes all of a shared tile; null if it has none.
+const Layout* moved_layout(const Op& op) {
+  if (!op.is(OpKind::ReadShared) && !op.is(OpKind::WriteShared)) return nullptr;
+  const auto& transfer = op.as<SharedTransfer>();
+  const bool is_part = op.operands().size() > 2;
+  return is_part || transfer.matrices || transfer.shifted_step || transfer.reads_padding ? nullptr : &transfer.layout;
 }
 
 Effect on_buffer(const Op& op, const Value* shared, bool writes, Agent agent) {
   const Op& slot = *slot_of(shared);
-  const Buffer& buffer = buffer_of(shared);
-  return {&op,     Place::Buffer,
-          writes,  agent,
-          &buffer, slot.operands().empty() ? std::nullopt : std::optional(stage_of(slot.operand(0), buffer.stages))};
+  Effect effect{&op, Place::Buffer, writes, agent, &buffer_of(shared)};
+  if (!slot.operands().empty()) effect.stage = stage_of(slot.operand(0), effect.buffer->stages);
+  if (shared == slot.result()) effect.layout = moved_layout(op);
+  return effect;
 }
 
 /// Who touches its operand of that number.
@@ -173,6 +167,20 @@ bool is_opaque(const Op& op) {
 
 bool is_ordering(const Op& op) {
   return op.is(OpKind::Atomic) ? op.as<AccessAttributes>().order != MemoryOrder::Relaxed : is_opaque(op);
+}
+
+Stage stage_of(const Value* value, int64_t stages) {
+  const auto moved = [&](Stage stage, int64_t by) {
+    return Stage{stage.base, llvm::mod(stage.offset + by % stages, stages)};
+  };
+  if (const auto constant = integer_of(value)) return moved({}, *constant);
+  const Op* op = defined_by(value, OpKind::Elementwise);
+  const auto number = op && op->operands().size() == 2 ? integer_of(op->operand(1)) : std::nullopt;
+  if (!number || *number < -stages || *number > stages) return {value};
+  if (op->is(Math::Add) || (op->is(Math::Xor) && stages == 2)) return moved(stage_of(op->operand(0), stages), *number);
+  const bool wraps = (op->is(Math::Remainder) && *number == stages) ||
+                     (op->is(Math::And) && *number == stages - 1 && llvm::isPowerOf2_64(stages));
+  return wraps ? stage_of(op->operand(0), stages) : Stage{value};
 }
 
 Effects effects_of(const Op& op) {

@@ -33,6 +33,7 @@ struct Stage {
 
   bool operator==(const Stage&) const = default;
 };
+Stage stage_of(const Value* value, int64_t stages);
 
 /// One read or write.
 struct Effect {
@@ -53,6 +54,8 @@ struct Effect {
   const Buffer* buffer = nullptr;
   /// None if it may be any.
   std::optional<Stage> stage;
+  /// Which thread touches which element of the buffer; null if that is not known.
+  const Layout* layout = nullptr;
 
   bool operator==(const Effect&) const = default;
 };

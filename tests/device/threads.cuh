@@ -49,6 +49,25 @@ inline void test_warp_reductions() {
   out.expect("reductions over a warp", [](int i) { return std::array{-144, 11, -20, -1, 0}[i % 5]; });
 }
 
+__global__ void lane_reductions(float* out) {
+  const auto value = static_cast<float>(threadIdx.x);
+  float* own = out + threadIdx.x * 5;
+  own[0] = warp_sum(value);
+  own[1] = quad_sum(value);
+  own[2] = quad_max(value);
+  own[3] = quad_min(value);
+  own[4] = lanes_sum<8, 4>(value);
+}
+
+inline void test_lane_reductions() {
+  const Buffer<float> out(160);
+  start_kernel<lane_reductions>({1, 32}, nullptr, out.data());
+  out.expect("reductions over groups of lanes", [](int i) {
+    const int lane = i / 5, first = lane / 4 * 4;
+    return std::array{496, 4 * first + 6, first + 3, first, 112 + lane % 4 * 8}[i % 5];
+  });
+}
+
 __global__ void cuda_intrinsics(int* out) {
   const int lane = threadIdx.x % 32;
   int* own = out + threadIdx.x * 10;
@@ -294,6 +313,7 @@ inline void test_threads() {
   test_shuffles<__half>(0.5);
   test_shuffles<double>(1.0 / 3);
   test_warp_reductions();
+  test_lane_reductions();
   test_cuda_intrinsics();
   test_named_barriers();
   test_joined_threads();

@@ -125,7 +125,7 @@ __tile_global__ void signed_digits(int* __restrict__ out, unsigned char steps) {
 }
 
 // has: store<4>
-// lacks: ] = in_tile[r]
+// lacks: ] = in_tile[r] | the reads of in
 __tile_global__ void chosen_pointers(In in, Out first, Out second, Out third) {
   const int which = ct::bid().x;
   const auto i = tx::arange<1024>();

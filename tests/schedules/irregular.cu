@@ -26,6 +26,19 @@ __tile_global__ void histogram(const uint8_t* __restrict__ pixels, int* __restri
   ct::store(counts + tx::arange<256>(), bins.load());
 }
 
+// has: are whole | _by_warp[side]
+// lacks: is whole | have been read
+__tile_global__ void many_sums(const float* __restrict__ x, const float* __restrict__ y, float* __restrict__ out,
+                               int n) {
+  const auto pattern = ct::load(y + tx::arange<4096>());
+  const auto pixels = ct::load(x + tx::arange<4096>());
+  for (int level : ct::irange(0, n)) {
+    const auto window = ct::min(pixels, float(level));
+    const float mean = ct::sum(window) / 4096.0f, energy = ct::sum(window * window);
+    out[level] = float(ct::sum(window * pattern)) * ct::rsqrt(energy - mean * mean);
+  }
+}
+
 // has: warp_sum | if (thread == 0) atomic_add
 __tile_global__ void one_address(const int* __restrict__ values, int* __restrict__ total) {
   ct::atomic_add<relaxed>(ct::broadcast<ct::shape<1024>>(total), ct::load(values + tx::arange<1024>()));

@@ -11,9 +11,11 @@
 //   }                                    for ... { %sum = mma %tile, ... }
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringSet.h>
 
 #include <map>
 
+#include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
 #include "transforms/passes.h"
@@ -49,7 +51,7 @@ class BarrierPlacer {
       if (!is_loop(*op)) continue;
       Sightings pending;
       place(op->region(), pending);
-      pending = paths_.in_other_iteration(*op, pending);
+      pending = paths_.in_other_iterations(*op, Direction::Backward);
       place(op->region(), pending);
     }
   }
@@ -118,9 +120,19 @@ class BarrierPlacer {
   llvm::DenseSet<const Op*> tentative_;
 };
 
+/// Comments must call the buffers what the output does, which numbers those of one name.
+void number_namesakes(const Schedule& schedule) {
+  llvm::StringSet<> taken;
+  for (Buffer* buffer : schedule.members) {
+    const std::string wish = buffer->name;
+    for (int number = 2; !taken.insert(buffer->name).second; ++number) buffer->name = cat(wish, "_", number);
+  }
+}
+
 }  // namespace
 
 void synchronize(Kernel& kernel, const Plan& /*plan*/) {
+  number_namesakes(kernel.schedule);
   std::vector<Block*> teams{&kernel.body};
   for (const Op* role : collect(kernel.body, OpKind::Role)) {
     if (!role->as<RoleAttributes>().single_thread) teams.push_back(&role->region());

@@ -2,6 +2,7 @@
 // stays within a warp but for reading the totals that the step before has written. A sort gets its buffers as operands.
 //
 // Independent reductions in a row write all their totals before any is read, so that one barrier serves them all.
+// Where that is a loop's only barrier, its iterations take two sets of buffers in turn, and so need no second one.
 //
 //   %a = reduce %x            %a_in_warp = reduce_step %x;  write_shared %a_by_warp, %a_in_warp
 //   %mean = div %a, %n   ->   %b_in_warp = reduce_step %y;  write_shared %b_by_warp, %b_in_warp
@@ -10,7 +11,6 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
-#include "ir/base/text.h"
 #include "ir/clone.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
@@ -55,7 +55,6 @@ class StepBuilder {
   StepBuilder(Kernel& kernel, Op& whole)
       : kernel_(kernel), whole_(whole), builder_(&whole), scans_(is_scan(whole)), attributes_(whole.as<Reduction>()) {
     attributes_.shape = whole.operand(0)->shape();
-    for (const Value* result : whole.results()) names_.push_back(buffer_name(result));
   }
 
   /// Gives the last step.
@@ -72,9 +71,9 @@ class StepBuilder {
       if (digit.owner != Owner::Warp) continue;
       Values operands(scans_ ? whole_.operands() : llvm::ArrayRef<Value*>());
       for (unsigned i = 0; i < whole_.result_count(); ++i)
-        operands.push_back(publish(i, add_result(*step, i, "_in_warp", totals, lanes_with_own_totals(whole_, index))));
+        operands.push_back(publish(i, add_result(*step, i, totals, lanes_with_own_totals(whole_, index))));
       for (unsigned i = 0; scans_ && i < whole_.result_count(); ++i)
-        operands.push_back(add_result(*step, i, "_before", runs, lanes));
+        operands.push_back(add_result(*step, i, runs, lanes));
       attributes_.resumes_at = static_cast<int>(index);
       step = add_step(operands);
     }
@@ -92,23 +91,19 @@ class StepBuilder {
   }
 
   /// A row for each register, and a column for each thread that holds something of its own.
-  Value* add_result(Op& step, unsigned index, const char* suffix, int64_t registers, Layout::Digits threads) {
+  Value* add_result(Op& step, unsigned index, int64_t registers, Layout::Digits threads) {
     threads.push_back({Owner::Warp, warps_at(kernel_, whole_), 1});
     const Layout layout({{{Owner::Register, registers, 1}}, threads});
     Value* result = step.add_result({whole_.result(index)->element(), {registers, layout.extent(1)}});
-    result->name = names_[index] + suffix;
+    result->name = whole_.result(index)->name;
     result->storage = Storage::Registers;
     result->layout = layout;
     return result;
   }
 
   Value* publish(unsigned index, Value* totals) {
-    // Comments on barriers must tell the buffers apart.
-    const std::string wish = names_[index] + "_by_warp";
-    const auto namesakes =
-        llvm::count_if(kernel_.schedule.buffers, [&](const Buffer& other) { return other.name.starts_with(wish); });
     Value* shared =
-        add_buffer(kernel_, builder_, {namesakes ? cat(wish, "_", namesakes + 1) : wish, totals->type, {0, 1}});
+        add_buffer(kernel_, builder_, {buffer_name(whole_.result(index)) + "_by_warp", totals->type, {0, 1}});
     builder_.create(OpKind::WriteShared, {shared, totals}, {}, SharedTransfer{.layout = totals->layout});
     return shared;
   }
@@ -118,7 +113,6 @@ class StepBuilder {
   Builder builder_;
   const bool scans_;
   Reduction attributes_;
-  llvm::SmallVector<std::string, 2> names_;
 };
 
 /// Last steps that have not been placed yet, and what needs their results.
@@ -199,8 +193,40 @@ class DelayedSteps {
   bool holds_tiles_ = false;
 };
 
+/// Whether the body of `loop` has a barrier for other reasons than the exchanges that stand directly in it.
+bool joins_threads_anyway(const Op& loop, llvm::ArrayRef<Op*> slots) {
+  bool joins = false;
+  const auto fills_other_buffer = [&](const Effect& effect) {
+    const auto is_its = [&](const Op* slot) { return slot->as<BufferRef>().buffer == effect.buffer; };
+    return effect.buffer && effect.writes && llvm::none_of(slots, is_its);
+  };
+  for (const Op* op : loop.region().ops()) {
+    const Effects effects = effects_of(*op);
+    joins |= effects.joins == Scope::Team || llvm::any_of(effects.finished, fills_other_buffer);
+  }
+  return joins;
+}
+
+void alternate_buffers(Op& loop, llvm::ArrayRef<Op*> slots) {
+  Value* side = add_carried(loop, Builder(&loop).integer(Scalar::I32, 0));
+  side->name = "side";
+  Op* yield = loop.region().yield();
+  Builder at_end(yield);
+  at_end.location = nullptr;
+  Values yielded(yield->operands());
+  // A `Loop` yields its condition last.
+  yielded.insert(yielded.end() - loop.is(OpKind::Loop), at_end.math(Math::Xor, side, 1));
+  yield->set_operands(yielded);
+  for (Op* slot : slots) {
+    slot->add_operand(side);
+    slot->as<BufferRef>().buffer->stages = 2;
+  }
+}
+
 void add_exchanges_in(Kernel& kernel, const Block& block) {
   DelayedSteps delayed(kernel);
+  std::vector<Op*> slots;
+  int groups = 0;
   for (Op* op : block.ops()) {
     if (delayed.is_open() && delayed.can_take(*op)) {
       delayed.add(*op);
@@ -209,12 +235,18 @@ void add_exchanges_in(Kernel& kernel, const Block& block) {
     }
     if (op->is(OpKind::Sort)) add_sort_exchange(kernel, *op);
     if (crosses_warps(*op)) {
+      groups += !delayed.is_open();
       Op& last = *StepBuilder(kernel, *op).build();
+      for (const Value* totals : shared_totals_of(last)) slots.push_back(totals->op());
       if (DelayedSteps::is_movable(last)) delayed.join(last);
       continue;
     }
     for (const auto& region : op->regions()) add_exchanges_in(kernel, *region);
   }
+  Op* loop = block.parent();
+  const auto is_small = [](const Op* slot) { return slot->result()->type.bytes() <= kMostGroupedBytes; };
+  if (loop && is_loop(*loop) && groups == 1 && llvm::all_of(slots, is_small) && !joins_threads_anyway(*loop, slots))
+    alternate_buffers(*loop, slots);
 }
 
 }  // namespace

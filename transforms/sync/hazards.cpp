@@ -1,6 +1,7 @@
 #include "transforms/sync/hazards.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "ir/base/text.h"
@@ -19,13 +20,20 @@ Values addressing_of(const Op& op) {
   return values;
 }
 
+/// Of threads that hold copies, the first writes for all.
+bool is_written_by_first_thread(const Op& access) {
+  const auto& attributes = access.as<AccessAttributes>();
+  const Layout& layout = attributes.transfer.layout;
+  return writes_global(access) && !is_ordering(access) && layout.rank() == static_cast<int>(attributes.shape.size()) &&
+         llvm::all_of(llvm::seq(layout.rank()),
+                      [&](int axis) { return layout.extent(axis) == layout.extent(axis, Owner::Register); });
+}
+
 /// Whether each address that both accesses touch belongs to one and the same thread.
 bool stay_in_one_thread(const Kernel& kernel, const Op& a, const Op& b, bool is_stale) {
   if (!is_access(a) || !is_access(b) || is_in_combiner(a) || is_in_combiner(b)) return false;
   const auto &first = a.as<AccessAttributes>(), &second = b.as<AccessAttributes>();
-  // The first thread writes all scalars.
-  const auto is_write = [](const Op& op) { return writes_global(op) && !is_ordering(op); };
-  if (first.shape.empty()) return second.shape.empty() && is_write(a) && is_write(b);
+  if (is_written_by_first_thread(a) && is_written_by_first_thread(b)) return true;
   const auto is_plain = [](const Op& op) { return op.is(OpKind::Load) || op.is(OpKind::Store); };
   // One of them is a store, so no two of its active elements have one address.
   return !is_stale && is_plain(a) && is_plain(b) && first.shape == second.shape && first.axes == second.axes &&
@@ -42,6 +50,20 @@ bool is_guarded_otherwise(const Effect& effect) {
 
 bool have_other_stages(const Effect& a, const Effect& b) {
   return a.stage && b.stage && a.stage->base == b.stage->base && a.stage->offset != b.stage->offset;
+}
+
+/// Whether each element of their buffer belongs to one and the same thread in both.
+bool have_same_owners(const Kernel& kernel, const Effect& a, const Effect& b) {
+  return a.layout && b.layout && a.layout->same_threads(*b.layout) &&
+         a.layout->unused_digits(warps_at(kernel, *a.op)).empty();
+}
+
+/// What `stage`, which varies in a loop, is in the terms of the next iteration, or forward in those of the one before.
+std::optional<Stage> across_iteration(const Stage& stage, int64_t stages, const Op& loop, Direction direction) {
+  const auto iter_arg = stage.base->op() || stage.base->block() != &loop.region() ? std::nullopt : carried(stage.base);
+  const Stage next = iter_arg ? stage_of(iter_arg->next_value(), stages) : Stage();
+  if (next.base != stage.base) return std::nullopt;
+  return Stage{stage.base, llvm::mod(stage.offset + (direction == Direction::Forward ? 1 : -1) * next.offset, stages)};
 }
 
 /// "a", "a and b", "a, b and c".
@@ -78,7 +100,7 @@ Hazards::Hazards(const Kernel& kernel, llvm::ArrayRef<Sighting> earlier, llvm::A
       } else if (next.effect.place == Effect::Place::Everything) {
         add(Kind::Other, "the roles see what came before them");
       } else if (place == next.effect.place && place == Effect::Place::Buffer) {
-        add_on_buffers(before, next);
+        add_on_buffers(kernel, before, next);
       } else if (place == next.effect.place && place == Effect::Place::Array) {
         add_on_arrays(kernel, before, next);
       }
@@ -86,7 +108,7 @@ Hazards::Hazards(const Kernel& kernel, llvm::ArrayRef<Sighting> earlier, llvm::A
   }
 }
 
-void Hazards::add_on_buffers(const Sighting& earlier, const Sighting& later) {
+void Hazards::add_on_buffers(const Kernel& kernel, const Sighting& earlier, const Sighting& later) {
   const Effect &first = earlier.effect, &second = later.effect;
   const Buffer& buffer = *first.buffer;
   const bool is_guarded = is_guarded_otherwise(first) || is_guarded_otherwise(second);
@@ -95,7 +117,7 @@ void Hazards::add_on_buffers(const Sighting& earlier, const Sighting& later) {
     if (buffer.overlaps(*second.buffer) && (writes || is_guarded)) add(Kind::Overlaid, buffer.name);
     return;
   }
-  if (!writes || is_guarded || have_other_stages(first, second)) return;
+  if (!writes || is_guarded || have_other_stages(first, second) || have_same_owners(kernel, first, second)) return;
   if (buffer.is_per_warp && (earlier.is_behind_warp_barrier || later.is_behind_warp_barrier)) return;
   add(first.writes        ? Kind::Written
       : buffer.stages > 1 ? Kind::StageRead
@@ -191,15 +213,14 @@ Sightings Paths::around(const Op& barrier, Direction direction) {
   for (const Op* op = &barrier; follow(neighbour(*op, direction), direction, found);) {
     op = op->parent();
     if (!op || op->is(OpKind::Role)) break;
-    if (!is_loop(*op)) continue;
-    Sightings inside;
-    follow(op->region(), direction, inside);
-    merge(found, in_other_iteration(*op, inside));
+    if (is_loop(*op)) merge(found, in_other_iterations(*op, direction));
   }
   return found;
 }
 
-Sightings Paths::in_other_iteration(const Op& loop, llvm::ArrayRef<Sighting> sightings) const {
+Sightings Paths::in_other_iterations(const Op& loop, Direction direction) {
+  Sightings sightings;
+  const bool sees_only_one = !follow(loop.region(), direction, sightings);
   const LoopHints& hints = loop.as<LoopHints>();
   const auto varies = [&](const Value* value) {
     return value && !constant_of(value) && loop.region().contains(value->block());
@@ -207,7 +228,10 @@ Sightings Paths::in_other_iteration(const Op& loop, llvm::ArrayRef<Sighting> sig
   Sightings seen;
   for (Sighting sighting : sightings) {
     Effect& effect = sighting.effect;
-    if (effect.stage && varies(effect.stage->base)) effect.stage.reset();
+    if (effect.stage && varies(effect.stage->base)) {
+      effect.stage =
+          sees_only_one ? across_iteration(*effect.stage, effect.buffer->stages, loop, direction) : std::nullopt;
+    }
     if (effect.place == Effect::Place::Array && is_access(*effect.op)) {
       // The blocks of the logical grid are not ordered with one another.
       if (hints.walks_grid && !may_be_shared(kernel_, effect.op->operand(0))) continue;

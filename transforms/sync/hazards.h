@@ -43,7 +43,7 @@ class Hazards {
  private:
   enum class Kind : uint8_t { Written, Read, StageRead, Overlaid, ArrayWritten, ArrayRead, Other };
 
-  void add_on_buffers(const Sighting& earlier, const Sighting& later);
+  void add_on_buffers(const Kernel& kernel, const Sighting& earlier, const Sighting& later);
   void add_on_arrays(const Kernel& kernel, const Sighting& earlier, const Sighting& later);
   void add(Kind kind, const std::string& subject, Scope scope = Scope::Team);
 
@@ -66,8 +66,8 @@ class Paths {
   bool cross(const Op& op, Direction direction, Sightings& found);
   /// All that can be reached from `barrier`, if it were not there.
   Sightings around(const Op& barrier, Direction direction);
-  /// What these effects in the body of `loop` are to its other iterations.
-  Sightings in_other_iteration(const Op& loop, llvm::ArrayRef<Sighting> sightings) const;
+  /// All that one iteration of `loop` can reach in the earlier ones from its start, or in the later ones from its end.
+  Sightings in_other_iterations(const Op& loop, Direction direction);
 
  private:
   /// From `first`, which may be null, to the end of its block.
