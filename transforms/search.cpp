@@ -175,8 +175,13 @@ class Search {
 
   /// The first guess has a head start, since it is what the benchmark has measured, unless it spills in a loop.
   bool is_better(const Trial& trial, const Trial& best) const {
+    // All plans move the same bytes. Where the model has taken a load to be cached in only one, the two do not compare.
+    if (trial.estimate.cost.busy[Unit::Memory] < kRiskyGain * best.estimate.cost.busy[Unit::Memory]) return false;
     const bool spills = trial.estimate.spilling_loop(), best_spills = best.estimate.spilling_loop();
     if (spills != best_spills) return best_spills && trial.cycles < best.cycles;
+    const int warps = trial.kernel->schedule.warps, best_warps = best.kernel->schedule.warps;
+    if (warps < std::min(kUsualWarps, best_warps) || (warps != best_warps && best.estimate.cost.busy[Unit::Tensor] > 0))
+      return trial.cycles < best.cycles * kRiskyGain;
     return trial.cycles < best.cycles * (&best == &trials_.front() ? kClearGain : kFurtherGain);
   }
 

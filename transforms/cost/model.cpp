@@ -25,10 +25,10 @@ double contended(const Busy& busy) {
   return std::pow(sum, 1 / kContention);
 }
 
-/// The cycles in which one of `warps` warps gets through its share, on its one scheduler.
-double serial_cycles(const Busy& busy, int warps) {
-  const double arithmetic =
-      std::max({busy[Unit::Issue] * kIssueInterval, busy[Unit::Integer], busy[Unit::Double], busy[Unit::Special]});
+/// The cycles in which one of `warps` warps gets through its share, on its one scheduler. `issue` includes the gaps
+/// between its instructions.
+double serial_cycles(const Busy& busy, double issue, int warps) {
+  const double arithmetic = std::max({issue, busy[Unit::Integer], busy[Unit::Double], busy[Unit::Special]});
   return (arithmetic + busy[Unit::Tensor]) / kIssueCycles / warps;
 }
 
@@ -91,14 +91,19 @@ class Estimator {
     visit(kernel_.body, top);
     result_.cost = close(top);
     result_.elements = top.elements;
+    const double misses = std::clamp(code_ / kCachedInstructions - 1, 0.0, 1.0) * fetched_;
+    result_.cost.busy[Unit::Issue] += misses * kFetchCycles;
+    result_.cost.alone += misses * kFetchCycles;
     if (!schedule.persistent) {
       result_.cost.busy[Unit::Launch] = kLaunchCycles;
       result_.cost.stalls[Stall::Launch] = kLaunchLatency;
       result_.cost.alone += kLaunchLatency;
     }
     join_roles();
-    result_.registers = pressure_.peak(kernel_.body) + kScalarRegisters;
-    result_.occupancy = occupancy_of(kernel_, std::min(result_.registers, top.registers));
+    const int64_t tiles = pressure_.peak(kernel_.body);
+    result_.registers = tiles + kScalarRegisters;
+    const int64_t taken = std::llround(static_cast<double>(tiles) * kRegisterInflation) + kScalarRegisters;
+    result_.occupancy = occupancy_of(kernel_, std::min(taken, top.registers));
     return std::move(result_);
   }
 
@@ -117,6 +122,8 @@ class Estimator {
 
     /// Of its own operations, and of the loops and roles in it.
     Busy own;
+    /// Its issue cycles, with the gaps that a lone warp leaves.
+    double spaced_issue = 0;
     /// Of its stores beyond L1, for which nobody waits.
     Busy drained;
     Cost inner;
@@ -138,7 +145,7 @@ class Estimator {
     cost.busy[Unit::Cache] += 4 * spills * kWavefrontBytes / kCacheBytesPerCycle;
     cost.stalls[Stall::Load] += static_cast<double>(scope.spilled) * kSpillLatency;
     result_.spilled = std::max(result_.spilled, scope.spilled);
-    const double units = contended(cost.busy), serial = serial_cycles(cost.busy, scope.warps);
+    const double units = contended(cost.busy), serial = serial_cycles(cost.busy, scope.spaced_issue, scope.warps);
     // Warps that never meet drift apart, and fill each other's waits.
     cost.alone =
         scope.joins ? std::max(units, serial) + cost.stalls.total() : std::max(units, serial + cost.stalls.total());
@@ -262,6 +269,12 @@ class Estimator {
     return shares_[op.result()] = fresh / wanted;
   }
 
+  double issue_interval(const Op& op) const {
+    if (op.is(OpKind::Mma)) return kProductIssueInterval;
+    const bool is_arithmetic = op.is(OpKind::Elementwise) || is_combination(op);
+    return is_arithmetic && uses_tensor_cores_ ? kAccumulatorIssueInterval : kIssueInterval;
+  }
+
   /// Whether nvcc knows its result, or which operand it picks, once loops are unrolled.
   bool folds(const Op& op) {
     const auto is_folded = [&](const Value* value) { return folded_.contains(value); };
@@ -282,6 +295,12 @@ class Estimator {
       if (writes_global(op)) scope.drained[unit] += std::exchange(demand.busy[unit], 0);
     }
     scope.own.add(demand.busy, share);
+    const double instructions = demand.busy[Unit::Issue] * share / kIssueCycles / scope.warps;
+    scope.spaced_issue += demand.busy[Unit::Issue] * share * issue_interval(op);
+    if (!op.is(OpKind::Mma)) {
+      code_ += instructions * scope.copies;
+      fetched_ += instructions * scope.runs;
+    }
     if (op.is(OpKind::WriteShared)) scope.read->erase(&buffer_of(op.operand(0)));
     const int64_t lacking = pressure_.at(op) + kScalarRegisters - kRegisterSlack - scope.registers;
     scope.spilled = std::max(scope.spilled, lacking);
@@ -308,8 +327,12 @@ class Estimator {
   const Kernel& kernel_;
   const RegisterPressure pressure_;
   const Traffic traffic_;
+  const bool uses_tensor_cores_ =
+      llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
   llvm::DenseMap<const Value*, double> shares_;
   llvm::DenseSet<const Value*> folded_;
+  /// The instructions in the code, and those that a warp goes through.
+  double code_ = 0, fetched_ = 0;
   Estimate result_;
 };
 

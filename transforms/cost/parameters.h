@@ -12,8 +12,13 @@ namespace tile2cu::transforms {
 /// instruction of the integer pipe (also minima, comparisons and selections), of the fp64 pipe, and of the
 /// special-function unit.
 constexpr double kIssueCycles = 0.25, kIntegerCycles = 0.5, kDoubleCycles = 0.5, kSpecialCycles = 2;
-/// A warp on its own waits for the results of its last instructions, and issues this much slower: monte_carlo.
-constexpr double kIssueInterval = 2;
+/// A warp on its own waits for the results of its last instructions, and issues this much slower: harris, which has
+/// two warps for each scheduler. The multiply-adds of a product are independent (sgemm), and so is most
+/// arithmetic on its many sums (attention).
+constexpr double kIssueInterval = 4, kProductIssueInterval = 1.25, kAccumulatorIssueInterval = 1.75;
+/// Longer code begins to miss the instruction cache, and at twice the length each instruction takes this much more:
+/// cholesky_solve on one warp.
+constexpr double kCachedInstructions = 6000, kFetchCycles = 0.7;
 /// Of shared memory and L1, in a cycle.
 constexpr int64_t kWavefrontBytes = 128;
 constexpr int64_t kSectorBytes = 32;
@@ -34,7 +39,9 @@ constexpr double kContention = 4;
 
 /// Of a load from memory that is busy, from L2, and from L1 or shared memory.
 constexpr double kMemoryLatency = 800, kCacheLatency = 350, kSharedLatency = 30;
-constexpr double kShuffleLatency = 30, kBarrierLatency = 40, kMmaLatency = 60;
+constexpr double kShuffleLatency = 30, kMmaLatency = 60;
+/// With the wait for the slowest warp: ncc_search on four warps.
+constexpr double kBarrierLatency = 120;
 /// For each spilled register: a few at a time come back from L2. dgemm takes three times as long if it spills.
 constexpr double kSpillLatency = kCacheLatency / 4;
 /// From the end of a block to the first instruction of the next one in its place.
@@ -46,8 +53,8 @@ constexpr double kLaunchLatency = 600;
 constexpr int64_t kAssumedTrips = 16, kAssumedRaggedTrips = 2;
 /// Of a call of the program's own CUDA.
 constexpr double kRoutineInstructions = 32;
-/// With which a warp starts: its numbers, the parameters, the first addresses.
-constexpr double kPrologueInstructions = 16;
+/// With which a warp starts: its numbers, the parameters, the first addresses. demosaic on eight warps.
+constexpr double kPrologueInstructions = 48;
 /// The wavefronts of a gather from shared memory: the fullest bank among 32 random words.
 constexpr double kScatteredWavefronts = 3.5;
 /// The share of a gather's sectors that L1 does not have: spmv.
@@ -61,6 +68,8 @@ constexpr double kFewBlocksWeight = 0.3;
 
 /// For addresses, counters and the operation at hand: what ptxas takes beside the tiles of matmul and attention.
 constexpr int kScalarRegisters = 24;
+/// Where it has room, ptxas takes this many for each of a tile's, to load ahead: the median over 18 field workloads.
+constexpr double kRegisterInflation = 1.15;
 /// ptxas saves about this many before it spills in earnest.
 constexpr int kRegisterSlack = 12;
 /// What accumulators need beside them for operands and the epilogue: attention spills with less.
@@ -90,7 +99,10 @@ constexpr double kMinorProduct = 1.0 / 12;
 
 /// A plan replaces the first guess only if it takes at most this share of its cycles: the model's error between
 /// neighbouring plans is about a tenth.
-constexpr double kClearGain = 0.9;
+constexpr double kClearGain = 0.92;
+/// The same where the model errs most: for fewer warps than usual, on which ptxas may take far more registers than
+/// estimated (depthwise7, resize_rgb), and for other warps beside tensor cores (attention).
+constexpr double kRiskyGain = 0.82;
 /// The same among the other plans.
 constexpr double kFurtherGain = 0.97;
 /// The plans for which the passes run, and the operations that they may see in all.

@@ -89,10 +89,10 @@ llvm::DenseSet<const Value*> accumulators_of(llvm::ArrayRef<Op*> mmas) {
 
 int64_t registers_of(const Value& value) {
   if (value.storage != Storage::Registers) return 0;
-  // Narrow numbers stay packed as they were loaded, but once computed on, each byte has a register of its own.
+  // Narrow numbers stay packed as they were loaded, but once computed on, each byte takes half a register: erosion.
   const bool is_unpacked = value.element().bytes() == 1 && value.element().is_integer() && !value.element().is_bool() &&
                            defined_by(&value, OpKind::Elementwise);
-  return llvm::divideCeilSigned(value.layout.registers() * (is_unpacked ? 4 : value.element().bytes()), 4);
+  return llvm::divideCeilSigned(value.layout.registers() * (is_unpacked ? 2 : value.element().bytes()), 4);
 }
 
 RegisterPressure::RegisterPressure(const Kernel& kernel) : RegisterPressure(kernel, registers_of) {}

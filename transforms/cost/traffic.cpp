@@ -97,7 +97,10 @@ Traffic::Origin Traffic::address_of(const Access& access) const {
 }
 
 bool Traffic::is_common(const Op& load) const {
-  const int own = std::popcount(address_of(access_of(load)).coordinates);
+  const Origin address = address_of(access_of(load));
+  // A table, as of pages, can send each block elsewhere.
+  if (address.is_data) return false;
+  const int own = std::popcount(address.coordinates);
   // Where blocks split the sum of a product, the coordinate of the split is not among those of the result.
   return own < std::max(most_stored_, multiplies_ ? std::popcount(loaded_.lookup(role_of(load))) : 0);
 }
