@@ -31,6 +31,12 @@ __tile_global__ void transposed_last(In a, In b, In c, In d, Out out, int n) {
   put(out, n, t + u * v + w);
 }
 
+// has: float, 32, 3 | load_if<4>
+[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
+__tile_global__ void small_transpose(In x, Out out, int n) {
+  put(out, n, ct::transpose(box<ct::shape<32, 32>>(x, n, 0, 0)));
+}
+
 // lacks: sync_block | shuffle
 [[cutile::hint(0, num_worker_warps_per_cta = 4)]]
 __tile_global__ void scan_down_columns(In x, Out out, int n) {

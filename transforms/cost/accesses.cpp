@@ -41,6 +41,15 @@ LaneAddresses lane_addresses(const Layout& layout, llvm::ArrayRef<int64_t> strid
   return addresses;
 }
 
+/// Whether several warps hold the first `count` positions of an axis.
+bool splits_among_warps(const Layout::Digits& digits, int64_t count) {
+  for (const Digit& digit : digits) {
+    if (count > 1 && digit.owner == Owner::Warp) return true;
+    count /= digit.extent;
+  }
+  return false;
+}
+
 }  // namespace
 
 AccessPattern::AccessPattern(const Op& op, int64_t widest)
@@ -119,6 +128,8 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   Work all = each * count;
   const auto elements = static_cast<double>(product(access_->as<AccessAttributes>().shape));
   all.l2_sectors = elements * static_cast<double>(bytes_) / kSectorBytes / warps;
+  // The warp that wants the other half of a sector may come too late.
+  if (is_partial && axis_ >= 0 && splits_among_warps(layout.digits(axis_), kSectorBytes / bytes_)) all.l2_sectors *= 2;
   return all;
 }
 
