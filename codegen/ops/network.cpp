@@ -150,7 +150,7 @@ class NetworkWriter {
     // A mirrored shuffle reads registers that earlier steps of the loop would have changed.
     std::optional<Variable> others;
     if (mirrors && !crosses_warps && held_ > 1) {
-      others = {out_.name("mirrored"), held_};
+      others = {out_.name(mask.is_word() ? cat("mirrored|mirrored_across_", mask.text) : "mirrored"), held_};
       out_.line(network_.type, " ", others->name, "[", held_, "];");
       for_each_key(held_, [&](const Index& r) { out_.line((*others)[r], " = ", partner(r), ";"); });
     }

@@ -137,8 +137,10 @@ class SortWriter {
   /// A group's key has its largest element and its first position. One that starts beyond the line comes last.
   void select_in_rounds() {
     const SelectionRounds narrowing = selection_rounds_of(length_, layout_.extent(axis_), network_.kept);
-    out_.line("// The ", network_.kept, " largest lie in the ", network_.kept,
-              " groups with the largest maxima. Each round cuts those into ", narrowing.parts, " parts.");
+    out_.line(network_.kept == 1 ? "// The largest lies in the group with the largest maximum. Each round cuts that"
+                                 : cat("// The ", network_.kept, " largest lie in the ", network_.kept,
+                                       " groups with the largest maxima. Each round cuts those"),
+              " into ", narrowing.parts, " parts.");
     const Variable start = frame_.declare(Scalar::I32, "start", network_.keys.size);
     for_each_key([&](const Index& r) { out_.line(start[r], " = ", (along(r) * narrowing.first_length).print(), ";"); });
     const int64_t vector = std::gcd(std::gcd(length_, buffer_of(tile_).columns()), 16 / tile_->element().bytes());
