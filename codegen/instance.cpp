@@ -28,7 +28,7 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
   return names;
 }
 
-std::string print_instance(const Instance& instance, const PrintOptions& options) {
+std::string print_instance(const Instance& instance, const PrintOptions& options, int attempt = 0) {
   const ir::Signature& signature = instance.variants.front()->signature;
   const Targets targets = targets_of(instance);
   const bool has_several_targets = targets.size() > 1;
@@ -62,9 +62,13 @@ std::string print_instance(const Instance& instance, const PrintOptions& options
   std::set<std::string> hiding = hiding_names(code, out.names());
   // The rest of a wrapped line would count as the source's next line.
   if (hiding.empty()) return formatted(qualify_calls(code, options.functions), /*wraps=*/!options.line_directives);
+  // A variable that is itself called would be found again under every name.
+  constexpr int kMostAttempts = 16;
+  if (attempt == kMostAttempts)
+    throw ir::InternalError(cat("'", *hiding.begin(), "' is both a variable and a function"));
   PrintOptions avoiding = options;
   avoiding.macros.merge(hiding);
-  return print_instance(instance, avoiding);
+  return print_instance(instance, avoiding, attempt + 1);
 }
 
 /// Those that generated code means when it names them.

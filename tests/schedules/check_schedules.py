@@ -15,7 +15,7 @@ def first_variant(name):
     start = result.stdout.index(f"namespace {name}_kernels {{")
     text = result.stdout[start : result.stdout.index("\n}\n", start)]
     text = re.sub(r"\n *// \d+: .*", "", text).replace("\n// ", " ")
-    return " ".join(text.split()).replace("( ", "(")
+    return " ".join(text.split()).replace("( ", "(").replace("( ", "(")
 
 
 marked = re.findall(
