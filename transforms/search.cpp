@@ -105,9 +105,9 @@ double expected_cycles(const Estimate& estimate) {
 }
 
 /// Climbs from the first guess to ever cheaper neighbours.
-class Search {
+class PlanSearch {
  public:
-  Search(const Kernel& source, const Options& options) : source_(source), options_(options) {
+  PlanSearch(const Kernel& source, const Options& options) : source_(source), options_(options) {
     int64_t size = 1;
     walk(source.body, [&](Op& /*op*/) { ++size; });
     most_trials_ = std::min<size_t>(kMostPlans, 1 + kMostPlannedOperations / size);
@@ -243,12 +243,12 @@ std::unique_ptr<Kernel> without_pins(const Kernel& source) {
 }  // namespace
 
 std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& options) {
-  Search search(source, options);
+  PlanSearch search(source, options);
   if (options.dump) *options.dump << search.chosen().dump;
   if (options.rankings) {
     Ranking& ranking = (*options.rankings)[search.chosen().kernel.get()];
     ranking.plans = search.ranking();
-    if (const auto free = without_pins(source)) ranking.unhinted_cycles = Search(*free, options).chosen().cycles;
+    if (const auto free = without_pins(source)) ranking.unhinted_cycles = PlanSearch(*free, options).chosen().cycles;
   }
   return std::move(search.chosen().kernel);
 }

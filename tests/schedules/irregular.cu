@@ -39,7 +39,7 @@ __tile_global__ void many_sums(const float* __restrict__ x, const float* __restr
   }
 }
 
-// has: warp_sum | if (thread == 0) atomic_add
+// has: warp_sum | if (lane == 0) atomic_add
 __tile_global__ void one_address(const int* __restrict__ values, int* __restrict__ total) {
   ct::atomic_add<relaxed>(ct::broadcast<ct::shape<1024>>(total), ct::load(values + tx::arange<1024>()));
 }

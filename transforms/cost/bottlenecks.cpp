@@ -1,6 +1,7 @@
 #include "transforms/cost/bottlenecks.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include <cmath>
 #include <map>

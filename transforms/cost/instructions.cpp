@@ -201,7 +201,7 @@ Demand mma_demand(const Op& op, int warps) {
   return demand;
 }
 
-Demand repeated(const Mix& mix, int64_t count, int warps) {
+Demand demand_of_each(const Mix& mix, int64_t count, int warps) {
   Demand demand;
   demand.busy.add(mix.on(warps), static_cast<double>(count));
   return demand;
@@ -209,8 +209,8 @@ Demand repeated(const Mix& mix, int64_t count, int warps) {
 
 Demand routine_demand(const Op& op, int warps) {
   const auto& routine = op.as<Routine>();
-  Demand demand = op.is(OpKind::Map) ? repeated({kRoutineInstructions}, routine.layout.registers(), warps)
-                                     : repeated({kRoutineInstructions}, 1, routine.threads / kWarpSize);
+  Demand demand = op.is(OpKind::Map) ? demand_of_each({kRoutineInstructions}, routine.layout.registers(), warps)
+                                     : demand_of_each({kRoutineInstructions}, 1, routine.threads / kWarpSize);
   if (routine.accesses_memory) demand.latency[Stall::Load] = kMemoryLatency;
   return demand;
 }
@@ -232,7 +232,7 @@ int64_t own_elements(const Value& value, int warps) {
 Demand demand_of(const Op& op, int warps) {
   switch (op.kind) {
     case OpKind::Elementwise:
-      return repeated(elementwise_mix(op), own_elements(*op.result(), warps), warps);
+      return demand_of_each(elementwise_mix(op), own_elements(*op.result(), warps), warps);
     case OpKind::Reduce:
     case OpKind::Scan:
     case OpKind::ReduceStep:
@@ -250,7 +250,7 @@ Demand demand_of(const Op& op, int warps) {
       return routine_demand(op, warps);
     case OpKind::Gather: {
       const Mix read{.all = 1.0 + op.operand(0)->type.rank(), .wavefronts = kScatteredWavefronts};
-      Demand demand = repeated(read, own_elements(*op.result(), warps), warps);
+      Demand demand = demand_of_each(read, own_elements(*op.result(), warps), warps);
       demand.latency[Stall::Exchange] = kSharedLatency;
       return demand;
     }
@@ -262,7 +262,7 @@ Demand demand_of(const Op& op, int warps) {
       return exchange_demand(shuffle_work(op), warps, kShuffleLatency);
     case OpKind::Barrier:
     case OpKind::ClusterSync: {
-      Demand demand = repeated({1}, 1, warps);
+      Demand demand = demand_of_each({1}, 1, warps);
       demand.latency[Stall::Barrier] = op.is(OpKind::ClusterSync) ? kCacheLatency : warps > 1 ? kBarrierLatency : 0;
       demand.joins = true;
       return demand;
@@ -276,7 +276,7 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::Yield:
       return {};
     default:
-      return is_view(op) ? Demand{} : repeated({2}, 1, warps);
+      return is_view(op) ? Demand{} : demand_of_each({2}, 1, warps);
   }
 }
 
