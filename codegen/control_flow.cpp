@@ -35,26 +35,38 @@ void write_body(Frame& frame, const Block& body, llvm::ArrayRef<Value*> results)
   write_assignments(frame, variables_of(frame, results), results, body.yield()->operands());
 }
 
-/// Whether a branch does nothing but replace elements of a tile that has no other use.
-bool is_update(const Frame& frame, const Op& op) {
-  const Op &choice = *op.region(0).front(), &otherwise = *op.region(1).front();
-  if (op.result_count() != 1 || !choice.is(Math::Select) || !choice.next()->is(OpKind::Yield) ||
-      choice.next()->operand(0) != choice.result() || !otherwise.is(OpKind::Yield))
-    return false;
-  const Value* tile = otherwise.operand(0);
-  return tile->storage == Storage::Registers && tile->layout == op.result()->layout && tile->block() == op.block() &&
-         tile->uses().size() == 2 && llvm::is_contained(choice.operands(), tile) && !frame.inlining.is_inlined(tile);
+/// The tile from before a branch that one side gives as `result`, if the result can take over its variable.
+const Value* replaced_by(const Frame& frame, const Value* result) {
+  const Op& branch = *result->op();
+  for (const auto& side : branch.regions()) {
+    const Value* given = side->yield()->operand(result->index());
+    const auto is_given_once = [&](const auto& region) {
+      return llvm::count(region->yield()->operands(), given) == (region->yield()->operand(result->index()) == given);
+    };
+    if (given->storage == Storage::Registers && given->layout == result->layout && !frame.inlining.is_inlined(given) &&
+        frame.inlining.dies_at(given, branch) && llvm::all_of(branch.regions(), is_given_once))
+      return given;
+  }
+  return nullptr;
 }
 
-void write_update(Frame& frame, const Op& op, const Expr& condition) {
-  const Variable tile = frame.variable(op.region(1).yield()->operand(0));
-  frame.bind(op.result(), tile);
-  frame.out.guarded(condition, [&] {
-    frame.repeat("r", tile.size, 1, [&](const Index& r) {
-      frame.out.line(tile[r], " = ", frame.evaluate(*op.region(0).front(), frame.coordinates(op.result()->layout, r)),
-                     ";");
-    });
-  });
+/// What a side loads only to give it as `result` goes straight to that result's variable.
+void reserve_in_sides(Frame& frame, const Value* result, const Variable& variable) {
+  for (const auto& side : result->op()->regions()) {
+    const Value* given = side->yield()->operand(result->index());
+    if (given->block() != side.get() || given->uses().size() != 1 || given->storage != Storage::Registers ||
+        given->layout != result->layout)
+      continue;
+    if (given->op()->is(OpKind::Load) || given->op()->is(OpKind::If)) frame.reserve(given, variable);
+    if (given->op()->is(OpKind::If)) reserve_in_sides(frame, given, variable);
+  }
+}
+
+void declare_results(Frame& frame, const Op& branch) {
+  for (const Value* result : branch.results()) {
+    const Value* old = replaced_by(frame, result);
+    old ? frame.bind(result, frame.variable(old)) : reserve_in_sides(frame, result, frame.declare(result));
+  }
 }
 
 /// The branch that is all the `else` of `op` does, but for what is written where it is used; null if there is none.
@@ -72,13 +84,17 @@ const Op* next_arm(const Frame& frame, const Op& op) {
 
 void write_branch(Frame& frame, const Op& op) {
   const Expr condition = frame.scalar(op.operand(0));
-  if (is_update(frame, op)) return write_update(frame, op, condition);
-  for (const Value* result : op.results()) frame.declare(result);
+  declare_results(frame, op);
   const auto side = [&](const Op* arm, unsigned index) {
     return [&, arm, index] { write_body(frame, arm->region(index), op.results()); };
   };
   const auto is_empty = [&](const Op* arm, unsigned index) {
-    return op.result_count() == 0 && arm->region(index).front() == arm->region(index).yield();
+    const Op* yield = arm->region(index).yield();
+    const auto is_in_place = [&](const Value* result) {
+      const Value* given = yield->operand(result->index());
+      return !frame.inlining.is_inlined(given) && frame.variable(given).name.text == frame.variable(result).name.text;
+    };
+    return arm->region(index).front() == yield && llvm::all_of(op.results(), is_in_place);
   };
   if (is_empty(&op, 1)) return frame.out.guarded(condition, side(&op, 0));
   if (is_empty(&op, 0)) return frame.out.guarded(unary("!", condition), side(&op, 1));
@@ -190,7 +206,7 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::TmaLoad:
       return write_tma_load(frame, op);
     case OpKind::TmaStore:
-      return write_tma_store(frame, op);
+      return op.as<AccessAttributes>().transfer.map ? write_tma_store(frame, op) : write_copy(frame, op);
     case OpKind::WritePiece:
       return write_piece(frame, op);
     case OpKind::SharedArray:

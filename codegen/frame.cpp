@@ -44,6 +44,8 @@ Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size) {
 }
 
 Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
+  if (const auto reserved = reserved_.find(value); reserved != reserved_.end())
+    return variables_[value] = reserved->second;
   const bool has_own_name = !value->name.empty() || fallback.empty();
   return variables_[value] =
              declare(value->element(), has_own_name ? wish_for(value) : fallback.str(), value->layout.registers());

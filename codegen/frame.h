@@ -45,6 +45,8 @@ struct Resources {
   std::map<std::pair<unsigned, unsigned>, std::string> arrays;
   /// The structs that the kernel takes whole, by their position in the source.
   std::map<int, Symbol::Parameter> structs;
+  /// The kernel's template parameter.
+  std::string all_aligned;
 };
 
 /// The threads that run the code which is being written. They count from 0.
@@ -82,6 +84,8 @@ class Frame {
   Variable declare(const Value* value, llvm::StringRef fallback = "");
   /// Declares a variable with a list of its few elements.
   void declare_listed(const Value* value, llvm::function_ref<Expr(const Index&)> element);
+  /// Has `declare` give `value` a variable that exists already.
+  void reserve(const Value* value, Variable variable) { reserved_[value] = std::move(variable); }
   /// Writes `source` to `target`, which has `layout`.
   void assign(const Variable& target, const Layout& layout, const Value* source);
   /// A variable that holds `value` in exactly that layout, under a name like `wish` if it has to be made.
@@ -146,7 +150,7 @@ class Frame {
   Expr infix(const Op& op, llvm::StringRef operation, const Coordinates& at);
   Expr conversion(const Op& op, const Coordinates& at);
 
-  llvm::DenseMap<const Value*, Variable> variables_;
+  llvm::DenseMap<const Value*, Variable> variables_, reserved_;
 };
 
 /// The register that holds the element at `at`, in the thread that holds it.

@@ -207,7 +207,7 @@ llvm::SmallVector<Inlining::Read> Inlining::operand_reads(const Op& op) const {
 
 bool Inlining::dies_at(const Value* variable, const Op& op) const {
   const LastRead last = last_reads_.lookup(variable);
-  return last.op == &op && (last.count == 1 || op.is(OpKind::Elementwise));
+  return last.op == &op && (last.count == 1 || op.is(OpKind::Elementwise) || op.is(OpKind::If));
 }
 
 }  // namespace tile2cu::codegen

@@ -16,11 +16,14 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
   for (const auto& variant : instance.variants) {
     const auto same_target = [&](const auto& other) { return &other->target() == &variant->target(); };
     const bool is_alone = llvm::count_if(instance.variants, same_target) == 1,
-               is_fast = variant->schedule.is_conditional(), is_compact = variant->signature.is_compact;
-    const std::string kind = is_fast ? "fast" : "general",
-                      target = has_several_targets ? cat("_", variant->target().name) : "";
+               is_first = variant == *llvm::find_if(instance.variants, same_target),
+               is_compact = variant->signature.is_compact;
+    const llvm::StringRef word = !variant->schedule.is_conditional() ? "General"
+                                 : is_first || is_compact            ? "Fast"
+                                                                     : "Unaligned";
+    const std::string kind = word.lower(), target = has_several_targets ? cat("_", variant->target().name) : "";
     const std::string function = is_alone ? "kernel" : cat(is_compact ? "compact_" : "", kind),
-                      shared = is_alone ? "" : cat(is_compact ? "Compact" : "", is_fast ? "Fast" : "General");
+                      shared = is_alone ? "" : cat(is_compact ? "Compact" : "", word);
     names.push_back({out.name(cat(instance.variants.front()->signature.name, "_", function, target)),
                      out.name(cat(shared, "Shared", target))});
     names.back().description = {is_alone ? "only" : kind, instance.identifier + "_kernels", names.back().function};

@@ -32,11 +32,13 @@ struct Instance {
 
 /// What was written for one variant.
 struct Description {
-  /// "fast", "general" or "only".
+  /// "fast", "unaligned", "general" or "only".
   std::string variant;
   std::string space, function, summary;
   /// What the launcher checks before it takes the variant.
   std::vector<std::string> checks;
+  /// What it checks before it takes the instance whose accesses need no tests; empty if there is only one.
+  std::string all_aligned;
 };
 using Descriptions = std::map<const ir::Kernel*, Description>;
 

@@ -66,11 +66,12 @@ std::string summary(const Kernel& kernel) {
   walk(kernel.body, [&](Op& op) {
     if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
       features.insert(cat(op.as<AccessAttributes>().transfer.lane_copies, " copies in ", array_name(op)));
-    } else if (op.is(OpKind::TmaStore)) {
+    } else if (op.is(OpKind::TmaStore) && op.as<AccessAttributes>().transfer.map) {
       features.insert("TMA stores");
     } else if (op.is(OpKind::Mma)) {
       features.insert(is_on_tensor_cores(op) ? atom_of(op).instruction.str() : "products without tensor cores");
-    } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1) {
+    } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1 &&
+               !op.as<AccessAttributes>().transfer.is_cut) {
       features.insert(
           cat(op.as<AccessAttributes>().transfer.vector * access_of(op).element().bytes(), "-byte accesses"));
     }
@@ -100,6 +101,8 @@ class KernelWriter {
               names_.description.summary, ".");
     std::vector<std::string> taken;
     name_parameters(taken);
+    if (schedule_.all_aligned)
+      out_.line("template <bool ", frame_.resources.all_aligned = taken.emplace_back(out_.name("AllAligned")), ">");
     out_.function([&](const llvm::StringSet<>& read) { return signature(read); },
                   [&] {
                     if (!guard.empty()) out_.line("#if ", guard);
@@ -291,7 +294,8 @@ class KernelWriter {
       for (const auto [group, threads] : llvm::enumerate(groups))
         out_.line("init_thread_group(", group, ", ", threads, ");");
       for (const TensorMap& map : schedule_.maps)
-        out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");");
+        out_.guarded(map.condition ? frame_.resources.all_aligned : "",
+                     [&] { out_.line("prefetch_tensor_map(", frame_.resources.maps.at(&map), ");"); });
       for (const Queue& queue : schedule_.queues) {
         const auto& names = frame_.resources.queues.at(&queue);
         if (queue.is_single_use) {

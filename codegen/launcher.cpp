@@ -1,6 +1,7 @@
 #include "codegen/launcher.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "codegen/images.h"
 #include "codegen/statements.h"
@@ -166,49 +167,71 @@ class LauncherWriter {
     for (const Assumption& assumption : schedule.assumptions) check(holds(frame, assumption));
     if (schedule.widest_grid)
       check(binary(launch_ + ".grid.x", "<=", number(*schedule.widest_grid)), cat("grid.x <= ", *schedule.widest_grid));
-    const Expr blocks = cat("block_count(", launch_, ".grid)"), fits = binary(blocks, "<=", "INT32_MAX");
+    const Expr fits = binary(cat("block_count(", launch_, ".grid)"), "<=", "INT32_MAX");
     if (schedule.persistent && schedule.space() == MemorySpace::Shared)
       check(fits, "the grid has fewer than 2^31 blocks");
     llvm::SmallVector<Expr> leading;
-    for (const TensorMap& map : schedule.maps)
-      check(encode(frame, map, leading.emplace_back(out_.name(map.name))),
-            cat("TMA can describe ", frame.scalar(map.base).text));
-    if (!leading.empty()) out_.line("TensorMap ", list(leading), ";");
+    llvm::SmallVector<Expr> declared;
+    for (const TensorMap& map : schedule.maps) {
+      const Expr name = leading.emplace_back(out_.name(map.name)), is_encoded = encode(frame, map, name);
+      declared.push_back(map.condition ? cat(name, "{}") : name);
+      check(map.condition ? binary(unary("!", frame.scalar(map.condition)), "||", is_encoded) : is_encoded,
+            cat("TMA can describe ", frame.scalar(map.base).text, map.condition ? ", if it is aligned" : ""));
+    }
+    if (!declared.empty()) out_.line("TensorMap ", list(declared), ";");
 
+    llvm::SetVector<llvm::StringRef> arrays;
+    for (const Assumption& assumption : schedule.assumptions) {
+      if (!assumption.array.empty()) arrays.insert(assumption.array);
+    }
+    if (!arrays.empty()) out_.line("// ", names.function, " needs aligned rows in ", tile2cu::join(arrays, ", "), ".");
     const Expr condition = all_hold(tests);
     out_.guarded(condition, [&] {
-      const Expr threads = number(schedule.threads()),
-                 bytes = schedule.shared_bytes && schedule.space() == MemorySpace::Shared
-                             ? cat("sizeof(", names.shared_struct, ")")
-                             : "0";
-      const std::string cluster = schedule.cluster > 1 ? cat(", ", schedule.cluster) : "";
-      Expr grid = launch_ + ".grid";
-      if (schedule.persistent) {
-        leading.push_back(grid);
-        grid = out_.declare(
-            Scalar::U32, "blocks",
-            call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks,
-                                   cat("resident_blocks<", names.function, ">(", threads, ", ", bytes, cluster, ")")}));
+      if (schedule.all_aligned) {
+        const Expr is_all_aligned = frame.scalar(schedule.all_aligned);
+        names.description.all_aligned = is_all_aligned.text;
+        out_.guarded(is_all_aligned, [&] { write_start(kernel, names, names.function + "<true>", leading, true); });
       }
-      if (schedule.space() == MemorySpace::Global) {
-        out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
-        out_.line("const Workspace<", names.shared_struct, "> workspace(", grid, ", ", launch_, ".stream);");
-        out_.line("if (!workspace.data()) return;");
-        leading.append({"workspace.data()", "workspace.locks()"});
-      }
-      llvm::SmallVector<Expr> arguments{geometry(kernel, grid, threads, bytes), launch_ + ".stream"};
-      arguments.append(leading);
-      for (const auto [first, count] : names.arguments) {
-        const Parameter& parameter = kernel.signature.parameters[first];
-        arguments.push_back(
-            count == 1 ? arguments_[first]
-                       : call(cat("field<Array<", type_name(kernel.body.argument(first)->element()), ", ", count, ">>"),
-                              {sources_[parameter.source_index], number(parameter.byte_offset.value_or(0))}));
-      }
-      for (const int index : names.structs) arguments.emplace_back(sources_[index]);
-      out_.line(must_return || !condition.empty() ? "return " : "",
-                call(cat("start_kernel<", names.function, ">"), arguments), ";");
+      write_start(kernel, names, names.function + (schedule.all_aligned ? "<false>" : ""), leading,
+                  must_return || !condition.empty());
     });
+  }
+
+  /// `leading` are the first arguments.
+  void write_start(const Kernel& kernel, const VariantNames& names, const std::string& function,
+                   llvm::SmallVector<Expr> leading, bool must_return) {
+    const Schedule& schedule = kernel.schedule;
+    const Expr blocks = cat("block_count(", launch_, ".grid)");
+    const Expr threads = number(schedule.threads()),
+               bytes = schedule.shared_bytes && schedule.space() == MemorySpace::Shared
+                           ? cat("sizeof(", names.shared_struct, ")")
+                           : "0";
+    const std::string cluster = schedule.cluster > 1 ? cat(", ", schedule.cluster) : "";
+    Expr grid = launch_ + ".grid";
+    if (schedule.persistent) {
+      leading.push_back(grid);
+      grid = out_.declare(
+          Scalar::U32, "blocks",
+          call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks,
+                                 cat("resident_blocks<", function, ">(", threads, ", ", bytes, cluster, ")")}));
+    }
+    if (schedule.space() == MemorySpace::Global) {
+      out_.line("if (", blocks, " > INT32_MAX) return report_launch_error(cudaErrorInvalidConfiguration);");
+      out_.line("const Workspace<", names.shared_struct, "> workspace(", grid, ", ", launch_, ".stream);");
+      out_.line("if (!workspace.data()) return;");
+      leading.append({"workspace.data()", "workspace.locks()"});
+    }
+    llvm::SmallVector<Expr> arguments{geometry(kernel, grid, threads, bytes), launch_ + ".stream"};
+    arguments.append(leading);
+    for (const auto [first, count] : names.arguments) {
+      const Parameter& parameter = kernel.signature.parameters[first];
+      arguments.push_back(
+          count == 1 ? arguments_[first]
+                     : call(cat("field<Array<", type_name(kernel.body.argument(first)->element()), ", ", count, ">>"),
+                            {sources_[parameter.source_index], number(parameter.byte_offset.value_or(0))}));
+    }
+    for (const int index : names.structs) arguments.emplace_back(sources_[index]);
+    out_.line(must_return ? "return " : "", call(cat("start_kernel<", function, ">"), arguments), ";");
   }
 
   Writer& out_;

@@ -31,6 +31,7 @@ void visit_callees(llvm::StringRef code, Visitor visit) {
     const llvm::StringRef before = code.take_front(word.begin() - code.begin()),
                           after = code.substr(word.end() - code.begin());
     const bool is_qualified = before.ends_with(".") || before.ends_with("->") || before.ends_with("::");
+    if (before.ends_with("<") && (after.starts_with("<true>>") || after.starts_with("<false>>"))) return;  // a kernel
     if ((after.starts_with("(") || after.starts_with("<")) && !is_qualified && !before.ends_with("void ")) visit(word);
   });
 }

@@ -68,7 +68,7 @@ TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
 TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, shared_bytes, buffers, members, queues,
-               maps, assumptions, widest_grid, device_bytes, host, warnings, has_cut_stages, remarks);
+               maps, assumptions, widest_grid, device_bytes, all_aligned, host, warnings, has_cut_stages, remarks);
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);

@@ -130,6 +130,9 @@ struct Schedule {
   std::optional<int64_t> widest_grid;
   /// And that the device gives a block this much shared memory.
   std::optional<int64_t> device_bytes;
+  /// Unless null, the kernel is a template on this value of `host`, which says that all its tests of alignment hold.
+  /// nvcc then compiles the usual case without the code and the registers of the others.
+  Value* all_aligned = nullptr;
   /// Scalar code for the launcher. Its arguments are the parameters.
   Block host{nullptr};
   /// Hints that could not be honoured.

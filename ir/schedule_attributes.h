@@ -65,6 +65,8 @@ struct TensorMap;
   X(WarpBarrier, "warp_barrier", Text)                                                                             \
   /* Orders this thread's accesses to shared memory with those of TMA and wgmma. */                                \
   X(ProxyFence, "proxy_fence", NoAttributes)                                                                       \
+  /* -> whether the launcher has found `Schedule::all_aligned` true: a bool that nvcc knows. */                    \
+  X(AllAligned, "all_aligned", NoAttributes)                                                                       \
   /* The number of this resident block, of resident blocks, and of blocks in the logical grid: u32. */             \
   X(PersistentBlockId, "persistent_block_id", NoAttributes)                                                        \
   X(PersistentBlockCount, "persistent_block_count", NoAttributes)                                                  \

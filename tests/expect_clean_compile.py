@@ -41,4 +41,5 @@ assert result.returncode == 0
 assert "Potential Performance Loss" not in result.stdout
 spills = re.findall(r"properties for (\w+)\n.* (\d+) bytes spill stores", result.stdout)
 assert spills, "ptxas compiled no kernel"
-assert not [name for name, size in spills if size != "0" and "_general" not in name]
+FOR_UNALIGNED_ARRAYS = re.compile("_general|_unaligned|ILb0E")
+assert not [name for name, size in spills if size != "0" and not FOR_UNALIGNED_ARRAYS.search(name)]

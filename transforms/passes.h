@@ -33,6 +33,7 @@ void assign_layouts(Kernel& kernel, const Plan& plan);
 void store_through_tma(Kernel& kernel, const Plan& plan);
 void improve_conversions(Kernel& kernel, const Plan& plan);
 void promote_to_shared(Kernel& kernel, const Plan& plan);
+void narrow_unaligned_operands(Kernel& kernel, const Plan& plan);
 void buffer_loads(Kernel& kernel, const Plan& plan);
 void lower_queues(Kernel& kernel, const Plan& plan);
 void make_persistent(Kernel& kernel, const Plan& plan);
@@ -54,6 +55,7 @@ void allocate_shared(Kernel& kernel, const Plan& plan);
 void synchronize(Kernel& kernel, const Plan& plan);
 void number_barriers(Kernel& kernel, const Plan& plan);
 void add_late_remarks(Kernel& kernel, const Plan& plan);
+void version_regions(Kernel& kernel, const Plan& plan);
 void narrow_indices(Kernel& kernel, const Plan& plan);
 
 }  // namespace tile2cu::transforms

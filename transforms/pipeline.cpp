@@ -10,6 +10,7 @@
 #include "ir/clone.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "transforms/analysis/rounding.h"
 #include "transforms/cost/budget.h"
 #include "transforms/hints.h"
 #include "transforms/passes.h"
@@ -50,6 +51,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"tma-stores", store_through_tma, kOptional},
     {"conversions", improve_conversions, kOptional},
     {"promote", promote_to_shared},
+    {"unaligned-operands", narrow_unaligned_operands, kOptional},
     {"buffer-loads", buffer_loads, kOptional},
     {"lower-queues", lower_queues},
     {"persistent", make_persistent},
@@ -71,6 +73,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"drop-tokens", drop_tokens},
     {"named-barriers", number_barriers},
     {"remarks", add_late_remarks, kOptional},
+    {"version", version_regions},
     {"narrow-indices", narrow_indices, kOptional},
     {"last-bounds", drop_bounds, kOptional},
 });
@@ -89,10 +92,28 @@ std::unique_ptr<Kernel> plan_compact_variant(const Kernel& source, const Kernel&
   const auto compact = clone(source);
   compact->signature.is_compact = true;
   try {
-    return plan_like(*compact, first, may_assume, {.skipped = options.skipped});
+    return plan_like(*compact, first, {.may_assume = may_assume}, {.skipped = options.skipped});
   } catch (const InputError&) {
     return nullptr;
   }
+}
+
+bool needs_alignment(const Schedule& schedule) {
+  return llvm::any_of(schedule.assumptions, [](const Assumption& each) { return each.promise.divisor > 1; });
+}
+
+/// Adds the general variant. Where that rounds otherwise than the fast one for want of a range, such as a stride of 1,
+/// arrays that are not aligned get a variant of their own, so that no bit depends on an address.
+void add_fallbacks(const Kernel& source, const Options& options, std::vector<std::unique_ptr<Kernel>>& variants) {
+  const Kernel& fast = *variants.front();
+  auto general = plan_like(source, fast, {.may_assume = false, .preferred = &fast.schedule}, options);
+  if (needs_alignment(fast.schedule) && !round_alike(fast, *general)) {
+    auto unaligned = plan_like(source, fast, {.may_assume = false, .keeps_ranges = true, .preferred = &fast.schedule},
+                               {.skipped = options.skipped});
+    if (unaligned->schedule.is_conditional() && !round_alike(*unaligned, *general))
+      variants.push_back(std::move(unaligned));
+  }
+  variants.push_back(std::move(general));
 }
 
 }  // namespace
@@ -106,8 +127,8 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
     if (compact && compact->schedule.is_conditional() && compact->schedule.space() == MemorySpace::Shared)
       variants.push_back(std::move(compact));
   }
-  const Kernel& general =
-      first.schedule.is_conditional() ? *variants.emplace_back(plan_like(kernel, first, false, options)) : first;
+  if (first.schedule.is_conditional()) add_fallbacks(kernel, options, variants);
+  const Kernel& general = *variants.back();
   if (auto compact = scarce_bytes(general) ? plan_compact_variant(kernel, first, false, options) : nullptr)
     variants.push_back(std::move(compact));
 

@@ -253,11 +253,11 @@ std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& option
   return std::move(search.chosen().kernel);
 }
 
-std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, bool may_assume,
-                                  const Options& options) {
+std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, Plan plan, const Options& options) {
   std::string dump;
-  auto kernel = fit(source, {.may_assume = may_assume, .warps = fastest.schedule.warps, .pinned = pins_of(source)},
-                    options, dump);
+  plan.warps = fastest.schedule.warps;
+  plan.pinned = pins_of(source);
+  auto kernel = fit(source, plan, options, dump);
   if (options.dump) *options.dump << dump;
   return kernel;
 }

@@ -8,7 +8,7 @@ namespace tile2cu::transforms {
 /// The variant that may assume whatever the launcher can check, under the cheapest plan that fits.
 std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& options);
 
-/// Another variant. It has the warps of `fastest`, so that both add in the same order.
-std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, bool may_assume, const Options& options);
+/// Another variant, with what `plan` lets it assume. It has the warps of `fastest`, so that both add in the same order.
+std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, Plan plan, const Options& options);
 
 }  // namespace tile2cu::transforms

@@ -1,4 +1,4 @@
-// Copies from global to shared memory by threads, plain or by cp.async.
+// Copies by threads: from global to shared memory, plain or by cp.async, and back where a TMA store has no map.
 #include <llvm/Support/MathExtras.h>
 
 #include "codegen/ops/sites.h"
@@ -13,8 +13,8 @@ class CopyWriter : Locator {
   using Locator::Locator;
 
   void write() {
-    if (transfer_.is_cut) return copy_unaligned();
-    if (is_uneven()) return copy_flat();
+    if (op_.is(OpKind::TmaStore)) return copy_piece_out();
+    if (transfer_.is_flat) return transfer_.is_cut ? copy_unaligned_vectors() : copy_vectors();
     out_.guarded(frame_.is_owner(transfer_.layout), [&] {
       frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
@@ -34,6 +34,11 @@ class CopyWriter : Locator {
       load(vector, 0, site);
       return out_.line(call(cat("store<", transfer_.vector, ">"), {place.call("at"), vector.name}), ";");
     }
+    if (transfer_.is_cut) {
+      return out_.line(
+          call(cat("copy_async_cut<", transfer_.vector, ">"), cut_arguments(place.call("at"), site.address, site)),
+          ";");
+    }
     const int size = access_.element().bytes();
     const Expr bytes = number(transfer_.vector * size);
     llvm::SmallVector<Expr> arguments{place.call("at"), site.address};
@@ -45,14 +50,32 @@ class CopyWriter : Locator {
     out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
   }
 
-  /// Whether a copy is better dealt out vector by vector than by its layout, which nothing in registers ties it to.
-  bool is_uneven() const {
-    // nvcc keeps the address of each unrolled copy in registers.
-    const int64_t most_unrolled = transfer_.vector > 1 ? 16 : 8;
-    const Layout& layout = transfer_.layout;
-    return !has_held_operand(op_) &&
-           (layout.registers() * frame_.team.warps * kWarpSize != product(attributes_.shape) ||
-            layout.registers() / transfer_.vector > most_unrolled);
+  /// A warp's lanes take the vectors of its rows in turn.
+  void copy_piece_out() {
+    const Buffer& buffer = buffer_of(access_.shared);
+    const CopyAtom& atom = *frame_.kernel.target().copy_atom(MemorySpace::Registers, MemorySpace::Shared);
+    const int row_axis = row_axis_of(transfer_.layout, atom.fragment, transfer_.axis);
+    const int64_t in_row = buffer.columns() / transfer_.vector, vectors = kWarpTileRows * in_row;
+    const std::string width = cat("<", transfer_.vector, ">");
+    const auto copy_from = [&](const Index& first) {
+      const Index own = first + frame_.thread() % kWarpSize;
+      const Expr exists = vectors % kWarpSize == 0 ? Expr() : binary(own.print(), "<", number(vectors));
+      const Index row = own / in_row, column = own % in_row * transfer_.vector;
+      Coordinates at = frame_.coordinates(transfer_.layout, frame_.index(access_.piece) * piece_registers(buffer));
+      for (Index& coordinate : at) coordinate = coordinate.without_lanes();
+      at[row_axis] = at[row_axis] + row;
+      at[transfer_.axis] = at[transfer_.axis] + column;
+      const Variable vector = frame_.declare(access_.element(), "vector", transfer_.vector);
+      const Expr held =
+          frame_.place(access_.shared, {frame_.thread() / kWarpSize * kWarpTileRows + row, column}).call("at");
+      out_.line(exists.empty() ? call("load" + width, {vector.name, held})
+                               : call("load_if" + width, {vector.name, held, exists, literal(access_.element(), {})}),
+                ";");
+      Site site = locate(at);
+      site.inside = both(exists, site.inside);
+      out_.line(call("store_cut" + width, cut_arguments(site.address, vector.name, site)), ";");
+    };
+    frame_.repeat("first", llvm::divideCeilSigned(vectors, kWarpSize) * kWarpSize, kWarpSize, copy_from, 0, 2);
   }
 
   /// The vectors along each axis. The last of a row may reach into the buffer's padding.
@@ -134,30 +157,6 @@ class CopyWriter : Locator {
       });
     };
     frame_.repeat("first", batches * step, step, copy_batch, 0, 1);
-  }
-
-  void copy_unaligned() {
-    CopyWriter wide = *this;
-    const int64_t vector = wide.transfer_.vector = 16 / access_.element().bytes();
-    Dimension& row = *dimension_along(wide.access_, transfer_.axis);
-    const auto [start, is_wide] = position(row, Coordinates(attributes_.shape.size()));
-    const auto from_start = [&](int64_t distance) {
-      return binary(is_wide ? start : call("int64_t", {start}), distance < 0 ? "-" : "+", number(std::abs(distance)));
-    };
-    const Expr has_margins = both(
-        row.first ? binary(from_start(-vector), ">=", bound(row.first, true)) : binary(start, ">=", number(vector)),
-        binary(from_start((wide.vector_counts()[row.axis] + 1) * vector),
-               "<=", bound(row.end ? row.end : row.extent, true)));
-    row.first = row.end = nullptr;
-    out_.if_else(has_margins, [&] { wide.copy_unaligned_vectors(); }, [&] { copy_vectors(); });
-  }
-
-  void copy_flat() {
-    const Expr interior = is_interior();
-    if (interior.empty()) return copy_vectors();
-    CopyWriter unchecked = *this;
-    unchecked.drop_bounds();
-    out_.if_else(interior, [&] { unchecked.copy_vectors(); }, [&] { copy_vectors(); });
   }
 };
 

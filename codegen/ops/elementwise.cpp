@@ -130,6 +130,8 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
       return "blockIdx.x";
     case OpKind::PersistentBlockCount:
       return "gridDim.x";
+    case OpKind::AllAligned:
+      return resources.all_aligned;
     case OpKind::GridSize:
       return {"grid.x * grid.y * grid.z", Precedence::Product};
     case OpKind::Global: {

@@ -18,27 +18,9 @@ class AccessWriter : Locator {
     } else if (op_.result_count() && !op_.result()->uses().empty()) {
       registers = frame_.declare(op_.result());
     }
-    const Expr interior = has_many_guards() ? is_interior() : Expr();
-    if (interior.empty()) return write_vectors(registers);
-    AccessWriter unchecked = *this;
-    unchecked.drop_bounds();
-    out_.if_else(interior, [&] { unchecked.write_vectors(registers); }, [&] { write_vectors(registers); });
-  }
-
- private:
-  /// Whether inner tiles deserve code of their own. Beside an accumulator ptxas has no room for so many guards, and
-  /// waits for each load before the next; a store of single bytes costs less than its guard.
-  bool has_many_guards() const {
-    constexpr int64_t kMany = 32;
-    const Layout& layout = transfer_.layout;
-    if (layout.registers() / transfer_.vector < kMany) return false;
-    return op_.is(OpKind::Load)
-               ? transfer_.axis >= 0 && frame_.kernel.target().is_accumulator_layout(layout, transfer_.axis)
-               : op_.is(OpKind::Store) && transfer_.vector * access_.element().bytes() == 1;
-  }
-
-  void write_vectors(const Variable& registers) {
-    out_.guarded(op_.is(OpKind::Load) ? Expr() : frame_.is_owner(transfer_.layout), [&] {
+    // All lanes take part in a cut store.
+    const bool is_for_all = op_.is(OpKind::Load) || transfer_.is_cut;
+    out_.guarded(is_for_all ? Expr() : frame_.is_owner(transfer_.layout), [&] {
       frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
         if (op_.is(OpKind::Load)) return load(registers, r, locate(at));
@@ -48,14 +30,19 @@ class AccessWriter : Locator {
     });
   }
 
+ private:
   void load_scalar() {
     const Expr value = loaded(locate({}));
     frame_.bind(op_.result(), {out_.declare(access_.element(), name_for(op_.result()), value)});
   }
 
   void store(const Variable& registers, const Index& r, const Coordinates& at) {
-    const Site site = locate(at);
+    Site site = locate(at);
     const std::string width = cat("<", transfer_.vector, ">");
+    if (transfer_.is_cut) {
+      site.inside = both(frame_.is_owner(transfer_.layout), site.inside);
+      return out_.line(call("store_cut" + width, cut_arguments(site.address, registers.address(r), site)), ";");
+    }
     if (!site.count.empty())
       return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
     out_.guarded(site.inside, [&] {

@@ -70,7 +70,9 @@ Site Locator::locate(const Coordinates& at) {
     if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
     if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
     if (!dimension.end) continue;
-    if (dimension.axis != transfer_.axis || frame_.facts.divisor(dimension.end) >= transfer_.vector) {
+    const bool ends_on_vector = frame_.facts.divisor(dimension.end) >= transfer_.vector &&
+                                (!transfer_.is_cut || frame_.facts.divisor(dimension.origin) >= transfer_.vector);
+    if (dimension.axis != transfer_.axis || ends_on_vector) {
       site.inside = both(site.inside, binary(place, "<", bound(dimension.end, is_wide)));
     } else {
       const Range ends = frame_.facts.range(dimension.end);
@@ -85,29 +87,24 @@ Site Locator::locate(const Coordinates& at) {
   return site;
 }
 
-Expr Locator::is_interior() {
-  Expr inside;
-  const Coordinates first(attributes_.shape.size());
-  const auto last = llvm::map_to_vector<3>(attributes_.shape, [](int64_t length) { return Index(length - 1); });
-  for (const Dimension& dimension : access_.dimensions) {
-    const auto check = [&](const Coordinates& at, const char* comparison, const Value* limit) {
-      const auto [place, is_wide] = position(dimension, at);
-      inside = both(inside, binary(place, comparison, bound(limit, is_wide)));
-    };
-    if (dimension.first) check(first, ">=", dimension.first);
-    if (dimension.end) check(last, "<", dimension.end);
+llvm::SmallVector<Expr> Locator::cut_arguments(const Expr& to, const Expr& from, const Site& site) const {
+  llvm::SmallVector<Expr> arguments{to, from};
+  if (!site.count.empty()) {
+    arguments.push_back(site.counted());
+  } else if (!site.inside.empty()) {
+    arguments.push_back(conditional(site.inside, number(transfer_.vector), "0"));
   }
-  return inside;
-}
-
-void Locator::drop_bounds() {
-  for (Dimension& dimension : access_.dimensions) dimension.first = dimension.end = nullptr;
+  return arguments;
 }
 
 void Locator::load(const Variable& registers, const Index& r, const Site& site) {
   const std::string width = cat("<", transfer_.vector, ">");
   if (transfer_.vector == 1) {
     out_.line(registers[r], " = ", loaded(site), ";");
+  } else if (transfer_.is_cut) {
+    llvm::SmallVector<Expr> arguments = cut_arguments(registers.address(r), site.address, site);
+    if (arguments.size() > 2 && access_.data) arguments.push_back(pad());
+    out_.line(call("load_cut" + width, arguments), ";");
   } else if (!site.count.empty()) {
     out_.line(call("load_first" + width, {registers.address(r), site.address, site.counted(), pad()}), ";");
   } else if (!site.inside.empty()) {

@@ -28,14 +28,9 @@ class Locator {
         access_(access_of(op)) {}
 
  protected:
-  /// `origin + coordinate`, and whether that is an i64.
-  std::pair<Expr, bool> position(const Dimension& dimension, const Coordinates& at);
-  /// A bound as a signed number.
-  Expr bound(const Value* value, bool beside_i64);
   Site locate(const Coordinates& at);
-  /// Whether no element of the tile meets a bound; empty if none can.
-  Expr is_interior();
-  void drop_bounds();
+  /// Of a call that moves a vector which is cut at run time, with its count unless it is whole.
+  llvm::SmallVector<Expr> cut_arguments(const Expr& to, const Expr& from, const Site& site) const;
   Expr pad() { return access_.data ? frame_.scalar(access_.data) : literal(access_.element(), {}); }
   Expr loaded(const Site& site) {
     return site.inside.empty() ? site.element : conditional(site.inside, site.element, pad());
@@ -46,13 +41,17 @@ class Locator {
   Writer& out_;
   const Op& op_;
   const AccessAttributes& attributes_;
-  Transfer transfer_;
-  Access access_;
+  const Transfer& transfer_;
+  const Access access_;
 
  private:
   int64_t length(const Dimension& dimension) const {
     return dimension.axis < 0 ? 1 : transfer_.layout.extent(dimension.axis);
   }
+  /// `origin + coordinate`, and whether that is an i64.
+  std::pair<Expr, bool> position(const Dimension& dimension, const Coordinates& at);
+  /// A bound as a signed number.
+  Expr bound(const Value* value, bool beside_i64);
   /// `place * stride`, and whether that is an i64.
   std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide);
 };

@@ -59,8 +59,11 @@ std::string Profiler::launcher(const Subject& subject, const codegen::Instance& 
   const ir::Signature& signature = instance.variants.front()->signature;
   const std::string variants = join(instance.variants, ", ", [&](const auto& variant) {
     const codegen::Description& description = descriptions.at(variant.get());
-    return cat("{reinterpret_cast<const void*>(", description.space, "::", description.function, "), ",
-               in_quotes(description.variant), "}");
+    const auto entry = [&](llvm::StringRef arguments) {
+      return cat("{reinterpret_cast<const void*>(", description.space, "::", description.function, arguments, "), ",
+                 in_quotes(description.variant), "}");
+    };
+    return variant->schedule.all_aligned ? cat(entry("<true>"), ", ", entry("<false>")) : entry("");
   });
   const auto through = [&](llvm::StringRef wrapper) {
     return cat("[&] { launch(", wrapper, "<", subject.tag, ">{}, configuration, arguments...); }");

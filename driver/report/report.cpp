@@ -16,7 +16,7 @@ namespace {
 constexpr int kVersion = 1;
 
 const char* method_of(const Op& access) {
-  if (access.is(OpKind::TmaLoad) || access.is(OpKind::TmaStore)) return "TMA";
+  if (access.as<AccessAttributes>().transfer.map) return "TMA";
   return access.is(OpKind::CopyAsync) ? "cp.async" : "threads";
 }
 
@@ -25,6 +25,7 @@ json::Array accesses_of(const Kernel& kernel) {
   walk(kernel.body, [&](Op& op) {
     if (!is_access(op) || op.as<AccessAttributes>().shape.empty()) return;
     const auto& attributes = op.as<AccessAttributes>();
+    if (attributes.transfer.is_fallback) return;
     const Access access = access_of(op);
     const Buffer* buffer = access.shared ? &buffer_of(access.shared) : nullptr;
     const int64_t bytes = attributes.transfer.vector * access.element().bytes();
@@ -125,6 +126,7 @@ json::Object variant_of(const Kernel& kernel, const Subject& subject) {
                        {"function", text_of(description.space + "::" + description.function)},
                        {"summary", text_of(description.summary)},
                        {"checks", std::move(checks)},
+                       {"aligned_if", text_of(description.all_aligned)},
                        {"threads", schedule.threads()},
                        {"cluster", schedule.cluster},
                        {"persistent", schedule.persistent},

@@ -29,7 +29,8 @@ llvm::StringRef section_of(llvm::StringRef log, llvm::StringRef mangled, llvm::S
 
 json::Value resources_of(const Kernel& kernel, llvm::StringRef space, llvm::StringRef function,
                          llvm::StringRef ptxas_log) {
-  const std::string mangled = cat(space.size(), space, function.size(), function, "E");
+  const std::string mangled =
+      cat(space.size(), space, function.size(), function, kernel.schedule.all_aligned ? "ILb1E" : "E");
   const llvm::StringRef section = section_of(ptxas_log, mangled, kernel.target().name);
   if (section.empty()) return nullptr;
   const int64_t registers = number_in(section, "Used ([0-9]+) registers");

@@ -189,6 +189,8 @@ std::string variant_text(Item kernel, Item variant) {
   if (!variant.list("checks").empty())
     text += cat("  The launcher takes it if\n    ", variant.words("checks", "\n    "), "\n");
   if (name == "general" && variant.list("checks").empty()) text += "  The launcher takes it otherwise.\n";
+  if (!variant.text("aligned_if").empty())
+    text += cat("  Its accesses test their own alignment unless\n    ", variant.text("aligned_if"), "\n");
   if (variant.has("resources")) text += resources_text(variant.item("resources"));
   if (variant.list("roles").size() > 1) text += table("Roles", variant.list("roles"), role_row);
   return cat(text, table("Rings", variant.list("rings"), queue_row),

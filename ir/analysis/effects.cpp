@@ -137,6 +137,7 @@ bool is_pure(const Op& op) {
     case OpKind::PersistentBlockId:
     case OpKind::PersistentBlockCount:
     case OpKind::GridSize:
+    case OpKind::AllAligned:
       return true;
     default:
       return is_view(op);

@@ -15,9 +15,9 @@ SYNCHRONISATION = re.compile(
     r"\b(sync_\w+|fence_\w+|\w+_fence|\w+_wait<\d+>|shared\.[^ ;]+\]\.wait)\([^;]*\)(?=;)"
 )
 KERNEL = re.compile(r"__global__[^{;]*?\bvoid\s+(\w+)\(")
-FAST_LAUNCH = re.compile(r"return start_kernel<\w+_fast>")
+FAST_LAUNCH = re.compile(r"return start_kernel<\w+_fast\b")
 # The last of three arguments is the size of a cluster.
-RESIDENT_BLOCKS = re.compile(r"resident_blocks<\w+>\(\d+,\s*(?:\w+\(\w+\)|0)(?:,\s*(\d+))?\)")
+RESIDENT_BLOCKS = re.compile(r"resident_blocks<[\w<>]+>\(\d+,\s*(?:\w+\(\w+\)|0)(?:,\s*(\d+))?\)")
 REPORT = re.compile(r"^(\S*?):\d+: error: (.+?)(, in thread|:|$)", re.MULTILINE)
 # Each timing of asynchronous work, with the warps in turn and shuffled.
 SEEDS = (0, 1, 2, 3, 4, 5)

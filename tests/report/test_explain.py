@@ -60,16 +60,18 @@ class Explain(DriverTest):
 
     def test_checks_are_the_launchers(self):
         launcher = " ".join(output().partition('launch(Kernel<"matmul">')[2].split())
-        tests = re.search(r"if \((.*?)\) \{", launcher)[1].split(" && ")
+        plain = re.search(r"if \((.*?) && block_count", launcher)[1]
         checks = variant("matmul")["checks"]
-        plain = [test for test in tests if not re.match("encode_tensor_map|block_count", test)]
-        self.assertEqual(" && ".join(checks[:-4]), " && ".join(plain))
+        self.assertEqual(" && ".join(checks[:-4]), plain)
         self.assertIn("is_aligned(a, 16)", checks)
         self.assertIn("TMA can describe b", checks[-3:])
         self.assertEqual(variant("matmul", "general")["checks"], [])
+        aligned_if = variant("matmul")["aligned_if"]
+        self.assertIn("is_aligned(c, 16)", aligned_if)
+        self.assertIn(f"if ({aligned_if}) {{", launcher)
 
     def test_conversions_and_bank_conflicts(self):
-        transpose = variant("transpose")
+        transpose = variant("transpose", "only")
         self.assertEqual(len(transpose["conversions"]), 1)
         self.assertEqual([each["kind"] for each in transpose["shared_accesses"]], ["write", "read"])
         (read,) = (each for each in variant("column")["shared_accesses"] if each["kind"] == "read")
@@ -82,7 +84,9 @@ class Explain(DriverTest):
             (resources["spill_store_bytes"], resources["serialises_wgmma"]), (0, False)
         )
         self.assertEqual(resources["resident_warps"], 5 * resources["resident_blocks"])
-        self.assertNotEqual(resources["registers"], variant("transpose")["resources"]["registers"])
+        self.assertNotEqual(
+            resources["registers"], variant("transpose", "only")["resources"]["registers"]
+        )
 
     def test_spills_and_occupancy_for_each_target(self):
         self.write(

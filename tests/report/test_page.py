@@ -55,7 +55,7 @@ class Page(DriverTest):
         self.assertEqual(seen["title"], f"{NAME} - tile2cu explain")
         self.assertEqual((seen["foreign"], seen["requests"]), (0, 0))
         self.assertEqual(seen["source"], [*self.source.splitlines(), "// \ufffd"])
-        self.assertEqual(len(seen["variants"]), 8)
+        self.assertEqual(len(seen["variants"]), 7)
 
         self.assertTrue(any("wgmma<64" in line for line in seen["marked_code"]))
         self.assertFalse(any("tma_load" in line for line in seen["marked_code"]))

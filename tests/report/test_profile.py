@@ -17,18 +17,17 @@ def sectors(size):
 
 # Launches; bytes read and written, as requested and in distinct sectors; operations.
 EXPECTED = {
-    ("add", "fast"): (
-        3,
-        2 * 9200,
-        9200,
-        8000 + sectors(1200),
-        8000 + sectors(1200),
-        {"float": 2560},
+    ("add", "only"): (
+        4,
+        2 * 9200 + 64,
+        9200 + 32,
+        8000 + sectors(1200) + 64,
+        8000 + sectors(1200) + 32,
+        {"float": 2560 + 256},
     ),
-    ("add", "general"): (1, 64, 32, 64, 32, {"float": 256}),
-    ("ragged", "fast"): (1, 13 * 4 + 10 * 256, 10 * 4, 32 + 7 * 256, 32, {"float": 10 * 63}),
-    ("clear_odd", "fast"): (2, 2048, 512, 2048, 1024, {}),
-    ("gather", "fast"): (
+    ("ragged", "only"): (1, 13 * 4 + 10 * 256, 10 * 4, 32 + 7 * 256, 32, {"float": 10 * 63}),
+    ("clear_odd", "only"): (2, 2048, 512, 2048, 1024, {}),
+    ("gather", "only"): (
         1,
         2 * (512 + 1024 + 8),
         16,

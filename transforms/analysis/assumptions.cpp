@@ -67,6 +67,11 @@ Value* Assumptions::on_host(Value* value) {
   return copy_once(value, kernel_.schedule.host, copies);
 }
 
+Value* Assumptions::condition_on_host(llvm::ArrayRef<Multiple> tests) {
+  Builder host(kernel_.schedule.host, nullptr);
+  return condition_for(tests, host, [&](Value* value) { return on_host(value); });
+}
+
 void Assumptions::record(Value* value, const Promise& promise, std::string array) {
   strengthen(value->promise, promise);
   forget();
@@ -121,7 +126,9 @@ std::optional<Assumptions::Needs> Assumptions::tests_for(llvm::ArrayRef<Multiple
   Needs needed;
   if (!llvm::all_of(multiples, [&](const Multiple& multiple) { return reduce(multiple, needed, 0); }))
     return std::nullopt;
-  return needed;
+  Needs tests;
+  add_tests(tests, needed);
+  return tests;
 }
 
 bool Assumptions::can_assume(llvm::ArrayRef<Multiple> multiples) {
@@ -179,6 +186,35 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
   if (!is_known_at_launch(value)) return false;
   needed.push_back(multiple);
   return true;
+}
+
+void add_tests(Assumptions::Needs& tests, llvm::ArrayRef<Multiple> more) {
+  for (const Multiple& test : more) {
+    auto* same = llvm::find_if(tests, [&](const Multiple& other) { return same_expression(other.value, test.value); });
+    if (same == tests.end()) {
+      tests.push_back(test);
+    } else {
+      same->divisor = std::max(same->divisor, test.divisor);
+    }
+  }
+}
+
+Value* condition_for(llvm::ArrayRef<Multiple> tests, Builder& builder, llvm::function_ref<Value*(Value*)> value_for) {
+  Value* condition = nullptr;
+  for (const Multiple& test : tests) {
+    Value* value = value_for(test.value);
+    condition = conjunction(
+        builder, condition,
+        value->element().is_pointer()
+            ? builder.elementwise({Math::IsAligned}, {value, builder.integer(Scalar::I32, test.divisor)}, Scalar::Bool)
+            : builder.math(Math::Equal, builder.math(Math::Remainder, value, test.divisor), 0));
+  }
+  return condition;
+}
+
+Value* conjunction(Builder& builder, Value* a, Value* b) {
+  if (!a || !b) return a ? a : b;
+  return builder.math(Math::And, {a, b});
 }
 
 bool same_expression(const Value* a, const Value* b) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/analysis/scalars.h"
+#include "ir/builder.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -41,6 +42,8 @@ class Assumptions : public ScalarAnalysis {
   bool is_known_at_launch(const Value* value);
   /// The value as the launcher computes it.
   Value* on_host(Value* value);
+  /// Whether all `tests` hold, as the launcher computes it; null if there are none.
+  Value* condition_on_host(llvm::ArrayRef<Multiple> tests);
 
  private:
   bool reduce(const Multiple& multiple, Needs& needed, int depth);
@@ -51,6 +54,13 @@ class Assumptions : public ScalarAnalysis {
   bool allowed_, may_align_;
   llvm::DenseMap<const Value*, bool> known_at_launch_;
 };
+
+/// Adds those that are new, and sharpens the others.
+void add_tests(Assumptions::Needs& tests, llvm::ArrayRef<Multiple> more);
+/// Whether all `tests` hold of what `value_for` gives for their values; null if there are none.
+Value* condition_for(llvm::ArrayRef<Multiple> tests, Builder& builder, llvm::function_ref<Value*(Value*)> value_for);
+/// `a && b`, where null stands for true.
+Value* conjunction(Builder& builder, Value* a, Value* b);
 
 /// Whether two scalars are computed alike, in one kernel or in the launchers of two of its variants.
 bool same_expression(const Value* a, const Value* b);

@@ -1,12 +1,11 @@
-// Takes work that competes with the tensor cores out of the loops of products. A mask made of coordinates is applied
-// only in the iterations where it is not all true, and running sums of rows are combined across lanes after the loop.
+// Takes work that competes with the tensor cores out of the loops of products. Running sums of rows are combined across
+// lanes after the loop.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/scalars.h"
 #include "ir/analysis/signs.h"
 #include "ir/builder.h"
-#include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/layout/inference.h"
 #include "transforms/passes.h"
@@ -14,62 +13,6 @@
 
 namespace tile2cu::transforms {
 namespace {
-
-constexpr int kSearchDepth = 12;
-
-/// The largest or the smallest element of a tile of signed integers, as a scalar; null if that takes looking at all.
-Value* extreme(Value* tile, bool is_largest, Builder& builder, int depth) {
-  if (tile->type.is_scalar()) return tile;
-  const Op* op = tile->op();
-  const auto is_exact = [](Element type) { return type.is_signed_integer() && type.bits() >= 32; };
-  if (!op || depth > kSearchDepth || !is_exact(tile->element())) return nullptr;
-  if (op->is(OpKind::Iota)) return builder.integer(tile->element(), is_largest ? tile->type.size() - 1 : 0);
-  const bool widens = op->is(Math::Convert) && is_exact(op->operand(0)->element()) && tile->element().bits() == 64;
-  const bool is_linear =
-      op->is(Math::Add) || op->is(Math::Sub) || (op->is(Math::Mul) && integer_of(op->operand(1)) > 0);
-  if (!widens && !is_linear && !is_view(*op)) return nullptr;
-  Value* a = extreme(op->operand(0), is_largest, builder, depth + 1);
-  if (!a || !is_linear) return a ? builder.convert(a, tile->element()) : nullptr;
-  Value* b = extreme(op->operand(1), is_largest != op->is(Math::Sub), builder, depth + 1);
-  return b ? builder.math(op->as<Arithmetic>().math, {a, b}) : nullptr;
-}
-
-/// A scalar that is true only if every element of `mask` equals `truth`; null if there is none.
-Value* is_uniformly(Value* mask, bool truth, Builder& builder, int depth = 0) {
-  const Op* op = mask->op();
-  if (mask->type.is_scalar()) return truth ? mask : builder.math(Math::Not, {mask});
-  if (!op || depth > kSearchDepth) return nullptr;
-  if (is_view(*op)) return is_uniformly(op->operand(0), truth, builder, depth + 1);
-  if (op->is(truth ? Math::And : Math::Or)) {
-    Value *a = is_uniformly(op->operand(0), truth, builder, depth + 1),
-          *b = is_uniformly(op->operand(1), truth, builder, depth + 1);
-    return a && b ? builder.math(Math::And, {a, b}) : nullptr;
-  }
-  const bool is_below = op->is(Math::Less) || op->is(Math::LessEqual);
-  if (!is_below && !op->is(Math::Greater) && !op->is(Math::GreaterEqual)) return nullptr;
-  Value *a = extreme(op->operand(0), is_below == truth, builder, depth),
-        *b = extreme(op->operand(1), is_below != truth, builder, depth);
-  if (!a || !b) return nullptr;
-  Value* worst = builder.math(op->as<Arithmetic>().math, {a, b});
-  return truth ? worst : builder.math(Math::Not, {worst});
-}
-
-void skip_mask(Op& choice, int threads) {
-  constexpr int64_t kWorthABranch = 16;
-  Value* result = choice.result();
-  const bool truth = choice.operand(1)->type == result->type;
-  Value* kept = choice.operand(truth ? 1 : 2);
-  if (result->type.size() < kWorthABranch * threads || kept->type != result->type ||
-      choice.operand(0)->type.is_scalar())
-    return;
-  Builder builder(&choice);
-  Value* is_clear = is_uniformly(choice.operand(0), truth, builder);
-  if (!is_clear) return;
-  Op* branch = builder.branch(builder.math(Math::Not, {is_clear}), {result->type});
-  result->replace_uses_with(&branch->result()->describe_as(*result));
-  choice.move_before(Builder(branch->region(0), choice.location).yield({result}));
-  Builder(branch->region(1), choice.location).yield({kept});
-}
 
 /// The sum along the rows of a matrix that makes `value`, if nothing else needs it.
 Op* row_sum(const Value* value, const Op& loop) {
@@ -163,9 +106,6 @@ void sink_reductions(Kernel& kernel, const Plan& plan) {
       return is_on_tensor_cores(*op) && op->as<MmaAttributes>().column_warps == 1;
     };
     if (llvm::none_of(body, holds_whole_rows)) continue;
-    for (Op* op : body) {
-      if (op->is(Math::Select)) skip_mask(*op, warps_at(kernel, *op) * kWarpSize);
-    }
     for (unsigned i = 0, count = loop->result_count(); i < count; ++i) defer_sum(kernel, *loop, i, layout_of);
     has_float_sums |= !collect(loop->region(), OpKind::Reduce).empty();
   }

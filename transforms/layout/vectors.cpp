@@ -13,27 +13,6 @@ namespace {
 
 const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
 
-llvm::SmallVector<Multiple> alignment_needs(const Op& op, int64_t elements, bool is_rounded = false) {
-  const Access access = access_of(op);
-  const int axis = contiguous_axis(op);
-  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
-  for (const Dimension& dimension : access.dimensions) {
-    if (dimension.axis == axis) {
-      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
-    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
-      multiples.push_back({dimension.stride, elements});
-    } else {
-      multiples.push_back({dimension.origin, elements, dimension.stride});
-    }
-  }
-  return multiples;
-}
-
-int64_t widest_vector(const Op& op, int64_t most, Assumptions& facts) {
-  const int64_t width = vector_limit(op, most, facts).width;
-  return width > 1 && require_alignment(op, width, facts) ? width : 1;
-}
-
 }  // namespace
 
 bool varies_along(const Value* value, int axis) {
@@ -65,11 +44,24 @@ llvm::SmallVector<int, 4> memory_order(const Op& op) {
   return order;
 }
 
-bool require_alignment(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
-  const auto needs = alignment_needs(op, elements, is_rounded);
-  if (!facts.can_assume(needs)) return false;
-  facts.assume(needs, op);
-  return true;
+llvm::SmallVector<Multiple> alignment_needs(const Op& op, int64_t elements, bool is_rounded) {
+  const Access access = access_of(op);
+  const int axis = contiguous_axis(op);
+  llvm::SmallVector<Multiple> multiples{{access.base, elements * access.element().bytes()}, {access.offsets, elements}};
+  for (const Dimension& dimension : access.dimensions) {
+    if (dimension.axis == axis) {
+      multiples.append({{is_rounded ? nullptr : dimension.origin, elements}, {dimension.first, elements}});
+    } else if (dimension.axis >= 0 && shape_of(op)[dimension.axis] > 1) {
+      multiples.push_back({dimension.stride, elements});
+    } else {
+      multiples.push_back({dimension.origin, elements, dimension.stride});
+    }
+  }
+  return multiples;
+}
+
+bool may_be_aligned(const Op& op, int64_t elements, Assumptions& facts, bool is_rounded) {
+  return !facts.first_unmet(alignment_needs(op, elements, is_rounded));
 }
 
 VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
@@ -84,7 +76,7 @@ VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
   }
   const int64_t length = shape_of(op)[axis], whole = std::gcd(wanted, length);
   VectorLimit limit{whole};
-  while (limit.width > 1 && facts.first_unmet(alignment_needs(op, limit.width))) limit.width /= 2;
+  while (limit.width > 1 && !may_be_aligned(op, limit.width, facts)) limit.width /= 2;
   if (limit.width < whole) {
     limit.obstacle = misalignment(op, *facts.first_unmet(alignment_needs(op, whole)));
   } else if (whole < wanted) {
@@ -95,15 +87,15 @@ VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
 
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
   const Shape& shape = shape_of(access);
-  return blocked_layout(shape, memory_order(access), widest_vector(access, fair_share(product(shape), warps), facts),
-                        warps);
+  const int64_t vector = vector_limit(access, fair_share(product(shape), warps), facts).width;
+  return blocked_layout(shape, memory_order(access), vector, warps);
 }
 
 void set_transfer(Op& op, const Layout& layout, Assumptions& facts) {
   Transfer& transfer = op.as<AccessAttributes>().transfer;
   transfer.layout = layout;
   transfer.axis = contiguous_axis(op);
-  transfer.vector = transfer.axis < 0 ? 1 : widest_vector(op, layout.run_length(transfer.axis), facts);
+  transfer.vector = transfer.axis < 0 ? 1 : vector_limit(op, layout.run_length(transfer.axis), facts).width;
 }
 
 Layout default_layout(const Type& type, int warps) {

@@ -1,4 +1,5 @@
-// How wide an access can be, and the layout that suits it.
+// How wide an access can be, and the layout that suits it. Any alignment that the parameters could have is taken for
+// granted, in every variant, and nothing is assumed: later passes have it checked, by the launcher or by a branch.
 #pragma once
 
 #include "ir/access.h"
@@ -12,15 +13,16 @@ constexpr int64_t kVectorBytes = 16;
 int contiguous_axis(const Op& access);
 /// The axes of the tile by falling distance in memory, as far as that is known.
 llvm::SmallVector<int, 4> memory_order(const Op& access);
-/// Whether each row of the tile along `contiguous_axis` starts on a multiple of `elements`, or would
-/// if its origin were rounded.
-bool require_alignment(const Op& access, int64_t elements, Assumptions& facts, bool is_rounded = false);
+/// What makes each row of the tile along `contiguous_axis` start on a multiple of `elements`, or would if its origin
+/// were rounded.
+llvm::SmallVector<Multiple> alignment_needs(const Op& access, int64_t elements, bool is_rounded = false);
+bool may_be_aligned(const Op& access, int64_t elements, Assumptions& facts, bool is_rounded = false);
 struct VectorLimit {
   int64_t width = 1;
   /// What rules out the next wider vector, unless it is the hardware or the caller.
   std::optional<Obstacle> obstacle;
 };
-/// The widest vector, of at most `most` elements, that an access could have. Assumes nothing.
+/// The widest vector, of at most `most` elements, that an access could have.
 VectorLimit vector_limit(const Op& access, int64_t most, Assumptions& facts);
 /// The widest vector that leaves no thread without work.
 int64_t fair_share(int64_t size, int warps);

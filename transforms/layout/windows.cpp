@@ -152,7 +152,7 @@ std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts)
   const Dimension& dimension = *dimension_along(access, axis);
   const auto known = facts.residue(dimension.origin, vector);
   if ((known == 0 && length % vector == 0) || !(dimension.end || dimension.extent) ||
-      (!known && &builder.block() != load.block()) || !require_alignment(load, vector, facts, true))
+      (!known && &builder.block() != load.block()) || !may_be_aligned(load, vector, facts, true))
     return std::nullopt;
   Value* shift = known ? builder.integer(Scalar::I32, *known)
                        : builder.math(Math::And, builder.convert(dimension.origin, Scalar::I32), vector - 1);

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "ir/roles.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/tensor_maps.h"
@@ -28,18 +29,15 @@ Obstacle indirection(const StagedLoad& staged) {
   return {"the tile fills only a part of each row of its buffer", "start it and end it on multiples of 16 bytes"};
 }
 
-/// See `Transfer::is_cut`. What is read beside the tile must be the array's, and at rest.
-int64_t unaligned_vector(const Kernel& kernel, const StagedLoad& staged) {
-  Access access = access_of(*staged.load);
-  const int axis = contiguous_axis(*staged.load);
-  if (!staged.is_direct() || access.element().bytes() > 2 || vector_of(staged) > 1 || varies_along(access.mask, axis) ||
-      has_held_operand(*staged.load))
-    return 0;
-  const int64_t vector = kVectorBytes / access.element().bytes();
-  const Dimension& dimension = *dimension_along(access, axis);
-  const bool suits = staged.buffer().columns() % vector == 0 && dimension.origin && (dimension.end || dimension.extent);
-  if (may_be_in_constant_bank(kernel, access.base)) return 0;
-  return suits && !may_be_shared(kernel, access.base) && !is_array_written(kernel, *staged.load) ? vector : 0;
+/// Whether a copy is better dealt out vector by vector than by its layout, which nothing in registers ties it to.
+bool suits_flat_copy(const Kernel& kernel, const Op& load) {
+  const auto& attributes = load.as<AccessAttributes>();
+  const Transfer& transfer = attributes.transfer;
+  // nvcc keeps the address of each unrolled copy in registers.
+  const int64_t most_unrolled = transfer.vector > 1 ? 16 : 8, registers = transfer.layout.registers();
+  const bool is_scattered = transfer.vector == 1 && transfer.axis >= 0 && transfer.layout.run_length(transfer.axis) > 1;
+  return !has_held_operand(load) && (registers * warps_at(kernel, load) * kWarpSize != product(attributes.shape) ||
+                                     registers / transfer.vector > most_unrolled || is_scattered);
 }
 
 }  // namespace
@@ -113,10 +111,7 @@ Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions
   if (kind != OpKind::Copy) access.data = nullptr;
   access.shared = staged.shared();
   AccessAttributes attributes = staged.load->as<AccessAttributes>();
-  Transfer& transfer = attributes.transfer;
-  if (kind == OpKind::Copy) transfer.is_cut = unaligned_vector(kernel, staged) > 0;
-  // The end of the rows is needed even if it is later dropped as a bound.
-  if (Dimension* row = dimension_along(access, transfer.axis); transfer.is_cut && !row->extent) row->extent = row->end;
+  attributes.transfer.is_flat = kind != OpKind::TmaLoad && suits_flat_copy(kernel, *staged.load);
   Op* copy = Builder(staged.write).access(kind, access, attributes);
   copy->location = staged.load->location;
   if (kind == OpKind::TmaLoad) attach_tensor_map(kernel, *copy, staged.buffer(), facts);

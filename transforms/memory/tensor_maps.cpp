@@ -158,6 +158,9 @@ void start_at_root(Op& op, Assumptions& facts) {
   Value* distance = builder.integer(Scalar::I64, 0);
   for (Value* step : derivation.steps)
     distance = builder.math(Math::Add, {distance, builder.convert(step, Scalar::I64)});
+  // Where the map is not used, the steps need not be whole units.
+  if (writes_global(op) && facts.divisor(distance) < unit)
+    access.offsets = builder.math(Math::Remainder, distance, unit);
   distance = builder.math(Math::Div, distance, unit);
   const auto add = [&](Value* origin, int64_t stride, int64_t extent) {
     access.dimensions.push_back(
@@ -169,16 +172,33 @@ void start_at_root(Op& op, Assumptions& facts) {
   set_access(op, access);
 }
 
+llvm::SmallVector<Multiple> tma_alignment(const Op& op, const Buffer& buffer, Assumptions& facts) {
+  const Access access = without_idle_dimensions(op, facts);
+  const Derivation derivation = derive(access.base, facts).value();
+  const int64_t unit = kVectorBytes / access.element().bytes();
+  llvm::SmallVector<Multiple> needs{{derivation.root, kVectorBytes}};
+  for (Value* step : derivation.steps) needs.push_back({step, unit});
+  for (const Dimension& dimension : access.dimensions) {
+    const bool is_inner = dimension.axis == buffer.column_axis();
+    needs.push_back({is_inner ? dimension.origin : dimension.stride, unit});
+    // A store is cut off at a multiple of 16 bytes only.
+    if (is_inner && writes_global(op)) needs.push_back({dimension.end, unit});
+  }
+  return needs;
+}
+
 bool same_map(const TensorMap& a, const TensorMap& b) {
   return same_expression(a.base, b.base) && llvm::equal(a.extents, b.extents, same_expression) &&
-         llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle;
+         llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle &&
+         same_expression(a.condition, b.condition);
 }
 
 }  // namespace
 
 bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
 
-std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& op, const Buffer& buffer,
+                                                Assumptions& facts) {
   if (!kernel.target().has_tma()) return Obstacle{cat(kernel.target().name, " has no TMA"), "translate for sm_90a"};
   if (auto obstacle = form_obstacle(op, buffer)) return obstacle;
   const Access access = without_idle_dimensions(op, facts);
@@ -194,17 +214,11 @@ std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const B
     return Obstacle{cat("the array needs more than ", kMostDimensions, " dimensions, with those for a moved base"),
                     "merge dimensions, or index one in place of moving the pointer"};
   }
-  llvm::SmallVector<Multiple> multiples{{derivation->root, kVectorBytes}};
-  for (Value* step : derivation->steps) multiples.push_back({step, unit});
   for (const Dimension& dimension : access.dimensions) {
     if (auto obstacle = bounds_obstacle(dimension, facts)) return obstacle;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
     covered *= length;
-    const bool is_inner = dimension.axis == buffer.column_axis();
-    multiples.push_back({is_inner ? dimension.origin : dimension.stride, unit});
-    // A store is cut off at a multiple of 16 bytes only, and cannot start before the array: it must lie wholly outside
-    // then.
-    if (stores && is_inner) multiples.push_back({dimension.end, unit});
+    // A store cannot start before the array: it must lie wholly outside then.
     const int64_t piece = dimension.axis < 0 ? 1 : buffer.type.shape[dimension.axis];
     if (stores && dimension.first && facts.range(dimension.origin).low < 0 &&
         facts.residue(dimension.origin, piece) != 0 && facts.residue(dimension.origin, length) != 0)
@@ -214,19 +228,27 @@ std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const B
     return Obstacle{"the tile repeats the same elements along an axis", "load them once, and use ct::broadcast"};
   if (!llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }))
     return unknown_sign("an offset of the base pointer");
-  if (const Multiple* unmet = facts.first_unmet(multiples)) return misalignment(op, *unmet);
-  if (!facts.can_assume(multiples))
-    return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
-  facts.assume(multiples, op);
   return std::nullopt;
 }
 
+std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& op, const Buffer& buffer, Assumptions& facts) {
+  if (auto obstacle = obstacle_to_aligned_tma(kernel, op, buffer, facts)) return obstacle;
+  const llvm::SmallVector<Multiple> needs = tma_alignment(op, buffer, facts);
+  if (const Multiple* unmet = facts.first_unmet(needs)) return misalignment(op, *unmet);
+  if (facts.can_assume(needs)) return std::nullopt;
+  return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
+}
+
 void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions& facts) {
+  const llvm::SmallVector<Multiple> needs = tma_alignment(op, buffer, facts);
+  Value* condition = writes_global(op) ? facts.condition_on_host(facts.tests_for(needs).value()) : nullptr;
+  if (!writes_global(op)) facts.assume(needs, op);
   start_at_root(op, facts);
   const Access access = access_of(op);
   Transfer& transfer = op.as<AccessAttributes>().transfer;
   transfer.map_order = map_order(access, buffer);
-  TensorMap map{array_name(op) + "_map", facts.on_host(access.base), {}, {}, *box_for(access, buffer), buffer.swizzle};
+  TensorMap map{
+      array_name(op) + "_map", facts.on_host(access.base), {}, {}, *box_for(access, buffer), buffer.swizzle, condition};
   for (const int index : transfer.map_order) {
     const Dimension& dimension = access.dimensions[index];
     Value* extent = extent_for(dimension);

@@ -6,14 +6,18 @@
 
 namespace tile2cu::transforms {
 
-/// Empty if TMA can move the tile of `access`, or parts of it, to or from `buffer`; what that needs is then assumed.
-/// Says nothing of memory order.
+/// Empty if TMA can move the tile of `access`, or parts of it, to or from `buffer`. Assumes no alignment, and says
+/// nothing of memory order.
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts);
+/// The same, if all that it needs were aligned.
+std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& access, const Buffer& buffer,
+                                                Assumptions& facts);
 inline bool suits_tma(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts) {
   return !tma_obstacle(kernel, access, buffer, facts);
 }
 
-/// Gives an access that suits TMA its tensor map.
+/// Gives an access that suits TMA its tensor map. The alignment of a load is assumed; that of a store becomes the
+/// condition of its map.
 void attach_tensor_map(Kernel& kernel, Op& access, const Buffer& buffer, Assumptions& facts);
 
 /// Whether the elements that a load leaves out are zero, which is all that asynchronous copies can fill in.

@@ -1,5 +1,6 @@
 // A product's result that has to pass through shared memory on its way out leaves from there by TMA. Each warp sends
-// its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp.
+// its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp. Rows that
+// are not aligned take the same way, but the store then has no tensor map, and the warp's lanes make it.
 //
 //   %rows = convert_layout %sum    ->    %rows = slot buffer=c_bands
 //   store base=%c data=%rows             tma_store base=%c data=%sum shared=%rows
@@ -96,7 +97,9 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   llvm::fill(box.type.shape, 1);
   box.type.shape[axis] = piece;
   box.type.shape[row_axis(kernel, tile->layout, axis)] = kWarpTileRows;
-  if (auto obstacle = tma_obstacle(kernel, store, box, facts)) return obstacle;
+  if (auto obstacle = obstacle_to_aligned_tma(kernel, store, box, facts)) return obstacle;
+  const std::optional<Obstacle> misalignment = tma_obstacle(kernel, store, box, facts);
+  if (misalignment) remark(kernel, store, kTmaStores, *misalignment);
 
   Builder builder(&store);
   Access access = access_of(store);
@@ -104,9 +107,10 @@ std::optional<Obstacle> convert(Kernel& kernel, Op& store, Value* tile, Assumpti
   attributes.transfer = {.axis = axis, .layout = tile->layout};
   access.data = tile;
   access.shared = add_buffer(kernel, builder, buffer);
-  if (may_overwrite_itself(store))
+  if (!misalignment && may_overwrite_itself(store))
     builder.create(OpKind::StoreWait, {}, {}, Pending{.source = &buffer_of(access.shared), .until_written = true});
-  attach_tensor_map(kernel, *builder.access(OpKind::TmaStore, access, attributes), box, facts);
+  Op* sent = builder.access(OpKind::TmaStore, access, attributes);
+  if (!misalignment) attach_tensor_map(kernel, *sent, box, facts);
   store.erase();
   return std::nullopt;
 }

@@ -40,7 +40,7 @@ bool wants_pipeline(const Kernel& kernel, const Plan& plan, const Op& loop) {
 /// Whether a loop mostly waits for its loads, and no hint has a say.
 bool is_memory_bound(const Kernel& kernel, const Plan& plan, const Op& loop) {
   const auto& hints = loop.as<LoopHints>();
-  if (!plan.may_assume || plan.max_stages == 1 || has_own_roles(kernel) || plan.pinned.blocks ||
+  if (plan.max_stages == 1 || has_own_roles(kernel) || plan.pinned.blocks ||
       (plan.pinned.stages && (plan.pinned.stages == 1 || !has_mma_loop(kernel))) || hints.stages || hints.unroll ||
       trip_count(loop).value_or(kFewestStreamedIterations) < kFewestStreamedIterations)
     return false;

@@ -57,7 +57,7 @@ void limit_extents(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions, Assumpt
   llvm::SetVector<Value*> lengths;
   for (const Dimension& dimension : dimensions) {
     Value* length = dimension.extent;
-    while (defined_by(length, Math::Convert) || defined_by(length, Math::Mul)) {
+    while (defined_by(length, Math::Convert) || defined_by(length, Math::Mul) || defined_by(length, OpKind::Assume)) {
       const auto operands = length->op()->operands();
       const bool is_scaled = operands.size() == 1 || integer_of(operands[0]) > 0 || integer_of(operands[1]) > 0;
       length = is_scaled ? operands[constant_of(operands[0]) ? operands.size() - 1 : 0] : nullptr;

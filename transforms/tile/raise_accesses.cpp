@@ -207,16 +207,39 @@ void make_tile(Op& atomic) {
   if (atomic.result_count()) give_as_tile(*atomic.result());
 }
 
-/// The language makes lengths unsigned. If they were not negative to begin with, that step can go.
-void assume_natural(Value* length, Assumptions& facts) {
-  const Op* op = length ? length->op() : nullptr;
-  if (!op || !(op->is(Math::Convert) || op->is(Math::Mul))) return;
-  if (op->is(Math::Convert) && length->element() == Scalar::U32 && op->operand(0)->element() == Scalar::I32) {
-    facts.require_range(op->operand(0), 0, INT32_MAX);
-    return;
+/// The language makes lengths unsigned. No array that is accessed has a negative one, so for accesses that step can go.
+class NaturalLengths {
+ public:
+  void visit(Op& op) {
+    Access access = access_of(op);
+    for (Dimension& dimension : access.dimensions) {
+      const bool ends_with_array = dimension.end == dimension.extent;
+      dimension.extent = promised(dimension.extent);
+      dimension.stride = promised(dimension.stride);
+      if (ends_with_array) dimension.end = dimension.extent;
+    }
+    set_access(op, access);
   }
-  for (Value* operand : op->operands()) assume_natural(operand, facts);
-}
+
+ private:
+  /// A twin, since other uses of the same conversion promise nothing.
+  Value* promised(Value* length) {
+    Op* op = length ? length->op() : nullptr;
+    if (!op || !(op->is(Math::Convert) || op->is(Math::Mul))) return length;
+    if (Value* twin = twins_.lookup(length)) return twin;
+    Builder builder = Builder::after(op);
+    Values operands(op->operands());
+    if (op->is(Math::Convert) && length->element() == Scalar::U32 && operands[0]->element() == Scalar::I32) {
+      operands[0] = builder.assume(operands[0], {.lowest = 0});
+    } else {
+      for (Value*& operand : operands) operand = promised(operand);
+    }
+    if (llvm::equal(operands, op->operands())) return twins_[length] = length;
+    return twins_[length] = builder.create(op->kind, operands, {length->type}, op->attributes)->result();
+  }
+
+  llvm::DenseMap<const Value*, Value*> twins_;
+};
 
 /// A view's origin is an index times the tile's length, which reads better by its name.
 void name_lengths(Op& op) {
@@ -263,15 +286,14 @@ void assume_unit_stride(Op& op, Assumptions& facts) {
 void raise_accesses(Kernel& kernel, const Plan& plan) {
   Assumptions facts(kernel, plan);
   Values unsure;
+  NaturalLengths lengths;
   walk(kernel.body, [&](Op& op) {
     if (!is_access(op)) return;
     if (op.is(OpKind::Load)) make_padding_scalar(op);
     const bool is_scalar = op.as<AccessAttributes>().shape.empty();
     if (is_scalar && op.is(OpKind::Atomic)) make_tile(op);
     if (!is_scalar && access_of(op).dimensions.empty()) Recovery(op, facts).run();
-    for (const Dimension& dimension : access_of(op).dimensions) {
-      for (Value* length : {dimension.extent, dimension.stride}) assume_natural(length, facts);
-    }
+    lengths.visit(op);
     bound_overhang(op);
     assume_unit_stride(op, facts);
     name_lengths(op);

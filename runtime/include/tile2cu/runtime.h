@@ -8,6 +8,7 @@
 #include <tile2cu/device/atomic.h>
 #include <tile2cu/device/captures.h>
 #include <tile2cu/device/counting.h>
+#include <tile2cu/device/cut_vectors.h>
 #include <tile2cu/device/instructions.h>
 #include <tile2cu/device/reductions.h>
 #include <tile2cu/device/ring.h>

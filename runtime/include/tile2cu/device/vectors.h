@@ -46,39 +46,6 @@ TILE2CU_WRAPPER void load_shifted(T* registers, const std::type_identity_t<T>* a
   for (int i = 0; i < N; ++i) registers[i] = vectors[shift % N + i * Step];
 }
 
-// 16 bytes from any address, as the one or two aligned vectors that they lie in.
-template <class T>
-struct UnalignedVector {
-  T elements[32 / sizeof(T)];
-  unsigned shift = 0;  // in bytes
-};
-
-template <class T>
-TILE2CU_WRAPPER void load_unaligned(UnalignedVector<T>& vector, const std::type_identity_t<T>* from, bool inside = true,
-                                    std::type_identity_t<T> pad = {}) {
-  constexpr int kCount = 16 / sizeof(T);
-  vector.shift = static_cast<unsigned>(reinterpret_cast<uintptr_t>(from) % 16);
-  const T* aligned = from - vector.shift / sizeof(T);
-  runtime::load_if<kCount>(vector.elements, aligned, inside, pad);
-  runtime::load_if<kCount>(vector.elements + kCount, aligned + kCount, inside && vector.shift != 0, pad);
-}
-
-template <class T>
-TILE2CU_WRAPPER void store_realigned(T* to, const UnalignedVector<T>& vector) {
-  uint32_t words[8];
-  __builtin_memcpy(words, static_cast<const void*>(vector.elements), sizeof(words));
-  TILE2CU_UNROLLED
-  for (int i = 0; i < 6; ++i) words[i] = (vector.shift & 8) != 0 ? words[i + 2] : words[i];
-  TILE2CU_UNROLLED
-  for (int i = 0; i < 5; ++i) words[i] = (vector.shift & 4) != 0 ? words[i + 1] : words[i];
-  TILE2CU_UNROLLED
-  for (int i = 0; i < 4; ++i)
-    words[i] = static_cast<uint32_t>((uint64_t{words[i + 1]} << 32 | words[i]) >> vector.shift % 4 * 8);
-  T realigned[16 / sizeof(T)];
-  __builtin_memcpy(static_cast<void*>(realigned), words, 16);
-  runtime::store<16 / sizeof(T)>(to, realigned);
-}
-
 // The first `count` elements, then `pad`. The count may be negative or above N.
 template <int N, class T, class Count>
 TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* from, Count count,

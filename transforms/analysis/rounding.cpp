@@ -1,0 +1,34 @@
+#include "transforms/analysis/rounding.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <set>
+
+#include "ir/base/text.h"
+
+namespace tile2cu::transforms {
+namespace {
+
+/// A set, since pipelining and versioning repeat operations.
+std::set<std::string> roundings_in(const ir::Kernel& kernel) {
+  using namespace ir;  // NOLINT(google-build-using-namespace)
+  std::set<std::string> roundings;
+  walk(kernel.body, [&](Op& op) {
+    if (llvm::none_of(op.results(), [](const Value* result) { return result->element().is_floating(); })) return;
+    const int line = op.location ? op.location->line : 0;
+    if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
+      const auto& reduction = op.as<Reduction>();
+      roundings.insert(cat(line, " along ", reduction.axis, " of ", to_string(reduction.layout)));
+    } else if (op.is(OpKind::Elementwise) && !op.is(Math::Select) && !op.is(Math::Convert) && !op.is(Math::Bitcast)) {
+      const auto& arithmetic = op.as<Arithmetic>();
+      roundings.insert(cat(line, " ", name_of(arithmetic.math), " ", name_of(arithmetic.rounding)));
+    }
+  });
+  return roundings;
+}
+
+}  // namespace
+
+bool round_alike(const ir::Kernel& a, const ir::Kernel& b) { return roundings_in(a) == roundings_in(b); }
+
+}  // namespace tile2cu::transforms
