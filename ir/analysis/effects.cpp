@@ -17,6 +17,10 @@ bool is_shared(const Value* value) { return value && value->storage == Storage::
 
 /// The layout in which `op` reads or writes all of a shared tile; null if it has none.
 const Layout* moved_layout(const Op& op) {
+  if (op.is(OpKind::Copy) || op.is(OpKind::CopyAsync)) {
+    const Transfer& transfer = op.as<AccessAttributes>().transfer;
+    return transfer.is_flat ? nullptr : &transfer.layout;
+  }
   if (!op.is(OpKind::ReadShared) && !op.is(OpKind::WriteShared)) return nullptr;
   const auto& transfer = op.as<SharedTransfer>();
   const bool is_part = op.operands().size() > 2;
