@@ -74,6 +74,20 @@ std::string enumeration(llvm::ArrayRef<std::string> names) {
   return names.size() == 1 ? names[0] : cat(join(names.drop_back(), ", "), " and ", names.back());
 }
 
+/// The side that `branch` takes in the first iteration of `loop`, if it compares the index with a number.
+const Block* first_side(const Op& branch, const Op& loop) {
+  const Op* test = branch.is(OpKind::If) ? defined_by(branch.operand(0), OpKind::Elementwise) : nullptr;
+  if (!test || !loop.is(OpKind::For) || !is_comparison(test->as<Arithmetic>().math)) return nullptr;
+  llvm::SmallVector<Constant, 2> operands;
+  for (const Value* operand : test->operands()) {
+    const auto constant = constant_of(operand == loop.region().argument(0) ? loop.operand(0) : operand);
+    if (!constant) return nullptr;
+    operands.push_back(*constant);
+  }
+  const auto holds = evaluate(test->as<Arithmetic>(), operands, test->operand(0)->element(), Scalar::Bool);
+  return holds ? &branch.region(holds->integer ? 0 : 1) : nullptr;
+}
+
 const Op* neighbour(const Op& op, Direction direction) {
   return direction == Direction::Forward ? op.next() : op.previous();
 }
@@ -177,18 +191,29 @@ const Effects& Paths::effects(const Op& op) {
 
 bool Paths::cross(const Op& op, Direction direction, Sightings& found) {
   if (op.is(OpKind::If)) {
+    if (const Block* side = entered_ ? first_side(op, *entered_) : nullptr) return follow(*side, direction, found);
     const bool first = follow(op.region(0), direction, found), second = follow(op.region(1), direction, found);
     return first || second;
   }
   if (is_loop(op)) {
     // Nothing outside the loop shares a value that varies in it, so one iteration stands for all.
-    const bool gets_through = follow(op.region(), direction, found);
+    const bool gets_through = !(direction == Direction::Forward && stops_in_first_iteration(op, found)) &&
+                              follow(op.region(), direction, found);
     return gets_through || (op.is(OpKind::For) && !trip_count(op));
   }
   if (&op == ignored_) return true;
   const Effects& own = effects(op);
   for (const Effect& effect : direction == Direction::Forward ? own.started : own.finished) found.push_back({effect});
   return own.joins != Scope::Team;
+}
+
+bool Paths::stops_in_first_iteration(const Op& loop, Sightings& found) {
+  if (entered_ || llvm::none_of(loop.region().ops(), [&](const Op* op) { return first_side(*op, loop); })) return false;
+  const llvm::SaveAndRestore entering(entered_, &loop);
+  Sightings in_first;
+  if (follow(loop.region(), Direction::Forward, in_first)) return false;
+  llvm::append_range(found, in_first);
+  return true;
 }
 
 bool Paths::follow(const Op* first, Direction direction, Sightings& found) {

@@ -73,9 +73,12 @@ class Paths {
   /// From `first`, which may be null, to the end of its block.
   bool follow(const Op* first, Direction direction, Sightings& found);
   bool follow(const Block& block, Direction direction, Sightings& found);
+  /// Whether the branches that the first iteration is known to take lead to a barrier. Only then adds to `found`.
+  bool stops_in_first_iteration(const Op& loop, Sightings& found);
 
   const Kernel& kernel_;
-  const Op* ignored_ = nullptr;
+  /// A barrier that does not count, and a loop that is in its first iteration.
+  const Op *ignored_ = nullptr, *entered_ = nullptr;
   llvm::DenseMap<const Op*, std::unique_ptr<Effects>> effects_;
 };
 
