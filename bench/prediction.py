@@ -1,6 +1,7 @@
 """Hold the cost model's predictions against the recorded run. It needs tile2cu, and no GPU."""
 
 import argparse
+import ast
 import json
 import re
 import statistics
@@ -46,7 +47,8 @@ def predict(tile2cu: Path, workload: dict[str, Any]) -> Row | None:
     program, entry = PROGRAMS[workload["name"]], workload["entries"].get("tile2cu", {})
     if not entry.get("timing"):
         return None
-    flags = [f"--arch={program.arch}", *program.flags(entry["config"] or {})]
+    config = ast.literal_eval(str(entry["config"] or {}))
+    flags = [f"--arch={program.arch}", *program.flags(config)]
     command = [str(tile2cu), "explain", str(program.source), "--json", "--no-ptxas", *flags]
     kernels = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["kernels"]
     if len(kernels) != 1:
