@@ -172,9 +172,9 @@ Expr Frame::register_of(const Value* value, const Coordinates& at) const {
   const Index reg = register_at(value->layout, at);
   const auto is_long = [](int64_t length) { return length > 1; };
   const std::string counter = reg.counter_of_pattern();
-  if (!present || counter.empty() || value->type.rank() != 2 || llvm::count_if(value->shape(), is_long) != 1)
+  if (!present || counter.empty() || value->type.rank() > 2 || llvm::count_if(value->shape(), is_long) != 1)
     return held[reg];
-  const char* noun = is_long(value->shape()[0]) ? "own_row" : "own_column";
+  const char* noun = value->type.rank() == 1 ? "own_index" : is_long(value->shape()[0]) ? "own_row" : "own_column";
   const Expr function = index_function(cat(noun, "|", noun, "_in_", subject_of(*present)), counter, reg);
   return cat(held.name, "[", call(function, {counter}), "]");
 }

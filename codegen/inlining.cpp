@@ -52,7 +52,7 @@ bool is_used_in_inner_loop(const Op& op) {
 bool is_repeated_in_text(const Op& op, int size) {
   const Value* value = op.result();
   return is_size_conversion(op) || op.is(OpKind::GridSize) ||
-         (op.is(Math::Mul) && value->element().bits() == 64 && use_as_stride(value)) ||
+         (op.is(Math::Mul) && value->element().bits() == 64 && use_as(&Dimension::stride, value)) ||
          (size > 1 && (loop_ending_at(value) || is_top_of_clamp(value)));
 }
 

@@ -134,25 +134,29 @@ std::string dimension_noun(const Op& op, size_t number) {
   const auto is_single = [&](const Dimension& each) {
     return each.axis < 0 || op.as<AccessAttributes>().shape[each.axis] == 1;
   };
-  if (!llvm::all_of(llvm::drop_end(access.dimensions, 2), is_single)) return cat("index_", number);
+  if (!llvm::all_of(llvm::drop_end(access.dimensions, 2), is_single))
+    return number + 1 == count ? "inner" : cat("index_", number);
   return number + 1 == count ? "column" : number + 2 == count ? "row" : count == 3 ? "matrix" : cat("index_", number);
 }
 
 /// A name from what a scalar serves for; empty if that says nothing.
 std::string purpose_name(const Value* value) {
-  if (const auto stride = use_as_stride(value)) return dimension_noun(*stride->first, stride->second) + "_stride";
+  if (const auto stride = use_as(&Dimension::stride, value))
+    return dimension_noun(*stride->first, stride->second) + "_stride";
   if (const Op* loop = loop_ending_at(value)) return prefixed(without_first(loop->region().argument(0)->name), "end");
   if (is_top_of_clamp(value)) return prefixed(source_name(value), "limit");
+  if (const auto origin = use_as(&Dimension::origin, value))
+    return "first_" + dimension_noun(*origin->first, origin->second);
   return {};
 }
 
 }  // namespace
 
-std::optional<std::pair<const Op*, size_t>> use_as_stride(const Value* value) {
+std::optional<std::pair<const Op*, size_t>> use_as(Value* Dimension::* part, const Value* value) {
   for (const Use& use : value->uses()) {
     if (!is_access(*use.user)) continue;
     const Access access = access_of(*use.user);
-    const auto* found = llvm::find_if(access.dimensions, [&](const Dimension& each) { return each.stride == value; });
+    const auto* found = llvm::find_if(access.dimensions, [&](const Dimension& each) { return each.*part == value; });
     if (found != access.dimensions.end()) return {{use.user, found - access.dimensions.begin()}};
   }
   return std::nullopt;

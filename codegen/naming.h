@@ -19,8 +19,8 @@ std::string wish_for(const ir::Buffer& buffer, const ir::Schedule& schedule);
 /// For the position of an element along one dimension of an access.
 std::string position_wish(const ir::Op& access, size_t dimension);
 
-/// The access that takes `value` as the stride of a dimension, and which dimension that is.
-std::optional<std::pair<const ir::Op*, size_t>> use_as_stride(const ir::Value* value);
+/// The access that takes `value` as that part of a dimension, and which dimension that is.
+std::optional<std::pair<const ir::Op*, size_t>> use_as(ir::Value* ir::Dimension::* part, const ir::Value* value);
 /// The loop that counts up to `value`; null if there is none.
 const ir::Op* loop_ending_at(const ir::Value* value);
 /// Whether it takes a variable as a span's extent, which is unsigned, and that as a position.

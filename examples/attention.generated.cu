@@ -62,17 +62,19 @@ struct FastShared {
 
 // Schedule for sm_90a: 8 consumer warps and 1 producer warpgroup; queries once by TMA; keys and values in 3 TMA stages;
 // wgmma; TMA stores; 225 KiB of shared memory.
+template <bool AllAligned>
 __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__ TensorMap out_map,
                                                          const __grid_constant__ TensorMap q_map,
                                                          const __grid_constant__ TensorMap k_map,
-                                                         const __grid_constant__ TensorMap v_map, int length) {
+                                                         const __grid_constant__ TensorMap v_map, f16* out, int heads,
+                                                         int length) {
   auto& shared = shared_memory<FastShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
 
   if (thread == 0) {
-    prefetch_tensor_map(out_map);
+    if (AllAligned) prefetch_tensor_map(out_map);
     prefetch_tensor_map(q_map);
     prefetch_tensor_map(k_map);
     prefetch_tensor_map(v_map);
@@ -140,16 +142,17 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
     // 18: float scale = 1.442695041f * ct::rsqrt(float(D));
     const float scale = 1.442695f * rsqrt(128.0f);
 
+    // 20: auto queries = tx::load_at<ct::shape<TM, D>>(ct::tensor_span{q, size}, head, first_query, 0);
+    const int64_t head_stride = 128 * int64_t(length);
+
     // 21: auto peak = ct::full<ct::tile<float, ct::shape<TM, 1>>>(-INFINITY);
     // 23: auto acc = ct::zeros<ct::tile<float, ct::shape<TM, D>>>();
     // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
     const int key_end = min(length, first_query + TM);
     shared.queries_full.wait(0);
-    float peak[2] = {-INFINITY, -INFINITY};
-    float acc[64] = {};
-    float total_by_lane[2] = {};
-#pragma unroll 1
-    for (int first_key = 0; first_key < key_end; first_key = next_index(first_key, TN, key_end)) {
+    float acc[64];
+    float total_by_lane[2];
+    if (key_end > 0) {
       // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
       // scale;
       const int keys_stage = keys_ring.stage;
@@ -163,20 +166,21 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
                         kk > 0);
       }
       wgmma_commit();
+
+      // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
+      // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
+      // scale;
       wgmma_wait<0>();
       pin(unscaled);
       if (lane == 0) shared.keys_empty[keys_stage].arrive();
 
-      // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
       // 29: scores = ct::select(visible, scores, -INFINITY);
       const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
       const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
-      if (first_key + 127 > first_query) {
 #pragma unroll
-        for (int r = 0; r < 64; ++r) {
-          const bool visible = first_key + column_of(r) <= first_query + row_of(r);
-          unscaled[r] = visible ? unscaled[r] : -INFINITY;
-        }
+      for (int r = 0; r < 64; ++r) {
+        const bool visible = 0 + column_of(r) <= first_query + row_of(r);
+        unscaled[r] = visible ? unscaled[r] : -INFINITY;
       }
 
       // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
@@ -196,7 +200,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       float fused_scale[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        new_peak[r] = max(peak[r], unscaled_max[r] * scale);
+        new_peak[r] = max(-INFINITY, unscaled_max[r] * scale);
 
         // 33: auto weights = ct::exp2(scores - new_peak);
         const bool may_fuse = abs(new_peak[r]) < 16.0f;
@@ -216,7 +220,9 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       }
 
       // 34: auto decay = ct::exp2(peak - new_peak);
-      float decay[2] = {exp2(peak[0] - new_peak[0]), exp2(peak[1] - new_peak[1])};
+      float decay[2];
+#pragma unroll
+      for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - new_peak[r]);
 
       // 35: total = total * decay + ct::sum<1>(weights);
       float weights_sum[2];
@@ -228,8 +234,9 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
           weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
         }
       }
+      float total_by_lane_2[2];
 #pragma unroll
-      for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane[r] * decay[r] + weights_sum[r];
+      for (int r = 0; r < 2; ++r) total_by_lane_2[r] = 0.0f * decay[r] + weights_sum[r];
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
       f16 weights_f16[64];
@@ -237,24 +244,152 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
       unsigned weights_fragments[32];
       pack<64>(weights_fragments, weights_f16);
+
+      // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
+      float peak[2];
+      for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+      float current_acc[64] = {};
+#pragma unroll 1
+      for (int first_key = 128; first_key < key_end; first_key = next_index(first_key, TN, key_end)) {
+        // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
+        // scale;
+        const int keys_stage_2 = keys_ring.stage;
+        shared.keys_full[keys_stage_2].wait(keys_ring.parity);
+        keys_ring.advance();
+        float unscaled_2[64];
+        wgmma_fence();
+#pragma unroll
+        for (int kk = 0; kk < D; kk += 16) {
+          wgmma<128, f16>(unscaled_2, shared.queries.k_major(warp / 4 * 64, kk),
+                          shared.keys[keys_stage_2].k_major(0, kk), kk > 0);
+        }
+        wgmma_commit();
+
+        // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
+        // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+        const int values_stage = values_ring.stage;
+        shared.values_full[values_stage].wait(values_ring.parity);
+        values_ring.advance();
+#pragma unroll
+        for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+        pin(weights_fragments);
+        pin(current_acc);
+        wgmma_fence();
+#pragma unroll
+        for (int kk = 0; kk < TN; kk += 16) {
+          wgmma<128, f16, f16, Major::k, Major::mn>(current_acc, &weights_fragments[kk / 4],
+                                                    shared.values[values_stage].mn_major(kk, 0));
+        }
+        wgmma_commit();
+
+        // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
+        // scale;
+        wgmma_wait<1>();
+        pin(unscaled_2);
+        if (lane == 0) shared.keys_empty[keys_stage_2].arrive();
+
+        // 29: scores = ct::select(visible, scores, -INFINITY);
+        if (first_key + 127 > first_query) {
+#pragma unroll
+          for (int r = 0; r < 64; ++r) {
+            const bool visible = first_key + column_of(r) <= first_query + row_of(r);
+            unscaled_2[r] = visible ? unscaled_2[r] : -INFINITY;
+          }
+        }
+
+        // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
+        float unscaled_max_2[2];
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+          unscaled_max_2[r] = unscaled_2[r * 2];
+#pragma unroll
+          for (int i = 1; i < 32; ++i) {
+            unscaled_max_2[r] = max(unscaled_max_2[r], unscaled_2[i / 2 * 4 + r * 2 + i % 2]);
+          }
+        }
+#pragma unroll
+        for (int r = 0; r < 2; ++r) unscaled_max_2[r] = quad_max(unscaled_max_2[r]);
+        float new_peak_2[2];
+        float early_scale_2[2];
+        float fused_scale_2[2];
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+          new_peak_2[r] = max(peak[r], unscaled_max_2[r] * scale);
+
+          // 33: auto weights = ct::exp2(scores - new_peak);
+          const bool may_fuse = abs(new_peak_2[r]) < 16.0f;
+          early_scale_2[r] = may_fuse ? 1.0f : scale;
+          fused_scale_2[r] = may_fuse ? scale : 1.0f;
+        }
+        if (early_scale_2[0] != 1.0f || early_scale_2[1] != 1.0f) {
+#pragma unroll
+          for (int r = 0; r < 64; ++r) unscaled_2[r] *= early_scale_2[own_row(r)];
+        }
+        float offset_2[2] = {-new_peak_2[0], -new_peak_2[1]};
+        float weights_2[64];
+#pragma unroll
+        for (int r = 0; r < 64; ++r) {
+          weights_2[r] = exp2(fma(unscaled_2[r], fused_scale_2[own_row(r)], offset_2[own_row(r)]));
+        }
+
+        // 34: auto decay = ct::exp2(peak - new_peak);
+        float decay_2[2] = {exp2(peak[0] - new_peak_2[0]), exp2(peak[1] - new_peak_2[1])};
+
+        // 35: total = total * decay + ct::sum<1>(weights);
+        float weights_sum_2[2];
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+          weights_sum_2[r] = weights_2[r * 2] + weights_2[r * 2 + 1];
+#pragma unroll
+          for (int i = 2; i < 32; i += 2) {
+            weights_sum_2[r] += weights_2[i * 2 + r * 2] + weights_2[i * 2 + r * 2 + 1];
+          }
+        }
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+          total_by_lane_2[r] = total_by_lane_2[r] * decay_2[r] + weights_sum_2[r];
+        }
+
+        // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+        wgmma_wait<0>();
+        pin(current_acc);
+        if (lane == 0) shared.values_empty[values_stage].arrive();
+        f16 weights_f16_2[64];
+#pragma unroll
+        for (int r = 0; r < 64; ++r) weights_f16_2[r] = convert<f16>(weights_2[r]);
+        unsigned weights_fragments_2[32];
+        pack<64>(weights_fragments_2, weights_f16_2);
+        for (int r = 0; r < 2; ++r) peak[r] = new_peak_2[r];
+        for (int r = 0; r < 2; ++r) decay[r] = decay_2[r];
+#pragma unroll
+        for (int r = 0; r < 32; ++r) weights_fragments[r] = weights_fragments_2[r];
+      }
+
+      // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
       const int values_stage = values_ring.stage;
       shared.values_full[values_stage].wait(values_ring.parity);
       values_ring.advance();
 #pragma unroll
-      for (int r = 0; r < 64; ++r) acc[r] *= decay[own_row(r)];
+      for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
       pin(weights_fragments);
-      pin(acc);
+      pin(current_acc);
       wgmma_fence();
 #pragma unroll
       for (int kk = 0; kk < TN; kk += 16) {
-        wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 4],
+        wgmma<128, f16, f16, Major::k, Major::mn>(current_acc, &weights_fragments[kk / 4],
                                                   shared.values[values_stage].mn_major(kk, 0));
       }
       wgmma_commit();
       wgmma_wait<0>();
-      pin(acc);
+      pin(current_acc);
       if (lane == 0) shared.values_empty[values_stage].arrive();
-      for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+#pragma unroll
+      for (int r = 0; r < 64; ++r) acc[r] = current_acc[r];
+      for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane_2[r];
+    } else {
+#pragma unroll
+      for (int r = 0; r < 64; ++r) acc[r] = 0.0f;
+      for (int r = 0; r < 2; ++r) total_by_lane[r] = 0.0f;
     }
 
     // 35: total = total * decay + ct::sum<1>(weights);
@@ -288,12 +423,24 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       }
       fence_async_proxy();
       sync_warp();  // the warp's rows of out_bands are whole
-      if (lane == 0) {
-        if (int64_t(first_query) + warp * 16 >= 0) {
-          tma_store(out_map, shared.out_bands[piece].start(warp * 16, 0), piece * 64, int64_t(first_query) + warp * 16,
-                    head);
+      if (AllAligned || is_aligned(out, 16)) {
+        if (lane == 0) {
+          if (int64_t(first_query) + warp * 16 >= 0) {
+            tma_store(out_map, shared.out_bands[piece].start(warp * 16, 0), piece * 64,
+                      int64_t(first_query) + warp * 16, head);
+          }
+          tma_store_commit();
         }
-        tma_store_commit();
+      } else {
+#pragma unroll 2
+        for (int first = 0; first < 128; first += 32) {
+          f16 vector[8];
+          load<8>(vector, shared.out_bands[piece].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
+          const int64_t query = int64_t(first_query) + warp * 16 + first / 8 + lane / 8;
+          const int column = piece * 64 + lane % 8 * 8;
+          store_cut<8>(out + int64_t(head) * head_stride + query * 128 + column, vector,
+                       head < heads && query >= 0 && query < length ? 8 : 0);
+        }
       }
     }
     if (lane == 0) tma_store_wait<0>();
@@ -311,7 +458,7 @@ struct GeneralShared {
   };
 };
 
-// Schedule for sm_90a: 8 warps; wgmma; 96 KiB of shared memory.
+// Schedule for sm_90a: 8 warps; queries once by cp.async; wgmma; 16-byte accesses; 96 KiB of shared memory.
 __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restrict__ q, const f16* __restrict__ k,
                                                             const f16* __restrict__ v, f16* __restrict__ out, int heads,
                                                             int length) {
@@ -319,8 +466,6 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
-  const int64_t length_i64 = unsigned(length);
-  const int64_t heads_i64 = unsigned(heads);
 
   // 17: int head = ct::bid().y, first_query = ct::bid().x * TM;
   const int head = int(blockIdx.y);
@@ -330,22 +475,25 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   const float scale = 1.442695f * rsqrt(128.0f);
 
   // 20: auto queries = tx::load_at<ct::shape<TM, D>>(ct::tensor_span{q, size}, head, first_query, 0);
-  const int64_t head_stride = 128 * length_i64;
-  if (head < heads_i64 && first_query >= 0 && int64_t(first_query) + 127 < length_i64) {
-#pragma unroll 16
-    for (int first = 0; first < 16384; first += 256) {
-      const int64_t query = int64_t(first_query) + first / 128 + warp / 4;
-      const int d = thread % 128;
-      shared.queries(first / 128 + warp / 4, thread % 128) = q[int64_t(head) * head_stride + query * 128 + d];
+  const int64_t head_stride = 128 * int64_t(length);
+  if (is_aligned(q, 16)) {
+#pragma unroll
+    for (int r = 0; r < 64; r += 8) {
+      const int64_t query = int64_t(first_query) + r * 2 + thread / 16;
+      const int d = lane % 16 * 8;
+      copy_async<16>(shared.queries.at(r * 2 + thread / 16, lane % 16 * 8),
+                     q + int64_t(head) * head_stride + query * 128 + d,
+                     head < heads && query >= 0 && query < length ? 16 : 0);
     }
   } else {
-#pragma unroll 16
-    for (int first = 0; first < 16384; first += 256) {
-      const int64_t query = int64_t(first_query) + first / 128 + warp / 4;
-      const int d = thread % 128;
-      shared.queries(first / 128 + warp / 4, thread % 128) = head < heads_i64 && query >= 0 && query < length_i64
-                                                                 ? q[int64_t(head) * head_stride + query * 128 + d]
-                                                                 : convert<f16>(0.0f);
+#pragma unroll
+    for (int r = 0; r < 64; r += 8) {
+      const int64_t query = int64_t(first_query) + r * 2 + thread / 16;
+      const int d = lane % 16 * 8;
+      f16 vector[8];
+      load_cut<8>(vector, q + int64_t(head) * head_stride + query * 128 + d,
+                  head < heads && query >= 0 && query < length ? 8 : 0);
+      store<8>(shared.queries.at(r * 2 + thread / 16, lane % 16 * 8), vector);
     }
   }
 
@@ -353,51 +501,36 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   // 23: auto acc = ct::zeros<ct::tile<float, ct::shape<TM, D>>>();
   // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
   const int key_end = min(length, first_query + TM);
-  float peak[2] = {-INFINITY, -INFINITY};
-  float acc[64] = {};
-  float total_by_lane[2] = {};
-#pragma unroll 1
-  for (int first_key = 0; first_key < key_end; first_key = next_index(first_key, TN, key_end)) {
+
+  // 20: auto queries = tx::load_at<ct::shape<TM, D>>(ct::tensor_span{q, size}, head, first_query, 0);
+  copy_commit();
+  copy_wait<0>();
+
+  // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
+  float acc[64];
+  float total_by_lane[2];
+  if (key_end > 0) {
     // 25: auto keys = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{k, size}, head, first_key, 0);
-    sync_block();  // keys and values have been read
-    if (head < heads_i64 && int64_t(first_key) + 127 < length_i64) {
+    if (head < heads && 128 <= length) {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
+        const int row = first / 128 + warp / 4;
         const int d = thread % 128;
-        shared.keys(first / 128 + warp / 4, thread % 128) = k[int64_t(head) * head_stride + key * 128 + d];
+        shared.keys(first / 128 + warp / 4, thread % 128) = k[int64_t(head) * head_stride + int64_t(row) * 128 + d];
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
+        const int row = first / 128 + warp / 4;
         const int d = thread % 128;
         shared.keys(first / 128 + warp / 4, thread % 128) =
-            head < heads_i64 && key < length_i64 ? k[int64_t(head) * head_stride + key * 128 + d] : convert<f16>(0.0f);
-      }
-    }
-
-    // 26: auto values = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{v, size}, head, first_key, 0);
-    if (head < heads_i64 && int64_t(first_key) + 127 < length_i64) {
-#pragma unroll 16
-      for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
-        const int d = thread % 128;
-        shared.values(first / 128 + warp / 4, thread % 128) = v[int64_t(head) * head_stride + key * 128 + d];
-      }
-    } else {
-#pragma unroll 16
-      for (int first = 0; first < 16384; first += 256) {
-        const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
-        const int d = thread % 128;
-        shared.values(first / 128 + warp / 4, thread % 128) =
-            head < heads_i64 && key < length_i64 ? v[int64_t(head) * head_stride + key * 128 + d] : convert<f16>(0.0f);
+            head < heads && row < length ? k[int64_t(head) * head_stride + int64_t(row) * 128 + d] : convert<f16>(0.0f);
       }
     }
     fence_async_proxy();
 
     // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) * scale;
-    sync_block();  // keys and values are whole
+    sync_block();  // keys and queries are whole
     float unscaled[64];
     wgmma_fence();
 #pragma unroll
@@ -405,19 +538,19 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       wgmma<128, f16>(unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
     }
     wgmma_commit();
+
+    // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
+    // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) * scale;
     wgmma_wait<0>();
     pin(unscaled);
 
-    // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
     // 29: scores = ct::select(visible, scores, -INFINITY);
     const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
     const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
-    if (first_key + 127 > first_query) {
 #pragma unroll
-      for (int r = 0; r < 64; ++r) {
-        const bool visible = first_key + column_of(r) <= first_query + row_of(r);
-        unscaled[r] = visible ? unscaled[r] : -INFINITY;
-      }
+    for (int r = 0; r < 64; ++r) {
+      const bool visible = 0 + column_of(r) <= first_query + row_of(r);
+      unscaled[r] = visible ? unscaled[r] : -INFINITY;
     }
 
     // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
@@ -437,7 +570,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     float fused_scale[2];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      new_peak[r] = max(peak[r], unscaled_max[r] * scale);
+      new_peak[r] = max(-INFINITY, unscaled_max[r] * scale);
 
       // 33: auto weights = ct::exp2(scores - new_peak);
       const bool may_fuse = abs(new_peak[r]) < 16.0f;
@@ -457,7 +590,9 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     }
 
     // 34: auto decay = ct::exp2(peak - new_peak);
-    float decay[2] = {exp2(peak[0] - new_peak[0]), exp2(peak[1] - new_peak[1])};
+    float decay[2];
+#pragma unroll
+    for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - new_peak[r]);
 
     // 35: total = total * decay + ct::sum<1>(weights);
     float weights_sum[2];
@@ -469,8 +604,9 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
         weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
       }
     }
+    float total_by_lane_2[2];
 #pragma unroll
-    for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane[r] * decay[r] + weights_sum[r];
+    for (int r = 0; r < 2; ++r) total_by_lane_2[r] = 0.0f * decay[r] + weights_sum[r];
 
     // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
     f16 weights_f16[64];
@@ -478,19 +614,205 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
     unsigned weights_fragments[32];
     pack<64>(weights_fragments, weights_f16);
+
+    // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
+    float peak[2];
+    for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+    float current_acc[64] = {};
+    int64_t previous_stage = int64_t(0);
+#pragma unroll 1
+    for (int first_key = 128; first_key < key_end; first_key = next_index(first_key, TN, key_end)) {
+      // 25: auto keys = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{k, size}, head, first_key, 0);
+      sync_block();  // keys has been read
+      if (head < heads && int64_t(first_key) + 128 <= length) {
+#pragma unroll 16
+        for (int first = 0; first < 16384; first += 256) {
+          const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
+          const int d = thread % 128;
+          shared.keys(first / 128 + warp / 4, thread % 128) = k[int64_t(head) * head_stride + key * 128 + d];
+        }
+      } else {
+#pragma unroll 16
+        for (int first = 0; first < 16384; first += 256) {
+          const int64_t key = int64_t(first_key) + first / 128 + warp / 4;
+          const int d = thread % 128;
+          shared.keys(first / 128 + warp / 4, thread % 128) =
+              head < heads && key < length ? k[int64_t(head) * head_stride + key * 128 + d] : convert<f16>(0.0f);
+        }
+      }
+      fence_async_proxy();
+
+      // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
+      // scale;
+      sync_block();  // keys is whole
+      float unscaled_2[64];
+      wgmma_fence();
 #pragma unroll
-    for (int r = 0; r < 64; ++r) acc[r] *= decay[own_row(r)];
+      for (int kk = 0; kk < D; kk += 16) {
+        wgmma<128, f16>(unscaled_2, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
+      }
+      wgmma_commit();
+
+      // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
+      // 26: auto values = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{v, size}, head, first_key, 0);
+      if (head < heads && previous_stage + 128 <= length) {
+#pragma unroll 16
+        for (int first = 0; first < 16384; first += 256) {
+          const int64_t v_previous_stage = previous_stage + first / 128 + warp / 4;
+          const int d = thread % 128;
+          shared.values(first / 128 + warp / 4, thread % 128) =
+              v[int64_t(head) * head_stride + v_previous_stage * 128 + d];
+        }
+      } else {
+#pragma unroll 16
+        for (int first = 0; first < 16384; first += 256) {
+          const int64_t v_previous_stage = previous_stage + first / 128 + warp / 4;
+          const int d = thread % 128;
+          shared.values(first / 128 + warp / 4, thread % 128) =
+              head < heads && v_previous_stage < length ? v[int64_t(head) * head_stride + v_previous_stage * 128 + d]
+                                                        : convert<f16>(0.0f);
+        }
+      }
+      fence_async_proxy();
+
+      // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+      sync_block();  // values is whole
+#pragma unroll
+      for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+      pin(weights_fragments);
+      pin(current_acc);
+      wgmma_fence();
+#pragma unroll
+      for (int kk = 0; kk < TN; kk += 16) {
+        wgmma<128, f16, f16, Major::k, Major::mn>(current_acc, &weights_fragments[kk / 4],
+                                                  shared.values.mn_major(kk, 0));
+      }
+      wgmma_commit();
+
+      // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
+      // scale;
+      wgmma_wait<1>();
+      pin(unscaled_2);
+
+      // 29: scores = ct::select(visible, scores, -INFINITY);
+      if (first_key + 127 > first_query) {
+#pragma unroll
+        for (int r = 0; r < 64; ++r) {
+          const bool visible = first_key + column_of(r) <= first_query + row_of(r);
+          unscaled_2[r] = visible ? unscaled_2[r] : -INFINITY;
+        }
+      }
+
+      // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
+      float unscaled_max_2[2];
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        unscaled_max_2[r] = unscaled_2[r * 2];
+#pragma unroll
+        for (int i = 1; i < 32; ++i) {
+          unscaled_max_2[r] = max(unscaled_max_2[r], unscaled_2[i / 2 * 4 + r * 2 + i % 2]);
+        }
+      }
+#pragma unroll
+      for (int r = 0; r < 2; ++r) unscaled_max_2[r] = quad_max(unscaled_max_2[r]);
+      float new_peak_2[2];
+      float early_scale_2[2];
+      float fused_scale_2[2];
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        new_peak_2[r] = max(peak[r], unscaled_max_2[r] * scale);
+
+        // 33: auto weights = ct::exp2(scores - new_peak);
+        const bool may_fuse = abs(new_peak_2[r]) < 16.0f;
+        early_scale_2[r] = may_fuse ? 1.0f : scale;
+        fused_scale_2[r] = may_fuse ? scale : 1.0f;
+      }
+      if (early_scale_2[0] != 1.0f || early_scale_2[1] != 1.0f) {
+#pragma unroll
+        for (int r = 0; r < 64; ++r) unscaled_2[r] *= early_scale_2[own_row(r)];
+      }
+      float offset_2[2] = {-new_peak_2[0], -new_peak_2[1]};
+      float weights_2[64];
+#pragma unroll
+      for (int r = 0; r < 64; ++r) {
+        weights_2[r] = exp2(fma(unscaled_2[r], fused_scale_2[own_row(r)], offset_2[own_row(r)]));
+      }
+
+      // 34: auto decay = ct::exp2(peak - new_peak);
+      float decay_2[2] = {exp2(peak[0] - new_peak_2[0]), exp2(peak[1] - new_peak_2[1])};
+
+      // 35: total = total * decay + ct::sum<1>(weights);
+      float weights_sum_2[2];
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        weights_sum_2[r] = weights_2[r * 2] + weights_2[r * 2 + 1];
+#pragma unroll
+        for (int i = 2; i < 32; i += 2) {
+          weights_sum_2[r] += weights_2[i * 2 + r * 2] + weights_2[i * 2 + r * 2 + 1];
+        }
+      }
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        total_by_lane_2[r] = total_by_lane_2[r] * decay_2[r] + weights_sum_2[r];
+      }
+
+      // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+      wgmma_wait<0>();
+      pin(current_acc);
+      f16 weights_f16_2[64];
+#pragma unroll
+      for (int r = 0; r < 64; ++r) weights_f16_2[r] = convert<f16>(weights_2[r]);
+      unsigned weights_fragments_2[32];
+      pack<64>(weights_fragments_2, weights_f16_2);
+      for (int r = 0; r < 2; ++r) peak[r] = new_peak_2[r];
+      previous_stage = int64_t(first_key);
+      for (int r = 0; r < 2; ++r) decay[r] = decay_2[r];
+#pragma unroll
+      for (int r = 0; r < 32; ++r) weights_fragments[r] = weights_fragments_2[r];
+    }
+
+    // 26: auto values = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{v, size}, head, first_key, 0);
+    sync_block();  // values has been read
+    if (head < heads && previous_stage + 128 <= length) {
+#pragma unroll 16
+      for (int first = 0; first < 16384; first += 256) {
+        const int64_t v_length = previous_stage + first / 128 + warp / 4;
+        const int d = thread % 128;
+        shared.values(first / 128 + warp / 4, thread % 128) = v[int64_t(head) * head_stride + v_length * 128 + d];
+      }
+    } else {
+#pragma unroll 16
+      for (int first = 0; first < 16384; first += 256) {
+        const int64_t v_length = previous_stage + first / 128 + warp / 4;
+        const int d = thread % 128;
+        shared.values(first / 128 + warp / 4, thread % 128) = head < heads && v_length < length
+                                                                  ? v[int64_t(head) * head_stride + v_length * 128 + d]
+                                                                  : convert<f16>(0.0f);
+      }
+    }
+    fence_async_proxy();
+
+    // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+    sync_block();  // values is whole
+#pragma unroll
+    for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
     pin(weights_fragments);
-    pin(acc);
+    pin(current_acc);
     wgmma_fence();
 #pragma unroll
     for (int kk = 0; kk < TN; kk += 16) {
-      wgmma<128, f16, f16, Major::k, Major::mn>(acc, &weights_fragments[kk / 4], shared.values.mn_major(kk, 0));
+      wgmma<128, f16, f16, Major::k, Major::mn>(current_acc, &weights_fragments[kk / 4], shared.values.mn_major(kk, 0));
     }
     wgmma_commit();
     wgmma_wait<0>();
-    pin(acc);
-    for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+    pin(current_acc);
+#pragma unroll
+    for (int r = 0; r < 64; ++r) acc[r] = current_acc[r];
+    for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane_2[r];
+  } else {
+#pragma unroll
+    for (int r = 0; r < 64; ++r) acc[r] = 0.0f;
+    for (int r = 0; r < 2; ++r) total_by_lane[r] = 0.0f;
   }
 
   // 35: total = total * decay + ct::sum<1>(weights);
@@ -514,21 +836,33 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
   f16 quotient_f16[64];
 #pragma unroll
   for (int r = 0; r < 64; ++r) quotient_f16[r] = convert<f16>(quotient[r]);
-  sync_block();  // keys, queries and values are needed no more
+  sync_block();  // queries and values are needed no more
 #pragma unroll
   for (int r = 0; r < 64; r += 8) {
     store_matrices<4>(shared.acc.at(warp * 16 + lane % 16, r * 2 + lane / 16 * 8), &quotient_f16[r]);
   }
   sync_block();  // acc is whole
-  f16 out_tile[64];
+  f16 acc_regrouped[64];
 #pragma unroll
-  for (int r = 0; r < 64; ++r) out_tile[r] = shared.acc(r * 2 + warp / 4, thread % 128);
+  for (int r = 0; r < 64; r += 8) {
+    load<8>(&acc_regrouped[r], shared.acc.at(r * 2 + thread / 16, lane % 16 * 8));
+  }
+  if (is_aligned(out, 16)) {
 #pragma unroll
-  for (int r = 0; r < 64; ++r) {
-    const int64_t query = int64_t(first_query) + r * 2 + warp / 4;
-    const int d = thread % 128;
-    if (head < heads_i64 && query >= 0 && query < length_i64) {
-      out[int64_t(head) * head_stride + query * 128 + d] = out_tile[r];
+    for (int r = 0; r < 64; r += 8) {
+      const int64_t query = int64_t(first_query) + r * 2 + thread / 16;
+      const int d = lane % 16 * 8;
+      if (head < heads && query >= 0 && query < length) {
+        store<8>(out + int64_t(head) * head_stride + query * 128 + d, &acc_regrouped[r]);
+      }
+    }
+  } else {
+#pragma unroll
+    for (int r = 0; r < 64; r += 8) {
+      const int64_t query = int64_t(first_query) + r * 2 + thread / 16;
+      const int d = lane % 16 * 8;
+      store_cut<8>(out + int64_t(head) * head_stride + query * 128 + d, &acc_regrouped[r],
+                   head < heads && query >= 0 && query < length ? 8 : 0);
     }
   }
 }
@@ -539,14 +873,20 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 [[maybe_unused]] static void launch(Kernel<"attention">, const Launch& configuration, const __half* q, const __half* k,
                                     const __half* v, __half* out, int heads, int length) {
   using namespace attention_kernels;
-  TensorMap out_map, q_map, k_map, v_map;
-  if (heads >= 0 && length >= 0 && is_aligned(q, 16) && is_aligned(k, 16) && is_aligned(v, 16) && is_aligned(out, 16) &&
-      encode_tensor_map(out_map, out, {128, length, heads}, {128, 128 * int64_t(length)}, {64, 16, 1}, 128) &&
+  TensorMap out_map{}, q_map, k_map, v_map;
+  // attention_fast needs aligned rows in q, k, v.
+  if (is_aligned(q, 16) && is_aligned(k, 16) && is_aligned(v, 16) &&
+      (!is_aligned(out, 16) ||
+       encode_tensor_map(out_map, out, {128, length, heads}, {128, 128 * int64_t(length)}, {64, 16, 1}, 128)) &&
       encode_tensor_map(q_map, q, {128, length, heads}, {128, 128 * int64_t(length)}, {64, 128, 1}, 128) &&
       encode_tensor_map(k_map, k, {128, length, heads}, {128, 128 * int64_t(length)}, {64, 128, 1}, 128) &&
       encode_tensor_map(v_map, v, {128, length, heads}, {128, 128 * int64_t(length)}, {64, 128, 1}, 128)) {
-    return start_kernel<attention_fast>({configuration.grid, 384, sizeof(FastShared)}, configuration.stream, out_map,
-                                        q_map, k_map, v_map, length);
+    if (is_aligned(out, 16)) {
+      return start_kernel<attention_fast<true>>({configuration.grid, 384, sizeof(FastShared)}, configuration.stream,
+                                                out_map, q_map, k_map, v_map, out, heads, length);
+    }
+    return start_kernel<attention_fast<false>>({configuration.grid, 384, sizeof(FastShared)}, configuration.stream,
+                                               out_map, q_map, k_map, v_map, out, heads, length);
   }
   start_kernel<attention_general>({configuration.grid, 256, sizeof(GeneralShared)}, configuration.stream, q, k, v, out,
                                   heads, length);

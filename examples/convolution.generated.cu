@@ -74,17 +74,18 @@ struct FastShared {
 
 // Schedule for sm_90a: persistent; 8 consumer warps and 1 producer warp; halo in 2 TMA stages; filters_tile loaded
 // once; wgmma; 8-byte accesses; TMA stores; 205 KiB of shared memory.
+template <bool AllAligned>
 __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ TensorMap out_map,
                                                         const __grid_constant__ TensorMap images_map, dim3 grid,
-                                                        const f16* __restrict__ filters,
-                                                        const float* __restrict__ bias) {
+                                                        const f16* __restrict__ filters, const float* __restrict__ bias,
+                                                        f16* out, int batch, int height, int width) {
   auto& shared = shared_memory<FastShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
 
   if (thread == 0) {
-    prefetch_tensor_map(out_map);
+    if (AllAligned) prefetch_tensor_map(out_map);
     prefetch_tensor_map(images_map);
     for (int stage = 0; stage < kStages; ++stage) {
       shared.full[stage].init(1);
@@ -122,12 +123,24 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
     for (int dy = 0; dy < 3; ++dy) {
 #pragma unroll 1
       for (int dx = 0; dx < 3; ++dx) {
+        const int64_t first_row = (dy * 3 + dx) * C;
+        if (AllAligned || is_aligned(filters, 16)) {
 #pragma unroll
-        for (int r = 0; r < 16; r += 8) {
-          const int row = (dy * 3 + dx) * C + r * 4 + thread / 8;
-          const int column = lane % 8 * 8;
-          copy_async<16>(shared.filters_tile[dy * 3 + dx].at(r * 4 + thread / 8, lane % 8 * 8),
-                         filters + int64_t(row) * 64 + column);
+          for (int r = 0; r < 16; r += 8) {
+            const int64_t row = first_row + r * 4 + thread / 8;
+            const int column = lane % 8 * 8;
+            copy_async<16>(shared.filters_tile[dy * 3 + dx].at(r * 4 + thread / 8, lane % 8 * 8),
+                           filters + row * 64 + column);
+          }
+        } else {
+#pragma unroll
+          for (int r = 0; r < 16; r += 8) {
+            const int64_t row = first_row + r * 4 + thread / 8;
+            const int column = lane % 8 * 8;
+            f16 vector[8];
+            load_cut<8>(vector, filters + row * 64 + column);
+            store<8>(shared.filters_tile[dy * 3 + dx].at(r * 4 + thread / 8, lane % 8 * 8), vector);
+          }
         }
       }
     }
@@ -142,6 +155,10 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
       const int n = int(block / grid.x / grid.y);
       const int y = int(block / grid.x % grid.y * TH);
       const int x = int(block % grid.x * TW);
+
+      // 23: auto halo = tx::load_at<ct::shape<TH + 2, TW + 2, C>>(input, n, y - 1, x - 1, 0);
+      const int64_t y_stride = 64 * int64_t(width);
+      const int64_t n_stride = y_stride * height;
 
       // 24: auto sum = ct::zeros<ct::tile<float, ct::shape<TH * TW, K>>>();
       // 25: for (int dy = 0; dy < 3; ++dy)
@@ -176,12 +193,19 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
 
       // 31: auto result = ct::element_cast<__half>(ct::max(sum + ct::load(bias + tx::arange<K>()), 0.0f));
       float bias_tile[16];
+      if (AllAligned || is_aligned(bias, 8)) {
 #pragma unroll
-      for (int r = 0; r < 16; r += 2) load<2>(&bias_tile[r], bias + (r * 4 + lane % 4 * 2));
+        for (int r = 0; r < 16; r += 2) load<2>(&bias_tile[r], bias + (r * 4 + lane % 4 * 2));
+      } else {
+        const auto index_of = [&](int r) { return r / 2 * 8 + lane % 4 * 2 + r % 2; };
+#pragma unroll
+        for (int r = 0; r < 16; ++r) bias_tile[r] = bias[index_of(r)];
+      }
+      const auto own_index = [&](int r) { return r / 4 % 8 * 2 + r % 2; };
       f16 result[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
-        result[r] = convert<f16>(max(sum[r] + bias_tile[r / 4 % 8 * 2 + r % 2], 0.0f));
+        result[r] = convert<f16>(max(sum[r] + bias_tile[own_index(r)], 0.0f));
       }
 
       // 32: tx::store_at(output, ct::reshape<ct::shape<TH, TW, K>>(result), n, y, x, 0);
@@ -196,12 +220,25 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
         }
         fence_async_proxy();
         sync_warp();  // the warp's rows of out_bands are whole
-        if (lane == 0) {
-          if (int64_t(x) + warp % 4 * 16 >= 0) {
-            tma_store(out_map, shared.out_bands[piece].start(warp * 16, 0), 0, int64_t(x) + warp % 4 * 16,
-                      int64_t(y) + piece * 2 + warp / 4, n);
+        if (AllAligned || is_aligned(out, 16)) {
+          if (lane == 0) {
+            if (int64_t(x) + warp % 4 * 16 >= 0) {
+              tma_store(out_map, shared.out_bands[piece].start(warp * 16, 0), 0, int64_t(x) + warp % 4 * 16,
+                        int64_t(y) + piece * 2 + warp / 4, n);
+            }
+            tma_store_commit();
           }
-          tma_store_commit();
+        } else {
+#pragma unroll 2
+          for (int first = 0; first < 128; first += 32) {
+            f16 vector[8];
+            load<8>(vector, shared.out_bands[piece].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
+            const int out_y = y + piece * 2 + warp / 4;
+            const int64_t out_x = int64_t(x) + warp % 4 * 16 + first / 8 + lane / 8;
+            const int inner = lane % 8 * 8;
+            store_cut<8>(out + int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + inner, vector,
+                         n < batch && out_y < height && out_x >= 0 && out_x < width ? 8 : 0);
+          }
         }
       }
     }
@@ -220,7 +257,7 @@ struct GeneralShared {
   };
 };
 
-// Schedule for sm_90a: 8 warps; wgmma; 66 KiB of shared memory.
+// Schedule for sm_90a: 8 warps; wgmma; 8-byte accesses; 16-byte accesses; 66 KiB of shared memory.
 __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict__ images,
                                                            const f16* __restrict__ filters,
                                                            const float* __restrict__ bias, f16* __restrict__ out,
@@ -229,9 +266,6 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
-  const int64_t width_i64 = unsigned(width);
-  const int64_t height_i64 = unsigned(height);
-  const int64_t batch_i64 = unsigned(batch);
 
   // 21: int n = ct::bid().z, y = ct::bid().y * TH, x = ct::bid().x * TW;
   const int n = int(blockIdx.z);
@@ -239,9 +273,9 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   const int x = int(blockIdx.x * TW);
 
   // 23: auto halo = tx::load_at<ct::shape<TH + 2, TW + 2, C>>(input, n, y - 1, x - 1, 0);
-  const int64_t y_stride = 64 * width_i64;
-  const int64_t n_stride = y_stride * height_i64;
-  if (n < batch_i64 && y - 1 >= 0 && y + 4 < height_i64 && x - 1 >= 0 && int64_t(x - 1) + 65 < width_i64) {
+  const int64_t y_stride = 64 * int64_t(width);
+  const int64_t n_stride = y_stride * height;
+  if (n < batch && y - 1 >= 0 && y + 5 <= height && x - 1 >= 0 && int64_t(x - 1) + 66 <= width) {
 #pragma unroll 16
     for (int first = 0; first < 25344; first += 256) {
       const int i = first + thread;
@@ -258,13 +292,17 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
       const int64_t images_x = int64_t(x - 1) + i / 64 % 66;
       const int c = i % 64;
       shared.halo(i / 64, i % 64) =
-          n < batch_i64 && images_y >= 0 && images_y < height_i64 && images_x >= 0 && images_x < width_i64
+          n < batch && images_y >= 0 && images_y < height && images_x >= 0 && images_x < width
               ? images[int64_t(n) * n_stride + int64_t(images_y) * y_stride + images_x * 64 + c]
               : convert<f16>(0.0f);
     }
   }
 
   // 24: auto sum = ct::zeros<ct::tile<float, ct::shape<TH * TW, K>>>();
+  // 23: auto halo = tx::load_at<ct::shape<TH + 2, TW + 2, C>>(input, n, y - 1, x - 1, 0);
+  copy_commit();
+  copy_wait<0>();
+
   // 25: for (int dy = 0; dy < 3; ++dy)
   float sum[64] = {};
 #pragma unroll
@@ -303,14 +341,20 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   }
 
   // 31: auto result = ct::element_cast<__half>(ct::max(sum + ct::load(bias + tx::arange<K>()), 0.0f));
-  const auto index_of = [&](int r) { return r / 2 * 8 + lane % 4 * 2 + r % 2; };
   float bias_tile[16];
+  if (is_aligned(bias, 8)) {
 #pragma unroll
-  for (int r = 0; r < 16; ++r) bias_tile[r] = bias[index_of(r)];
+    for (int r = 0; r < 16; r += 2) load<2>(&bias_tile[r], bias + (r * 4 + lane % 4 * 2));
+  } else {
+    const auto index_of = [&](int r) { return r / 2 * 8 + lane % 4 * 2 + r % 2; };
+#pragma unroll
+    for (int r = 0; r < 16; ++r) bias_tile[r] = bias[index_of(r)];
+  }
+  const auto own_index = [&](int r) { return r / 4 % 8 * 2 + r % 2; };
   f16 result[64];
 #pragma unroll
   for (int r = 0; r < 64; ++r) {
-    result[r] = convert<f16>(max(sum[r] + bias_tile[r / 4 % 8 * 2 + r % 2], 0.0f));
+    result[r] = convert<f16>(max(sum[r] + bias_tile[own_index(r)], 0.0f));
   }
 
   // 32: tx::store_at(output, ct::reshape<ct::shape<TH, TW, K>>(result), n, y, x, 0);
@@ -320,16 +364,29 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
     store_matrices<4>(shared.result.at(r / 32 * 128 + warp * 16 + lane % 16, r % 32 * 2 + lane / 16 * 8), &result[r]);
   }
   sync_block();  // result is whole
-  f16 out_tile[64];
+  f16 result_regrouped[64];
 #pragma unroll
-  for (int r = 0; r < 64; ++r) out_tile[r] = shared.result(r * 4 + warp / 2, thread % 64);
+  for (int r = 0; r < 64; r += 8) {
+    load<8>(&result_regrouped[r], shared.result.at(r * 4 + thread / 8, lane % 8 * 8));
+  }
+  if (is_aligned(out, 16)) {
 #pragma unroll
-  for (int r = 0; r < 64; ++r) {
-    const int out_y = y + r / 16;
-    const int64_t out_x = int64_t(x) + r % 16 * 4 + warp / 2;
-    const int k = thread % 64;
-    if (n < batch_i64 && out_y < height_i64 && out_x >= 0 && out_x < width_i64) {
-      out[int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + k] = out_tile[r];
+    for (int r = 0; r < 64; r += 8) {
+      const int out_y = y + r / 16;
+      const int64_t out_x = int64_t(x) + r % 16 * 4 + thread / 8;
+      const int k = lane % 8 * 8;
+      if (n < batch && out_y < height && out_x >= 0 && out_x < width) {
+        store<8>(out + int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + k, &result_regrouped[r]);
+      }
+    }
+  } else {
+#pragma unroll
+    for (int r = 0; r < 64; r += 8) {
+      const int out_y = y + r / 16;
+      const int64_t out_x = int64_t(x) + r % 16 * 4 + thread / 8;
+      const int k = lane % 8 * 8;
+      store_cut<8>(out + int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + k, &result_regrouped[r],
+                   n < batch && out_y < height && out_x >= 0 && out_x < width ? 8 : 0);
     }
   }
 }
@@ -341,17 +398,26 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
                                     const __half* filters, const float* bias, __half* out, int batch, int height,
                                     int width) {
   using namespace convolution_kernels;
-  TensorMap out_map, images_map;
-  if (batch >= 0 && width >= 0 && height >= 0 && is_aligned(images, 16) && is_aligned(filters, 16) &&
-      is_aligned(out, 16) && is_aligned(bias, 8) && block_count(configuration.grid) <= INT32_MAX &&
-      encode_tensor_map(out_map, out, {64, width, height, batch},
-                        {64, 64 * int64_t(width), 64 * int64_t(width) * height}, {64, 16, 1, 1}, 128) &&
+  TensorMap out_map{}, images_map;
+  // convolution_fast needs aligned rows in images.
+  if (is_aligned(images, 16) && block_count(configuration.grid) <= INT32_MAX &&
+      (!is_aligned(out, 16) ||
+       encode_tensor_map(out_map, out, {64, width, height, batch},
+                         {64, 64 * int64_t(width), 64 * int64_t(width) * height}, {64, 16, 1, 1}, 128)) &&
       encode_tensor_map(images_map, images, {64, width, height, batch},
                         {64, 64 * int64_t(width), 64 * int64_t(width) * height}, {64, 66, 6, 1}, 128)) {
-    const unsigned blocks =
-        min<uint64_t>(block_count(configuration.grid), resident_blocks<convolution_fast>(288, sizeof(FastShared)));
-    return start_kernel<convolution_fast>({blocks, 288, sizeof(FastShared)}, configuration.stream, out_map, images_map,
-                                          configuration.grid, filters, bias);
+    if (is_aligned(filters, 16) && is_aligned(bias, 8) && is_aligned(out, 16)) {
+      const unsigned blocks = min<uint64_t>(block_count(configuration.grid),
+                                            resident_blocks<convolution_fast<true>>(288, sizeof(FastShared)));
+      return start_kernel<convolution_fast<true>>({blocks, 288, sizeof(FastShared)}, configuration.stream, out_map,
+                                                  images_map, configuration.grid, filters, bias, out, batch, height,
+                                                  width);
+    }
+    const unsigned blocks = min<uint64_t>(block_count(configuration.grid),
+                                          resident_blocks<convolution_fast<false>>(288, sizeof(FastShared)));
+    return start_kernel<convolution_fast<false>>({blocks, 288, sizeof(FastShared)}, configuration.stream, out_map,
+                                                 images_map, configuration.grid, filters, bias, out, batch, height,
+                                                 width);
   }
   start_kernel<convolution_general>({configuration.grid, 256, sizeof(GeneralShared)}, configuration.stream, images,
                                     filters, bias, out, batch, height, width);

@@ -58,16 +58,18 @@ struct FastShared {
 
 // Schedule for sm_90a: persistent pairs of blocks; 8 consumer warps and 1 producer warpgroup; a_tile and b_tile in 4
 // TMA stages; wgmma; TMA stores; 225 KiB of shared memory.
+template <bool AllAligned>
 __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ TensorMap c_map,
                                                       const __grid_constant__ TensorMap a_map,
-                                                      const __grid_constant__ TensorMap b_map, dim3 grid, int k) {
+                                                      const __grid_constant__ TensorMap b_map, dim3 grid,
+                                                      bf16* __restrict__ c, int m, int n, int k) {
   auto& shared = shared_memory<FastShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
 
   if (thread == 0) {
-    prefetch_tensor_map(c_map);
+    if (AllAligned) prefetch_tensor_map(c_map);
     prefetch_tensor_map(a_map);
     prefetch_tensor_map(b_map);
     for (int stage = 0; stage < kStages; ++stage) {
@@ -182,10 +184,21 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
         }
         fence_async_proxy();
         sync_warp();  // the warp's rows of c_bands are whole
-        if (lane == 0) {
-          tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j * TN) + piece * 64,
-                    int64_t(i) * TM + warp * 16);
-          tma_store_commit();
+        if (AllAligned || (is_aligned(c, 16) && n % 8 == 0)) {
+          if (lane == 0) {
+            tma_store(c_map, shared.c_bands[piece % 2].start(warp * 16, 0), int64_t(j * TN) + piece * 64,
+                      int64_t(i) * TM + warp * 16);
+            tma_store_commit();
+          }
+        } else {
+#pragma unroll 2
+          for (int first = 0; first < 128; first += 32) {
+            bf16 vector[8];
+            load<8>(vector, shared.c_bands[piece % 2].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
+            const int64_t row = int64_t(i) * TM + warp * 16 + first / 8 + lane / 8;
+            const int column = j * TN + piece * 64 + lane % 8 * 8;
+            store_cut<8>(c + row * n + column, vector, row < m ? n - column : 0);
+          }
         }
       }
     }
@@ -204,16 +217,13 @@ struct GeneralShared {
   };
 };
 
-// Schedule for sm_90a: 8 warps; wgmma; 96 KiB of shared memory.
+// Schedule for sm_90a: 8 warps; wgmma; 16-byte accesses; 96 KiB of shared memory.
 __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict__ a, const bf16* __restrict__ b,
                                                          bf16* __restrict__ c, int m, int n, int k) {
   auto& shared = shared_memory<GeneralShared>();
   const int thread = threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   const int lane = thread % 32;
-  const int64_t k_i64 = unsigned(k);
-  const int64_t m_i64 = unsigned(m);
-  const int64_t n_i64 = unsigned(n);
 
   // 17: int i = ct::bid().x, j = ct::bid().y;
   const int i = int(blockIdx.x);
@@ -228,13 +238,13 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
     sync_block();  // the old stages of a_tile and b_tile are free
-    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k) {
       UnalignedVector<bf16> unaligned[4];
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
         const int64_t row = int64_t(i) * TM + round * 32 + thread / 8;
         const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-        load_unaligned(unaligned[round], a + row * k_i64 + column, row < m_i64, convert<bf16>(0.0f));
+        load_unaligned(unaligned[round], a + row * k + column, row < m, convert<bf16>(0.0f));
       }
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
@@ -246,12 +256,12 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         const int64_t row = int64_t(i) * TM + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
         shared.a_tile[side](first / 64 + warp / 2, thread % 64) =
-            row < m_i64 && column < k_i64 ? a[row * k_i64 + column] : convert<bf16>(0.0f);
+            row < m && column < k ? a[row * k + column] : convert<bf16>(0.0f);
       }
     }
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
-    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k_i64) {
+    if (step * TK >= 8 && int64_t(step * TK) + 72 <= k) {
 #pragma unroll 1
       for (int first = 0; first < 2048; first += 1024) {
         UnalignedVector<bf16> unaligned[4];
@@ -259,7 +269,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         for (int round = 0; round < 4; ++round) {
           const int row = j * TN + first / 8 + round * 32 + thread / 8;
           const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-          load_unaligned(unaligned[round], b + int64_t(row) * k_i64 + column, row < n_i64, convert<bf16>(0.0f));
+          load_unaligned(unaligned[round], b + int64_t(row) * k + column, row < n, convert<bf16>(0.0f));
         }
 #pragma unroll
         for (int round = 0; round < 4; ++round) {
@@ -272,7 +282,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         const int row = j * TN + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
         shared.b_tile[side](first / 64 + warp / 2, thread % 64) =
-            row < n_i64 && column < k_i64 ? b[int64_t(row) * k_i64 + column] : convert<bf16>(0.0f);
+            row < n && column < k ? b[int64_t(row) * k + column] : convert<bf16>(0.0f);
       }
     }
     fence_async_proxy();
@@ -301,14 +311,23 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
     store_matrices<4>(shared.acc.at(warp * 16 + lane % 16, r * 2 + lane / 16 * 8), &acc_bf16[r]);
   }
   sync_block();  // acc is whole
-  bf16 c_tile[128];
+  bf16 acc_regrouped[128];
 #pragma unroll
-  for (int r = 0; r < 128; ++r) c_tile[r] = shared.acc(r, thread);
+  for (int r = 0; r < 128; r += 8) load<8>(&acc_regrouped[r], shared.acc.at(r + warp, lane * 8));
+  if (is_aligned(c, 16) && n % 8 == 0) {
 #pragma unroll
-  for (int r = 0; r < 128; ++r) {
-    const int64_t row = int64_t(i) * TM + r;
-    const int column = j * TN + thread;
-    if (row < m_i64 && column < n_i64) c[row * n_i64 + column] = c_tile[r];
+    for (int r = 0; r < 128; r += 8) {
+      const int64_t row = int64_t(i) * TM + r + warp;
+      const int column = j * TN + lane * 8;
+      if (row < m && column < n) store<8>(c + row * n + column, &acc_regrouped[r]);
+    }
+  } else {
+#pragma unroll
+    for (int r = 0; r < 128; r += 8) {
+      const int64_t row = int64_t(i) * TM + r + warp;
+      const int column = j * TN + lane * 8;
+      store_cut<8>(c + row * n + column, &acc_regrouped[r], row < m ? n - column : 0);
+    }
   }
 }
 
@@ -318,16 +337,22 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 [[maybe_unused]] static void launch(Kernel<"matmul">, const Launch& configuration, const ::bf16* a, const ::bf16* b,
                                     ::bf16* c, int m, int n, int k) {
   using namespace matmul_kernels;
-  TensorMap c_map, a_map, b_map;
-  if (m >= 0 && k >= 0 && k % 8 == 0 && n >= 0 && n % 8 == 0 && is_aligned(a, 16) && is_aligned(b, 16) &&
-      is_aligned(c, 16) && block_count(configuration.grid) <= INT32_MAX &&
-      encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128) &&
+  TensorMap c_map{}, a_map, b_map;
+  // matmul_fast needs aligned rows in a, b.
+  if (is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) && block_count(configuration.grid) <= INT32_MAX &&
+      (!(is_aligned(c, 16) && n % 8 == 0) || encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128)) &&
       encode_tensor_map(a_map, a, {k, m}, {k}, {64, 64}, 128) &&
       encode_tensor_map(b_map, b, {k, n}, {k}, {64, 128}, 128)) {
+    if (is_aligned(c, 16) && n % 8 == 0) {
+      const unsigned blocks = min<uint64_t>((block_count(configuration.grid) + 1) / 2 * 2,
+                                            resident_blocks<matmul_fast<true>>(384, sizeof(FastShared), 2));
+      return start_kernel<matmul_fast<true>>({blocks, 384, sizeof(FastShared), 2}, configuration.stream, c_map, a_map,
+                                             b_map, configuration.grid, c, m, n, k);
+    }
     const unsigned blocks = min<uint64_t>((block_count(configuration.grid) + 1) / 2 * 2,
-                                          resident_blocks<matmul_fast>(384, sizeof(FastShared), 2));
-    return start_kernel<matmul_fast>({blocks, 384, sizeof(FastShared), 2}, configuration.stream, c_map, a_map, b_map,
-                                     configuration.grid, k);
+                                          resident_blocks<matmul_fast<false>>(384, sizeof(FastShared), 2));
+    return start_kernel<matmul_fast<false>>({blocks, 384, sizeof(FastShared), 2}, configuration.stream, c_map, a_map,
+                                            b_map, configuration.grid, c, m, n, k);
   }
   start_kernel<matmul_general>({configuration.grid, 256, sizeof(GeneralShared)}, configuration.stream, a, b, c, m, n,
                                k);

@@ -38,15 +38,16 @@ namespace tile2cu::runtime {
 namespace {
 namespace softmax_kernels {
 
-struct FastShared {
+struct Shared {
   SharedTile<float, 1, 4> peak_by_warp;
   SharedTile<float, 1, 4> weights_by_warp;
 };
 
 // Schedule for sm_90a: 4 warps; 16-byte accesses; 256 bytes of shared memory.
-__global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x, float* __restrict__ y, int rows,
-                                                    int columns) {
-  auto& shared = shared_memory<FastShared>();
+template <bool AllAligned>
+__global__ __launch_bounds__(128) void softmax_kernel(const float* __restrict__ x, float* __restrict__ y, int rows,
+                                                      int columns) {
+  auto& shared = shared_memory<Shared>();
   const int thread = threadIdx.x;
   const int warp = thread / 32;
   const int lane = thread % 32;
@@ -56,10 +57,18 @@ __global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x,
 
   // 15: auto logits = x_rows.load_masked<ct::view_padding::negative_inf>(row, 0);
   float logits[16];
+  if (AllAligned || (is_aligned(x, 16) && columns % 4 == 0)) {
 #pragma unroll
-  for (int r = 0; r < 16; r += 4) {
-    const int column = r * 128 + thread * 4;
-    load_if<4>(&logits[r], x + int64_t(row) * columns + column, row < rows && column < columns, -INFINITY);
+    for (int r = 0; r < 16; r += 4) {
+      const int column = r * 128 + thread * 4;
+      load_if<4>(&logits[r], x + int64_t(row) * columns + column, row < rows && column < columns, -INFINITY);
+    }
+  } else {
+#pragma unroll
+    for (int r = 0; r < 16; r += 4) {
+      const int column = r * 128 + thread * 4;
+      load_cut<4>(&logits[r], x + int64_t(row) * columns + column, row < rows ? columns - column : 0, -INFINITY);
+    }
   }
 
   // 16: auto peak = ct::reduce_max<1>(logits);
@@ -79,11 +88,11 @@ __global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x,
   for (int r = 0; r < 16; ++r) weights[r] = exp(logits[r] - peak);
 
   // 18: auto scale = 1.0f / ct::sum<1>(weights);
-  float weights_in_warp = weights[0];
+  float weights_sum_in_warp = weights[0];
 #pragma unroll
-  for (int i = 1; i < 16; ++i) weights_in_warp += weights[i];
-  weights_in_warp = warp_sum(weights_in_warp);
-  if (lane == 0) shared.weights_by_warp(0, warp) = weights_in_warp;
+  for (int i = 1; i < 16; ++i) weights_sum_in_warp += weights[i];
+  weights_sum_in_warp = warp_sum(weights_sum_in_warp);
+  if (lane == 0) shared.weights_by_warp(0, warp) = weights_sum_in_warp;
   sync_block();  // weights_by_warp is whole
   float weights_sum = shared.weights_by_warp(0, 0);
 #pragma unroll
@@ -94,73 +103,17 @@ __global__ __launch_bounds__(128) void softmax_fast(const float* __restrict__ x,
   float y_tile[16];
 #pragma unroll
   for (int r = 0; r < 16; ++r) y_tile[r] = weights[r] * scale;
+  if (AllAligned || (is_aligned(y, 16) && columns % 4 == 0)) {
 #pragma unroll
-  for (int r = 0; r < 16; r += 4) {
-    const int column = r * 128 + thread * 4;
-    if (row < rows && column < columns) store<4>(y + int64_t(row) * columns + column, &y_tile[r]);
-  }
-}
-
-struct GeneralShared {
-  SharedTile<float, 1, 4> peak_by_warp;
-  SharedTile<float, 1, 4> weights_by_warp;
-};
-
-// Schedule for sm_90a: 4 warps; 256 bytes of shared memory.
-__global__ __launch_bounds__(128) void softmax_general(const float* __restrict__ x, float* __restrict__ y, int rows,
-                                                       int columns) {
-  auto& shared = shared_memory<GeneralShared>();
-  const int thread = threadIdx.x;
-  const int warp = thread / 32;
-  const int lane = thread % 32;
-  const int64_t columns_i64 = unsigned(columns);
-  const int64_t rows_i64 = unsigned(rows);
-
-  // 13: int row = ct::bid().x;
-  const int row = int(blockIdx.x);
-
-  // 15: auto logits = x_rows.load_masked<ct::view_padding::negative_inf>(row, 0);
-  float logits[16];
+    for (int r = 0; r < 16; r += 4) {
+      const int column = r * 128 + thread * 4;
+      if (row < rows && column < columns) store<4>(y + int64_t(row) * columns + column, &y_tile[r]);
+    }
+  } else {
 #pragma unroll
-  for (int r = 0; r < 16; ++r) {
-    const int column = r * 128 + thread;
-    logits[r] = row < rows_i64 && column < columns_i64 ? x[int64_t(row) * columns_i64 + column] : -INFINITY;
-  }
-
-  // 16: auto peak = ct::reduce_max<1>(logits);
-  float peak_in_warp = logits[0];
-#pragma unroll
-  for (int i = 1; i < 16; ++i) peak_in_warp = max(peak_in_warp, logits[i]);
-  peak_in_warp = warp_max(peak_in_warp);
-  if (lane == 0) shared.peak_by_warp(0, warp) = peak_in_warp;
-  sync_block();  // peak_by_warp is whole
-  float peak = shared.peak_by_warp(0, 0);
-#pragma unroll
-  for (int w = 1; w < 4; ++w) peak = max(peak, shared.peak_by_warp(0, w));
-
-  // 17: auto weights = ct::exp(logits - peak);
-  float weights[16];
-#pragma unroll
-  for (int r = 0; r < 16; ++r) weights[r] = exp(logits[r] - peak);
-
-  // 18: auto scale = 1.0f / ct::sum<1>(weights);
-  float weights_in_warp = weights[0];
-#pragma unroll
-  for (int i = 1; i < 16; ++i) weights_in_warp += weights[i];
-  weights_in_warp = warp_sum(weights_in_warp);
-  if (lane == 0) shared.weights_by_warp(0, warp) = weights_in_warp;
-  sync_block();  // weights_by_warp is whole
-  float weights_sum = shared.weights_by_warp(0, 0);
-#pragma unroll
-  for (int w = 1; w < 4; ++w) weights_sum += shared.weights_by_warp(0, w);
-  float scale = 1.0f / weights_sum;
-
-  // 19: y_rows.store_masked(weights * scale, row, 0);
-#pragma unroll
-  for (int r = 0; r < 16; ++r) {
-    const int column = r * 128 + thread;
-    if (row < rows_i64 && column < columns_i64) {
-      y[int64_t(row) * columns_i64 + column] = weights[r] * scale;
+    for (int r = 0; r < 16; r += 4) {
+      const int column = r * 128 + thread * 4;
+      store_cut<4>(y + int64_t(row) * columns + column, &y_tile[r], row < rows ? columns - column : 0);
     }
   }
 }
@@ -171,13 +124,12 @@ __global__ __launch_bounds__(128) void softmax_general(const float* __restrict__
 [[maybe_unused]] static void launch(Kernel<"softmax">, const Launch& configuration, const float* x, float* y, int rows,
                                     int columns) {
   using namespace softmax_kernels;
-  if (rows >= 0 && columns >= 0 && columns % 4 == 0 && is_aligned(x, 16) && is_aligned(y, 16) &&
-      configuration.grid.x <= 1073741824) {
-    return start_kernel<softmax_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, x, y, rows,
-                                      columns);
+  if (is_aligned(x, 16) && columns % 4 == 0 && is_aligned(y, 16)) {
+    return start_kernel<softmax_kernel<true>>({configuration.grid, 128, sizeof(Shared)}, configuration.stream, x, y,
+                                              rows, columns);
   }
-  start_kernel<softmax_general>({configuration.grid, 128, sizeof(GeneralShared)}, configuration.stream, x, y, rows,
-                                columns);
+  start_kernel<softmax_kernel<false>>({configuration.grid, 128, sizeof(Shared)}, configuration.stream, x, y, rows,
+                                      columns);
 }
 
 }  // namespace tile2cu::runtime

@@ -40,14 +40,15 @@ namespace transpose_kernels {
 constexpr int TM = 64;
 constexpr int TN = 64;
 
-struct FastShared {
+struct Shared {
   SharedTile<float, TN, TM + 1> values;
 };
 
 // Schedule for sm_90a: 4 warps; 16-byte accesses; 17 KiB of shared memory.
-__global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ in, float* __restrict__ out, int rows,
-                                                      int columns) {
-  auto& shared = shared_memory<FastShared>();
+template <bool AllAligned>
+__global__ __launch_bounds__(128) void transpose_kernel(const float* __restrict__ in, float* __restrict__ out, int rows,
+                                                        int columns) {
+  auto& shared = shared_memory<Shared>();
   const int thread = threadIdx.x;
   const int lane = thread % 32;
 
@@ -57,11 +58,20 @@ __global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ 
 
   // 15: auto values = in_tiles.load_masked(i, j);
   float values[32];
+  if (AllAligned || (is_aligned(in, 16) && columns % 4 == 0)) {
 #pragma unroll
-  for (int r = 0; r < 32; r += 4) {
-    const int row = i * TM + r * 2 + thread / 16;
-    const int column = j * TN + lane % 16 * 4;
-    load_if<4>(&values[r], in + int64_t(row) * columns + column, row < rows && column < columns, 0.0f);
+    for (int r = 0; r < 32; r += 4) {
+      const int64_t row = int64_t(i) * TM + r * 2 + thread / 16;
+      const int column = j * TN + lane % 16 * 4;
+      load_if<4>(&values[r], in + row * columns + column, row < rows && column < columns, 0.0f);
+    }
+  } else {
+#pragma unroll
+    for (int r = 0; r < 32; r += 4) {
+      const int64_t row = int64_t(i) * TM + r * 2 + thread / 16;
+      const int column = j * TN + lane % 16 * 4;
+      load_cut<4>(&values[r], in + row * columns + column, row < rows ? columns - column : 0);
+    }
   }
 
   // 16: out_tiles.store_masked(ct::transpose(values), j, i);
@@ -70,57 +80,27 @@ __global__ __launch_bounds__(128) void transpose_fast(const float* __restrict__ 
     shared.values(lane % 16 * 4 + r % 4, r / 4 * 8 + thread / 16) = values[r];
   }
   sync_block();  // values is whole
-  float out_tile[32];
+  float values_regrouped[32];
 #pragma unroll
   for (int r = 0; r < 32; ++r) {
-    out_tile[r] = shared.values(r / 4 * 8 + thread / 16, lane % 16 * 4 + r % 4);
+    values_regrouped[r] = shared.values(r / 4 * 8 + thread / 16, lane % 16 * 4 + r % 4);
   }
+  if (AllAligned || (is_aligned(out, 16) && rows % 4 == 0)) {
 #pragma unroll
-  for (int r = 0; r < 32; r += 4) {
-    const int row = j * TN + r * 2 + thread / 16;
-    const int column = i * TM + lane % 16 * 4;
-    if (row < columns && column < rows) store<4>(out + int64_t(row) * rows + column, &out_tile[r]);
-  }
-}
-
-struct GeneralShared {
-  SharedTile<float, TN, TM + 1> values;
-};
-
-// Schedule for sm_90a: 4 warps; 17 KiB of shared memory.
-__global__ __launch_bounds__(128) void transpose_general(const float* __restrict__ in, float* __restrict__ out,
-                                                         int rows, int columns) {
-  auto& shared = shared_memory<GeneralShared>();
-  const int thread = threadIdx.x;
-  const int warp = thread / 32;
-  const int64_t columns_i64 = unsigned(columns);
-  const int64_t rows_i64 = unsigned(rows);
-
-  // 13: int i = ct::bid().x, j = ct::bid().y;
-  const int i = int(blockIdx.x);
-  const int j = int(blockIdx.y);
-
-  // 15: auto values = in_tiles.load_masked(i, j);
-  float values[32];
+    for (int r = 0; r < 32; r += 4) {
+      const int row = j * TN + r * 2 + thread / 16;
+      const int64_t column = int64_t(i) * TM + lane % 16 * 4;
+      if (row < columns && column < rows) {
+        store<4>(out + int64_t(row) * rows + column, &values_regrouped[r]);
+      }
+    }
+  } else {
 #pragma unroll
-  for (int r = 0; r < 32; ++r) {
-    const int64_t row = int64_t(i) * TM + r * 2 + warp / 2;
-    const int column = j * TN + thread % 64;
-    values[r] = row < rows_i64 && column < columns_i64 ? in[row * columns_i64 + column] : 0.0f;
-  }
-
-  // 16: out_tiles.store_masked(ct::transpose(values), j, i);
-#pragma unroll
-  for (int r = 0; r < 32; ++r) shared.values(thread % 64, r * 2 + warp / 2) = values[r];
-  sync_block();  // values is whole
-  float out_tile[32];
-#pragma unroll
-  for (int r = 0; r < 32; ++r) out_tile[r] = shared.values(r * 2 + warp / 2, thread % 64);
-#pragma unroll
-  for (int r = 0; r < 32; ++r) {
-    const int row = j * TN + r * 2 + warp / 2;
-    const int64_t column = int64_t(i) * TM + thread % 64;
-    if (row < columns_i64 && column < rows_i64) out[int64_t(row) * rows_i64 + column] = out_tile[r];
+    for (int r = 0; r < 32; r += 4) {
+      const int row = j * TN + r * 2 + thread / 16;
+      const int64_t column = int64_t(i) * TM + lane % 16 * 4;
+      store_cut<4>(out + int64_t(row) * rows + column, &values_regrouped[r], row < columns ? rows - column : 0);
+    }
   }
 }
 
@@ -130,13 +110,12 @@ __global__ __launch_bounds__(128) void transpose_general(const float* __restrict
 [[maybe_unused]] static void launch(Kernel<"transpose">, const Launch& configuration, const float* in, float* out,
                                     int rows, int columns) {
   using namespace transpose_kernels;
-  if (rows >= 0 && rows % 4 == 0 && columns >= 0 && columns % 4 == 0 && is_aligned(in, 16) && is_aligned(out, 16) &&
-      configuration.grid.x <= 16777216) {
-    return start_kernel<transpose_fast>({configuration.grid, 128, sizeof(FastShared)}, configuration.stream, in, out,
-                                        rows, columns);
+  if (is_aligned(in, 16) && columns % 4 == 0 && is_aligned(out, 16) && rows % 4 == 0) {
+    return start_kernel<transpose_kernel<true>>({configuration.grid, 128, sizeof(Shared)}, configuration.stream, in,
+                                                out, rows, columns);
   }
-  start_kernel<transpose_general>({configuration.grid, 128, sizeof(GeneralShared)}, configuration.stream, in, out, rows,
-                                  columns);
+  start_kernel<transpose_kernel<false>>({configuration.grid, 128, sizeof(Shared)}, configuration.stream, in, out, rows,
+                                        columns);
 }
 
 }  // namespace tile2cu::runtime

@@ -198,6 +198,10 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
   const Element type = a->element(), result = op.result()->element();
   const bool is_shift = op.is(Math::ShiftLeft) || op.is(Math::ShiftRight);
   const bool is_wide_integer = type.is_integer() && type.bits() >= 32;
+  const Op* successor = inlining.is_inlined(a) && a->name.empty() ? defined_by(a, Math::Add) : nullptr;
+  if (op.is(Math::LessEqual) && is_wide_integer && type.is_signed_integer() && successor &&
+      integer_of(successor->operand(1)) == 1)
+    return binary(element(successor->operand(0), at), "<", widened(b, at));
   // One operand of the right type is enough.
   const bool leads_with_constant = is_wide_integer && !is_shift && constant_of(a) && !constant_of(b);
   Expr left = leads_with_constant ? widened(a, at) : element(a, at);
