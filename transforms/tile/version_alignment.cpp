@@ -83,6 +83,12 @@ class AlignmentVersioner {
         pending_[access].tests = *tests;
       }
     }
+    for (Op* store : collect(kernel_.body, OpKind::TmaStore)) {
+      if (!transfer_of(*store).map) continue;
+      Access access = access_of(*store);
+      const Multiple end{dimension_along(access, transfer_of(*store).axis)->end, kVectorBytes / access.element().bytes()};
+      add_tests(hoped, facts_.tests_for(end).value_or(Tests{}));
+    }
     for (Op* access : accesses) test_end(*access, hoped);
     for (Op* access : accesses) {
       if (pending_.contains(access)) version(access->is(OpKind::Load) ? gather_loads(*access) : std::vector{access});

@@ -33,9 +33,9 @@ bool has_costly_guards(const Kernel& kernel, const Op& op) {
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
   if (transfer.is_flat) return true;
   if (transfer.layout.registers() / transfer.vector < kMany) return false;
-  return op.is(OpKind::Load)
-             ? transfer.axis >= 0 && kernel.target().is_accumulator_layout(transfer.layout, transfer.axis)
-             : op.is(OpKind::Store) && transfer.vector * access_of(op).element().bytes() == 1;
+  if (op.is(OpKind::Store)) return transfer.vector * access_of(op).element().bytes() == 1;
+  return op.is(OpKind::Load) && transfer.axis >= 0 &&
+         (transfer.is_fallback || kernel.target().is_accumulator_layout(transfer.layout, transfer.axis));
 }
 
 void version_interior(Op& op, ScalarAnalysis& facts) {

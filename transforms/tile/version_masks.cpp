@@ -1,5 +1,5 @@
-// The part of versioning that applies a mask made of coordinates only where it is not all true. In a loop of products
-// that work would compete with the tensor cores.
+// The part of versioning that applies a mask made of coordinates only where it is not all true. Beside products that
+// work would compete with the tensor cores.
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
@@ -56,11 +56,11 @@ void version_choice(Op& choice, ScalarAnalysis& facts) {
 }  // namespace
 
 void version_masks(Kernel& kernel) {
+  // Null stands for the code outside loops, such as the prologue of a pipeline.
   llvm::SmallPtrSet<const Op*, 4> multiplying;
   for (const Op* product : collect(kernel.body, OpKind::Mma)) {
     if (is_on_tensor_cores(*product)) multiplying.insert(enclosing_loop(*product));
   }
-  multiplying.erase(nullptr);
   ScalarAnalysis facts;
   for (Op* op : collect(kernel.body, OpKind::Elementwise)) {
     if (op->is(Math::Select) && !op->result()->uses().empty() && multiplying.contains(enclosing_loop(*op)))
