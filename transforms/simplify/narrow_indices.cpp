@@ -4,7 +4,8 @@
 //   %wide: i64 = convert %y                    %narrow: i32 = min %y, 4095
 //   %row: i64 = min %wide, 4095                %row: i64 = convert %narrow
 //
-// A variant that has checks anyway also assumes that the axes of its images are moderately long, if that helps.
+// It also assumes that the axes of images are moderately long: if that helps at all where the variant has checks
+// anyway, and otherwise if it saves work for each element.
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
@@ -53,7 +54,8 @@ int64_t count_narrow(const Kernel& kernel) {
   return count;
 }
 
-void limit_extents(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions, Assumptions& facts) {
+/// The parameters that give the lengths.
+Values lengths_of(llvm::ArrayRef<Dimension> dimensions, Assumptions& facts) {
   llvm::SetVector<Value*> lengths;
   for (const Dimension& dimension : dimensions) {
     Value* length = dimension.extent;
@@ -64,11 +66,52 @@ void limit_extents(Kernel& kernel, llvm::ArrayRef<Dimension> dimensions, Assumpt
     }
     if (length && !length->op() && facts.is_known_at_launch(length)) lengths.insert(length);
   }
+  return {lengths.begin(), lengths.end()};
+}
+
+void limit(Promise& promise, int64_t highest) {
+  promise.lowest = std::max<int64_t>(promise.lowest.value_or(0), 0);
+  promise.highest = std::min(promise.highest.value_or(highest), highest);
+}
+
+bool is_near(const Dimension& dimension, ScalarAnalysis& facts) {
+  return facts.range(dimension.origin).within({-4 * kLongestAxis, 4 * kLongestAxis});
+}
+
+/// Arithmetic on tiles, and the bounds of accesses of many vectors.
+int64_t count_narrow_in_tiles(const Kernel& kernel) {
+  constexpr int64_t kManyVectors = 16;
+  ScalarAnalysis facts;
+  int64_t count = 0;
+  walk(kernel.body, [&](Op& op) {
+    count += is_wide_arithmetic(op) && !op.result()->type.is_scalar() && fits_32_bits(op, facts);
+    const Transfer* transfer = is_access(op) ? &op.as<AccessAttributes>().transfer : nullptr;
+    if (!transfer || transfer->is_fallback || transfer->layout.registers() / transfer->vector < kManyVectors) return;
+    for (const Dimension& dimension : access_of(op).dimensions) count += dimension.end && is_near(dimension, facts);
+  });
+  return count;
+}
+
+bool limits_help_tiles(const Kernel& kernel, llvm::ArrayRef<Value*> lengths) {
+  constexpr int64_t kNarrowGrid = int64_t{1} << 16;
+  const int64_t before = count_narrow_in_tiles(kernel);
+  llvm::SmallVector<std::pair<Value*, Promise>> known;
+  const auto try_limit = [&](Value* value, int64_t highest) {
+    known.emplace_back(value, value->promise);
+    limit(value->promise, highest);
+  };
+  for (Value* length : lengths) try_limit(length, kLongestAxis);
+  for (const Op* id : collect(kernel.body, OpKind::BlockId)) try_limit(id->result(), kNarrowGrid - 1);
+  const bool helps = count_narrow_in_tiles(kernel) > before;
+  for (const auto& [value, promise] : known) value->promise = promise;
+  return helps;
+}
+
+void limit_extents(Kernel& kernel, llvm::ArrayRef<Value*> lengths, Assumptions& facts) {
   for (Value* length : lengths) {
     const int64_t before = count_narrow(kernel);
     const Promise known = length->promise;
-    length->promise.lowest = std::max<int64_t>(known.lowest.value_or(0), 0);
-    length->promise.highest = std::min(known.highest.value_or(kLongestAxis), kLongestAxis);
+    limit(length->promise, kLongestAxis);
     const bool helps = count_narrow(kernel) > before;
     length->promise = known;
     if (helps) facts.require_range(length, 0, kLongestAxis);
@@ -115,6 +158,9 @@ class Narrower {
     if (defined_by(value, OpKind::Constant) || !has_twin(value)) return Builder(&user).convert(value, Scalar::I32);
     Op& op = *value->op();
     if (is_widened(value) && op.operand(0)->element() == Scalar::I32) return op.operand(0);
+    if (const Op* inner = is_widened(value) ? defined_by(op.operand(0), Math::Convert) : nullptr;
+        inner && inner->operand(0)->element() == Scalar::I32 && op.operand(0)->element() == Scalar::U32)
+      return inner->operand(0);
     if (Value* known = twins_.lookup(value)) return known;
     Values operands(op.operands());
     if (moves_elements(&op)) operands = {twin_of(op.operand(0), op)};
@@ -137,15 +183,15 @@ void narrow_indices(Kernel& kernel, const Plan& plan) {
   // Beside tensor cores the gain is small, and the general variant is slow.
   const bool uses_tensor_cores =
       llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
-  if (kernel.schedule.is_conditional() && !uses_tensor_cores) {
-    const std::vector<Dimension> dimensions = image_dimensions(kernel);
+  Assumptions assumptions(kernel, plan);
+  const std::vector<Dimension> dimensions = image_dimensions(kernel);
+  const Values lengths = lengths_of(dimensions, assumptions);
+  if (!uses_tensor_cores && !dimensions.empty() &&
+      (kernel.schedule.is_conditional() || limits_help_tiles(kernel, lengths))) {
     limit_grid_width(kernel, plan, [&](ScalarAnalysis& facts) {
-      return llvm::count_if(dimensions, [&](const Dimension& dimension) {
-        return facts.range(dimension.origin).within({-4 * kLongestAxis, 4 * kLongestAxis});
-      });
+      return llvm::count_if(dimensions, [&](const Dimension& dimension) { return is_near(dimension, facts); });
     });
-    Assumptions facts(kernel, plan);
-    limit_extents(kernel, dimensions, facts);
+    limit_extents(kernel, lengths, assumptions);
   }
   Narrower narrower;
   walk(kernel.body, [&](Op& op) { narrower.visit(op); });

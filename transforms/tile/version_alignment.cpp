@@ -86,7 +86,8 @@ class AlignmentVersioner {
     for (Op* store : collect(kernel_.body, OpKind::TmaStore)) {
       if (!transfer_of(*store).map) continue;
       Access access = access_of(*store);
-      const Multiple end{dimension_along(access, transfer_of(*store).axis)->end, kVectorBytes / access.element().bytes()};
+      const Multiple end{dimension_along(access, transfer_of(*store).axis)->end,
+                         kVectorBytes / access.element().bytes()};
       add_tests(hoped, facts_.tests_for(end).value_or(Tests{}));
     }
     for (Op* access : accesses) test_end(*access, hoped);

@@ -6,6 +6,7 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/roles.h"
+#include "transforms/analysis/guards.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/tile/version.h"
 
@@ -24,6 +25,20 @@ Value* compare(Math comparison, Value* origin, int64_t distance, Value* bound, B
   if (!bound || integer_of(bound))
     return builder.math(comparison, wide(origin), (bound ? *integer_of(bound) : 0) - distance);
   return builder.math(comparison, {builder.math(Math::Add, wide(origin), distance), wide(bound)});
+}
+
+/// No bound is tested again that a branch around the access has tested.
+void drop_tested_bounds(Op& op, ScalarAnalysis& facts) {
+  Access access = access_of(op);
+  for (Dimension& dimension : access.dimensions) {
+    const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
+    if (dimension.first && integer_of(dimension.first) == 0 && is_at_most(nullptr, 0, dimension.origin, op, facts))
+      dimension.first = nullptr;
+    // A copy that realigns needs to know where the row ends.
+    if (dimension.end && dimension.extent && is_at_most(dimension.origin, length, dimension.end, op, facts))
+      dimension.end = nullptr;
+  }
+  set_access(op, access);
 }
 
 /// Beside an accumulator ptxas has no room for many guards, and waits for each load before the next. A store of single
@@ -104,6 +119,7 @@ void version_bounds(Kernel& kernel) {
   });
   ScalarAnalysis facts;
   for (Op* op : accesses) {
+    drop_tested_bounds(*op, facts);
     if (may_realign(kernel, *op)) {
       version_margins(*op, facts);
     } else if (has_costly_guards(kernel, *op)) {
