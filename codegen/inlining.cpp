@@ -148,6 +148,7 @@ Inlining Inlining::for_launcher(const Block& body) {
   constexpr int kLongestWithoutName = 4, kLongest = 16;
   Inlining choice;
   for (const Op* op : body.ops()) {
+    if (op->is(OpKind::BlockCount)) continue;
     int size = op->is(OpKind::Elementwise) ? 1 : 0;
     for (const Value* operand : op->operands()) size += choice.sizes_.lookup(operand);
     const bool suits_variable = !op->result()->name.empty() || op->result()->uses().size() > 1;

@@ -151,8 +151,12 @@ class LauncherWriter {
     for (const auto [parameter, argument] : llvm::zip(schedule.host.arguments(), arguments_))
       frame.bind(parameter, {argument});
     for (const Op* op : schedule.host.ops()) {
-      if (const Value* value = op->result(); !frame.inlining.is_inlined(value))
+      const Value* value = op->result();
+      if (op->is(OpKind::BlockCount)) {
+        frame.bind(value, {cat(launch_, ".grid.", "xyz"[op->as<Axis>().axis])});
+      } else if (!frame.inlining.is_inlined(value)) {
         frame.bind(value, {out_.declare(value->element(), name_for(value), frame.evaluate(*op, {}))});
+      }
     }
     llvm::SmallVector<Expr> tests;
     const auto check = [&](const Expr& test, const std::string& meaning = "") {

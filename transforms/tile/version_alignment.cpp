@@ -8,6 +8,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"
 #include "transforms/layout/vectors.h"
+#include "transforms/tile/narrow_grid.h"
 #include "transforms/tile/version.h"
 
 namespace tile2cu::transforms {
@@ -91,10 +92,15 @@ class AlignmentVersioner {
       add_tests(hoped, facts_.tests_for(end).value_or(Tests{}));
     }
     for (Op* access : accesses) test_end(*access, hoped);
+    llvm::erase_if(accesses, [&](const Op* access) { return !pending_.contains(access); });
+    const NarrowGrid grid(kernel_, plan_, accesses);
     for (Op* access : accesses) {
-      if (pending_.contains(access)) version(access->is(OpKind::Load) ? gather_loads(*access) : std::vector{access});
+      if (pending_.contains(access))
+        version(access->is(OpKind::Load) ? gather_loads(*access) : std::vector{access}, grid);
     }
-    kernel_.schedule.all_aligned = facts_.condition_on_host(at_launch_);
+    Value* all_aligned = facts_.condition_on_host(at_launch_);
+    Builder host(kernel_.schedule.host, nullptr);
+    kernel_.schedule.all_aligned = conjunction(host, all_aligned, tests_grid_ ? grid.condition(host) : nullptr);
     for (Op* store : collect(kernel_.body, OpKind::TmaStore)) version_tma_store(*store);
   }
 
@@ -160,12 +166,14 @@ class AlignmentVersioner {
     return loads;
   }
 
-  Value* condition_before(Op& op, const Tests& tests) {
+  Value* condition_before(Op& op, const Tests& tests, const NarrowGrid* grid) {
     Builder builder(&op);
     Value* condition = condition_for(tests, builder, [&](Value* value) { return value_before(value, op); });
+    if (grid) condition = conjunction(builder, condition, grid->condition(builder));
     const auto is_known = [&](const Multiple& test) { return facts_.is_known_at_launch(test.value); };
     if (!plan_.may_assume || !llvm::all_of(tests, is_known)) return condition;
     add_tests(at_launch_, tests);
+    tests_grid_ |= grid != nullptr;
     return or_all_aligned(condition, builder);
   }
 
@@ -195,12 +203,14 @@ class AlignmentVersioner {
                 .is_fallback = map != nullptr};
   }
 
-  void version(llvm::ArrayRef<Op*> accesses) {
+  void version(llvm::ArrayRef<Op*> accesses, const NarrowGrid& grid) {
     Tests tests;
     for (const Op* access : accesses) add_tests(tests, pending_.at(access).tests);
-    const Op& branch = branch_on(condition_before(*accesses.front(), tests), accesses);
+    const bool narrows = llvm::any_of(accesses, [&](const Op* access) { return grid.helps(*access); });
+    const Op& branch = branch_on(condition_before(*accesses.front(), tests, narrows ? &grid : nullptr), accesses);
     for (const auto [original, copy] : llvm::zip(accesses, branch.region(1).ops())) {
       if (pending_.at(original).ends_on_vector) promise_end(*original);
+      if (narrows) grid.rely(*original);
       pending_.erase(original);
       transfer_of(*copy).is_fallback = true;
       fall_back(*copy);
@@ -236,6 +246,7 @@ class AlignmentVersioner {
   llvm::DenseMap<const Op*, Wish> pending_;
   /// The tests that `Schedule::all_aligned` stands for.
   Tests at_launch_;
+  bool tests_grid_ = false;
   llvm::SmallPtrSet<const TensorMap*, 2> tested_maps_;
 };
 
