@@ -50,32 +50,29 @@ class CopyWriter : Locator {
     out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
   }
 
-  /// A warp's lanes take the vectors of its rows in turn.
+  /// A warp's lanes store neighbouring elements of its rows. What that costs is the sectors that each instruction
+  /// touches, and the ends of cut vectors in rows this short would double them.
   void copy_piece_out() {
     const Buffer& buffer = buffer_of(access_.shared);
     const CopyAtom& atom = *frame_.kernel.target().copy_atom(MemorySpace::Registers, MemorySpace::Shared);
     const int row_axis = row_axis_of(transfer_.layout, atom.fragment, transfer_.axis);
-    const int64_t in_row = buffer.columns() / transfer_.vector, vectors = kWarpTileRows * in_row;
-    const std::string width = cat("<", transfer_.vector, ">");
-    const auto copy_from = [&](const Index& first) {
-      const Index own = first + frame_.thread() % kWarpSize;
-      const Expr exists = vectors % kWarpSize == 0 ? Expr() : binary(own.print(), "<", number(vectors));
-      const Index row = own / in_row, column = own % in_row * transfer_.vector;
+    const auto copy_element = [&](const Index& row, const Index& column) {
       Coordinates at = frame_.coordinates(transfer_.layout, frame_.index(access_.piece) * piece_registers(buffer));
       for (Index& coordinate : at) coordinate = coordinate.without_lanes();
       at[row_axis] = at[row_axis] + row;
       at[transfer_.axis] = at[transfer_.axis] + column;
-      const Variable vector = frame_.declare(access_.element(), "vector", transfer_.vector);
-      const Expr held =
-          frame_.place(access_.shared, {frame_.thread() / kWarpSize * kWarpTileRows + row, column}).call("at");
-      out_.line(exists.empty() ? call("load" + width, {vector.name, held})
-                               : call("load_if" + width, {vector.name, held, exists, literal(access_.element(), {})}),
-                ";");
-      Site site = locate(at);
-      site.inside = both(exists, site.inside);
-      out_.line(call("store_cut" + width, cut_arguments(site.address, vector.name, site)), ";");
+      const Site site = locate(at);
+      const Expr exists =
+          buffer.columns() % kWarpSize == 0 ? Expr() : binary(column.print(), "<", number(buffer.columns()));
+      const Frame::Place place =
+          frame_.place(access_.shared, {frame_.thread() / kWarpSize * kWarpTileRows + row, column});
+      out_.guarded(both(exists, site.inside), [&] { out_.line(site.element, " = ", place.element(), ";"); });
     };
-    frame_.repeat("first", llvm::divideCeilSigned(vectors, kWarpSize) * kWarpSize, kWarpSize, copy_from, 0, 2);
+    const auto copy_row = [&](const Index& row) {
+      frame_.repeat("first", llvm::divideCeilSigned(buffer.columns(), kWarpSize) * kWarpSize, kWarpSize,
+                    [&](const Index& first) { copy_element(row, first + frame_.thread() % kWarpSize); });
+    };
+    frame_.repeat("r", kWarpTileRows, 1, copy_row, 0, 8);
   }
 
   /// The vectors along each axis. The last of a row may reach into the buffer's padding.

@@ -196,11 +196,7 @@ class AlignmentVersioner {
       by_threads = branch_on(or_all_aligned(has_map, builder), &store).region(1).front();
     }
     Transfer& transfer = transfer_of(*by_threads);
-    transfer = {.axis = transfer.axis,
-                .vector = kVectorBytes / access_of(store).element().bytes(),
-                .layout = transfer.layout,
-                .is_cut = true,
-                .is_fallback = map != nullptr};
+    transfer = {.axis = transfer.axis, .layout = transfer.layout, .is_fallback = map != nullptr};
   }
 
   void version(llvm::ArrayRef<Op*> accesses, const NarrowGrid& grid) {
