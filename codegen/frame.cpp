@@ -37,8 +37,13 @@ Index register_at(const Layout& layout, const Coordinates& at) {
   return reg;
 }
 
-Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size) {
-  const std::string name = out.name(wish);
+std::string Frame::in_this_iteration(llvm::StringRef wish, const Value* value) const {
+  if (!peeled_.contains(present) || (value && goes_on_in_loop(value))) return wish.str();
+  return cat("first_", wish.split('|').first, "|", wish);
+}
+
+Variable Frame::declare(Element type, llvm::StringRef wish, int64_t size, const Value* value) {
+  const std::string name = out.name(in_this_iteration(wish, value));
   size > 1 ? out.line(type_name(type), " ", name, "[", size, "];") : out.declare_unset(type, name);
   return {name, size};
 }
@@ -47,15 +52,15 @@ Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
   if (const auto reserved = reserved_.find(value); reserved != reserved_.end())
     return variables_[value] = reserved->second;
   const bool has_own_name = !value->name.empty() || fallback.empty();
-  return variables_[value] =
-             declare(value->element(), has_own_name ? wish_for(value) : fallback.str(), value->layout.registers());
+  return variables_[value] = declare(value->element(), has_own_name ? wish_for(value) : fallback.str(),
+                                     value->layout.registers(), value);
 }
 
 void Frame::declare_listed(const Value* value, llvm::function_ref<Expr(const Index&)> element) {
   const int64_t size = value->layout.registers();
   llvm::SmallVector<Expr> all;
   for (int64_t r = 0; r < size; ++r) all.push_back(element(r));
-  const std::string name = out.name(wish_for(value));
+  const std::string name = out.name(in_this_iteration(wish_for(value), value));
   out.line(type_name(value->element()), " ", name,
            size > 1 ? cat("[", size, "] = {", list(all), "}") : cat(" = ", all[0]), ";");
   bind(value, {name, size});

@@ -79,8 +79,10 @@ class Frame {
   // Variables.
   void bind(const Value* value, Variable variable) { variables_[value] = std::move(variable); }
   Variable variable(const Value* value) const { return variables_.at(value); }
+  /// A peeled iteration leaves the plain names to its loop.
+  std::string in_this_iteration(llvm::StringRef wish, const Value* value = nullptr) const;
   /// Declares an uninitialised variable.
-  Variable declare(Element type, llvm::StringRef wish, int64_t size);
+  Variable declare(Element type, llvm::StringRef wish, int64_t size, const Value* value = nullptr);
   Variable declare(const Value* value, llvm::StringRef fallback = "");
   /// Declares a variable with a list of its few elements.
   void declare_listed(const Value* value, llvm::function_ref<Expr(const Index&)> element);
@@ -151,6 +153,7 @@ class Frame {
   Expr conversion(const Op& op, const Coordinates& at);
 
   llvm::DenseMap<const Value*, Variable> variables_, reserved_;
+  const llvm::DenseSet<const Op*> peeled_ = peeled_ops(kernel.body);
 };
 
 /// The register that holds the element at `at`, in the thread that holds it.

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <set>
+
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/builder.h"
@@ -233,6 +235,11 @@ std::string wish_for(const Value* value) {
   const Op* op = value->op() ? value->op() : value->block()->parent();
   llvm::SmallVector<std::string> wishes{name};
   if (!op) return name;
+  const auto is_for_next_iteration = [](const Use& use) {
+    return use.user->is(OpKind::Yield) && use.user->parent() && is_loop(*use.user->parent());
+  };
+  if (llvm::any_of(value->uses(), is_for_next_iteration)) wishes.push_back("next_" + name);
+  if (goes_on_in_loop(value)) wishes.push_back("current_" + name);
   if (op->is(OpKind::ReadShared) && !defined_by(op->operand(0), OpKind::Window)) wishes.push_back(name + "_regrouped");
   if (op->location && !op->location->function.empty()) wishes.push_back(prefixed(op->location->function, name));
   if (op->is(OpKind::Elementwise)) {
@@ -254,6 +261,34 @@ std::string wish_for(const Buffer& buffer, const Schedule& schedule) {
   };
   if (buffer.type.element.is_pointer() || llvm::none_of(schedule.members, is_told_apart)) return buffer.name;
   return prefixed(buffer.name, to_string(buffer.type.element));
+}
+
+llvm::DenseSet<const Op*> peeled_ops(const Block& body) {
+  const auto identity = [](const Op& op) {
+    const Value* result = op.result();
+    return std::tuple(op.location.get(), op.kind, result->name, to_string(result->type));
+  };
+  llvm::DenseSet<const Op*> peeled;
+  for (Op* loop : collect(body, OpKind::For)) {
+    std::set<decltype(identity(*loop))> inside;
+    for (const Op* op : loop->region().ops()) {
+      // Scalar arithmetic is also found before a loop because it was hoisted.
+      const bool counts = op->result_count() == 1 && op->location && (!op->result()->type.is_scalar() || !is_pure(*op));
+      if (counts && op->location != loop->location) inside.insert(identity(*op));
+    }
+    for (const Op* op = loop->previous(); op && !is_loop(*op) && !inside.empty(); op = op->previous()) {
+      if (op->result_count() == 1 && inside.contains(identity(*op))) peeled.insert(op);
+    }
+  }
+  return peeled;
+}
+
+bool goes_on_in_loop(const Value* value) {
+  return llvm::any_of(value->uses(), [&](const Use& use) {
+    if (!use.user->is(OpKind::For) || use.index < kLoopBounds) return false;
+    const std::string& name = carried(*use.user, use.index - kLoopBounds).argument->name;
+    return name.empty() || name == value->name;
+  });
 }
 
 std::string subject_of(const Op& op) {

@@ -1,6 +1,8 @@
 // What the output calls things: by the program's names, or by names that are derived from those and say what they are.
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
+
 #include <string>
 
 #include "ir/access.h"
@@ -12,6 +14,10 @@ namespace tile2cu::codegen {
 std::string name_for(const ir::Value* value);
 /// The array or the tile that an operation is about.
 std::string subject_of(const ir::Op& op);
+/// The operations of an iteration that stands before its loop, as in a software pipeline's prologue.
+llvm::DenseSet<const ir::Op*> peeled_ops(const ir::Block& body);
+/// Whether a loop carries `value` on under the same name.
+bool goes_on_in_loop(const ir::Value* value);
 
 // These give wishes for `Writer::name`, with alternatives for a name that is taken.
 std::string wish_for(const ir::Value* value);

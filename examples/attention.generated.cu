@@ -155,15 +155,15 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
     if (key_end > 0) {
       // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
       // scale;
-      const int keys_stage = keys_ring.stage;
-      shared.keys_full[keys_stage].wait(keys_ring.parity);
+      const int first_keys_stage = keys_ring.stage;
+      shared.keys_full[first_keys_stage].wait(keys_ring.parity);
       keys_ring.advance();
-      float unscaled[64];
+      float first_unscaled[64];
       wgmma_fence();
 #pragma unroll
       for (int kk = 0; kk < D; kk += 16) {
-        wgmma<128, f16>(unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys[keys_stage].k_major(0, kk),
-                        kk > 0);
+        wgmma<128, f16>(first_unscaled, shared.queries.k_major(warp / 4 * 64, kk),
+                        shared.keys[first_keys_stage].k_major(0, kk), kk > 0);
       }
       wgmma_commit();
 
@@ -171,97 +171,99 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
       // scale;
       wgmma_wait<0>();
-      pin(unscaled);
-      if (lane == 0) shared.keys_empty[keys_stage].arrive();
+      pin(first_unscaled);
+      if (lane == 0) shared.keys_empty[first_keys_stage].arrive();
 
       // 29: scores = ct::select(visible, scores, -INFINITY);
-      const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
-      const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
+      if (127 > first_query) {
+        const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
+        const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
 #pragma unroll
-      for (int r = 0; r < 64; ++r) {
-        const bool visible = 0 + column_of(r) <= first_query + row_of(r);
-        unscaled[r] = visible ? unscaled[r] : -INFINITY;
+        for (int r = 0; r < 64; ++r) {
+          const bool visible = column_of(r) <= first_query + row_of(r);
+          first_unscaled[r] = visible ? first_unscaled[r] : -INFINITY;
+        }
       }
 
       // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
-      float unscaled_max[2];
+      float first_unscaled_max[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        unscaled_max[r] = unscaled[r * 2];
+        first_unscaled_max[r] = first_unscaled[r * 2];
 #pragma unroll
         for (int i = 1; i < 32; ++i) {
-          unscaled_max[r] = max(unscaled_max[r], unscaled[i / 2 * 4 + r * 2 + i % 2]);
+          first_unscaled_max[r] = max(first_unscaled_max[r], first_unscaled[i / 2 * 4 + r * 2 + i % 2]);
         }
       }
 #pragma unroll
-      for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
-      float new_peak[2];
-      float early_scale[2];
-      float fused_scale[2];
+      for (int r = 0; r < 2; ++r) first_unscaled_max[r] = quad_max(first_unscaled_max[r]);
+      float first_new_peak[2];
+      float first_early_scale[2];
+      float first_fused_scale[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        new_peak[r] = max(-INFINITY, unscaled_max[r] * scale);
+        first_new_peak[r] = max(-INFINITY, first_unscaled_max[r] * scale);
 
         // 33: auto weights = ct::exp2(scores - new_peak);
-        const bool may_fuse = abs(new_peak[r]) < 16.0f;
-        early_scale[r] = may_fuse ? 1.0f : scale;
-        fused_scale[r] = may_fuse ? scale : 1.0f;
+        const bool may_fuse = abs(first_new_peak[r]) < 16.0f;
+        first_early_scale[r] = may_fuse ? 1.0f : scale;
+        first_fused_scale[r] = may_fuse ? scale : 1.0f;
       }
       const auto own_row = [&](int r) { return r / 2 % 2; };
-      if (early_scale[0] != 1.0f || early_scale[1] != 1.0f) {
+      if (first_early_scale[0] != 1.0f || first_early_scale[1] != 1.0f) {
 #pragma unroll
-        for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
+        for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
       }
-      float offset[2] = {-new_peak[0], -new_peak[1]};
-      float weights[64];
+      float first_offset[2] = {-first_new_peak[0], -first_new_peak[1]};
+      float first_weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
-        weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+        first_weights[r] = exp2(fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
       }
 
       // 34: auto decay = ct::exp2(peak - new_peak);
       float decay[2];
 #pragma unroll
-      for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - new_peak[r]);
+      for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - first_new_peak[r]);
 
       // 35: total = total * decay + ct::sum<1>(weights);
-      float weights_sum[2];
+      float first_weights_sum[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
+        first_weights_sum[r] = first_weights[r * 2] + first_weights[r * 2 + 1];
 #pragma unroll
         for (int i = 2; i < 32; i += 2) {
-          weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
+          first_weights_sum[r] += first_weights[i * 2 + r * 2] + first_weights[i * 2 + r * 2 + 1];
         }
       }
-      float total_by_lane_2[2];
+      float current_total_by_lane[2];
 #pragma unroll
-      for (int r = 0; r < 2; ++r) total_by_lane_2[r] = 0.0f * decay[r] + weights_sum[r];
+      for (int r = 0; r < 2; ++r) current_total_by_lane[r] = 0.0f * decay[r] + first_weights_sum[r];
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
-      f16 weights_f16[64];
+      f16 first_weights_f16[64];
 #pragma unroll
-      for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
+      for (int r = 0; r < 64; ++r) first_weights_f16[r] = convert<f16>(first_weights[r]);
       unsigned weights_fragments[32];
-      pack<64>(weights_fragments, weights_f16);
+      pack<64>(weights_fragments, first_weights_f16);
 
       // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
       float peak[2];
-      for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+      for (int r = 0; r < 2; ++r) peak[r] = first_new_peak[r];
       float current_acc[64] = {};
 #pragma unroll 1
       for (int first_key = 128; first_key < key_end; first_key = next_index(first_key, TN, key_end)) {
         // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
         // scale;
-        const int keys_stage_2 = keys_ring.stage;
-        shared.keys_full[keys_stage_2].wait(keys_ring.parity);
+        const int keys_stage = keys_ring.stage;
+        shared.keys_full[keys_stage].wait(keys_ring.parity);
         keys_ring.advance();
-        float unscaled_2[64];
+        float unscaled[64];
         wgmma_fence();
 #pragma unroll
         for (int kk = 0; kk < D; kk += 16) {
-          wgmma<128, f16>(unscaled_2, shared.queries.k_major(warp / 4 * 64, kk),
-                          shared.keys[keys_stage_2].k_major(0, kk), kk > 0);
+          wgmma<128, f16>(unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys[keys_stage].k_major(0, kk),
+                          kk > 0);
         }
         wgmma_commit();
 
@@ -285,84 +287,86 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
         // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
         // scale;
         wgmma_wait<1>();
-        pin(unscaled_2);
-        if (lane == 0) shared.keys_empty[keys_stage_2].arrive();
+        pin(unscaled);
+        if (lane == 0) shared.keys_empty[keys_stage].arrive();
 
         // 29: scores = ct::select(visible, scores, -INFINITY);
         if (first_key + 127 > first_query) {
+          const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
+          const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
 #pragma unroll
           for (int r = 0; r < 64; ++r) {
             const bool visible = first_key + column_of(r) <= first_query + row_of(r);
-            unscaled_2[r] = visible ? unscaled_2[r] : -INFINITY;
+            unscaled[r] = visible ? unscaled[r] : -INFINITY;
           }
         }
 
         // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
-        float unscaled_max_2[2];
+        float unscaled_max[2];
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
-          unscaled_max_2[r] = unscaled_2[r * 2];
+          unscaled_max[r] = unscaled[r * 2];
 #pragma unroll
           for (int i = 1; i < 32; ++i) {
-            unscaled_max_2[r] = max(unscaled_max_2[r], unscaled_2[i / 2 * 4 + r * 2 + i % 2]);
+            unscaled_max[r] = max(unscaled_max[r], unscaled[i / 2 * 4 + r * 2 + i % 2]);
           }
         }
 #pragma unroll
-        for (int r = 0; r < 2; ++r) unscaled_max_2[r] = quad_max(unscaled_max_2[r]);
-        float new_peak_2[2];
-        float early_scale_2[2];
-        float fused_scale_2[2];
+        for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
+        float new_peak[2];
+        float early_scale[2];
+        float fused_scale[2];
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
-          new_peak_2[r] = max(peak[r], unscaled_max_2[r] * scale);
+          new_peak[r] = max(peak[r], unscaled_max[r] * scale);
 
           // 33: auto weights = ct::exp2(scores - new_peak);
-          const bool may_fuse = abs(new_peak_2[r]) < 16.0f;
-          early_scale_2[r] = may_fuse ? 1.0f : scale;
-          fused_scale_2[r] = may_fuse ? scale : 1.0f;
+          const bool may_fuse = abs(new_peak[r]) < 16.0f;
+          early_scale[r] = may_fuse ? 1.0f : scale;
+          fused_scale[r] = may_fuse ? scale : 1.0f;
         }
-        if (early_scale_2[0] != 1.0f || early_scale_2[1] != 1.0f) {
+        if (early_scale[0] != 1.0f || early_scale[1] != 1.0f) {
 #pragma unroll
-          for (int r = 0; r < 64; ++r) unscaled_2[r] *= early_scale_2[own_row(r)];
+          for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
         }
-        float offset_2[2] = {-new_peak_2[0], -new_peak_2[1]};
-        float weights_2[64];
+        float offset[2] = {-new_peak[0], -new_peak[1]};
+        float weights[64];
 #pragma unroll
         for (int r = 0; r < 64; ++r) {
-          weights_2[r] = exp2(fma(unscaled_2[r], fused_scale_2[own_row(r)], offset_2[own_row(r)]));
+          weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
         }
 
         // 34: auto decay = ct::exp2(peak - new_peak);
-        float decay_2[2] = {exp2(peak[0] - new_peak_2[0]), exp2(peak[1] - new_peak_2[1])};
+        float next_decay[2] = {exp2(peak[0] - new_peak[0]), exp2(peak[1] - new_peak[1])};
 
         // 35: total = total * decay + ct::sum<1>(weights);
-        float weights_sum_2[2];
+        float weights_sum[2];
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
-          weights_sum_2[r] = weights_2[r * 2] + weights_2[r * 2 + 1];
+          weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
 #pragma unroll
           for (int i = 2; i < 32; i += 2) {
-            weights_sum_2[r] += weights_2[i * 2 + r * 2] + weights_2[i * 2 + r * 2 + 1];
+            weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
           }
         }
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
-          total_by_lane_2[r] = total_by_lane_2[r] * decay_2[r] + weights_sum_2[r];
+          current_total_by_lane[r] = current_total_by_lane[r] * next_decay[r] + weights_sum[r];
         }
 
         // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
         wgmma_wait<0>();
         pin(current_acc);
         if (lane == 0) shared.values_empty[values_stage].arrive();
-        f16 weights_f16_2[64];
+        f16 weights_f16[64];
 #pragma unroll
-        for (int r = 0; r < 64; ++r) weights_f16_2[r] = convert<f16>(weights_2[r]);
-        unsigned weights_fragments_2[32];
-        pack<64>(weights_fragments_2, weights_f16_2);
-        for (int r = 0; r < 2; ++r) peak[r] = new_peak_2[r];
-        for (int r = 0; r < 2; ++r) decay[r] = decay_2[r];
+        for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
+        unsigned next_weights_fragments[32];
+        pack<64>(next_weights_fragments, weights_f16);
+        for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+        for (int r = 0; r < 2; ++r) decay[r] = next_decay[r];
 #pragma unroll
-        for (int r = 0; r < 32; ++r) weights_fragments[r] = weights_fragments_2[r];
+        for (int r = 0; r < 32; ++r) weights_fragments[r] = next_weights_fragments[r];
       }
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
@@ -385,7 +389,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       if (lane == 0) shared.values_empty[values_stage].arrive();
 #pragma unroll
       for (int r = 0; r < 64; ++r) acc[r] = current_acc[r];
-      for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane_2[r];
+      for (int r = 0; r < 2; ++r) total_by_lane[r] = current_total_by_lane[r];
     } else {
 #pragma unroll
       for (int r = 0; r < 64; ++r) acc[r] = 0.0f;
@@ -531,93 +535,95 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 
     // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) * scale;
     sync_block();  // keys and queries are whole
-    float unscaled[64];
+    float first_unscaled[64];
     wgmma_fence();
 #pragma unroll
     for (int kk = 0; kk < D; kk += 16) {
-      wgmma<128, f16>(unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
+      wgmma<128, f16>(first_unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
     }
     wgmma_commit();
 
     // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
     // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) * scale;
     wgmma_wait<0>();
-    pin(unscaled);
+    pin(first_unscaled);
 
     // 29: scores = ct::select(visible, scores, -INFINITY);
-    const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
-    const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
+    if (127 > first_query) {
+      const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
+      const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
 #pragma unroll
-    for (int r = 0; r < 64; ++r) {
-      const bool visible = 0 + column_of(r) <= first_query + row_of(r);
-      unscaled[r] = visible ? unscaled[r] : -INFINITY;
+      for (int r = 0; r < 64; ++r) {
+        const bool visible = column_of(r) <= first_query + row_of(r);
+        first_unscaled[r] = visible ? first_unscaled[r] : -INFINITY;
+      }
     }
 
     // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
-    float unscaled_max[2];
+    float first_unscaled_max[2];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      unscaled_max[r] = unscaled[r * 2];
+      first_unscaled_max[r] = first_unscaled[r * 2];
 #pragma unroll
       for (int i = 1; i < 32; ++i) {
-        unscaled_max[r] = max(unscaled_max[r], unscaled[i / 2 * 4 + r * 2 + i % 2]);
+        first_unscaled_max[r] = max(first_unscaled_max[r], first_unscaled[i / 2 * 4 + r * 2 + i % 2]);
       }
     }
 #pragma unroll
-    for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
-    float new_peak[2];
-    float early_scale[2];
-    float fused_scale[2];
+    for (int r = 0; r < 2; ++r) first_unscaled_max[r] = quad_max(first_unscaled_max[r]);
+    float first_new_peak[2];
+    float first_early_scale[2];
+    float first_fused_scale[2];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      new_peak[r] = max(-INFINITY, unscaled_max[r] * scale);
+      first_new_peak[r] = max(-INFINITY, first_unscaled_max[r] * scale);
 
       // 33: auto weights = ct::exp2(scores - new_peak);
-      const bool may_fuse = abs(new_peak[r]) < 16.0f;
-      early_scale[r] = may_fuse ? 1.0f : scale;
-      fused_scale[r] = may_fuse ? scale : 1.0f;
+      const bool may_fuse = abs(first_new_peak[r]) < 16.0f;
+      first_early_scale[r] = may_fuse ? 1.0f : scale;
+      first_fused_scale[r] = may_fuse ? scale : 1.0f;
     }
     const auto own_row = [&](int r) { return r / 2 % 2; };
-    if (early_scale[0] != 1.0f || early_scale[1] != 1.0f) {
+    if (first_early_scale[0] != 1.0f || first_early_scale[1] != 1.0f) {
 #pragma unroll
-      for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
+      for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
     }
-    float offset[2] = {-new_peak[0], -new_peak[1]};
-    float weights[64];
+    float first_offset[2] = {-first_new_peak[0], -first_new_peak[1]};
+    float first_weights[64];
 #pragma unroll
     for (int r = 0; r < 64; ++r) {
-      weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+      first_weights[r] = exp2(fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
     }
 
     // 34: auto decay = ct::exp2(peak - new_peak);
     float decay[2];
 #pragma unroll
-    for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - new_peak[r]);
+    for (int r = 0; r < 2; ++r) decay[r] = exp2(-INFINITY - first_new_peak[r]);
 
     // 35: total = total * decay + ct::sum<1>(weights);
-    float weights_sum[2];
+    float first_weights_sum[2];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
+      first_weights_sum[r] = first_weights[r * 2] + first_weights[r * 2 + 1];
 #pragma unroll
       for (int i = 2; i < 32; i += 2) {
-        weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
+        first_weights_sum[r] += first_weights[i * 2 + r * 2] + first_weights[i * 2 + r * 2 + 1];
       }
     }
-    float total_by_lane_2[2];
+    float current_total_by_lane[2];
 #pragma unroll
-    for (int r = 0; r < 2; ++r) total_by_lane_2[r] = 0.0f * decay[r] + weights_sum[r];
+    for (int r = 0; r < 2; ++r) current_total_by_lane[r] = 0.0f * decay[r] + first_weights_sum[r];
 
     // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
-    f16 weights_f16[64];
+    f16 first_weights_f16[64];
 #pragma unroll
-    for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
+    for (int r = 0; r < 64; ++r) first_weights_f16[r] = convert<f16>(first_weights[r]);
     unsigned weights_fragments[32];
-    pack<64>(weights_fragments, weights_f16);
+    pack<64>(weights_fragments, first_weights_f16);
 
     // 24: for (int first_key : ct::irange(0, ct::min(length, first_query + TM), TN))
     float peak[2];
-    for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
+    for (int r = 0; r < 2; ++r) peak[r] = first_new_peak[r];
     float current_acc[64] = {};
     int64_t previous_stage = int64_t(0);
 #pragma unroll 1
@@ -645,11 +651,11 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
       // scale;
       sync_block();  // keys is whole
-      float unscaled_2[64];
+      float unscaled[64];
       wgmma_fence();
 #pragma unroll
       for (int kk = 0; kk < D; kk += 16) {
-        wgmma<128, f16>(unscaled_2, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
+        wgmma<128, f16>(unscaled, shared.queries.k_major(warp / 4 * 64, kk), shared.keys.k_major(0, kk), kk > 0);
       }
       wgmma_commit();
 
@@ -692,83 +698,85 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       // 27: auto scores = ct::mma(queries, ct::transpose(keys), ct::zeros<ct::tile<float, ct::shape<TM, TN>>>()) *
       // scale;
       wgmma_wait<1>();
-      pin(unscaled_2);
+      pin(unscaled);
 
       // 29: scores = ct::select(visible, scores, -INFINITY);
       if (first_key + 127 > first_query) {
+        const auto column_of = [&](int r) { return r / 4 * 8 + lane % 4 * 2 + r % 2; };
+        const auto row_of = [&](int r) { return warp * 16 + r / 2 % 2 * 8 + lane / 4; };
 #pragma unroll
         for (int r = 0; r < 64; ++r) {
           const bool visible = first_key + column_of(r) <= first_query + row_of(r);
-          unscaled_2[r] = visible ? unscaled_2[r] : -INFINITY;
+          unscaled[r] = visible ? unscaled[r] : -INFINITY;
         }
       }
 
       // 32: auto new_peak = ct::max(peak, ct::reduce_max<1>(scores));
-      float unscaled_max_2[2];
+      float unscaled_max[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        unscaled_max_2[r] = unscaled_2[r * 2];
+        unscaled_max[r] = unscaled[r * 2];
 #pragma unroll
         for (int i = 1; i < 32; ++i) {
-          unscaled_max_2[r] = max(unscaled_max_2[r], unscaled_2[i / 2 * 4 + r * 2 + i % 2]);
+          unscaled_max[r] = max(unscaled_max[r], unscaled[i / 2 * 4 + r * 2 + i % 2]);
         }
       }
 #pragma unroll
-      for (int r = 0; r < 2; ++r) unscaled_max_2[r] = quad_max(unscaled_max_2[r]);
-      float new_peak_2[2];
-      float early_scale_2[2];
-      float fused_scale_2[2];
+      for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
+      float new_peak[2];
+      float early_scale[2];
+      float fused_scale[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        new_peak_2[r] = max(peak[r], unscaled_max_2[r] * scale);
+        new_peak[r] = max(peak[r], unscaled_max[r] * scale);
 
         // 33: auto weights = ct::exp2(scores - new_peak);
-        const bool may_fuse = abs(new_peak_2[r]) < 16.0f;
-        early_scale_2[r] = may_fuse ? 1.0f : scale;
-        fused_scale_2[r] = may_fuse ? scale : 1.0f;
+        const bool may_fuse = abs(new_peak[r]) < 16.0f;
+        early_scale[r] = may_fuse ? 1.0f : scale;
+        fused_scale[r] = may_fuse ? scale : 1.0f;
       }
-      if (early_scale_2[0] != 1.0f || early_scale_2[1] != 1.0f) {
+      if (early_scale[0] != 1.0f || early_scale[1] != 1.0f) {
 #pragma unroll
-        for (int r = 0; r < 64; ++r) unscaled_2[r] *= early_scale_2[own_row(r)];
+        for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
       }
-      float offset_2[2] = {-new_peak_2[0], -new_peak_2[1]};
-      float weights_2[64];
+      float offset[2] = {-new_peak[0], -new_peak[1]};
+      float weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
-        weights_2[r] = exp2(fma(unscaled_2[r], fused_scale_2[own_row(r)], offset_2[own_row(r)]));
+        weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
       }
 
       // 34: auto decay = ct::exp2(peak - new_peak);
-      float decay_2[2] = {exp2(peak[0] - new_peak_2[0]), exp2(peak[1] - new_peak_2[1])};
+      float next_decay[2] = {exp2(peak[0] - new_peak[0]), exp2(peak[1] - new_peak[1])};
 
       // 35: total = total * decay + ct::sum<1>(weights);
-      float weights_sum_2[2];
+      float weights_sum[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        weights_sum_2[r] = weights_2[r * 2] + weights_2[r * 2 + 1];
+        weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
 #pragma unroll
         for (int i = 2; i < 32; i += 2) {
-          weights_sum_2[r] += weights_2[i * 2 + r * 2] + weights_2[i * 2 + r * 2 + 1];
+          weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
         }
       }
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        total_by_lane_2[r] = total_by_lane_2[r] * decay_2[r] + weights_sum_2[r];
+        current_total_by_lane[r] = current_total_by_lane[r] * next_decay[r] + weights_sum[r];
       }
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
       wgmma_wait<0>();
       pin(current_acc);
-      f16 weights_f16_2[64];
+      f16 weights_f16[64];
 #pragma unroll
-      for (int r = 0; r < 64; ++r) weights_f16_2[r] = convert<f16>(weights_2[r]);
-      unsigned weights_fragments_2[32];
-      pack<64>(weights_fragments_2, weights_f16_2);
-      for (int r = 0; r < 2; ++r) peak[r] = new_peak_2[r];
+      for (int r = 0; r < 64; ++r) weights_f16[r] = convert<f16>(weights[r]);
+      unsigned next_weights_fragments[32];
+      pack<64>(next_weights_fragments, weights_f16);
+      for (int r = 0; r < 2; ++r) peak[r] = new_peak[r];
       previous_stage = int64_t(first_key);
-      for (int r = 0; r < 2; ++r) decay[r] = decay_2[r];
+      for (int r = 0; r < 2; ++r) decay[r] = next_decay[r];
 #pragma unroll
-      for (int r = 0; r < 32; ++r) weights_fragments[r] = weights_fragments_2[r];
+      for (int r = 0; r < 32; ++r) weights_fragments[r] = next_weights_fragments[r];
     }
 
     // 26: auto values = tx::load_at<ct::shape<TN, D>>(ct::tensor_span{v, size}, head, first_key, 0);
@@ -808,7 +816,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     pin(current_acc);
 #pragma unroll
     for (int r = 0; r < 64; ++r) acc[r] = current_acc[r];
-    for (int r = 0; r < 2; ++r) total_by_lane[r] = total_by_lane_2[r];
+    for (int r = 0; r < 2; ++r) total_by_lane[r] = current_total_by_lane[r];
   } else {
 #pragma unroll
     for (int r = 0; r < 64; ++r) acc[r] = 0.0f;

@@ -58,12 +58,12 @@ __global__ __launch_bounds__(128) void transpose_kernel(const float* __restrict_
 
   // 15: auto values = in_tiles.load_masked(i, j);
   float values[32];
-  if (AllAligned || (is_aligned(in, 16) && columns % 4 == 0)) {
+  if (AllAligned || (is_aligned(in, 16) && columns % 4 == 0 && gridDim.x <= 16777216)) {
 #pragma unroll
     for (int r = 0; r < 32; r += 4) {
-      const int64_t row = int64_t(i) * TM + r * 2 + thread / 16;
+      const int row = i * TM + r * 2 + thread / 16;
       const int column = j * TN + lane % 16 * 4;
-      load_if<4>(&values[r], in + row * columns + column, row < rows && column < columns, 0.0f);
+      load_if<4>(&values[r], in + int64_t(row) * columns + column, row < rows && column < columns, 0.0f);
     }
   } else {
 #pragma unroll
@@ -85,11 +85,11 @@ __global__ __launch_bounds__(128) void transpose_kernel(const float* __restrict_
   for (int r = 0; r < 32; ++r) {
     values_regrouped[r] = shared.values(r / 4 * 8 + thread / 16, lane % 16 * 4 + r % 4);
   }
-  if (AllAligned || (is_aligned(out, 16) && rows % 4 == 0)) {
+  if (AllAligned || (is_aligned(out, 16) && rows % 4 == 0 && gridDim.x <= 16777216)) {
 #pragma unroll
     for (int r = 0; r < 32; r += 4) {
       const int row = j * TN + r * 2 + thread / 16;
-      const int64_t column = int64_t(i) * TM + lane % 16 * 4;
+      const int column = i * TM + lane % 16 * 4;
       if (row < columns && column < rows) {
         store<4>(out + int64_t(row) * rows + column, &values_regrouped[r]);
       }
@@ -110,7 +110,8 @@ __global__ __launch_bounds__(128) void transpose_kernel(const float* __restrict_
 [[maybe_unused]] static void launch(Kernel<"transpose">, const Launch& configuration, const float* in, float* out,
                                     int rows, int columns) {
   using namespace transpose_kernels;
-  if (is_aligned(in, 16) && columns % 4 == 0 && is_aligned(out, 16) && rows % 4 == 0) {
+  if (is_aligned(in, 16) && columns % 4 == 0 && is_aligned(out, 16) && rows % 4 == 0 &&
+      configuration.grid.x <= 16777216) {
     return start_kernel<transpose_kernel<true>>({configuration.grid, 128, sizeof(Shared)}, configuration.stream, in,
                                                 out, rows, columns);
   }

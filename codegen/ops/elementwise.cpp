@@ -198,6 +198,7 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
   const Element type = a->element(), result = op.result()->element();
   const bool is_shift = op.is(Math::ShiftLeft) || op.is(Math::ShiftRight);
   const bool is_wide_integer = type.is_integer() && type.bits() >= 32;
+  if (op.is(Math::Add) && is_wide_integer && integer_of(a) == 0) return element(b, at);
   const Op* successor = inlining.is_inlined(a) && a->name.empty() ? defined_by(a, Math::Add) : nullptr;
   if (op.is(Math::LessEqual) && is_wide_integer && type.is_signed_integer() && successor &&
       integer_of(successor->operand(1)) == 1)

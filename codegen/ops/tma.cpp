@@ -12,8 +12,8 @@ namespace {
 void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers,
                 const char* parity) {
   const Queue& queue = *op.as<QueueRef>().queue;
-  const Expr stage =
-      frame.out.declare(Scalar::I32, queue.name.empty() ? "stage" : queue.name + "_stage", position + ".stage");
+  const Expr stage = frame.out.declare(
+      Scalar::I32, frame.in_this_iteration(queue.name.empty() ? "stage" : queue.name + "_stage"), position + ".stage");
   frame.bind(op.result(), {stage});
   const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
   if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");

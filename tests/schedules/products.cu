@@ -91,6 +91,7 @@ __tile_global__ void large_operands(In k, In v, Out out, int side) {
 
 // has: gridDim.x - 1 - blockIdx.x | k_tile and v_tile in 3 TMA stages | wgmma_wait<1> | total_by_lane | * 128 + 127 > | unscaled
 // has: divide_moderate
+// has: float first_unscaled[ | float unscaled[
 // lacks: k_tile_2 | sync_threads(2
 __tile_global__ void two_loops(In q, In k, In v, Out out, int side, float scale) {
   const int i = ct::bid().x;
