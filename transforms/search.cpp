@@ -213,7 +213,8 @@ class PlanSearch {
         plans.emplace_back(from.plan).warps = others;
     };
     // More warps fill waits and share out registers. Fewer have less to repeat and to exchange.
-    if (waits || estimate.spilled || !prunes) add(2 * warps);
+    const bool has_work_for_more = estimate.elements >= kFewestElements * kWarpSize * 2 * warps;
+    if ((waits && has_work_for_more) || estimate.spilled || !prunes) add(2 * warps);
     // What the program's own CUDA costs is anyone's guess.
     if (prunes && (estimate.spilled || has_routines(kernel))) return plans;
     if (warps % 2 == 0) add(warps / 2);
