@@ -32,7 +32,7 @@ template <class T>
 void test_elements(const char* type) {
   constexpr int kRows = 9;
   for (const auto [columns, x_shift, y_shift] :
-       {std::array{144, 0, 0}, {144, 1, 0}, {144, 0, 3}, {141, 0, 0}, {3, 2, 1}}) {
+       {std::array<int, 3>{144, 0, 0}, {144, 1, 0}, {144, 0, 3}, {141, 0, 0}, {3, 2, 1}}) {
     const auto first = expect::integers(kRows * columns, 1, 0, 40),
                second = expect::integers(kRows * columns, 2, 0, 40);
     const Buffer<T> x(first, x_shift), y(second, y_shift);
@@ -51,15 +51,18 @@ __tile_global__ void row_sums(const T* __restrict__ x, float* __restrict__ sums,
   tiles_of<4, 1>(sums, 4, 1).store(ct::sum<1>(partial), 0, 0);
 }
 
-/// Its layout follows from a stride that only the launcher knows to be 1, and its operand comes by TMA.
-__tile_global__ void window_sums(const float* __restrict__ x, const float* __restrict__ y, float* __restrict__ sums,
-                                 int pitch, int step) {
-  const ct::layout_strided_mapping mapping{ct::extents{8, 512}, ct::extents{pitch, step}};
-  const auto strided = ct::partition_view{ct::tensor_span{x, mapping}, ct::shape<8, 512>{}}.load(0, 0);
-  tiles_of<8, 1>(sums, 16, 1).store(ct::sum<1>(strided), 0, 0);
-  const auto halo = tile2cu::load_at<ct::shape<10, 128>>(ct::tensor_span{y, ct::extents{8, pitch}}, -1, 0);
-  const auto pairs = tile2cu::window<ct::shape<8, 128>>(halo, 0, 0) + tile2cu::window<ct::shape<8, 128>>(halo, 2, 0);
-  tiles_of<8, 1>(sums, 16, 1).store(ct::sum<1>(pairs), 1, 0);
+/// Its operands come by TMA, and it rounds otherwise once the launcher has found the scale to be moderate.
+__tile_global__ void softmax_sums(const bf16* __restrict__ q, const bf16* __restrict__ k, float* __restrict__ sums,
+                                  int keys, float scale) {
+  using Scores = ct::tile<float, ct::shape<64, 64>>;
+  const auto queries = tiles_of<64, 32>(q, 64, 32).load(0, 0);
+  auto total = ct::zeros<ct::tile<float, ct::shape<64, 1>>>();
+  for (int j : ct::irange(0, keys / 64)) {
+    const auto scores =
+        ct::mma(queries, ct::transpose(tiles_of<64, 32>(k, keys, 32).load(j, 0)), ct::zeros<Scores>()) * scale;
+    total = total + ct::sum<1>(ct::exp(scores - ct::reduce_max<1>(scores)));
+  }
+  tiles_of<64, 1>(sums, 64, 1).store(total, 0, 0);
 }
 
 template <class T>
@@ -76,12 +79,13 @@ void test_row_sums(const char* type) {
   expect::equal(label("sums of shifted %s", type), second, first.read("sums"));
 }
 
-void test_window_sums() {
-  std::vector<double> values = expect::integers(8 * 512, 4, 0, 65535);
-  for (double& value : values) value /= 7;
-  const Buffer<float> aligned(values), shifted(values, 1), first(16), second(16);
-  window_sums<<<1, 1>>>(aligned.data(), aligned.data(), first.data(), 512, 1);
-  window_sums<<<1, 1>>>(shifted.data(), shifted.data(), second.data(), 512, 1);
+void test_softmax_sums() {
+  constexpr int kKeys = 128;
+  const auto values = expect::integers(kKeys * 32, 4);
+  const Buffer<bf16> queries(expect::integers(64 * 32, 8)), aligned(values), shifted(values, 1);
+  const Buffer<float> first(64), second(64);
+  softmax_sums<<<1, 1>>>(queries.data(), aligned.data(), first.data(), kKeys, 0.07f);
+  softmax_sums<<<1, 1>>>(queries.data(), shifted.data(), second.data(), kKeys, 0.07f);
   expect::equal("sums without TMA", second, first.read("sums"));
 }
 
@@ -121,7 +125,7 @@ int main() {
   test_elements<float>("float");
   test_row_sums<bf16>("bf16");
   test_row_sums<float>("float");
-  test_window_sums();
+  test_softmax_sums();
   test_products<128>(136, 0, 0, 0);
   test_products<128>(136, 0, 1, 0);
   test_products<128>(136, 3, 0, 0);
