@@ -99,12 +99,10 @@ bool shares_divisor(const Op& op) {
 
 bool may_multiply_by_one(const Op& op) {
   constexpr int64_t kFewestForEachFactor = 8, kMostFactors = 8;
-  const Op* choice = op.is(Math::Mul) ? defined_by(op.operand(1), Math::Select) : nullptr;
-  if (!choice || op.as<Arithmetic>().flush_subnormals || choice->result()->storage != Storage::Registers) return false;
-  const auto first = constant_of(choice->operand(1));
-  const int64_t factors = choice->result()->layout.registers();
-  return first && first->real == 1 && op.result()->element() == Scalar::F32 && factors <= kMostFactors &&
-         factors * kFewestForEachFactor <= op.result()->layout.registers();
+  if (!op.is(Math::Mul) || !op.as<Arithmetic>().is_often_idle || op.operand(1)->storage != Storage::Registers)
+    return false;
+  const int64_t factors = op.operand(1)->layout.registers();
+  return factors <= kMostFactors && factors * kFewestForEachFactor <= op.result()->layout.registers();
 }
 
 Inlining::Inlining(const Block& body) {

@@ -38,7 +38,7 @@ TILE2CU_FIELDS(Symbol, spelling, definition, is_read_only, is_volatile, is_in_co
 TILE2CU_FIELDS(Text, text);
 TILE2CU_FIELDS(CheckAttributes, function, text);
 TILE2CU_FIELDS(Promise, divisor, lowest, highest, is_misaligned);
-TILE2CU_FIELDS(Arithmetic, math, rounding, flush_subnormals);
+TILE2CU_FIELDS(Arithmetic, math, rounding, flush_subnormals, is_often_idle);
 TILE2CU_FIELDS(Reduction, axis, commutative, layout, shape, resumes_at);
 TILE2CU_FIELDS(Ordering, axis, descending, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);

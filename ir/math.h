@@ -87,6 +87,8 @@ struct Arithmetic {
   Math math;
   Rounding rounding = Rounding::Nearest;
   bool flush_subnormals = false;
+  /// Of a `Mul` whose second operand is often 1: a thread that has no other factor can leave it out.
+  bool is_often_idle = false;
 
   bool operator==(const Arithmetic&) const = default;
   bool has_default_modes() const { return rounding == Rounding::Nearest && !flush_subnormals; }

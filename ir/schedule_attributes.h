@@ -24,7 +24,7 @@ struct TensorMap;
   X(Slot, "slot", BufferRef)                                                                                       \
   /* (shared tile) -> the tile in registers. */                                                                    \
   X(ReadShared, "read_shared", SharedTransfer)                                                                     \
-  /* (shared tile, tile) */                                                                                        \
+  /* (shared tile, tile) With an i32 offset for each axis: only that equal part of the tile. */                    \
   X(WriteShared, "write_shared", SharedTransfer)                                                                   \
   /* (shared tile, tile, i32) Each warp writes that piece of its share to its own rows. */                         \
   X(WritePiece, "write_piece", SharedTransfer)                                                                     \

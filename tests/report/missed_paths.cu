@@ -364,32 +364,24 @@ __tile_global__ void one_stage(In a, In b, Out c, int n) {
 // sm_80 | pipelining | shared memory is too small | smaller tiles
 __tile_global__ void large_stages(In a, float* __restrict__ c, int n) { shaped<128, 128, EDIT(256, 64)>(a, c, n); }
 
-// sm_80 | pipelining | number of iterations is not known | ct::irange
+// sm_80 | pipelining | decides when it ends | a span or a view
 __tile_global__ void open_loop(In a, In b, float* __restrict__ c, int n) {
   auto acc = ct::zeros<Floats<64, 64>>();
-  EDIT(for (int k = 0; k * k < n; ++k), for (int k : ct::irange(0, n)))
-  acc = ct::mma(tiles(a, n).load(0, k), tiles(b, n).load(k, 0), acc);
-  tiles(c, n).store(acc, 0, 0);
-}
-
-// sm_80 | pipelining | stands in a branch | under a mask
-__tile_global__ void branching(In a, In b, float* __restrict__ c, int n) {
-  auto acc = ct::zeros<Floats<64, 64>>();
   for (int k : ct::irange(0, n / 64)) {
-    REMOVED(if (k % 3 != 0))
-    acc = ct::mma(EDIT(ct::load(square(a, n, k)), ct::load_masked(square(a, n, k), k % 3 != 0)), tiles(b, n).load(k, 0),
-                  acc);
+    acc = ct::mma(EDIT(ct::load(square(a, n, k)), tiles(a, n).load_masked(0, k)), tiles(b, n).load_masked(k, 0), acc);
+    if (float(ct::reduce_max<0>(ct::reduce_max<1>(acc))) > 100) break;
   }
   tiles(c, n).store(acc, 0, 0);
 }
 
 // sm_80 | pipelining | depends on what the loop computes | from the loop's index
-__tile_global__ void chained(In a, In b, Out c, Indices next, int n) {
-  int position = 0;
-  multiply(b, c, n, [&](int k) {
-    position = next[EDIT(position, k)];
-    return tiles(a, n).load(0, position);
-  });
+__tile_global__ void chained(In a, In b, float* __restrict__ c, int n) {
+  auto acc = ct::zeros<Floats<64, 64>>();
+  for (int k : ct::irange(0, n / 64)) {
+    const int position = EDIT(int(ct::reduce_max<0>(ct::reduce_max<1>(acc))), k);
+    acc = ct::mma(tiles(a, n).load(0, position), tiles(b, n).load(k, 0), acc);
+  }
+  tiles(c, n).store(acc, 0, 0);
 }
 
 // sm_80 | pipelining | of 'c', may touch the same memory | __restrict__

@@ -110,7 +110,7 @@ __tile_global__ void long_lines(const float* __restrict__ x, float* __restrict__
 }
 
 // has: TMA stages | wgmma<64, tf32> | _fragments[
-// lacks: [side]
+// lacks: _side]
 __tile_global__ void nearest(const float* __restrict__ points, const float* __restrict__ centres,
                              unsigned* __restrict__ labels, int side) {
   auto resting = ct::transpose(tiles<64, 32>(centres, side).load(0, 0));

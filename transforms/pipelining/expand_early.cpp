@@ -235,7 +235,7 @@ void alternate_buffers(Op& loop) {
     if (!tile->is(OpKind::Slot) || !tile->operands().empty()) continue;
     if (const Buffer& buffer = buffer_of(tile->result()); buffer.stages != 2 || !buffer.is_operand) continue;
     if (!side) {
-      side = add_counter(loop, 2, "side");
+      side = add_counter(loop, 2, buffer_of(tile->result()).name + "_side");
       for (Op* last = loop.region().yield()->previous(); !last->placement; last = last->previous())
         last->placement = {0, INT_MAX};
     }

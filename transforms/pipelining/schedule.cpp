@@ -11,6 +11,7 @@
 
 #include "ir/access.h"
 #include "ir/analysis/effects.h"
+#include "ir/analysis/signs.h"
 #include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/cost/parameters.h"
@@ -39,6 +40,23 @@ enum Order : uint8_t {
   /// What writes the registers that late MMAs read.
   kOperands,
 };
+
+/// Whether it is `exp(a - max(a, b))`, which is 1 unless a running maximum rises.
+bool is_decay(const Value* factor) {
+  const Op* power = factor->op();
+  const Op* gap =
+      power && (power->is(Math::Exp) || power->is(Math::Exp2)) ? defined_by(power->operand(0), Math::Sub) : nullptr;
+  const Op* maximum = gap ? gap->operand(1)->op() : nullptr;
+  return maximum && is_maximum(*maximum) && llvm::is_contained(maximum->operands(), gap->operand(0));
+}
+
+/// A late MMA's sums are scaled while another MMA runs, where a test costs no time.
+void skip_idle_scaling(const Op& mma) {
+  Op* scaling = defined_by(mma.operand(2), Math::Mul);
+  if (!scaling || !scaling->as<Arithmetic>().has_default_modes() || scaling->result()->element() != Scalar::F32) return;
+  if (is_decay(scaling->operand(0))) scaling->set_operands({scaling->operand(1), scaling->operand(0)});
+  scaling->as<Arithmetic>().is_often_idle = is_decay(scaling->operand(1));
+}
 
 class LoopScheduler {
  public:
@@ -135,6 +153,7 @@ class LoopScheduler {
     bool has_waited = false, has_late_mma = false, has_waited_late = false;
     for (Op* op = body_.front(); op != body_.yield(); op = op->next()) {
       if (late_.contains(op)) {
+        if (op->is(OpKind::Mma)) skip_idle_scaling(*op);
         has_late_mma |= op->is(OpKind::Mma);
         has_waited_late |= has_late_mma && op->is(OpKind::MmaWait);
         op->placement = {1, has_waited_late ? kLateRest : kLateHead};

@@ -43,6 +43,23 @@ bool is_minus_infinity(const Value* value) {
   return number && std::isinf(number->real) && number->real < 0;
 }
 
+/// Whether it multiplies by a power of two, at most 1. That rounds only what is too small for an exponential to show.
+bool is_exact_scaling(const Op& product) {
+  const auto arithmetic = product.as<Arithmetic>();
+  return !arithmetic.flush_subnormals &&
+         llvm::is_contained({Rounding::Nearest, Rounding::Unfused}, arithmetic.rounding) &&
+         llvm::any_of(product.operands(), [](const Value* factor) {
+           const auto number = constant_of(factor);
+           int exponent = 0;
+           return number && std::frexp(number->real, &exponent) == 0.5 && exponent <= 1;
+         });
+}
+
+bool can_rescale(const Op* product) {
+  return product && product->result()->element() == Scalar::F32 &&
+         (product->as<Arithmetic>().has_default_modes() || is_exact_scaling(*product));
+}
+
 void scale_after(Op& maximum, Assumptions& facts) {
   const Op* function = sole_step_of(maximum);
   if (!function || !is_maximum(*function)) return;
@@ -57,7 +74,7 @@ void scale_after(Op& maximum, Assumptions& facts) {
     scaled = mask->operand(kept);
   }
   const Op* product = defined_by(scaled, Math::Mul);
-  if (!product || !product->as<Arithmetic>().has_default_modes() || tile->element() != Scalar::F32) return;
+  if (!can_rescale(product)) return;
   const unsigned side = product->operand(0)->type.is_scalar() ? 0 : 1;
   Value *factor = product->operand(side), *raw = product->operand(1 - side);
   if (!factor->type.is_scalar() || !defined_by(raw, OpKind::Mma) || !require_positive(factor, facts)) return;
@@ -70,11 +87,11 @@ void scale_after(Op& maximum, Assumptions& facts) {
     raw = builder.math(Math::Select, operands);
     raw->name = operands[kept]->name;
   }
-  tile->replace_uses_with(&builder.math(Math::Mul, {raw, factor})->describe_as(*tile));
+  tile->replace_uses_with(&builder.math(product->as<Arithmetic>(), {raw, factor})->describe_as(*tile));
   maximum.set_operand(0, raw);
   Value* largest = maximum.result();
   Op* rescaled =
-      Builder::after(&maximum).create(OpKind::Elementwise, {nullptr, factor}, {largest->type}, Arithmetic{Math::Mul});
+      Builder::after(&maximum).create(OpKind::Elementwise, {nullptr, factor}, {largest->type}, product->attributes);
   largest->replace_uses_with(rescaled->result());
   rescaled->set_operand(0, largest);
   std::swap(rescaled->result()->name, largest->name);
@@ -87,12 +104,11 @@ bool is_masked_product(const Value* tile) {
 }
 
 void fuse_small_rows(Op& exponential) {
-  const auto is_plain = [](const Op* op) {
-    return op && op->as<Arithmetic>().has_default_modes() && op->result()->uses().size() == 1;
-  };
   Op* difference = defined_by(exponential.operand(0), Math::Sub);
   const Op* product = difference ? defined_by(difference->operand(0), Math::Mul) : nullptr;
-  if (!is_plain(difference) || !is_plain(product) || product->result()->element() != Scalar::F32) return;
+  if (!can_rescale(product) || !difference->as<Arithmetic>().has_default_modes() ||
+      difference->result()->uses().size() != 1 || product->result()->uses().size() != 1)
+    return;
   const unsigned side = product->operand(0)->type.is_scalar() ? 0 : 1;
   Value *factor = product->operand(side), *raw = product->operand(1 - side), *peak = difference->operand(1);
   if (!factor->type.is_scalar() || peak->type.is_scalar() || raw->type != difference->result()->type ||
@@ -101,14 +117,15 @@ void fuse_small_rows(Op& exponential) {
 
   Builder builder(difference);
   const auto named = [](Value* value, const char* name) { return value->name = name, value; };
+  Value* offset = named(builder.math(Math::Negate, {peak}), "offset");
+  if (is_exact_scaling(*product)) return exponential.set_operand(0, builder.math(Math::Fma, {raw, factor, offset}));
   Value* one = builder.constant(Scalar::F32, {.real = 1});
   Value* is_small =
       builder.math(Math::Less, {builder.math(Math::Abs, {peak}), builder.constant(Scalar::F32, {.real = kLargePeak})});
   Value* early = named(builder.math(Math::Select, {named(is_small, "may_fuse"), one, factor}), "early_scale");
   Value* fused = named(builder.math(Math::Select, {is_small, factor, one}), "fused_scale");
-  Value* scaled = builder.math(Math::Mul, {raw, early});
-  exponential.set_operand(
-      0, builder.math(Math::Fma, {scaled, fused, named(builder.math(Math::Negate, {peak}), "offset")}));
+  Value* scaled = builder.math(Arithmetic{.math = Math::Mul, .is_often_idle = true}, {raw, early});
+  exponential.set_operand(0, builder.math(Math::Fma, {scaled, fused, offset}));
 }
 
 }  // namespace
