@@ -137,6 +137,8 @@ constexpr int kMostPrefetchedRegisters = 16;
 constexpr int kFewestStagesToHold = 4;
 /// A memory-bound loop needs a fourth stage of this size to cover the latency: sums of columns.
 constexpr int64_t kSmallStage = 8 * 1024;
+/// The multiply-adds of a lone MMA, 64 x 64 x 64, from which loading the next block beside it pays.
+constexpr int64_t kSmallestPersistentMma = int64_t{1} << 18;
 /// A shorter loop is over before its pipeline has filled.
 constexpr int64_t kFewestStreamedIterations = 4;
 

@@ -29,10 +29,12 @@ bool has_even_work(const Kernel& kernel) {
 bool would_load_ahead(Kernel& kernel, const Plan& plan) {
   if (plan.pinned.specialize == 0 || plan.pinned.stages == 1) return false;
   Assumptions facts(kernel, plan);
-  const bool has_asynchronous_mma =
-      llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return is_asynchronous_mma(*op); });
+  const bool has_products = llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) {
+    const int64_t terms = op->result()->type.size() * op->operand(1)->shape()[0];
+    return is_asynchronous_mma(*op) && (enclosing_loop(*op) || terms >= kSmallestPersistentMma);
+  });
   return llvm::any_of(staged_loads(kernel), [&](const StagedLoad& staged) {
-    return (has_asynchronous_mma || enclosing_loop(*staged.load)) && !only_streams(kernel, plan, staged.shared()) &&
+    return (has_products || enclosing_loop(*staged.load)) && !only_streams(kernel, plan, staged.shared()) &&
            suits_producer(kernel, staged) && suits_tma(kernel, plan, staged, facts);
   });
 }

@@ -26,6 +26,12 @@ Values inputs_of_loads(llvm::ArrayRef<Op*> loads, const Op* outermost) {
   return inputs;
 }
 
+bool has_loads(const Op* loop) {
+  bool loads = false;
+  walk(loop->region(), [&](const Op& op) { loads |= is_access(op) && !writes_global(op); });
+  return loads;
+}
+
 bool is_control(const Op* op) { return !op || op->is(OpKind::If) || is_loop(*op); }
 
 bool producer_computes(const Kernel& kernel, const Value& value) {
@@ -92,11 +98,12 @@ ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads) {
   ProducerNeeds needs;
   for (Op* load : loads) {
     const Op* loop = enclosing_loop(*load);
+    const bool is_innermost = loop && llvm::none_of(loops_inside_out(loop->region()), has_loads);
     const auto is_foreign = [&](const Value* value) { return !producer_computes(kernel, *value); };
     const Slice slice(inputs_of_loads(load, nullptr), nullptr, is_foreign);
     for (Value* value : llvm::make_filter_range(slice.values(), is_foreign)) {
       // A producer that waited for the consumers in each iteration would not be ahead of them.
-      if (!value->type.is_scalar() || !loop || loop->region().contains(value->block()))
+      if (!value->type.is_scalar() || !loop || (is_innermost && loop->region().contains(value->block())))
         return {{}, beyond_producer(kernel, *value)};
       if (!llvm::is_contained(needs.forwarded, value)) needs.forwarded.push_back(value);
     }

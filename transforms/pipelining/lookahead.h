@@ -8,7 +8,7 @@ namespace tile2cu::transforms {
 
 /// What a producer warp needs to make some loads. It computes scalars, from memory that the kernel does not change.
 struct ProducerNeeds {
-  /// The other scalars, which the consumers have to hand it. All lie outside the loads' own loops.
+  /// The other scalars, which the consumers have to hand it. None lies in an innermost loop of loads.
   Values forwarded;
   std::optional<Obstacle> obstacle;
 };

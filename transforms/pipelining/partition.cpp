@@ -11,6 +11,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"
 #include "transforms/cost/budget.h"
+#include "transforms/cost/registers.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 #include "transforms/pipelining/lookahead.h"
@@ -20,11 +21,25 @@
 namespace tile2cu::transforms {
 namespace {
 
+/// An MMA that runs an iteration late keeps its register operand, and a sum that it starts, beside the next iteration's
+/// tiles.
+bool is_short_for_late_mmas(const Kernel& kernel, const Plan& plan) {
+  if (!kernel.target().reallocates_registers || plan.pinned.blocks.value_or(plan.blocks) > 1) return false;
+  int64_t held = 0;
+  for (const Op* mma : collect(kernel.body, OpKind::Mma)) {
+    if (!is_asynchronous_mma(*mma) || !enclosing_loop(*mma) || !mma->as<MmaAttributes>().from_registers) continue;
+    held += registers_of(*mma->operand(0)) + (is_zero(mma->operand(2)) ? registers_of(*mma->result()) : 0);
+  }
+  return held > 0 &&
+         peak_registers(kernel, kernel.body) + held + kMmaHeadroom > register_limit(kernel.schedule.warps + 1);
+}
+
 /// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
-std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel) {
+std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel, const Plan& plan) {
   const int warps = kernel.schedule.warps;
   RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
-  if (warps % 4 == 0 && warps >= 8 && warps <= 16 && is_short_of_registers(kernel, kernel.body, warps, warps + 1)) {
+  if (warps % 4 == 0 && warps >= 8 && warps <= 16 &&
+      (is_short_of_registers(kernel, kernel.body, warps, warps + 1) || is_short_for_late_mmas(kernel, plan))) {
     producer.warps = 4;
     producer.registers = kProducerRegisters;
     consumer.registers = registers_after_handover(warps, warps + 4);
@@ -67,11 +82,12 @@ std::array<Op*, 3> receive(Value* scalar, Buffer& buffer) {
 void partition_roles(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
   if (loads.empty() || !kernel.schedule.queues.empty()) return;
-  const Values forwarded = producer_needs(kernel, loads).forwarded;
+  const auto [forwarded, obstacle] = producer_needs(kernel, loads);
+  if (obstacle) throw InternalError("a producer cannot make a load: " + obstacle->reason, loads.front()->location);
   build_queues(kernel, plan, loads);
   std::vector<Buffer*> mailboxes;
   for (const Value* scalar : forwarded) mailboxes.push_back(&add_scalar_queue(kernel, *scalar));
-  const auto [producer, consumer] = plan_roles(kernel);
+  const auto [producer, consumer] = plan_roles(kernel, plan);
   kernel.schedule.producer_warps = producer.warps;
 
   const std::vector<Op*> body = kernel.body.ops();
