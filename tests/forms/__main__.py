@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 from tests.forms.bases import BASES, Base
-from tests.forms.gaps import is_left_out
 from tests.forms.rewrites import FORMS, PROLOGUE, UNRELATED, kernel, suits
 from tests.forms.signature import differences, fastest_variants, signature
 
@@ -46,7 +45,7 @@ def main() -> int:
     suitable = [name for name, form in FORMS.items() if name != "plain" and suits(base, form)]
     if not set(options.forms) <= set(suitable):
         parser.error(f"{base.name} has the forms {', '.join(suitable)}")
-    forms = options.forms or [name for name in suitable if not is_left_out(base.name, name)]
+    forms = options.forms or list(suitable)
     if options.show:
         print(program(base, forms), end="")
         return 0

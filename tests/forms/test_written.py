@@ -6,7 +6,6 @@ import unittest
 from functools import cache
 from pathlib import Path
 
-from tests.forms.gaps import is_left_out
 from tests.forms.signature import TILE2CU, differences, fastest_variants, inner_loops, signature
 
 FOLDER = Path(__file__).parent
@@ -32,16 +31,11 @@ def loaded_ahead(variant):
 
 
 class Written(unittest.TestCase):
-    def skip_gap(self, file, kernel):
-        if is_left_out(file, kernel):
-            self.skipTest("listed in gaps.py")
-
     def test_attention_overlaps_a_product_with_the_softmax(self):
         self.assertEqual(len(variants("overlaps")), 6)
         for name, variant in variants("overlaps").items():
             loops = [loop for role in variant["roles"] for loop in inner_loops(role["steps"])]
             with self.subTest(name):
-                self.skip_gap("overlaps", name)
                 self.assertTrue(any(map(overlaps, loops)))
 
     def test_loops_load_ahead(self):
@@ -51,7 +45,6 @@ class Written(unittest.TestCase):
         for arrays, name in marked:
             ahead = loaded_ahead(variants("pipelined")[name])
             with self.subTest(name):
-                self.skip_gap("pipelined", name)
                 self.assertEqual(set(arrays.split()) - ahead, set())
 
     def test_the_order_of_loads_leaves_one_conversion(self):
