@@ -62,7 +62,7 @@ void run(const int* in, int* out, int* spare, int* scratch, int n, cudaStream_t 
   const int tiles = (n + TILE - 1) / TILE;
   int *totals = scratch, *tickets = scratch + 1024, *status = scratch + 1280;
   cudaMemsetAsync(scratch, 0, (1280 + 1024 * tiles) * sizeof(int), stream);
-  count < <<tiles<528 ? tiles : 528, 1, 0, stream>>>(in, totals, n);
+  count<<<(tiles < 528 ? tiles : 528), 1, 0, stream>>>(in, totals, n);
   for (int byte = 0; byte < 4; ++byte) {
     int* target = byte % 2 ? out : spare;
     pass<<<tiles, 1, 0, stream>>>(in, target, totals + 256 * byte, tickets + byte, status + 256 * tiles * byte, n,
