@@ -181,6 +181,42 @@ Value* multiply_by_reciprocal(const Match& m) {
   return m.builder.math(arithmetic, {m.a(), m.builder.real(m.type(), 1 / divisor->real)});
 }
 
+/// The operands of the minimum, if `value` is `max(min(x, n), 0)` or the same in another order or a wider type.
+std::optional<std::pair<Value*, Value*>> clamped_to_natural(Value* value, ScalarAnalysis& facts) {
+  const auto keeps_value = [&](const Op* cast) {
+    return cast && cast->operand(0)->element().is_integer() && facts.range(cast->operand(0)).fits(cast->result()->element());
+  };
+  while (keeps_value(defined_by(value, Math::Convert))) value = value->op()->operand(0);
+  const Op* outer = value->element().is_signed_integer() ? value->op() : nullptr;
+  for (unsigned side = 0; outer && (outer->is(Math::Min) || outer->is(Math::Max)) && side < 2; ++side) {
+    const Op* inner = defined_by(outer->operand(side), outer->is(Math::Min) ? Math::Max : Math::Min);
+    Value* bound = outer->operand(1 - side);
+    if (inner && outer->is(Math::Max) && is_zero(bound)) return std::pair(inner->operand(0), inner->operand(1));
+    if (inner && outer->is(Math::Min) && facts.range(bound).low >= 0 && llvm::any_of(inner->operands(), is_zero))
+      return std::pair(inner->operand(is_zero(inner->operand(0)) ? 1 : 0), bound);
+  }
+  return std::nullopt;
+}
+
+/// ptxas 13.0 fuses such a clamp and such a test into one instruction, and gets the test wrong.
+Value* test_before_clamp(const Match& m) {
+  for (unsigned side = 0; side < 2; ++side) {
+    auto clamp = clamped_to_natural(m.op.operand(side), m.facts);
+    const auto is_compared = [&](Value* value) {
+      Value* other = m.op.operand(1 - side);
+      return without_broadcast(value) == without_broadcast(other) || (integer_of(value) && integer_of(value) == integer_of(other));
+    };
+    if (clamp && is_compared(clamp->second)) std::swap(clamp->first, clamp->second);
+    if (!clamp || !is_compared(clamp->first)) continue;
+    const auto [own, other] = *clamp;
+    Builder& builder = m.builder;
+    Value* is_least = builder.math(Math::And, {builder.math(Math::Greater, own, 0), builder.math(Math::LessEqual, {own, other})});
+    Value* equal = builder.math(Math::Or, {builder.math(Math::Equal, own, 0), is_least});
+    return m.op.is(Math::Equal) ? equal : builder.math(Math::Not, {equal});
+  }
+  return nullptr;
+}
+
 enum class Operands : uint8_t { Integers, Floats, Any };
 
 struct Rule {
@@ -208,6 +244,7 @@ llvm::ArrayRef<Rule> rules() {
       {{Remainder, And}, Integers, known_remainder},                    // x * 6 % 3       0
       {{Min, Max, Abs}, Integers, idle_clamp},                          // max(x & 7, 0)   x & 7
       {{Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual}, Integers, known_comparison},
+      {{Equal, NotEqual}, Integers, test_before_clamp},  // clamp(x, 0, 8) == 8  x >= 8
       {{Convert}, Integers, convert_once},      // i64(u32(x & 7)) i64(x & 7)
       {{Select}, Any, pick_by_position},        // i == 0 ? a : .. pick(i, a, ..)
       {{Div}, Floats, multiply_by_reciprocal},  // x / 2           x * 0.5
