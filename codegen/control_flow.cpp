@@ -1,5 +1,6 @@
 // Blocks, loops and branches, and the operations that are one line.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/statements.h"

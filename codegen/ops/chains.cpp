@@ -2,6 +2,7 @@
 // that nothing else reads is a scalar.
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"

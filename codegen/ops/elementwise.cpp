@@ -1,5 +1,6 @@
 // The expression for one element of a value.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "codegen/frame.h"
 #include "ir/builder.h"

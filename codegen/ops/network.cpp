@@ -3,6 +3,7 @@
 // runs are as long as the result, only the lesser half is kept.
 #include "codegen/ops/network.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/bit.h>
 
 namespace tile2cu::codegen {

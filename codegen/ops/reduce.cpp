@@ -2,6 +2,7 @@
 // shuffles, across warps from the shared tile that an earlier operation has filled. A scan notes at each digit what
 // comes before each of a thread's runs of neighbours, and goes through their elements once, at the end.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "codegen/ops/combiner.h"
 #include "codegen/statements.h"

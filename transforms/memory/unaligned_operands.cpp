@@ -5,6 +5,7 @@
 //   for { %a = load transfer={vector=8} base=%in ...; write_shared %slot, %a; mma ... }
 //   =>  for { %a = load transfer={vector=1} base=%in ...; ... }
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 #include "ir/analysis/effects.h"
 #include "transforms/layout/vectors.h"

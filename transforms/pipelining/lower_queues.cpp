@@ -4,6 +4,7 @@
 // away.
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"

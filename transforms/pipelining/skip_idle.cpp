@@ -5,6 +5,7 @@
 //     if (live[i]) %sum = mma        if (found) loop { %sum = mma; i, found = seek(i + 1) } while (found)
 //   }
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/scalars.h"

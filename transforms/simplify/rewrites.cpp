@@ -184,7 +184,8 @@ Value* multiply_by_reciprocal(const Match& m) {
 /// The operands of the minimum, if `value` is `max(min(x, n), 0)` or the same in another order or a wider type.
 std::optional<std::pair<Value*, Value*>> clamped_to_natural(Value* value, ScalarAnalysis& facts) {
   const auto keeps_value = [&](const Op* cast) {
-    return cast && cast->operand(0)->element().is_integer() && facts.range(cast->operand(0)).fits(cast->result()->element());
+    return cast && cast->operand(0)->element().is_integer() &&
+           facts.range(cast->operand(0)).fits(cast->result()->element());
   };
   while (keeps_value(defined_by(value, Math::Convert))) value = value->op()->operand(0);
   const Op* outer = value->element().is_signed_integer() ? value->op() : nullptr;
@@ -204,13 +205,15 @@ Value* test_before_clamp(const Match& m) {
     auto clamp = clamped_to_natural(m.op.operand(side), m.facts);
     const auto is_compared = [&](Value* value) {
       Value* other = m.op.operand(1 - side);
-      return without_broadcast(value) == without_broadcast(other) || (integer_of(value) && integer_of(value) == integer_of(other));
+      return without_broadcast(value) == without_broadcast(other) ||
+             (integer_of(value) && integer_of(value) == integer_of(other));
     };
     if (clamp && is_compared(clamp->second)) std::swap(clamp->first, clamp->second);
     if (!clamp || !is_compared(clamp->first)) continue;
     const auto [own, other] = *clamp;
     Builder& builder = m.builder;
-    Value* is_least = builder.math(Math::And, {builder.math(Math::Greater, own, 0), builder.math(Math::LessEqual, {own, other})});
+    Value* is_least =
+        builder.math(Math::And, {builder.math(Math::Greater, own, 0), builder.math(Math::LessEqual, {own, other})});
     Value* equal = builder.math(Math::Or, {builder.math(Math::Equal, own, 0), is_least});
     return m.op.is(Math::Equal) ? equal : builder.math(Math::Not, {equal});
   }
@@ -245,9 +248,9 @@ llvm::ArrayRef<Rule> rules() {
       {{Min, Max, Abs}, Integers, idle_clamp},                          // max(x & 7, 0)   x & 7
       {{Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual}, Integers, known_comparison},
       {{Equal, NotEqual}, Integers, test_before_clamp},  // clamp(x, 0, 8) == 8  x >= 8
-      {{Convert}, Integers, convert_once},      // i64(u32(x & 7)) i64(x & 7)
-      {{Select}, Any, pick_by_position},        // i == 0 ? a : .. pick(i, a, ..)
-      {{Div}, Floats, multiply_by_reciprocal},  // x / 2           x * 0.5
+      {{Convert}, Integers, convert_once},               // i64(u32(x & 7)) i64(x & 7)
+      {{Select}, Any, pick_by_position},                 // i == 0 ? a : .. pick(i, a, ..)
+      {{Div}, Floats, multiply_by_reciprocal},           // x / 2           x * 0.5
   });
   return kRules;
 }

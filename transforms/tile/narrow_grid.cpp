@@ -1,6 +1,7 @@
 #include "transforms/tile/narrow_grid.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "transforms/analysis/grid_width.h"
 

@@ -4,6 +4,8 @@
 // The mere presence of a fallback costs the aligned side registers, and keeps nvcc from moving loads and conversions
 // across the branch. So the launcher of the first variant makes all tests too, and passes the answer as a constant.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"

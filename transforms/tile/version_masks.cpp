@@ -1,6 +1,7 @@
 // The part of versioning that applies a mask made of coordinates only where it is not all true. Beside products that
 // work would compete with the tensor cores.
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/monotonicity.h"

@@ -17,7 +17,8 @@ __tile_global__ void compare(const int* __restrict__ in, int* __restrict__ out, 
   const auto put = [&](int form, auto clamped, auto holds) {
     ct::store(out + form * kCount + at, ct::element_cast<int>(clamped) + ct::select(holds, 1000, 2000));
   };
-  const auto fixed = ct::max(ct::min(x, 8), 0), open = ct::max(ct::min(x, bound), 0), turned = ct::min(ct::max(x, 0), 9);
+  const auto fixed = ct::max(ct::min(x, 8), 0), open = ct::max(ct::min(x, bound), 0),
+             turned = ct::min(ct::max(x, 0), 9);
   const auto byte = ct::element_cast<unsigned char>(ct::max(ct::min(x * 20, 255), 0));
   put(0, fixed, fixed == 8);
   put(1, open, open != bound);
