@@ -2,6 +2,7 @@
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "frontend/lower/source.h"
 #include "frontend/lower/types.h"
