@@ -198,6 +198,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
       for (int r = 0; r < 2; ++r) first_unscaled_max[r] = quad_max(first_unscaled_max[r]);
       float first_new_peak[2];
+      float first_offset[2];
       float first_early_scale[2];
       float first_fused_scale[2];
 #pragma unroll
@@ -205,6 +206,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
         first_new_peak[r] = max(-INFINITY, first_unscaled_max[r] * scale);
 
         // 33: auto weights = ct::exp2(scores - new_peak);
+        first_offset[r] = -first_new_peak[r];
         const bool may_fuse = abs(first_new_peak[r]) < 16.0f;
         first_early_scale[r] = may_fuse ? 1.0f : scale;
         first_fused_scale[r] = may_fuse ? scale : 1.0f;
@@ -214,7 +216,6 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
         for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
       }
-      float first_offset[2] = {-first_new_peak[0], -first_new_peak[1]};
       float first_weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
@@ -269,11 +270,13 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 
         // 28: auto visible = tx::arange<TN, 1, 2>(first_key) <= tx::arange<TM, 0, 2>(first_query);
         // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+        if (decay[0] != 1.0f || decay[1] != 1.0f) {
+#pragma unroll
+          for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+        }
         const int values_stage = values_ring.stage;
         shared.values_full[values_stage].wait(values_ring.parity);
         values_ring.advance();
-#pragma unroll
-        for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
         pin(weights_fragments);
         pin(current_acc);
         wgmma_fence();
@@ -314,6 +317,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
         for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
         float new_peak[2];
+        float offset[2];
         float early_scale[2];
         float fused_scale[2];
 #pragma unroll
@@ -321,6 +325,7 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
           new_peak[r] = max(peak[r], unscaled_max[r] * scale);
 
           // 33: auto weights = ct::exp2(scores - new_peak);
+          offset[r] = -new_peak[r];
           const bool may_fuse = abs(new_peak[r]) < 16.0f;
           early_scale[r] = may_fuse ? 1.0f : scale;
           fused_scale[r] = may_fuse ? scale : 1.0f;
@@ -329,7 +334,6 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
           for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
         }
-        float offset[2] = {-new_peak[0], -new_peak[1]};
         float weights[64];
 #pragma unroll
         for (int r = 0; r < 64; ++r) {
@@ -370,11 +374,13 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       }
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
+      if (decay[0] != 1.0f || decay[1] != 1.0f) {
+#pragma unroll
+        for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+      }
       const int values_stage = values_ring.stage;
       shared.values_full[values_stage].wait(values_ring.parity);
       values_ring.advance();
-#pragma unroll
-      for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
       pin(weights_fragments);
       pin(current_acc);
       wgmma_fence();
@@ -436,14 +442,17 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
           tma_store_commit();
         }
       } else {
-#pragma unroll 2
-        for (int first = 0; first < 128; first += 32) {
-          f16 vector[8];
-          load<8>(vector, shared.out_bands[piece].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
-          const int64_t query = int64_t(first_query) + warp * 16 + first / 8 + lane / 8;
-          const int column = piece * 64 + lane % 8 * 8;
-          store_cut<8>(out + int64_t(head) * head_stride + query * 128 + column, vector,
-                       head < heads && query >= 0 && query < length ? 8 : 0);
+#pragma unroll 8
+        for (int r = 0; r < 16; ++r) {
+#pragma unroll
+          for (int first = 0; first < 64; first += 32) {
+            const int64_t query = int64_t(first_query) + warp * 16 + r;
+            const int column = piece * 64 + first + lane;
+            if (head < heads && query >= 0 && query < length) {
+              out[int64_t(head) * head_stride + query * 128 + column] =
+                  shared.out_bands[piece](warp * 16 + r, first + lane);
+            }
+          }
         }
       }
     }
@@ -572,6 +581,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
     for (int r = 0; r < 2; ++r) first_unscaled_max[r] = quad_max(first_unscaled_max[r]);
     float first_new_peak[2];
+    float first_offset[2];
     float first_early_scale[2];
     float first_fused_scale[2];
 #pragma unroll
@@ -579,6 +589,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       first_new_peak[r] = max(-INFINITY, first_unscaled_max[r] * scale);
 
       // 33: auto weights = ct::exp2(scores - new_peak);
+      first_offset[r] = -first_new_peak[r];
       const bool may_fuse = abs(first_new_peak[r]) < 16.0f;
       first_early_scale[r] = may_fuse ? 1.0f : scale;
       first_fused_scale[r] = may_fuse ? scale : 1.0f;
@@ -588,7 +599,6 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
       for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
     }
-    float first_offset[2] = {-first_new_peak[0], -first_new_peak[1]};
     float first_weights[64];
 #pragma unroll
     for (int r = 0; r < 64; ++r) {
@@ -682,9 +692,11 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       fence_async_proxy();
 
       // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
-      sync_block();  // values is whole
+      if (decay[0] != 1.0f || decay[1] != 1.0f) {
 #pragma unroll
-      for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+        for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+      }
+      sync_block();  // values is whole
       pin(weights_fragments);
       pin(current_acc);
       wgmma_fence();
@@ -724,6 +736,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
       for (int r = 0; r < 2; ++r) unscaled_max[r] = quad_max(unscaled_max[r]);
       float new_peak[2];
+      float offset[2];
       float early_scale[2];
       float fused_scale[2];
 #pragma unroll
@@ -731,6 +744,7 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
         new_peak[r] = max(peak[r], unscaled_max[r] * scale);
 
         // 33: auto weights = ct::exp2(scores - new_peak);
+        offset[r] = -new_peak[r];
         const bool may_fuse = abs(new_peak[r]) < 16.0f;
         early_scale[r] = may_fuse ? 1.0f : scale;
         fused_scale[r] = may_fuse ? scale : 1.0f;
@@ -739,7 +753,6 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
         for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
       }
-      float offset[2] = {-new_peak[0], -new_peak[1]};
       float weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
@@ -801,9 +814,11 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     fence_async_proxy();
 
     // 36: acc = ct::mma(ct::element_cast<__half>(weights), values, acc * decay);
-    sync_block();  // values is whole
+    if (decay[0] != 1.0f || decay[1] != 1.0f) {
 #pragma unroll
-    for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+      for (int r = 0; r < 64; ++r) current_acc[r] *= decay[own_row(r)];
+    }
+    sync_block();  // values is whole
     pin(weights_fragments);
     pin(current_acc);
     wgmma_fence();

@@ -229,15 +229,18 @@ __global__ __launch_bounds__(288) void convolution_fast(const __grid_constant__ 
             tma_store_commit();
           }
         } else {
-#pragma unroll 2
-          for (int first = 0; first < 128; first += 32) {
-            f16 vector[8];
-            load<8>(vector, shared.out_bands[piece].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
-            const int out_y = y + piece * 2 + warp / 4;
-            const int64_t out_x = int64_t(x) + warp % 4 * 16 + first / 8 + lane / 8;
-            const int inner = lane % 8 * 8;
-            store_cut<8>(out + int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + inner, vector,
-                         n < batch && out_y < height && out_x >= 0 && out_x < width ? 8 : 0);
+#pragma unroll 8
+          for (int r = 0; r < 16; ++r) {
+#pragma unroll
+            for (int first = 0; first < 64; first += 32) {
+              const int out_y = y + piece * 2 + warp / 4;
+              const int64_t out_x = int64_t(x) + warp % 4 * 16 + r;
+              const int inner = first + lane;
+              if (n < batch && out_y < height && out_x >= 0 && out_x < width) {
+                out[int64_t(n) * n_stride + int64_t(out_y) * y_stride + out_x * 64 + inner] =
+                    shared.out_bands[piece](warp * 16 + r, first + lane);
+              }
+            }
           }
         }
       }
@@ -309,7 +312,7 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   for (int dy = 0; dy < 3; ++dy) {
     // 26: for (int dx = 0; dx < 3; ++dx)
     pin(sum);
-    int side = 0;
+    int filters_tile_side = 0;
 #pragma unroll
     for (int dx = 0; dx < 3; ++dx) {
       // 28: sum = ct::mma(ct::reshape<ct::shape<TH * TW, C>>(pixels), taps.load(dy * 3 + dx, 0), sum);
@@ -318,7 +321,8 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
       for (int first = 0; first < 4096; first += 256) {
         const int row = (dy * 3 + dx) * C + first / 64 + warp / 2;
         const int column = thread % 64;
-        shared.filters_tile[side](first / 64 + warp / 2, thread % 64) = filters[int64_t(row) * 64 + column];
+        shared.filters_tile[filters_tile_side](first / 64 + warp / 2, thread % 64) =
+            filters[int64_t(row) * 64 + column];
       }
       fence_async_proxy();
       sync_block();  // filters_tile is whole
@@ -329,12 +333,12 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
         for (int m = 0; m < 2; ++m) {
           wgmma<64, f16, f16, Major::k, Major::mn>(&sum[m * 32],
                                                    shared.halo.k_major(m * 132 + dy * 66 + warp / 4 * 66 + dx, k),
-                                                   shared.filters_tile[side].mn_major(k, 0));
+                                                   shared.filters_tile[filters_tile_side].mn_major(k, 0));
         }
       }
       wgmma_commit();
       wgmma_wait<1>();  // the iteration before has read its stage
-      side ^= 1;
+      filters_tile_side ^= 1;
     }
     wgmma_wait<0>();
     pin(sum);

@@ -191,13 +191,16 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
             tma_store_commit();
           }
         } else {
-#pragma unroll 2
-          for (int first = 0; first < 128; first += 32) {
-            bf16 vector[8];
-            load<8>(vector, shared.c_bands[piece % 2].at(warp * 16 + first / 8 + lane / 8, lane % 8 * 8));
-            const int64_t row = int64_t(i) * TM + warp * 16 + first / 8 + lane / 8;
-            const int column = j * TN + piece * 64 + lane % 8 * 8;
-            store_cut<8>(c + row * n + column, vector, row < m ? n - column : 0);
+#pragma unroll 8
+          for (int r = 0; r < 16; ++r) {
+#pragma unroll
+            for (int first = 0; first < 64; first += 32) {
+              const int64_t row = int64_t(i) * TM + warp * 16 + r;
+              const int column = j * TN + piece * 64 + first + lane;
+              if (row < m && column < n) {
+                c[row * n + column] = shared.c_bands[piece % 2](warp * 16 + r, first + lane);
+              }
+            }
           }
         }
       }
@@ -233,7 +236,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
   // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
   float acc[128] = {};
   pin(acc);
-  int side = 0;
+  int a_tile_side = 0;
 #pragma unroll 1
   for (int step = 0; step < ceildiv(k, TK); ++step) {
     // 21: auto a_tile = a_tiles.load_masked(i, step);
@@ -248,14 +251,14 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
       }
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
-        store_realigned(shared.a_tile[side].at(round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
+        store_realigned(shared.a_tile[a_tile_side].at(round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
       }
     } else {
 #pragma unroll 16
       for (int first = 0; first < 8192; first += 256) {
         const int64_t row = int64_t(i) * TM + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
-        shared.a_tile[side](first / 64 + warp / 2, thread % 64) =
+        shared.a_tile[a_tile_side](first / 64 + warp / 2, thread % 64) =
             row < m && column < k ? a[row * k + column] : convert<bf16>(0.0f);
       }
     }
@@ -273,7 +276,8 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         }
 #pragma unroll
         for (int round = 0; round < 4; ++round) {
-          store_realigned(shared.b_tile[side].at(first / 8 + round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
+          store_realigned(shared.b_tile[a_tile_side].at(first / 8 + round * 32 + thread / 8, lane % 8 * 8),
+                          unaligned[round]);
         }
       }
     } else {
@@ -281,7 +285,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
       for (int first = 0; first < 16384; first += 256) {
         const int row = j * TN + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
-        shared.b_tile[side](first / 64 + warp / 2, thread % 64) =
+        shared.b_tile[a_tile_side](first / 64 + warp / 2, thread % 64) =
             row < n && column < k ? b[int64_t(row) * k + column] : convert<bf16>(0.0f);
       }
     }
@@ -292,11 +296,12 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
     wgmma_fence();
 #pragma unroll
     for (int kk = 0; kk < TK; kk += 16) {
-      wgmma<256, bf16>(acc, shared.a_tile[side].k_major(warp / 4 * 64, kk), shared.b_tile[side].k_major(0, kk));
+      wgmma<256, bf16>(acc, shared.a_tile[a_tile_side].k_major(warp / 4 * 64, kk),
+                       shared.b_tile[a_tile_side].k_major(0, kk));
     }
     wgmma_commit();
     wgmma_wait<1>();  // the iteration before has read its stage
-    side ^= 1;
+    a_tile_side ^= 1;
   }
   wgmma_wait<0>();
   pin(acc);

@@ -112,7 +112,7 @@ void reject_idle_stages(Kernel& kernel, const Plan& plan) {
   if (kernel.schedule.has_cut_stages) return;
   const std::string reason =
       cat("no load can run ahead; that takes a tile of ", kSmallestPrefetch / 1024, " to ", kLargestPrefetch / 1024,
-          " KiB in a counted loop, and -Wmissed-fast-path says what else is lacking");
+          " KiB in a loop, and -Wmissed-fast-path says what else is lacking");
   if (plan.pinned.stages > 1 && !has_stages(kernel.body)) reject_hint(kernel, "stages", reason);
   for (const Op* loop : collect(kernel.body, OpKind::For)) {
     const auto stages = loop->as<LoopHints>().stages;
