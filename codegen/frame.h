@@ -71,6 +71,8 @@ class Frame {
   Team team;
   ScalarAnalysis facts;
   Resources resources;
+  /// For a scalar's variable: the ways that lead from its initialiser back through those of others.
+  llvm::DenseMap<const Value*, int64_t> initializer_paths;
   /// The operation whose code is being written, if any.
   const Op* present = nullptr;
   /// Sizes and carried values whose variables are declared and set ahead of their definitions.

@@ -142,6 +142,22 @@ void write_chain(Frame& frame, const Chain& chain) {
   frame.out.resume_statement(chain.back()->location);
 }
 
+/// In a template, nvcc follows initialisers back along every path. An assignment ends that before it takes for ever.
+void declare_scalar(Frame& frame, const Op& op, const Expr& value) {
+  constexpr int64_t kMostPaths = 4096;
+  const Value* result = op.result();
+  int64_t paths = 1;
+  for (const Inlining::Read& read : frame.inlining.operand_reads(op))
+    paths += frame.initializer_paths.lookup(read.variable);
+  if (paths > kMostPaths) {
+    frame.bind(result, {frame.out.name(name_for(result))});
+    frame.out.line(type_name(result->element()), " ", frame.variable(result).name, ";");
+    return frame.out.line(frame.variable(result).name, " = ", value, ";");
+  }
+  frame.initializer_paths[result] = paths;
+  frame.bind(result, {frame.out.declare(result->element(), wish_for(result), value)});
+}
+
 }  // namespace
 
 const Op& write_pure(Frame& frame, const Op& op) {
@@ -155,7 +171,7 @@ const Op& write_pure(Frame& frame, const Op& op) {
     const bool widens =
         op.is(Math::Convert) && result->element() == Scalar::I64 && op.operand(0)->element().is_integer();
     const Expr value = widens ? frame.scalar(op.operand(0)) : frame.evaluate(op, {});
-    frame.bind(result, {frame.out.declare(result->element(), wish_for(result), value)});
+    declare_scalar(frame, op, value);
     return op;
   }
   const Chain chain = result->layout.registers() > 1 ? chain_from(frame.inlining, op) : Chain{&op};

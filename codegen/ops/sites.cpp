@@ -39,6 +39,9 @@ std::pair<Expr, bool> Locator::offset(const Dimension& dimension, const Expr& pl
   const bool is_small =
       !dimension.origin && Range{stride.low * length(dimension), stride.high * length(dimension)}.fits(Scalar::I32);
   if (is_small) return {binary(place, "*", bound(dimension.stride, false)), false};
+  // Extending the stride's sign costs two more multiplications, which only a loop of plain copies notices.
+  if (is_wide && op_.is(OpKind::Copy) && enclosing_loop(op_) && stride.low < stride.high && stride.fits(Scalar::U32))
+    return {binary(place, "*", call("unsigned", {bound(dimension.stride, true)})), true};
   return {binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true)), true};
 }
 

@@ -142,7 +142,7 @@ __tile_global__ void around_a_pragma(const float* __restrict__ x, float* __restr
 }
 
 // has: loop unroll=8
-// has: loop unroll=4
+// has: for unroll=4
 // has: for unroll=3
 __tile_global__ void unrolled_by_count(int* y, int n) {
 #pragma unroll

@@ -52,11 +52,12 @@ class Debuggers(DriverTest):
         self.tile2cu("build", SOURCE, "--line-directives", "-Xnvcc", "-ptx", "-o", "program.ptx")
         ptx = (self.folder / "program.ptx").read_text()
         own = re.search(rf'\.file\s+(\d+) "{re.escape(str(SOURCE))}"', ptx)[1]
-        lines_of, line = {}, None
+        lines_of, callers, line = {}, {}, None
         for text in ptx.splitlines():
-            # An inlined wrapper is preceded by the line that calls it.
-            if place := re.fullmatch(rf"\s*\.loc\s+{own} (\d+) \d+", text):
-                line = int(place[1])
+            # An inlined wrapper counts for the line that calls it.
+            if place := re.match(r"\s*\.loc\s+((\d+) (\d+) \d+)(?:.*inlined_at (.*))?", text):
+                is_own = place[2] == own
+                line = callers[place[1]] = int(place[3]) if is_own else callers.get(place[4])
             elif instruction := re.match(r"\s*(?:@\S+ )?([a-z]+\.[\w.]+)", text):
                 lines_of.setdefault(instruction[1], set()).add(line)
 
@@ -69,4 +70,4 @@ class Debuggers(DriverTest):
         self.assertEqual(lines("mul.f32"), {line_of("return tile * factor")})
         self.assertEqual(lines("st.global"), {line_of("ct::store")})
         kernel = range(line_of("return tile * factor"), line_of("int main"))
-        self.assertLessEqual(lines("") - {None}, set(kernel))
+        self.assertLessEqual(lines("") - {None, 0}, set(kernel))

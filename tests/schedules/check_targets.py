@@ -21,9 +21,8 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run([nvcc, *flags, *codes, output, "-o", f"{folder}/out"], check=True)
 
 for number, limit in LIMITS_KIB.items():
-    fast, general = re.findall(
-        rf"Schedule for sm_{number}: (.*?(\d+) KiB of shared memory)", text
-    )
+    variants = re.findall(rf"Schedule for sm_{number}: (.*?(\d+) KiB of shared memory)", text)
+    fast = variants[0]
     assert "mma.sync" in fast[0]
     assert re.search(r"[2-9] (TMA|cp\.async) stages", fast[0]), fast[0]
-    assert max(int(fast[1]), int(general[1])) <= limit
+    assert max(int(kib) for _, kib in variants) <= limit

@@ -7,6 +7,7 @@
 #include "ir/analysis/scalars.h"
 #include "ir/analysis/slices.h"
 #include "ir/base/text.h"
+#include "ir/roles.h"
 #include "transforms/pipelining/iterations.h"
 
 namespace tile2cu::transforms {
@@ -115,6 +116,8 @@ Lookahead lookahead_for(const Kernel& kernel, const Op& loop, llvm::ArrayRef<Op*
   const Block& body = loop.region();
   Lookahead ahead;
   for (const Op* load : loads) {
+    if (role_of(*load) != role_of(loop) || is_in_combiner(*load))
+      return {.obstacle = Obstacle{"the loop stands around the load's role", "move the loop into the roles"}};
     if (const auto others = conflicts_in(kernel, body, *load); !others.empty())
       return {.obstacle = interference(*load, *others.front())};
   }

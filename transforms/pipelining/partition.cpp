@@ -14,6 +14,7 @@
 #include "transforms/cost/registers.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
+#include "transforms/pipelining/iterations.h"
 #include "transforms/pipelining/lookahead.h"
 #include "transforms/pipelining/queues.h"
 #include "transforms/simplify/dce.h"
@@ -21,17 +22,22 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// An MMA that runs an iteration late keeps its register operand, and a sum that it starts, beside the next iteration's
-/// tiles.
+/// Where an MMA runs an iteration late, all sums of its loop and its register operand are live at once.
 bool is_short_for_late_mmas(const Kernel& kernel, const Plan& plan) {
   if (!kernel.target().reallocates_registers || plan.pinned.blocks.value_or(plan.blocks) > 1) return false;
-  int64_t held = 0;
-  for (const Op* mma : collect(kernel.body, OpKind::Mma)) {
-    if (!is_asynchronous_mma(*mma) || !enclosing_loop(*mma) || !mma->as<MmaAttributes>().from_registers) continue;
-    held += registers_of(*mma->operand(0)) + (is_zero(mma->operand(2)) ? registers_of(*mma->result()) : 0);
-  }
-  return held > 0 &&
-         peak_registers(kernel, kernel.body) + held + kMmaHeadroom > register_limit(kernel.schedule.warps + 1);
+  return llvm::any_of(loops_inside_out(kernel.body), [&](const Op* loop) {
+    int64_t sums = 0, operands = 0;
+    for (const Op* mma : collect(loop->region(), OpKind::Mma)) {
+      if (!is_asynchronous_mma(*mma) || enclosing_loop(*mma) != loop) continue;
+      const bool is_late = mma->as<MmaAttributes>().from_registers;
+      // One that starts from zero is added to a carried sum afterwards.
+      const int copies = defined_by(mma->operand(2), OpKind::MmaWait) ? 0 : is_late && is_zero(mma->operand(2)) ? 2 : 1;
+      sums += copies * registers_of(*mma->result());
+      operands += registers_of(*mma->operand(0));
+    }
+    return operands > 0 &&
+           sums + operands + kScalarRegisters + 2 * kMmaHeadroom > register_limit(kernel.schedule.warps + 1);
+  });
 }
 
 /// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.

@@ -223,13 +223,27 @@ class AlignmentVersioner {
     set_access(op, access);
   }
 
+  bool is_read_by_descriptors(const Buffer& buffer) const {
+    const auto is_its = [&](const Value* tile) {
+      return tile->storage == Storage::Shared && &buffer_of(tile) == &buffer;
+    };
+    return llvm::any_of(collect(kernel_.body, OpKind::Mma), [&](const Op* mma) {
+      return reads_descriptors(*mma) && llvm::any_of(mma->operands(), is_its);
+    });
+  }
+
   /// Makes an access right at any address.
   void fall_back(Op& op) {
     Transfer& transfer = transfer_of(op);
     Access access = access_of(op);
     const Dimension& row = *dimension_along(access, transfer.axis);
     // cp.async moves no less than an aligned word. A plain copy is one that has ended early.
-    if (op.is(OpKind::CopyAsync) && access.element().bytes() < 4) op.kind = OpKind::Copy;
+    if (op.is(OpKind::CopyAsync) && access.element().bytes() < 4) {
+      op.kind = OpKind::Copy;
+      // The readers of a queue fence what cp.async has written, but not what another thread has.
+      if (const Buffer& buffer = buffer_of(access.shared); buffer.queue && is_read_by_descriptors(buffer))
+        Builder::after(&op).create(OpKind::ProxyFence);
+    }
     const bool may_straddle_start =
         row.first && std::min(facts_.divisor(row.first), facts_.divisor(row.origin)) < transfer.vector;
     // Pairs gain nothing over single elements, and those of a flat copy are coalesced.
