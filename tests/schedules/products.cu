@@ -89,8 +89,8 @@ __tile_global__ void large_operands(In k, In v, Out out, int side) {
   tiles<512, 16>(out, side).store(ct::element_cast<__half>(acc), 0, ct::bid().x);
 }
 
-// has: gridDim.x - 1 - blockIdx.x | k_tile and v_tile in 3 TMA stages | wgmma_wait<1> | total_by_lane | * 128 + 127 > | unscaled
-// has: divide_moderate
+// has: gridDim.x - 1 - blockIdx.x | k_tile and v_tile in 3 TMA stages | wgmma_wait<1> | total_by_lane | * 128 + 127 >
+// has: divide_moderate | unscaled
 // has: float first_unscaled[ | float unscaled[
 // lacks: k_tile_2 | sync_threads(2
 __tile_global__ void two_loops(In q, In k, In v, Out out, int side, float scale) {
