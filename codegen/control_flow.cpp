@@ -307,7 +307,7 @@ void write_block(Frame& frame, const Block& block) {
     quote(frame, *op);
     if (!frame.inlining.is_inlined(*op)) {
       const bool may_start_chain = op->is(OpKind::Elementwise) && !shares_divisor(*op);
-      may_start_chain ? void(last = &write_pure(frame, *op)) : write_op(frame, *op);
+      may_start_chain ? void(last = write_pure(frame, *op)) : write_op(frame, *op);
     }
     op = last->next();
   }

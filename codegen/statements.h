@@ -17,7 +17,7 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
 
 // chains.cpp
 /// Gives the last operation that it has written, which may be a later one.
-const Op& write_pure(Frame& frame, const Op& op);
+const Op* write_pure(Frame& frame, const Op& op);
 
 // short_branches.cpp
 /// False, with nothing written, if it has no short form.

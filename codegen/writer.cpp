@@ -29,7 +29,7 @@ bool is_reserved(llvm::StringRef name) {
 }
 
 /// A function of one expression is quoted by its call.
-const ir::Location& shown_for(const ir::Location& statement) {
+ir::Location shown_for(const ir::Location& statement) {
   return statement->is_whole_function && statement->caller ? shown_for(statement->caller) : statement;
 }
 
@@ -75,7 +75,7 @@ void Writer::start_statement(const ir::Location& statement) {
   statement_ = statement;
   ir::Activity::reach(statement);
   // A statement that an inlined helper interrupts is quoted once; so is one that goes on inside its own loop.
-  const ir::Location& shown = shown_for(statement);
+  const ir::Location shown = shown_for(statement);
   const auto is_last = [&](const Scope& scope) { return scope.last_quoted == shown.get(); };
   const bool goes_on =
       unquoted_.empty() && (scopes_.back().last_quoted ? is_last(scopes_.back()) : llvm::any_of(scopes_, is_last));
@@ -84,7 +84,7 @@ void Writer::start_statement(const ir::Location& statement) {
 
 void Writer::quote(const ir::Location& statement) {
   if (statement->caller) {
-    const ir::Location& call = shown_for(statement->caller);
+    const ir::Location call = shown_for(statement->caller);
     if (llvm::none_of(scopes_, [&](const Scope& scope) { return scope.quoted.contains(call.get()); })) quote(call);
   }
   const auto is_same = [&](const ir::Location& other) {

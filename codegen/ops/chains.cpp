@@ -160,11 +160,11 @@ void declare_scalar(Frame& frame, const Op& op, const Expr& value) {
 
 }  // namespace
 
-const Op& write_pure(Frame& frame, const Op& op) {
+const Op* write_pure(Frame& frame, const Op& op) {
   const Value* result = op.result();
   if (const auto ready = frame.initialized.find(result); ready != frame.initialized.end()) {
     frame.bind(result, ready->second);
-    return op;
+    return &op;
   }
   if (result->type.is_scalar()) {
     // The declaration converts an integer to a wider one.
@@ -172,11 +172,11 @@ const Op& write_pure(Frame& frame, const Op& op) {
         op.is(Math::Convert) && result->element() == Scalar::I64 && op.operand(0)->element().is_integer();
     const Expr value = widens ? frame.scalar(op.operand(0)) : frame.evaluate(op, {});
     declare_scalar(frame, op, value);
-    return op;
+    return &op;
   }
   const Chain chain = result->layout.registers() > 1 ? chain_from(frame.inlining, op) : Chain{&op};
   write_chain(frame, chain);
-  return *chain.back();
+  return chain.back();
 }
 
 }  // namespace tile2cu::codegen

@@ -161,7 +161,8 @@ class AlignmentVersioner {
     for (Op* next = head.next(); next->is(OpKind::Load) || next->is(OpKind::Check) || is_free(*next);) {
       Op& op = *std::exchange(next, next->next());
       if (!pending_.contains(&op)) continue;
-      if ((held += bytes(op)) > kMostBytes || !hoist_operands_of(op, head)) break;
+      held += bytes(op);
+      if (held > kMostBytes || !hoist_operands_of(op, head)) break;
       if (loads.back()->next() != &op) op.move_before(loads.back()->next());
       loads.push_back(&op);
     }
