@@ -51,6 +51,7 @@ TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimen
 
 TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, map, map_order, halved_axis, lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
+TILE2CU_FIELDS(PatchGrid, counts, steps);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
 TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
 TILE2CU_FIELDS(BufferRef, buffer);

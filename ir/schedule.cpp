@@ -22,7 +22,7 @@ int64_t Buffer::byte_offset(llvm::ArrayRef<int64_t> coordinates) const {
 
 bool is_view(const Op& op) {
   return op.is(OpKind::Broadcast) || op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Window) ||
-         op.is(OpKind::Assume);
+         op.is(OpKind::Patches) || op.is(OpKind::Assume);
 }
 
 Op* slot_of(const Value* shared) {

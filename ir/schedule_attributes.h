@@ -20,6 +20,9 @@ struct TensorMap;
   X(ConvertLayout, "convert_layout", NoAttributes)                                                                 \
   /* (tile, an i32 offset for each axis) It, or one of its equal parts, in another layout of the same warps. */    \
   X(Shuffle, "shuffle", NoAttributes)                                                                              \
+  /* (tile, an i32 offset for each axis) -> a window for each thread, along a new first axis. They may overlap, */ \
+  /* and what they hold beyond the tile's ends is padding. */                                                      \
+  X(Patches, "patches", PatchGrid)                                                                                 \
   /* (the stage, if the buffer has several) -> a shared tile. */                                                   \
   X(Slot, "slot", BufferRef)                                                                                       \
   /* (shared tile) -> the tile in registers. */                                                                    \
@@ -108,6 +111,11 @@ struct SharedTransfer {
   bool reads_padding = false;
 };
 
+/// Patches are numbered row by row through a grid of `counts`, and start `steps` apart.
+struct PatchGrid {
+  Shape counts, steps;
+};
+
 /// How an operand lies in its buffer.
 struct MatrixForm {
   /// The buffer's rows run along k.
@@ -174,6 +182,6 @@ struct RoleAttributes {
 };
 
 #define TILE2CU_SCHEDULE_ATTRIBUTES \
-  SharedTransfer, MmaAttributes, BufferRef, QueueRef, Pending, PingPongStep, RoleAttributes
+  SharedTransfer, PatchGrid, MmaAttributes, BufferRef, QueueRef, Pending, PingPongStep, RoleAttributes
 
 }  // namespace tile2cu::ir

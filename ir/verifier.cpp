@@ -175,6 +175,11 @@ void verify_op(Op& op) {
     require(role_of(op) && defined_by(op.operand(0), OpKind::Channel), op, "it uses a channel, in a role");
   if (op.is(OpKind::Broadcast)) require(stretches_to(op.operand(0), op.result()->shape()), op, "its operand stretches");
   if (op.is(OpKind::Reshape)) require(op.operand(0)->type.size() == op.result()->type.size(), op, "it keeps the size");
+  if (op.is(OpKind::Patches)) {
+    require(op.result()->type.rank() == op.operand(0)->type.rank() + 1 &&
+                op.result()->shape().front() == product(op.as<PatchGrid>().counts),
+            op, "a new first axis counts its patches");
+  }
   if (is_view(op)) require(op.operand(0)->element() == op.result()->element(), op, "it keeps the element type");
   verify_regions(op);
 }

@@ -28,6 +28,7 @@ void size_partial_sums(Kernel& kernel, const Plan& plan);
 void fuse_softmax_scales(Kernel& kernel, const Plan& plan);
 void limit_contraction(Kernel& kernel, const Plan& plan);
 void sink_reductions(Kernel& kernel, const Plan& plan);
+void sweep_chains(Kernel& kernel, const Plan& plan);
 void prepare_windows(Kernel& kernel, const Plan& plan);
 void assign_layouts(Kernel& kernel, const Plan& plan);
 void store_through_tma(Kernel& kernel, const Plan& plan);

@@ -129,7 +129,7 @@ std::optional<Affine> AffineAnalysis::select(Value* condition, Affine a, const A
 
 std::optional<Affine> AffineAnalysis::through_view(Affine a, const Op& view) {
   if (view.is(OpKind::Broadcast) || view.is(OpKind::Assume)) return a;
-  if (!a.rest.empty() || view.is(OpKind::Window)) return std::nullopt;
+  if (!a.rest.empty() || view.is(OpKind::Window) || view.is(OpKind::Patches)) return std::nullopt;
   const Shape &from = view.operand(0)->shape(), &to = view.result()->shape();
   const auto axes = std::exchange(a.axes, {});
   if (view.is(OpKind::Permute)) {
