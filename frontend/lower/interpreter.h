@@ -306,8 +306,8 @@ class Interpreter {
   void combine(const Primitive& primitive, const Datum& result);
 
   // requirements.cpp
-  /// False, with nothing evaluated, if the primitive does not state a rule.
-  bool call_requirement(const clang::CallExpr& expression, llvm::StringRef name);
+  /// Empty, with nothing evaluated, if the primitive does not state a rule.
+  std::optional<Datum> call_requirement(const clang::CallExpr& expression, llvm::StringRef name);
   ir::Value* assume(ir::Value* operand, const ir::Promise& promise);
   void require_inside(const ir::Access& access, const ir::Shape& shape);
   /// Has the emulator call a function of its `checks.h`. Code for the GPU gets nothing.

@@ -68,7 +68,7 @@ struct Interpreter::Primitive {
 
 Datum Interpreter::call_primitive(const clang::CallExpr& expression, const clang::FunctionDecl& function,
                                   llvm::StringRef name, const Datum* into) {
-  if (call_requirement(expression, name)) return {};
+  if (const auto result = call_requirement(expression, name)) return *result;
   const QualType type = expression.getType();
   Primitive primitive{name, function, integer_arguments(function.getTemplateSpecializationArgs()->asArray())};
   if (!type->isVoidType() && types_.layout(type).is_value) primitive.type = types_.value_type(type);

@@ -1,4 +1,6 @@
 // The rules that a program must keep at run time, and its promises. The emulator checks them; the GPU does not.
+#include <llvm/Support/MathExtras.h>
+
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/refusal.h"
 
@@ -16,6 +18,23 @@ bool is_kept(int64_t number, ir::Element type, const ir::Promise& promise) {
          number <= promise.highest.value_or(number);
 }
 
+/// The constant `number` as an `element`, which must hold it or, for a mask, its complement.
+ir::Value* fit(ir::Builder& builder, ir::Value* number, ir::Element element, bool is_mask) {
+  const std::optional<int64_t> known = ir::integer_of(number);
+  if (!known) {
+    refuse("this '", cpp_type(number->element()), "' would be narrowed to '", cpp_type(element),
+           "', and is no constant; cast it, or widen the tile with ct::element_cast");
+  }
+  const bool is_negative = *known < 0 && number->element().is_signed_integer();
+  const auto magnitude = static_cast<uint64_t>(is_negative ? ~*known : *known);
+  const bool has_sign = element.is_signed_integer();
+  if (!llvm::isUIntN(element.bits() - (has_sign ? 1 : 0), magnitude) || (is_negative && !has_sign && !is_mask)) {
+    refuse(is_negative ? std::to_string(*known) : std::to_string(magnitude), " does not fit '", cpp_type(element),
+           "'; widen the elements with ct::element_cast");
+  }
+  return builder.convert(number, element);
+}
+
 }  // namespace
 
 void Interpreter::add_check(const ir::CheckAttributes& check, llvm::ArrayRef<ir::Value*> operands) {
@@ -27,8 +46,15 @@ void Interpreter::add_check(const ir::CheckAttributes& check, llvm::ArrayRef<ir:
   builder_.create(ir::OpKind::Check, operands, {}, check);
 }
 
-bool Interpreter::call_requirement(const clang::CallExpr& expression, llvm::StringRef name) {
-  if (name == "warn") {
+std::optional<Datum> Interpreter::call_requirement(const clang::CallExpr& expression, llvm::StringRef name) {
+  if (name == "fit") {
+    const bool is_mask = expression.getDirectCallee()->getTemplateSpecializationArgs()->get(1).getAsIntegral() != 0;
+    return Datum(fit(builder_, value(expression.getArg(0)), types_.value_type(expression.getType()).element, is_mask));
+  }
+  if (name == "stop") {
+    add_check({"check_that", text_of(expression.getArg(0))}, {builder_.boolean(false)});
+    builder_.create(ir::OpKind::Trap, {}, {}, ir::Text{text_of(expression.getArg(0))});
+  } else if (name == "warn") {
     kernel_.signature.warnings.push_back({builder_.location, text_of(expression.getArg(0))});
   } else if (name == "require_inside") {
     ir::Value* positions = read(expression.getArg(0)).value;
@@ -39,9 +65,9 @@ bool Interpreter::call_requirement(const clang::CallExpr& expression, llvm::Stri
     if (ir::integer_of(holds) == 0) refuse(rule);
     if (!ir::integer_of(holds) && name == "require_that") add_check({"check_that", rule}, {holds});
   } else {
-    return false;
+    return std::nullopt;
   }
-  return true;
+  return Datum();
 }
 
 ir::Value* Interpreter::assume(ir::Value* operand, const ir::Promise& promise) {

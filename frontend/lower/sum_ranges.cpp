@@ -50,7 +50,8 @@ class SumChecker {
     warnings_.push_back(
         {op.location,
          cat("this sum is made in ", type.bits(), " bits, which cannot hold all that its terms may add up ",
-             "to; convert them first, with ct::element_cast<", needs_64_bits ? "long long" : "int", ">")});
+             "to; convert them first, with ct::element_cast<", needs_64_bits ? "long long" : "int",
+             ">, or use tile2cu::", op.is(ir::OpKind::Scan) ? "wide_partial_sum" : "wide_sum")});
   }
 
  private:

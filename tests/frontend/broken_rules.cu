@@ -61,6 +61,15 @@ __tile_global__ void narrowed(int* data, int width) {
   *data = int(ct::extents{static_cast<long long>(width) << 32}.extent(0));  // narrowed: too large for its index type
 }
 
+__tile_global__ void pitch(int* data, int width) {
+  const tx::image<int> image{data, 2, 8, width + 2};  // pitch: must be a multiple of its element's size
+  tx::store_at(image, ct::ones<Ints>(), 1, 0);
+}
+
+__tile_global__ void region(tx::image<int> image, int width) {
+  tx::store_at(image.region(0, 1, 2, width), ct::ones<Ints>(), 1, 0);  // region: must lie inside its image
+}
+
 int main(int count, char** words) {
   const std::string_view name = count > 1 ? words[1] : "";
   int* data = nullptr;
@@ -78,5 +87,8 @@ int main(int count, char** words) {
   if (name == "stuck") stuck<<<1, 1>>>(data, 100);
   if (name == "mixed") mixed<<<1, 1>>>(data, 100);
   if (name == "narrowed") narrowed<<<1, 1>>>(data, 100);
+  if (name == "pitch") pitch<<<1, 1>>>(data, 100);
+  if (name == "region") region<<<1, 1>>>({data, 2, 100}, 100);
+  if (name == "host") region<<<1, 1>>>({data, 2, 100, 128}, 8);  // host: rows overlap
   return cudaDeviceSynchronize() != cudaSuccess;
 }

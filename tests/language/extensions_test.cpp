@@ -53,6 +53,26 @@ TEST(Window, TakesAnyPart) {
   EXPECT_EQ(tx::gather(x, 1, 2), 7);
 }
 
+TEST(Image, HasRegionsAndMirrors) {
+  const int data[] = {1, 2, 3, 0, 4, 5, 6, 0, 7, 8, 9};
+  const tx::image<const int> image{data, 3, 3, 16U};
+  using S = ct::shape<2, 3>;
+  EXPECT_EQ(values(tx::load_at<S>(image.region(1, 1, 2, 2).flipped(), 0, 0)), (Ints{8, 9, 0, 5, 6, 0}));
+  EXPECT_EQ(values(tx::load_at<S>(tx::image<const int>{data + 8, 3, 3, 0U - 16}, 1, 0)), (Ints{4, 5, 6, 1, 2, 3}));
+  EXPECT_EQ(image.flipped().pitch(), -16);
+  EXPECT_EQ(image.region(3, 3, 0, 0).flipped().height(), 0);
+}
+
+TEST(ImageDeathTest, ChecksItsPitchAndItsRegions) {
+  using Image = tx::image<uint16_t>;
+  uint16_t data[16] = {};
+  EXPECT_DEATH(Image(data, 2, 4, 9), "multiple of its element's size");
+  EXPECT_DEATH(Image(data, 2, 4, 4), "rows overlap");
+  EXPECT_DEATH(Image(data + 8, 2, 4, -6), "rows overlap");
+  EXPECT_DEATH(Image(data, 2, 4, 16).region(0, 1, 2, 4), "inside its image");
+  EXPECT_DEATH(Image(data, 2, 4, 16).region(-1, 0, 1, 1), "inside its image");
+}
+
 TEST(WindowDeathTest, MustLieInside) {
   EXPECT_DEATH(tx::window<ct::shape<2>>(counting<4>(), 3), "reaches outside its tile");
 }

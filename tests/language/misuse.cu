@@ -15,7 +15,10 @@ using View = ct::partition_view<ct::tensor_span<E, ct::shape<64>>, ct::shape<8>>
 void operands(Tile<float, 8> x, Tile<int, 8> i, Tile<float, 4, 8> matrix, Tile<__nv_fp8_e4m3, 8> fp8) {
   x + ct::transpose(matrix);                       // error: do not broadcast
   x * 0.5;                                         // error: would be narrowed
-  i < 4U;                                          // error: would be narrowed
+  i < Tile<unsigned, 8>{};                         // error: would be narrowed
+  i * 0.5;                                         // error: would be narrowed
+  (i > 0) + 1;                                     // error: would be narrowed
+  ct::min(4U, 1);                                  // error: would be narrowed
   fp8 + fp8;                                       // error: convert fp8 and tf32
   x & x;                                           // error: needs integer elements
   ct::exp(i);                                      // error: a math function needs
@@ -41,7 +44,7 @@ void accesses(Tile<__half*, 8> pointers, View<const float> input, View<int> coun
   fp8.load_masked<ct::view_padding::positive_inf>(0);                       // error: has no infinity
 }
 
-void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide) {
+void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide, Tile<int, 8> i) {
   ct::zeros<Tile<float, 6>>();                     // strict: power of two
   x += x;                                          // strict: no compound assignment
   ct::select(x > 0, x, 0.0F);                      // strict: operands of select
@@ -50,4 +53,7 @@ void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide
   ct::sum<0>(x > 0);                               // strict: a sum of bool is its parity
   ct::load_masked(pointers, true, 0.0);            // strict: padding must not be narrowed
   ct::div(wide, wide, ct::round_approximate_t{});  // strict: only float
+  i < 4U;                                          // strict: would be narrowed
+  i * 0.5F;                                        // strict: would be narrowed
+  ct::store(pointers, i);                          // strict: stored values would be narrowed
 }

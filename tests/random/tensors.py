@@ -45,6 +45,10 @@ class Layout:
     count: int
     is_row_major: bool
 
+    @property
+    def is_image(self) -> bool:
+        return len(self.strides) == 2 and self.strides[1].text == "1"
+
 
 @dataclass
 class Origin:
@@ -129,11 +133,27 @@ def layout(b: Builder, element: Element, lengths: list[int], contiguous: int) ->
     return Layout(arguments, extents, strides, count, kind == "packed" and side == "right")
 
 
+def _image(b: Builder, base: str, pointee: str, laid_out: Layout) -> str:
+    """The whole array, perhaps as a region of a taller image or as the mirror of its own mirror."""
+    height, width = (cast(extent, I64) for extent in laid_out.extents)
+    stride = cast(laid_out.strides[0], I64)
+    kind, pitch = f"tx::image<{pointee}>", f"{stride} * int(sizeof({pointee}))"
+    return b.pick(
+        [
+            f"{kind}{{{base}, {height}, {width}, {pitch}}}",
+            f"{kind}{{{base}, {height} + 3, {stride}, {pitch}}}.region(0, 0, {height}, {width})",
+            f"{kind}{{{base} + ({height} - 1) * {stride}, {height}, {width}, -{pitch}}}.flipped()",
+        ]
+    )
+
+
 def tensor(b: Builder, base: str, element: Element, values: Range, laid_out: Layout) -> Tensor:
     name, rank = b.name("s"), len(laid_out.extents)
     text = f"ct::tensor_span {name}{{{base}, {laid_out.arguments}}};"
-    if laid_out.is_row_major and rank and b.style.is_extended and b.chance(0.3):
-        pointee = f"std::remove_reference_t<decltype(*{base})>"
+    pointee = f"std::remove_reference_t<decltype(*{base})>"
+    if laid_out.is_image and b.style.is_extended and b.chance(0.3):
+        text = f"auto {name} = {_image(b, base, pointee, laid_out)};"
+    elif laid_out.is_row_major and rank and b.style.is_extended and b.chance(0.3):
         text = f"tx::span<{pointee}, {rank}> {name}{{{base}, {commas(laid_out.extents)}}};"
     b.emit(text, defines=name, has_effect=False)
     return Tensor(name, base, element, values, laid_out.extents, laid_out.strides)

@@ -9,7 +9,9 @@
 
 #include "cuda_tile.h"
 #include "tile2cu/language/extensions/combining.h"
+#include "tile2cu/language/extensions/image.h"
 #include "tile2cu/language/extensions/numbers.h"
+#include "tile2cu/language/extensions/pixels.h"
 #include "tile2cu/language/extensions/print.h"
 #include "tile2cu/language/extensions/random.h"
 #include "tile2cu/language/extensions/roles.h"

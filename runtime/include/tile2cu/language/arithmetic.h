@@ -41,7 +41,8 @@ template <rounding_mode Mode = default_rounding_mode(),
 TILE2CU_FUNCTION auto fma(A a, B b, C c, rounding_mode_constant<Mode> = {},
                           subnormals_rounding_mode_constant<Subnormals> = {}) {
   using E = detail::arithmetic_element_t<detail::result_t<detail::arithmetic_element_t<A, B>, A, B>, C>;
-  static_assert(detail::check_operands<E, detail::element_t<A>, detail::element_t<B>, detail::element_t<C>>::done);
+  static_assert(detail::check_operands<E, detail::judged_t<A, E, B, C>, detail::judged_t<B, E, A, C>,
+                                       detail::judged_t<C, E, A, B>>::done);
   static_assert(detail::check_modes<E, Mode, Subnormals>::done);
   static_assert(
       detail::extended_v<E> ||
@@ -50,7 +51,7 @@ TILE2CU_FUNCTION auto fma(A a, B b, C c, rounding_mode_constant<Mode> = {},
       "with --strict fma takes floating operands, and the last has the result's type: use ct::full or ct::broadcast");
   static_assert(detail::ieee_rounding<Mode>, "fma has no approximate form: use an IEEE rounding mode");
   if constexpr (integral<E>) {
-    return tiles::add(tiles::mul(detail::cast<E>(a), detail::cast<E>(b)), detail::cast<E>(c));
+    return tiles::add(tiles::mul(detail::operand_as<E>(a), detail::operand_as<E>(b)), detail::operand_as<E>(c));
   } else {
     return detail::apply<detail::operation::fma, E, Mode, detail::flush_v<E, Subnormals>>(
         detail::cast<E>(a), detail::cast<E>(b), detail::cast<E>(c));
@@ -118,7 +119,8 @@ TILE2CU_FUNCTION auto select(Condition condition, L if_true, R if_false) {
   using A = detail::element_t<L>;
   using B = detail::element_t<R>;
   using E = std::conditional_t<pointer_scalar<B> && scalar_convertible_to<A, B>, B, detail::arithmetic_element_t<L, R>>;
-  static_assert(detail::converts_as_operand<A, E> && detail::converts_as_operand<B, E>,
+  static_assert(detail::converts_as_operand<detail::judged_t<L, E, R>, E> &&
+                    detail::converts_as_operand<detail::judged_t<R, E, L>, E>,
                 "an operand of select would be narrowed: give both one element type");
   static_assert(detail::extended_v<> ||
                     (std::is_same_v<L, R> && shape_broadcastable_to<detail::shape_t<Condition>, detail::shape_t<L>>),
@@ -127,8 +129,8 @@ TILE2CU_FUNCTION auto select(Condition condition, L if_true, R if_false) {
   if constexpr (detail::is_tile_v<Condition> && detail::shape_t<Condition>::rank() == 0) {
     return tiles::select(static_cast<bool>(condition), if_true, if_false);
   } else {
-    return detail::apply<detail::operation::select, E>(detail::cast<bool>(condition), detail::cast<E>(if_true),
-                                                       detail::cast<E>(if_false));
+    return detail::apply<detail::operation::select, E>(detail::cast<bool>(condition), detail::operand_as<E>(if_true),
+                                                       detail::operand_as<E>(if_false));
   }
 }
 

@@ -19,6 +19,28 @@ TILE2CU_FUNCTION auto cast(const T& x) {
   }
 }
 
+/// An integer scalar that becomes an `E` only if it is a constant that fits, as in `255 - pixels`.
+template <class T, class E>
+concept must_fit = extended_v<T> && !is_tile_v<T> && integral<element_t<T>> && integral<E> && !one_of<E, bool> &&
+                   !non_narrowing_scalar_convertible_to<element_t<T>, E>;
+
+/// `cast` for what meets a tile or an array of `E`.
+template <class E, bool IsMask = false, class T>
+TILE2CU_FUNCTION auto operand_as(const T& x) {
+  if constexpr (must_fit<T, E>) {
+    return detail::fit<E, IsMask>(static_cast<element_t<T>>(x));
+  } else if constexpr (tile_like<T> && std::is_same_v<element_t<T>, E>) {
+    return x;
+  } else {
+    return detail::cast<E>(x);
+  }
+}
+
+/// The element type by which to judge an operand that becomes an `E`. Only tile code has its constants checked, so
+/// there must be a tile among `All` operands.
+template <class T, class E, class... All>
+using judged_t = std::conditional_t<must_fit<T, E> && (is_tile_v<All> || ...), E, element_t<T>>;
+
 /// `x` as the tile-like `R`, to whose shape it broadcasts.
 template <class R, class T>
 TILE2CU_FUNCTION auto stretch(const T& x) {
@@ -64,18 +86,29 @@ TILE2CU_FUNCTION auto apply(const Operands&... operands) {
   return detail::elementwise<result_t<E, Operands...>, Op, Mode, Flush>(operands...);
 }
 
-/// A scalar takes the element type of a tile.
+/// The base language's rule: a scalar takes the element type of a tile.
 template <class L, class R>
-using arithmetic_element_t =
-    std::conditional_t<is_tile_v<L> == is_tile_v<R>, common_element_t<element_t<L>, element_t<R>>,
-                       element_t<std::conditional_t<is_tile_v<L>, L, R>>>;
+using base_element_t = std::conditional_t<is_tile_v<L> == is_tile_v<R>, common_element_t<element_t<L>, element_t<R>>,
+                                          element_t<std::conditional_t<is_tile_v<L>, L, R>>>;
+
+/// As in `pixels * 0.5f`. A `double` is more likely a missing suffix, and would be slow.
+template <class T, class Scalar>
+concept becomes_floating =
+    extended_v<T> && is_tile_v<T> && integral<element_t<T>> && one_of<Scalar, float, __half, __nv_bfloat16>;
 
 template <class L, class R>
-using comparison_element_t = common_element_t<element_t<L>, element_t<R>>;
+using arithmetic_element_t =
+    std::conditional_t<becomes_floating<L, R>, R, std::conditional_t<becomes_floating<R, L>, L, base_element_t<L, R>>>;
 
 template <class From, class To>
 concept converts_as_operand =
     non_narrowing_scalar_convertible_to<From, To> || (integral<From> && floating_point_scalar<To>);
+
+/// The common type, or the tile's if that would narrow one of two integers.
+template <class L, class R, class Common = common_element_t<element_t<L>, element_t<R>>>
+using comparison_element_t =
+    std::conditional_t<converts_as_operand<element_t<L>, Common> && converts_as_operand<element_t<R>, Common>, Common,
+                       base_element_t<L, R>>;
 
 template <class E, class... Operands>
 struct check_operands {
@@ -116,10 +149,13 @@ template <operation Op, rounding_mode Mode = rounding_mode::round_ties_to_even,
           subnormals_rounding_mode Subnormals = subnormals_rounding_mode::preserve_subnormals, class L, class R>
 TILE2CU_FUNCTION auto arithmetic(const L& a, const R& b) {
   using E = arithmetic_element_t<L, R>;
-  static_assert(check_operands<E, element_t<L>, element_t<R>>::done && check_modes<E, Mode, Subnormals>::done);
+  static_assert(check_operands<E, judged_t<L, E, R>, judged_t<R, E, L>>::done &&
+                check_modes<E, Mode, Subnormals>::done);
   static_assert(Op == operation::div || ieee_rounding<Mode>,
                 "this operation has no approximate form: use an IEEE rounding mode");
-  return detail::apply<Op, E, rounding_v<E, Mode>, flush_v<E, Subnormals>>(detail::cast<E>(a), detail::cast<E>(b));
+  constexpr bool masks = Op == operation::bit_and;
+  return detail::apply<Op, E, rounding_v<E, Mode>, flush_v<E, Subnormals>>(detail::operand_as<E, masks>(a),
+                                                                           detail::operand_as<E, masks>(b));
 }
 
 template <operation Op, class L, class R>
@@ -140,8 +176,8 @@ TILE2CU_FUNCTION auto compare(const L& a, const R& b) {
     return detail::apply<Op, bool>(detail::address_of(a), detail::address_of(b));
   } else {
     using E = comparison_element_t<L, R>;
-    static_assert(check_operands<E, element_t<L>, element_t<R>>::done);
-    return detail::apply<Op, bool>(detail::cast<E>(a), detail::cast<E>(b));
+    static_assert(check_operands<E, judged_t<L, E, R>, judged_t<R, E, L>>::done);
+    return detail::apply<Op, bool>(detail::operand_as<E>(a), detail::operand_as<E>(b));
   }
 }
 
@@ -159,7 +195,7 @@ concept operands_convert = broadcast_compatible<L, R> && converts_as_operand<til
 template <class L, class R>
 concept arithmetic_tile_convertible =
     arithmetic_tile<L> && arithmetic_tile<R> &&
-    detail::operands_convert<L, R, detail::arithmetic_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>>;
+    detail::operands_convert<L, R, detail::base_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>>;
 
 template <class L, class R>
 concept arithmetic_tile_comparable =
@@ -168,9 +204,8 @@ concept arithmetic_tile_comparable =
 
 template <class L, class R>
   requires arithmetic_tile_convertible<L, R>
-using arithmetic_tile_conversion_t =
-    detail::result_t<detail::arithmetic_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>, std::remove_cv_t<L>,
-                     std::remove_cv_t<R>>;
+using arithmetic_tile_conversion_t = detail::result_t<detail::base_element_t<std::remove_cv_t<L>, std::remove_cv_t<R>>,
+                                                      std::remove_cv_t<L>, std::remove_cv_t<R>>;
 
 template <class L, class R>
   requires arithmetic_tile_comparable<L, R>

@@ -36,11 +36,16 @@ TILE2CU_FUNCTION auto mask_for(const Mask& mask) {
   return detail::cast<bool>(mask);
 }
 
+/// Memory takes what an operator would, and in the base language only what does not narrow.
+template <class Values, class E>
+concept storable_as = non_narrowing_scalar_convertible_to<element_t<Values>, E> || must_fit<Values, E> ||
+                      (extended_v<Values> && converts_as_operand<element_t<Values>, E>);
+
 /// Checks a write of `Values` to a tile of shape `S` whose elements are `Target`s.
 template <class Target, class S, class Values>
 struct check_write {
   static_assert(!std::is_const_v<Target>, "cannot store to const elements: remove const from the pointer or span");
-  static_assert(non_narrowing_scalar_convertible_to<element_t<Values>, std::remove_cv_t<Target>>,
+  static_assert(storable_as<Values, std::remove_cv_t<Target>>,
                 "the stored values would be narrowed: convert them to the array's element type with ct::element_cast");
   static constexpr bool fits = shape_broadcastable_to<shape_t<Values>, S>;
   static_assert(fits, "the stored values do not have the shape of their destination: ct::reshape them");
@@ -54,7 +59,7 @@ TILE2CU_FUNCTION auto values_for(const Values& values) {
   using E = loaded_element_t<Pointers>;
   using Target = std::conditional_t<std::is_const_v<pointee_t<Pointers>>, const E, E>;
   static_assert(check_write<Target, shape_t<Pointers>, Values>::done);
-  return detail::cast<E>(values);
+  return detail::operand_as<E>(values);
 }
 
 }  // namespace detail

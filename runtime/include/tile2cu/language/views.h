@@ -206,7 +206,7 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
       static_assert(extended_v<Call> || Kind == atomic_kind::store ||
                         (Call::order == memory_order::relaxed && Call::scope != thread_scope::system),
                     "with --strict a view's atomic update is relaxed, and names block or device scope");
-      const auto values = detail::stretch<view_tile_type>(given);
+      const auto values = detail::stretch<view_tile_type>(detail::operand_as<value_type>(given));
       if constexpr (Atomic && Placement::is_box && rank > 0 && Kind != atomic_kind::store) {
         detail::array_atomic<Masked, Kind, Call::order, Call::scope>(detail::base_of(span_), values,
                                                                      side<Axes>(arguments...)...);

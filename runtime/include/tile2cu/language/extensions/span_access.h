@@ -104,7 +104,7 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
   TILE2CU_FUNCTION static auto write(const Span& span, const T& given, Offsets... offsets) {
     static_assert(check_write<typename Span::element_type, S, T>::done &&
                   check_atomic<Kind, memory_order::relaxed, E>::done);
-    const auto values = detail::reshape<full_tile>(detail::cast<E>(given));
+    const auto values = detail::reshape<full_tile>(detail::operand_as<E>(given));
     if constexpr (Kind == atomic_kind::store) {
       detail::array_store<true>(detail::base_of(span), values,
                                 detail::dimension_of<Axes>(span, detail::origin_at(offsets))...);

@@ -78,7 +78,7 @@ TILE2CU_FUNCTION T with_window(T x, Part part, Offsets... offsets) {
   using E = ct::tile_element_t<T>;
   constexpr bool ranks_agree = ct::tile_rank_v<Part> == ct::tile_rank_v<T> && sizeof...(Offsets) == ct::tile_rank_v<T>;
   static_assert(ranks_agree, "with_window needs a part of the tile's rank, and one offset for each axis");
-  static_assert(ct::non_narrowing_scalar_convertible_to<ct::tile_element_t<Part>, E>,
+  static_assert(language::converts_as_operand<ct::tile_element_t<Part>, E>,
                 "the part would be narrowed: convert it with ct::element_cast");
   if constexpr (!ranks_agree) {
     return x;
