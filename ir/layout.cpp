@@ -66,7 +66,9 @@ int64_t Layout::registers() const {
 }
 
 int64_t Layout::extent(int axis) const {
-  return extent(axis, Owner::Register) * extent(axis, Owner::Lane) * extent(axis, Owner::Warp);
+  int64_t count = 1;
+  for (const Digit& digit : axes_[axis]) count *= digit.extent;
+  return count;
 }
 
 int64_t Layout::extent(int axis, Owner owner) const {
@@ -105,6 +107,7 @@ Shape Layout::coordinates(int64_t thread, int64_t reg) const {
     int64_t coordinate = 0;
     for (const Digit& digit : llvm::reverse(digits)) {
       const int64_t index = digit.owner == Owner::Register ? reg
+                            : digit.owner == Owner::Half   ? 0
                             : digit.owner == Owner::Lane   ? thread % kWarpSize
                                                            : thread / kWarpSize;
       coordinate = coordinate * digit.extent + index / digit.stride % digit.extent;
@@ -203,7 +206,7 @@ std::string to_string(const Layout& layout) {
   std::vector<std::string> axes;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     axes.push_back(join(layout.digits(axis), " ", [](const Digit& digit) {
-      const char* owner = digit.owner == Owner::Register ? "r" : digit.owner == Owner::Lane ? "l" : "w";
+      const char owner = "rlwh"[static_cast<int>(digit.owner)];
       return cat(owner, digit.extent, digit.stride > 1 ? cat("/", digit.stride) : "");
     }));
   }

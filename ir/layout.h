@@ -15,7 +15,8 @@ namespace tile2cu::ir {
 constexpr int kWarpSize = 32;
 constexpr int kWarpgroupSize = 128;
 
-enum class Owner : uint8_t { Register, Lane, Warp };
+/// `Half` is one of the two 16-bit halves of a register. Only the last pass makes such digits; see ir/pairs.h.
+enum class Owner : uint8_t { Register, Lane, Warp, Half };
 
 /// One mixed-radix digit of a coordinate. Its value is `index / stride % extent`, where `index` is the number of the
 /// register, the lane or the warp.

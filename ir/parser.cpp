@@ -135,7 +135,10 @@ class KernelParser {
         axes.emplace_back();
         continue;
       }
-      const Owner owner = in_.take("r") ? Owner::Register : in_.take("l") ? Owner::Lane : Owner::Warp;
+      const Owner owner = in_.take("r")   ? Owner::Register
+                          : in_.take("l") ? Owner::Lane
+                          : in_.take("h") ? Owner::Half
+                                          : Owner::Warp;
       if (owner == Owner::Warp) in_.expect("w");
       const int64_t extent = in_.integer();
       axes.back().push_back({owner, extent, in_.take("/") ? in_.integer() : 1});

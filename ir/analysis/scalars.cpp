@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/bit.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
 
@@ -12,14 +14,6 @@ namespace tile2cu::ir {
 namespace {
 
 constexpr int64_t kGridWidth = INT32_MAX, kGridHeight = 65535, kLargestCluster = 8;
-
-Range hull(const Range& a, const Range& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
-Range narrowed(Range range, const Promise& promise) {
-  if (promise.lowest) range.low = std::max<Wide>(range.low, *promise.lowest);
-  if (promise.highest) range.high = std::min<Wide>(range.high, *promise.highest);
-  return range;
-}
 
 Range multiplied(const Range& a, const Range& b) {
   // The product of two 64-bit values may not fit, and anything this large says nothing anyway.
@@ -62,6 +56,11 @@ std::optional<IterArg> carried_by_whole_loop(const Value* value) {
 Range Range::of(Element type) {
   const Wide count = Wide{1} << type.bits();
   return type.is_signed_integer() ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
+}
+
+Range Range::narrowed(const Promise& promise) const {
+  return {promise.lowest ? std::max<Wide>(low, *promise.lowest) : low,
+          promise.highest ? std::min<Wide>(high, *promise.highest) : high};
 }
 
 Op* loop_of_index(const Value* value) {
@@ -120,7 +119,7 @@ Range ScalarAnalysis::range(const Value* value) {
   // The entry that says nothing ends cycles through loops.
   const auto [known, is_new] = ranges_.try_emplace(value, Range::of(value->element()));
   if (!is_new || !value->element().is_integer()) return known->second;
-  const Range derived = narrowed(derive_range(value), value->promise);
+  const Range derived = derive_range(value).narrowed(value->promise);
   return ranges_[value] = derived;
 }
 
@@ -138,7 +137,7 @@ Range ScalarAnalysis::derive_range(const Value* value) {
   if (carried_by_whole_loop(value)) {
     const Recurrence recurrence = *recurrence_of(value);
     Range all{any.high, any.low};
-    for (const Value* start : recurrence.starts) all = hull(all, range(start));
+    for (const Value* start : recurrence.starts) all = all.hull(range(start));
     if (recurrence.increments.empty()) return all;
     const bool only_grows =
         type.is_signed_integer() && type.bits() >= 32 && !recurrence.subtracts &&
@@ -166,11 +165,11 @@ Range ScalarAnalysis::derive_range(const Value* value) {
     case OpKind::GridSize:
       return {0, kGridWidth};
     case OpKind::Assume:
-      return narrowed(range(op->operand(0)), op->as<Promise>());
+      return range(op->operand(0)).narrowed(op->as<Promise>());
     case OpKind::If:
     case OpKind::Pick: {
       Range all{any.high, any.low};
-      for (const Value* choice : choices_of(value)) all = hull(all, range(choice));
+      for (const Value* choice : choices_of(value)) all = all.hull(range(choice));
       return all;
     }
     case OpKind::Elementwise: {
@@ -185,6 +184,10 @@ Range ScalarAnalysis::derive_range(const Value* value) {
 }
 
 Range ScalarAnalysis::unwrapped_range(const Op& op) {
+  return ir::unwrapped_range(op, [&](const Value* operand) { return range(operand); });
+}
+
+Range unwrapped_range(const Op& op, llvm::function_ref<Range(const Value*)> range) {
   const Range any = Range::of(op.result()->element());
   if (!op.operands().back()->element().is_integer()) return any;
   const Range a = range(op.operand(0)), b = range(op.operands().back());
@@ -208,7 +211,7 @@ Range ScalarAnalysis::unwrapped_range(const Op& op) {
     case Math::Min:
       return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Math::Select:
-      return hull(range(op.operand(1)), b);
+      return range(op.operand(1)).hull(b);
     case Math::Div:
     case Math::FloorDiv:
     case Math::CeilDiv: {
@@ -225,8 +228,12 @@ Range ScalarAnalysis::unwrapped_range(const Op& op) {
       if (natural) return {0, std::min(a.high, b.high)};
       return a.low >= 0 ? Range{0, a.high} : b.low >= 0 ? Range{0, b.high} : any;
     case Math::Or:
-    case Math::Xor:
-      return natural ? Range{0, std::min(a.high + b.high, any.high)} : any;
+    case Math::Xor: {
+      const Wide all_ones = llvm::maskTrailingOnes<uint64_t>(llvm::bit_width(static_cast<uint64_t>(a.high | b.high)));
+      return natural ? Range{0, std::min(a.high + b.high, all_ones)} : any;
+    }
+    case Math::Not:
+      return {any.low + any.high - a.high, any.low + any.high - a.low};
     case Math::ShiftLeft:
       return known_shift ? multiplied(a, {Wide{1} << b.low, Wide{1} << b.low}) : any;
     case Math::ShiftRight:

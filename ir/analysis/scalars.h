@@ -6,6 +6,8 @@
 
 #include <llvm/ADT/DenseMap.h>
 
+#include <algorithm>
+
 #include "ir/op.h"
 
 namespace tile2cu::ir {
@@ -17,9 +19,15 @@ struct Range {
   Wide low, high;
 
   static Range of(Element type);
+  bool operator==(const Range&) const = default;
+  Range hull(const Range& other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
+  Range narrowed(const Promise& promise) const;
   bool within(const Range& other) const { return other.low <= low && high <= other.high; }
   bool fits(Element type) const { return within(of(type)); }
 };
+
+/// The range of an `Elementwise` as if its type were wide enough, from those of its operands.
+Range unwrapped_range(const Op& op, llvm::function_ref<Range(const Value*)> range);
 
 /// The numbers `residue + k * modulus`. A modulus of 0 leaves one number; with any other, the residue lies below it.
 struct Congruence {
@@ -35,7 +43,6 @@ class ScalarAnalysis {
   static constexpr int64_t kLargestDivisor = int64_t{1} << 30;
 
   Range range(const Value* value);
-  /// The range of an `Elementwise` as if its type were wide enough.
   Range unwrapped_range(const Op& op);
   /// Whether an `Elementwise` of integers gives what it would in a type that is wide enough.
   bool never_wraps(const Op& op);

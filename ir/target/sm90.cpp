@@ -53,7 +53,7 @@ Target sm90_base() {
                                .rate = 128};
   Target target = sm89_base();
   prefer(target, kDouble);
-  target.has_clusters = target.has_dependent_launch = true;
+  target.has_clusters = target.has_dependent_launch = target.has_integer_pairs = true;
   target.copy_atoms.append({
       {.name = "TMA load",
        .from = MemorySpace::Global,

@@ -40,6 +40,8 @@ struct Target {
   std::vector<const MmaAtom*> mma_atoms;
   llvm::SmallVector<CopyAtom, 0> copy_atoms;
   bool has_clusters = false, has_dependent_launch = false;
+  /// The minimum, maximum or sum of two pairs of 16-bit integers is one instruction.
+  bool has_integer_pairs = false;
   /// Warpgroups can give registers to one another.
   bool reallocates_registers = false;
   /// Its table has instructions that only its suffix allows.

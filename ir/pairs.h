@@ -1,0 +1,36 @@
+// Tiles whose registers hold two elements each, in their 16-bit halves.
+//
+// The layout of such a *paired* tile has one `Half` digit: in {r4 l2, h2 r4 l16}, a thread's 8 columns take 4
+// registers. A paired integer is an i32 or a u16, and a paired bool is a half of all ones or all zeros.
+//
+// - A `Convert` packs, unpacks, or pairs along another digit. Its operand lies between 0 and 65535.
+// - Any other operation on a paired tile gives one, and takes scalars and tiles that are paired alike.
+// - Sums, differences and products of i32 work on whole registers. A carry between the halves cancels once both lie
+//   between 0 and 65535 again, as they must for every other use.
+#pragma once
+
+#include <optional>
+
+#include "ir/op.h"
+
+namespace tile2cu::ir {
+
+constexpr int64_t kHalfValues = 65536;
+
+/// Where the second element of a register lies, from the first.
+struct PairStep {
+  int axis;
+  int64_t distance;
+};
+std::optional<PairStep> pair_step(const Layout& layout);
+bool is_paired(const Value* value);
+
+/// Pairs the elements that are nearest along `axis` in one thread, if their number is even.
+std::optional<Layout> paired(const Layout& layout, int axis);
+/// With a register for each element, and the two of a pair side by side.
+Layout unpaired(const Layout& layout);
+
+/// Whether a tile of 8- or 16-bit integers comes from memory as whole words, and is not paired.
+bool lies_in_words(const Value* value);
+
+}  // namespace tile2cu::ir

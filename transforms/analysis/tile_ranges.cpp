@@ -1,0 +1,104 @@
+#include "transforms/analysis/tile_ranges.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+
+#include "ir/builder.h"
+#include "ir/schedule.h"
+
+namespace tile2cu::transforms {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+bool is_integer_tile(const Value* value) { return !value->type.is_scalar() && value->element().is_integer(); }
+
+}  // namespace
+
+Range TileRanges::of(const Value* value) {
+  return value->type.is_scalar() ? scalars_.range(value) : overall_.lookup_or(value, Range::of(value->element()));
+}
+
+Range TileRanges::unwrapped(const Op& op) {
+  return unwrapped_range(op, [&](const Value* operand) { return of(operand); });
+}
+
+Range TileRanges::latest(const Value* value) {
+  return value->type.is_scalar() ? scalars_.range(value) : latest_.lookup_or(value, Range::of(value->element()));
+}
+
+void TileRanges::record(const Value* value, const Range& range) {
+  const Range promised = latest_[value] = range.narrowed(value->promise);
+  Range& all = overall_.try_emplace(value, promised).first->second;
+  all = all.hull(promised);
+}
+
+Range TileRanges::derive(const Value* value) {
+  const Op& op = *value->op();
+  const Range any = Range::of(value->element());
+  switch (op.kind) {
+    case OpKind::Iota:
+      return scalars_.range(value);
+    case OpKind::Assume:
+      return latest(op.operand(0)).narrowed(op.as<Promise>());
+    case OpKind::Concatenate: {
+      Range all = latest(op.operand(0));
+      for (const Value* part : op.operands()) all = all.hull(latest(part));
+      return all;
+    }
+    case OpKind::If:
+      return latest(op.region(0).yield()->operand(value->index()))
+          .hull(latest(op.region(1).yield()->operand(value->index())));
+    case OpKind::Elementwise: {
+      const Range exact = unwrapped_range(op, [&](const Value* operand) { return latest(operand); });
+      return exact.within(any) ? exact : any;
+    }
+    default:
+      return is_view(op) || op.is(OpKind::Shuffle) || op.is(OpKind::Gather) ? latest(op.operand(0)) : any;
+  }
+}
+
+void TileRanges::visit_loop(Op& loop) {
+  constexpr int64_t kMostTrips = 512, kRoundsToSettle = 3;
+  llvm::SmallVector<IterArg> tiles;
+  for (unsigned i = 0; i < loop.result_count(); ++i) {
+    if (is_integer_tile(loop.result(i))) tiles.push_back(carried(loop, i));
+  }
+  auto state = llvm::map_to_vector(tiles, [&](const IterArg& tile) { return latest(tile.initial_value()); });
+  const auto trips = trip_count(loop);
+  const bool is_counted = trips && *trips <= kMostTrips;
+  for (int64_t trip = 0; !is_counted || trip < *trips; ++trip) {
+    const bool is_spent = budget_ < 0;
+    for (const auto [tile, range] : llvm::zip(tiles, state)) {
+      if (is_spent) range = Range::of(tile.argument->element());
+      record(tile.argument, range);
+    }
+    visit(loop.region());
+    bool has_grown = false;
+    for (const auto [tile, range] : llvm::zip(tiles, state)) {
+      const Range next = range.hull(latest(tile.next_value()));
+      if (next == range) continue;
+      has_grown = true;
+      range = is_counted || trip < kRoundsToSettle ? next : Range::of(tile.argument->element());
+    }
+    if (!has_grown) break;
+  }
+  for (const auto [tile, range] : llvm::zip(tiles, state)) record(tile.result, range);
+}
+
+void TileRanges::visit(const Block& block) {
+  for (Op* op = block.front(); op; op = op == block.yield() ? nullptr : op->next()) {
+    --budget_;
+    if (is_loop(*op)) {
+      visit_loop(*op);
+      continue;
+    }
+    for (const auto& region : op->regions()) visit(*region);
+    for (const Value* result : op->results()) {
+      if (is_integer_tile(result)) record(result, derive(result));
+    }
+  }
+}
+
+}  // namespace tile2cu::transforms
