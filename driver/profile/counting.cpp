@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "driver/profile/integer_work.h"
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/clone.h"
@@ -27,7 +28,8 @@ const char* unit_for(Element type) { return type == Scalar::F64 ? "kDouble" : "k
 /// Choices, comparisons and conversions are no arithmetic.
 int64_t cost_of(const Op& op) {
   const bool is_free = op.is(Math::Select) || op.is(Math::Convert) || op.is(Math::Bitcast);
-  return is_free || !op.result()->element().is_floating() ? 0 : op.is(Math::Fma) ? 2 : 1;
+  const Element type = op.result()->element();
+  return is_free || type.is_bool() || type.is_pointer() ? 0 : op.is(Math::Fma) ? 2 : 1;
 }
 
 void add_product(const Op& op, Operations& operations) {
@@ -38,14 +40,22 @@ void add_product(const Op& op, Operations& operations) {
       2 * op.result()->type.size() * left.shape.back();
 }
 
-void add_operations(const Op& op, int64_t times, Operations& operations) {
+/// Integer arithmetic counts at a width of `bits`, and not at all if that is 0.
+void add_operations(const Op& op, int64_t times, int bits, Operations& operations) {
   if (op.is(OpKind::Mma)) add_product(op, operations);
-  if (op.is(OpKind::Elementwise) && cost_of(op))
-    operations[unit_for(op.result()->element())] += cost_of(op) * op.result()->type.size() * times;
+  if (op.is(OpKind::Elementwise) && cost_of(op)) {
+    const Type& type = op.result()->type;
+    const int64_t amount = cost_of(op) * type.size() * times;
+    if (type.element.is_floating()) {
+      operations[unit_for(type.element)] += amount;
+    } else if (bits > 0) {
+      operations[cat("kIntegers", bits)] += amount;
+    }
+  }
   if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) {
     const Type& type = op.operand(0)->type;
     const int64_t combinations = type.size() - type.size() / type.shape[op.as<Reduction>().axis];
-    walk(op.region(), [&](Op& inner) { add_operations(inner, combinations, operations); });
+    walk(op.region(), [&](Op& inner) { add_operations(inner, combinations, bits, operations); });
   }
 }
 
@@ -61,7 +71,7 @@ Values placing(const Op& op) {
 class Instrumenter {
  public:
   explicit Instrumenter(CountingTwin& twin)
-      : twin_(twin), kernel_(*twin.kernel), unknown_(kernel_.body, find_unknowable()) {}
+      : twin_(twin), kernel_(*twin.kernel), unknown_(kernel_.body, find_unknowable()), integers_(kernel_.body) {}
 
   void run() {
     instrument(kernel_.body, /*is_known=*/true);
@@ -109,7 +119,8 @@ class Instrumenter {
         continue;
       }
       Operations lost;
-      add_operations(*op, 1, is_known ? operations : lost);
+      add_operations(*op, 1, op->result_count() > 0 ? integers_.bits_of(op->result()) : 0,
+                     is_known ? operations : lost);
       const bool is_global = is_access(*op) && !shared_array_of(op->operand(0));
       if (is_global && is_known && can_place(*op)) {
         count_access(*op, marks_of(*op));
@@ -165,6 +176,7 @@ class Instrumenter {
   Kernel& kernel_;
   llvm::DenseSet<const Op*> calls_, may_be_overwritten_;
   const Dependence unknown_;
+  const IntegerWork integers_;
 };
 
 }  // namespace

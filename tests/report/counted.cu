@@ -72,6 +72,20 @@ __tile_global__ void sparse(char* bytes) {
   ct::store(bytes + (int(ct::bid().x) * 128 + ct::iota<Ints<128>>()) * 32768, char(1));
 }
 
+// Widened pixels count as pixels, also in a sum that a loop carries. Addresses and masks do not count.
+__tile_global__ void integers(const uint8_t* bytes, const uint16_t* words, const int* numbers, int* __restrict__ out,
+                              int steps) {
+  const auto index = ct::iota<Ints<64>>();
+  auto sums = ct::zeros<Ints<64>>();
+  for (int step = 0; step < steps; ++step) {
+    const auto pixels = ct::element_cast<int>(ct::load(bytes + step * 64 + index));
+    sums += pixels * pixels;
+  }
+  out[0] = ct::sum(sums);
+  const auto wide = ct::element_cast<int>(ct::load(words + index));
+  ct::store(out + 8 + index, (ct::min(wide, 9) + sums) ^ ct::load(numbers + (63 - index)));
+}
+
 std::vector<int> counting(int size, int modulus) {
   std::vector<int> values(size);
   for (int i = 0; i < size; ++i) values[i] = i % modulus;
@@ -103,6 +117,10 @@ int main() {
   shorten<<<1>>>(lengths.data(), lengths.data());
   const DeviceArray<char> bytes(size_t{1280} * 32768);
   sparse<<<10>>>(bytes.data());
+  const DeviceArray<uint8_t> pixels(std::vector<uint8_t>(3 * 64, 2));
+  const DeviceArray<uint16_t> words(std::vector<uint16_t>(64, 300));
+  integers<<<1>>>(pixels.data(), words.data(), values.data(), order.data(), 3);
+  is_right &= order.read()[0] == 3 * 64 * 4;
 
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;

@@ -54,6 +54,26 @@ static __global__ void multiply_add(int steps, double* out) {
   finish_sums(sums, 2.0 * kChains * kUnrolled * steps * kComputeThreads, out);
 }
 
+// An instruction multiplies and adds as many elements of `Bits` as one operand holds.
+template <int Bits>
+static __global__ void multiply_add_integers(int steps, double* out) {
+  constexpr int kChains = 8, kUnrolled = 32;
+  const unsigned factor = noise(steps + threadIdx.x);
+  unsigned sums[kChains];
+  for (int i = 0; i < kChains; ++i) sums[i] = noise(threadIdx.x * kChains + i);
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+#pragma unroll
+    for (int i = 0; i < kUnrolled * kChains; ++i) {
+      // Each takes another chain's sum as a factor, so that no two steps can be merged.
+      unsigned& sum = sums[i % kChains];
+      const unsigned other = sums[(i + 1) % kChains];
+      sum = Bits == 8 ? __dp4a(other, factor, sum) : Bits == 16 ? __dp2a_lo(other, factor, sum) : other * sum + factor;
+    }
+  }
+  finish_sums(sums, 2.0 * (32 / Bits) * kChains * kUnrolled * steps * kComputeThreads, out);
+}
+
 // With the instruction that generated code has on this target. Each takes `Depth` elements of k.
 template <class Operand, class Sum, int Depth>
 static __global__ void __launch_bounds__(kComputeThreads, 2) multiply_matrices(int steps, double* out) {
@@ -137,7 +157,10 @@ static double measure_unit(int unit, cudaStream_t stream) {
                                                  multiply_matrices<tf32, float, 8>,
                                                  multiply_doubles,
                                                  multiply_add<float>,
-                                                 multiply_add<double>};
+                                                 multiply_add<double>,
+                                                 multiply_add_integers<8>,
+                                                 multiply_add_integers<16>,
+                                                 multiply_add_integers<32>};
   constexpr int kSteps = 256;
   const Scratch out(2 * sizeof(double));
   if (out.as<double>() == nullptr) return 0;

@@ -11,8 +11,20 @@
 
 namespace tile2cu::runtime::profile {
 
-// What executes an operation. The first three are tensor cores, by the size of their operands.
-enum Unit : int { kProducts8, kProducts16, kProducts32, kProducts64, kFloat, kDouble, kUnits };
+// What executes an operation. Products are on tensor cores, by the size of their operands; integers, by that of their
+// data.
+enum Unit : int {
+  kProducts8,
+  kProducts16,
+  kProducts32,
+  kProducts64,
+  kFloat,
+  kDouble,
+  kIntegers8,
+  kIntegers16,
+  kIntegers32,
+  kUnits
+};
 
 struct Work {
   // What the program's accesses ask for, and the different sectors that they touch.
@@ -36,7 +48,8 @@ struct Ceilings {
     const auto us = [&](Unit unit) {
       return operations[unit] > 0 ? 1e6 * double(work.operations[unit]) / operations[unit] : 0;
     };
-    return std::max({us(kProducts8) + us(kProducts16) + us(kProducts32), us(kFloat), us(kDouble)});
+    return std::max({us(kProducts8) + us(kProducts16) + us(kProducts32), us(kFloat), us(kDouble),
+                     us(kIntegers8) + us(kIntegers16) + us(kIntegers32)});
   }
 };
 
@@ -85,8 +98,8 @@ inline std::string scaled(double amount, const char* unit) {
 }
 
 inline void print_work(const Record& record, std::FILE* out) {
-  const char* units[kUnits] = {"8-bit products",  "16-bit products", "tf32 products",
-                               "double products", "float",           "double"};
+  const char* units[kUnits] = {"8-bit products", "16-bit products", "tf32 products",   "double products", "float",
+                               "double",         "8-bit integers",  "16-bit integers", "32-bit integers"};
   const auto mean = [&](uint64_t sum, const char* unit) { return scaled(double(sum) / double(record.launches), unit); };
   const Work& work = record.work;
   const Ceilings& ceilings = record.ceilings;
@@ -165,7 +178,8 @@ inline std::string to_json(const Record& record) {
   if (record.us > 0)
     object.real("us", record.us).real("fastest_us", record.fastest_us).real("slowest_us", record.slowest_us);
   if (!record.has_work) return object.str();
-  const char* units[kUnits] = {"products_8", "products_16", "products_tf32", "products_double", "float", "double"};
+  const char* units[kUnits] = {"products_8", "products_16", "products_tf32", "products_double", "float",
+                               "double",     "integers_8",  "integers_16",   "integers_32"};
   for (int unit = 0; unit < kUnits; ++unit) {
     operations.count(units[unit], record.work.operations[unit]);
     if (record.ceilings.operations[unit] > 0) ceilings.real(units[unit], record.ceilings.operations[unit]);
