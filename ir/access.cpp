@@ -19,14 +19,19 @@ bool Access::is_guarded() const {
   return mask || llvm::any_of(dimensions, [](const Dimension& dimension) { return dimension.first || dimension.end; });
 }
 
+bool Access::has_border() const {
+  return llvm::any_of(dimensions, [](const Dimension& dimension) { return dimension.folds(); });
+}
+
 bool is_access(const Op& op) { return std::holds_alternative<AccessAttributes>(op.attributes); }
 
 Access access_of(const Op& op) {
   Access access;
   unsigned next = 0;
   for (const auto field : kAccessFields) access.*field = op.operand(next++);
-  for (const int axis : op.as<AccessAttributes>().axes) {
-    Dimension& dimension = access.dimensions.emplace_back(Dimension{axis});
+  const auto& attributes = op.as<AccessAttributes>();
+  for (const auto [axis, border] : llvm::zip_equal(attributes.axes, attributes.borders)) {
+    Dimension& dimension = access.dimensions.emplace_back(Dimension{.axis = axis, .border = border});
     for (const auto field : kDimensionFields) dimension.*field = op.operand(next++);
   }
   return access;
@@ -34,11 +39,13 @@ Access access_of(const Op& op) {
 
 void set_access(Op& op, const Access& access) {
   Values operands;
-  auto& axes = op.as<AccessAttributes>().axes;
-  axes.clear();
+  auto& attributes = op.as<AccessAttributes>();
+  attributes.axes.clear();
+  attributes.borders.clear();
   for (const auto field : kAccessFields) operands.push_back(access.*field);
   for (const Dimension& dimension : access.dimensions) {
-    axes.push_back(dimension.axis);
+    attributes.axes.push_back(dimension.axis);
+    attributes.borders.push_back(dimension.folds() ? dimension.border : Border());
     for (const auto field : kDimensionFields) operands.push_back(dimension.*field);
   }
   op.set_operands(operands);

@@ -19,6 +19,11 @@ struct Dimension {
   /// Only positions with `first <= position < end` are accessed. Null where nothing needs checking.
   Value* first = nullptr;
   Value* end = nullptr;
+  /// Of a load whose bounds are 0 and `extent`. Only an empty dimension then gives the padding.
+  Border border;
+
+  /// Whether positions beyond the bounds are folded back into the array.
+  bool folds() const { return border.kind != Border::Kind::Zero && (first || end); }
 };
 
 /// An element lies at `base + offsets + the sum of position * stride`, and is accessed where `mask` and all bounds
@@ -45,6 +50,8 @@ struct Access {
 
   Element element() const { return base->element().pointee(); }
   bool is_guarded() const;
+  /// Whether a dimension folds.
+  bool has_border() const;
 };
 
 bool is_access(const Op& op);

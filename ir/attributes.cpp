@@ -17,6 +17,7 @@ TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "ma
               "compare_exchange")
 TILE2CU_NAMES(MemoryOrder, "relaxed", "acquire", "release", "acq_rel")
 TILE2CU_NAMES(MemoryScope, "block", "device", "system")
+TILE2CU_NAMES(Border::Kind, "zero", "clamp", "mirror", "wrap", "symmetric")
 TILE2CU_NAMES(MemorySpace, "shared", "global", "registers")
 TILE2CU_NAMES(PingPongStep, "start", "take", "pass", "end")
 TILE2CU_NAMES(Storage, "undecided", "rematerialized", "registers", "shared")
@@ -29,6 +30,7 @@ llvm::StringRef name_of(Rounding rounding) { return names_of(rounding)[static_ca
 llvm::StringRef name_of(AtomicKind kind) { return names_of(kind)[static_cast<size_t>(kind)]; }
 llvm::StringRef name_of(MemoryOrder order) { return names_of(order)[static_cast<size_t>(order)]; }
 llvm::StringRef name_of(MemoryScope scope) { return names_of(scope)[static_cast<size_t>(scope)]; }
+llvm::StringRef name_of(Border::Kind kind) { return names_of(kind)[static_cast<size_t>(kind)]; }
 
 const Attributes& default_attributes(OpKind kind) {
 #define TILE2CU_DEFAULT(enumerator, name, Struct) Attributes(Struct{}),

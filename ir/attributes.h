@@ -226,6 +226,18 @@ llvm::StringRef name_of(AtomicKind kind);
 llvm::StringRef name_of(MemoryOrder order);
 llvm::StringRef name_of(MemoryScope scope);
 
+/// What a load gives beyond the ends of a dimension.
+struct Border {
+  /// In the order of the language's `border`. All but the first repeat the array's own elements.
+  enum class Kind : uint8_t { Zero, Clamp, Mirror, Wrap, Symmetric };
+  Kind kind = Kind::Zero;
+  /// It repeats cells of this many elements, such as the channels of a pixel.
+  int64_t cell = 1;
+};
+
+/// As the runtime spells it.
+llvm::StringRef name_of(Border::Kind kind);
+
 struct AccessAttributes {
   /// The shape of the tile that moves.
   Shape shape;
@@ -238,6 +250,8 @@ struct AccessAttributes {
   /// An atomic that stands for a volatile access.
   bool is_volatile = false;
   Transfer transfer;
+  /// For each dimension.
+  llvm::SmallVector<Border, 0> borders;
 };
 
 using Attributes = std::variant<NoAttributes, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,

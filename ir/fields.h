@@ -45,11 +45,13 @@ TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
 TILE2CU_FIELDS(LoopHints, stages, unroll, walks_grid, walks_parts, wraps_in, may_descend);
-TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer);
-TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end);
+TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders);
+TILE2CU_FIELDS(Border, kind, cell);
+TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end, border);
 TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimensions);
 
-TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_flat, is_fallback, map, map_order, halved_axis, lane_copies);
+TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_fallback, map, map_order, halved_axis,
+               lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(PatchGrid, counts, steps);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
@@ -131,6 +133,7 @@ llvm::ArrayRef<const char*> names_of(Rounding /*any*/);
 llvm::ArrayRef<const char*> names_of(AtomicKind /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryOrder /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryScope /*any*/);
+llvm::ArrayRef<const char*> names_of(Border::Kind /*any*/);
 llvm::ArrayRef<const char*> names_of(MemorySpace /*any*/);
 llvm::ArrayRef<const char*> names_of(PingPongStep /*any*/);
 llvm::ArrayRef<const char*> names_of(Storage /*any*/);

@@ -47,10 +47,10 @@ class Printer {
       print_region(schedule.host, 1);
       out_ << "\n";
     }
-    for (const Queue& queue : schedule.queues) out_ << "  queue " << text(&queue) << fields(queue, "name") << "\n";
+    for (const Queue& queue : schedule.queues) out_ << "  queue " << text(&queue) << fields(queue, {"name"}) << "\n";
     for (const Buffer& buffer : schedule.buffers)
-      out_ << "  buffer " << text(&buffer) << fields(buffer, "name") << "\n";
-    for (const TensorMap& map : schedule.maps) out_ << "  tensor_map " << text(&map) << fields(map, "name") << "\n";
+      out_ << "  buffer " << text(&buffer) << fields(buffer, {"name"}) << "\n";
+    for (const TensorMap& map : schedule.maps) out_ << "  tensor_map " << text(&map) << fields(map, {"name"}) << "\n";
     print_lines("schedule", schedule);
     print(kernel.body, 1);
     out_ << "}\n";
@@ -92,12 +92,12 @@ class Printer {
 
   /// Those that differ from their defaults, each with a space in front.
   template <class T>
-  std::vector<std::string> each_field(const T& item, llvm::StringRef left_out = "") {
+  std::vector<std::string> each_field(const T& item, llvm::ArrayRef<llvm::StringRef> left_out = {}) {
     static const T kDefault{};
     std::vector<std::string> found;
     zip_fields(item, kDefault, [&]<class F>(llvm::StringRef name, const F& field, const F& usual) {
       if constexpr (!kStandsApart<F>) {
-        if (name == left_out || is_same_value(field, usual)) return;
+        if (llvm::is_contained(left_out, name) || is_same_value(field, usual)) return;
         const std::string value = text(field);
         found.push_back(cat(" ", name, value == "true" ? "" : "=" + value));
       }
@@ -106,7 +106,7 @@ class Printer {
   }
 
   template <class T>
-  std::string fields(const T& item, llvm::StringRef left_out = "") {
+  std::string fields(const T& item, llvm::ArrayRef<llvm::StringRef> left_out = {}) {
     return join(each_field(item, left_out), "");
   }
 
@@ -115,7 +115,7 @@ class Printer {
   void print_lines(llvm::StringRef keyword, const T& item) {
     std::string line;
     std::vector<std::string> lines;
-    for (const std::string& field : each_field(item, "name"))
+    for (const std::string& field : each_field(item, {"name"}))
       field.ends_with("]") ? lines.push_back(field) : void(line += field);
     if (!line.empty()) lines.insert(lines.begin(), line);
     for (const std::string& rest : lines) out_ << "  " << keyword << rest << "\n";
@@ -130,7 +130,7 @@ class Printer {
             return cat(" ", text(held));
           } else if constexpr (HasFields<T>) {
             // These show in the operation's name and in its operands.
-            return fields(held, is_access(op) ? "axes" : "math");
+            return fields(held, {"axes", "borders", "math"});
           } else {
             return {};
           }
@@ -161,7 +161,7 @@ class Printer {
   std::string operands(const Op& op) {
     if (!is_access(op)) return join(op.operands(), ",", [&](const Value* value) { return cat(" ", text(value)); });
     const Access access = access_of(op);
-    std::string all = fields(access, "dimensions");
+    std::string all = fields(access, {"dimensions"});
     for (const Dimension& dimension : access.dimensions)
       all += cat(" (", llvm::StringRef(fields(dimension)).ltrim(), ")");
     return all;

@@ -82,8 +82,11 @@ struct Transfer {
   int64_t vector = 1;
   /// Which thread moves which element.
   Layout layout;
-  /// Its vectors may start at any element, and are cut at run time. A Copy then reads up to a vector beyond each end.
+  /// Its vectors may start at any element, and are cut at run time.
   bool is_cut = false;
+  /// It reads the aligned vectors that its own lie in, and shifts the elements into place. Its rows start on vectors,
+  /// and it stays within them; or it is cut as well, and reads up to a vector beyond each end of the tile.
+  bool is_rounded = false;
   /// Of a copy: its vectors are dealt out to the threads in turn, whatever the layout.
   bool is_flat = false;
   /// It stands in for the access on the other side of a branch, where an array is not aligned.

@@ -70,6 +70,8 @@ void verify_access(const Op& op) {
   for (const Dimension& dimension : access.dimensions) {
     require(dimension.stride && dimension.axis < static_cast<int>(shape.size()), op,
             "a dimension has a stride and an axis of the tile");
+    require(!dimension.folds() || (dimension.extent && (op.is(OpKind::Load) || op.is(OpKind::Copy))), op,
+            "a border belongs to a dimension with an extent, which threads read");
     for (const Value* value : {dimension.origin, dimension.stride, dimension.extent, dimension.first, dimension.end}) {
       require(!value || (value->type.is_scalar() && value->element().is_integer()), op,
               "dimensions hold integer scalars");

@@ -17,7 +17,9 @@ void add_late_remarks(Kernel& kernel, const Plan& plan) {
     const auto share = static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(transfer.layout.registers())));
     const VectorLimit limit = vector_limit(op, share, facts);
     // Below the limit, the layout is what narrows it, and that was chosen for the sake of other operations.
-    if (limit.obstacle && transfer.vector == limit.width) remark(kernel, op, kVectors, *limit.obstacle);
+    const bool reads_words = transfer.is_cut && op.is(OpKind::Load) && !may_read_margins(kernel, op);
+    if (limit.obstacle && (transfer.vector == limit.width || reads_words))
+      remark(kernel, op, kVectors, *limit.obstacle);
   });
 }
 

@@ -20,15 +20,15 @@ const char* part_name(const Access& access, const Value* value) {
 
 /// Whether it only stands in for a plain access to the same array, as at an image's border or in the last tile.
 bool is_fallback(const Kernel& kernel, const Op& op) {
+  const auto is_plain = [](const Op& access) { return !access_of(access).offsets && !access_of(access).has_border(); };
   const Op* branch = op.parent();
-  if (!is_access(op) || !branch || !branch->is(OpKind::If) || op.block() != &branch->region(1) ||
-      !access_of(op).offsets)
+  if (!is_access(op) || !branch || !branch->is(OpKind::If) || op.block() != &branch->region(1) || is_plain(op))
     return false;
   // A pipeline may have taken the plain one out of the branch.
   bool has_plain_twin = false;
   walk(kernel.body, [&](const Op& other) {
     has_plain_twin |= is_access(other) && other.location == op.location && writes_global(other) == writes_global(op) &&
-                      !access_of(other).offsets && root_of(other.operand(0)) == root_of(op.operand(0));
+                      is_plain(other) && root_of(other.operand(0)) == root_of(op.operand(0));
   });
   return has_plain_twin;
 }
@@ -113,7 +113,8 @@ Obstacle scattering(const Op& access) {
   return {"no stride is the constant 1", "write the innermost stride as the constant 1, as layout_right does"};
 }
 
-Obstacle nonzero_padding() {
+Obstacle nonzero_padding(const Access& access) {
+  if (access.has_border()) return {"it has a border, and an asynchronous copy fills in only zeros", "pad with zero"};
   return {"the padding is not zero, which is all that an asynchronous copy fills in",
           "pad with zero, and replace those elements afterwards with ct::select"};
 }

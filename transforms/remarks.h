@@ -26,7 +26,7 @@ Obstacle misalignment(const Op& access, const Multiple& unmet);
 Obstacle interference(const Op& access, const Op& other);
 /// Of an access without a contiguous axis.
 Obstacle scattering(const Op& access);
-Obstacle nonzero_padding();
+Obstacle nonzero_padding(const Access& access);
 Obstacle lack_of_shared_memory();
 
 }  // namespace tile2cu::transforms

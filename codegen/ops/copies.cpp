@@ -14,7 +14,9 @@ class CopyWriter : Locator {
 
   void write() {
     if (op_.is(OpKind::TmaStore)) return copy_piece_out();
-    if (transfer_.is_flat) return transfer_.is_cut ? copy_unaligned_vectors() : copy_vectors();
+    if (transfer_.is_flat)
+      return transfer_.is_rounded || (transfer_.vector > 1 && access_.has_border()) ? copy_in_batches()
+                                                                                    : copy_vectors();
     out_.guarded(frame_.is_owner(transfer_.layout), [&] {
       frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
@@ -123,33 +125,40 @@ class CopyWriter : Locator {
   }
 
   /// All the loads of a batch come before its first store, or ptxas would wait for each on its own.
-  void copy_unaligned_vectors() {
+  void copy_in_batches() {
     constexpr int64_t kLongestBatch = 6;
     const int64_t vectors = product(vector_counts()), threads = thread_count();
     const int64_t rounds = llvm::divideCeilSigned(vectors, threads),
                   batches = llvm::divideCeilSigned(rounds, kLongestBatch);
     const int64_t batch = llvm::divideCeilSigned(rounds, batches), step = batch * threads;
     const auto copy_batch = [&](const Index& first) {
-      const Variable held{out_.name("unaligned"), batch};
-      out_.line("UnalignedVector<", type_name(access_.element()), "> ", held.name,
-                batch > 1 ? cat("[", batch, "]") : "", ";");
-      const auto for_each_round = [&](llvm::function_ref<void(const Expr&, const Index&, const Expr&)> body) {
+      const bool realigns = transfer_.is_rounded;
+      const Variable held{out_.name(realigns ? "unaligned" : "vectors"), realigns ? batch : batch * transfer_.vector};
+      const std::string type = type_name(access_.element());
+      out_.line(realigns ? cat("UnalignedVector<", type, ">") : type, " ", held.name,
+                held.size > 1 ? cat("[", held.size, "]") : "", ";");
+      const auto for_each_round = [&](llvm::function_ref<void(const Index&, const Index&, const Expr&)> body) {
         frame_.repeat("round", batch, 1, [&](const Index& round) {
           const Index start = first + round * threads;
-          body(held[round], start,
+          body(round, start,
                vectors % step == 0 ? Expr() : binary((start + frame_.thread()).print(), "<", number(vectors)));
         });
       };
-      for_each_round([&](const Expr& vector, const Index& start, const Expr& exists) {
-        const Site site = locate(start_of_vector(own_vector(start)));
-        llvm::SmallVector<Expr> arguments{vector, site.address};
-        if (const Expr inside = both(exists, site.inside); !inside.empty()) arguments.append({inside, pad()});
+      for_each_round([&](const Index& round, const Index& start, const Expr& exists) {
+        Site site = locate(start_of_vector(own_vector(start)));
+        site.inside = both(exists, site.inside);
+        if (!realigns) return load(held, round * transfer_.vector, site);
+        llvm::SmallVector<Expr> arguments{held[round], site.address};
+        if (!site.inside.empty()) arguments.append({site.inside, pad()});
         out_.line(call("load_unaligned", arguments), ";");
       });
-      for_each_round([&](const Expr& vector, const Index& start, const Expr& exists) {
+      for_each_round([&](const Index& round, const Index& start, const Expr& exists) {
         out_.guarded(exists, [&] {
           const Frame::Place place = frame_.place(access_.shared, start_of_vector(own_vector(start)));
-          out_.line(call("store_realigned", {place.call("at"), vector}), ";");
+          out_.line(realigns ? call("store_realigned", {place.call("at"), held[round]})
+                             : call(cat("store<", transfer_.vector, ">"),
+                                    {place.call("at"), held.address(round * transfer_.vector)}),
+                    ";");
         });
       });
     };

@@ -45,6 +45,23 @@ std::pair<Expr, bool> Locator::offset(const Dimension& dimension, const Expr& pl
   return {binary(is_wide ? place : call("int64_t", {place}), "*", bound(dimension.stride, true)), true};
 }
 
+Expr Locator::narrowest(const Value* value) {
+  const auto fits = [&](const Value* each) {
+    return each->element().is_integer() && each->element().bits() >= 32 && frame_.facts.range(each).fits(Scalar::I32);
+  };
+  if (!fits(value)) return cast(frame_.scalar(value), value->element(), Scalar::I64);
+  while (frame_.inlining.is_inlined(value) && defined_by(value, Math::Convert) && fits(value->op()->operand(0)))
+    value = value->op()->operand(0);
+  return constant_of(value) ? frame_.widened(value) : cast(frame_.scalar(value), value->element(), Scalar::I32);
+}
+
+bool Locator::reads_from_row(const Dimension& dimension) {
+  if (dimension.axis != transfer_.axis || transfer_.vector == 1 || writes_global(op_)) return false;
+  const bool may_straddle_start =
+      integer_of(dimension.first) == 0 && frame_.facts.divisor(dimension.origin) < transfer_.vector;
+  return dimension.folds() || (transfer_.is_rounded ? !transfer_.is_cut : may_straddle_start && transfer_.is_cut);
+}
+
 Site Locator::locate(const Coordinates& at) {
   Site site;
   const Op* moved = frame_.inlining.is_inlined(access_.base) && access_.dimensions.empty() && !access_.offsets
@@ -67,10 +84,29 @@ Site Locator::locate(const Coordinates& at) {
   if (!access_.shared) site.inside = Frame::is_inside(transfer_.layout, attributes_.shape, at);
   for (const auto [number, dimension] : llvm::enumerate(access_.dimensions)) {
     auto [place, is_wide] = position(dimension, at);
-    const bool is_checked = dimension.first || dimension.end;
+    const bool is_checked = dimension.first || dimension.end, is_row = reads_from_row(dimension);
+    if (is_row || dimension.folds()) {
+      const Value* extent = dimension.end ? dimension.end : dimension.extent;
+      const Range origin = frame_.facts.range(dimension.origin), extents = frame_.facts.range(extent);
+      // The pieces of a vector lie up to two vectors further.
+      const int64_t reach = is_row ? 2 * transfer_.vector : 0;
+      const bool is_near = Range{origin.low - reach, origin.high + length(dimension) - 1 + reach}.fits(Scalar::I32);
+      place = cast(place, is_wide ? Scalar::I64 : Scalar::I32, is_near ? Scalar::I32 : Scalar::I64);
+      is_wide = !is_near || !extents.fits(Scalar::I32);
+      const Expr size = narrowest(extent);
+      if (dimension.folds() && extents.low <= 0) site.inside = both(site.inside, binary(size, ">", "0"));
+      if (is_row) {
+        site.position = place;
+        site.length = size;
+        continue;
+      }
+      const auto [kind, cell] = dimension.border;
+      place = call(cat("folded<Border::", name_of(kind), cell > 1 ? cat(", ", cell) : "", ">"), {place, size});
+    }
     if (!place.is_word() && (is_checked || access_.dimensions.size() > 1))
       place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_wish(op_, number), place);
     if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
+    if (dimension.folds()) continue;
     if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
     if (!dimension.end) continue;
     const bool ends_on_vector = frame_.facts.divisor(dimension.end) >= transfer_.vector &&
@@ -100,10 +136,34 @@ llvm::SmallVector<Expr> Locator::cut_arguments(const Expr& to, const Expr& from,
   return arguments;
 }
 
+void Locator::load_from_row(const Expr& registers, const Site& site) {
+  const Dimension& row =
+      *llvm::find_if(access_.dimensions, [&](const Dimension& each) { return each.axis == transfer_.axis; });
+  const int64_t vector = transfer_.vector;
+  const bool is_whole = frame_.facts.divisor(row.end ? row.end : row.extent) >= vector;
+  std::string form = cat(vector, ", Border::", name_of(row.border.kind), ", Row::",
+                         transfer_.is_cut ? "unaligned"
+                         : is_whole       ? "whole"
+                                          : "aligned");
+  const auto shift = transfer_.is_rounded ? frame_.facts.residue(row.origin, vector) : 0;
+  if (shift != 0 || row.border.cell > 1) form += shift ? cat(", ", *shift) : ", kAnyShift";
+  if (row.border.cell > 1) form += cat(", ", row.border.cell);
+  llvm::SmallVector<Expr> arguments{registers, site.address, site.position, site.length};
+  if (!site.inside.empty() || access_.data) arguments.push_back(site.inside.empty() ? "true" : site.inside);
+  if (access_.data) arguments.push_back(pad());
+  out_.line(call(cat("load_from_row<", form, ">"), arguments), ";");
+}
+
 void Locator::load(const Variable& registers, const Index& r, const Site& site) {
   const std::string width = cat("<", transfer_.vector, ">");
   if (transfer_.vector == 1) {
     out_.line(registers[r], " = ", loaded(site), ";");
+  } else if (!site.position.empty()) {
+    load_from_row(registers.address(r), site);
+  } else if (transfer_.is_rounded) {
+    llvm::SmallVector<Expr> arguments{registers.address(r), site.address};
+    if (!site.inside.empty()) arguments.append({site.inside, pad()});
+    out_.line(call("load_realigned" + width, arguments), ";");
   } else if (transfer_.is_cut) {
     llvm::SmallVector<Expr> arguments = cut_arguments(registers.address(r), site.address, site);
     if (arguments.size() > 2 && access_.data) arguments.push_back(pad());

@@ -12,6 +12,8 @@ struct Site {
   Expr inside;
   /// The elements before the bound, where that can fall inside a vector; else empty.
   Expr count;
+  /// If these are set, the address is that of its row: its position in that, and the row's length.
+  Expr position, length;
 
   Expr counted() const { return inside.empty() ? count : conditional(inside, count, "0"); }
 };
@@ -54,6 +56,11 @@ class Locator {
   Expr bound(const Value* value, bool beside_i64);
   /// `place * stride`, and whether that is an i64.
   std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide);
+  /// As an `int` if it fits one, else as an i64.
+  Expr narrowest(const Value* value);
+  /// Whether vectors along `dimension` need to know where in their row they lie.
+  bool reads_from_row(const Dimension& dimension);
+  void load_from_row(const Expr& registers, const Site& site);
 };
 
 }  // namespace tile2cu::codegen

@@ -68,6 +68,25 @@ Values placing(const Op& op) {
   return values;
 }
 
+/// The position that a border gives for an i64 one. An empty dimension has none within its bounds.
+Value* folded_position(Builder& builder, const Dimension& dimension, Value* position) {
+  using Kind = Border::Kind;
+  const auto [kind, cell] = dimension.border;
+  const auto math = [&](Math operation, Value* a, Value* b) { return builder.math(operation, {a, b}); };
+  Value* cells = builder.math(Math::Div, builder.convert(dimension.extent, Scalar::I64), cell);
+  Value *own = builder.math(Math::FloorDiv, position, cell), *other = nullptr;
+  if (kind == Kind::Clamp) {
+    other = math(Math::Min, builder.math(Math::Max, own, 0), builder.math(Math::Sub, cells, 1));
+  } else {
+    Value* span = kind == Kind::Mirror ? builder.math(Math::Sub, cells, 1) : cells;
+    Value* period = builder.math(Math::Max, builder.math(Math::Mul, span, kind == Kind::Wrap ? 1 : 2), 1);
+    other = math(Math::Sub, own, math(Math::Mul, math(Math::FloorDiv, own, period), period));
+    Value* turn = builder.math(Math::Sub, period, kind == Kind::Symmetric ? 1 : 0);
+    if (kind != Kind::Wrap) other = math(Math::Min, other, math(Math::Sub, turn, other));
+  }
+  return math(Math::Add, position, builder.math(Math::Mul, math(Math::Sub, other, own), cell));
+}
+
 class Instrumenter {
  public:
   explicit Instrumenter(CountingTwin& twin)
@@ -156,6 +175,7 @@ class Instrumenter {
       Value* position = wide(dimension.origin);
       if (dimension.axis >= 0)
         position = builder.math(Math::Add, {position, wide(builder.coordinate(shape, dimension.axis))});
+      if (dimension.folds()) position = folded_position(builder, dimension, position);
       offset = builder.math(Math::Add, {offset, builder.math(Math::Mul, {position, wide(dimension.stride)})});
       for (const auto& [bound, comparison] :
            {std::pair{dimension.first, Math::GreaterEqual}, {dimension.end, Math::Less}}) {

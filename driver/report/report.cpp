@@ -28,7 +28,9 @@ json::Array accesses_of(const Kernel& kernel) {
     if (attributes.transfer.is_fallback) return;
     const Access access = access_of(op);
     const Buffer* buffer = access.shared ? &buffer_of(access.shared) : nullptr;
-    const int64_t bytes = attributes.transfer.vector * access.element().bytes();
+    const bool reads_words = attributes.transfer.is_cut && !attributes.transfer.is_rounded && !writes_global(op);
+    const int64_t bytes =
+        reads_words ? std::max(access.element().bytes(), 4) : attributes.transfer.vector * access.element().bytes();
     add_once(accesses, json::Object{{"array", text_of(array_name(op))},
                                     {"location", place_of(op.location)},
                                     {"kind", op.is(OpKind::Atomic) ? "atomic"

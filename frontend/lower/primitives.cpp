@@ -174,6 +174,7 @@ ir::Value* Interpreter::access_array(const Primitive& primitive) {
     if (is_masked) {
       dimension.first = builder_.zero(dimension.extent->type);
       dimension.end = dimension.extent;
+      dimension.border.kind = static_cast<ir::Border::Kind>(ir::integer_of(parts[3]).value());
     }
     access.dimensions.push_back(dimension);
   }

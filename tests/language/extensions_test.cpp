@@ -13,6 +13,7 @@ TEST(LoadAt, RepeatsTheBorderAtAnyDistance) {
   EXPECT_EQ(values(tx::load_at<S>(span, 0U - 5)), (Ints{0, 0, 0, 0, 0, 1, 2, 3, 0, 0, 0, 0, 0}));
   EXPECT_EQ(values(tx::load_at<S, border::clamp>(span, -5)), (Ints{1, 1, 1, 1, 1, 1, 2, 3, 3, 3, 3, 3, 3}));
   EXPECT_EQ(values(tx::load_at<S, border::mirror>(span, -5)), (Ints{2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3, 2}));
+  EXPECT_EQ(values(tx::load_at<S, border::symmetric>(span, -5)), (Ints{2, 3, 3, 2, 1, 1, 2, 3, 3, 2, 1, 1, 2}));
   EXPECT_EQ(values(tx::load_at<S, border::wrap>(span, -5)), (Ints{2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2}));
   EXPECT_EQ(values(tx::load_at<S, border::mirror>(tx::span<const int, 1>{data, 1}, -5)), Ints(13, 1));
   EXPECT_EQ(values(tx::load_at<S, border::wrap>(tx::span<const int, 1>{data, 0}, -5)), Ints(13, 0));
@@ -40,6 +41,7 @@ TEST(LoadGather, BroadcastsItsPositions) {
   const tx::span<const int, 2> span{data, 2, 3};
   EXPECT_EQ(values(tx::load_gather(span, tx::arange<2, 0, 2>(1), make<int, 2>({2, 0}))), (Ints{6, 4, 0, 0}));
   EXPECT_EQ(values(tx::load_gather<border::wrap>(span, -1, tx::arange<2>(2))), (Ints{6, 4}));
+  EXPECT_EQ(values(tx::load_gather<border::symmetric, border::zero>(span, -2, tx::arange<2>(2))), (Ints{6, 0}));
   EXPECT_EQ(tx::load_gather(span, 1, 1), 5);
 }
 

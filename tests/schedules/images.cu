@@ -75,8 +75,8 @@ __tile_global__ void colours(const uint8_t* __restrict__ image, uint8_t* __restr
   tx::store_at(ct::tensor_span{out, size}, most, y, x, 0);
 }
 
-// has: clamp(y - R + i / 132, 0, | #pragma unroll 20
-// lacks: max(int64_t(
+// has: folded<Border::clamp>(y - R + i / 34, int( | load_from_row<4, Border::clamp, Row::whole>
+// lacks: remainder(
 __tile_global__ void clamped(Image<const float> image, Image<float> out, Weights weights) {
   correlate<2, tx::border::clamp>(image, out, weights, ct::bid().x * 128);
 }

@@ -21,6 +21,8 @@ class Assumptions : public ScalarAnalysis {
   Assumptions(Kernel& kernel, const Plan& plan)
       : kernel_(kernel), allowed_(plan.may_assume || plan.keeps_ranges), may_align_(plan.may_assume) {}
 
+  const Kernel& kernel() const { return kernel_; }
+
   /// What must be tested of values that the launcher knows for all `multiples` to hold; none if no such test would do.
   /// The answer is the same in every variant.
   std::optional<Needs> tests_for(llvm::ArrayRef<Multiple> multiples);

@@ -52,11 +52,12 @@ bool splits_among_warps(const Layout::Digits& digits, int64_t count) {
 
 }  // namespace
 
-AccessPattern::AccessPattern(const Op& op, int64_t widest)
+AccessPattern::AccessPattern(const Op& op, int64_t widest, const Realignment& realignment)
     : access_(&op),
       axis_(contiguous_axis(op)),
       widest_(widest),
       bytes_(access_of(op).element().bytes()),
+      realignment_(realignment),
       is_shared_(shared_array_of(op.operand(0))) {
   const Access access = access_of(op);
   const Shape& shape = op.as<AccessAttributes>().shape;
@@ -75,7 +76,7 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest)
     strides_[axis] += far;
     near_axis = std::max(near_axis, axis);
   }
-  // A gather in a branch mostly serves the borders. Positions that come from memory are often sorted.
+  // A gather in a branch mostly serves a tile at an edge. Positions that come from memory are often sorted.
   if (near_axis < 0 || axis_ >= 0 || is_shared_ || (op.parent() && op.parent()->is(OpKind::If))) return;
   nearness_ = is_resampling(op) ? 1 : kSortedPositions;
   near_strides_ = strides_;
@@ -88,7 +89,9 @@ Work AccessPattern::work(const Layout& layout, int warps) const {
 }
 
 Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& layout, int warps) const {
-  const int64_t vector = axis_ < 0 ? 1 : std::gcd(layout.run_length(axis_), widest_);
+  const int64_t run = axis_ < 0 ? 1 : layout.run_length(axis_);
+  const int64_t vector = std::max(std::gcd(run, widest_), realignment_.width(run));
+  const bool realigns = vector > std::gcd(run, widest_);
   const bool reads = !access_->is(OpKind::Store) && !access_->is(OpKind::Atomic);
   double count = static_cast<double>(layout.registers()) / static_cast<double>(vector);
   // Of the warps that hold copies, only one writes.
@@ -97,6 +100,9 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   LaneAddresses addresses = lane_addresses(layout, strides);
   // One more instruction makes the address, and two the guard.
   Work each{.instructions = is_guarded_ ? 4.0 : 2.0};
+  // A load takes two vectors and shifts their words. A store also needs the next lane's, and has ends to see to.
+  if (realigns)
+    each.instructions += static_cast<double>(vector * bytes_) * (!reads ? 3 : realignment_.is_rounded ? 0.25 : 1);
   if (is_shared_) {
     // Of 32 random words, about this many share the fullest bank.
     constexpr int64_t kRandomConflicts = 4;
@@ -125,6 +131,7 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
     each.l2_sectors = is_partial ? 2 * sectors : sectors;
     return each * count;
   }
+  if (realigns) each.l1_sectors *= realignment_.is_rounded ? 1.5 : 2;
   Work all = each * count;
   const auto elements = static_cast<double>(product(access_->as<AccessAttributes>().shape));
   all.l2_sectors = elements * static_cast<double>(bytes_) / kSectorBytes / warps;
@@ -135,7 +142,9 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
 
 Work access_work(const Op& access, int warps) {
   const Transfer& transfer = access.as<AccessAttributes>().transfer;
-  return AccessPattern(access, transfer.vector).work(transfer.layout, warps);
+  const bool realigns = transfer.is_rounded || (transfer.is_cut && !transfer.is_fallback);
+  const Realignment realignment{1, realigns ? transfer.vector : 1, !transfer.is_cut};
+  return AccessPattern(access, realigns ? 1 : transfer.vector, realignment).work(transfer.layout, warps);
 }
 
 }  // namespace tile2cu::transforms

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "transforms/cost/work.h"
+#include "transforms/layout/vectors.h"
 #include "transforms/plan.h"
 
 namespace tile2cu::transforms {
 
 class AccessPattern {
  public:
-  /// An instruction can move up to `widest` neighbours.
-  AccessPattern(const Op& access, int64_t widest);
+  /// An instruction can move up to `widest` neighbours as they lie.
+  AccessPattern(const Op& access, int64_t widest, const Realignment& realignment);
+  /// With the widest vectors that it could get.
+  AccessPattern(const Op& access, Assumptions& facts)
+      : AccessPattern(access, vector_limit(access, kVectorBytes, facts).width, realignment_of(access, facts)) {}
 
   /// If `warps` warps run it in `layout`.
   Work work(const Layout& layout, int warps) const;
@@ -20,6 +24,7 @@ class AccessPattern {
   const Op* access_;
   int axis_;
   int64_t widest_, bytes_;
+  Realignment realignment_;
   bool is_shared_, is_guarded_, is_indirect_ = false;
   /// In bytes, for each axis of the tile. Those that are not known are taken to be long.
   Shape strides_;

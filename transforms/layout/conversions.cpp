@@ -75,7 +75,7 @@ class Recomputation {
     }
     Work sum{.instructions = static_cast<double>(layout.registers())};
     if (op->is(OpKind::Load) && tile->type.bytes() <= kLargestReload) {
-      sum = AccessPattern(*op, vector_limit(*op, kVectorBytes, facts_).width).work(layout, warps_at(kernel_, *op));
+      sum = AccessPattern(*op, facts_).work(layout, warps_at(kernel_, *op));
     } else if (!op->is(OpKind::Elementwise) && !op->is(OpKind::Broadcast)) {
       return std::nullopt;
     }

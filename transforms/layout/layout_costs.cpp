@@ -68,7 +68,7 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());
   if (is_access(op)) {
-    if (!patterns_.contains(index)) patterns_.try_emplace(index, op, vector_limit(op, kVectorBytes, facts_).width);
+    if (!patterns_.contains(index)) patterns_.try_emplace(index, op, facts_);
     return patterns_.at(index).work(layout, node.warps);
   }
   if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return reduction_work(op, layout);

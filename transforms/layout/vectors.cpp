@@ -85,9 +85,37 @@ VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
   return limit;
 }
 
+bool may_read_margins(const Kernel& kernel, const Op& load) {
+  Access access = access_of(load);
+  const Dimension& row = *dimension_along(access, contiguous_axis(load));
+  return (row.end || row.extent) && !may_be_in_constant_bank(kernel, access.base) &&
+         !may_be_shared(kernel, access.base) && !is_array_written(kernel, load);
+}
+
+Realignment realignment_of(const Op& op, Assumptions& facts) {
+  constexpr int64_t kWordBytes = 4, kFewestCut = 8;
+  Access access = access_of(op);
+  const int axis = contiguous_axis(op), bytes = access.element().bytes();
+  if ((!op.is(OpKind::Load) && !op.is(OpKind::Store)) || axis < 0 || varies_along(access.mask, axis)) return {};
+  const int64_t most = std::gcd(kVectorBytes / bytes, shape_of(op)[axis]);
+  const int64_t aligned = vector_limit(op, most, facts).width;
+  // The operands of products become copies, which have their own ways.
+  if (aligned == most || !collect(facts.kernel().body, OpKind::Mma).empty()) return {};
+  const Dimension& row = *dimension_along(access, axis);
+  const bool starts_at_zero = row.first ? integer_of(row.first) == 0 : row.extent || facts.range(row.origin).low >= 0;
+  // To shift words at run time costs more than to load them one by one.
+  const bool is_cheap = aligned * bytes < kWordBytes || facts.residue(row.origin, most);
+  if (op.is(OpKind::Load) && starts_at_zero && is_cheap && may_be_aligned(op, most, facts, true) &&
+      may_read_margins(facts.kernel(), op))
+    return {std::max(4 * aligned, kWordBytes / bytes), most, true};
+  if (aligned * bytes < kWordBytes && !may_be_shared(facts.kernel(), access.base)) return {kFewestCut, most};
+  return {};
+}
+
 Layout coalesced_layout(const Op& access, int warps, Assumptions& facts) {
   const Shape& shape = shape_of(access);
-  const int64_t vector = vector_limit(access, fair_share(product(shape), warps), facts).width;
+  const int64_t share = fair_share(product(shape), warps);
+  const int64_t vector = std::max(vector_limit(access, share, facts).width, realignment_of(access, facts).width(share));
   return blocked_layout(shape, memory_order(access), vector, warps);
 }
 

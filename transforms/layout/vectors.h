@@ -2,6 +2,8 @@
 // granted, in every variant, and nothing is assumed: later passes have it checked, by the launcher or by a branch.
 #pragma once
 
+#include <numeric>
+
 #include "ir/access.h"
 #include "transforms/remarks.h"
 
@@ -24,6 +26,19 @@ struct VectorLimit {
 };
 /// The widest vector, of at most `most` elements, that an access could have.
 VectorLimit vector_limit(const Op& access, int64_t most, Assumptions& facts);
+/// The vectors that a load or a store keeps where its rows start too oddly for `vector_limit`.
+struct Realignment {
+  /// Narrower vectors than the least gain nothing.
+  int64_t least = 1, most = 1;
+  /// As `Transfer::is_rounded`; else they are cut.
+  bool is_rounded = false;
+
+  /// For a thread with that many neighbours; 1 if it gets none.
+  int64_t width(int64_t run) const { return std::gcd(run, most) >= least ? std::gcd(run, most) : 1; }
+};
+Realignment realignment_of(const Op& access, Assumptions& facts);
+/// Whether what lies beside the tile of a load, up to the ends of its rows, is the array's and at rest.
+bool may_read_margins(const Kernel& kernel, const Op& load);
 /// The widest vector that leaves no thread without work.
 int64_t fair_share(int64_t size, int warps);
 

@@ -94,7 +94,7 @@ std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLo
                     "pass a pointer to global memory"};
   }
   if (!keeps_vectors(staged)) return indirection(staged);
-  if (!pads_with_zero(access)) return nonzero_padding();
+  if (!pads_with_zero(access)) return nonzero_padding(access);
   const CopyAtom& atom = *kernel.target().copy_atom(MemorySpace::Global, MemorySpace::Shared, Completion::Group);
   if (vector_of(staged) * access.element().bytes() < atom.least_bytes) return narrow;
   return std::nullopt;

@@ -104,7 +104,7 @@ std::optional<Obstacle> form_obstacle(const Op& op, const Buffer& buffer) {
     return Obstacle{cat("the tile's rows are ", buffer.type.shape[buffer.column_axis()], " elements long"),
                     cat("make that a multiple of ", kVectorBytes / access.element().bytes())};
   }
-  if (!writes_global(op) && !pads_with_zero(access)) return nonzero_padding();
+  if (!writes_global(op) && !pads_with_zero(access)) return nonzero_padding(access);
   if (box_for(access, buffer)) return std::nullopt;
   return Obstacle{cat("an axis of the tile, with any margins, is longer than ", kLongestBox), "shorten it"};
 }
@@ -195,7 +195,9 @@ bool same_map(const TensorMap& a, const TensorMap& b) {
 
 }  // namespace
 
-bool pads_with_zero(const Access& access) { return !access.data || !access.is_guarded() || is_zero(access.data); }
+bool pads_with_zero(const Access& access) {
+  return !access.has_border() && (!access.data || !access.is_guarded() || is_zero(access.data));
+}
 
 std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& op, const Buffer& buffer,
                                                 Assumptions& facts) {

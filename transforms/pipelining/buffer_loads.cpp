@@ -82,7 +82,7 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& fa
   if (axis < 0) return scattering(load);
   if (const auto others = conflicts_in(kernel, *load.block(), load); !others.empty())
     return interference(load, *others.front());
-  if (!pads_with_zero(access_of(load))) return nonzero_padding();
+  if (!pads_with_zero(access_of(load))) return nonzero_padding(access_of(load));
   Buffer buffer = buffer_for(*tile, axis);
   buffer.name = buffer_name(tile);
   buffer.is_operand = true;

@@ -9,6 +9,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/builder.h"
 #include "transforms/analysis/assumptions.h"
@@ -186,11 +187,13 @@ void narrow_indices(Kernel& kernel, const Plan& plan) {
   Assumptions assumptions(kernel, plan);
   const std::vector<Dimension> dimensions = image_dimensions(kernel);
   const Values lengths = lengths_of(dimensions, assumptions);
+  const auto folding = llvm::filter_to_vector(dimensions, [](const Dimension& dimension) { return dimension.folds(); });
   if (!uses_tensor_cores && !dimensions.empty() &&
-      (kernel.schedule.is_conditional() || limits_help_tiles(kernel, lengths))) {
+      (kernel.schedule.is_conditional() || !folding.empty() || limits_help_tiles(kernel, lengths))) {
     limit_grid_width(kernel, plan, [&](ScalarAnalysis& facts) {
       return llvm::count_if(dimensions, [&](const Dimension& dimension) { return is_near(dimension, facts); });
     });
+    for (Value* length : lengths_of(folding, assumptions)) assumptions.require_range(length, 1, kLongestAxis);
     limit_extents(kernel, lengths, assumptions);
   }
   Narrower narrower;

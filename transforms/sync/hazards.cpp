@@ -34,7 +34,9 @@ bool stay_in_one_thread(const Kernel& kernel, const Op& a, const Op& b, bool is_
   if (!is_access(a) || !is_access(b) || is_in_combiner(a) || is_in_combiner(b)) return false;
   const auto &first = a.as<AccessAttributes>(), &second = b.as<AccessAttributes>();
   if (is_written_by_first_thread(a) && is_written_by_first_thread(b)) return true;
-  const auto is_plain = [](const Op& op) { return op.is(OpKind::Load) || op.is(OpKind::Store); };
+  const auto is_plain = [](const Op& op) {
+    return (op.is(OpKind::Load) && !access_of(op).has_border()) || op.is(OpKind::Store);
+  };
   // One of them is a store, so no two of its active elements have one address.
   return !is_stale && is_plain(a) && is_plain(b) && first.shape == second.shape && first.axes == second.axes &&
          first.transfer.layout.same_threads(second.transfer.layout) &&

@@ -101,6 +101,7 @@ class Merger {
       if (*position) *position = builder.math(Math::Mul, builder.convert(*position, Scalar::I64), shape[last]);
     }
     pixels->stride = channels->stride;
+    pixels->border.cell *= shape[last];
     access.dimensions.erase(channels);
     access.data = merge(builder, access.data, shape);
     attributes.shape = merged_shape(shape);
@@ -133,35 +134,11 @@ class Merger {
     replace(op.result(), builder.window(merged_source(op.operand(0)), merged_shape(shape), offsets, steps), builder);
   }
 
-  /// A gather that fills a tile in place of a merged load, as at an image's border, takes the merged shape too.
-  static Value* merge_gather(Builder& builder, Value* tile) {
-    Op* load = defined_by(tile, OpKind::Load);
-    Access access = load ? access_of(*load) : Access();
-    const auto is_checked = [](const Dimension& dimension) { return dimension.first || dimension.end; };
-    if (!load || !access.offsets || load->block() != &builder.block() || llvm::any_of(access.dimensions, is_checked))
-      return merge(builder, tile, tile->shape());
-    Builder before(load);
-    for (const Dimension& dimension : std::exchange(access.dimensions, {})) {
-      const auto wide = [&](Value* value) {
-        return value ? before.convert(value, Scalar::I64) : before.integer(Scalar::I64, 0);
-      };
-      Value* position = before.math(
-          Math::Add, {wide(dimension.origin),
-                      wide(dimension.axis < 0 ? nullptr : before.coordinate(tile->shape(), dimension.axis))});
-      access.offsets =
-          before.math(Math::Add, {wide(access.offsets), before.math(Math::Mul, {position, wide(dimension.stride)})});
-    }
-    for (Value** value : {&access.base, &access.offsets, &access.mask}) *value = merge(before, *value, tile->shape());
-    AccessAttributes attributes = load->as<AccessAttributes>();
-    attributes.shape = merged_shape(tile->shape());
-    return before.access(OpKind::Load, access, attributes)->result();
-  }
-
   void merge_branch(Op& op, unsigned index) {
     if (llvm::none_of(op.regions(), [&](const auto& side) { return is_merged(side->yield()->operand(index)); })) return;
     for (const auto& side : op.regions()) {
       Builder builder(side->yield());
-      side->yield()->add_operand(merge_gather(builder, side->yield()->operand(index)));
+      side->yield()->add_operand(merge(builder, side->yield()->operand(index), op.result(index)->shape()));
     }
     replace(op.result(index), op.add_result(op.region().yield()->operands().back()->type), Builder::after(&op));
   }

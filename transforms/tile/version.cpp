@@ -20,6 +20,16 @@
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
+namespace {
+
+/// A tile with fewer axes than its span has its name from a reshape.
+std::string name_of_loaded(const Op& load, const Value& tile) {
+  const Op* user = tile.uses().size() == 1 ? tile.uses().front().user : nullptr;
+  const bool is_named = user && user->is(OpKind::Reshape) && !user->result()->name.empty();
+  return is_named ? user->result()->name : array_name(load) + "_tile";
+}
+
+}  // namespace
 
 Op& branch_on(Value* condition, llvm::ArrayRef<Op*> ops) {
   Op& branch = *Builder(ops.front()).branch(condition);
@@ -40,7 +50,7 @@ Op& branch_on(Value* condition, llvm::ArrayRef<Op*> ops) {
         use.user->set_operand(use.index, result);
       }
       if (!result) continue;
-      if (result->name.empty() && is_access(*op)) result->name = array_name(*op) + "_tile";
+      if (result->name.empty() && is_access(*op)) result->name = name_of_loaded(*op, *result);
       first->add_operand(own);
       second->add_operand(cloner[own]);
     }

@@ -78,7 +78,7 @@ class AlignmentVersioner {
     });
     Tests hoped;
     for (Op* access : accesses) {
-      const std::optional<Tests> tests = tests_of(*access);
+      const std::optional<Tests> tests = transfer_of(*access).is_cut ? std::nullopt : tests_of(*access);
       if (!tests || (!tests->empty() && is_served_before(*tests))) {
         fall_back(*access);
       } else {
@@ -116,7 +116,8 @@ class AlignmentVersioner {
   /// None if nothing that all threads share would show the access to be aligned.
   std::optional<Tests> tests_of(Op& access) {
     Tests tests;
-    for (const Multiple& need : alignment_needs(access, transfer_of(access).vector)) {
+    const Transfer& transfer = transfer_of(access);
+    for (const Multiple& need : alignment_needs(access, transfer.vector, transfer.is_rounded)) {
       // An address that pipelining has hidden from the analysis is tested as it is.
       const Multiple whole{need.factor ? need.factor : need.value, need.divisor};
       const std::optional<Tests> own = facts_.tests_for(need);
@@ -245,10 +246,14 @@ class AlignmentVersioner {
       if (const Buffer& buffer = buffer_of(access.shared); buffer.queue && is_read_by_descriptors(buffer))
         Builder::after(&op).create(OpKind::ProxyFence);
     }
-    const bool may_straddle_start =
-        row.first && std::min(facts_.divisor(row.first), facts_.divisor(row.origin)) < transfer.vector;
+    // Loads and stores can cope with a vector across the start of a row, if that is position 0.
+    const bool starts_on_vector = std::min(facts_.divisor(row.first), facts_.divisor(row.origin)) >= transfer.vector;
+    const bool copes = integer_of(row.first) == 0 && (row.end || row.extent) && access.element().bytes() < 4 &&
+                       (op.is(OpKind::Load) || op.is(OpKind::Store));
     // Pairs gain nothing over single elements, and those of a flat copy are coalesced.
-    transfer.is_cut = transfer.vector >= 4 && !may_straddle_start && !transfer.is_flat;
+    transfer.is_cut =
+        transfer.vector >= 4 && (row.folds() || ((!row.first || starts_on_vector || copes) && !transfer.is_flat));
+    transfer.is_rounded = false;
     if (!transfer.is_cut) transfer.vector = 1;
   }
 

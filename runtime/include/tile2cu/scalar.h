@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tile2cu/scalar/arithmetic.h"
+#include "tile2cu/scalar/borders.h"
 #include "tile2cu/scalar/convert.h"
 #include "tile2cu/scalar/math.h"
 #include "tile2cu/scalar/types.h"

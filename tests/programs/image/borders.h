@@ -18,6 +18,7 @@ inline int fold(int i, int length, tx::border border) {
     if (border == tx::border::zero) return -1;
     if (border == tx::border::clamp || length == 1) return std::clamp(i, 0, length - 1);
     if (border == tx::border::wrap) i += i < 0 ? length : -length;
+    if (border == tx::border::symmetric) i = i < 0 ? -1 - i : 2 * length - 1 - i;
     if (border == tx::border::mirror) i = i < 0 ? -i : 2 * (length - 1) - i;
   }
   return i;

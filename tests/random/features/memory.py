@@ -20,7 +20,7 @@ from tests.random.values import (
     shape_type,
 )
 
-BORDERS = ("zero", "clamp", "mirror", "wrap")
+BORDERS = ("zero", "clamp", "mirror", "wrap", "symmetric")
 
 
 class Input(Tensor):
@@ -46,6 +46,11 @@ def _load_pointers(b: Builder, site: Site, may_stray: bool) -> Value:
     return loaded.written(text, range=tensor.range.joined(pad.range))
 
 
+def borders(b: Builder, rank: int) -> str:
+    """Return one border for all axes, or one for each."""
+    return ", ".join(f"tx::border::{b.pick(BORDERS)}" for _ in range(b.pick((1, rank))))
+
+
 def _load_at(b: Builder, site: Site, may_stray: bool) -> Value:
     tensor, shape, offsets = site.tensor, shape_type(site.shape), commas(site.origins)
     pad = constant(0)
@@ -53,7 +58,7 @@ def _load_at(b: Builder, site: Site, may_stray: bool) -> Value:
         pad = constant(b.between(*tensor.range), tensor.element)
         text = f"tx::load_at_or<{shape}>({tensor.span}, {pad}, {offsets})"
     else:
-        border = f", tx::border::{b.pick(BORDERS)}" if may_stray and b.chance(0.5) else ""
+        border = f", {borders(b, len(site.origins))}" if may_stray and b.chance(0.5) else ""
         text = f"tx::load_at<{shape}{border}>({tensor.span}, {offsets})"
     reach = tensor.range.joined(pad.range) if site.needs_mask else tensor.range
     return Value(text, tensor.element, site.shape, reach)

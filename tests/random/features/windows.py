@@ -4,7 +4,7 @@ from math import gcd, prod
 
 from tests.random import tensors
 from tests.random.builder import Builder, source, step
-from tests.random.features.memory import BORDERS
+from tests.random.features.memory import borders
 from tests.random.values import (
     I32,
     I64,
@@ -116,7 +116,7 @@ def gathered(b: Builder, element: Element, shape: Shape, allowed: Range) -> Valu
     lengths = tuple(b.between(1, 12) for _ in range(b.between(1, 3)))
     tensor = tensors.new_site(b, element, lengths, values).tensor
     positions = _positions(b, shape, [Range(-4, e.range.low + 3) for e in tensor.extents])
-    text = f"tx::load_gather<tx::border::{b.pick(BORDERS)}>({tensor.span}, {commas(positions)})"
+    text = f"tx::load_gather<{borders(b, len(positions))}>({tensor.span}, {commas(positions)})"
     return Value(text, element, shape, values.joined(ZERO))
 
 

@@ -114,7 +114,19 @@ TILE2CU_WRAPPER void copy_async_cut(T* shared, const std::type_identity_t<T>* gl
     runtime::copy_async<sizeof(T)>(shared + i, global + i, static_cast<Count>(i) < count ? sizeof(T) : 0);
 }
 
-// 16 bytes as the one or two aligned vectors that they lie in, which must both belong to the array.
+// Out of the one or two aligned vectors that they lie in, which must both belong to the array.
+template <int N, class T>
+TILE2CU_WRAPPER void load_realigned(T* registers, const std::type_identity_t<T>* from, bool inside = true,
+                                    std::type_identity_t<T> pad = {}) {
+  const auto shift = static_cast<unsigned>(reinterpret_cast<uintptr_t>(from) % (N * sizeof(T)));
+  const T* aligned = from - shift / sizeof(T);
+  T vectors[2 * N];
+  runtime::load_if<N>(vectors, aligned, inside, pad);
+  runtime::load_if<N>(vectors + N, aligned + N, inside && shift != 0, pad);
+  detail::shift_down<N>(registers, vectors, shift);
+}
+
+// The same in two steps, for a copy: 16 bytes as the one or two aligned vectors that they lie in.
 template <class T>
 struct UnalignedVector {
   T elements[32 / sizeof(T)];

@@ -84,9 +84,15 @@ struct pair {
 template <class A, class B>
 pair(A, B) -> pair<A, B>;
 
+/// Beyond abcd: `00|abcd|00`, `aa|abcd|dd`, `cb|abcd|cb`, `cd|abcd|ab` and `ba|abcd|dc`. The translator relies on this
+/// order.
+enum class border : std::uint8_t { zero, clamp, mirror, wrap, symmetric };
+
 /// One axis of an array, in elements. `origin` is where the tile starts.
 struct dimension {
   long long origin, stride, extent;
+  /// A constant, and `zero` unless the access is a load with a mask.
+  border beyond;
 };
 
 template <int Axis>

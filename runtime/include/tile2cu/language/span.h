@@ -108,8 +108,8 @@ TILE2CU_FUNCTION typename Span::element_type* base_of(const Span& span) {
 
 TILE2CU_CALLS_TILE_CODE
 template <size_t Axis, class Span>
-TILE2CU_FUNCTION dimension dimension_of(const Span& span, long long origin = 0) {
-  return {origin, detail::stride_on<Axis>(span.mapping()), detail::value_on<Axis>(span.mapping().extents())};
+TILE2CU_FUNCTION dimension dimension_of(const Span& span, long long origin = 0, border beyond = border::zero) {
+  return {origin, detail::stride_on<Axis>(span.mapping()), detail::value_on<Axis>(span.mapping().extents()), beyond};
 }
 
 /// The positions that a tile of shape `S` covers on one axis.

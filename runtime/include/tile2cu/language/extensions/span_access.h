@@ -8,14 +8,11 @@
 
 namespace tile2cu {
 
-/// Beyond abcd: `00|abcd|00`, `aa|abcd|dd`, `cb|abcd|cb` and `cd|abcd|ab`.
-enum class border : std::uint8_t { zero, clamp, mirror, wrap };
+using ::cuda::tiles::detail::border;
 
 }  // namespace tile2cu
 
 namespace cuda::tiles::detail {
-
-using ::tile2cu::border;
 
 /// An unsigned 32-bit offset is the result of a subtraction that went below zero.
 template <class Offset>
@@ -30,33 +27,59 @@ TILE2CU_FUNCTION auto origin_at(const Offset& offset) {
   return static_cast<long long>(detail::signed_offset(offset));
 }
 
+/// The border of one axis, where the program names none, one for all axes, or one for each.
+template <size_t Axis, border... Borders>
+inline constexpr border border_on_v = [] {
+  constexpr border kAll[] = {Borders..., border::zero};
+  return kAll[Axis < sizeof...(Borders) ? Axis : 0];
+}();
+
+template <class Span, border... Borders>
+struct check_borders {
+  static_assert(sizeof...(Borders) <= 1 || sizeof...(Borders) == span_rank_v<Span>,
+                "give one border for all axes of the span, or one for each");
+  static constexpr bool done = true;
+};
+
 template <border Border, class Position>
 TILE2CU_FUNCTION auto folded(const Position& position, long long extent) {
   const long long last = tiles::max(extent - 1, 0LL);
-  if constexpr (Border == border::clamp) {
+  if constexpr (Border == border::zero) {
+    return position;
+  } else if constexpr (Border == border::clamp) {
     return tiles::min(tiles::max(position, 0LL), last);
   } else if constexpr (Border == border::mirror) {
     const long long period = tiles::max(2 * last, 1LL);
     const Position phase = tiles::abs(position) % period;
     return tiles::min(phase, period - phase);
+  } else if constexpr (Border == border::symmetric) {
+    const Position phase = tiles::max(position, -1LL - position) % (2 * last + 2);
+    return tiles::min(phase, 2 * last + 1 - phase);
   } else {
     const Position phase = position % (last + 1);
     return tiles::select(phase < 0LL, phase + (last + 1), phase);
   }
 }
 
-/// An empty span has nothing to repeat, and gives zero.
-template <border Border, class Span, size_t... Axes, class... Positions>
+/// An empty axis has nothing to repeat.
+template <border Border, class Position>
+TILE2CU_FUNCTION auto has_element(const Position& position, long long extent) {
+  if constexpr (Border == border::zero) {
+    return detail::within(position, extent);
+  } else {
+    return extent > 0;
+  }
+}
+
+template <border... Borders, class Span, size_t... Axes, class... Positions>
 TILE2CU_FUNCTION auto load_positions(const Span& span, std::index_sequence<Axes...> axes,
                                      const Positions&... positions) {
-  if constexpr (Border == border::zero) {
-    return tiles::load_masked(detail::addresses(span, axes, positions...), detail::inside(span, axes, positions...));
-  } else {
-    const bool has_elements = ((detail::dimension_of<Axes>(span).extent > 0) && ...);
-    return tiles::load_masked(
-        detail::addresses(span, axes, detail::folded<Border>(positions, detail::dimension_of<Axes>(span).extent)...),
-        has_elements);
-  }
+  static_assert(check_borders<Span, Borders...>::done);
+  return tiles::load_masked(
+      detail::addresses(
+          span, axes,
+          detail::folded<border_on_v<Axes, Borders...>>(positions, detail::dimension_of<Axes>(span).extent)...),
+      (detail::has_element<border_on_v<Axes, Borders...>>(positions, detail::dimension_of<Axes>(span).extent) && ...));
 }
 
 /// The accesses of a tile of shape `S` at an offset. Its missing leading axes have length 1.
@@ -72,26 +95,12 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
   using full_shape = shape<aligned_length_v<S, OffsetCount, Axes>...>;
   using full_tile = tile<E, full_shape>;
 
-  template <class... Offsets>
+  template <border... Borders, class... Offsets>
   TILE2CU_FUNCTION static auto load(const Span& span, E fill, Offsets... offsets) {
+    static_assert(check_borders<Span, Borders...>::done);
     return tiles::reshape<S>(detail::array_load<full_tile, true>(
-        detail::base_of(span), fill, detail::dimension_of<Axes>(span, detail::origin_at(offsets))...));
-  }
-
-  template <border Border, class... Offsets>
-  TILE2CU_FUNCTION static auto load_folded(const Span& span, Offsets... offsets) {
-    // Only the tiles at an edge pay for the border.
-    const bool is_interior =
-        ((detail::origin_at(offsets) >= 0 &&
-          detail::origin_at(offsets) <= detail::dimension_of<Axes>(span).extent -
-                                            static_cast<long long>(aligned_length_v<S, OffsetCount, Axes>)) &&
-         ...);
-    return tiles::reshape<S>(
-        is_interior
-            ? detail::array_load<full_tile, true>(detail::base_of(span), detail::cast<E>(0),
-                                                  detail::dimension_of<Axes>(span, detail::origin_at(offsets))...)
-            : detail::load_positions<Border>(span, span_axes<Span>{},
-                                             detail::positions_from<full_shape, Axes>(detail::origin_at(offsets))...));
+        detail::base_of(span), fill,
+        detail::dimension_of<Axes>(span, detail::origin_at(offsets), border_on_v<Axes, Borders...>)...));
   }
 
   template <class... Offsets>
@@ -151,13 +160,11 @@ TILE2CU_FUNCTION auto load_at_or(Span span, Fill fill, Offsets... offsets) {
                                                           offsets...);
 }
 
-template <ct::shape_like S, border Border = border::zero, ct::tensor_span_like Span, language::index... Offsets>
+/// With zeros outside the span, or with one border for all its axes, or with one for each.
+template <ct::shape_like S, border... Borders, ct::tensor_span_like Span, language::index... Offsets>
 TILE2CU_FUNCTION auto load_at(Span span, Offsets... offsets) {
-  if constexpr (Border == border::zero) {
-    return tile2cu::load_at_or<S>(span, 0, offsets...);
-  } else {
-    return language::box<S, Span, sizeof...(Offsets)>::template load_folded<Border>(span, offsets...);
-  }
+  return language::box<S, Span, sizeof...(Offsets)>::template load<Borders...>(
+      span, language::cast<language::span_element_t<Span>>(0), offsets...);
 }
 
 /// Stores the elements that fall inside the span.
@@ -181,12 +188,12 @@ TILE2CU_FUNCTION auto inside(Span span, Offsets... offsets) {
 }
 
 /// The elements of `span` at `positions`, which broadcast together.
-template <border Border = border::zero, ct::tensor_span_like Span, language::operand... Positions>
+template <border... Borders, ct::tensor_span_like Span, language::operand... Positions>
 TILE2CU_FUNCTION auto load_gather(Span span, Positions... positions) {
   static_assert(sizeof...(Positions) == language::span_rank_v<Span>,
                 "load_gather needs one integer tile or scalar for each axis of the span");
-  return language::load_positions<Border>(span, std::index_sequence_for<Positions...>{},
-                                          language::signed_offset(positions)...);
+  return language::load_positions<Borders...>(span, std::index_sequence_for<Positions...>{},
+                                              language::signed_offset(positions)...);
 }
 
 }  // namespace tile2cu

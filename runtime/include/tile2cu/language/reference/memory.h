@@ -62,8 +62,18 @@ struct place {
   long long offset = 0;
   bool inside = true;
 
+  TILE2CU_SCALAR static long long folded(const dimension& axis, long long position) {
+    const long long length = axis.extent;
+    if (axis.beyond == border::zero || length <= 0 || (position >= 0 && position < length)) return position;
+    if (axis.beyond == border::clamp || length == 1) return position < 0 ? 0 : length - 1;
+    const long long turn = 2 * length - (axis.beyond == border::mirror ? 2 : 1);
+    const long long period = axis.beyond == border::wrap ? length : turn + (axis.beyond == border::symmetric ? 1 : 0);
+    const long long phase = (position % period + period) % period;
+    return phase < length ? phase : turn - phase;
+  }
+
   TILE2CU_SCALAR void move(const dimension& axis, size_t coordinate) {
-    const long long position = axis.origin + static_cast<long long>(coordinate);
+    const long long position = folded(axis, axis.origin + static_cast<long long>(coordinate));
     inside = inside && position >= 0 && position < axis.extent;
     offset = static_cast<long long>(static_cast<size_t>(offset) +
                                     static_cast<size_t>(position) * static_cast<size_t>(axis.stride));
