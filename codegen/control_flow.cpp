@@ -230,6 +230,12 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::ReduceStep:
     case OpKind::ScanStep:
       return write_reduction(frame, op);
+    case OpKind::Sum:
+      return write_sum(frame, op);
+    case OpKind::SetSlice:
+      return write_set_slice(frame, op);
+    case OpKind::Slide:
+      return write_slide(frame, op);
     case OpKind::Shuffle:
       return write_shuffle(frame, op);
     case OpKind::Concatenate:

@@ -96,6 +96,13 @@ std::string term_name(const Value* value) {
   const Op* op = value->op();
   if (!value->name.empty() || !op) return value->name;
   if (op->is(Math::Mul) && op->operand(0) == op->operand(1)) return "squares";
+  if (op->is(OpKind::Sum)) {
+    const Term term = op->as<Summation>().term;
+    if (term == Term::Element) return term_name(op->operand(0));
+    return term == Term::Distance                                      ? "distances"
+           : term == Term::Product && op->operand(0) != op->operand(1) ? "products"
+                                                                       : "squares";
+  }
   if (op->is(Math::Select)) return term_name(op->operand(1));
   if (op->is(Math::Convert) || op->is(OpKind::Reduce) || is_view(*op)) return term_name(op->operand(0));
   if (op->is(OpKind::Elementwise)) return {};
@@ -215,6 +222,12 @@ std::string name_for(const Value* value) {
     return is_stored ? array_name(*user) + "_tile" : buffer_of(op->operand(0)).name;
   }
   if (is_combination(*op) && !is_scan(*op)) return reduction_name(value);
+  if (op->is(OpKind::Sum)) {
+    const Op* user = sole_user(value);
+    return prefixed(term_name(value),
+                    user && (is_combination(*user) || user->is(OpKind::SetSlice)) ? "partial" : "sum");
+  }
+  if (op->is(OpKind::Slide)) return "sliding_" + std::string(noun_for(op->as<Sliding>().math));
   if (op->is(OpKind::Pick)) {
     const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
     return array.empty() ? "chosen" : array.str();

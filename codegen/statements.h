@@ -57,6 +57,13 @@ void write_per_thread(Frame& frame, const Op& op);
 // reduce.cpp
 void write_reduction(Frame& frame, const Op& op);
 
+// sum.cpp
+void write_sum(Frame& frame, const Op& op);
+void write_set_slice(Frame& frame, const Op& op);
+
+// slide.cpp
+void write_slide(Frame& frame, const Op& op);
+
 // sort.cpp
 void write_sort(Frame& frame, const Op& op);
 

@@ -15,6 +15,7 @@ TILE2CU_NAMES(OpKind, TILE2CU_TILE_OPS(TILE2CU_NAME) TILE2CU_SCHEDULE_OPS(TILE2C
 TILE2CU_NAMES(Rounding, "nearest", "zero", "down", "up", "approximate", "full", "unfused")
 TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "max", "min", "exchange",
               "compare_exchange")
+TILE2CU_NAMES(Term, "element", "product", "distance", "squared_distance")
 TILE2CU_NAMES(MemoryOrder, "relaxed", "acquire", "release", "acq_rel")
 TILE2CU_NAMES(MemoryScope, "block", "device", "system")
 TILE2CU_NAMES(Border::Kind, "zero", "clamp", "mirror", "wrap", "symmetric")

@@ -47,6 +47,12 @@ namespace tile2cu::ir {
   /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                       \
   X(Reduce, "reduce", Reduction)                                                                                \
   X(Scan, "scan", Reduction)                                                                                    \
+  /* (one or two tiles that stretch to its shape) -> the sum of a term of their elements over some axes, */     \
+  /* which keep length 1. Once shared out, each thread sums its own, and the last of those axes counts them. */ \
+  X(Sum, "sum", Summation)                                                                                      \
+  /* (tile) -> the sum, minimum or maximum of each `width` neighbours along an axis, which gets shorter. */     \
+  /* With a `run`: (windows of the result's shape, at each multiple of it below width - 1, and at that). */     \
+  X(Slide, "slide", Sliding)                                                                                    \
   /* (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                     \
   /* The schedule adds the shared tiles through which warps compare their keys. */                              \
   X(Sort, "sort", Ordering)                                                                                     \
@@ -165,6 +171,27 @@ struct Reduction {
   std::optional<int> resumes_at;
 };
 
+/// Of the elements a and b, as whole numbers: a, a * b, |a - b| or (a - b)^2. Only an `Element` may be wider than 16
+/// bits.
+enum class Term : uint8_t { Element, Product, Distance, SquaredDistance };
+
+struct Summation {
+  Term term = Term::Element;
+  /// Rising.
+  llvm::SmallVector<int, 4> axes;
+  /// Of the terms, and which thread has which.
+  Shape shape;
+  Layout layout;
+};
+
+struct Sliding {
+  int axis;
+  int64_t width;
+  Math math;
+  /// Unless 0, a thread computes this many neighbouring results together.
+  int64_t run = 0;
+};
+
 struct Ordering {
   int axis;
   bool descending = false;
@@ -255,8 +282,8 @@ struct AccessAttributes {
 };
 
 using Attributes = std::variant<NoAttributes, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
-                                Reduction, Ordering, ArrayAttributes, Routine, ChannelAttributes, LoopHints,
-                                AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+                                Reduction, Summation, Sliding, Ordering, ArrayAttributes, Routine, ChannelAttributes,
+                                LoopHints, AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
 
 /// Of the type that operations of this kind have.
 const Attributes& default_attributes(OpKind kind);

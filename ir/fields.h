@@ -40,6 +40,8 @@ TILE2CU_FIELDS(CheckAttributes, function, text);
 TILE2CU_FIELDS(Promise, divisor, lowest, highest, is_misaligned);
 TILE2CU_FIELDS(Arithmetic, math, rounding, flush_subnormals, is_often_idle);
 TILE2CU_FIELDS(Reduction, axis, commutative, layout, shape, resumes_at);
+TILE2CU_FIELDS(Summation, term, axes, shape, layout);
+TILE2CU_FIELDS(Sliding, axis, width, math, run);
 TILE2CU_FIELDS(Ordering, axis, descending, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout);
@@ -130,6 +132,7 @@ bool is_same_value(const T& a, const T& b) {
 
 /// The names of an enumeration's values, in their order.
 llvm::ArrayRef<const char*> names_of(Rounding /*any*/);
+llvm::ArrayRef<const char*> names_of(Term /*any*/);
 llvm::ArrayRef<const char*> names_of(AtomicKind /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryOrder /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryScope /*any*/);

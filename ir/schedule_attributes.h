@@ -36,6 +36,9 @@ struct TensorMap;
   /* the tiles. The others take the totals as shared tiles; for a scan, between the tiles and what came before. */ \
   X(ReduceStep, "reduce_step", Reduction)                                                                          \
   X(ScanStep, "scan_step", Reduction)                                                                              \
+  /* (tile, a slice of it along the first axis, i32) -> the tile with that slice there. Each thread has all of */  \
+  /* that axis, and the position is a constant once loops are unrolled. */                                         \
+  X(SetSlice, "set_slice", NoAttributes)                                                                           \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
   X(Pack, "pack", NoAttributes)                                                                                    \
   /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \

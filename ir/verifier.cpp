@@ -163,11 +163,29 @@ void verify_sort(const Op& op) {
   require(whole == sorted || (ordering.descending && op.result_count() == 2), op, "only a selection is shorter");
 }
 
+void verify_sum(const Op& op) {
+  const auto& sum = op.as<Summation>();
+  require(op.operands().size() == (sum.term == Term::Element ? 1U : 2U), op, "it has the operands of its term");
+  require(!sum.axes.empty() && op.result()->shape().size() == sum.shape.size(), op, "it keeps the axes that it sums");
+  for (const Value* operand : op.operands())
+    require(stretches_to(operand, sum.shape), op, "operands stretch to its shape");
+}
+
+void verify_slide(const Op& op) {
+  const auto& sliding = op.as<Sliding>();
+  Type whole = op.result()->type;
+  if (!sliding.run) whole.shape[sliding.axis] += sliding.width - 1;
+  for (const Value* operand : op.operands()) require(operand->type == whole, op, "its lengths agree");
+  require(!sliding.run || whole.shape[sliding.axis] % sliding.run == 0, op, "its runs are whole");
+}
+
 void verify_op(Op& op) {
   require(op.attributes.index() == default_attributes(op.kind).index(), op, "it has the attributes of its kind");
   if ((op.is(OpKind::CopyAsync) || op.is(OpKind::Mma)) && op.result_count() && is_token(op.results().back()))
     require(reaches_wait(op.results().back()), op, "its token is awaited");
   if (op.is(OpKind::Sort)) return verify_sort(op);
+  if (op.is(OpKind::Sum)) return verify_sum(op);
+  if (op.is(OpKind::Slide)) return verify_slide(op);
   if (is_access(op)) return verify_access(op);
   if (op.is(OpKind::Elementwise)) return verify_elementwise(op);
   if (op.is(OpKind::Mma)) return verify_mma(op);

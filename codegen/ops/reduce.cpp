@@ -6,8 +6,8 @@
 
 #include "codegen/ops/combiner.h"
 #include "codegen/statements.h"
-#include "ir/analysis/signs.h"
 #include "ir/builder.h"
+#include "ir/reductions.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -185,16 +185,8 @@ class ReductionWriter {
     });
   }
 
-  /// The plain sum, maximum or minimum that is all the function does, to elements without padding; else null.
-  const Op* plain_step() const {
-    const Op* step = scans_ || !has_elements(0, 0).empty() ? nullptr : sole_step_of(op_);
-    if (!step || !(step->is(Math::Add) || step->is(Math::Max) || step->is(Math::Min))) return nullptr;
-    const Element type = step->result()->element();
-    const bool is_plain = type.is_integer() ? type.bytes() >= 4 : type == Scalar::F32 || type == Scalar::F64;
-    return is_plain && step->as<Arithmetic>().has_default_modes() && (combination_.commutative || type.is_integer())
-               ? step
-               : nullptr;
-  }
+  /// Null too if there is padding.
+  const Op* plain_step() const { return has_elements(0, 0).empty() ? plain_step_of(op_) : nullptr; }
 
   /// Adding each pair of neighbours first halves the chain of a float sum. It would keep products out of FMAs.
   bool adds_pairs(int64_t count) const {
@@ -253,14 +245,15 @@ class ReductionWriter {
   }
 
   /// The runtime's function that reduces over the next digit, which is one of lanes; empty if there is none.
-  std::string lanes_function() const {
+  std::string lanes_function(bool takes_all_totals = false) const {
     const Op* step = plain_step();
     if (!step) return {};
     const Digit& digit = digits_[done_].digit;
     const char* what = step->is(Math::Add) ? "sum" : step->is(Math::Max) ? "max" : "min";
-    if (digit.extent == kWarpSize) return cat("warp_", what);
+    if (digit.extent == kWarpSize && !takes_all_totals) return cat("warp_", what);
     if (digit.extent == 4 && digit.stride == 1) return cat("quad_", what);
-    return cat("lanes_", what, "<", digit.extent, digit.stride > 1 ? cat(", ", digit.stride) : "", ">");
+    return cat("lanes_", what, takes_all_totals ? "_of_each<" : "<", digit.extent,
+               digit.stride > 1 ? cat(", ", digit.stride) : "", ">");
   }
 
   void combine_lanes() {
@@ -270,6 +263,7 @@ class ReductionWriter {
     const std::string function = lanes_function();
     const bool is_first = totals_.empty();
     if (is_first) totals_ = declare_totals(done_ + 1);
+    if (!function.empty() && transposes_totals(op_, digit, slots(done_ + 1))) return transpose_lanes(is_first);
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
       const Tuple total = at(totals_, slot);
       const Index above = position(done_ + 1, digits_.size(), group);
@@ -286,6 +280,17 @@ class ReductionWriter {
         copy(total,
              shuffled("shuffle", total, last == kWarpSize - 1 ? number(last) : binary("lane", "|", number(last))));
     });
+    ++done_;
+  }
+
+  void transpose_lanes(bool is_first) {
+    const Index along = frame_.digit_value(digits_[done_].digit, 0) * digits_[done_].weight;
+    if (is_first) {
+      for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
+        copy(at(totals_, slot), elements(r, position(done_ + 1, digits_.size(), group) + along));
+      });
+    }
+    out_.line(call(lanes_function(true), {totals_[0].name}), ";");
     ++done_;
   }
 

@@ -32,6 +32,17 @@ std::pair<Coordinates, Expr> part_at(Frame& frame, const Op& op, Coordinates at)
   return {at, is_in_part};
 }
 
+/// Whether only instructions that take whole words get the narrow elements that `read` gives.
+bool keeps_words(const Op& read) {
+  const auto& transfer = read.as<SharedTransfer>();
+  const int bytes = read.result()->element().bytes();
+  const auto takes_words = [&](const Use& use) {
+    return use.user->is(OpKind::Sum) && (bytes == 1 || use.user->as<Summation>().term != Term::Distance);
+  };
+  return transfer.shifted_step == 1 && bytes < 4 && transfer.vector * bytes >= 4 &&
+         llvm::all_of(read.result()->uses(), takes_words);
+}
+
 }  // namespace
 
 void write_shared_transfer(Frame& frame, const Op& op) {
@@ -60,7 +71,8 @@ void write_shared_transfer(Frame& frame, const Op& op) {
       if (const int64_t step = transfer.shifted_step) {
         const Index shift = frame.place(shared, Coordinates(at.size())).column;
         const Frame::Place aligned{place.tile, place.row, at[transfer.axis] * step};
-        return out.line(call(cat("load_shifted<", transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
+        return out.line(call(cat(keeps_words(op) ? "load_shifted_words<" : "load_shifted<", transfer.vector,
+                                 step > 1 ? cat(", ", step) : "", ">"),
                              {registers.address(r), aligned.call("at"), shift.print()}),
                         ";");
       }

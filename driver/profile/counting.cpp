@@ -43,9 +43,10 @@ void add_product(const Op& op, Operations& operations) {
 /// Integer arithmetic counts at a width of `bits`, and not at all if that is 0.
 void add_operations(const Op& op, int64_t times, int bits, Operations& operations) {
   if (op.is(OpKind::Mma)) add_product(op, operations);
-  if (op.is(OpKind::Elementwise) && cost_of(op)) {
+  constexpr int64_t kSlideOperations = 3;
+  if (const int64_t cost = op.is(OpKind::Slide) ? kSlideOperations : op.is(OpKind::Elementwise) ? cost_of(op) : 0) {
     const Type& type = op.result()->type;
-    const int64_t amount = cost_of(op) * type.size() * times;
+    const int64_t amount = cost * type.size() * times;
     if (type.element.is_floating()) {
       operations[unit_for(type.element)] += amount;
     } else if (bits > 0) {

@@ -101,11 +101,16 @@ Datum Interpreter::call_primitive(const clang::CallExpr& expression, const clang
 
 ir::Value* Interpreter::compute(const Primitive& primitive) {
   const auto& [name, function, numbers, type, values, objects] = primitive;
-  if (name == "elementwise") {
+  if (name == "elementwise" || name == "slide") {
     const llvm::StringRef operation = enumerator_name(function.getTemplateSpecializationArgs()->get(1));
     const auto math = ir::math_named(operation);
     if (!math)
       throw ir::InternalError(cat("the language header has an unknown operation, ", operation), builder_.location);
+    if (name == "slide") {
+      const auto axis = static_cast<int>(numbers[1]);
+      const ir::Sliding sliding{axis, values[0]->shape()[axis] - type.shape[axis] + 1, *math};
+      return builder_.create(OpKind::Slide, values, {type}, sliding)->result();
+    }
     ir::Value* result = builder_.math({*math, static_cast<ir::Rounding>(numbers[1]), numbers[2] != 0}, values);
     return builder_.broadcast(result, type.shape);
   }

@@ -150,6 +150,7 @@ bool is_pure(const Op& op) {
 
 bool has_effect(const Op& op) {
   if (op.is(OpKind::Map)) return op.as<Routine>().accesses_memory;
+  if (op.is(OpKind::Sum) || op.is(OpKind::Slide) || op.is(OpKind::SetSlice)) return false;
   if (op.is(OpKind::Sort) || op.is(OpKind::SharedArray) || op.is(OpKind::Channel)) return false;
   return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::Mma) &&
          !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Shuffle) && !op.is(OpKind::Yield);

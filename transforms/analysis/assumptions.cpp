@@ -49,6 +49,17 @@ Value* copy_once(Value* value, Block& host, llvm::DenseMap<const Value*, Value*>
   return copies[value] = &copy->result()->describe_as(*value);
 }
 
+/// The `x` of `x + 17 - 1`, if what is added to it is a multiple of `divisor`; else null.
+Value* without_added_multiple(Value* sum, int64_t divisor) {
+  int64_t added = 0;
+  for (const Op* op = sum->op(); op && (op->is(Math::Add) || op->is(Math::Sub)) && integer_of(op->operand(1));
+       op = op->operand(0)->op()) {
+    added += *integer_of(op->operand(1)) % divisor * (op->is(Math::Add) ? 1 : -1);
+    if (added % divisor == 0) return op->operand(0);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool Assumptions::is_known_at_launch(const Value* value) {
@@ -177,6 +188,7 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
     if (op->is(OpKind::Constant)) return false;
     if (is_view(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating()))
       return part(op->operand(0));
+    if (Value* rest = without_added_multiple(value, wanted)) return part(rest);
     if (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Offset))
       return part(op->operand(0)) && part(op->operand(1), step_size(value->element()));
     const bool has_constant = op->is(Math::Mul) && (constant_of(op->operand(0)) || constant_of(op->operand(1)));

@@ -238,6 +238,17 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::ReduceStep:
     case OpKind::ScanStep:
       return reduction_demand(op, warps);
+    case OpKind::Sum: {
+      // dp4a, vabsdiff4 and integer multiply-adds all run at the integer pipe's rate.
+      const double count = thread_sum_work(op, op.as<Summation>().layout).instructions;
+      return demand_of_each(op.result()->element().is_integer() ? on_integer_pipe(count) : Mix{count}, 1, warps);
+    }
+    case OpKind::Slide: {
+      const auto& sliding = op.as<Sliding>();
+      const double each = 2 + static_cast<double>(sliding.width - 1) / static_cast<double>(sliding.run);
+      return demand_of_each(sliding.math == Math::Add ? Mix{each} : on_integer_pipe(each),
+                            own_elements(*op.result(), warps), warps);
+    }
     case OpKind::Sort:
       return sort_demand(op, warps);
     case OpKind::Mma:
@@ -271,6 +282,7 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::Iota:
     case OpKind::Slot:
     case OpKind::Pack:
+    case OpKind::SetSlice:
     case OpKind::Concatenate:
     case OpKind::Check:
     case OpKind::Yield:

@@ -3,7 +3,11 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "ir/analysis/signs.h"
+#include "ir/reductions.h"
 
 namespace tile2cu::transforms {
 
@@ -15,7 +19,7 @@ Work reduction_work(const Op& op, const Layout& layout) {
   for (const Value* result : op.region().yield()->operands())
     move += Work{.instructions = 1, .shared_cycles = 1} * (result->element().bytes() > 4 ? 2 : 1);
   const Element element = op.result()->element();
-  const bool has_warp_instruction = !scans && element.is_integer() && element.bytes() == 4 && sole_step_of(op);
+  const bool has_redux = !scans && element.is_integer() && element.bytes() == 4 && sole_step_of(op);
 
   Layout::Digits digits = layout.digits(reduction.axis);
   if (is_unordered)
@@ -31,8 +35,10 @@ Work reduction_work(const Op& op, const Layout& layout) {
     if (digit.owner == Owner::Register) {
       work += step * (totals - totals / extent);
       totals /= extent;
+    } else if (digit.owner == Owner::Lane && transposes_totals(op, digit, static_cast<int64_t>(totals))) {
+      work += (move * 2 + step + Work{.instructions = 2}) * totals;
     } else if (digit.owner == Owner::Lane) {
-      const double rounds = has_warp_instruction && digit.extent == kWarpSize ? 1 : llvm::Log2_64(digit.extent);
+      const double rounds = has_redux && digit.extent == kWarpSize ? 1 : llvm::Log2_64(digit.extent);
       // A scan also fetches what comes before the lane, and the total.
       work += (move + step * (is_unordered ? 1 : 2)) * totals * (scans ? rounds + 2 : rounds);
     } else {
@@ -40,6 +46,31 @@ Work reduction_work(const Op& op, const Layout& layout) {
     }
   }
   return work;
+}
+
+Work thread_sum_work(const Op& op, const Layout& layout) {
+  const auto& sum = op.as<Summation>();
+  const int bytes = std::max(op.operands().front()->element().bytes(), op.operands().back()->element().bytes());
+  int64_t run = 1;
+  for (const int axis : sum.axes) run = std::max(run, layout.run_length(axis));
+  const int64_t at_once = bytes >= 4 || (bytes == 2 && sum.term == Term::Distance) ? 1 : 4 / bytes;
+  // Elements that are not neighbours in a word have to be cut out of theirs.
+  const auto steps = static_cast<double>(layout.registers() / run * llvm::divideCeilSigned(run, at_once));
+  const double each = 1.0 + (sum.term == Term::SquaredDistance) + (run < at_once ? op.operands().size() : 0);
+  return {.instructions = steps * each};
+}
+
+Work joint_sum_work(const Op& op, const Layout& layout) {
+  double lanes = 1, warps = 1;
+  for (const int axis : op.as<Summation>().axes) {
+    lanes *= static_cast<double>(layout.extent(axis, Owner::Lane));
+    warps *= static_cast<double>(layout.extent(axis, Owner::Warp));
+  }
+  const Work round{.instructions = 2, .shared_cycles = 1};
+  const double rounds =
+      (lanes == kWarpSize && op.result()->element().bytes() == 4 ? 1 : std::log2(lanes)) + (warps > 1 ? 1 + warps : 0);
+  return round * rounds * static_cast<double>(layout.sliced(op.result()->shape()).registers()) +
+         Work{.barriers = warps > 1 ? 2.0 : 0};
 }
 
 }  // namespace tile2cu::transforms

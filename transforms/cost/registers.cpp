@@ -24,7 +24,8 @@ bool is_streamed_through(const Value& value) {
   if (value.uses().size() != 1 || value.uses()[0].user->block() != value.block()) return false;
   const Op& user = *value.uses()[0].user;
   return user.is(OpKind::Elementwise) || user.is(OpKind::Reduce) || user.is(OpKind::ReduceStep) ||
-         user.is(OpKind::WritePiece) || user.is(OpKind::WriteShared) || is_access(user) || is_view(user);
+         user.is(OpKind::Sum) || user.is(OpKind::WritePiece) || user.is(OpKind::WriteShared) || is_access(user) ||
+         is_view(user);
 }
 
 /// The operands on their way from shared memory, and the partial sums.

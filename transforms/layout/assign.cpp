@@ -74,6 +74,7 @@ class Assignment {
     if (op.is(OpKind::Map)) return visit_map(op);
     if (op.is(OpKind::ConvertLayout)) return place(op.result(), wanted_.tiles.at(op.result()));
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
+    if (op.is(OpKind::Sum)) return visit_sum(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
     if (op.is(OpKind::Yield)) return visit_yield(op);
     if (llvm::none_of(op.results(), needs_layout)) return;
@@ -152,6 +153,12 @@ class Assignment {
       demand(op, i, combination.layout);
       place(op.result(i), combination.layout.sliced(op.result(i)->shape()));
     }
+  }
+
+  void visit_sum(Op& op) {
+    const Layout& layout = op.as<Summation>().layout = wanted_.operations.at(&op);
+    for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, layout);
+    place(op.result(), layout.sliced(op.result()->shape()));
   }
 
   void visit_sort(Op& op) {

@@ -7,6 +7,7 @@
 #include "ir/sorting.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/layout/operand_layouts.h"
+#include "transforms/layout/slides.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/windows.h"
 
@@ -108,10 +109,17 @@ class GraphBuilder {
     }
   }
 
+  void visit_slide(const Op& op) {
+    const int node = add_tile(op, op.result(), sliding_layout(op, warps_at(kernel_, op)));
+    for (const Value* window : op.operands()) connect(window, node);
+  }
+
   void visit(Op& op) {
     if (is_access(op)) return visit_whole(op, op.as<AccessAttributes>().shape);
     if (op.is(OpKind::Map)) return visit_whole(op, op.as<Routine>().shape);
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_whole(op, op.operand(0)->shape());
+    if (op.is(OpKind::Sum)) return visit_whole(op, op.as<Summation>().shape);
+    if (op.is(OpKind::Slide)) return visit_slide(op);
     if (op.is(OpKind::Mma)) return visit_mma(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
     for (unsigned i = 0; op.is(OpKind::Yield) && i < op.operands().size(); ++i) {

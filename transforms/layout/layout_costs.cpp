@@ -72,6 +72,7 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
     return patterns_.at(index).work(layout, node.warps);
   }
   if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return reduction_work(op, layout);
+  if (op.is(OpKind::Sum)) return thread_sum_work(op, layout) + joint_sum_work(op, layout);
   if (is_shifted_window(op)) return window_work(op, layout);
   if (op.is(OpKind::Map)) return kCall * registers;
   if (op.is(OpKind::Gather)) return kGather * registers;

@@ -90,6 +90,10 @@ class Proposer {
       const int64_t vector = kVectorBytes / type.element.bytes();
       propose_along(index, type, reduction.axis, vector);
       propose_along(index, type, reduction.axis, is_unordered ? 2 * vector : INT64_MAX);
+    } else if (op.is(OpKind::Sum)) {
+      const Type terms{op.operand(0)->element(), node.shape};
+      for (const int64_t run : {kVectorBytes / terms.element.bytes(), INT64_MAX})
+        propose_along(index, terms, op.as<Summation>().axes.back(), run);
     } else if (op.is(OpKind::Concatenate)) {
       propose_along(index, type, op.as<Axis>().axis, 1);
     } else if (op.is(OpKind::Window)) {

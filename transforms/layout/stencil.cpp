@@ -67,6 +67,8 @@ Code unroll_in(const Block& block, int threads) {
     const bool counts = (op->is(OpKind::Elementwise) && !op->is(Math::Mul) && !op->is(Math::Convert)) || is_access(*op);
     if (counts && op->result_count()) code.instructions += op->result()->type.size() / threads;
     if (op->is(OpKind::Reduce) || op->is(OpKind::Scan)) code.instructions += op->operand(0)->type.size() / threads;
+    if (op->is(OpKind::Sum)) code.instructions += product(op->as<Summation>().shape) / threads;
+    if (op->is(OpKind::Slide)) code.instructions += 3 * op->result()->type.size() / threads;
     if (op->is(OpKind::Mma)) code.instructions += kProductInstructions;
     for (const auto& region : op->regions()) {
       const int own = op->is(OpKind::Role) ? op->as<RoleAttributes>().warps * kWarpSize : threads;

@@ -15,6 +15,7 @@
 #include <tile2cu/device/rows.h>
 #include <tile2cu/device/shared_tile.h>
 #include <tile2cu/device/sorting.h>
+#include <tile2cu/device/sums.h>
 #include <tile2cu/device/vectors.h>
 #include <tile2cu/launch/configuration.h>
 #include <tile2cu/launch/kernel.h>

@@ -16,6 +16,7 @@
 #include "tile2cu/language/extensions/random.h"
 #include "tile2cu/language/extensions/roles.h"
 #include "tile2cu/language/extensions/shared.h"
+#include "tile2cu/language/extensions/sliding.h"
 #include "tile2cu/language/extensions/sorting.h"
 #include "tile2cu/language/extensions/span_access.h"
 #include "tile2cu/language/extensions/threads.h"

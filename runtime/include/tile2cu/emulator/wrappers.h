@@ -33,6 +33,25 @@ TILE2CU_WRAPPER int dot_words(uint32_t a, uint32_t b, int sum) {
   return static_cast<int>(total);
 }
 
+template <bool SignedA, bool SignedB, bool High>
+TILE2CU_WRAPPER int dot_halves(uint32_t a, uint32_t b, int sum) {
+  auto total = static_cast<uint32_t>(sum);
+  for (int i = 0; i < 2; ++i) {
+    total += static_cast<std::conditional_t<SignedA, int16_t, uint16_t>>(a >> 16 * i) *
+             static_cast<std::conditional_t<SignedB, int8_t, uint8_t>>(b >> 8 * (High ? i + 2 : i));
+  }
+  return static_cast<int>(total);
+}
+
+TILE2CU_WRAPPER int add_byte_distances(uint32_t a, uint32_t b, int sum) {
+  auto total = static_cast<uint32_t>(sum);
+  for (int shift = 0; shift < 32; shift += 8) {
+    const uint8_t x = a >> shift, y = b >> shift;
+    total += x > y ? x - y : y - x;
+  }
+  return static_cast<int>(total);
+}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void load_vector(T* registers, const T* from) {
   emulator::load_vector(static_cast<void*>(registers), static_cast<const void*>(from), Bytes);

@@ -155,6 +155,11 @@ template <class R, int Axis, bool Commutative, class Function, class... Tiles>
 TILE2CU_PRIMITIVE(scan)
 R scan(Function function, const Tiles&... tiles);
 
+/// Element i along `Axis` combines those of `x` from i on, one more than the result is shorter.
+template <class R, operation Op, int Axis, class T>
+TILE2CU_PRIMITIVE(slide)
+R slide(const T& x);
+
 template <class R, int Axis, bool Descending, class T>
 TILE2CU_PRIMITIVE(sort)
 R sort(const T& x);

@@ -1,4 +1,4 @@
-// A warp's matrix instructions, ldmatrix, stmatrix and mma.sync, and a thread's dp4a.
+// A warp's matrix instructions, ldmatrix, stmatrix and mma.sync, and a thread's dp4a, dp2a and vabsdiff4.
 #pragma once
 
 #include <tile2cu/device/ptx/assembly.h>
@@ -40,6 +40,20 @@ template <bool SignedA, bool SignedB>
 TILE2CU_WRAPPER int dot_words(uint32_t a, uint32_t b, int sum) {
   using Suffix = Pasted<Text(SignedA ? ".s32" : ".u32", SignedB ? ".s32" : ".u32")>;
   asm("dp4a%3 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b), "C"(Suffix::text));
+  return sum;
+}
+
+// dp2a: the two halves of `a` with the low or the high two bytes of `b`.
+template <bool SignedA, bool SignedB, bool High>
+TILE2CU_WRAPPER int dot_halves(uint32_t a, uint32_t b, int sum) {
+  using Suffix = Pasted<Text(High ? ".hi" : ".lo", SignedA ? ".s32" : ".u32", SignedB ? ".s32" : ".u32")>;
+  asm("dp2a%3 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b), "C"(Suffix::text));
+  return sum;
+}
+
+// The absolute differences of four unsigned bytes, added to `sum`.
+TILE2CU_WRAPPER int add_byte_distances(uint32_t a, uint32_t b, int sum) {
+  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile2cu/language/reference/elements.h"
+#include "tile2cu/language/reference/elementwise.h"
 
 namespace cuda::tiles::detail {
 namespace reference {
@@ -118,6 +119,20 @@ TILE2CU_FUNCTION R scan(Function function, const Tiles&... tiles) {
       running = reference::join(function, running, reference::item(next, tiles...));
       reference::put(result, next, running);
     }
+  }
+  return result;
+}
+
+template <class R, operation Op, int Axis, class T>
+TILE2CU_FUNCTION R slide(const T& x) {
+  using E = element_t<T>;
+  constexpr size_t whole = length_v<shape_t<T>, Axis>, length = length_v<shape_t<R>, Axis>;
+  constexpr size_t step = size_v<shape_t<T>, Axis + 1>;
+  auto function = [](E a, E b) { return detail::elementwise<E, Op, rounding_mode::round_ties_to_even, false>(a, b); };
+  R result;
+  for (size_t i = 0; i < reference::count_v<R>; ++i) {
+    const size_t first = i / (length * step) * whole * step + i % (length * step);
+    reference::put(result, i, reference::join_run<E>(function, first, step, whole - length + 1, x));
   }
   return result;
 }
