@@ -30,7 +30,10 @@ Index register_at(const Layout& layout, const Coordinates& at) {
     const Index coordinate = at[axis].without_threads();
     int64_t weight = 1;
     for (const Digit& digit : layout.digits(axis)) {
-      if (digit.owner == Owner::Register) reg = reg + coordinate / weight % digit.extent * digit.stride;
+      // No coordinate exceeds an axis, although a window's offset may hide that.
+      const bool is_whole_axis = layout.digits(axis).size() == 1 && coordinate.has_opaque_part();
+      if (digit.owner == Owner::Register)
+        reg = reg + (is_whole_axis ? coordinate : coordinate / weight % digit.extent) * digit.stride;
       weight *= digit.extent;
     }
   }

@@ -160,6 +160,8 @@ class Frame {
 
 /// The register that holds the element at `at`, in the thread that holds it.
 Index register_at(const Layout& layout, const Coordinates& at);
+/// Where one of some `Patches` starts, before their offsets. A thread beyond the last reads one of the first again.
+Coordinates patch_origin(const Op& patches, Index patch);
 /// The first parameter and their number, if a `Pick` chooses among neighbours in one struct.
 std::optional<std::pair<unsigned, unsigned>> array_of(const Kernel& kernel, const Op& pick);
 

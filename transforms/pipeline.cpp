@@ -48,6 +48,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"contraction", limit_contraction},
     {"sink-reductions", sink_reductions, kOptional},
     {"select-sums", select_sums, kOptional},
+    {"sweeps", sweep_chains, kOptional},
     {"stencil", prepare_windows},
     {"layouts", assign_layouts},
     {"tma-stores", store_through_tma, kOptional},

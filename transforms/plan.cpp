@@ -11,6 +11,7 @@
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/layout/select_mma.h"
+#include "transforms/layout/sweep_plans.h"
 #include "transforms/layout/windows.h"
 #include "transforms/passes.h"
 
@@ -86,7 +87,8 @@ int first_guess(const Kernel& kernel) {
   while (warps > 1 && largest < kFewestElements * kWarpSize * warps) warps /= 2;
   if (warps >= kUsualWarps && has_windows_of_thirds(kernel) && largest <= kMostElements * kWarpSize * warps / 4 * 3)
     warps = warps / 4 * 3;
-  return multiplies ? std::min(warps, spread_accumulators(kernel, kUsualWarps, kFmaRegisters)) : warps;
+  return multiplies ? std::min(warps, spread_accumulators(kernel, kUsualWarps, kFmaRegisters))
+                    : warps_for_sweeps(kernel, warps);
 }
 
 /// What roles and per-thread code ask for.

@@ -80,6 +80,14 @@ Expr Frame::element(const Value* value, const Coordinates& at) {
   return text;
 }
 
+Coordinates patch_origin(const Op& patches, Index patch) {
+  const auto& [counts, steps] = patches.as<PatchGrid>();
+  Coordinates origin(counts.size());
+  for (size_t axis = counts.size(); axis-- > 0; patch = patch / counts[axis])
+    origin[axis] = patch % counts[axis] * steps[axis];
+  return origin;
+}
+
 Coordinates Frame::through(const Op& view, const Coordinates& at) {
   const Shape &from = view.operand(0)->shape(), &to = view.result()->shape();
   Coordinates source(from.size());
@@ -88,6 +96,10 @@ Coordinates Frame::through(const Op& view, const Coordinates& at) {
   } else if (view.is(OpKind::Window)) {
     for (size_t axis = 0; axis < from.size(); ++axis)
       source[axis] = index(view.operand(1 + axis)) + at[axis] * view.as<Steps>().steps[axis];
+  } else if (view.is(OpKind::Patches)) {
+    source = patch_origin(view, at[0]);
+    for (size_t axis = 0; axis < from.size(); ++axis)
+      source[axis] = source[axis] + index(view.operand(1 + axis)) + at[1 + axis];
   } else if (view.is(OpKind::Gather)) {
     for (size_t axis = 0; axis < from.size(); ++axis) source[axis] = index(view.operand(1 + axis), at);
   } else if (!view.is(OpKind::Reshape)) {

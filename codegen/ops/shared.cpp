@@ -70,7 +70,9 @@ void write_shared_transfer(Frame& frame, const Op& op) {
       const std::string width = cat("<", transfer.vector, ">");
       if (const int64_t step = transfer.shifted_step) {
         const Index shift = frame.place(shared, Coordinates(at.size())).column;
-        const Frame::Place aligned{place.tile, place.row, at[transfer.axis] * step};
+        const Op* patches = defined_by(shared, OpKind::Patches);
+        const Index origin = patches ? patch_origin(*patches, at[0])[transfer.axis - 1] : Index();
+        const Frame::Place aligned{place.tile, place.row, (origin + at[transfer.axis]) * step};
         return out.line(call(cat(keeps_words(op) ? "load_shifted_words<" : "load_shifted<", transfer.vector,
                                  step > 1 ? cat(", ", step) : "", ">"),
                              {registers.address(r), aligned.call("at"), shift.print()}),

@@ -15,6 +15,7 @@ bool regroups(const Op& op) {
 int axis_after(const Op& view, int axis) {
   if (axis < 0) return axis;
   if (view.is(OpKind::Reshape)) return (*match_axes(view.operand(0)->shape(), view.result()->shape()))[axis];
+  if (view.is(OpKind::Patches)) return axis + 1;
   if (!view.is(OpKind::Permute)) return axis;
   const auto& order = view.as<AxisOrder>().order;
   return static_cast<int>(llvm::find(order, axis) - order.begin());
@@ -24,7 +25,7 @@ int follow(const Value* bottom, int axis, const Value* view, Values& offsets) {
   if (view == bottom) return axis;
   const Op& op = *view->op();
   axis = follow(bottom, axis, op.operand(0), offsets);
-  if (axis >= 0 && op.is(OpKind::Window)) offsets.push_back(op.operand(1 + axis));
+  if (axis >= 0 && (op.is(OpKind::Window) || op.is(OpKind::Patches))) offsets.push_back(op.operand(1 + axis));
   return regroups(op) ? -1 : axis_after(op, axis);
 }
 
@@ -54,6 +55,11 @@ Shape coordinates_in(const Value* bottom, const Value* view, Shape at) {
     } else if (op.is(OpKind::Window)) {
       for (size_t axis = 0; axis < from.size(); ++axis)
         source[axis] = integer_of(op.operand(1 + axis)).value_or(0) + at[axis] * op.as<Steps>().steps[axis];
+    } else if (op.is(OpKind::Patches)) {
+      const auto& [counts, steps] = op.as<PatchGrid>();
+      source = from;
+      for (int64_t axis = std::ssize(from) - 1, patch = at[0]; axis >= 0; patch /= counts[axis--])
+        source[axis] = integer_of(op.operand(1 + axis)).value_or(0) + patch % counts[axis] * steps[axis] + at[1 + axis];
     } else if (regroups(op)) {
       int64_t flat = 0;
       for (const auto [length, coordinate] : llvm::zip(view->shape(), at)) flat = flat * length + coordinate;
@@ -98,6 +104,8 @@ Columns columns_of(const Value* shared) {
   }
   if (op.is(OpKind::Window) && !columns.is_box) columns.axis = -1;
   if (op.is(OpKind::Window) && columns.axis >= 0) columns.step *= op.as<Steps>().steps[columns.axis];
+  if (op.is(OpKind::Patches) && columns.axis >= 0)
+    columns.piece = std::gcd(columns.piece, op.as<PatchGrid>().steps[columns.axis]);
   columns.axis = axis_after(op, columns.axis);
   return columns;
 }

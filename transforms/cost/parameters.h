@@ -121,6 +121,17 @@ constexpr double kWarpsOfSmallBlock = 8;
 /// How often the neighbours of a gather or a scatter are neighbours in memory: radix_sort's always, spmv's seldom.
 constexpr double kSortedPositions = 0.25;
 
+// Windows.
+
+/// Instructions in an unrolled loop. At 16 bytes each, more would not stay in the nearest cache.
+constexpr int64_t kMostUnrolledInstructions = 2048;
+/// A sweep must come to this share of the issue slots without it. Float filters, which wait for memory, stay above.
+constexpr double kSweepGain = 0.85;
+/// For the rows that a sweep keeps, and for some rows of its widest stage. Three warps then fit each scheduler.
+constexpr double kMostSweepRegisters = 160, kRowsAtHand = 2;
+/// For each warp, the buffers of a sweep, so that as many fit; for each thread, a tile outside the sweeps.
+constexpr int64_t kMostSweptBytes = 16 * 1024, kMostHeldBytes = 256;
+
 // Remarks.
 
 /// A kernel is far from its limit if it takes this many times the cycles of its memory traffic, of its products and of

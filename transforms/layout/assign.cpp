@@ -21,6 +21,7 @@
 #include "transforms/layout/operand_layouts.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -70,6 +71,8 @@ class Assignment {
 
   void visit(Op& op) {
     warps_ = warps_at(kernel_, op);
+    if (op.is(OpKind::Patches)) return visit_patches(op);
+    if (is_in_sweep(op)) return;
     if (is_access(op)) return visit_access(op);
     if (op.is(OpKind::Map)) return visit_map(op);
     if (op.is(OpKind::ConvertLayout)) return place(op.result(), wanted_.tiles.at(op.result()));
@@ -220,6 +223,13 @@ class Assignment {
     if (layout) return place(op.result(), *layout);
     op.result()->storage = Storage::Shared;
     pass_through_shared(op.result(), wanted_.tiles.at(op.result()));
+  }
+
+  void visit_patches(Op& op) const {
+    Value* patches = op.result();
+    if (patches->storage != Storage::Undecided) return;
+    patches->storage = Storage::Shared;
+    pass_through_shared(patches, layout_of_patches(patches->shape(), warps_));
   }
 
   void visit_loop(Op& op) {

@@ -49,7 +49,7 @@ std::optional<Layout> repeated(const Layout& layout, const Shape& part, const Sh
 bool reads_from_shared(const Use& use) {
   const Op& user = *use.user;
   return use.index == 0 &&
-         (user.is(OpKind::Gather) || is_shifted_window(user) || (user.is(OpKind::Sort) && gives_positions(user)));
+         (user.is(OpKind::Gather) || reads_halo(user) || (user.is(OpKind::Sort) && gives_positions(user)));
 }
 
 bool is_only_read_from_shared(const Value* tile) { return llvm::all_of(tile->uses(), reads_from_shared); }

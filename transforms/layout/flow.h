@@ -10,6 +10,12 @@ inline bool needs_layout(const Value* value) {
   return value && !value->type.is_scalar() && value->storage != Storage::Rematerialized;
 }
 
+/// Whether `op` belongs to a sweep, which has given its tiles their places before any others have one.
+inline bool is_in_sweep(const Op& op) {
+  return op.is(OpKind::Patches) ||
+         (op.result_count() && (op.result()->storage == Storage::Registers || op.result()->storage == Storage::Shared));
+}
+
 /// Whether `op` gives all elements of its operand, and each once.
 inline bool rearranges(const Op& op) {
   return op.is(OpKind::Reshape) || op.is(OpKind::Permute) || op.is(OpKind::Assume);

@@ -115,6 +115,7 @@ class GraphBuilder {
   }
 
   void visit(Op& op) {
+    if (is_in_sweep(op.is(OpKind::Yield) && op.parent() ? *op.parent() : op)) return;
     if (is_access(op)) return visit_whole(op, op.as<AccessAttributes>().shape);
     if (op.is(OpKind::Map)) return visit_whole(op, op.as<Routine>().shape);
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_whole(op, op.operand(0)->shape());

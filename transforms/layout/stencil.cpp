@@ -10,20 +10,18 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "transforms/cost/parameters.h"
+#include "transforms/layout/chains.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-/// Instructions in an unrolled loop. At 16 bytes each, more would not stay in the cache.
-constexpr int64_t kMostInstructions = 2048;
-
 void convert_after(Op& window) {
-  const Op* conversion = defined_by(window.operand(0), Math::Convert);
-  if (!conversion) return;
-  Value *narrow = conversion->operand(0), *wide = window.result();
-  if (narrow->element().bytes() > wide->element().bytes() || loads_of(trace_axes(narrow).tile).empty()) return;
+  Value *narrow = stored_form(window.operand(0)), *wide = window.result();
+  if (narrow == window.operand(0)) return;
+  const Op* conversion = window.operand(0)->op();
   if (narrow->name.empty()) narrow->name = conversion->result()->name;
   Builder builder(&window);
   Value* part = builder.window(narrow, wide->shape(), window.operands().drop_front(), window.as<Steps>().steps);
@@ -47,7 +45,7 @@ Code unroll(Op& loop, int threads) {
   const auto trips = trip_count(loop);
   std::optional<int>& factor = loop.as<LoopHints>().unroll;
   if (!factor && trips && body.has_window && body.is_straight) {
-    const int64_t most = kMostInstructions / std::max<int64_t>(body.instructions, 1);
+    const int64_t most = kMostUnrolledInstructions / std::max<int64_t>(body.instructions, 1);
     int64_t divisor = std::clamp<int64_t>(most, 1, *trips);
     while (*trips % divisor != 0) --divisor;
     // What a factor leaves over is a second copy of the code.

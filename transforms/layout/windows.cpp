@@ -2,11 +2,14 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/bit.h>
 #include <llvm/Support/MathExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/slices.h"
+#include "transforms/cost/conversions.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/flow.h"
 #include "transforms/layout/vectors.h"
 
@@ -33,10 +36,59 @@ Layout with_patches(const Layout& blocked, int axis, int64_t repeats, const Digi
   return Layout(axes);
 }
 
+llvm::SmallVector<int, 4> order_ending_in(int axis, const Shape& shape) {
+  auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));
+  order.erase(order.begin() + axis);
+  order.push_back(axis);
+  return order;
+}
+
+/// How far windows like this one move along each axis, where their offsets are constants.
+Shape reach_of(const Op& window) {
+  Shape reach;
+  for (const auto [axis, length] : llvm::enumerate(window.result()->shape()))
+    reach.push_back(is_constant_once_unrolled(window.operand(1 + axis)) ? window.operand(0)->shape()[axis] - length
+                                                                        : 0);
+  return reach;
+}
+
+/// Where windows move along two axes but not along `axis`, as over pixels with many channels, a thread that has fewer
+/// of those has more neighbours, which share more reads.
+Layout with_fewer_channels(const Op& window, const Layout& usual, int axis, int warps) {
+  const Shape &shape = window.result()->shape(), reach = reach_of(window);
+  const auto moving = llvm::filter_to_vector(llvm::seq(usual.rank()), [&](int other) { return reach[other] > 0; });
+  if (moving.size() != 2 || reach[axis] > 0 || product(window.as<Steps>().steps) != 1) return usual;
+  const int64_t bytes = window.result()->element().bytes();
+  const auto cost = [&](const Layout& layout) {
+    // Each narrow element is also taken out of its word.
+    const double each = view_work(window, layout).issue_slots() / static_cast<double>(layout.registers()) + (bytes < 4);
+    return each * static_cast<double>(reads_of_windows(layout, reach));
+  };
+  Layout best = usual;
+  double least = cost(usual) * (1 - kLayoutGain);
+  for (int64_t run = usual.run_length(axis); run * bytes >= 4 && shape[axis] % run == 0; run /= 2) {
+    for (int64_t rows = 1; rows * run <= usual.registers(); ++rows) {
+      for (int64_t columns = 1; shape[moving[0]] % rows == 0 && rows * columns * run <= usual.registers(); ++columns) {
+        if (shape[moving[1]] % columns != 0) continue;
+        Shape patches = shape;
+        patches[moving[0]] /= rows;
+        patches[moving[1]] /= columns;
+        const Layout blocked = blocked_layout(patches, order_ending_in(axis, shape), run, warps);
+        if (blocked.registers() != run) continue;
+        auto axes = llvm::map_to_vector(llvm::seq(usual.rank()), [&](int each) { return blocked.digits(each); });
+        axes[moving[1]].insert(axes[moving[1]].begin(), {Owner::Register, columns, run + 1});
+        axes[moving[0]].insert(axes[moving[0]].begin(), {Owner::Register, rows, run + 2});
+        if (const Layout layout(axes); cost(layout) < least) least = cost(best = layout);
+      }
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 bool is_shifted_window(const Op& op) {
-  if (!op.is(OpKind::Window)) return false;
+  if (!op.is(OpKind::Window) || op.result()->storage == Storage::Registers) return false;
   ScalarAnalysis facts;
   for (const auto [axis, length] : llvm::enumerate(op.result()->shape())) {
     const Value* offset = op.operand(1 + axis);
@@ -68,7 +120,7 @@ bool is_halo(const Value* tile) {
   return !tile->uses().empty() && llvm::all_of(tile->uses(), [](const Use& use) {
     const Op& user = *use.user;
     if (user.is(OpKind::Yield)) return user.parent()->is(OpKind::If) && is_halo(user.parent()->result(use.index));
-    return is_shifted_window(user) || ((is_view(user) || user.is(Math::Convert)) && is_halo(user.result()));
+    return reads_halo(user) || ((is_view(user) || user.is(Math::Convert)) && is_halo(user.result()));
   });
 }
 
@@ -93,27 +145,31 @@ int halo_axis(const Value* tile) {
   return contiguous >= 0 ? contiguous : last_long_axis(tile->shape());
 }
 
-Layout window_layout(const Op& window, int warps) {
+int64_t longest_run(Element element, const Shape& shape, int axis, int warps) {
   // Longer runs of narrow elements would leave a thread few rows.
   constexpr int64_t kLongestRun = 8;
-  Shape shape = window.result()->shape();
+  return std::min({kVectorBytes / element.bytes(), kLongestRun, fair_share(product(shape), warps),
+                   static_cast<int64_t>(llvm::bit_ceil<uint64_t>(shape[axis]))});
+}
+
+Layout window_layout(const Op& window, int warps) {
+  const Shape& shape = window.result()->shape();
   const AxisSource source = trace_axes(window.operand(0));
   int axis = static_cast<int>(llvm::find(source.axes, halo_axis(source.tile)) - source.axes.begin());
   if (axis == static_cast<int>(shape.size()) || shape[axis] == 1) axis = last_long_axis(shape);
 
   // Single elements lie side by side in a warp's lanes, where they meet no bank conflict.
   Value* offset = window.operand(1 + axis);
-  int64_t run =
-      std::min({kVectorBytes / window.result()->element().bytes(), kLongestRun, fair_share(product(shape), warps),
-                static_cast<int64_t>(llvm::bit_ceil<uint64_t>(shape[axis]))});
+  int64_t run = longest_run(window.result()->element(), shape, axis, warps);
   const int64_t step = window.as<Steps>().steps[axis];
   if (!is_constant_once_unrolled(offset)) run = std::min(run, step == 1 ? ScalarAnalysis().divisor(offset) : 1);
   if (step > kLongestStep) run = 1;
-  shape[axis] = static_cast<int64_t>(llvm::alignTo(shape[axis], run));
+  return with_fewer_channels(window, patch_layout(shape, axis, run, warps), axis, warps);
+}
 
-  auto order = llvm::to_vector<4>(llvm::seq<int>(static_cast<int>(shape.size())));
-  order.erase(order.begin() + axis);
-  order.push_back(axis);
+Layout patch_layout(Shape shape, int axis, int64_t run, int warps) {
+  shape[axis] = static_cast<int64_t>(llvm::alignTo(shape[axis], run));
+  const auto order = order_ending_in(axis, shape);
   Layout best = with_patches(blocked_layout(shape, order, run, warps), axis, 1);
   // An odd factor of the warps may be one of the row's too.
   for (const int across : {warps >> llvm::countr_zero<unsigned>(warps), 1}) {
@@ -131,18 +187,24 @@ Layout window_layout(const Op& window, int warps) {
   return best;
 }
 
-int64_t reads_of_window(const Op& window, const Layout& layout) {
+Layout layout_of_patches(const Shape& shape, int warps) {
+  llvm::SmallVector<Layout::Digits, 4> axes{{{Owner::Lane, kWarpSize, 1}, {Owner::Warp, warps, 1}}};
+  for (size_t axis = 1; axis < shape.size(); ++axis)
+    axes.push_back({{Owner::Register, shape[axis], product(llvm::ArrayRef(shape).drop_front(axis + 1))}});
+  return Layout(axes);
+}
+
+int64_t reads_of_windows(const Layout& layout, const Shape& reach) {
   int64_t reads = 1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Layout::Digits& digits = layout.digits(axis);
     const int64_t run = !digits.empty() && digits.front().owner == Owner::Register ? digits.front().extent : 1;
-    const int64_t reach = is_constant_once_unrolled(window.operand(1 + axis))
-                              ? window.operand(0)->shape()[axis] - window.result()->shape()[axis]
-                              : 0;
-    reads *= (run + reach) * layout.extent(axis, Owner::Register) / run;
+    reads *= (run + reach[axis]) * layout.extent(axis, Owner::Register) / run;
   }
   return reads;
 }
+
+int64_t reads_of_window(const Op& window, const Layout& layout) { return reads_of_windows(layout, reach_of(window)); }
 
 std::optional<Margin> margin_for(Op& load, Builder& builder, Assumptions& facts) {
   Access access = access_of(load);

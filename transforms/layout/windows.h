@@ -11,6 +11,8 @@ constexpr int64_t kLongestStep = 4;
 
 /// Whether `op` is a window that may overlap its neighbours, not one of a tile's equal parts.
 bool is_shifted_window(const Op& op);
+/// Such a window, or patches: what reads a tile from a buffer with rows of whole vectors.
+inline bool reads_halo(const Op& op) { return op.is(OpKind::Patches) || is_shifted_window(op); }
 /// Whether `op` is a window onto so small a part of a tile in registers that only the part goes to shared memory.
 bool is_staged_alone(const Op& op);
 /// Whether only shifted windows read the tile, so that it needs no registers.
@@ -23,7 +25,14 @@ int halo_axis(const Value* tile);
 
 /// Gives each thread a compact patch, so that the windows that overlap in it can share their reads.
 Layout window_layout(const Op& window, int warps);
+/// The same for runs of neighbours along `axis`, with each thread's rows adjacent.
+Layout patch_layout(Shape shape, int axis, int64_t run, int warps);
+int64_t longest_run(Element element, const Shape& shape, int axis, int warps);
+/// Of `Patches`, and of what is computed from them: each thread holds one index of the first axis.
+Layout layout_of_patches(const Shape& shape, int warps);
 
+/// The elements that a thread reads of a tile that is longer by `reach`, if it takes windows at all offsets.
+int64_t reads_of_windows(const Layout& layout, const Shape& reach);
 /// The elements that a thread reads, if windows at all offsets are taken along the axes where those are constants.
 int64_t reads_of_window(const Op& window, const Layout& layout);
 

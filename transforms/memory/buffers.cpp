@@ -28,10 +28,17 @@ SharedTransfer transfer_for(const Buffer& buffer, const Layout& layout, int axis
 /// What lets whole vectors be read where the layout is padded: the elements by which they run over the view's last one.
 int64_t overrun(const Value* shared, const Layout& layout) {
   Shape last, padded;
-  for (const auto [axis, length] : llvm::enumerate(shared->shape())) {
-    last.push_back(length - 1);
-    padded.push_back(layout.extent(static_cast<int>(axis)) - 1);
+  if (const Op* patches = defined_by(shared, OpKind::Patches)) {
+    const auto& [counts, steps] = patches->as<PatchGrid>();
+    for (size_t axis = 0; axis < counts.size(); ++axis) {
+      const auto offset = static_cast<int64_t>(ScalarAnalysis().range(patches->operand(1 + axis)).high);
+      padded.push_back(offset + (counts[axis] - 1) * steps[axis] + shared->shape()[1 + axis] - 1);
+    }
+    shared = patches->operand(0);
+  } else {
+    for (int axis = 0; axis < layout.rank(); ++axis) padded.push_back(layout.extent(axis) - 1);
   }
+  for (const int64_t length : shared->shape()) last.push_back(length - 1);
   const auto offset = [&](const Shape& at) {
     return buffer_of(shared).byte_offset(coordinates_in(slot_of(shared)->result(), shared, at));
   };
@@ -39,14 +46,13 @@ int64_t overrun(const Value* shared, const Layout& layout) {
 }
 
 bool is_in_window(const Value* shared) {
-  return !defined_by(shared, OpKind::Slot) &&
-         (is_shifted_window(*shared->op()) || is_in_window(shared->op()->operand(0)));
+  return !defined_by(shared, OpKind::Slot) && (reads_halo(*shared->op()) || is_in_window(shared->op()->operand(0)));
 }
 
 SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const Buffer& buffer = buffer_of(shared);
   const Columns columns = columns_of(shared);
-  const bool is_halo = buffer.is_operand && !buffer.swizzle && columns.is_box;
+  const bool is_halo = has_plain_rows(shared);
   // A last vector that is only partly the tile's may cover the buffer's padding.
   const bool may_overrun = (reads && is_halo) || shared->op()->is(OpKind::Slot);
   const int64_t length = columns.axis < 0 || may_overrun ? 0 : shared->shape()[columns.axis];
@@ -61,7 +67,7 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const bool has_bytes = shared->element().bytes() == 1 && transfer.vector >= 4 && is_in_window(shared);
   transfer.shifted_step = may_shift && (aligned < transfer.vector || has_bytes) ? columns.step : 0;
   if (!transfer.shifted_step) transfer.vector = aligned;
-  transfer.reads_padding = reads && is_halo && overrun(shared, layout) > 0;
+  transfer.reads_padding = reads && is_halo && (shared->op()->is(OpKind::Patches) || overrun(shared, layout) > 0);
   return transfer;
 }
 
@@ -175,6 +181,10 @@ Value* read_shared(Builder& builder, Value* shared, const Layout& layout) {
   tile->storage = Storage::Registers;
   tile->layout = layout;
   return tile;
+}
+
+bool has_plain_rows(const Value* shared) {
+  return buffer_of(shared).is_operand && !buffer_of(shared).swizzle && columns_of(shared).is_box;
 }
 
 void add_spare_rows(const Kernel& kernel) {

@@ -27,6 +27,8 @@ Value* slot(Builder& builder, Buffer& buffer, Value* stage);
 Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* tile);
 Value* read_shared(Builder& builder, Value* shared, const Layout& layout);
 
+/// Whether `shared` is a box in a buffer for windows, so that a read may run over its ends.
+bool has_plain_rows(const Value* shared);
 /// Makes room for the reads that cover their layout's padding.
 void add_spare_rows(const Kernel& kernel);
 /// The buffers that hold a tile.

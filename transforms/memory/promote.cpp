@@ -141,12 +141,14 @@ class Stager {
   void stage_source(Op& op) {
     Value* tile = trace_axes(op.operand(0)).tile;
     Value* shared = nullptr;
-    if (const Op* read = defined_by(tile, OpKind::ReadShared)) {
+    const Op* read = defined_by(tile, OpKind::ReadShared);
+    // Patches run over the ends of rows.
+    if (read && (!op.is(OpKind::Patches) || has_plain_rows(read->operand(0)))) {
       shared = read->operand(0);
     } else if (op.operand(0)->storage == Storage::Registers && is_staged_alone(op)) {
       return stage_part(op);
     } else {
-      const Buffer buffer = source_buffer(*tile, is_shifted_window(op));
+      const Buffer buffer = source_buffer(*tile, reads_halo(op));
       const auto loads = loads_of(tile);
       if (!loads.empty() && !copies_.contains(tile)) {
         stage_halo(tile, buffer, loads);

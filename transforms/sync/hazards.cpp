@@ -133,6 +133,9 @@ void Hazards::add_on_buffers(const Kernel& kernel, const Sighting& earlier, cons
     if (buffer.overlaps(*second.buffer) && (writes || is_guarded)) add(Kind::Overlaid, buffer.name);
     return;
   }
+  // Whenever it runs, a write of patches gives each element to the same thread.
+  if (first.op == second.op && first.op->is(OpKind::WriteShared) && defined_by(first.op->operand(0), OpKind::Patches))
+    return;
   if (!writes || is_guarded || have_other_stages(first, second) || have_same_owners(kernel, first, second)) return;
   if (buffer.is_per_warp && (earlier.is_behind_warp_barrier || later.is_behind_warp_barrier)) return;
   add(first.writes        ? Kind::Written

@@ -7,6 +7,11 @@
 
 #include "tile2cu/scalar/types.h"
 
+#if TILE2CU_SCALAR_PTX
+// From libdevice. Of overlapping windows nvcc then converts each element once, which it does not with `asm`.
+extern "C" __device__ float __nv_half2float(unsigned short bits);
+#endif
+
 namespace tile2cu::runtime {
 namespace scalar {
 
@@ -73,9 +78,7 @@ TILE2CU_SCALAR float widen(T value) {
   } else if constexpr (kIsOneOf<T, f16, e5m2>) {
     // e5m2 is the upper half of an f16.
     const auto bits = runtime::bit_cast<typename Format<T>::Bits>(value);
-    float result;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(static_cast<std::uint16_t>(bits << (16 - 8 * sizeof(T)))));
-    return result;
+    return ::__nv_half2float(static_cast<std::uint16_t>(bits << (16 - 8 * sizeof(T))));
 #if __CUDA_ARCH__ >= 890
   } else if constexpr (kIsOneOf<T, e4m3>) {
     float result;

@@ -1,0 +1,47 @@
+// Where a chain of windows is cut into sweeps, and what patch each thread takes.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+
+#include "transforms/layout/chains.h"
+
+namespace tile2cu::transforms {
+
+/// Neighbouring stages that each thread runs by itself, for a patch of their results and the margins that those need.
+struct Sweep {
+  llvm::ArrayRef<ChainStage> stages;
+  /// What it reads from buffers or from coordinates, and what it writes to buffers, in `shape`.
+  Values inputs, outputs;
+  Shape shape;
+  /// The axis along which threads go from one row to the next, or -1.
+  int axis = -1;
+  /// The earlier rows that it keeps of each tile.
+  llvm::SmallMapVector<Value*, int64_t, 8> depths;
+  Shape patch, counts;
+  /// The rows in an iteration of its loop; 0 for all.
+  int unroll = 0;
+
+  /// By how much a tile is longer than the results along an axis.
+  int64_t margin(const Shape& tile, int along) const { return std::max<int64_t>(tile[along] - shape[along], 0); }
+  /// A thread's share of a tile, and of one of its rows.
+  Shape share(const Shape& tile) const;
+  Shape row(const Shape& tile) const;
+  /// The rows that are read before the first result is complete.
+  int64_t lead() const;
+  /// The elements that a thread can move at once between a buffer and a row.
+  int64_t vector(Element element) const;
+};
+
+struct SweepPlan {
+  /// Stages that are in none run as usual, with their windows in shared memory.
+  std::vector<Sweep> sweeps;
+  /// Of all warps, for the whole chain.
+  double issue_slots = 0;
+};
+
+SweepPlan plan_sweeps(const Chain& chain, int warps);
+
+/// At most `warps`. Fewer have larger patches, and compute less twice.
+int warps_for_sweeps(const Kernel& kernel, int warps);
+
+}  // namespace tile2cu::transforms
