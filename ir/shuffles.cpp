@@ -11,6 +11,17 @@ Digit take_lowest(Digit& digit, int64_t extent) {
   return {digit.owner, extent, std::exchange(digit.stride, digit.stride * extent)};
 }
 
+/// The warp's digits on an axis, each with what it counts for in the coordinate.
+llvm::SmallVector<std::pair<Digit, int64_t>, 2> warp_digits(const Layout& layout, int axis) {
+  llvm::SmallVector<std::pair<Digit, int64_t>, 2> found;
+  int64_t weight = 1;
+  for (const Digit& digit : layout.digits(axis)) {
+    if (digit.owner == Owner::Warp) found.emplace_back(digit, weight);
+    weight *= digit.extent;
+  }
+  return found;
+}
+
 }  // namespace
 
 bool ShuffleRoutes::crosses_lanes() const {
@@ -58,6 +69,15 @@ ShuffleRoutes shuffle_routes(const Op& shuffle) {
   auto routes = shuffle_routes(tile.layout, tile.shape(), result.layout, result.shape());
   if (!routes) throw InternalError("a shuffle would have to cross warps", shuffle.location);
   return *routes;
+}
+
+bool stays_in_warps(const Layout& from, const Layout& to, int warps) {
+  int64_t owners = 1;
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    if (warp_digits(from, axis) != warp_digits(to, axis)) return false;
+    owners *= from.extent(axis, Owner::Warp);
+  }
+  return owners == warps;
 }
 
 }  // namespace tile2cu::ir

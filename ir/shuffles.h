@@ -33,4 +33,7 @@ std::optional<ShuffleRoutes> shuffle_routes(const Layout& from, llvm::ArrayRef<i
                                             llvm::ArrayRef<int64_t> part);
 ShuffleRoutes shuffle_routes(const Op& shuffle);
 
+/// Whether each element belongs to one of `warps` warps alone, and to the same in both layouts.
+bool stays_in_warps(const Layout& from, const Layout& to, int warps);
+
 }  // namespace tile2cu::ir

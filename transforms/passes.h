@@ -19,6 +19,7 @@ void strip_mine_accumulators(Kernel& kernel, const Plan& plan);
 void drop_bounds(Kernel& kernel, const Plan& plan);
 void privatize_atomics(Kernel& kernel, const Plan& plan);
 void place_arrays(Kernel& kernel, const Plan& plan);
+void deinterleave(Kernel& kernel, const Plan& plan);
 void collapse_axes(Kernel& kernel, const Plan& plan);
 void split_slides(Kernel& kernel, const Plan& plan);
 void select_mma(Kernel& kernel, const Plan& plan);

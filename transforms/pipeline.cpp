@@ -36,6 +36,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"bounds", drop_bounds, kOptional},
     {"privatize-atomics", privatize_atomics, kOptional},
     {"arrays", place_arrays},
+    {"deinterleave", deinterleave, kOptional},
     {"collapse-axes", collapse_axes, kOptional},
     {"slides", split_slides},
     {"select-mma", select_mma},

@@ -10,6 +10,7 @@
 #include "tile2cu/language/math.h"
 #include "tile2cu/language/matrix.h"
 #include "tile2cu/language/operators.h"
+#include "tile2cu/language/parts.h"
 #include "tile2cu/language/pointers.h"
 #include "tile2cu/language/printf.h"
 #include "tile2cu/language/range.h"

@@ -27,6 +27,11 @@ void operands(Tile<float, 8> x, Tile<int, 8> i, Tile<float, 4, 8> matrix, Tile<_
   ct::broadcast<ct::shape<8, 4>>(x);               // error: does not broadcast to this shape
   ct::permute(matrix, ct::dimension_map<1, 1>{});  // error: each axis of the tile once
   ct::cat<1>(matrix, Tile<float, 8, 8>{});         // error: equal lengths on every other axis
+  ct::insert(matrix, x, 0, 0);                     // error: a part of the tile's rank
+  ct::insert(x, Tile<float, 16>{}, 0);             // error: must divide the tile's
+  ct::insert(i, x, 0);                             // error: the part would be narrowed
+  ct::repack<char, 1>(x);                          // error: repack needs a tile, and an axis
+  ct::repack<short, 0>(i > 0);                     // error: must fill whole elements
   ct::matmul(matrix, matrix);                      // error: MxK, KxN and MxN
   ct::iota<Tile<int8_t, 256>>();                   // error: does not fit
   ct::zeros<Tile<char, 8192, 4096>>();             // error: at most 2^24 elements

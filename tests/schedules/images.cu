@@ -58,7 +58,7 @@ __tile_global__ void ranked(Image<const float> image, Image<float> out) {
   tx::store_at(out, ct::max(ct::min(taps[0], taps[4]), ct::min(taps[5], taps[7])), y, x);
 }
 
-// has: copy_async<16> | load_shifted<8, 3> | SharedTile<uint8_t, 32, 384>
+// has: no shared memory | (&pixels[r], image | store<8>(out
 __tile_global__ void green(tx::span<const uint8_t, 3> image, Image<uint8_t> out) {
   const int y = ct::bid().y * 32, x = ct::bid().x * 128;
   auto pixels = tx::load_at<Shape<32, 128, 3>>(image, y, x, 0);

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
 #include <numeric>
@@ -126,6 +127,9 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   // cycle. It keeps the rest of a sector for the next instruction, if that comes soon enough.
   each.l1_sectors = std::max({4.0, static_cast<double>(vector * bytes_) / 2, 2 * count_distinct(kWavefrontBytes) - 4,
                               is_partial ? 1.5 * sectors : sectors});
+  // A run of three or five vectors is a thread's cells. The loads of its parts follow at once, and cost their lines.
+  if (reads && vector > 1 && !llvm::isPowerOf2_64(run) && run * bytes_ < kWavefrontBytes / 2)
+    each.l1_sectors = std::min(each.l1_sectors, std::max(4.0, 2 * count_distinct(kWavefrontBytes)));
   if (!reads) {
     // Each instruction's sectors go to L2 on their own, where one that is not whole has to be merged.
     each.l2_sectors = is_partial ? 2 * sectors : sectors;

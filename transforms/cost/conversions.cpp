@@ -15,9 +15,11 @@
 namespace tile2cu::transforms {
 namespace {
 
+constexpr Work kWarpBarriers{.barriers = 0.5};
+
 /// One before the buffer is read, and mostly one before it is written again. Those of a lone warp cost little.
 Work barriers_around(const Kernel& kernel, const Value& tile) {
-  return {.barriers = warps_in(kernel, *tile.block()) > 1 ? 2 : 0.5};
+  return warps_in(kernel, *tile.block()) > 1 ? Work{.barriers = 2} : kWarpBarriers;
 }
 
 Work work_of(const ShuffleRoutes& routes, Element element, const Layout& to) {
@@ -32,7 +34,8 @@ Work work_of(const ShuffleRoutes& routes, Element element, const Layout& to) {
 Work trip_work(const Kernel& kernel, const Value& tile, const Layout& from, const Layout& to) {
   const Buffer buffer = conflict_free_buffer(kernel, tile, from, to);
   return shared_work(buffer, write_transfer(kernel, buffer, from, warps_in(kernel, *tile.block()))) +
-         shared_work(buffer, plain_transfer(buffer, to)) + barriers_around(kernel, tile);
+         shared_work(buffer, plain_transfer(buffer, to)) +
+         (stays_in_warps(from, to, warps_in(kernel, *tile.block())) ? kWarpBarriers : barriers_around(kernel, tile));
 }
 
 std::optional<Work> shuffle_work(const Value& tile, const Layout& from, const Layout& to, const Op* window) {

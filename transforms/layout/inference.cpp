@@ -8,9 +8,11 @@
 #include <llvm/ADT/SetVector.h>
 
 #include "transforms/cost/parameters.h"
+#include "transforms/layout/cells.h"
 #include "transforms/layout/layout_costs.h"
 #include "transforms/layout/min_cut.h"
 #include "transforms/layout/proposals.h"
+#include "transforms/layout/vectors.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -66,7 +68,9 @@ class Search {
     Move move;
     const auto offer = [&](int node, const std::optional<Layout>& layout) {
       if (!layout) return;
-      const Label label = costs_.label_of(*layout);
+      const Op& op = *graph_.nodes[node].op;
+      const Label label = costs_.label_of(
+          is_access(op) ? with_longest_run(*layout, contiguous_axis(op), access_of(op).element()) : *layout);
       if (admits(node, label)) move.insert({node, label});
     };
     if (graph_.nodes[proposal.node].fixed) {
@@ -205,6 +209,10 @@ WantedLayouts infer_layouts(const Kernel& kernel, const Plan& plan, Assumptions&
   for (const auto& [tile, node] : graph.node_of_tile)
     wanted.tiles[tile] = costs.layout_of(search.labels[node]).sliced(tile->shape());
   for (const auto& [op, node] : graph.node_of_op) wanted.operations[op] = costs.layout_of(search.labels[node]);
+  for (auto& [op, layout] : wanted.operations) {
+    if (const auto regrouped = plan.may_coalesce ? regrouped_store(kernel, *op, layout, facts) : std::nullopt)
+      layout = regrouped->layout;
+  }
   return wanted;
 }
 

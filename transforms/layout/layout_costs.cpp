@@ -11,6 +11,7 @@
 #include "transforms/cost/conversions.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
+#include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 
@@ -68,6 +69,8 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());
   if (is_access(op)) {
+    if (const auto regrouped = plan_.may_coalesce ? regrouped_store(kernel_, op, layout, facts_) : std::nullopt)
+      return regrouped->work;
     if (!patterns_.contains(index)) patterns_.try_emplace(index, op, facts_);
     return patterns_.at(index).work(layout, node.warps);
   }

@@ -8,6 +8,7 @@
 
 #include <numeric>
 
+#include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 
@@ -75,7 +76,7 @@ class Proposer {
     const LayoutNode& node = graph_.nodes[index];
     const Op& op = *node.op;
     if (node.fixed) return visit_fixed(index, node);
-    if (is_access(op)) return proposals.push_back({Anchor::Access, index, coalesced_layout(op, node.warps, facts_)});
+    if (is_access(op)) return visit_access(index, node);
     if (is_shifted_window(op)) return proposals.push_back({Anchor::Window, index, window_layout(op, node.warps)});
     const Type type{node.tile ? node.tile->element() : Scalar::F32, node.shape};
     const bool is_only_called = op.is(OpKind::Map) && !node.tile;
@@ -96,6 +97,8 @@ class Proposer {
         propose_along(index, terms, op.as<Summation>().axes.back(), run);
     } else if (op.is(OpKind::Concatenate)) {
       propose_along(index, type, op.as<Axis>().axis, 1);
+    } else if (op.is(OpKind::Reshape)) {
+      visit_reshape(index, node);
     } else if (op.is(OpKind::Window)) {
       const Value* whole = op.operand(0);
       for (int axis = 0; needs_layout(whole) && axis < type.rank(); ++axis) {
@@ -112,6 +115,38 @@ class Proposer {
     if (node.is_anchor) proposals.push_back({anchor, index, *node.fixed});
   }
 
+  void visit_access(int index, const LayoutNode& node) {
+    proposals.push_back({Anchor::Access, index, coalesced_layout(*node.op, node.warps, facts_)});
+    if (const auto layout = unpadded_layout(*node.op, node.warps, facts_))
+      proposals.push_back({Anchor::Axis, index, *layout});
+  }
+
+  /// Where rows are cut into cells or made of them, each thread may hold whole cells.
+  void visit_reshape(int index, const LayoutNode& node) {
+    if (has_products_) return;
+    const Shape& operand = node.op->operand(0)->shape();
+    // Rows are mostly loaded, which even for bytes should take whole words.
+    if (splits_into_cells(operand, node.shape)) propose_cells(index, node.shape, 4);
+    if (!splits_into_cells(node.shape, operand)) return;
+    propose_cells(index, operand);
+    // A row of factors for each channel would not pass its layout on to the image that it is stretched to.
+    for (const Use& use : node.tile->uses()) {
+      if (!use.user->is(OpKind::Elementwise) || !needs_layout(use.user->result())) continue;
+      Shape cells = use.user->result()->shape();
+      if (cells == node.shape || cells.back() % operand.back() != 0) continue;
+      cells.back() /= operand.back();
+      cells.push_back(operand.back());
+      propose_cells(graph_.node_of_tile.at(use.user->result()), cells);
+    }
+  }
+
+  void propose_cells(int index, const Shape& cells, int64_t elements = 1) {
+    const LayoutNode& node = graph_.nodes[index];
+    for (const Layout& layout : cell_layouts({node.tile->element(), cells}, node.warps, elements)) {
+      if (const auto own = layout.reshaped(cells, node.shape)) proposals.push_back({Anchor::Axis, index, *own});
+    }
+  }
+
   void propose_along(int index, const Type& type, int axis, int64_t run) {
     if (type.shape[axis] == 1) return;
     for (const Layout& layout : layouts_along(type, axis, run, graph_.nodes[index].warps))
@@ -120,6 +155,8 @@ class Proposer {
 
   const LayoutGraph& graph_;
   Assumptions& facts_;
+  /// The buffers of their operands are not costed, so a layout that only seems cheaper could write them badly.
+  bool has_products_ = llvm::any_of(graph_.nodes, [](const LayoutNode& node) { return node.op->is(OpKind::Mma); });
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "ir/roles.h"
 #include "transforms/analysis/views.h"
 #include "transforms/cost/bank_conflicts.h"
+#include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 
@@ -82,6 +83,13 @@ bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout
          layout.digits(buffer.column_axis())[2].extent % 2 == 0 && layout.unused_digits(warps).empty();
 }
 
+/// Planes that have become a row's channels lie in registers far apart, but can still be written as vectors.
+Layout with_cells_in_order(const Layout& layout, int axis, Element element) {
+  const Layout ordered = with_longest_run(layout, axis, element);
+  const bool has_vectors = axis >= 0 && layout.run_length(axis) % 2 == 0;
+  return axis < 0 || has_vectors || llvm::isPowerOf2_64(ordered.run_length(axis)) ? layout : ordered;
+}
+
 }  // namespace
 
 std::string buffer_name(const Value* tile) {
@@ -127,7 +135,7 @@ SharedTransfer plain_transfer(const Buffer& buffer, const Layout& layout) {
 
 SharedTransfer write_transfer(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps) {
   if (can_store_matrices(kernel, buffer, layout, warps)) return {buffer.column_axis(), 8, true, layout};
-  return plain_transfer(buffer, layout);
+  return plain_transfer(buffer, with_cells_in_order(layout, buffer.column_axis(), buffer.type.element));
 }
 
 Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layout& written, const Layout& read) {
@@ -169,7 +177,8 @@ Op* write_shared(const Kernel& kernel, Builder& builder, Value* shared, Value* t
   const Buffer& buffer = buffer_of(shared);
   const int warps = warps_in(kernel, builder.block());
   const Layout layout = tile->storage == Storage::Registers ? tile->layout : default_layout(tile->type, warps);
-  SharedTransfer transfer = transfer_for(shared, layout, false);
+  SharedTransfer transfer =
+      transfer_for(shared, with_cells_in_order(layout, columns_of(shared).axis, tile->element()), false);
   if (shared->op()->is(OpKind::Slot) && can_store_matrices(kernel, buffer, layout, warps))
     transfer = {buffer.column_axis(), 8, true, layout};
   return builder.create(OpKind::WriteShared, {shared, tile}, {}, transfer);

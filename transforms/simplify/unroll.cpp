@@ -4,6 +4,8 @@
 //   for 0, 2, 1 (%i) {                                 store data=%a
 //     store data=(select (equal %i, 0), %a, ...)       store data=%b
 //   }
+#include "transforms/simplify/unroll.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
@@ -76,7 +78,7 @@ void check_pragma(Kernel& kernel, Op& loop) {
 
 }  // namespace
 
-void unroll_tile_arrays(Kernel& kernel, const Plan& plan) {
+void unroll_loops(Kernel& kernel, const Plan& plan, llvm::function_ref<bool(Op& loop)> wanted) {
   bool has_changed = false;
   const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
   for (Op* loop : llvm::reverse(loops)) {
@@ -84,11 +86,15 @@ void unroll_tile_arrays(Kernel& kernel, const Plan& plan) {
     if (!trip_count(*loop) || (asked > 0 && asked < *trip_count(*loop))) continue;
     int64_t size = 0;
     walk(loop->region(), [&](Op& /*op*/) { ++size; });
-    if (size * *trip_count(*loop) > kMostOperations || !chooses_tiles(*loop)) continue;
+    if (size * *trip_count(*loop) > kMostOperations || !wanted(*loop)) continue;
     unroll(*loop);
     has_changed = true;
   }
   if (has_changed) simplify(kernel, plan);
+}
+
+void unroll_tile_arrays(Kernel& kernel, const Plan& plan) {
+  unroll_loops(kernel, plan, chooses_tiles);
   walk(kernel.body, [&](Op& op) {
     if (is_loop(op)) check_pragma(kernel, op);
   });

@@ -7,6 +7,7 @@
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/shuffles.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -58,6 +59,14 @@ bool have_other_stages(const Effect& a, const Effect& b) {
 bool have_same_owners(const Kernel& kernel, const Effect& a, const Effect& b) {
   return a.layout && b.layout && a.layout->same_threads(*b.layout) &&
          a.layout->unused_digits(warps_at(kernel, *a.op)).empty();
+}
+
+/// Whether each element belongs to one and the same of several warps.
+bool have_same_warps(const Kernel& kernel, const Effect& a, const Effect& b) {
+  const auto moves_registers = [](const Effect& effect) { return effect.layout && !is_access(*effect.op); };
+  const int warps = warps_at(kernel, *a.op);
+  return moves_registers(a) && moves_registers(b) && role_of(*a.op) == role_of(*b.op) && warps > 1 &&
+         stays_in_warps(*a.layout, *b.layout, warps);
 }
 
 /// What `stage`, which varies in a loop, is in the terms of the next iteration, or forward in those of the one before.
@@ -137,11 +146,12 @@ void Hazards::add_on_buffers(const Kernel& kernel, const Sighting& earlier, cons
   if (first.op == second.op && first.op->is(OpKind::WriteShared) && defined_by(first.op->operand(0), OpKind::Patches))
     return;
   if (!writes || is_guarded || have_other_stages(first, second) || have_same_owners(kernel, first, second)) return;
-  if (buffer.is_per_warp && (earlier.is_behind_warp_barrier || later.is_behind_warp_barrier)) return;
+  const bool is_per_warp = buffer.is_per_warp || have_same_warps(kernel, first, second);
+  if (is_per_warp && (earlier.is_behind_warp_barrier || later.is_behind_warp_barrier)) return;
   add(first.writes        ? Kind::Written
       : buffer.stages > 1 ? Kind::StageRead
                           : Kind::Read,
-      buffer.name, buffer.is_per_warp ? Scope::Warp : Scope::Team);
+      buffer.name, is_per_warp ? Scope::Warp : Scope::Team);
 }
 
 void Hazards::add_on_arrays(const Kernel& kernel, const Sighting& earlier, const Sighting& later) {

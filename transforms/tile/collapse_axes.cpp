@@ -9,7 +9,9 @@
 
 #include "ir/builder.h"
 #include "transforms/analysis/assumptions.h"
+#include "transforms/layout/flow.h"
 #include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -119,13 +121,14 @@ class Merger {
     replace(op.result(), builder.elementwise(op.as<Arithmetic>(), operands, op.result()->element()), builder);
   }
 
-  /// Whole pixels side by side, or one channel of each.
+  /// Whole pixels side by side, or one channel of each if they are read from shared memory anyway.
   void merge_window(Op& op) {
     const Shape& shape = op.result()->shape();
     const int64_t channels = op.operand(0)->shape().back();
     Shape steps = op.as<Steps>().steps;
     steps.pop_back();
     if (shape.back() != 1 && (shape.back() != channels || steps.back() != 1)) return;
+    if (shape.back() == 1 && !is_halo(op.result()) && llvm::none_of(op.operand(0)->uses(), reads_from_shared)) return;
     if (shape.back() == 1) steps.back() *= channels;
     Builder builder(&op);
     Values offsets(op.operands().drop_front());

@@ -10,6 +10,7 @@
 #include "cuda_tile.h"
 #include "tile2cu/language/extensions/combining.h"
 #include "tile2cu/language/extensions/image.h"
+#include "tile2cu/language/extensions/interleaving.h"
 #include "tile2cu/language/extensions/numbers.h"
 #include "tile2cu/language/extensions/pixels.h"
 #include "tile2cu/language/extensions/print.h"
@@ -19,6 +20,7 @@
 #include "tile2cu/language/extensions/sliding.h"
 #include "tile2cu/language/extensions/sorting.h"
 #include "tile2cu/language/extensions/span_access.h"
+#include "tile2cu/language/extensions/struct_pixels.h"
 #include "tile2cu/language/extensions/threads.h"
 #include "tile2cu/language/extensions/windows.h"
 

@@ -37,7 +37,9 @@ concept storeable_tensor_span = tensor_span_like<Span> && !std::is_const_v<typen
 
 template <class E, extents_like X, class Layout = layout_right, accessor_policy Accessor = default_accessor<E>>
 class tensor_span {
-  static_assert(scalar<E>, "a span's element must be an integer, a floating type or a pointer to one");
+  static_assert(scalar<E>,
+                "a span's element must be an integer, a floating type or a pointer to one; tile2cu::span and "
+                "tile2cu::image also take a struct of two or more numbers of one type");
 
  public:
   using element_type = E;

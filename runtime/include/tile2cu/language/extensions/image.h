@@ -25,6 +25,8 @@ class image : public language::image_span<E, Channels> {
   static constexpr long long element_bytes = sizeof(E), pixel_elements = Channels;
 
  public:
+  static constexpr size_t pixel_channels = Channels;
+
   image() = default;
 
   /// `pitch` is the bytes from a row to the next, as `cudaMallocPitch` gives it. It may be negative.

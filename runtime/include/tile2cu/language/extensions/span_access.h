@@ -82,6 +82,10 @@ TILE2CU_FUNCTION auto load_positions(const Span& span, std::index_sequence<Axes.
       (detail::has_element<border_on_v<Axes, Borders...>>(positions, detail::dimension_of<Axes>(span).extent) && ...));
 }
 
+/// An access that gives no position on the axis of the channels; see struct_pixels.h.
+template <class Span, size_t Positions>
+concept takes_whole_pixels = Span::pixel_channels > 1 && Positions + 1 == span_rank_v<Span>;
+
 /// The accesses of a tile of shape `S` at an offset. Its missing leading axes have length 1.
 template <class S, class Span, size_t OffsetCount, class Axes = std::make_index_sequence<OffsetCount>>
 struct box;
@@ -189,6 +193,7 @@ TILE2CU_FUNCTION auto inside(Span span, Offsets... offsets) {
 
 /// The elements of `span` at `positions`, which broadcast together.
 template <border... Borders, ct::tensor_span_like Span, language::operand... Positions>
+  requires(!language::takes_whole_pixels<Span, sizeof...(Positions)>)
 TILE2CU_FUNCTION auto load_gather(Span span, Positions... positions) {
   static_assert(sizeof...(Positions) == language::span_rank_v<Span>,
                 "load_gather needs one integer tile or scalar for each axis of the span");

@@ -1,0 +1,147 @@
+// Replacing one of a tile's equal parts, and reading its bits as elements of another width.
+#pragma once
+
+#include "tile2cu/language/reductions.h"
+#include "tile2cu/language/shaping.h"
+
+namespace cuda::tiles {
+namespace detail {
+
+/// `S` with two axes in the place of one.
+template <class S, size_t Axis, size_t Outer, size_t Inner, class Axes = std::make_index_sequence<S::rank() + 1>>
+struct with_two_axes;
+template <class S, size_t Axis, size_t Outer, size_t Inner, size_t... Axes>
+struct with_two_axes<S, Axis, Outer, Inner, std::index_sequence<Axes...>> {
+  using type = shape<(Axes == Axis       ? Outer
+                      : Axes == Axis + 1 ? Inner
+                                         : length_v<S, (Axes > Axis ? Axes - 1 : Axes)>)...>;
+};
+
+template <size_t Axis, size_t Outer, size_t Inner, class T>
+TILE2CU_FUNCTION auto split_axis(const T& x) {
+  return detail::reshape<tile<element_t<T>, typename with_two_axes<shape_t<T>, Axis, Outer, Inner>::type>>(x);
+}
+
+/// `part` again and again on the axes from `Axis` on, until it broadcasts to `S`.
+template <class S, size_t Axis = 0, class Part>
+TILE2CU_FUNCTION auto repeated(const Part& part) {
+  if constexpr (Axis == S::rank()) {
+    return part;
+  } else if constexpr (constexpr size_t own = length_v<shape_t<Part>, Axis>, whole = length_v<S, Axis>;
+                       own == 1 || own == whole) {
+    return detail::repeated<S, Axis + 1>(part);
+  } else {
+    using E = element_t<Part>;
+    const auto copies = detail::stretch<tile<E, typename with_two_axes<shape_t<Part>, Axis, whole / own, own>::type>>(
+        detail::split_axis<Axis, 1, own>(part));
+    return detail::repeated<S, Axis + 1>(
+        detail::reshape<tile<E, typename with_length<shape_t<Part>, Axis, whole>::type>>(copies));
+  }
+}
+
+/// Which positions along `Axis` belong to the part with that index.
+template <class S, class Part, size_t Axis>
+TILE2CU_FUNCTION auto is_in_part(int index) {
+  if constexpr (length_v<S, Axis> == length_v<Part, Axis>) {
+    return true;
+  } else {
+    const auto parts = detail::apply<operation::div, int>(detail::line<int, length_v<S, Axis>, Axis, S::rank()>(),
+                                                          static_cast<int>(length_v<Part, Axis>));
+    return detail::apply<operation::equal, bool>(parts, index);
+  }
+}
+
+template <class First, class... Rest>
+TILE2CU_FUNCTION auto all_hold(const First& first, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return first;
+  } else {
+    return detail::apply<operation::bit_and, bool>(first, detail::all_hold(rest...));
+  }
+}
+
+/// No element of `x` moves, whichever part is meant.
+template <class T, class Part, size_t... Axes, class... Indices>
+TILE2CU_FUNCTION auto insert(const T& x, const Part& part, std::index_sequence<Axes...> axes, Indices... indices) {
+  using S = shape_t<T>;
+  // The reference checks the indices here.
+  static_cast<void>(detail::extract<shape_t<Part>>(x, axes, indices...));
+  const auto is_replaced = detail::all_hold(detail::is_in_part<S, shape_t<Part>, Axes>(static_cast<int>(indices))...);
+  return detail::stretch<T>(detail::apply<operation::select, element_t<T>>(is_replaced, detail::repeated<S>(part), x));
+}
+
+template <class E>
+inline constexpr size_t width_v = one_of<E, bool> ? 1 : 8 * sizeof(E);
+
+template <size_t Bytes>
+using unsigned_t = std::conditional_t<
+    Bytes == 1, unsigned char,
+    std::conditional_t<Bytes == 2, unsigned short, std::conditional_t<Bytes == 4, unsigned, unsigned long long>>>;
+
+/// For `E` of another width than the elements of `x`.
+template <class E, size_t Axis, class T>
+TILE2CU_FUNCTION auto repack(const T& x) {
+  using S = shape_t<T>;
+  using Word = std::conditional_t<(sizeof(E) > 4 || sizeof(element_t<T>) > 4), unsigned long long, unsigned>;
+  constexpr size_t from = width_v<element_t<T>>, to = width_v<E>, length = length_v<S, Axis>;
+  constexpr size_t narrow = from < to ? from : to, ratio = from * to / narrow / narrow;
+  const auto words = detail::cast<Word>(tiles::element_bitcast<unsigned_t<sizeof(element_t<T>)>>(x));
+  const auto shifts = detail::apply<operation::mul, Word>(detail::line<Word, ratio, Axis + 1, S::rank() + 1>(),
+                                                          static_cast<Word>(narrow));
+  using R = tile<unsigned_t<sizeof(E)>, typename with_length<S, Axis, length * from / to>::type>;
+  if constexpr (from > to) {
+    const auto pieces = detail::apply<operation::bit_and, Word>(
+        detail::apply<operation::shift_right, Word>(detail::split_axis<Axis, length, 1>(words), shifts),
+        static_cast<Word>((Word{1} << to) - 1));
+    return tiles::element_bitcast<E>(detail::reshape<R>(detail::cast<element_t<R>>(pieces)));
+  } else {
+    const auto joined = detail::fold<false, Axis + 1, operation::bit_or>(
+        detail::apply<operation::shift_left, Word>(detail::split_axis<Axis, length / ratio, ratio>(words), shifts));
+    return tiles::element_bitcast<E>(detail::reshape<R>(detail::cast<element_t<R>>(joined)));
+  }
+}
+
+}  // namespace detail
+
+/// `x` with one of its equal parts replaced. The indices count parts, as those of `extract` do.
+template <tile_like T, tile_like Part, detail::index... Indices>
+TILE2CU_FUNCTION auto insert(T x, Part part, Indices... indices) {
+  using E = tile_element_t<T>;
+  constexpr bool ranks_agree = tile_rank_v<Part> == tile_rank_v<T> && sizeof...(Indices) == tile_rank_v<T>;
+  static_assert(ranks_agree, "insert needs a part of the tile's rank, and one index for each axis");
+  static_assert(non_narrowing_scalar_convertible_to<tile_element_t<Part>, E>,
+                "the part would be narrowed: convert it with ct::element_cast");
+  if constexpr (!ranks_agree) {
+    return x;
+  } else if constexpr (sizeof...(Indices) == 0) {
+    return detail::stretch<T>(part);
+  } else if constexpr (!detail::divides_v<tile_shape_t<Part>, T>) {
+    static_assert(!ranks_agree,
+                  "each length of an inserted part must divide the tile's: tile2cu::with_window takes any part");
+    return x;
+  } else {
+    return detail::insert(x, detail::cast<E>(part), detail::axes_of<tile_shape_t<T>>{}, indices...);
+  }
+}
+
+/// The bits along `Axis` as elements of `E`, the least significant first. A `bool` is one bit.
+template <scalar E, integral auto Axis, tile_like T>
+TILE2CU_FUNCTION auto repack(T x, integral_constant<Axis> = {}) {
+  using To = std::remove_cv_t<E>;
+  constexpr bool has_axis = detail::axis_of<Axis, tile_shape_t<T>>;
+  constexpr size_t from = detail::width_v<tile_element_t<T>>, to = detail::width_v<To>;
+  static_assert(has_axis, "repack needs a tile, and an axis that is at least 0 and below its rank");
+  static_assert(!detail::one_of<To, __nv_tf32>, "repack cannot give tf32: repack to float, then ct::element_cast");
+  if constexpr (!has_axis) {
+    return x;
+  } else if constexpr (from == to) {
+    return tiles::element_bitcast<To>(x);
+  } else if constexpr (detail::length_v<tile_shape_t<T>, Axis> * from % to != 0) {
+    static_assert(!has_axis, "the bits along the axis of repack must fill whole elements: make that axis longer");
+    return x;
+  } else {
+    return detail::repack<To, Axis>(x);
+  }
+}
+
+}  // namespace cuda::tiles
