@@ -3,6 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
@@ -284,7 +285,7 @@ void write_assignments(Frame& frame, llvm::ArrayRef<Variable> targets, llvm::Arr
       return changed.contains(name) || (!read.is_pointwise && name == targets[i].name.text);
     };
     if (llvm::any_of(frame.inlining.reads(sources[i]), is_spoilt)) {
-      saved[i] = frame.declare(like[i]->element(), "next_" + targets[i].name.text, targets[i].size);
+      saved[i] = frame.declare(register_type(like[i]), "next_" + targets[i].name.text, targets[i].size);
       frame.assign(*saved[i], like[i]->layout, sources[i]);
     }
     changed.insert(targets[i].name.text);

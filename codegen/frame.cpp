@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
 
+#include "codegen/ops/pairs.h"
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
@@ -55,7 +56,7 @@ Variable Frame::declare(const Value* value, llvm::StringRef fallback) {
   if (const auto reserved = reserved_.find(value); reserved != reserved_.end())
     return variables_[value] = reserved->second;
   const bool has_own_name = !value->name.empty() || fallback.empty();
-  return variables_[value] = declare(value->element(), has_own_name ? wish_for(value) : fallback.str(),
+  return variables_[value] = declare(register_type(value), has_own_name ? wish_for(value) : fallback.str(),
                                      value->layout.registers(), value);
 }
 
@@ -64,7 +65,7 @@ void Frame::declare_listed(const Value* value, llvm::function_ref<Expr(const Ind
   llvm::SmallVector<Expr> all;
   for (int64_t r = 0; r < size; ++r) all.push_back(element(r));
   const std::string name = out.name(in_this_iteration(wish_for(value), value));
-  out.line(type_name(value->element()), " ", name,
+  out.line(type_name(register_type(value)), " ", name,
            size > 1 ? cat("[", size, "] = {", list(all), "}") : cat(" = ", all[0]), ";");
   bind(value, {name, size});
 }
@@ -117,7 +118,7 @@ Variable Frame::initialize(const Value* result, const Value* source, const Op& o
     bind(result, variable(old));
   } else if (const int64_t size = result->layout.registers(); size > 1 && is_zero(source)) {
     bind(result, {out.name(wish_for(result)), size});
-    out.line(type_name(result->element()), " ", variable(result).name, "[", size, "] = {};");
+    out.line(type_name(register_type(result)), " ", variable(result).name, "[", size, "] = {};");
     return variable(result);
   } else if (size == 1 || (size <= kFewRegisters && constant_of(source))) {
     declare_listed(result, [&](const Index& r) { return element(source, coordinates(result->layout, r)); });
@@ -140,6 +141,7 @@ Frame::Place Frame::place(const Value* shared, const Coordinates& at) {
 }
 
 Index Frame::digit_value(const Digit& digit, const Index& reg) const {
+  if (digit.owner == Owner::Half) return 0;
   const Index index = digit.owner == Owner::Register ? reg
                       : digit.owner == Owner::Lane   ? thread() % kWarpSize
                                                      : thread() / kWarpSize;

@@ -5,6 +5,7 @@
 #include "codegen/naming.h"
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
+#include "ir/pairs.h"
 
 namespace tile2cu::codegen {
 
@@ -159,6 +160,8 @@ bool Inlining::should_inline(const Op& op, int size) const {
   constexpr int kLongest = 24;
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Rematerialized) return true;
+  // Like a view, it only says where an element lies.
+  if (op.is(Math::Convert) && is_paired(op.operand(0))) return true;
   if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
     return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;
@@ -171,6 +174,7 @@ bool Inlining::should_inline(const Op& op, int size) const {
   }
   if (!has_one_use) return false;
   const Op& user = *value->uses()[0].user;
+  if (user.is(Math::Convert) && (is_paired(value) || (is_paired(user.result()) && !op.is(Math::Convert)))) return false;
   const bool is_stretched = (user.is(OpKind::Elementwise) && user.result()->shape() != value->shape()) ||
                             (is_access(user) && user.as<AccessAttributes>().shape != value->shape());
   return user.block() == op.block() && !is_view(user) && !is_stretched;

@@ -7,6 +7,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/builder.h"
+#include "ir/pairs.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -211,7 +212,7 @@ std::string name_for(const Value* value) {
     const Value* source = op->operand(0);
     while (source->name.empty() && defined_by(source, Math::Convert)) source = source->op()->operand(0);
     if (value->element().is_pointer()) return prefixed(source->name, "pointer");
-    return cat(name_for(source), "_", to_string(value->element()));
+    return cat(name_for(source), "_", is_paired(value) ? "pairs" : to_string(value->element()));
   }
   if (is_access(*op))
     return array_name(*op) + (op->is(OpKind::Atomic) ? "_before" : value->type.is_scalar() ? "_value" : "_tile");

@@ -45,8 +45,11 @@ bool is_paired(const Value* value) { return value->storage == Storage::Registers
 std::optional<Layout> paired(const Layout& layout, int axis) {
   auto axes = all_digits(layout);
   auto* lowest = llvm::find_if(axes[axis], [](const Digit& digit) { return digit.owner == Owner::Register; });
-  if (lowest == axes[axis].end() || lowest->extent % 2 != 0) return std::nullopt;
-  lowest->extent /= 2;
+  if (lowest == axes[axis].end()) return std::nullopt;
+  // The top digit may count into padding.
+  constexpr int64_t kFewestToPad = 5;
+  if (lowest->extent % 2 != 0 && (lowest != &axes[axis].back() || lowest->extent < kFewestToPad)) return std::nullopt;
+  lowest->extent = (lowest->extent + 1) / 2;
   axes[axis].insert(lowest, {Owner::Half, 2, 1});
   return Layout(axes);
 }

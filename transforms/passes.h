@@ -67,5 +67,6 @@ void realign_accesses(Kernel& kernel, const Plan& plan);
 void add_late_remarks(Kernel& kernel, const Plan& plan);
 void version_regions(Kernel& kernel, const Plan& plan);
 void narrow_indices(Kernel& kernel, const Plan& plan);
+void pair_elements(Kernel& kernel, const Plan& plan);
 
 }  // namespace tile2cu::transforms

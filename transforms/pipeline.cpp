@@ -85,6 +85,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"version", version_regions},
     {"narrow-indices", narrow_indices, kOptional},
     {"last-bounds", drop_bounds, kOptional},
+    {"pairs", pair_elements, kOptional},
 });
 
 /// What a device must give a block of `kernel`, if some that run the target's code have less.

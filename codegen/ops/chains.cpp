@@ -4,6 +4,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
 
@@ -132,7 +133,7 @@ void write_chain(Frame& frame, const Chain& chain) {
         const Value* result = op->result();
         const Expr value = element_of(frame, *op, r);
         if (scalars.contains(op)) {
-          frame.bind(result, {frame.out.declare(result->element(), wish_for(result), value)});
+          frame.bind(result, {frame.out.declare(register_type(result), wish_for(result), value)});
         } else {
           frame.out.line(assignment(frame.variable(result)[r], value, reused && reused == op->operand(0)));
         }

@@ -3,6 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include "codegen/frame.h"
+#include "codegen/ops/pairs.h"
 #include "ir/builder.h"
 
 namespace tile2cu::codegen {
@@ -129,6 +130,7 @@ Index Frame::index(const Value* value, const Coordinates& at) {
 }
 
 Expr Frame::evaluate(const Op& op, const Coordinates& at) {
+  if (is_paired(op.result())) return paired_register(*this, op, at);
   const auto component = [&] { return "xyz"[op.as<Axis>().axis]; };
   switch (op.kind) {
     case OpKind::Constant:
@@ -202,7 +204,8 @@ Expr Frame::widened(const Value* value, const Coordinates& at) {
   const Op* widening =
       inlining.is_inlined(source) && source->name.empty() ? defined_by(source, Math::Convert) : nullptr;
   const bool is_implicit = widening && source->element() == Scalar::I64 &&
-                           widening->operand(0)->element().is_integer() && widening->operand(0)->element().bits() < 64;
+                           widening->operand(0)->element().is_integer() &&
+                           widening->operand(0)->element().bits() < 64 && !is_paired(widening->operand(0));
   return element(is_implicit ? widening->operand(0) : value, at);
 }
 
@@ -236,6 +239,7 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
 }
 
 Expr Frame::conversion(const Op& op, const Coordinates& at) {
+  if (is_paired(op.operand(0))) return unpacked_element(*this, op, at);
   const Element from = op.operand(0)->element(), to = op.result()->element();
   const Expr value = element(op.operand(0), at);
   if (op.is(Math::Bitcast) && !(from.is_pointer() && to.is_pointer()))

@@ -1,4 +1,5 @@
 // Loads, stores and atomics: a loop over a thread's vectors, each with its address and its guard.
+#include "codegen/ops/pairs.h"
 #include "codegen/ops/sites.h"
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
@@ -14,7 +15,7 @@ class AccessWriter : Locator {
     if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
     Variable registers;
     if (op_.is(OpKind::Store) && transfer_.vector > 1) {
-      registers = frame_.in_registers(access_.data, transfer_.layout, array_name(op_) + "_tile");
+      registers = in_words(frame_, access_.data, transfer_.layout, array_name(op_) + "_tile");
     } else if (op_.result_count() && !op_.result()->uses().empty()) {
       registers = frame_.declare(op_.result());
     }

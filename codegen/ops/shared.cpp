@@ -1,6 +1,7 @@
 // Transfers between registers and shared memory.
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 
 namespace tile2cu::codegen {
@@ -53,7 +54,7 @@ void write_shared_transfer(Frame& frame, const Op& op) {
   if (reads) {
     registers = frame.declare(op.result());
   } else if (transfer.vector > 1) {
-    registers = frame.in_registers(op.operand(1), transfer.layout, name_for(op.operand(1)));
+    registers = in_words(frame, op.operand(1), transfer.layout, name_for(op.operand(1)));
   }
   if (transfer.matrices) return write_matrices(frame, op, registers);
 
@@ -73,9 +74,12 @@ void write_shared_transfer(Frame& frame, const Op& op) {
         const Op* patches = defined_by(shared, OpKind::Patches);
         const Index origin = patches ? patch_origin(*patches, at[0])[transfer.axis - 1] : Index();
         const Frame::Place aligned{place.tile, place.row, (origin + at[transfer.axis]) * step};
-        return out.line(call(cat(keeps_words(op) ? "load_shifted_words<" : "load_shifted<", transfer.vector,
-                                 step > 1 ? cat(", ", step) : "", ">"),
-                             {registers.address(r), aligned.call("at"), shift.print()}),
+        const bool pairs = is_paired(op.result());
+        const char* function = pairs             ? "load_shifted_pairs<"
+                               : keeps_words(op) ? "load_shifted_words<"
+                                                 : "load_shifted<";
+        return out.line(call(cat(function, transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
+                             {registers.address(pairs ? r / 2 : r), aligned.call("at"), shift.print()}),
                         ";");
       }
       if (reads && !inside.empty())

@@ -8,6 +8,7 @@
 #include "driver/report/resources.h"
 #include "ir/access.h"
 #include "ir/analysis/effects.h"
+#include "ir/pairs.h"
 
 namespace tile2cu::report {
 namespace {
@@ -95,13 +96,15 @@ json::Array tiles_of(const Kernel& kernel) {
   }
   json::Array described;
   for (const Value* tile : tiles) {
+    const Layout layout = unpaired(tile->layout);
     described.push_back(json::Object{{"name", text_of(tile->name)},
                                      {"location", place_of(tile->op()->location)},
                                      {"type", to_string(tile->type)},
                                      {"shape", json::Array(tile->shape())},
-                                     {"layout", to_string(tile->layout)},
-                                     {"digits", digits_of(tile->layout)},
-                                     {"elements_per_thread", tile->layout.registers()}});
+                                     {"layout", to_string(layout)},
+                                     {"digits", digits_of(layout)},
+                                     {"elements_per_thread", layout.registers()},
+                                     {"paired", is_paired(tile)}});
   }
   return described;
 }

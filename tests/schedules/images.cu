@@ -65,7 +65,7 @@ __tile_global__ void green(tx::span<const uint8_t, 3> image, Image<uint8_t> out)
   tx::store_at(out, ct::reshape<Shape<32, 128>>(tx::window<Shape<32, 128, 1>>(pixels, 0, 0, 1)), y, x);
 }
 
-// has: 12 warps | uint8_t most[32]
+// has: 12 warps | unsigned most[16]
 __tile_global__ void colours(const uint8_t* __restrict__ image, uint8_t* __restrict__ out, int side) {
   const ct::extents size{side, side, ct::integral_constant<3>{}};
   const int y = ct::bid().y * 32, x = ct::bid().x * 128;

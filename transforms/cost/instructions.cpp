@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "ir/pairs.h"
 #include "ir/sorting.h"
 #include "transforms/cost/bank_conflicts.h"
 #include "transforms/cost/conversions.h"
@@ -114,8 +115,12 @@ Mix conversion_mix(Element from, Element to) {
   return on_integer_pipe(from.is_floating() && to.bytes() < from.bytes() ? 0.5 : 1);
 }
 
-/// For one element.
+/// For one register.
 Mix elementwise_mix(const Op& op) {
+  // Elements are packed by permutes, and unpacked by permutes or shifts.
+  if (op.is(Math::Convert) && is_paired(op.operand(0)) != is_paired(op.result()))
+    return on_integer_pipe(is_paired(op.result()) || op.result()->element().bytes() > 2 ? 1 : 0.25);
+  if (op.is(Math::ShiftRight) && is_paired(op.result())) return on_integer_pipe(2);
   if (op.is(Math::Bitcast)) return {};
   if (op.is(Math::Convert)) return conversion_mix(op.operand(0)->element(), op.result()->element());
   const Element element = op.operand(op.is(Math::Select) ? 1 : 0)->element();

@@ -8,6 +8,7 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
+#include "ir/pairs.h"
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/cost/instructions.h"
@@ -62,7 +63,7 @@ int64_t spread_of(const Value* offset, int64_t margin) {
 double window_footprint(const Op& read) {
   const Value *view = read.operand(0), *whole = slot_of(view)->result();
   if (view == whole || view->type.rank() != whole->type.rank()) return 0;
-  const Layout& layout = read.result()->layout;
+  const Layout& layout = read.as<SharedTransfer>().layout;
   const Op* window = defined_by(view, OpKind::Window);
   double elements = 1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
@@ -263,7 +264,7 @@ class Estimator {
     const double footprint = op.is(OpKind::ReadShared) ? window_footprint(op) : 0;
     if (footprint == 0) return 1;
     double& read = (*scope.read)[&buffer_of(op.operand(0))];
-    const double wanted = static_cast<double>(op.result()->layout.registers()) * scope.copies;
+    const double wanted = static_cast<double>(op.as<SharedTransfer>().layout.registers()) * scope.copies;
     const double fresh = std::clamp(footprint - read, 0.0, wanted);
     read += fresh;
     return shares_[op.result()] = fresh / wanted;

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "ir/builder.h"
+#include "ir/pairs.h"
 #include "ir/sorting.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/layout/select_mma.h"
@@ -90,6 +91,7 @@ llvm::DenseSet<const Value*> accumulators_of(llvm::ArrayRef<Op*> mmas) {
 
 int64_t registers_of(const Value& value) {
   if (value.storage != Storage::Registers) return 0;
+  if (is_paired(&value)) return value.layout.registers();
   // Narrow numbers stay packed as they were loaded, but once computed on, each byte takes half a register: erosion.
   const bool is_unpacked = value.element().bytes() == 1 && value.element().is_integer() && !value.element().is_bool() &&
                            defined_by(&value, OpKind::Elementwise);

@@ -10,6 +10,7 @@
 #include <tile2cu/device/counting.h>
 #include <tile2cu/device/cut_vectors.h>
 #include <tile2cu/device/instructions.h>
+#include <tile2cu/device/pairs.h>
 #include <tile2cu/device/reductions.h>
 #include <tile2cu/device/ring.h>
 #include <tile2cu/device/rows.h>

@@ -65,6 +65,8 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
 template <int N, class T>
 TILE2CU_WRAPPER void separate_bytes(T* /*bytes*/) {}
 
+TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) { return (pair >> 15 & 0x10001) * 0xFFFF; }
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
   emulator::store_vector(static_cast<void*>(to), static_cast<const void*>(registers), Bytes);

@@ -94,6 +94,12 @@ TILE2CU_WRAPPER void separate_bytes(T* bytes) {
   }
 }
 
+// Fills each half with its top bit.
+TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) {
+  asm("prmt.b32 %0, %0, 0, 0xBB99;" : "+r"(pair));
+  return pair;
+}
+
 TILE2CU_WRAPPER void store_global(size_t address, uint2 words) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(words.x), "r"(words.y) : "memory");
 }

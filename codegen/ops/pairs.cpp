@@ -1,0 +1,165 @@
+#include "codegen/ops/pairs.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/builder.h"
+
+namespace tile2cu::codegen {
+namespace {
+
+/// An element of a variable that is paired or lies in words, or a scalar.
+struct Source {
+  const Value* value;
+  /// Among the variable's elements; and its register and half, if it is paired.
+  Index position, reg, half;
+};
+
+/// Whether the lowest `bytes` of the result are the operand's, with zeros above those that it has.
+bool keeps_low_bytes(const Op& op, int bytes) {
+  if (!op.is(Math::Convert) && !op.is(Math::Bitcast)) return false;
+  const Element from = op.operand(0)->element(), to = op.result()->element();
+  if (!from.is_integer() || !to.is_integer()) return false;
+  if (is_paired(op.operand(0))) return to.bytes() >= bytes;
+  if (to.is_bool()) return false;
+  return to.bytes() > from.bytes() ? !from.is_signed_integer() || from.bytes() >= bytes
+                                   : to.bytes() >= std::min(bytes, from.bytes());
+}
+
+/// Follows an element of `value` back through the views and conversions that have no variable.
+std::optional<Source> source_of(Frame& frame, const Value* value, Coordinates at, int bytes) {
+  // All threads use the same registers.
+  for (Index& coordinate : at) coordinate = coordinate.without_threads();
+  for (; value->storage == Storage::Registers; value = value->op()->operand(0)) {
+    for (int axis = 0; axis < value->type.rank(); ++axis) at[axis] = value->shape()[axis] == 1 ? Index() : at[axis];
+    if (!frame.inlining.is_inlined(value)) {
+      const auto step = pair_step(value->layout);
+      if (!step && !lies_in_words(value)) return std::nullopt;
+      const Index half = step ? at[step->axis] / step->distance % 2 : Index();
+      // In a chain's loop, the variable may be the present register alone.
+      if (frame.variable(value).size == 1) return Source{value, half, 0, half};
+      return Source{value, register_at(unpaired(value->layout), at), register_at(value->layout, at), half};
+    }
+    if (!is_view(*value->op()) && !keeps_low_bytes(*value->op(), bytes)) return std::nullopt;
+    at = frame.through(*value->op(), at);
+    if (is_paired(value) && value->op()->operand(0)->type.is_scalar()) return Source{value->op()->operand(0)};
+  }
+  return std::nullopt;
+}
+
+Expr first_address(const Frame& frame, const Source& source) { return frame.variable(source.value).address(0); }
+
+/// Of a paired tile, or a scalar in both halves.
+Expr pair_of(Frame& frame, const Value* value, const Coordinates& at) {
+  if (!value->type.is_scalar()) return frame.element(value, at);
+  if (is_zero(value)) return "0u";
+  if (!value->element().is_bool()) return call("twice", {frame.scalar(value)});
+  return constant_of(value) ? Expr("~0u") : conditional(frame.scalar(value), "~0u", "0u");
+}
+
+/// For a view or a `Convert`.
+Expr moved_register(Frame& frame, const Op& op, const Coordinates& at) {
+  const Value *from = op.operand(0), *to = op.result();
+  if (from->type.is_scalar() || (op.is(Math::Convert) && is_paired(from) && from->layout == to->layout))
+    return pair_of(frame, from, at);
+  const PairStep step = *pair_step(to->layout);
+  Coordinates low = at, high;
+  for (Index& coordinate : low) coordinate = coordinate.without_threads();
+  high = low;
+  high[step.axis] = high[step.axis] + step.distance;
+  const auto first = source_of(frame, from, frame.through(op, low), 2);
+  if (!first) {
+    high = at;
+    high[step.axis] = high[step.axis] + step.distance;
+    const Expr element = frame.element(from, at);
+    return call("pair_of", {element, frame.element(from, high)});
+  }
+  if (first->value->type.is_scalar()) return pair_of(frame, first->value, {});
+  const Source second = *source_of(frame, from, frame.through(op, high), 2);
+  if (is_paired(first->value) && first->half.is_zero() && second.half.key() == "1" &&
+      first->reg.key() == second.reg.key())
+    return frame.variable(first->value)[first->reg];
+  llvm::SmallVector<Expr, 3> arguments{first_address(frame, *first), first->position.print()};
+  if ((first->position + 1).key() != second.position.key()) arguments.push_back(second.position.print());
+  return call("pair_at", arguments);
+}
+
+}  // namespace
+
+Element register_type(const Value* value) { return is_paired(value) ? Scalar::U32 : value->element(); }
+
+Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
+  if (is_view(op) || op.is(Math::Convert)) return moved_register(frame, op, at);
+  const auto operand = [&](unsigned index) { return pair_of(frame, op.operand(index), at); };
+  const auto infix = [&](llvm::StringRef operation) {
+    const Expr left = operand(0);
+    return binary(left, operation, operand(1));
+  };
+  const auto function = [&](llvm::StringRef name) {
+    const Expr first = operand(0);
+    return call(name, {first, operand(1)});
+  };
+  const bool wraps = op.result()->element() == Scalar::U16;
+  switch (op.as<Arithmetic>().math) {
+    case Math::Add:
+      return wraps ? function("add_pairs") : infix("+");
+    case Math::Sub:
+      return wraps ? function("sub_pairs") : infix("-");
+    case Math::Mul:
+      return binary(frame.scalar(op.operand(0)), "*", operand(1));
+    case Math::Min:
+      return function("min_pairs");
+    case Math::Max:
+      return function("max_pairs");
+    case Math::And:
+      return infix("&");
+    case Math::Or:
+      return infix("|");
+    case Math::Xor:
+      return infix("^");
+    case Math::Not:
+      return unary("~", operand(0));
+    case Math::ShiftRight:
+      return call("shift_pair_right", {operand(0), frame.scalar(op.operand(1))});
+    case Math::Less:
+      return function("less_mask");
+    case Math::GreaterEqual:
+      if (integer_of(op.operand(1)) != kHalfValues / 2) break;
+      return call("top_bit_mask", {operand(0)});
+    case Math::Select: {
+      const bool is_uniform = op.operand(0)->type.is_scalar();
+      if (!is_uniform && is_zero(op.operand(2))) return infix("&");
+      const Expr condition = is_uniform ? frame.scalar(op.operand(0)) : operand(0), a = operand(1), b = operand(2);
+      return is_uniform ? conditional(condition, a, b) : call("select_pairs", {condition, a, b});
+    }
+    default:
+      break;
+  }
+  throw InternalError(cat("'", name_of(op.as<Arithmetic>().math), "' has no form for pairs"), op.location);
+}
+
+Expr unpacked_element(Frame& frame, const Op& op, const Coordinates& at) {
+  const Source source = source_of(frame, op.operand(0), at, 2).value();
+  const Expr element = source.value->type.is_scalar()
+                           ? frame.scalar(source.value)
+                           : call("element_at", {first_address(frame, source), source.position.print()});
+  return cast(element, Scalar::I32, op.result()->element());
+}
+
+Variable in_words(Frame& frame, const Value* value, const Layout& layout, llvm::StringRef wish) {
+  const Element type = value->element();
+  const int64_t size = layout.registers();
+  const Index r = Index::counter("r", size);
+  std::optional<Source> source;
+  if (type.is_integer() && type.bytes() <= 2 && size * type.bytes() % 4 == 0 && value->storage == Storage::Registers)
+    source = source_of(frame, value, frame.coordinates(layout, r), type.bytes());
+  const bool is_in_order = source && source->position.key() == r.key();
+  if (!source || source->value->type.is_scalar() || (is_in_order && register_type(source->value) == type))
+    return frame.in_registers(value, layout, wish);
+  const Variable words = frame.declare(type, wish, size);
+  llvm::SmallVector<Expr, 3> arguments{words.name, first_address(frame, *source)};
+  if (!is_in_order) arguments.push_back(cat("[&](int r) { return ", source->position.print(), "; }"));
+  frame.out.line(call(cat("gather_words<", size, ">"), arguments), ";");
+  return words;
+}
+
+}  // namespace tile2cu::codegen

@@ -1,0 +1,124 @@
+// Two 16-bit integers in one word, the first in its low half. Positions count the elements of an array of narrow
+// integers, or the halves of an array of such pairs. They must be constants once loops are unrolled: then each function
+// is one or two byte permutes, where nvcc would shift and mask each byte.
+#pragma once
+
+#include <tile2cu/device/vectors.h>
+
+namespace tile2cu::runtime {
+
+namespace detail {
+
+template <class T>
+constexpr int kPartBytes = sizeof(T) == 1 ? 1 : 2;
+
+// The word that holds a byte of `array`.
+template <class T>
+TILE2CU_WRAPPER uint32_t word_around(const T* array, int byte) {
+  if constexpr (sizeof(T) == 4) {
+    return array[byte / 4];
+  } else {
+    uint32_t word;
+    __builtin_memcpy(&word, array + byte / 4 * (4 / sizeof(T)), sizeof(word));
+    return word;
+  }
+}
+
+// Any four bytes of `array`.
+template <class T>
+TILE2CU_WRAPPER uint32_t bytes_at(const T* array, int a, int b, int c, int d) {
+  const auto word = [&](int byte) { return detail::word_around(array, byte); };
+  const int other = b / 4 != a / 4 ? b : c / 4 != a / 4 ? c : d;
+  const auto is_near = [&](int byte) { return byte / 4 == a / 4 || byte / 4 == other / 4; };
+  if (is_near(c) && is_near(d)) {
+    const auto place = [&](int byte) { return byte % 4 + (byte / 4 == a / 4 ? 0 : 4); };
+    const int selector = place(a) | place(b) << 4 | place(c) << 8 | place(d) << 12;
+    return selector == 0x3210 ? word(a) : __byte_perm(word(a), word(other), selector);
+  }
+  // The first step also takes along the other halves, so that the word which needs those can share it.
+  const auto zip = [&](int x, int y) { return __byte_perm(word(x), word(y), 0x6240 + x % 2 * 0x101 + y % 2 * 0x1010); };
+  return __byte_perm(zip(a, b), zip(c, d), 0x5410 + (a & 2) + ((b & 2) << 4) + ((c & 2) << 8) + ((d & 2) << 12));
+}
+
+}  // namespace detail
+
+TILE2CU_WRAPPER uint32_t twice(uint32_t value) { return value * 0x10001; }
+TILE2CU_WRAPPER uint32_t pair_of(uint32_t first, uint32_t second) { return __byte_perm(first, second, 0x5410); }
+
+// Without its sign.
+template <class T>
+TILE2CU_WRAPPER int element_at(const T* array, int position) {
+  const int byte = position * detail::kPartBytes<T>;
+  const uint32_t word = detail::word_around(array, byte);
+  if constexpr (sizeof(T) == 1) return static_cast<int>(__byte_perm(word, 0, 0x4440 + byte % 4));
+  return static_cast<int>(byte % 4 == 0 ? word & 0xFFFF : word >> 16);
+}
+
+template <class T>
+TILE2CU_WRAPPER uint32_t pair_at(const T* array, int first, int second) {
+  if constexpr (sizeof(T) == 1) {
+    const auto within = [&](int low, int high) {
+      return __byte_perm(detail::word_around(array, low), 0, 0x4040 + low % 4 + (high % 4 << 8));
+    };
+    if (first / 4 == second / 4) return within(first, second);
+    // The zeros come from the next pair, which a neighbouring window mostly needs too.
+    return __byte_perm(detail::word_around(array, first), within(second, second + ((second - first) & 3)),
+                       0x5450 + first % 4);
+  } else {
+    return detail::bytes_at(array, 2 * first, 2 * first + 1, 2 * second, 2 * second + 1);
+  }
+}
+
+template <class T>
+TILE2CU_WRAPPER uint32_t pair_at(const T* array, int first) {
+  return runtime::pair_at(array, first, first + 1);
+}
+
+// `to[i]` becomes the element of `from` at `position(i)`, or its low byte.
+template <int N, class To, class From, class Position>
+TILE2CU_WRAPPER void gather_words(To* to, const From* from, Position position) {
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; i += 4 / static_cast<int>(sizeof(To))) {
+    uint32_t word;
+    if constexpr (sizeof(To) == 1) {
+      const auto byte = [&](int k) { return position(i + k) * detail::kPartBytes<From>; };
+      word = detail::bytes_at(from, byte(0), byte(1), byte(2), byte(3));
+    } else {
+      word = runtime::pair_at(from, position(i), position(i + 1));
+    }
+    __builtin_memcpy(to + i, &word, sizeof(word));
+  }
+}
+
+template <int N, class To, class From>
+TILE2CU_WRAPPER void gather_words(To* to, const From* from) {
+  runtime::gather_words<N>(to, from, [](int i) { return i; });
+}
+
+// As `load_shifted`, into N / 2 pairs.
+template <int N, int Step = 1, class Address>
+TILE2CU_WRAPPER void load_shifted_pairs(uint32_t* pairs, Address aligned, int shift) {
+  std::remove_cvref_t<decltype(*aligned)> vectors[(Step + 1) * N];
+  TILE2CU_UNROLLED
+  for (int first = 0; first <= Step * N; first += N) {
+    if (first <= shift % N + (N - 1) * Step) runtime::load<N>(vectors + first, aligned + shift / N * N + first);
+  }
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; i += 2)
+    pairs[i / 2] = runtime::pair_at(vectors, shift % N + i * Step, shift % N + (i + 1) * Step);
+}
+
+// The halves are unsigned, and sums wrap within them. Since sm_90 these four are one instruction each.
+TILE2CU_WRAPPER uint32_t min_pairs(uint32_t a, uint32_t b) { return __vminu2(a, b); }
+TILE2CU_WRAPPER uint32_t max_pairs(uint32_t a, uint32_t b) { return __vmaxu2(a, b); }
+TILE2CU_WRAPPER uint32_t add_pairs(uint32_t a, uint32_t b) { return __vadd2(a, b); }
+TILE2CU_WRAPPER uint32_t sub_pairs(uint32_t a, uint32_t b) { return __vsub2(a, b); }
+
+TILE2CU_WRAPPER uint32_t shift_pair_right(uint32_t pair, int bits) { return pair >> bits & twice(0xFFFF >> bits); }
+
+// A mask has all bits of a half set, or none.
+TILE2CU_WRAPPER uint32_t less_mask(uint32_t a, uint32_t b) { return __vcmpltu2(a, b); }
+TILE2CU_WRAPPER uint32_t top_bit_mask(uint32_t pair) { return detail::spread_top_bits(pair); }
+TILE2CU_WRAPPER uint32_t select_pairs(uint32_t mask, uint32_t a, uint32_t b) { return (a & mask) | (b & ~mask); }
+
+}  // namespace tile2cu::runtime
