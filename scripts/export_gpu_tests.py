@@ -17,6 +17,7 @@ TILE_PROGRAMS = ("examples", "tests/acceptance", "tests/programs")
 PLAIN_CUDA = "tests/device"
 NEEDS_HOPPER = re.compile(r"tile2cu::cluster\(|^// Not for sm_80", re.MULTILINE)
 OPTIONS = re.compile(r"^// options:(.*)", re.MULTILINE)
+INCLUDED_KERNELS = "tests/schedules"
 RUNNER = "run.py"
 IMAGE_LIBRARY = Path("/usr/include/stb")
 # Programs without a main: the script that tests each, and its exports.
@@ -75,7 +76,7 @@ def copy_sources(folder: Path) -> None:
     """Start the folder afresh, with the sources, the headers that they need and the runner."""
     shutil.rmtree(folder, ignore_errors=True)
     left_out = shutil.ignore_patterns("rejected", "*.generated.cu", "CMakeLists.txt", "*.md")
-    for part in ("runtime/include", PLAIN_CUDA, *TILE_PROGRAMS):
+    for part in ("runtime/include", PLAIN_CUDA, INCLUDED_KERNELS, *TILE_PROGRAMS):
         shutil.copytree(ROOT / part, folder / part, ignore=left_out)
     for part in FOR_LIBRARIES:
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
@@ -101,6 +102,7 @@ def main() -> int:
 
     copy_sources(folder)
     sources = sorted(file.relative_to(folder) for file in folder.rglob("*.cu"))
+    sources = [source for source in sources if not source.is_relative_to(INCLUDED_KERNELS)]
     jobs = []
     for source in (source for source in sources if options.only.search(str(source))):
         if source.is_relative_to(PLAIN_CUDA):
