@@ -68,7 +68,7 @@ std::string summary(const Kernel& kernel) {
     if (op.is(OpKind::Atomic) && op.as<AccessAttributes>().transfer.lane_copies > 1) {
       features.insert(cat(op.as<AccessAttributes>().transfer.lane_copies, " copies in ", array_name(op)));
     } else if (op.is(OpKind::TmaStore) && op.as<AccessAttributes>().transfer.map) {
-      features.insert("TMA stores");
+      features.insert(op.as<AccessAttributes>().atomic == AtomicKind::Add ? "TMA additions" : "TMA stores");
     } else if (op.is(OpKind::Mma)) {
       features.insert(is_on_tensor_cores(op) ? atom_of(op).instruction.str() : "products without tensor cores");
     } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1 &&

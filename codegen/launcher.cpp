@@ -156,7 +156,9 @@ class LauncherWriter {
       if (op->is(OpKind::BlockCount)) {
         frame.bind(value, {cat(launch_, ".grid.", "xyz"[op->as<Axis>().axis])});
       } else if (!frame.inlining.is_inlined(value)) {
-        frame.bind(value, {out_.declare(value->element(), name_for(value), frame.evaluate(*op, {}))});
+        // A condition is spelled out, since reports quote it.
+        const Expr text = frame.evaluate(*op, {});
+        frame.bind(value, {value->element().is_bool() ? text : out_.declare(value->element(), name_for(value), text)});
       }
     }
     llvm::SmallVector<Expr> tests;

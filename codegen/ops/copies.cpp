@@ -68,7 +68,10 @@ class CopyWriter : Locator {
           buffer.columns() % kWarpSize == 0 ? Expr() : binary(column.print(), "<", number(buffer.columns()));
       const Frame::Place place =
           frame_.place(access_.shared, {frame_.thread() / kWarpSize * kWarpTileRows + row, column});
-      out_.guarded(both(exists, site.inside), [&] { out_.line(site.element, " = ", place.element(), ";"); });
+      out_.guarded(both(exists, site.inside), [&] {
+        if (attributes_.atomic != AtomicKind::Add) return out_.line(site.element, " = ", place.element(), ";");
+        out_.line(call("atomic_add<Order::relaxed, Scope::device>", {site.address, place.element()}), ";");
+      });
     };
     const auto copy_row = [&](const Index& row) {
       frame_.repeat("first", llvm::divideCeilSigned(buffer.columns(), kWarpSize) * kWarpSize, kWarpSize,

@@ -14,7 +14,7 @@ class AccessWriter : Locator {
   void write() {
     if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
     Variable registers;
-    if (op_.is(OpKind::Store) && transfer_.vector > 1) {
+    if (!op_.is(OpKind::Load) && transfer_.vector > 1) {
       registers = in_words(frame_, access_.data, transfer_.layout, array_name(op_) + "_tile");
     } else if (op_.result_count() && !op_.result()->uses().empty()) {
       registers = frame_.declare(op_.result());
@@ -26,7 +26,7 @@ class AccessWriter : Locator {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
         if (op_.is(OpKind::Load)) return load(registers, r, locate(at));
         if (op_.is(OpKind::Store)) return store(registers, r, at);
-        atomic(registers, r, at);
+        transfer_.vector > 1 ? add_vector(registers, r, at) : atomic(registers, r, at);
       });
     });
   }
@@ -50,6 +50,15 @@ class AccessWriter : Locator {
       if (transfer_.vector == 1) return out_.line(site.element, " = ", frame_.element(access_.data, at), ";");
       out_.line(call("store" + width, {site.address, registers.address(r)}), ";");
     });
+  }
+
+  void add_vector(const Variable& registers, const Index& r, const Coordinates& at) {
+    const Site site = locate(at);
+    const std::string function =
+        cat("atomic_add_vector<", transfer_.vector, ", Scope::", name_of(attributes_.scope), ">");
+    if (!site.count.empty())
+      return out_.line(call(function, {site.address, registers.address(r), site.counted()}), ";");
+    out_.guarded(site.inside, [&] { out_.line(call(function, {site.address, registers.address(r)}), ";"); });
   }
 
   void atomic(const Variable& registers, const Index& r, const Coordinates& at) {

@@ -134,7 +134,8 @@ void write_tma_store(Frame& frame, const Op& op) {
     for (const auto [index, coordinate] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, 2))) {
       if (access.dimensions[index].first) starts_inside = both(starts_inside, binary(coordinate, ">=", "0"));
     }
-    out.guarded(starts_inside, [&] { out.line(call("tma_store", arguments), ";"); });
+    const bool adds = op.as<AccessAttributes>().atomic == AtomicKind::Add;
+    out.guarded(starts_inside, [&] { out.line(call(adds ? "tma_add" : "tma_store", arguments), ";"); });
     out.line("tma_store_commit();");
   });
 }

@@ -34,9 +34,9 @@ json::Array accesses_of(const Kernel& kernel) {
         reads_words ? std::max(access.element().bytes(), 4) : attributes.transfer.vector * access.element().bytes();
     add_once(accesses, json::Object{{"array", text_of(array_name(op))},
                                     {"location", place_of(op.location)},
-                                    {"kind", op.is(OpKind::Atomic) ? "atomic"
-                                             : writes_global(op)   ? "store"
-                                                                   : "load"},
+                                    {"kind", op.is(OpKind::Atomic) || attributes.atomic == AtomicKind::Add ? "atomic"
+                                             : writes_global(op)                                           ? "store"
+                                                                                                           : "load"},
                                     {"memory", shared_array_of(access.base) ? "shared" : "global"},
                                     {"type", to_string(Type{access.element(), attributes.shape})},
                                     {"method", method_of(op)},

@@ -65,6 +65,7 @@ Target sm90_base() {
        .to = MemorySpace::Global,
        .completion = Completion::Group,
        .moves_boxes = true},
+      {.name = "vector atomic", .from = MemorySpace::Registers, .to = MemorySpace::Global, .least_bytes = 4},
       {.name = "stmatrix",
        .from = MemorySpace::Registers,
        .to = MemorySpace::Shared,

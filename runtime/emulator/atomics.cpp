@@ -3,6 +3,7 @@
 #include <tile2cu/emulator/spaces.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "access.h"
@@ -100,6 +101,22 @@ uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, 
   }
   finish_atomic(call.thread, address, {operation.order, operation.reads, writing, updated != old});
   return old;
+}
+
+void check_vector_atomic(const void* address, size_t bytes) {
+  const Call call;
+  require_arch(call.thread, 900, "a vector atomic");
+  require_global(call.thread, address, bytes, "vector atomic");
+}
+
+void add_float(void* sum, const void* term) {
+  const auto flushed = [](const void* number) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, number, sizeof(bits));
+    return std::bit_cast<float>(static_cast<uint32_t>(flushed_bits(bits)));
+  };
+  const float exact = flushed(sum) + flushed(term), result = flushed(&exact);
+  std::memcpy(sum, &result, sizeof(result));
 }
 
 void fence() {

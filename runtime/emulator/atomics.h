@@ -18,4 +18,7 @@ void finish_atomic(Thread& thread, const volatile void* address, AtomicEffect ef
 
 void memory_fence(Thread& thread);
 
+// As global memory adds floats: subnormal terms and sums count as zero.
+void add_float(void* sum, const void* term);
+
 }  // namespace tile2cu::emulator

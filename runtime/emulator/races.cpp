@@ -16,7 +16,8 @@ const char* name_of(AccessKind kind) {
                                     "cp.async write",
                                     "TMA read",
                                     "TMA write",
-                                    "wgmma read"};
+                                    "wgmma read",
+                                    "TMA addition"};
   return kNames[static_cast<int>(kind)];
 }
 

@@ -22,9 +22,12 @@ enum class AccessKind : uint8_t {
   tma_read,
   tma_write,
   wgmma_read,
+  tma_add,
 };
 
-constexpr bool is_atomic(AccessKind kind) { return kind >= AccessKind::atomic_read && kind < AccessKind::copy_read; }
+constexpr bool is_atomic(AccessKind kind) {
+  return (kind >= AccessKind::atomic_read && kind < AccessKind::copy_read) || kind == AccessKind::tma_add;
+}
 constexpr bool is_asynchronous(AccessKind kind) { return kind >= AccessKind::copy_read; }
 constexpr bool uses_async_proxy(AccessKind kind) { return kind >= AccessKind::tma_read; }
 
@@ -34,7 +37,8 @@ constexpr bool has_block_scope(AccessKind kind) {
 
 constexpr bool writes(AccessKind kind) {
   using enum AccessKind;
-  return kind == write || kind == atomic_write || kind == block_atomic_write || kind == copy_write || kind == tma_write;
+  return kind == write || kind == atomic_write || kind == block_atomic_write || kind == copy_write ||
+         kind == tma_write || kind == tma_add;
 }
 
 // A return address in the program, as its distance from the library's code.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "access.h"
+#include "atomics.h"
 #include "copy_groups.h"
 
 namespace tile2cu::emulator {
@@ -72,6 +73,32 @@ void start_load(Thread& thread, BoxCopy copy, void* barrier) {
   }
 }
 
+void start_store(Thread& thread, BoxCopy copy) {
+  const Coordinates& start = copy.start;
+  if (*std::min_element(start.values, start.values + start.rank) < 0)
+    fault(thread, "a TMA store has a negative coordinate");
+  copy.operation = open_operation(thread, thread.stores);
+  RaceCheck read(thread, AccessKind::tma_read, copy.operation);
+  // tma_store_wait says only that the source has been read.
+  if (thread.store_writes == 0) thread.store_writes = thread.grid->start_operation();
+  RaceCheck write(thread, copy.adds ? AccessKind::tma_add : AccessKind::tma_write, thread.store_writes);
+  for_each_chunk(copy, [&](char* shared, char* global, size_t bytes) {
+    check_range(read, shared, kChunkBytes);
+    if (bytes == 0) return;
+    if (bytes < kChunkBytes) {
+      fault(thread, format("out-of-bounds TMA store: it is clipped only at multiples of 16 bytes, so it overwrites %zu "
+                           "bytes past the end of a row",
+                           kChunkBytes - bytes));
+    }
+    check_range(write, global, bytes);
+  });
+  if (completes_early()) {
+    copy.store();
+  } else {
+    thread.stores.open.copies.push_back(copy);
+  }
+}
+
 }  // namespace
 
 size_t BoxCopy::bytes() const {
@@ -88,8 +115,9 @@ void BoxCopy::load() const {
 }
 
 void BoxCopy::store() const {
-  for_each_chunk(*this, [](const char* from, char* to, size_t count) {
-    if (count > 0) std::memcpy(to, from, kChunkBytes);
+  for_each_chunk(*this, [&](const char* from, char* to, size_t count) {
+    if (count > 0 && !adds) std::memcpy(to, from, kChunkBytes);
+    for (size_t byte = 0; adds && byte < count; byte += sizeof(float)) add_float(to + byte, from + byte);
   });
 }
 
@@ -117,30 +145,15 @@ void tma_multicast(void* to, const TensorMap& map, void* barrier, uint16_t block
 
 void tma_store(const TensorMap& map, const void* from, const Coordinates& start) {
   const Call call;
-  Thread& thread = call.thread;
-  BoxCopy copy = make_copy(thread, map, start, from);
-  if (*std::min_element(start.values, start.values + start.rank) < 0)
-    fault(thread, "a TMA store has a negative coordinate");
-  copy.operation = open_operation(thread, thread.stores);
-  RaceCheck read(thread, AccessKind::tma_read, copy.operation);
-  // tma_store_wait says only that the source has been read.
-  if (thread.store_writes == 0) thread.store_writes = thread.grid->start_operation();
-  RaceCheck write(thread, AccessKind::tma_write, thread.store_writes);
-  for_each_chunk(copy, [&](char* shared, char* global, size_t bytes) {
-    check_range(read, shared, kChunkBytes);
-    if (bytes == 0) return;
-    if (bytes < kChunkBytes) {
-      fault(thread, format("out-of-bounds TMA store: it is clipped only at multiples of 16 bytes, so it overwrites %zu "
-                           "bytes past the end of a row",
-                           kChunkBytes - bytes));
-    }
-    check_range(write, global, bytes);
-  });
-  if (completes_early()) {
-    copy.store();
-  } else {
-    thread.stores.open.copies.push_back(copy);
-  }
+  start_store(call.thread, make_copy(call.thread, map, start, from));
+}
+
+void tma_add(const TensorMap& map, const void* from, const Coordinates& start) {
+  const Call call;
+  BoxCopy copy = make_copy(call.thread, map, start, from);
+  if (!copy.tensor.holds_floats) fault(call.thread, "TMA adds to a tensor that does not hold floats");
+  copy.adds = true;
+  start_store(call.thread, copy);
 }
 
 void tma_store_commit() {

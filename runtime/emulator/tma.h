@@ -21,6 +21,7 @@ struct BoxCopy {
   char* shared;
   uint32_t operation;  // in Grid::completions
   Site site;
+  bool adds = false;
 
   size_t bytes() const;
   void load() const;

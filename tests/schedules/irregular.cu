@@ -158,3 +158,28 @@ __tile_global__ void all_pairs(const float* __restrict__ x, float* __restrict__ 
   for (int j : ct::irange(0, side / 64)) sum += ct::sum<1>(ct::abs(own - tiles<1, 64>(x, side).load(0, j)));
   tiles<128, 1>(out, side).store(sum, ct::bid().x, 0);
 }
+
+// has: atomic_add_vector<4, Scope::
+__tile_global__ void scattered_rows(const float* __restrict__ rows, const int* __restrict__ places,
+                                    float* __restrict__ sums) {
+  const auto row = tx::arange<8, 0, 2>();
+  const auto column = tx::arange<128, 1, 2>();
+  ct::atomic_add<relaxed>(sums + ct::load(places + row) * 128 + column, ct::load(rows + row * 128 + column));
+}
+
+// has: TMA additions | tma_add(
+__tile_global__ void split_product(In a, In b, float* __restrict__ c, int side) {
+  const auto part = ct::mma(tiles<64, 64>(a, side).load_masked(0, ct::bid().x),
+                            tiles<64, 64>(b, side).load_masked(ct::bid().x, 0), ct::zeros<Floats<64, 64>>());
+  tx::atomic_add_at(tx::span<float, 2>{c, side, side}, part, 0, 0);
+}
+
+// lacks: cp.async
+__tile_global__ void ragged_sum(const float* __restrict__ x, const int* __restrict__ offsets,
+                                float* __restrict__ sums) {
+  const int end = offsets[ct::bid().x + 1];
+  float sum = 0;
+  for (int first : ct::irange(offsets[ct::bid().x], end, 512))
+    sum += ct::sum(tx::load_at<ct::shape<512>>(tx::span<const float, 1>{x, end}, first));
+  sums[ct::bid().x] = sum;
+}

@@ -83,6 +83,8 @@ constexpr int kProducerRegisters = 40;
 
 /// The bytes of a tile that is loaded ahead on its way to registers.
 constexpr int64_t kSmallestPrefetch = 2 * 1024, kLargestPrefetch = 32 * 1024;
+/// A smaller tile counts with its copies if each thread has more registers of it than this: selective_scan.
+constexpr int64_t kMostDirectRegisters = 4;
 
 // The first guess at the warps, from which the search starts.
 

@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "ir/analysis/alias.h"
 #include "ir/analysis/effects.h"
 
 namespace tile2cu::transforms {
@@ -14,6 +15,16 @@ namespace {
 const Shape& shape_of(const Op& access) { return access.as<AccessAttributes>().shape; }
 
 }  // namespace
+
+bool is_vector_atomic(const Kernel& kernel, const Op& op) {
+  if (!op.is(OpKind::Atomic) || op.as<AccessAttributes>().atomic != AtomicKind::Add || is_ordering(op)) return false;
+  const Value* array = root_of(op.operand(0));
+  const bool is_global = array && (!array->op() || array->op()->is(OpKind::Global));
+  return is_global && op.result()->uses().empty() &&
+         kernel.target().copy_atom(MemorySpace::Registers, MemorySpace::Global) &&
+         llvm::is_contained<std::initializer_list<Element>>({Scalar::F32, Scalar::F16, Scalar::BF16},
+                                                            op.result()->element());
+}
 
 bool varies_along(const Value* value, int axis) {
   return value && !value->type.is_scalar() && value->shape()[axis] > 1;
@@ -67,7 +78,7 @@ bool may_be_aligned(const Op& op, int64_t elements, Assumptions& facts, bool is_
 VectorLimit vector_limit(const Op& op, int64_t most, Assumptions& facts) {
   const Access access = access_of(op);
   const int64_t wanted = std::gcd(most, kVectorBytes / access.element().bytes());
-  if (wanted == 1 || op.is(OpKind::Atomic)) return {};
+  if (wanted == 1 || (op.is(OpKind::Atomic) && !is_vector_atomic(facts.kernel(), op))) return {};
   const int axis = contiguous_axis(op);
   if (axis < 0) return {1, scattering(op)};
   if (varies_along(access.mask, axis)) {

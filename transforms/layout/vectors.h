@@ -50,6 +50,9 @@ void set_transfer(Op& access, const Layout& layout, Assumptions& facts);
 /// The layout of a tile that nothing constrains.
 Layout default_layout(const Type& type, int warps);
 
+/// Whether it is an atomic that can update several neighbours in one instruction.
+bool is_vector_atomic(const Kernel& kernel, const Op& op);
+
 /// Of an operand of an access, which may be null.
 bool varies_along(const Value* value, int axis);
 

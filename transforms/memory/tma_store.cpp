@@ -1,6 +1,7 @@
 // A product's result that has to pass through shared memory on its way out leaves from there by TMA. Each warp sends
 // its own bands of 16 rows through a buffer of its own, a piece at a time, and waits for no other warp. Rows that
 // are not aligned take the same way, but the store then has no tensor map, and the warp's lanes make it.
+// Atomic additions of a product to floats go the same way.
 //
 //   %rows = convert_layout %sum    ->    %rows = slot buffer=c_bands
 //   store base=%c data=%rows             tma_store base=%c data=%sum shared=%rows
@@ -32,8 +33,10 @@ bool may_overwrite_itself(const Op& store) {
 }
 
 /// Whether a loop of products passes between one execution of `store` and the next, by when the first has long landed.
+/// Atomics cost threads so much more than stores that a single product will do.
 bool is_seldom(const Op& store) {
   const auto has_products = [](const Op* loop) { return !collect(loop->region(), OpKind::Mma).empty(); };
+  if (store.is(OpKind::Atomic)) return has_products(enclosing_loop(store));
   return llvm::any_of(collect(enclosing_loop(store)->region(), OpKind::For), has_products);
 }
 
@@ -119,11 +122,26 @@ bool is_held_as_sum(const Kernel& kernel, const Value& tile) {
   return llvm::any_of(llvm::seq(tile.type.rank()), [&](int axis) { return row_axis(kernel, tile.layout, axis) >= 0; });
 }
 
+/// The tile, if `atomic` adds one that is held as a product's sums in a way that TMA could; else null.
+Value* added_product(const Kernel& kernel, const Op& atomic) {
+  const auto& attributes = atomic.as<AccessAttributes>();
+  if (!is_vector_atomic(kernel, atomic) || atomic.result()->element() != Scalar::F32 ||
+      attributes.scope == MemoryScope::System)
+    return nullptr;
+  Value* tile = access_of(atomic).data;
+  if (const Op* relayout = defined_by(tile, OpKind::ConvertLayout)) tile = relayout->operand(0);
+  const bool is_at_hand = tile->storage == Storage::Registers && role_of(*tile->block()) == role_of(atomic);
+  return is_at_hand && tile->shape() == attributes.shape && is_held_as_sum(kernel, *tile) ? tile : nullptr;
+}
+
 }  // namespace
 
 void store_through_tma(Kernel& kernel, const Plan& plan) {
   if (!kernel.target().has_tma() || !plan.may_assume || plan.use_workspace) return;
   Assumptions facts(kernel, plan);
+  for (Op* atomic : collect(kernel.body, OpKind::Atomic)) {
+    if (Value* sum = added_product(kernel, *atomic)) convert(kernel, *atomic, sum, facts);
+  }
   for (Op* store : collect(kernel.body, OpKind::Store)) {
     const Op* relayout = defined_by(access_of(*store).data, OpKind::ConvertLayout);
     if (relayout && relayout->operand(0)->storage == Storage::Registers &&

@@ -37,6 +37,21 @@ bool wants_pipeline(const Kernel& kernel, const Plan& plan, const Op& loop) {
   return (plan.pinned.stages > 1 || plan.pinned.specialize > 0) && !has_mma_loop(kernel);
 }
 
+/// Whether it ends at a loaded position, as a row of a sparse matrix does.
+bool is_ragged(const Op& loop) {
+  if (!loop.is(OpKind::For)) return false;
+  const Slice bounds(loop.operands().take_front(kLoopBounds), nullptr, [](const Value* value) { return !value->op(); });
+  return llvm::any_of(bounds.values(), [](const Value* value) { return defined_by(value, OpKind::Load) != nullptr; });
+}
+
+/// What the threads take of a loaded tile in all, with the copies that a broadcast gives them.
+int64_t bytes_in_threads(const Kernel& kernel, const Op& load) {
+  const Value* tile = load.result();
+  if (tile->storage != Storage::Registers || tile->type.is_scalar()) return tile->type.bytes();
+  const int64_t held = tile->layout.registers() * warps_at(kernel, load) * kWarpSize * tile->element().bytes();
+  return registers_of(*tile) > kMostDirectRegisters ? std::max(held, tile->type.bytes()) : tile->type.bytes();
+}
+
 /// Whether a loop mostly waits for its loads, and no hint has a say.
 bool is_memory_bound(const Kernel& kernel, const Plan& plan, const Op& loop) {
   const auto& hints = loop.as<LoopHints>();
@@ -53,7 +68,8 @@ bool is_memory_bound(const Kernel& kernel, const Plan& plan, const Op& loop) {
     is_light &=
         !is_loop(op) && !is_opaque(op) && !llvm::is_contained({OpKind::Map, OpKind::Sort, OpKind::Mma}, op.kind);
   });
-  return is_light && bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch;
+  // A ragged loop often ends before its pipeline has filled, and small blocks are many enough to hide their loads.
+  return is_light && bytes >= (is_ragged(loop) ? kSmallStage : kSmallestPrefetch) && bytes <= kLargestPrefetch;
 }
 
 /// What the pipeliner is to do for the loads of one loop.
@@ -89,7 +105,7 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& fa
   // A swizzle rounds the rows up to 8.
   if (buffer.rows() >= 8 || buffer.bytes() < kSmallestPrefetch)
     buffer.swizzle = widest_swizzle(buffer.columns(), tile->element());
-  if (buffer.bytes() < kSmallestPrefetch) return std::nullopt;
+  if (std::max(buffer.bytes(), bytes_in_threads(kernel, load)) < kSmallestPrefetch) return std::nullopt;
   if (buffer.bytes() > kLargestPrefetch)
     return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),
                     "load less at a time"};

@@ -115,6 +115,9 @@ void fuse_small_rows(Op& exponential) {
       peak->type.size() * kFewestForEachPeak > raw->type.size() || !is_masked_product(raw))
     return;
 
+  // A thread holds few rows of a product but many columns, and each peak takes three registers.
+  if (peak->shape().back() > 1 && !is_exact_scaling(*product)) return;
+
   Builder builder(difference);
   const auto named = [](Value* value, const char* name) { return value->name = name, value; };
   Value* offset = named(builder.math(Math::Negate, {peak}), "offset");

@@ -57,7 +57,7 @@ Op& branch_on(Value* condition, llvm::ArrayRef<Op*> ops) {
   }
   // What both sides store is computed once, before them.
   for (const Op* op : ops) {
-    Value* data = op->is(OpKind::Store) ? access_of(*op).data : nullptr;
+    Value* data = op->is(OpKind::Store) || op->is(OpKind::Atomic) ? access_of(*op).data : nullptr;
     if (data && data->name.empty() && data->storage == Storage::Registers && defined_by(data, OpKind::Elementwise))
       data->name = array_name(*op) + "_tile";
   }
@@ -65,6 +65,7 @@ Op& branch_on(Value* condition, llvm::ArrayRef<Op*> ops) {
 }
 
 bool is_moved_by_threads(const Op& op) {
+  if (op.is(OpKind::Atomic)) return op.as<AccessAttributes>().transfer.vector > 1;
   return llvm::is_contained({OpKind::Load, OpKind::Store, OpKind::Copy, OpKind::CopyAsync}, op.kind) &&
          !op.as<AccessAttributes>().shape.empty();
 }

@@ -63,15 +63,15 @@ bool has_costly_border(const Op& op, ScalarAnalysis& facts) {
          !(kind == Border::Kind::Wrap || (kind == Border::Kind::Clamp && cell == 1));
 }
 
-/// Beside an accumulator ptxas has no room for many guards, and waits for each load before the next. A store of single
-/// bytes costs less than its guard, and a flat copy's guards each need a position of their own.
+/// Beside an accumulator ptxas has no room for many guards, and waits for each load before the next. A store of one
+/// or two bytes costs less than its guard, and a flat copy's guards each need a position of their own.
 bool has_costly_guards(const Kernel& kernel, const Op& op) {
   constexpr int64_t kMany = 32;
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
   if (transfer.is_flat) return !access_of(op).has_border();
-  if (transfer.layout.registers() / transfer.vector < kMany) return false;
-  if (op.is(OpKind::Store)) return transfer.vector * access_of(op).element().bytes() == 1;
-  return op.is(OpKind::Load) && transfer.axis >= 0 &&
+  const int64_t count = transfer.layout.registers() / transfer.vector;
+  if (op.is(OpKind::Store)) return count >= kMany / 2 && transfer.vector * access_of(op).element().bytes() <= 2;
+  return count >= kMany && op.is(OpKind::Load) && transfer.axis >= 0 &&
          (transfer.is_fallback || kernel.target().is_accumulator_layout(transfer.layout, transfer.axis));
 }
 

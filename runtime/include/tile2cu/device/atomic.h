@@ -38,4 +38,15 @@ TILE2CU_WRAPPER T atomic_sub(T* pointer, std::type_identity_t<T> value) {
   }
 }
 
+// Relaxed additions to N neighbouring floats or halves in global memory, as one instruction of sm_90. The address is a
+// multiple of their size. Only the first `count` are made; the count may be negative or above N.
+template <int N, Scope S, class T, class Count = int>
+TILE2CU_WRAPPER void atomic_add_vector(T* to, const std::type_identity_t<T>* registers, Count count = N) {
+  if (count >= Count{N}) return detail::add_vector<N, S>(to, registers);
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N - 1; ++i) {
+    if (static_cast<Count>(i) < count) runtime::atomic_add<Order::relaxed, S>(to + i, registers[i]);
+  }
+}
+
 }  // namespace tile2cu::runtime

@@ -39,6 +39,12 @@ TILE2CU_WRAPPER T atomic_update(T* pointer, T value) {
   return from_bits<T>(emulator::atomic(pointer, operation, to_bits(value), 0));
 }
 
+template <int N, Scope S, class T>
+TILE2CU_WRAPPER void add_vector(T* to, const T* values) {
+  emulator::check_vector_atomic(to, N * sizeof(T));
+  for (int i = 0; i < N; ++i) atomic_update<Update::add, Order::relaxed, S>(to + i, values[i]);
+}
+
 }  // namespace detail
 
 template <Order O, Scope S, class T>

@@ -64,6 +64,7 @@ struct Atomic {
   bool adds_floats = false;
 };
 uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, uint64_t second);
+void check_vector_atomic(const void* address, size_t bytes);
 void fence();
 
 // Barriers. `sync_block` counts the votes. The lanes of a warp must come to an aligned one, which has a place, at the
@@ -103,6 +104,7 @@ void fence_barrier_init();
 void tma_load(void* to, const TensorMap& map, void* barrier, const Coordinates& start);
 void tma_multicast(void* to, const TensorMap& map, void* barrier, uint16_t blocks, const Coordinates& start);
 void tma_store(const TensorMap& map, const void* from, const Coordinates& start);
+void tma_add(const TensorMap& map, const void* from, const Coordinates& start);
 void tma_store_commit();
 void tma_store_wait(int pending);
 void tma_store_finish();

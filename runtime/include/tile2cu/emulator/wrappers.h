@@ -187,6 +187,11 @@ TILE2CU_WRAPPER void tma_store(const TensorMap& map, const void* from, I... coor
   emulator::tma_store(map, from, detail::coordinates(coordinates...));
 }
 
+template <class... I>
+TILE2CU_WRAPPER void tma_add(const TensorMap& map, const void* from, I... coordinates) {
+  emulator::tma_add(map, from, detail::coordinates(coordinates...));
+}
+
 TILE2CU_WRAPPER void tma_store_commit() { emulator::tma_store_commit(); }
 
 template <int Pending>

@@ -16,6 +16,7 @@ struct TensorLayout {
   uint32_t rank = 0;
   uint32_t element_bytes = 0;
   uint32_t swizzle_bytes = 0;
+  bool holds_floats = false;
 
   bool follows_rules() const {
     if (rank < 1 || rank > kMaxRank || base == nullptr || reinterpret_cast<uintptr_t>(base) % 16 != 0) return false;

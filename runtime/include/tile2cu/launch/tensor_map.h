@@ -21,8 +21,10 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
 
 #else
 
-// Plain copies care only about an element's size.
-inline CUtensorMapDataType data_type(uint32_t bytes) {
+// Only additions care about more than an element's size.
+inline CUtensorMapDataType data_type(const TensorLayout& layout) {
+  const uint32_t bytes = layout.element_bytes;
+  if (layout.holds_floats) return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
   if (bytes == 2) return CU_TENSOR_MAP_DATA_TYPE_UINT16;
   return bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT64;
@@ -40,10 +42,9 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
   const uint32_t steps[TensorLayout::kMaxRank] = {1, 1, 1, 1, 1};
   CUtensorMap encoded;
   const auto attempt = [&] {
-    return encoder(&encoded, data_type(layout.element_bytes), layout.rank, const_cast<void*>(layout.base),
-                   layout.extents, layout.strides, layout.box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                   swizzle_mode(layout.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return encoder(&encoded, data_type(layout), layout.rank, const_cast<void*>(layout.base), layout.extents,
+                   layout.strides, layout.box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(layout.swizzle_bytes),
+                   CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
   CUresult result = attempt();
   if (result == CUDA_ERROR_INVALID_CONTEXT) {  // a host thread that has made no CUDA call yet
@@ -73,6 +74,7 @@ bool encode_tensor_map(TensorMap& map, const T* base, std::initializer_list<int6
   layout.base = base;
   layout.rank = static_cast<uint32_t>(rank);
   layout.element_bytes = sizeof(T);
+  layout.holds_floats = std::is_same_v<T, float>;
   layout.swizzle_bytes = swizzle_bytes;
   for (size_t i = 0; i < rank; ++i) {
     if (extents.begin()[i] > detail::kMaxCoordinate) return false;

@@ -112,6 +112,25 @@ TILE2CU_WRAPPER T atomic_update(T* pointer, T value) {
   return old;
 }
 
+template <int N, Scope S, class T>
+TILE2CU_WRAPPER void add_vector(T* to, const T* values) {
+  constexpr int kWords = N * sizeof(T) / 4;
+  constexpr bool kIsFloat = std::is_same_v<T, float>;
+  using Suffix =
+      Pasted<Text(suffix(S), ".global.add", kIsFloat ? "" : ".noftz", kWords == 1 ? "" : (kWords == 2 ? ".v2" : ".v4"),
+                  kIsFloat ? ".f32" : (std::is_same_v<T, __half> ? ".f16x2" : ".bf16x2"))>;
+  uint32_t w[kWords];
+  __builtin_memcpy(w, static_cast<const void*>(values), sizeof(w));
+  if constexpr (kWords == 1) {
+    TILE2CU_PTX_SM90("red.relaxed%0 [%1], %2;" ::"C"(Suffix::text), "l"(to), "r"(w[0]) : "memory");
+  } else if constexpr (kWords == 2) {
+    TILE2CU_PTX_SM90("red.relaxed%0 [%1], {%2, %3};" ::"C"(Suffix::text), "l"(to), "r"(w[0]), "r"(w[1]) : "memory");
+  } else {
+    TILE2CU_PTX_SM90("red.relaxed%0 [%1], {%2, %3, %4, %5};" ::"C"(Suffix::text), "l"(to), "r"(w[0]), "r"(w[1]),
+                     "r"(w[2]), "r"(w[3]) : "memory");
+  }
+}
+
 }  // namespace detail
 
 template <Order O, Scope S, class T>

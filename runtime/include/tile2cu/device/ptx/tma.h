@@ -39,6 +39,10 @@ namespace detail {
   TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%5, " list \
                    "], [%6];" ::TILE2CU_COORDINATES,                                        \
                    "l"(&map), "r"(shared_address(from)) : "memory")
+#define TILE2CU_ADD(rank, list)                                                                        \
+  TILE2CU_PTX_SM90("cp.reduce.async.bulk.tensor." rank ".global.shared::cta.add.bulk_group [%5, " list \
+                   "], [%6];" ::TILE2CU_COORDINATES,                                                   \
+                   "l"(&map), "r"(shared_address(from)) : "memory")
 
 template <int Rank>
 TILE2CU_WRAPPER void load_box(void* to, const TensorMap& map, Mbarrier& full, const int (&c)[5]) {
@@ -55,6 +59,12 @@ TILE2CU_WRAPPER void store_box(const TensorMap& map, const void* from, const int
   TILE2CU_FOR_RANK(TILE2CU_STORE)
 }
 
+template <int Rank>
+TILE2CU_WRAPPER void add_box(const TensorMap& map, const void* from, const int (&c)[5]) {
+  TILE2CU_FOR_RANK(TILE2CU_ADD)
+}
+
+#undef TILE2CU_ADD
 #undef TILE2CU_STORE
 #undef TILE2CU_MULTICAST
 #undef TILE2CU_LOAD
@@ -83,6 +93,12 @@ TILE2CU_WRAPPER void tma_multicast(void* to, const TensorMap& map, Mbarrier& ful
 template <class... I>
 TILE2CU_WRAPPER void tma_store(const TensorMap& map, const void* from, I... coordinates) {
   detail::store_box<sizeof...(I)>(map, from, {detail::coordinate(coordinates)...});
+}
+
+// A store that adds to a tensor of floats, as relaxed atomics of the device's scope do.
+template <class... I>
+TILE2CU_WRAPPER void tma_add(const TensorMap& map, const void* from, I... coordinates) {
+  detail::add_box<sizeof...(I)>(map, from, {detail::coordinate(coordinates)...});
 }
 
 TILE2CU_WRAPPER void tma_store_commit() { TILE2CU_PTX_SM90("cp.async.bulk.commit_group;" :: : "memory"); }
