@@ -134,6 +134,16 @@ void write_unroll_pragma(Frame& frame, std::optional<int> count) {
   if (count) frame.out.line("#pragma unroll", *count ? cat(" ", *count) : "");
 }
 
+void describe_sweep(Frame& frame, const Op& loop) {
+  for (const Op* op : loop.region().ops()) {
+    if (!op->is(OpKind::Patches) || llvm::is_contained(op->as<PatchGrid>().steps, 0)) continue;
+    const std::string patch = cat("a patch of ", join(op->as<PatchGrid>().steps, " x "));
+    return frame.out.line(collect(loop.region(), OpKind::WriteShared).empty()
+                              ? cat("// Each thread fills its line buffers with the margin above ", patch, ".")
+                              : cat("// Each thread goes down ", patch, ", and computes the margins that it needs."));
+  }
+}
+
 void write_counted_loop(Frame& frame, Op& loop) {
   const Value* index = loop.region().argument(0);
   declare_carried(frame, loop);
@@ -147,7 +157,10 @@ void write_counted_loop(Frame& frame, Op& loop) {
   write_unroll_pragma(frame, unroll);
   frame.out.block(
       cat("for (", type_name(index->element()), " ", name, " = ", first, "; ", binary(name, "<", end), "; ", step, ")"),
-      [&] { write_body(frame, loop.region(), loop.results()); });
+      [&] {
+        describe_sweep(frame, loop);
+        write_body(frame, loop.region(), loop.results());
+      });
   frame.out.release(name);
 }
 

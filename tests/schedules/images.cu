@@ -115,3 +115,61 @@ __tile_global__ void complex_squares(const float* __restrict__ in, float* __rest
   const auto x = ct::extract(numbers, ct::shape<1024, 1>{}, 0, 0), y = ct::extract(numbers, ct::shape<1024, 1>{}, 0, 1);
   ct::store(out + places, ct::reshape(ct::cat<1>(x * x - y * y, 2.0f * x * y), ct::shape<2048>{}));
 }
+
+template <int R, class T, size_t H, size_t W, class F>
+__tile__ auto over_disc(ct::tile<T, ct::shape<H, W>> pixels, F combine) {
+  using Result = ct::shape<H - 2 * R, W - 2 * R>;
+  auto result = tx::window<Result>(pixels, R, R);
+  for (int dy = -R; dy <= R; ++dy) {
+    for (int dx = -R; dx <= R; ++dx) {
+      if (dy * dy + dx * dx <= R * R) result = combine(result, tx::window<Result>(pixels, R + dy, R + dx));
+    }
+  }
+  return result;
+}
+
+// has: goes down a patch | _above[
+// lacks: shared.eroded
+__tile_global__ void opened(Image<const uint16_t> image, Image<uint16_t> out) {
+  const int y = ct::bid().y * 32, x = ct::bid().x * 128;
+  const auto least = [](auto a, auto b) { return ct::min(a, b); };
+  const auto most = [](auto a, auto b) { return ct::max(a, b); };
+  auto eroded = over_disc<1>(tx::load_at<Shape<38, 134>>(image, y - 3, x - 3), least);
+  tx::store_at(out, over_disc<1>(over_disc<1>(eroded, most), most), y, x);
+}
+
+template <int DY, int DX, size_t H, size_t W>
+__tile__ auto blur_along(ct::tile<float, ct::shape<H, W>> pixels, const float* weights) {
+  auto sum = ct::zeros<Floats<H - 4 * DY, W - 4 * DX>>();
+  for (int i = 0; i < 5; ++i) sum += weights[i] * tx::window<Shape<H - 4 * DY, W - 4 * DX>>(pixels, i * DY, i * DX);
+  return sum;
+}
+
+// has: goes down a patch | sum_above[ | pick(i, weights_value
+// lacks: SharedTile<float
+__tile_global__ void sharpened(Image<const uint8_t> image, Image<uint8_t> out, const float* weights) {
+  const int y = ct::bid().y * 32, x = ct::bid().x * 128;
+  auto halo = ct::element_cast<float>(tx::load_at<Shape<36, 132>, tx::border::mirror>(image, y - 2, x - 2));
+  auto across = blur_along<0, 1>(halo, weights);
+  auto sharp = 2 * tx::window<Shape<32, 128>>(halo, 2, 2) - blur_along<1, 0>(across, weights);
+  tx::store_at(out, tx::saturate_cast<uint8_t>(sharp), y, x);
+}
+
+// has: SharedTile<float, 52, 128>
+// lacks: goes down a patch
+__tile_global__ void blurred(Image<const float> image, Image<float> out, const float* weights) {
+  const int y = ct::bid().y * 48, x = ct::bid().x * 128;
+  auto halo = tx::load_at<Shape<52, 132>>(image, y - 2, x - 2);
+  tx::store_at(out, blur_along<1, 0>(blur_along<0, 1>(halo, weights), weights), y, x);
+}
+
+// has: load<2>(&halo_window | float sum[32]
+__tile_global__ void depthwise(tx::span<const __half, 3> image, tx::span<const float, 2> filters,
+                               tx::span<__half, 3> out) {
+  const int y = ct::bid().y * 8, x = ct::bid().x * 8;
+  auto halo = ct::element_cast<float>(tx::load_at<Shape<12, 12, 64>>(image, y - 2, x - 2, 0));
+  auto sum = ct::zeros<Floats<8, 8, 64>>();
+  for (int tap = 0; tap < 25; ++tap)
+    sum += tx::load_at<Shape<64>>(filters, tap, 0) * tx::window<Shape<8, 8, 64>>(halo, tap / 5, tap % 5, 0);
+  tx::store_at(out, ct::element_cast<__half>(sum), y, x, 0);
+}

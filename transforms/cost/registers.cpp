@@ -91,6 +91,12 @@ llvm::DenseSet<const Value*> accumulators_of(llvm::ArrayRef<Op*> mmas) {
 
 int64_t registers_of(const Value& value) {
   if (value.storage != Storage::Registers) return 0;
+  // Of a line buffer and its new row, only what the next row needs stays for long.
+  for (const Use& use : defined_by(&value, OpKind::Concatenate) ? value.uses() : llvm::ArrayRef<Use>()) {
+    const auto next = use.user->is(OpKind::Window) ? use.user->result()->uses() : llvm::ArrayRef<Use>();
+    if (next.size() == 1 && next[0].user->is(OpKind::Yield) && carried(value.op()->operand(0)))
+      return registers_of(*use.user->result());
+  }
   if (is_paired(&value)) return value.layout.registers();
   // Narrow numbers stay packed as they were loaded, but once computed on, each byte takes half a register: erosion.
   const bool is_unpacked = value.element().bytes() == 1 && value.element().is_integer() && !value.element().is_bool() &&

@@ -14,7 +14,7 @@ namespace tile2cu::transforms {
 namespace {
 
 /// A stage's loops are unrolled.
-constexpr int64_t kMostTaps = 64;
+constexpr int64_t kMostTaps = 128;
 /// The search for cuts is quadratic.
 constexpr size_t kMostStages = 256;
 
@@ -95,16 +95,15 @@ class ChainFinder {
     const auto is_like_stage = [&](const Value* value) {
       return value->shape() == stage.shape && !value->element().is_pointer();
     };
-    const bool is_scalar_choice = op.is(OpKind::If) && has_only_scalars(op);
-    const bool gives_tiles = (op.is(OpKind::Elementwise) || op.is(OpKind::For)) && op.result_count() > 0 &&
-                             llvm::all_of(op.results(), is_like_stage);
-    if (!is_scalar_choice && !(gives_tiles && add_inputs(stage, op.operands()))) return false;
+    const bool gives_tiles = llvm::is_contained({OpKind::Elementwise, OpKind::For, OpKind::If}, op.kind) &&
+                             op.result_count() > 0 && llvm::all_of(op.results(), is_like_stage);
+    if (gives_tiles ? !add_inputs(stage, op.operands()) : !op.is(OpKind::If) || !has_only_scalars(op)) return false;
     if (op.is(OpKind::Elementwise)) {
       const auto elements = static_cast<double>(own_elements(*op.result(), 1));
       stage.instructions += demand_of(op, 1).busy[Unit::Issue] / kIssueCycles / elements * static_cast<double>(times);
       return true;
     }
-    if (!is_scalar_choice) {
+    if (op.is(OpKind::For)) {
       if (!trip_count(op) || op.as<LoopHints>().unroll.value_or(0) != 0) return false;
       times *= *trip_count(op);
     }

@@ -12,6 +12,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
+#include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/clone.h"
 #include "ir/roles.h"
@@ -45,12 +46,46 @@ std::string line_buffer_name(const Sweep& sweep, const Value* tile) {
   return number == 1 ? name : cat(name, "_", number);
 }
 
+/// The loads and choices of scalars in a stage's loops, which nvcc would repeat in each row, run once before the sweep.
+/// These are their copies for all iterations.
+using Tables = llvm::DenseMap<const Op*, llvm::SmallVector<const Op*>>;
+
+bool is_scalar_work(const Op& op) {
+  return !op.is(OpKind::Yield) && (!op.result_count() || op.result()->type.is_scalar());
+}
+
+std::string coefficient_name(const Value* value) { return value->name.empty() ? "coefficient" : value->name; }
+
+void tabulate(const Op& loop, Cloner& copies, Builder& builder, Tables& tables) {
+  const Value* index = loop.region().argument(0);
+  for (int64_t trip = 0; trip < *trip_count(loop); ++trip) {
+    copies.map(index,
+               builder.integer(index->element(), *integer_of(loop.operand(0)) + trip * *integer_of(loop.operand(2))));
+    for (const Op* op : loop.region().ops()) {
+      if (op->is(OpKind::For)) tabulate(*op, copies, builder, tables);
+      if (!is_scalar_work(*op)) continue;
+      const Op* copy = copies.clone(*op, builder);
+      if (is_pure(*op) && !(op->is(Math::Select) && op->result()->element().is_floating())) continue;
+      tables[op].push_back(copy);
+      // Without a name it would be written out where it is used.
+      for (Value* result : op->is(OpKind::Load) ? Values() : copy->results()) result->name = coefficient_name(result);
+    }
+  }
+}
+
 /// One row of all stages.
 class RowWriter {
  public:
   /// It gives the results of row `index - lead`. `above` has the rows that are kept of each of `Sweep::depths`.
-  RowWriter(const Sweep& sweep, int warps, Builder builder, Value* index, int64_t lead, llvm::ArrayRef<Value*> above)
-      : sweep_(sweep), warps_(warps), builder_(std::move(builder)), index_(index), lead_(lead), above_(above) {
+  RowWriter(const Sweep& sweep, const Tables& tables, int warps, Builder builder, Value* index, int64_t lead,
+            llvm::ArrayRef<Value*> above)
+      : sweep_(sweep),
+        tables_(tables),
+        warps_(warps),
+        builder_(std::move(builder)),
+        index_(index),
+        lead_(lead),
+        above_(above) {
     for (const ChainStage& stage : sweep.stages) {
       stage_ = &stage;
       for (const StageInput& input : stage.inputs) {
@@ -164,28 +199,53 @@ class RowWriter {
     rows_[tile] = in_patches(row, warps_);
   }
 
+  /// The iterations of a stage's loops before the present one of `block`.
+  Value* iteration_of(const Block& block, Builder& builder) {
+    if (&block == stage_->op->block()) return builder.integer(Scalar::I32, 0);
+    const Op& loop = *block.parent();
+    Value* index = builder.convert(scalars_[block.argument(0)], Scalar::I32);
+    index = builder.math(Math::Div, builder.math(Math::Sub, index, *integer_of(loop.operand(0))),
+                         *integer_of(loop.operand(2)));
+    return builder.math(Math::Add,
+                        {builder.math(Math::Mul, iteration_of(*loop.block(), builder), *trip_count(loop)), index});
+  }
+
+  void look_up(const Op& op, Builder& builder) {
+    for (const Value* result : op.results()) {
+      Values operands{iteration_of(*op.block(), builder)};
+      for (const Op* copy : tables_.at(&op)) operands.push_back(copy->result(result->index()));
+      Value* chosen = builder.create(OpKind::Pick, operands, {result->type})->result();
+      chosen->name = coefficient_name(result);
+      scalars_.map(result, chosen);
+    }
+  }
+
   void copy(const Op& op, Builder& builder) {
     // Their users take windows and broadcasts.
     if (op.is(OpKind::Window) || op.is(OpKind::Broadcast)) return;
-    if (!op.is(OpKind::Yield) && (!op.result_count() || op.result()->type.is_scalar()))
-      return void(scalars_.clone(op, builder));
     builder.location = op.location;
+    if (is_scalar_work(op)) return tables_.contains(&op) ? look_up(op, builder) : void(scalars_.clone(op, builder));
     Values operands;
     for (Value* operand : op.operands()) operands.push_back(row_of(operand, builder));
     Op* twin = builder.create(op.kind, operands, {}, op.attributes);
     for (Value* result : op.results()) define(result, twin->add_result(row_type(result)));
-    if (!op.is(OpKind::For)) return;
-    twin->as<LoopHints>().unroll = 0;
-    Block& body = twin->add_region();
-    const Value* index = op.region().argument(0);
-    scalars_.map(index, body.add_argument(index->type, index->name));
-    for (Value* argument : llvm::drop_begin(op.region().arguments()))
-      define(argument, body.add_argument(row_type(argument)));
-    Builder inside(body, op.location);
-    for (const Op* inner : op.region().ops()) copy(*inner, inside);
+    if (op.is(OpKind::For)) twin->as<LoopHints>().unroll = 0;
+    for (const auto& region : op.regions()) {
+      Block& body = twin->add_region();
+      for (Value* argument : region->arguments()) {
+        if (argument->type.is_scalar()) {
+          scalars_.map(argument, body.add_argument(argument->type, argument->name));
+        } else {
+          define(argument, body.add_argument(row_type(argument)));
+        }
+      }
+      Builder inside(body, op.location);
+      for (const Op* inner : region->ops()) copy(*inner, inside);
+    }
   }
 
   const Sweep& sweep_;
+  const Tables& tables_;
   int warps_;
   Builder builder_;
   Value* index_;
@@ -220,8 +280,12 @@ class SweepWriter {
 
   /// Gives the whole tiles that stand in for the outputs.
   Values write() {
+    for (const ChainStage& stage : sweep_.stages) {
+      Cloner copies;
+      if (stage.op->is(OpKind::For)) tabulate(*stage.op, copies, builder_, tables_);
+    }
     if (sweep_.axis < 0) {
-      RowWriter(sweep_, warps_, builder_, builder_.integer(Scalar::I32, 0), 0, {}).write(kernel_, buffers_);
+      RowWriter(sweep_, tables_, warps_, builder_, builder_.integer(Scalar::I32, 0), 0, {}).write(kernel_, buffers_);
     } else {
       write_loops();
     }
@@ -267,7 +331,7 @@ class SweepWriter {
       in_patches(argument, warps_)->name = in_patches(result, warps_)->name =
           line_buffer_name(sweep_, entry.first) + "_above";
     Builder inside(loop->region(), builder_.location);
-    RowWriter row(sweep_, warps_, inside, arguments.front(), lead, llvm::ArrayRef(arguments).drop_front());
+    RowWriter row(sweep_, tables_, warps_, inside, arguments.front(), lead, llvm::ArrayRef(arguments).drop_front());
     if (rows > 0) row.write(kernel_, buffers_);
     inside.yield(row.kept());
     return loop->results();
@@ -278,6 +342,7 @@ class SweepWriter {
   int warps_;
   Builder builder_;
   Values buffers_;
+  Tables tables_;
 };
 
 /// Erases the windows of `tile` that nothing uses.

@@ -39,9 +39,10 @@ def _filter(b: Builder, x: Value, reach: Shape) -> Value:
         return b.let(result.written(text))
     offsets = [f"tap * {b.between(1, 3)} % {more + 1}" for more in reach]
     update = form.format("all", _window(x, shape, offsets))
+    guard = b.pick(["", "", "if (tap != 2) "])
     first = _window(x, shape, [b.between(0, more) for more in reach])
-    body = f"auto all = {first}; for (int tap = 1; tap < {taps}; ++tap) all = {update}; return all;"
-    return b.let(result.written(f"[&] {{ {body} }}()"))
+    loop = f"for (int tap = 1; tap < {taps}; ++tap) {guard}all = {update};"
+    return b.let(result.written(f"[&] {{ auto all = {first}; {loop} return all; }}()"))
 
 
 @step(0.8)
