@@ -57,6 +57,30 @@ __tile_global__ void without_alpha(In in, Out out, int h, int w) {
   put<3>(out, h, w, tx::window<Pixels<3>>(pixels<4>(in, h, w), 0, 0, 0));
 }
 
+// has: sync_warp
+// lacks: sync_block | shuffle
+__tile_global__ void channels_by_gather(In in, Out out, int h, int w) {
+  put<3>(out, h, w,
+         tx::gather(pixels<3>(in, h, w), tx::arange<8, 0, 3>(), tx::arange<128, 1, 3>(), 2 - tx::arange<3, 2, 3>()));
+}
+
+// has: sync_warp
+// lacks: sync_block | shuffle
+__tile_global__ void colour_matrix(In in, Out out, int h, int w, const float* __restrict__ matrix) {
+  const auto rgb = ct::reshape<Pixels<1, 3>>(ct::element_cast<float>(pixels<3>(in, h, w)));
+  put<3>(out, h, w,
+         tx::saturate_cast<uint8_t>(ct::sum<3>(rgb * ct::load(matrix + ct::iota<ct::tile<int, ct::shape<3, 3>>>()))));
+}
+
+// A halo's rows do not divide among the threads, so its channels are read from shared memory, as bytes.
+// has: SharedTile<uint8_t, 10,
+__tile_global__ void channels_of_halo(In in, Out out, int h, int w) {
+  const auto halo = tx::load_at<ct::shape<10, 130>>(tx::image<const uint8_t, 3>{in, h, w}, ct::bid().y * 8 - 1, -1);
+  const auto [r, g, b] = tx::split_channels(ct::element_cast<int>(halo));
+  const auto grey = ct::element_cast<uint8_t>((r + 2 * g + b) / 4);
+  put<1>(out, h, w, tx::window<Pixels<>>(grey, 0, 0) ^ tx::window<Pixels<>>(grey, 2, 2));
+}
+
 // lacks: shared. | shuffle
 __tile_global__ void column_at_run_time(float* __restrict__ matrix, int column) {
   const auto places = ct::iota<ct::tile<int, ct::shape<32, 32>>>();

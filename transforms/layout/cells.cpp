@@ -26,6 +26,24 @@ llvm::SmallVector<Layout::Digits> digits_of_axes(const Layout& layout) {
   return llvm::map_to_vector(llvm::seq(layout.rank()), [&](int axis) { return layout.digits(axis); });
 }
 
+/// The last axis that is too long for a cell, or -1.
+int row_axis(const Shape& shape) {
+  int row = static_cast<int>(shape.size()) - 1;
+  while (row >= 0 && shape[row] <= kLongestCellAxis) --row;
+  return row;
+}
+
+/// With length 1 on the axes of a cell.
+Shape without_cells(Shape shape) {
+  // Before the row, a longer axis mostly counts rows, and a cell has two of them or a few planes.
+  constexpr int64_t kTallestCell = 3;
+  const int row = row_axis(shape);
+  for (int axis = 0; row >= 0 && axis < std::ssize(shape); ++axis) {
+    if (axis > row || shape[axis] <= kTallestCell) shape[axis] = 1;
+  }
+  return shape;
+}
+
 bool is_pixel_type(Element element) { return element.is_integer() && element.bytes() <= 2; }
 
 /// Each warp keeps its elements. Its lanes take vectors along the last axis of `order`, and then go on to other rows.
@@ -68,19 +86,15 @@ bool splits_into_cells(const Shape& coarse, const Shape& fine) {
          *row % *cell == 0;
 }
 
+bool fits_vectors(const Shape& shape) {
+  return llvm::isPowerOf2_64(shape.back()) && product(shape) == shape.back() * product(without_cells(shape));
+}
+
 llvm::SmallVector<Layout> cell_layouts(const Type& type, int warps, int64_t elements) {
   const Shape& shape = type.shape;
-  int row = static_cast<int>(shape.size()) - 1;
-  while (row >= 0 && shape[row] <= kLongestCellAxis) --row;
-  if (row < 0) return {};
-  // Before the row, a longer axis mostly counts rows, and a cell has two of them or a few planes.
-  constexpr int64_t kTallestCell = 3;
-  Shape cells = shape;
-  for (const int axis : llvm::seq(static_cast<int>(shape.size()))) {
-    if (axis > row || shape[axis] <= kTallestCell) cells[axis] = 1;
-  }
-  const int64_t size = product(shape) / product(cells);
-  if (llvm::isPowerOf2_64(size) && size == shape.back()) return {};
+  const int row = row_axis(shape);
+  const Shape cells = without_cells(shape);
+  if (cells == shape) return {};
   auto order = llvm::to_vector<4>(llvm::seq(static_cast<int>(shape.size())));
   std::rotate(order.begin() + row, order.begin() + row + 1, order.end());
 

@@ -13,8 +13,10 @@ constexpr int64_t kLongestCellAxis = 8;
 /// Whether rows of shape `coarse` are cut into cells in `fine`, as 16 x 768 is in 16 x 256 x 3.
 bool splits_into_cells(const Shape& coarse, const Shape& fine);
 
-/// The layouts in which each thread holds runs of 1, 2, 4... whole cells, in multiples of `elements` if it can. None if
-/// a cell is one axis with a power of two, which any vector holds whole.
+/// Whether a cell is just the last axis, of a length that any vector holds whole.
+bool fits_vectors(const Shape& shape);
+
+/// The layouts in which each thread holds runs of 1, 2, 4... whole cells, in multiples of `elements` if it can.
 llvm::SmallVector<Layout> cell_layouts(const Type& type, int warps, int64_t elements);
 
 /// A coalesced layout without padding, for rows of pixels whose length has a small odd factor.

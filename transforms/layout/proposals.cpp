@@ -91,6 +91,11 @@ class Proposer {
       const int64_t vector = kVectorBytes / type.element.bytes();
       propose_along(index, type, reduction.axis, vector);
       propose_along(index, type, reduction.axis, is_unordered ? 2 * vector : INT64_MAX);
+      // Its elements come from shorter cells, or go to such.
+      if (!has_products_ && is_last_axis(type, reduction.axis) && type.shape[reduction.axis] <= kLongestCellAxis) {
+        for (const Layout& layout : cell_layouts({Scalar::U8, type.shape}, node.warps, 1))
+          proposals.push_back({Anchor::Axis, index, layout});
+      }
     } else if (op.is(OpKind::Sum)) {
       const Type terms{op.operand(0)->element(), node.shape};
       for (const int64_t run : {kVectorBytes / terms.element.bytes(), INT64_MAX})
@@ -126,8 +131,8 @@ class Proposer {
     if (has_products_) return;
     const Shape& operand = node.op->operand(0)->shape();
     // Rows are mostly loaded, which even for bytes should take whole words.
-    if (splits_into_cells(operand, node.shape)) propose_cells(index, node.shape, 4);
-    if (!splits_into_cells(node.shape, operand)) return;
+    if (splits_into_cells(operand, node.shape) && !fits_vectors(node.shape)) propose_cells(index, node.shape, 4);
+    if (!splits_into_cells(node.shape, operand) || fits_vectors(operand)) return;
     propose_cells(index, operand);
     // A row of factors for each channel would not pass its layout on to the image that it is stretched to.
     for (const Use& use : node.tile->uses()) {

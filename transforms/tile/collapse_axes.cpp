@@ -9,10 +9,9 @@
 
 #include "ir/builder.h"
 #include "transforms/analysis/assumptions.h"
-#include "transforms/layout/flow.h"
 #include "transforms/layout/vectors.h"
-#include "transforms/layout/windows.h"
 #include "transforms/passes.h"
+#include "transforms/tile/member_choices.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -128,7 +127,7 @@ class Merger {
     Shape steps = op.as<Steps>().steps;
     steps.pop_back();
     if (shape.back() != 1 && (shape.back() != channels || steps.back() != 1)) return;
-    if (shape.back() == 1 && !is_halo(op.result()) && llvm::none_of(op.operand(0)->uses(), reads_from_shared)) return;
+    if (shape.back() == 1 && stays_in_registers(op)) return;
     if (shape.back() == 1) steps.back() *= channels;
     Builder builder(&op);
     Values offsets(op.operands().drop_front());

@@ -1,6 +1,7 @@
 // Conversions between pixel formats, in each spelling that keeps a pixel's members in one thread.
 #include <tile2cu/tile.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "pitfalls/expect.h"
@@ -113,6 +114,19 @@ __tile_global__ void halve(In in, Out out, int h, int w) {
                0);
 }
 
+// Each pair of pixels, in each pair of rows, gets the colour of its last, as BGR.
+__tile_global__ void coarsen(In in, Out out, int h, int w) {
+  put(out, h, w,
+      tx::gather(pixels<3>(in, h, w), tx::arange<kRows, 0, 3>() | 1, tx::arange<kColumns, 1, 3>() / 2 * 2 + 1,
+                 2 - tx::arange<3, 2, 3>()));
+}
+
+__tile_global__ void mix_colours(In in, Out out, int h, int w) {
+  const auto rgb = ct::element_cast<int>(pixels<3>(in, h, w));
+  const auto mixed = ct::sum<3>(ct::reshape<Pixels<1, 3>>(rgb) * ct::iota<ct::tile<int, ct::shape<3, 3>>>()) >> 5;
+  put(out, h, w, tx::with_window(ct::reshape<Pixels<3>>(mixed), ct::reduce_max<2>(rgb), 0, 0, 1));
+}
+
 void test(int h, int w, int shift) {
   const auto values = expect::integers(h * w * 4, 1, 0, 255);
   const expect::Buffer<uint8_t> in(values, shift);
@@ -147,6 +161,11 @@ void test(int h, int w, int shift) {
   check(KERNEL(halve, n / 4, 3), [&](int p, int c) {
     const int first = (p / (w / 2) * 2 * w + p % (w / 2) * 2) * 3 + c;
     return (at(first) + at(first + 3) + at(first + 3 * w) + 5 * at(first + 3 * w + 3)) >> 3;
+  });
+  check(KERNEL(coarsen, n, 3), [&](int p, int c) { return at(3 * ((p / w | 1) * w + (p % w | 1)) + 2 - c); });
+  check(KERNEL(mix_colours, n, 3), [&](int p, int c) {
+    const int r = at(3 * p), g = at(3 * p + 1), b = at(3 * p + 2);
+    return c == 1 ? std::max({r, g, b}) : (3 * c * (r + g + b) + g + 2 * b) >> 5;
   });
 #undef KERNEL
 }

@@ -79,6 +79,22 @@ def deinterleave(b: Builder) -> None:
 
 
 @step(1.5)
+def gather_members(b: Builder) -> None:
+    """Takes the same members of every cell, on each axis."""
+    x = b.any_tile(min_rank=1)
+    shape, positions = [], []
+    for axis, length in enumerate(x.shape):
+        size = b.pick([1, b.pick([d for d in divisors(length) if d <= 4])])
+        count = b.pick([size, size, 1, 2, 3])
+        shape.append(length // size * count)
+        i = f"tx::arange<{shape[-1]}, {axis}, {len(x.shape)}>()"
+        member = f"({i} % {count} * {b.between(0, 3)} + {b.between(0, 3)}) % {size}"
+        positions.append(f"{i} / {count} * {size} + {member}")
+    if b.style.is_extended and prod(shape) <= 2 * b.style.max_size:
+        b.let(x.written(f"tx::gather({x}, {commas(positions)})", shape=tuple(shape)))
+
+
+@step(1.5)
 def strided_members(b: Builder) -> None:
     """Loads members of each cell one by one, and stores them as those of other cells."""
     element, shape, count = b.element(), b.any_tile(min_rank=1).shape, b.pick([2, 3, 3, 4, 5])

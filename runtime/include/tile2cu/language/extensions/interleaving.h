@@ -30,18 +30,20 @@ struct std::tuple_element<Index, tile2cu::tile_array<T, Count>> {
 
 namespace cuda::tiles::detail {
 
-template <class R, size_t Axis, size_t Member, class T, size_t... Axes>
-TILE2CU_FUNCTION R member_of(const T& cells, std::index_sequence<Axes...> axes) {
+template <class R, size_t Axis, size_t Count, size_t Member, class T, size_t... Axes>
+TILE2CU_FUNCTION R every_nth(const T& x, std::index_sequence<Axes...> /*axes*/) {
+  using Part = tile<element_t<T>, typename with_length<shape_t<T>, Axis, length_v<shape_t<T>, Axis> / Count>::type>;
+  constexpr size_t step = length_v<shape_t<Part>, Axis> > 1 ? Count : 1;
   return detail::reshape<R>(
-      detail::extract<typename with_length<shape_t<T>, Axis, 1>::type>(cells, axes, (Axes == Axis ? Member : 0)...));
+      detail::window<Part, (Axes == Axis ? step : 1)...>(x, static_cast<int>(Axes == Axis ? Member : 0)...));
 }
 
-/// The slices of `cells` across `Axis`, each with the shape `S`.
+/// The interleaved parts of `x` along `Axis`, each with the shape `S`.
 template <class S, size_t Axis, class T, size_t... Members>
-TILE2CU_FUNCTION auto members_of(const T& cells, std::index_sequence<Members...> /*members*/) {
+TILE2CU_FUNCTION auto members_of(const T& x, std::index_sequence<Members...> /*members*/) {
   using R = tile<element_t<T>, S>;
   return ::tile2cu::tile_array<R, sizeof...(Members)>{
-      {detail::member_of<R, Axis, Members>(cells, axes_of<shape_t<T>>{})...}};
+      {detail::every_nth<R, Axis, sizeof...(Members), Members>(x, axes_of<shape_t<T>>{})...}};
 }
 
 template <size_t Axis, class First, class... Rest>
@@ -120,8 +122,8 @@ TILE2CU_FUNCTION auto deinterleave(T x) {
     return x;
   } else {
     constexpr size_t length = language::length_v<S, Axis> / Count;
-    return language::members_of<typename language::with_length<S, Axis, length>::type, Axis + 1>(
-        language::split_axis<Axis, length, Count>(x), std::make_index_sequence<Count>{});
+    return language::members_of<typename language::with_length<S, Axis, length>::type, Axis>(
+        x, std::make_index_sequence<Count>{});
   }
 }
 

@@ -41,9 +41,14 @@ TILE2CU_FUNCTION auto overlay(const T& x, const Part& part, std::index_sequence<
   static_assert(((length_v<shape_t<Part>, Axes> <= length_v<shape_t<T>, Axes>) && ...),
                 "this window is larger than its tile: it must lie inside");
   const auto covered = ((wanted >= 0 && wanted < static_cast<int>(length_v<shape_t<Part>, Axes>)) && ...);
-  const auto spread = detail::gather_at(
-      part, tiles::min(tiles::max(wanted, 0), static_cast<int>(length_v<shape_t<Part>, Axes> - 1))...);
-  return detail::stretch<T>(tiles::select(covered, spread, x));
+  // A row, a column or a channel need not move.
+  if constexpr (shape_broadcastable_to<shape_t<Part>, shape_t<T>>) {
+    return detail::stretch<T>(tiles::select(covered, part, x));
+  } else {
+    const auto spread = detail::gather_at(
+        part, tiles::min(tiles::max(wanted, 0), static_cast<int>(length_v<shape_t<Part>, Axes> - 1))...);
+    return detail::stretch<T>(tiles::select(covered, spread, x));
+  }
 }
 
 template <class T, class Part, size_t... Axes, class... Offsets>
