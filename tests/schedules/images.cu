@@ -128,13 +128,13 @@ __tile__ auto over_disc(ct::tile<T, ct::shape<H, W>> pixels, F combine) {
   return result;
 }
 
-// has: goes down a patch | _above[
+// has: goes down a patch | _above[ | is_interior | tma_load
 // lacks: shared.eroded
 __tile_global__ void opened(Image<const uint16_t> image, Image<uint16_t> out) {
   const int y = ct::bid().y * 32, x = ct::bid().x * 128;
   const auto least = [](auto a, auto b) { return ct::min(a, b); };
   const auto most = [](auto a, auto b) { return ct::max(a, b); };
-  auto eroded = over_disc<1>(tx::load_at<Shape<38, 134>>(image, y - 3, x - 3), least);
+  auto eroded = over_disc<1>(tx::load_at_or<Shape<38, 134>>(image, 65535, y - 3, x - 3), least);
   tx::store_at(out, over_disc<1>(over_disc<1>(eroded, most), most), y, x);
 }
 

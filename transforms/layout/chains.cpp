@@ -99,7 +99,8 @@ class ChainFinder {
                              op.result_count() > 0 && llvm::all_of(op.results(), is_like_stage);
     if (gives_tiles ? !add_inputs(stage, op.operands()) : !op.is(OpKind::If) || !has_only_scalars(op)) return false;
     if (op.is(OpKind::Elementwise)) {
-      const auto elements = static_cast<double>(own_elements(*op.result(), 1));
+      const bool is_paired = is_narrow_integer(op.result()->element()) && is_narrow_integer(op.operand(0)->element());
+      const auto elements = static_cast<double>(own_elements(*op.result(), 1) * (is_paired ? 2 : 1));
       stage.instructions += demand_of(op, 1).busy[Unit::Issue] / kIssueCycles / elements * static_cast<double>(times);
       return true;
     }

@@ -37,6 +37,9 @@ struct ChainStage {
 /// In the order of their block.
 using Chain = std::vector<ChainStage>;
 
+/// These are mostly computed two to a register.
+inline bool is_narrow_integer(Element element) { return element.is_integer() && element.bytes() < 4; }
+
 /// Of all blocks of the kernel.
 std::vector<Chain> find_chains(const Kernel& kernel);
 

@@ -23,10 +23,7 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// Narrow integers are computed two to a register.
-double registers_for(Element element) {
-  return element.is_integer() && element.bytes() < 4 ? 0.5 : std::max(element.bytes() / 4, 1);
-}
+double registers_for(Element element) { return is_narrow_integer(element) ? 0.5 : std::max(element.bytes() / 4, 1); }
 
 /// Of moving `count` elements in vectors that start `pitch` elements apart from lane to lane.
 Work row_work(Element element, double count, int64_t vector, int64_t pitch) {

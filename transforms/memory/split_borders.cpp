@@ -1,9 +1,12 @@
-// An asynchronous copy fills in nothing but zeros. So a load with a border that fills a buffer gets a twin without, for
-// the tiles that meet no border.
+// An asynchronous copy fills in nothing but zeros. So a load that fills a buffer, and has a border or pads with another
+// number, gets a twin without for the tiles inside the array.
 //
-//   %x = load (first=0 end=%n border={kind=mirror})      if %is_interior { %x = load (extent=%n); write_shared %slot,
-//   %x } write_shared %slot, %x                           ->  else { the same with the border }
+//   %x = load (first=0 end=%n border={kind=mirror})      if %is_interior {
+//   write_shared %slot, %x                          ->     %x = load (extent=%n); write_shared %slot, %x
+//                                                        } else { the same with the border }
+#include "ir/analysis/effects.h"
 #include "transforms/memory/copies.h"
+#include "transforms/memory/tensor_maps.h"
 #include "transforms/passes.h"
 #include "transforms/tile/version.h"
 
@@ -13,14 +16,16 @@ void split_borders(Kernel& kernel, const Plan& plan) {
   ScalarAnalysis facts;
   for (const StagedLoad& staged : staged_loads(kernel)) {
     Access access = access_of(*staged.load);
-    if (!access.has_border() || !staged.is_direct() || staged.load->result()->uses().size() > 1) continue;
+    // In a loop, a branch would keep the copy from running ahead anyway.
+    const bool pads = !pads_with_zero(access) && !access.mask && !enclosing_loop(*staged.load);
+    if (!(access.has_border() || pads) || !staged.is_direct() || staged.load->result()->uses().size() > 1) continue;
     // The general variant is mostly for unaligned rows, whose narrow elements threads copy anyway.
     if (!plan.may_assume && access.element().bytes() < 4) continue;
     staged.load->move_before(staged.write);
     Builder builder(staged.load);
     Value* is_interior = nullptr;
     for (Dimension& dimension : access.dimensions) {
-      if (!dimension.folds()) continue;
+      if (!dimension.folds() && (!access.data || is_zero(access.data))) continue;
       is_interior = conjunction(builder, is_interior, lies_within(*staged.load, dimension, builder, facts));
       dimension.first = dimension.end = nullptr;
     }

@@ -68,6 +68,9 @@ bool has_costly_border(const Op& op, ScalarAnalysis& facts) {
 bool has_costly_guards(const Kernel& kernel, const Op& op) {
   constexpr int64_t kMany = 32;
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  // Interior tiles may have gone to TMA already.
+  const Op* branch = op.parent() && op.parent()->is(OpKind::If) ? op.parent() : nullptr;
+  if (branch && op.block() == &branch->region(1) && !collect(branch->region(0), OpKind::TmaLoad).empty()) return false;
   if (transfer.is_flat) return !access_of(op).has_border();
   const int64_t count = transfer.layout.registers() / transfer.vector;
   if (op.is(OpKind::Store)) return count >= kMany / 2 && transfer.vector * access_of(op).element().bytes() <= 2;
