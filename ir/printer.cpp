@@ -128,6 +128,8 @@ class Printer {
             return cat(" ", op.result()->element().is_floating() ? exact_text(held.real) : cat(held.integer));
           } else if constexpr (std::is_enum_v<T>) {
             return cat(" ", text(held));
+          } else if constexpr (llvm::is_one_of<T, Summation, Sliding>::value) {
+            return fields(held, {});
           } else if constexpr (HasFields<T>) {
             // These show in the operation's name and in its operands.
             return fields(held, {"axes", "borders", "math"});

@@ -33,15 +33,19 @@ std::pair<Coordinates, Expr> part_at(Frame& frame, const Op& op, Coordinates at)
   return {at, is_in_part};
 }
 
-/// Whether only instructions that take whole words get the narrow elements that `read` gives.
+/// Whether only instructions that take whole words get the narrow elements that `read` gives, or it gives words to
+/// lanes that lie along rows. Those would meet in the same banks if they read less than a vector.
 bool keeps_words(const Op& read) {
+  constexpr int64_t kMostLanesInRow = 2;
   const auto& transfer = read.as<SharedTransfer>();
   const int bytes = read.result()->element().bytes();
-  const auto takes_words = [&](const Use& use) {
+  if (transfer.shifted_step != 1 || bytes > 4 || transfer.vector * bytes < 4) return false;
+  if (bytes == 4)
+    return transfer.layout.extent(transfer.axis, Owner::Lane) <= kMostLanesInRow &&
+           transfer.layout.run_length(transfer.axis) > transfer.vector;
+  return llvm::all_of(read.result()->uses(), [&](const Use& use) {
     return use.user->is(OpKind::Sum) && (bytes == 1 || use.user->as<Summation>().term != Term::Distance);
-  };
-  return transfer.shifted_step == 1 && bytes < 4 && transfer.vector * bytes >= 4 &&
-         llvm::all_of(read.result()->uses(), takes_words);
+  });
 }
 
 }  // namespace

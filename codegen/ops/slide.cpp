@@ -3,6 +3,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 
 namespace tile2cu::codegen {
@@ -17,7 +18,8 @@ Layout layout_of_runs(const Layout& layout, const Sliding& sliding) {
 
 Expr combined(const Op& slide, const Expr& a, const Expr& b) {
   const Math math = slide.as<Sliding>().math;
-  return math == Math::Add ? binary(a, "+", b) : call(name_of(math), {a, b});
+  if (math == Math::Add) return binary(a, "+", b);
+  return call(cat(name_of(math), is_paired(slide.result()) ? "_pairs" : ""), {a, b});
 }
 
 }  // namespace
@@ -38,7 +40,7 @@ void write_slide(Frame& frame, const Op& op) {
     const auto target = [&](const Index& i) { return results[register_at(result->layout, at(i))]; };
     const auto start = [&](llvm::StringRef wish, const Expr& value) {
       const Expr name = frame.out.name(wish);
-      frame.out.line(type_name(result->element()), " ", name, " = ", value, ";");
+      frame.out.line(type_name(register_type(result)), " ", name, " = ", value, ";");
       return name;
     };
     const auto take_in = [&](const Expr& total, const Value* window, const Index& i) {

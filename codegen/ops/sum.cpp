@@ -1,6 +1,7 @@
 // Each thread's share of a sum, and the array in which such shares wait for the end of a loop.
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 
 namespace tile2cu::codegen {
@@ -59,7 +60,7 @@ class SumWriter {
     if (tile->storage == Storage::Registers && (run_axis_ < 0 || tile->layout.run_length(run_axis_) % run() == 0))
       layout = tile->layout;
     const bool is_held = !arrays_.empty() && tile == op_.operand(0);
-    arrays_.emplace_back(is_held ? arrays_.front().first : frame_.in_registers(tile, layout, name_for(tile)), layout);
+    arrays_.emplace_back(is_held ? arrays_.front().first : in_words(frame_, tile, layout, name_for(tile)), layout);
   }
 
   void add_terms(const Expr& total, const Index& r) {

@@ -47,6 +47,13 @@ Range TileRanges::derive(const Value* value) {
       for (const Value* part : op.operands()) all = all.hull(latest(part));
       return all;
     }
+    case OpKind::Slide: {
+      Range all = latest(op.operand(0));
+      for (const Value* window : op.operands()) all = all.hull(latest(window));
+      const int64_t terms = op.as<Sliding>().math == Math::Add ? op.as<Sliding>().width : 1;
+      const Range exact{all.low * terms, all.high * terms};
+      return exact.within(any) ? exact : any;
+    }
     case OpKind::If:
       return latest(op.region(0).yield()->operand(value->index()))
           .hull(latest(op.region(1).yield()->operand(value->index())));

@@ -144,6 +144,17 @@ Work AccessPattern::work_with(llvm::ArrayRef<int64_t> strides, const Layout& lay
   return all;
 }
 
+Work work_near_elements(const Shape& shape, const Layout& layout) {
+  constexpr int64_t kWordBytes = 4;
+  Shape strides;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    strides.push_back(kWordBytes * product(llvm::ArrayRef(shape).drop_front(axis + 1)));
+  llvm::SmallDenseSet<int64_t, kWarpSize> sectors;
+  for (const int64_t address : lane_addresses(layout, strides)) sectors.insert(address / kSectorBytes);
+  const auto count = static_cast<double>(sectors.size());
+  return {.l1_sectors = count, .l2_sectors = count};
+}
+
 Work access_work(const Op& access, int warps) {
   const Transfer& transfer = access.as<AccessAttributes>().transfer;
   const bool realigns = transfer.is_rounded || (transfer.is_cut && !transfer.is_fallback);

@@ -33,6 +33,9 @@ class AccessPattern {
   double nearness_ = 0;
 };
 
+/// Of one call of the program's own CUDA in each lane. It is taken to work on words of an array in the tile's order.
+Work work_near_elements(const Shape& shape, const Layout& layout);
+
 /// Of an access that has its `Transfer`; not for TMA.
 Work access_work(const Op& access, int warps);
 

@@ -8,6 +8,7 @@
 #include "ir/roles.h"
 #include "ir/shuffles.h"
 #include "transforms/cost/bank_conflicts.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 #include "transforms/memory/buffers.h"
@@ -27,6 +28,19 @@ Work work_of(const ShuffleRoutes& routes, Element element, const Layout& to) {
   const auto choices = static_cast<double>(routes.choices());
   const double words = static_cast<double>(to.registers()) * (element.bytes() > 4 ? 2 : 1);
   return (shuffle * (routes.crosses_lanes() ? choices : 0) + select * (choices - 1)) * words;
+}
+
+/// Where lanes lie along the rows of a buffer for windows, the pass `pad-rows` spreads them over the banks.
+Work work_with_best_rows(Buffer buffer, const SharedTransfer& transfer, const Value* whole = nullptr,
+                         const Value* view = nullptr) {
+  constexpr int64_t kMostLanesInRow = 2;
+  const Work plain = shared_work(buffer, transfer, whole, view);
+  if (transfer.axis < 0 || transfer.axis >= transfer.layout.rank() ||
+      transfer.layout.extent(transfer.axis, Owner::Lane) > kMostLanesInRow)
+    return plain;
+  buffer.padding += kVectorBytes / buffer.type.element.bytes();
+  const Work padded = shared_work(buffer, transfer, whole, view);
+  return padded.shared_cycles <= kPaddingGain * plain.shared_cycles ? padded : plain;
 }
 
 }  // namespace
@@ -64,7 +78,12 @@ Work conversion_work(const Kernel& kernel, const Value& tile, const Layout& from
 
 Work staging_work(const Kernel& kernel, const Value& tile, const Layout& from) {
   const Buffer buffer = source_buffer(tile, true);
-  return shared_work(buffer, plain_transfer(buffer, from)) + barriers_around(kernel, tile);
+  return work_with_best_rows(buffer, plain_transfer(buffer, from)) + barriers_around(kernel, tile);
+}
+
+Work read_back_work(const Value& tile, const Layout& to) {
+  const Buffer buffer = source_buffer(tile, true);
+  return work_with_best_rows(buffer, plain_transfer(buffer, to));
 }
 
 Work view_work(const Op& view, const Layout& to) {
@@ -81,7 +100,7 @@ Work view_work(const Op& view, const Layout& to) {
     vector = std::min(vector, ScalarAnalysis().divisor(offset));
   }
   if (vector > 1) vector = std::gcd(vector, to.run_length(axis));
-  return shared_work(buffer, {axis, vector, false, to}, source.tile, view.result());
+  return work_with_best_rows(buffer, {axis, vector, false, to}, source.tile, view.result());
 }
 
 Work view_trip_work(const Kernel& kernel, const Op& view, const Layout& from, const Layout& to) {

@@ -19,6 +19,8 @@ Work conversion_work(const Kernel& kernel, const Value& tile, const Layout& from
 
 /// Of writing `tile` to a buffer from which views or gathers read it, with the barriers.
 Work staging_work(const Kernel& kernel, const Value& tile, const Layout& from);
+/// Of reading all of it back.
+Work read_back_work(const Value& tile, const Layout& to);
 /// Of reading the result of a `Window` or a `Reshape` from that buffer.
 Work view_work(const Op& view, const Layout& to);
 /// Of both, where all windows of a tile share the writing.

@@ -11,6 +11,7 @@
 #include "transforms/cost/conversions.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
+#include "transforms/layout/slides.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -249,9 +250,8 @@ Demand demand_of(const Op& op, int warps) {
       return demand_of_each(op.result()->element().is_integer() ? on_integer_pipe(count) : Mix{count}, 1, warps);
     }
     case OpKind::Slide: {
-      const auto& sliding = op.as<Sliding>();
-      const double each = 2 + static_cast<double>(sliding.width - 1) / static_cast<double>(sliding.run);
-      return demand_of_each(sliding.math == Math::Add ? Mix{each} : on_integer_pipe(each),
+      const double each = sliding_operations(op);
+      return demand_of_each(op.as<Sliding>().math == Math::Add ? Mix{each} : on_integer_pipe(each),
                             own_elements(*op.result(), warps), warps);
     }
     case OpKind::Sort:

@@ -118,6 +118,8 @@ constexpr int64_t kMostPlannedOperations = 8000;
 constexpr double kLayoutGain = 1.0 / 16, kAxisLayoutGain = 1.0 / 8;
 /// A shifted window in another layout than its own takes more instructions to pick its bytes apart: erosion.
 constexpr double kUnsuitedWindow = 1.5;
+/// The rows of a halo are padded if that leaves this share of its bank cycles. It takes memory.
+constexpr double kPaddingGain = 0.6;
 /// A block of more warps has few others beside it to fill its waits at a barrier: kmeans_update.
 constexpr double kWarpsOfSmallBlock = 8;
 /// How often the neighbours of a gather or a scatter are neighbours in memory: radix_sort's always, spmv's seldom.

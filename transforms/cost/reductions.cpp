@@ -61,14 +61,15 @@ Work thread_sum_work(const Op& op, const Layout& layout) {
 }
 
 Work joint_sum_work(const Op& op, const Layout& layout) {
+  constexpr double kTotalsInVector = 4;
   double lanes = 1, warps = 1;
   for (const int axis : op.as<Summation>().axes) {
     lanes *= static_cast<double>(layout.extent(axis, Owner::Lane));
     warps *= static_cast<double>(layout.extent(axis, Owner::Warp));
   }
   const Work round{.instructions = 2, .shared_cycles = 1};
-  const double rounds =
-      (lanes == kWarpSize && op.result()->element().bytes() == 4 ? 1 : std::log2(lanes)) + (warps > 1 ? 1 + warps : 0);
+  const double rounds = (lanes == kWarpSize && op.result()->element().bytes() == 4 ? 1 : std::log2(lanes)) +
+                        (warps > 1 ? 1 + warps / kTotalsInVector : 0);
   return round * rounds * static_cast<double>(layout.sliced(op.result()->shape()).registers()) +
          Work{.barriers = warps > 1 ? 2.0 : 0};
 }

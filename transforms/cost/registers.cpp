@@ -22,11 +22,12 @@ bool is_arithmetic(const Op& op) {
 
 /// Whether its only reader takes it one element at a time.
 bool is_streamed_through(const Value& value) {
-  if (value.uses().size() != 1 || value.uses()[0].user->block() != value.block()) return false;
-  const Op& user = *value.uses()[0].user;
+  const auto users = llvm::map_range(value.uses(), [](const Use& use) { return use.user; });
+  if (users.empty() || !llvm::all_equal(users) || (*users.begin())->block() != value.block()) return false;
+  const Op& user = **users.begin();
   return user.is(OpKind::Elementwise) || user.is(OpKind::Reduce) || user.is(OpKind::ReduceStep) ||
-         user.is(OpKind::Sum) || user.is(OpKind::WritePiece) || user.is(OpKind::WriteShared) || is_access(user) ||
-         is_view(user);
+         user.is(OpKind::Sum) || user.is(OpKind::Slide) || user.is(OpKind::WritePiece) ||
+         user.is(OpKind::WriteShared) || is_access(user) || is_view(user);
 }
 
 /// The operands on their way from shared memory, and the partial sums.
@@ -98,6 +99,10 @@ int64_t registers_of(const Value& value) {
       return registers_of(*use.user->result());
   }
   if (is_paired(&value)) return value.layout.registers();
+  // A slide takes in what lies ahead as it is read.
+  const bool is_ahead =
+      value.uses().size() == 1 && value.uses()[0].user->is(OpKind::Slide) && value.uses()[0].index > 0;
+  if (is_ahead && defined_by(&value, OpKind::ReadShared)) return 0;
   // Narrow numbers stay packed as they were loaded, but once computed on, each byte takes half a register: erosion.
   const bool is_unpacked = value.element().bytes() == 1 && value.element().is_integer() && !value.element().is_bool() &&
                            defined_by(&value, OpKind::Elementwise);

@@ -79,7 +79,7 @@ class SumBatcher {
  private:
   bool can_run_early(const Value* value) const {
     const Op* op = value->op();
-    if (!op) return value == loop_.region().argument(0);
+    if (!op) return !carried(value);
     if (op->is(OpKind::Load)) return conflicts_in(kernel_, loop_.region(), *op).empty();
     if (is_combination(*op)) return plain_step_of(*op) && !leaves_thread(*op);
     return op->regions().empty() && !has_effect(*op) && !may_trap(*op) && !op->is(OpKind::Mma) && !op->is(OpKind::Sort);
@@ -205,6 +205,9 @@ class SumBatcher {
     totals->name = "totals";
 
     Value* total = chain.back()->result();
+    for (const Use& use : total->uses()) {
+      if (use.user->is(OpKind::Reshape) && use.user->result()->name.empty()) use.user->result()->name = "total";
+    }
     builder = Builder(chain.back());
     Values operands{totals, iteration(builder, loop_.region().argument(0))};
     operands.append(total->type.rank(), builder.integer(Scalar::I32, 0));

@@ -54,6 +54,11 @@ bool reads_from_shared(const Use& use) {
 
 bool is_only_read_from_shared(const Value* tile) { return llvm::all_of(tile->uses(), reads_from_shared); }
 
+bool is_read_back(const Op& load) {
+  return load.is(OpKind::Load) && llvm::none_of(load.operands(), needs_layout) &&
+         llvm::any_of(load.result()->uses(), reads_from_shared) && !is_only_read_from_shared(load.result());
+}
+
 std::optional<Layout> layout_after(const Op& view, const Layout& operand) {
   if (view.is(OpKind::Window)) return layout_of_part(view, operand);
   if (view.is(OpKind::Permute)) return operand.permuted(view.as<AxisOrder>().order);

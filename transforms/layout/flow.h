@@ -25,6 +25,8 @@ inline bool rearranges(const Op& op) {
 /// sort.
 bool reads_from_shared(const Use& use);
 bool is_only_read_from_shared(const Value* tile);
+/// Whether a plain load goes straight to a buffer for such users, and is read back from there for its others.
+bool is_read_back(const Op& load);
 
 /// The layout that a `Reshape`, `Permute`, `Window` or `Assume` makes of its operand's, and the other way round.
 std::optional<Layout> layout_after(const Op& view, const Layout& operand);

@@ -30,6 +30,14 @@ bool is_staged_by_threads(const Value* tile) {
   return loads_of(tile).empty() && llvm::any_of(tile->uses(), reads_from_shared);
 }
 
+/// The iterations of an unrolled loop mostly share the barriers of their reductions.
+Work in_batch(const Op& op, Work work) {
+  const Op* loop = op.parent();
+  if (!op.is(OpKind::Scan) && loop && loop->is(OpKind::For) && loop->as<LoopHints>().unroll == 0)
+    work.barriers /= static_cast<double>(trip_count(*loop).value_or(1));
+  return work;
+}
+
 }  // namespace
 
 Label LayoutCosts::label_of(const Layout& layout) {
@@ -68,16 +76,17 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
   const LayoutNode& node = graph_.nodes[index];
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());
+  if (is_read_back(op)) return read_back_work(*op.result(), layout);
   if (is_access(op)) {
     if (const auto regrouped = plan_.may_coalesce ? regrouped_store(kernel_, op, layout, facts_) : std::nullopt)
       return regrouped->work;
     if (!patterns_.contains(index)) patterns_.try_emplace(index, op, facts_);
     return patterns_.at(index).work(layout, node.warps);
   }
-  if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return reduction_work(op, layout);
-  if (op.is(OpKind::Sum)) return thread_sum_work(op, layout) + joint_sum_work(op, layout);
+  if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return in_batch(op, reduction_work(op, layout));
+  if (op.is(OpKind::Sum)) return in_batch(op, thread_sum_work(op, layout) + joint_sum_work(op, layout));
   if (is_shifted_window(op)) return window_work(op, layout);
-  if (op.is(OpKind::Map)) return kCall * registers;
+  if (op.is(OpKind::Map)) return (is_opaque(op) ? kCall + work_near_elements(node.shape, layout) : kCall) * registers;
   if (op.is(OpKind::Gather)) return kGather * registers;
   return {.instructions = op.is(OpKind::Elementwise) ? registers : 0};
 }

@@ -8,6 +8,7 @@
 
 #include <numeric>
 
+#include "ir/analysis/effects.h"
 #include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
@@ -79,8 +80,8 @@ class Proposer {
     if (is_access(op)) return visit_access(index, node);
     if (is_shifted_window(op)) return proposals.push_back({Anchor::Window, index, window_layout(op, node.warps)});
     const Type type{node.tile ? node.tile->element() : Scalar::F32, node.shape};
-    const bool is_only_called = op.is(OpKind::Map) && !node.tile;
-    proposals.push_back({Anchor::Default, index,
+    const bool is_only_called = op.is(OpKind::Map) && (!node.tile || is_opaque(op));
+    proposals.push_back({is_opaque(op) ? Anchor::Access : Anchor::Default, index,
                          is_only_called
                              ? blocked_layout(type.shape, llvm::to_vector(llvm::seq(type.rank())), 1, node.warps)
                              : default_layout(type, node.warps)});
@@ -95,6 +96,13 @@ class Proposer {
       if (!has_products_ && is_last_axis(type, reduction.axis) && type.shape[reduction.axis] <= kLongestCellAxis) {
         for (const Layout& layout : cell_layouts({Scalar::U8, type.shape}, node.warps, 1))
           proposals.push_back({Anchor::Axis, index, layout});
+      }
+      // Rows of an odd length get their vectors with some padding.
+      if (Type padded = type;
+          !is_unordered && type.rank() > 1 && type.shape.back() % 2 != 0 && type.shape.back() > kWarpSize) {
+        padded.shape.back() = static_cast<int64_t>(
+            llvm::alignTo(type.shape.back(), is_last_axis(type, reduction.axis) ? vector : kWarpSize));
+        propose_along(index, padded, reduction.axis, INT64_MAX);
       }
     } else if (op.is(OpKind::Sum)) {
       const Type terms{op.operand(0)->element(), node.shape};

@@ -5,6 +5,7 @@
 //   %x: i32[32x32] = convert %a;  %y: i32[32x32] = convert %b
 //   %rows = reduce axis=1 (mul %x, %y)                            ->   %all: i32[1x1] = sum term=product %a, %b
 //   %all: i32[1x1] = reduce axis=0 %rows
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
@@ -14,7 +15,6 @@
 #include "ir/builder.h"
 #include "ir/reductions.h"
 #include "transforms/passes.h"
-#include "transforms/simplify/cse.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -38,18 +38,21 @@ std::optional<Element> pixel_type_of(const Value* value) {
   return own.is_integer() && !own.is_bool() && own.bytes() <= 2 ? std::optional(own) : std::nullopt;
 }
 
+using NarrowTwins = llvm::DenseMap<const Value*, Value*>;
+
 /// `value` in that type. Each view is made again beside the one that it follows.
-Value* as_pixels(Value* value, Element type) {
+Value* as_pixels(Value* value, Element type, NarrowTwins& twins) {
   if (value->element() == type) return value;
+  if (Value* twin = twins.lookup(value)) return twin;
   Op& op = *value->op();
-  Value* narrow = as_pixels(op.operand(0), type);
+  Value* narrow = as_pixels(op.operand(0), type, twins);
   if (is_view(op) && !op.is(OpKind::Assume)) {
     Values operands(op.operands());
     operands[0] = narrow;
     narrow = Builder(&op).create(op.kind, operands, {value->type.with(type)}, op.attributes)->result();
   }
   if (narrow->name.empty()) narrow->name = value->name;
-  return narrow;
+  return twins[value] = narrow;
 }
 
 /// A term of narrow elements, whose tiles are still wide.
@@ -121,7 +124,7 @@ bool sums_words(const Summation& sum) {
 }
 
 /// Gives the reductions that it has replaced, from `last` back.
-llvm::SmallVector<const Op*, 2> select_sum(Op& last) {
+llvm::SmallVector<const Op*, 2> select_sum(Op& last, NarrowTwins& twins) {
   llvm::SmallVector<const Op*, 2> chain{&last};
   Value* terms = last.operand(0);
   for (; is_plain_sum(terms->op()) && terms->uses().size() == 1 && terms->block() == last.block();
@@ -149,7 +152,7 @@ llvm::SmallVector<const Op*, 2> select_sum(Op& last) {
   if (narrow) {
     sum.term = narrow->term;
     tiles.clear();
-    for (Value* tile : narrow->tiles) tiles.push_back(as_pixels(tile, *pixel_type_of(tile)));
+    for (Value* tile : narrow->tiles) tiles.push_back(as_pixels(tile, *pixel_type_of(tile), twins));
   }
   Builder builder(&last);
   const Type sums = last.result()->type.with(narrow && !is_word ? Element(Scalar::I32) : type);
@@ -163,13 +166,12 @@ llvm::SmallVector<const Op*, 2> select_sum(Op& last) {
 
 void select_sums(Kernel& kernel, const Plan& /*plan*/) {
   llvm::DenseSet<const Op*> replaced;
+  NarrowTwins twins;
   const std::vector<Op*> reductions = collect(kernel.body, OpKind::Reduce);
   for (Op* op : llvm::reverse(reductions)) {
-    if (!replaced.contains(op) && is_plain_sum(op)) replaced.insert_range(select_sum(*op));
+    if (!replaced.contains(op) && is_plain_sum(op)) replaced.insert_range(select_sum(*op, twins));
   }
-  if (replaced.empty()) return;
-  remove_dead_code(kernel.body);
-  eliminate_common_subexpressions(kernel.body);
+  if (!replaced.empty()) remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

@@ -14,19 +14,25 @@
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/builder.h"
+#include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kWidestPlainSlide = 4;
 /// A thread holds a run's results and as many of its elements.
 constexpr int64_t kLongestSlidingRun = 64;
 /// What the trips through shared memory add for each result, if the tile has to be lengthened.
 constexpr double kPaddingOperations = 8;
+
+/// Up to which width it is cheaper to combine all windows. An instruction takes three integers, or three pairs of
+/// narrow ones.
+int64_t widest_plain_slide(Element type) { return type.is_floating() ? 5 : type.bytes() > 2 ? 7 : 11; }
 
 /// Shorter than the windows, so that all of a run's overlap, and best a divisor of `length` and of whole words.
 int64_t choose_run(int64_t width, int64_t length) {
@@ -41,12 +47,53 @@ int64_t choose_run(int64_t width, int64_t length) {
   return best;
 }
 
+/// Whether `tile` follows from a load of its shape by conversions and at most `steps` sums or products.
+bool is_near_load(const Value* tile, int steps) {
+  const Op* op = tile->op();
+  if (!op || !op->is(OpKind::Elementwise)) return !loads_of(tile).empty();
+  if (op->is(Math::Convert))
+    return op->operand(0)->element().bytes() <= tile->element().bytes() && is_near_load(op->operand(0), steps);
+  // A product of floats would be fused into the sums of only some windows.
+  const bool is_cheap = op->is(Math::Add) || op->is(Math::Sub) || (op->is(Math::Mul) && tile->element().is_integer());
+  return steps > 0 && is_cheap && llvm::all_of(op->operands(), [&](const Value* operand) {
+           return operand->type.is_scalar() || (operand->shape() == tile->shape() && is_near_load(operand, steps - 1));
+         });
+}
+
+/// A window of `tile`. What is quickly made from loads, such as their squares, is made from their windows instead.
+Value* part_of(Builder& builder, Value* tile, const Shape& shape, Values offsets) {
+  const Op* op = tile->op();
+  if (op && op->is(OpKind::Window) && product(op->as<Steps>().steps) == 1) {
+    for (const auto [offset, outer] : llvm::zip(offsets, op->operands().drop_front()))
+      offset = builder.math(Math::Add, {outer, offset});
+    return part_of(builder, op->operand(0), shape, offsets);
+  }
+  if (!op || !op->is(OpKind::Elementwise) || !is_near_load(tile, 1))
+    return builder.window(tile, shape, offsets, Shape(shape.size(), 1));
+  Values operands;
+  for (Value* operand : op->operands()) {
+    if (operand->name.empty() && op->is(Math::Convert)) operand->name = tile->name;
+    const bool is_repeated = !operands.empty() && operand == op->operand(0);
+    operands.push_back(is_repeated                 ? operands.front()
+                       : operand->type.is_scalar() ? operand
+                                                   : part_of(builder, operand, shape, offsets));
+  }
+  return builder.elementwise(op->as<Arithmetic>(), operands, tile->element());
+}
+
 Value* part_along(Builder& builder, Value* tile, int axis, int64_t offset, int64_t length) {
   Shape shape = tile->shape();
   shape[axis] = length;
   Values offsets(shape.size(), builder.integer(Scalar::I32, 0));
   offsets[axis] = builder.integer(Scalar::I32, offset);
-  return builder.window(tile, shape, offsets, Shape(shape.size(), 1));
+  return part_of(builder, tile, shape, offsets);
+}
+
+/// Of the elements that a window reads, before any arithmetic on them.
+int64_t bytes_read(const Value* part) {
+  while (defined_by(part, OpKind::Elementwise) && part->op()->operand(0)->shape() == part->shape())
+    part = part->op()->operand(0);
+  return part->element().bytes();
 }
 
 Value* split_slide(Op& slide) {
@@ -55,7 +102,7 @@ Value* split_slide(Op& slide) {
   const int64_t length = slide.result()->shape()[axis];
   Builder builder(&slide);
   Value* tile = slide.operand(0);
-  if (sliding.width <= kWidestPlainSlide) {
+  if (sliding.width <= widest_plain_slide(tile->element())) {
     Value* result = part_along(builder, tile, axis, 0, length);
     for (int64_t offset = 1; offset < sliding.width; ++offset)
       result = builder.math(sliding.math, {result, part_along(builder, tile, axis, offset, length)});
@@ -94,12 +141,40 @@ Layout sliding_layout(const Op& slide, int warps) {
   llvm::sort(order, [&](int a, int b) { return place(a) < place(b); });
   const int64_t share = std::min(product(runs) / (int64_t{warps} * kWarpSize), kMostHeld / sliding.run);
   const auto across = static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::clamp<int64_t>(share, 1, kWordBytes)));
-  const Layout blocked = blocked_layout(runs, order, is_last ? 1 : across, warps);
+  // Narrow integers of two rows can share a register.
+  const int rows = order.back();
+  const bool takes_two_rows = is_last && rows != axis && 2 * product(runs) >= 3 * int64_t{warps} * kWarpSize &&
+                              slide.result()->element().is_integer() && bytes_read(slide.operand(0)) <= 2;
+  if (takes_two_rows) runs[rows] = llvm::divideCeilSigned(runs[rows], 2);
+
+  // Warps go along the axis first, if the other axes would be padded for them.
+  const int64_t run_vector = is_last ? 1 : across;
+  Layout blocked = blocked_layout(runs, order, run_vector, warps);
+  Digit along{Owner::Warp, std::gcd<int64_t>(runs[axis], warps), 1};
+  along.stride = warps / along.extent;
+  Shape fewer = runs;
+  fewer[axis] /= along.extent;
+  const Layout other = blocked_layout(fewer, order, run_vector, static_cast<int>(along.stride));
+  if (other.registers() < blocked.registers()) {
+    blocked = other;
+  } else {
+    along.extent = 1;
+  }
 
   auto axes = llvm::map_to_vector(llvm::seq(blocked.rank()), [&](int each) { return blocked.digits(each); });
-  // A lone run can be padded to whole words.
-  const auto held = static_cast<int64_t>(llvm::alignTo(sliding.run, is_last && runs[axis] == 1 ? kWordBytes : 1));
+  if (takes_two_rows) {
+    auto* after_threads = llvm::find_if(axes[rows], [](const Digit& digit) { return digit.owner == Owner::Register; });
+    for (Layout::Digits& digits : axes) {
+      for (Digit& digit : digits) digit.stride *= digit.owner == Owner::Register ? 2 : 1;
+    }
+    axes[rows].insert(after_threads, {Owner::Register, 2, 1});
+  }
+  // A lone run can be padded to whole vectors.
+  const int64_t vector =
+      std::min<int64_t>(kVectorBytes / bytes_read(slide.operand(0)), llvm::bit_ceil<uint64_t>(sliding.run));
+  const auto held = static_cast<int64_t>(llvm::alignTo(sliding.run, is_last && runs[axis] == 1 ? vector : 1));
   axes[axis].insert(axes[axis].begin(), {Owner::Register, held, is_last ? 0 : blocked.registers() + 1});
+  axes[axis].push_back(along);
   return Layout(axes);
 }
 

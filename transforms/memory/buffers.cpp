@@ -130,7 +130,7 @@ Buffer source_buffer(const Value& tile, bool has_shifted_windows) {
 }
 
 SharedTransfer plain_transfer(const Buffer& buffer, const Layout& layout) {
-  return transfer_for(buffer, layout, buffer.column_axis(), buffer.type.shape[buffer.column_axis()]);
+  return transfer_for(buffer, layout, buffer.column_axis(), buffer.columns());
 }
 
 SharedTransfer write_transfer(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps) {
@@ -144,8 +144,14 @@ Buffer conflict_free_buffer(const Kernel& kernel, const Value& tile, const Layou
   for (int axis = tile.type.rank() - 1; axis >= 0; --axis) {
     const int bytes = tile.element().bytes();
     const int swizzle = widest_swizzle(tile.shape()[axis], tile.element());
-    for (const auto& [width, padding] :
-         {std::pair{0, 0}, {swizzle, 0}, {0, 16 / bytes}, {0, 8 / bytes}, {0, 4 / bytes}}) {
+    const int to_vectors = static_cast<int>(llvm::mod(-tile.shape()[axis], 16 / bytes));
+    for (const auto& [width, padding] : {std::pair{0, 0},
+                                         {swizzle, 0},
+                                         {0, 16 / bytes},
+                                         {0, 8 / bytes},
+                                         {0, 4 / bytes},
+                                         {0, to_vectors},
+                                         {0, to_vectors + 16 / bytes}}) {
       Buffer buffer = buffer_for(tile, axis);
       buffer.swizzle = width;
       buffer.padding = padding;

@@ -17,9 +17,6 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// The padding takes memory, and may cost a load its TMA.
-constexpr double kPaddingGain = 0.6;
-
 double bank_cycles_of(llvm::ArrayRef<Op*> transfers) {
   double all = 0;
   for (const Op* transfer : transfers) {

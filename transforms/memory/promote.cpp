@@ -109,6 +109,11 @@ class Stager {
     builder = Builder::after(tile->op());
     Value* again = read_shared(builder, halo, tile->layout);
     again->name = tile->name;
+    if (Op& load = *tile->op(); is_read_back(load)) {
+      // Its layout was chosen for the buffer's readers.
+      tile->layout = coalesced_layout(load, warps_at(kernel_, load), facts_);
+      set_transfer(load, tile->layout, facts_);
+    }
     tile->replace_uses_with(again);
     for (Op* load : loads) {
       const bool is_wide = margin && load == loads.front();

@@ -100,6 +100,9 @@ std::optional<Obstacle> form_obstacle(const Op& op, const Buffer& buffer) {
     return Obstacle{"the mask is more than bounds on the positions",
                     "mask only by bounds, such as index < n, and apply the rest with ct::select"};
   }
+  if (!buffer.swizzle && buffer.padding * access.element().bytes() == kVectorBytes)
+    return Obstacle{"the tile's rows are padded, since each lane reads one of its own",
+                    "make them an odd multiple of 16 bytes long"};
   if (!buffer.swizzle && (buffer.padding || buffer.columns() * access.element().bytes() % kVectorBytes != 0)) {
     return Obstacle{cat("the tile's rows are ", buffer.type.shape[buffer.column_axis()], " elements long"),
                     cat("make that a multiple of ", kVectorBytes / access.element().bytes())};

@@ -8,6 +8,7 @@
 
 #include "ir/builder.h"
 #include "transforms/layout/min_cut.h"
+#include "transforms/layout/slides.h"
 
 namespace tile2cu::transforms {
 
@@ -72,6 +73,7 @@ bool can_pair(const Value* value, int axis) {
   const auto layout = paired(value->layout, axis);
   const Op* op = value->op();
   if (!layout || !op) return layout.has_value();
+  if (op->is(OpKind::Slide)) return axis != op->as<Sliding>().axis;
   if (op->is(OpKind::ReadShared))
     return axis == op->as<SharedTransfer>().axis && value->layout.run_length(axis) % 2 == 0;
   return !op->is(OpKind::Concatenate) || llvm::all_of(op->operands(), [&](const Value* part) {
@@ -144,6 +146,12 @@ class Chooser {
       for (const auto& side : op.regions()) candidate.inputs.push_back(side->yield()->operand(value->index()));
     } else if (op.is(OpKind::Concatenate)) {
       candidate.inputs = Values(op.operands());
+    } else if (op.is(OpKind::Slide)) {
+      // Without a bias, each step is one instruction.
+      candidate.inputs = Values(op.operands());
+      candidate.single = candidate.paired = sliding_operations(op);
+      return ranges_.of(value).within({0, kHalfValues - 1}) &&
+             (op.as<Sliding>().math == Math::Add || target_.has_integer_pairs);
     } else if (is_view(op)) {
       candidate.inputs = {op.operand(0)};
       return number_of(op.operand(0)).has_value();

@@ -108,6 +108,9 @@ class PairRewriter {
         const PairFormat own{part->type.with(type.element), *format.layout.truncated(axis, part->shape()[axis])};
         part = tile(builder, part, own, bias);
       }
+    } else if (op.is(OpKind::Slide)) {
+      bias = 0;
+      for (Value*& window : operands) window = tile(builder, window, format, bias);
     } else if (is_view(op)) {
       const Biased source = builder.separated(forms_.at(operands[0]));
       if (op.is(OpKind::Assume)) return repaired(builder, source, format);

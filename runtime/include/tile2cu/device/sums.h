@@ -28,15 +28,19 @@ constexpr uint32_t kByteBias = std::is_signed_v<T> ? 0x80808080U : 0U;
 
 }  // namespace detail
 
-// Like `load_shifted`, for elements that stay in their words. One funnel shift cuts each word.
+// Like `load_shifted`, for elements that stay in their words. Only whole vectors are read, and one funnel shift
+// cuts each word.
 template <int N, class T>
 TILE2CU_WRAPPER void load_shifted_words(T* registers, const std::type_identity_t<T>* aligned, int shift) {
   constexpr int kPerWord = 4 / sizeof(T), kWords = N / kPerWord;
+  const auto* vectors = reinterpret_cast<const uint32_t*>(aligned + shift / N * N);
   uint32_t words[2 * kWords], cut[kWords];
-  T vectors[2 * N] = {};
-  runtime::load<N>(vectors, aligned + shift / N * N);
-  if (shift % N > 0) runtime::load<N>(vectors + N, aligned + shift / N * N + N);
-  runtime::pack<2 * N>(words, vectors);
+  runtime::load<kWords>(words, vectors);
+  detail::keep_together<kWords>(words);
+  if (shift % N > 0) {
+    runtime::load<kWords>(words + kWords, vectors + kWords);
+    detail::keep_together<kWords>(words + kWords);
+  }
   TILE2CU_UNROLLED
   for (int i = 0; i < kWords; ++i) {
     const uint32_t* low = words + shift % N / kPerWord + i;

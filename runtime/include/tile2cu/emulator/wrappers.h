@@ -67,6 +67,9 @@ TILE2CU_WRAPPER void separate_bytes(T* /*bytes*/) {}
 
 TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) { return (pair >> 15 & 0x10001) * 0xFFFF; }
 
+template <int N>
+TILE2CU_WRAPPER void keep_together(uint32_t* /*words*/) {}
+
 template <size_t Bytes, class T>
 TILE2CU_WRAPPER void store_vector(T* to, const T* registers) {
   emulator::store_vector(static_cast<void*>(to), static_cast<const void*>(registers), Bytes);

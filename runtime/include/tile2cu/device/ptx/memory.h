@@ -100,6 +100,13 @@ TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) {
   return pair;
 }
 
+// Changes no value. nvcc would shorten a vector's load to the words in use, and then not merge it with an equal one.
+template <int N>
+TILE2CU_WRAPPER void keep_together(uint32_t* words) {
+  if constexpr (N == 2) asm("" : "+r"(words[0]), "+r"(words[1]));
+  if constexpr (N == 4) asm("" : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3]));
+}
+
 TILE2CU_WRAPPER void store_global(size_t address, uint2 words) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(words.x), "r"(words.y) : "memory");
 }
