@@ -161,7 +161,8 @@ bool Inlining::should_inline(const Op& op, int size) const {
   const Value* value = op.result();
   if (op.is(OpKind::Constant) || op.is(OpKind::Assume) || value->storage == Storage::Rematerialized) return true;
   // Like a view, it only says where an element lies.
-  if (op.is(Math::Convert) && is_paired(op.operand(0))) return true;
+  if ((op.is(Math::Convert) && is_paired(op.operand(0))) || retypes_words(op)) return true;
+  if (saturation_of(op)) return false;
   if (op.is(OpKind::Gather) || op.is(OpKind::Concatenate) || shares_divisor(op) || may_multiply_by_one(op))
     return false;
   if (!value->type.is_scalar() && !op.is(OpKind::Elementwise)) return true;

@@ -1,9 +1,9 @@
 // Tiles whose registers hold two elements each, in their 16-bit halves.
 //
 // The layout of such a *paired* tile has one `Half` digit: in {r4 l2, h2 r4 l16}, a thread's 8 columns take 4
-// registers. A paired integer is an i32 or a u16, and a paired bool is a half of all ones or all zeros.
+// registers. It has i32, u16, f16 or bf16, or bools, each a half of all ones or all zeros.
 //
-// - A `Convert` packs, unpacks, or pairs along another digit. Its operand lies between 0 and 65535.
+// - A `Convert` packs, unpacks, or pairs along another digit. An integer operand lies between 0 and 65535.
 // - Any other operation on a paired tile gives one, and takes scalars and tiles that are paired alike.
 // - Sums, differences and products of i32 work on whole registers. A carry between the halves cancels once both lie
 //   between 0 and 65535 again, as they must for every other use.
@@ -30,7 +30,20 @@ std::optional<Layout> paired(const Layout& layout, int axis);
 /// With a register for each element, and the two of a pair side by side.
 Layout unpaired(const Layout& layout);
 
-/// Whether a tile of 8- or 16-bit integers comes from memory as whole words, and is not paired.
+/// Whether it is f16 or bf16.
+bool is_half_float(Element type);
+/// Whether a tile of 8- or 16-bit numbers is made as whole words, by loads or by saturation, and is not paired.
 bool lies_in_words(const Value* value);
+/// Whether `op` converts integers in words to another type of that width, which changes no bit.
+bool retypes_words(const Op& op);
+
+/// A conversion that clamps to the range of its narrow type, of which one instruction does two.
+struct Saturation {
+  /// Of i32 or f32.
+  const Value* source;
+  /// What is computed between the source and the conversion.
+  llvm::SmallVector<const Value*, 4> steps;
+};
+std::optional<Saturation> saturation_of(const Op& op);
 
 }  // namespace tile2cu::ir

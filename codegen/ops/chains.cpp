@@ -70,7 +70,7 @@ Chain chain_from(const Inlining& inlining, const Op& first) {
   for (const Op* op = &first; is_pure(*op); op = op->next()) {
     if (inlining.is_inlined(op->result())) continue;
     if (!op->is(OpKind::Elementwise) || op->result()->shape() != head.shape() || op->result()->layout != head.layout ||
-        shares_divisor(*op) || may_multiply_by_one(*op))
+        shares_divisor(*op) || may_multiply_by_one(*op) || saturation_of(*op))
       break;
     const auto size = straight_size(inlining, *op);
     if (!size || llvm::any_of(inlining.operand_reads(*op), is_from_other_register)) break;
@@ -175,6 +175,7 @@ const Op* write_pure(Frame& frame, const Op& op) {
     declare_scalar(frame, op, value);
     return &op;
   }
+  if (write_saturation(frame, op)) return &op;
   const Chain chain = result->layout.registers() > 1 ? chain_from(frame.inlining, op) : Chain{&op};
   write_chain(frame, chain);
   return chain.back();

@@ -241,7 +241,8 @@ Expr Frame::infix(const Op& op, llvm::StringRef operation, const Coordinates& at
 Expr Frame::conversion(const Op& op, const Coordinates& at) {
   if (is_paired(op.operand(0))) return unpacked_element(*this, op, at);
   const Element from = op.operand(0)->element(), to = op.result()->element();
-  const Expr value = element(op.operand(0), at);
+  const Expr value =
+      from == Scalar::U8 && to.is_floating() ? byte_of(*this, op.operand(0), at) : element(op.operand(0), at);
   if (op.is(Math::Bitcast) && !(from.is_pointer() && to.is_pointer()))
     return call(cat("bit_cast<", type_name(to), ">"), {value});
   if (to == Scalar::F32 && from.is_integer() && !from.is_bool() && from.bytes() <= 2 && !op.result()->type.is_scalar())

@@ -18,7 +18,7 @@ struct Source {
 bool keeps_low_bytes(const Op& op, int bytes) {
   if (!op.is(Math::Convert) && !op.is(Math::Bitcast)) return false;
   const Element from = op.operand(0)->element(), to = op.result()->element();
-  if (!from.is_integer() || !to.is_integer()) return false;
+  if (!from.is_integer() || !to.is_integer()) return from == to;
   if (is_paired(op.operand(0))) return to.bytes() >= bytes;
   if (to.is_bool()) return false;
   return to.bytes() > from.bytes() ? !from.is_signed_integer() || from.bytes() >= bytes
@@ -47,6 +47,19 @@ std::optional<Source> source_of(Frame& frame, const Value* value, Coordinates at
 }
 
 Expr first_address(const Frame& frame, const Source& source) { return frame.variable(source.value).address(0); }
+
+Expr element_at(const Frame& frame, const Source& source) {
+  return call("element_at", {first_address(frame, source), source.position.print()});
+}
+
+/// Whether each element is a byte of 0 or 1 that a comparison gives.
+bool is_computed_flag(const Value* value) {
+  if (value->element().bytes() != 1 || value->element().is_floating()) return false;
+  while (value->op() &&
+         (is_view(*value->op()) || (defined_by(value, Math::Convert) && value->op()->operand(0)->element().is_bool())))
+    value = value->op()->operand(0);
+  return value->element().is_bool() && !value->type.is_scalar() && defined_by(value, OpKind::Elementwise);
+}
 
 /// Of a paired tile, or a scalar in both halves.
 Expr pair_of(Frame& frame, const Value* value, const Coordinates& at) {
@@ -89,6 +102,11 @@ Element register_type(const Value* value) { return is_paired(value) ? Scalar::U3
 
 Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
   if (is_view(op) || op.is(Math::Convert)) return moved_register(frame, op, at);
+  if (const Element type = op.result()->element(); type.is_floating()) {
+    llvm::SmallVector<Expr, 3> operands;
+    for (const Value* operand : op.operands()) operands.push_back(pair_of(frame, operand, at));
+    return call(cat(name_of(op.as<Arithmetic>().math), "_pairs<", type_name(type), ">"), operands);
+  }
   const auto operand = [&](unsigned index) { return pair_of(frame, op.operand(index), at); };
   const auto infix = [&](llvm::StringRef operation) {
     const Expr left = operand(0);
@@ -139,23 +157,47 @@ Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
 
 Expr unpacked_element(Frame& frame, const Op& op, const Coordinates& at) {
   const Source source = source_of(frame, op.operand(0), at, 2).value();
-  const Expr element = source.value->type.is_scalar()
-                           ? frame.scalar(source.value)
-                           : call("element_at", {first_address(frame, source), source.position.print()});
-  return cast(element, Scalar::I32, op.result()->element());
+  const Element type = op.result()->element();
+  if (source.value->type.is_scalar()) return cast(frame.scalar(source.value), source.value->element(), type);
+  const Expr bits = element_at(frame, source);
+  if (type.is_integer()) return cast(bits, Scalar::I32, type);
+  return call(cat("bit_cast<", type_name(type), ">"), {cast(bits, Scalar::I32, Scalar::U16)});
+}
+
+Expr byte_of(Frame& frame, const Value* value, const Coordinates& at) {
+  const auto source = source_of(frame, value, at, 1);
+  if (!source || source->value->element().bytes() != 1) return frame.element(value, at);
+  return cast(element_at(frame, *source), Scalar::I32, Scalar::U8);
+}
+
+bool write_saturation(Frame& frame, const Op& op) {
+  const auto saturation = saturation_of(op);
+  if (!saturation ||
+      !llvm::all_of(saturation->steps, [&](const Value* step) { return frame.inlining.is_inlined(step); }))
+    return false;
+  const Value *source = saturation->source, *result = op.result();
+  const Variable wide = frame.in_registers(source, result->layout, source->name.empty() ? "unclamped" : source->name);
+  const Variable narrow = frame.declare(result);
+  frame.out.line(call(cat("saturate_words<", narrow.size, ">"), {narrow.name, wide.name}), ";");
+  return true;
 }
 
 Variable in_words(Frame& frame, const Value* value, const Layout& layout, llvm::StringRef wish) {
   const Element type = value->element();
   const int64_t size = layout.registers();
   const Index r = Index::counter("r", size);
-  std::optional<Source> source;
-  if (type.is_integer() && type.bytes() <= 2 && size * type.bytes() % 4 == 0 && value->storage == Storage::Registers)
-    source = source_of(frame, value, frame.coordinates(layout, r), type.bytes());
+  const std::string word_wish = cat(wish, "|packed_", wish);
+  if (type.bytes() > 2 || size * type.bytes() % 4 != 0) return frame.in_registers(value, layout, wish);
+  const auto source = source_of(frame, value, frame.coordinates(layout, r), type.bytes());
+  if (!source && is_computed_flag(value)) {
+    const Variable flags = frame.in_registers(value, layout, wish), words = frame.declare(type, word_wish, size);
+    frame.out.line(call(cat("pack_flags<", size, ">"), {words.name, flags.name}), ";");
+    return words;
+  }
   const bool is_in_order = source && source->position.key() == r.key();
   if (!source || source->value->type.is_scalar() || (is_in_order && register_type(source->value) == type))
     return frame.in_registers(value, layout, wish);
-  const Variable words = frame.declare(type, wish, size);
+  const Variable words = frame.declare(type, word_wish, size);
   llvm::SmallVector<Expr, 3> arguments{words.name, first_address(frame, *source)};
   if (!is_in_order) arguments.push_back(cat("[&](int r) { return ", source->position.print(), "; }"));
   frame.out.line(call(cat("gather_words<", size, ">"), arguments), ";");

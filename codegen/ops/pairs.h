@@ -14,6 +14,12 @@ Expr paired_register(Frame& frame, const Op& op, const Coordinates& at);
 /// For a `Convert` of a paired tile to one that is not.
 Expr unpacked_element(Frame& frame, const Op& op, const Coordinates& at);
 
+/// Like `Frame::element`, for a u8 that needs a register of its own.
+Expr byte_of(Frame& frame, const Value* value, const Coordinates& at);
+
+/// False, with nothing written, unless `op` saturates and its steps have no variables.
+bool write_saturation(Frame& frame, const Op& op);
+
 /// Like `Frame::in_registers`, for a reader of whole words.
 Variable in_words(Frame& frame, const Value* value, const Layout& layout, llvm::StringRef wish);
 

@@ -204,8 +204,10 @@ Range unwrapped_range(const Op& op, llvm::function_ref<Range(const Value*)> rang
       return {-a.high, -a.low};
     case Math::Abs:
       return a.low == any.low && any.low < 0 ? any : Range{0, std::max(-a.low, a.high)};
-    case Math::Mul:
-      return multiplied(a, b);
+    case Math::Mul: {
+      const Range product = multiplied(a, b);
+      return op.operand(0) == op.operand(1) ? Range{std::max<Wide>(product.low, 0), product.high} : product;
+    }
     case Math::Max:
       return {std::max(a.low, b.low), std::max(a.high, b.high)};
     case Math::Min:

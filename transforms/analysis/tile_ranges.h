@@ -12,7 +12,7 @@ class TileRanges {
  public:
   explicit TileRanges(const ir::Block& body) { visit(body); }
 
-  /// Of an integer tile or scalar, whenever it is computed. A tile that was made later has its type's range.
+  /// Of an integer tile or scalar, whenever it is computed. Any other value has the range of its bits.
   ir::Range of(const ir::Value* value);
   /// Of an `Elementwise`, as if its type were wide enough.
   ir::Range unwrapped(const ir::Op& op);

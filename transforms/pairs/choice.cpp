@@ -171,7 +171,10 @@ class Chooser {
   }
 
   void consider(Value* value) {
-    if (value->storage != Storage::Registers || !value->element().is_integer() || !fits_half(ranges_.of(value))) return;
+    const Element type = value->element();
+    if (value->storage != Storage::Registers ||
+        !(type.is_integer() ? fits_half(ranges_.of(value)) : is_half_float(type)))
+      return;
     Candidate candidate{value};
     for (int axis = 0; axis < value->type.rank(); ++axis) candidate.axes |= unsigned{can_pair(value, axis)} << axis;
     if (candidate.axes == 0 || !describe(candidate)) return;
@@ -235,8 +238,8 @@ class Chooser {
       const Block* block = input->storage == Storage::Registers ? input->block() : each.value->block();
       const bool is_part = defined_by(each.value, OpKind::Concatenate) && input->storage == Storage::Registers;
       const Layout& layout = is_part ? input->layout : each.value->layout;
-      // Words that a branch or a loop only hands on stay whole.
-      if (comes_in_words(input) && !lies_in_words(each.value))
+      // Words that a branch or a loop only hands on stay whole, and floating instructions can read either half.
+      if (comes_in_words(input) && input->element().is_integer() && !lies_in_words(each.value))
         cut_.add_cost(own, -cost_of(kTakeFromWord / static_cast<double>(input->uses().size()), layout, block));
       // One node stands for "some user wants it packed".
       const auto [pack, is_new] = packs_.try_emplace(input);
@@ -262,7 +265,8 @@ class Chooser {
       if (use.user->is(OpKind::Check)) continue;
       if (is_stored_by_words(use)) {
         const double saved = lies_in_words(each.value) ? -kSavedInStore : kSavedInStore;
-        cut_.add_cost(own, -cost_of(saved, each.value->layout, use.user->block()));
+        if (each.value->element().is_integer())
+          cut_.add_cost(own, -cost_of(saved, each.value->layout, use.user->block()));
         continue;
       }
       for (const Use& outer : inner_.contains(use.user) ? use.user->result()->uses() : llvm::ArrayRef(use)) {

@@ -1,5 +1,6 @@
-// Puts two integers into each register, where their ranges allow it and it saves instructions. ir/pairs.h has the rules
-// for such tiles. Each operation is made anew on pairs, and what remains of its users gets the result unpacked.
+// Puts two elements into each register where that saves instructions: f16, bf16, and integers whose ranges allow it.
+// ir/pairs.h has the rules for such tiles. Each operation is made anew on pairs, and what remains of its users gets the
+// result unpacked.
 //
 //   %a: i32[1024] {r8 l32 w4} = convert %bytes          %a: i32[1024] {h2 r4 l32 w4} = convert %bytes
 //   %d: i32[1024] {r8 l32 w4} = sub %a, %b        ->    %d: i32[1024] {h2 r4 l32 w4} = sub %a, %b
@@ -24,7 +25,10 @@ struct PairFormat {
   bool describes(const Value* tile) const { return tile->shape() == type.shape && tile->layout == layout; }
 };
 
-Element held_element(const Value* value) { return value->element().is_bool() ? Scalar::Bool : Scalar::I32; }
+Element held_element(const Value* value) {
+  const Element type = value->element();
+  return type.is_integer() && !type.is_bool() ? Scalar::I32 : type;
+}
 
 Value& set_pairing(Value& tile, const Layout& layout) {
   tile.storage = Storage::Registers;
@@ -123,6 +127,9 @@ class PairRewriter {
   Biased compute(PairBuilder& builder, const Op& op, const Recipe& recipe, const PairFormat& format) {
     const Math math = op.as<Arithmetic>().math;
     if (is_comparison(math)) return comparison(builder, math, recipe.inputs, format);
+    // A bool that is not paired yet is packed as the number that it becomes.
+    if (Value* flags = recipe.inputs[0]; math == Math::Convert && flags->element().is_bool() && !forms_.contains(flags))
+      return pack(builder, flags, format);
     const auto inputs = llvm::map_to_vector(recipe.inputs, [&](Value* old) { return operand(builder, old, format); });
     const Biased &a = inputs.front(), &b = inputs[inputs.size() > 1], zero = Biased::constant(0);
     const Element type = op.result()->element();
@@ -153,6 +160,8 @@ class PairRewriter {
         return builder.compare(Math::NotEqual, a, zero);
       case Method::Select:
         return inputs.size() == 1 ? builder.choose(a, Biased::constant(1), zero) : builder.choose(a, b, inputs[2]);
+      case Method::Floating:
+        return {builder.emit(math, llvm::map_to_vector(inputs, [](const Biased& input) { return input.held; }), type)};
     }
     return {};
   }
@@ -214,18 +223,18 @@ class PairRewriter {
     // The constant only marks the present place.
     Op* user = builder.integer(Scalar::I32, 0)->op();
     if (old->storage != Storage::Registers || user->block() == old->block()) {
-      const Biased form = pack(builder, old, format);
+      const Biased form = pack_operand(builder, old, format);
       return old->storage == Storage::Registers ? packs.emplace_back(form) : form;
     }
     // Once, outside the loops and branches around this use.
     PairBuilder outside((Builder(user->ancestor_in(old->block()))));
-    return packs.emplace_back(pack(outside, old, format));
+    return packs.emplace_back(pack_operand(outside, old, format));
   }
 
   Biased pack(PairBuilder& builder, Value* old, const PairFormat& format) {
     const Range range = ranges_.of(old);
     const Element type = old->element();
-    const Type words = format.type.with(Scalar::I32);
+    const Type words = format.type.with(type.is_floating() ? type : Scalar::I32);
     const auto single = [&](Math math, llvm::ArrayRef<Value*> operands, Element element) {
       Value* value = builder.emit(math, operands, old->type.with(element), old->layout);
       value->storage = old->storage;
@@ -240,8 +249,12 @@ class PairRewriter {
     }
     const int64_t bias = bias_for(range);
     Value* natural = bias == 0 ? old : single(Math::Add, {old, builder.integer(type, bias)}, type);
-    const Biased form{builder.emit(Math::Convert, natural, words, format.layout), bias, range};
-    return type.is_bool() ? builder.compare(Math::Less, Biased::constant(0), form) : form;
+    return {builder.emit(Math::Convert, natural, words, format.layout), bias, range};
+  }
+
+  Biased pack_operand(PairBuilder& builder, Value* old, const PairFormat& format) {
+    const Biased form = pack(builder, old, format);
+    return old->element().is_bool() ? builder.compare(Math::Less, Biased::constant(0), form) : form;
   }
 
   static Value* stretched(PairBuilder& builder, Value* value, const PairFormat& format) {
@@ -293,12 +306,15 @@ class PairRewriter {
   std::vector<std::pair<Value*, Value*>> unpacked_;
 };
 
-bool has_narrow_integers(const Block& body) {
+bool has_narrow_numbers(const Block& body) {
   bool found = false;
   walk(body, [&](Op& op) {
     for (const Value* result : op.results()) {
       const Element type = result->element();
-      found |= result->storage == Storage::Registers && type.is_integer() && !type.is_bool() && type.bytes() <= 2;
+      const bool is_narrow = type.is_integer()
+                                 ? !type.is_bool() && type.bytes() <= 2
+                                 : is_half_float(type) && op.is(OpKind::Elementwise) && !op.is(Math::Convert);
+      found |= is_narrow && result->storage == Storage::Registers;
     }
   });
   return found;
@@ -307,7 +323,7 @@ bool has_narrow_integers(const Block& body) {
 }  // namespace
 
 void pair_elements(Kernel& kernel, const Plan& /*plan*/) {
-  if (!has_narrow_integers(kernel.body)) return;
+  if (!has_narrow_numbers(kernel.body)) return;
   TileRanges ranges(kernel.body);
   auto chosen = choose_pairs(kernel, ranges);
   if (!chosen.empty()) PairRewriter(std::move(chosen), ranges).run(kernel.body);

@@ -182,11 +182,17 @@ std::optional<int> right_shift_of(const Op& op, TileRanges& ranges) {
 }
 
 std::optional<Recipe> recipe_for(const Op& op, TileRanges& ranges, const Target& target) {
-  const auto is_integer = [](const Value* value) {
-    return value->element().is_integer() && value->storage != Storage::Shared;
-  };
-  if (!op.is(OpKind::Elementwise) || op.result()->storage != Storage::Registers || !is_integer(op.result()) ||
-      !llvm::all_of(op.operands(), is_integer) || !fits_half(ranges.of(op.result())))
+  if (!op.is(OpKind::Elementwise)) return std::nullopt;
+  if (const auto& arithmetic = op.as<Arithmetic>(); is_half_float(op.result()->element())) {
+    const bool has_instruction = llvm::is_contained(
+        {Math::Add, Math::Sub, Math::Mul, Math::Fma, Math::Min, Math::Max, Math::Negate, Math::Abs}, arithmetic.math);
+    if (!has_instruction || !arithmetic.has_default_modes()) return std::nullopt;
+    // A sign is part of the next instruction. One by one, extremes are taken in float.
+    const double count = op.operands().size() == 1 ? 0 : op.is(Math::Mul) ? 0.5 : 1;
+    return Recipe{Method::Floating, inputs_of(op), op.is(Math::Min) || op.is(Math::Max) ? 2 : count, count};
+  }
+  const auto is_integer = [](const Value* value) { return value->element().is_integer(); };
+  if (!is_integer(op.result()) || !llvm::all_of(op.operands(), is_integer) || !fits_half(ranges.of(op.result())))
     return std::nullopt;
   return Cookbook(op, ranges, target).find();
 }

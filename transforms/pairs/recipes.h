@@ -1,4 +1,4 @@
-// How an elementwise operation on integers can be done on two elements at once, and what that costs.
+// How an elementwise operation can be done on two elements at once, and what that costs.
 #pragma once
 
 #include "ir/pairs.h"
@@ -32,6 +32,8 @@ enum class Method : uint8_t {
   Compare,
   /// Also a conversion from bool.
   Select,
+  /// The same operation on two f16 or bf16.
+  Floating,
 };
 
 struct Recipe {

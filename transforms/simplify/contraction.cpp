@@ -4,14 +4,21 @@
 //   scaled = x * scale              a product with several uses, which must all see one number
 //   exp(x * scale - peak)           a product in a difference, whose error a function would turn into infinity or NaN
 //
+// Where the signs of scalars decide whether a sum is a difference, as in `exp(d * d * range + space)`, a loop of plain
+// arithmetic around it is written twice, and fuses the product if the signs agree.
+//
 // The hint `fuse_multiply_add = false` makes all arithmetic unfused.
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/analysis/effects.h"
 #include "ir/analysis/signs.h"
 #include "ir/builder.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
+#include "transforms/simplify/sign_tests.h"
+#include "transforms/tile/version.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -90,11 +97,49 @@ bool is_unsafe_to_fuse(const Op& product) {
   return consumers->size() > 1 || (is_float_sum(sum) && may_cancel(sum) && reaches_sensitive_function(sum.result()));
 }
 
+/// The outermost loop around `op` that only computes, and is short enough to be written twice; null if there is none.
+Op* arithmetic_loop_around(const Op& op) {
+  constexpr int kMostOperations = 200;
+  Op* found = nullptr;
+  for (Op* outer = op.parent(); outer && outer->is(OpKind::For); outer = outer->parent()) {
+    int count = 0;
+    bool only_computes = true;
+    walk(outer->region(), [&](Op& inner) {
+      ++count;
+      only_computes &= is_pure(inner) || inner.is(OpKind::For) || inner.is(OpKind::Yield);
+    });
+    if (!only_computes || count > kMostOperations) break;
+    found = outer;
+  }
+  return found;
+}
+
+/// Gives loops a second form, in which those of the unfused `products` are fused whose sums then cannot cancel.
+void fuse_where_signs_agree(llvm::ArrayRef<Op*> products) {
+  llvm::MapVector<Op*, llvm::SmallVector<std::pair<Op*, SignTest>, 1>> by_loop;
+  for (Op* product : products) {
+    const Value& result = *product->result();
+    Op* loop = result.type.is_scalar() || result.uses().size() != 1 ? nullptr : arithmetic_loop_around(*product);
+    if (!loop || !is_float_sum(*result.uses()[0].user)) continue;
+    const auto test = test_for_one_sign(*result.uses()[0].user, loop->region());
+    if (test && !test->scalars.empty()) by_loop[loop].emplace_back(product, *test);
+  }
+  for (const auto& [loop, tests] : by_loop) {
+    Builder builder(loop);
+    Value* all = builder.boolean(true);
+    for (const auto& [product, test] : tests) all = builder.math(Math::And, {all, test.build(builder)});
+    all->name = "cannot_cancel";
+    branch_on(all, loop);
+    for (const auto& [product, test] : tests) product->as<Arithmetic>().rounding = Rounding::Nearest;
+  }
+}
+
 }  // namespace
 
 void limit_contraction(Kernel& kernel, const Plan& /*plan*/) {
   const bool may_fuse = kernel.may_fuse();
   bool has_arithmetic = false;
+  llvm::SmallVector<Op*> unsafe;
   walk(kernel.body, [&](Op& op) {
     const bool could_fuse = op.is(Math::Mul) || is_float_sum(op) || (op.is(OpKind::Mma) && !is_on_tensor_cores(op));
     if (!could_fuse || !op.result()->element().is_floating()) return;
@@ -102,9 +147,12 @@ void limit_contraction(Kernel& kernel, const Plan& /*plan*/) {
     if (op.is(OpKind::Mma)) {
       op.as<MmaAttributes>().may_fuse = may_fuse;
     } else if (Rounding& rounding = op.as<Arithmetic>().rounding; rounding == Rounding::Nearest) {
-      if (!may_fuse || (op.is(Math::Mul) && is_unsafe_to_fuse(op))) rounding = Rounding::Unfused;
+      if (may_fuse && !(op.is(Math::Mul) && is_unsafe_to_fuse(op))) return;
+      rounding = Rounding::Unfused;
+      if (may_fuse) unsafe.push_back(&op);
     }
   });
+  fuse_where_signs_agree(unsafe);
   if (!may_fuse && !has_arithmetic)
     reject_hint(kernel, "fuse_multiply_add", "its tile code neither adds nor multiplies floats");
 }

@@ -1,9 +1,15 @@
-// Two 16-bit integers in one word, the first in its low half. Positions count the elements of an array of narrow
-// integers, or the halves of an array of such pairs. They must be constants once loops are unrolled: then each function
+// Two 16-bit numbers in one word, the first in its low half. Positions count the elements of an array of narrow
+// numbers, or the halves of an array of such pairs. They must be constants once loops are unrolled: then each function
 // is one or two byte permutes, where nvcc would shift and mask each byte.
 #pragma once
 
 #include <tile2cu/device/vectors.h>
+
+#ifdef TILE2CU_ON_CPU
+#include <tile2cu/emulator/pairs.h>
+#else
+#include <tile2cu/device/ptx/pairs.h>
+#endif
 
 namespace tile2cu::runtime {
 
@@ -19,7 +25,7 @@ TILE2CU_WRAPPER uint32_t word_around(const T* array, int byte) {
     return array[byte / 4];
   } else {
     uint32_t word;
-    __builtin_memcpy(&word, array + byte / 4 * (4 / sizeof(T)), sizeof(word));
+    __builtin_memcpy(&word, static_cast<const void*>(array + byte / 4 * (4 / sizeof(T))), sizeof(word));
     return word;
   }
 }
@@ -45,13 +51,30 @@ TILE2CU_WRAPPER uint32_t bytes_at(const T* array, int a, int b, int c, int d) {
 TILE2CU_WRAPPER uint32_t twice(uint32_t value) { return value * 0x10001; }
 TILE2CU_WRAPPER uint32_t pair_of(uint32_t first, uint32_t second) { return __byte_perm(first, second, 0x5410); }
 
-// Without its sign.
+// Of f16 or bf16. In this form ptxas converts two floats in one instruction.
+template <class T, class = std::enable_if_t<std::is_class_v<T>>>
+TILE2CU_WRAPPER uint32_t pair_of(T first, T second) {
+  const uint16_t both[] = {detail::reinterpret<uint16_t>(first), detail::reinterpret<uint16_t>(second)};
+  return detail::reinterpret<uint32_t>(both);
+}
+
+template <class T, class = std::enable_if_t<std::is_class_v<T>>>
+TILE2CU_WRAPPER uint32_t twice(T value) {
+  return runtime::pair_of(value, value);
+}
+
+// Its bits, without a sign.
 template <class T>
 TILE2CU_WRAPPER int element_at(const T* array, int position) {
   const int byte = position * detail::kPartBytes<T>;
   const uint32_t word = detail::word_around(array, byte);
-  if constexpr (sizeof(T) == 1) return static_cast<int>(__byte_perm(word, 0, 0x4440 + byte % 4));
-  return static_cast<int>(byte % 4 == 0 ? word & 0xFFFF : word >> 16);
+  if constexpr (sizeof(T) == 1) {
+    const auto element = static_cast<int>(__byte_perm(word, 0, 0x4440 + byte % 4));
+    __builtin_assume(element == static_cast<uint8_t>(element));
+    return element;
+  } else {
+    return static_cast<int>(byte % 4 == 0 ? word & 0xFFFF : word >> 16);
+  }
 }
 
 template <class T>
@@ -86,13 +109,37 @@ TILE2CU_WRAPPER void gather_words(To* to, const From* from, Position position) {
     } else {
       word = runtime::pair_at(from, position(i), position(i + 1));
     }
-    __builtin_memcpy(to + i, &word, sizeof(word));
+    __builtin_memcpy(static_cast<void*>(to + i), &word, sizeof(word));
   }
 }
 
 template <int N, class To, class From>
 TILE2CU_WRAPPER void gather_words(To* to, const From* from) {
   runtime::gather_words<N>(to, from, [](int i) { return i; });
+}
+
+// `to[i]` becomes `from[i]`, an int or a float, rounded and clamped to the range of its type.
+template <int N, class To, class From>
+TILE2CU_WRAPPER void saturate_words(To* to, const From* from) {
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; i += 4 / static_cast<int>(sizeof(To))) {
+    uint32_t word = 0;
+    if constexpr (sizeof(To) == 1) word = detail::pack_saturated<To>(from[i + 2], from[i + 3], 0);
+    word = detail::pack_saturated<To>(from[i], from[i + 1], word);
+    __builtin_memcpy(to + i, &word, sizeof(word));
+  }
+}
+
+// Copies bytes that are 0 or 1, each straight from the comparison that gives it.
+template <int N, class T>
+TILE2CU_WRAPPER void pack_flags(T* to, const T* from) {
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; i += 4) {
+    uint32_t word = static_cast<uint8_t>(from[i]);
+    TILE2CU_UNROLLED
+    for (int k = 1; k < 4; ++k) word = detail::add_if(from[i + k] != 0, word, 1U << 8 * k);
+    __builtin_memcpy(to + i, &word, sizeof(word));
+  }
 }
 
 // As `load_shifted`, into N / 2 pairs.
@@ -113,6 +160,22 @@ TILE2CU_WRAPPER uint32_t min_pairs(uint32_t a, uint32_t b) { return __vminu2(a, 
 TILE2CU_WRAPPER uint32_t max_pairs(uint32_t a, uint32_t b) { return __vmaxu2(a, b); }
 TILE2CU_WRAPPER uint32_t add_pairs(uint32_t a, uint32_t b) { return __vadd2(a, b); }
 TILE2CU_WRAPPER uint32_t sub_pairs(uint32_t a, uint32_t b) { return __vsub2(a, b); }
+
+// The halves are f16 or bf16, as in `add_pairs<f16>(a, b)`.
+#define TILE2CU_ON_FLOAT_PAIRS(name)                                       \
+  template <class T, class... Pairs>                                       \
+  TILE2CU_WRAPPER uint32_t name##_pairs(Pairs... operands) {               \
+    return detail::on_float_pairs<detail::PairMath::name, T>(operands...); \
+  }
+TILE2CU_ON_FLOAT_PAIRS(add)
+TILE2CU_ON_FLOAT_PAIRS(sub)
+TILE2CU_ON_FLOAT_PAIRS(mul)
+TILE2CU_ON_FLOAT_PAIRS(min)
+TILE2CU_ON_FLOAT_PAIRS(max)
+TILE2CU_ON_FLOAT_PAIRS(fma)
+TILE2CU_ON_FLOAT_PAIRS(negate)
+TILE2CU_ON_FLOAT_PAIRS(abs)
+#undef TILE2CU_ON_FLOAT_PAIRS
 
 TILE2CU_WRAPPER uint32_t shift_pair_right(uint32_t pair, int bits) { return pair >> bits & twice(0xFFFF >> bits); }
 

@@ -57,6 +57,7 @@ TILE2CU_WRAPPER To reinterpret(const From& from) {
 __host__ __device__ constexpr bool acquires(Order order) { return order == Order::acquire || order == Order::acq_rel; }
 __host__ __device__ constexpr bool releases(Order order) { return order == Order::release || order == Order::acq_rel; }
 
+enum class PairMath { add, sub, mul, min, max, fma, negate, abs };
 enum class Update { add, bit_and, bit_or, bit_xor, max, min, exchange };
 
 // What an atomic update leaves in memory.

@@ -65,8 +65,6 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
 template <int N, class T>
 TILE2CU_WRAPPER void separate_bytes(T* /*bytes*/) {}
 
-TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) { return (pair >> 15 & 0x10001) * 0xFFFF; }
-
 template <int N>
 TILE2CU_WRAPPER void keep_together(uint32_t* /*words*/) {}
 

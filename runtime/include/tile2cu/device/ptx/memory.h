@@ -94,12 +94,6 @@ TILE2CU_WRAPPER void separate_bytes(T* bytes) {
   }
 }
 
-// Fills each half with its top bit.
-TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) {
-  asm("prmt.b32 %0, %0, 0, 0xBB99;" : "+r"(pair));
-  return pair;
-}
-
 // Changes no value. nvcc would shorten a vector's load to the words in use, and then not merge it with an equal one.
 template <int N>
 TILE2CU_WRAPPER void keep_together(uint32_t* words) {
