@@ -18,6 +18,9 @@ namespace tile2cu::ir {
 // included. `offset` moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the
 // block of an i32 rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned
 // integers wrap at their own width (bool at one bit), and signed overflow is undefined.
+//
+// Only passes make these two, on u32: `funnel_shift(low, high, bits)` is the word that starts up to 31 bits into the
+// pair, and `byte_of(word, number)` one of its four bytes.
 #define TILE2CU_MATH(X)               \
   X(Add, "add", 2)                    \
   X(Sub, "sub", 2)                    \
@@ -40,6 +43,8 @@ namespace tile2cu::ir {
   X(Not, "bit_not", 1)                \
   X(ShiftLeft, "shift_left", 2)       \
   X(ShiftRight, "shift_right", 2)     \
+  X(FunnelShift, "funnel_shift", 3)   \
+  X(ByteOf, "byte_of", 2)             \
   X(Equal, "equal", 2)                \
   X(NotEqual, "not_equal", 2)         \
   X(Less, "less", 2)                  \

@@ -110,8 +110,8 @@ struct SharedTransfer {
   /// By ldmatrix or stmatrix.
   bool matrices = false;
   Layout layout;
-  /// Unless 0, the vectors straddle those of the buffer, by an amount that is a constant once loops are unrolled, and
-  /// their elements lie this far apart.
+  /// Unless 0, the vectors straddle those of the buffer, by what the offsets of its views add up to, and their
+  /// elements lie this far apart.
   int64_t shifted_step = 0;
   /// The buffer has room for the layout's padding, which is read like the rest.
   bool reads_padding = false;

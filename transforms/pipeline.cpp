@@ -28,6 +28,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"unroll", unroll_tile_arrays},
     {"induction", close_inductions, kOptional},
     {"delinearize", delinearize, kOptional},
+    {"gather-words", gather_words, kOptional},
     {"raise-accesses", raise_accesses},
     {"roles", place_roles},
     {"strip-mine-batches", strip_mine_batches, kOptional},

@@ -3,6 +3,7 @@
 
 #include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
+#include "ir/analysis/slices.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -48,6 +49,30 @@ bool keeps_words(const Op& read) {
   });
 }
 
+/// The column at which a view starts in its buffer: by the offsets that are constants once unrolled, or by the others.
+Index column_shift(Frame& frame, const Value* view, bool by_constants) {
+  Coordinates at(view->type.rank());
+  for (; !defined_by(view, OpKind::Slot); view = view->op()->operand(0)) {
+    const Op& op = *view->op();
+    if (!op.is(OpKind::Window) && !op.is(OpKind::Patches)) {
+      at = frame.through(op, at);
+      continue;
+    }
+    if (op.is(OpKind::Patches)) at.erase(at.begin());
+    for (const auto [axis, offset] : llvm::enumerate(op.operands().drop_front())) {
+      if (op.is(OpKind::Window)) at[axis] = at[axis] * op.as<Steps>().steps[axis];
+      if (is_constant_once_unrolled(offset) == by_constants) at[axis] = frame.index(offset) + at[axis];
+    }
+  }
+  return at[buffer_of(view).column_axis()];
+}
+
+/// The address at `aligned`, and what run-time offsets add to it.
+Expr displaced_address(Frame& frame, const Value* view, const Frame::Place& aligned) {
+  const Index distance = column_shift(frame, view, false);
+  return distance.is_zero() ? aligned.call("at") : call("displaced", {aligned.call("at"), distance.print()});
+}
+
 }  // namespace
 
 void write_shared_transfer(Frame& frame, const Op& op) {
@@ -74,7 +99,7 @@ void write_shared_transfer(Frame& frame, const Op& op) {
                      transfer.reads_padding ? Expr() : both(is_in_part, Frame::is_inside(transfer.layout, shape, at));
       const std::string width = cat("<", transfer.vector, ">");
       if (const int64_t step = transfer.shifted_step) {
-        const Index shift = frame.place(shared, Coordinates(at.size())).column;
+        const Index shift = column_shift(frame, shared, true);
         const Op* patches = defined_by(shared, OpKind::Patches);
         const Index origin = patches ? patch_origin(*patches, at[0])[transfer.axis - 1] : Index();
         const Frame::Place aligned{place.tile, place.row, (origin + at[transfer.axis]) * step};
@@ -82,9 +107,10 @@ void write_shared_transfer(Frame& frame, const Op& op) {
         const char* function = pairs             ? "load_shifted_pairs<"
                                : keeps_words(op) ? "load_shifted_words<"
                                                  : "load_shifted<";
-        return out.line(call(cat(function, transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
-                             {registers.address(pairs ? r / 2 : r), aligned.call("at"), shift.print()}),
-                        ";");
+        return out.line(
+            call(cat(function, transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
+                 {registers.address(pairs ? r / 2 : r), displaced_address(frame, shared, aligned), shift.print()}),
+            ";");
       }
       if (reads && !inside.empty())
         return out.line(

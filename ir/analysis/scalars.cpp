@@ -236,6 +236,8 @@ Range unwrapped_range(const Op& op, llvm::function_ref<Range(const Value*)> rang
     }
     case Math::Not:
       return {any.low + any.high - a.high, any.low + any.high - a.low};
+    case Math::ByteOf:
+      return {0, UINT8_MAX};
     case Math::ShiftLeft:
       return known_shift ? multiplied(a, {Wide{1} << b.low, Wide{1} << b.low}) : any;
     case Math::ShiftRight:

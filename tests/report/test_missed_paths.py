@@ -19,6 +19,15 @@ __tile_global__ void shift(span<const float, 2> in, span<float, 2> out) {
   store_at(out, window<ct::shape<16, 64>>(halo, 2, 1), y, x);
 }
 """
+MOVED_HALO = """#include <tile2cu/tile.h>
+using namespace tile2cu;
+using Tile = ct::shape<32, 128>;
+__tile_global__ void shift(span<const uint16_t, 2> in, span<uint16_t, 2> out, int right) {
+  int y = ct::bid().y * 32, x = ct::bid().x * 128;
+  auto halo = load_at<ct::shape<32, 129>>(in, y, x + right);
+  store_at(out, ct::max(window<Tile>(halo, 0, 0), window<Tile>(halo, 0, 1)), y, x);
+}
+"""
 
 
 def takes(variant, path):
@@ -53,6 +62,13 @@ class MissedPaths(DriverTest):
     def test_a_border_is_no_missed_path(self):
         self.write("border.cu", BORDER)
         self.assertEqual(self.tile2cu("border.cu", "-Wmissed-fast-path").stderr, "")
+
+    def test_a_halo_at_any_column_is_read_by_vectors(self):
+        self.write("moved.cu", MOVED_HALO)
+        report = json.loads(self.tile2cu("explain", "moved.cu", "--json", "--no-ptxas").stdout)
+        fast = report["kernels"][0]["variants"][0]
+        reads = {each["bytes"] for each in fast["shared_accesses"] if each["kind"] == "read"}
+        self.assertEqual((reads, fast["missed_paths"]), ({16}, []))
 
     def test_reasons_and_edits(self):
         self.assertEqual(len(CASES), SOURCE.read_text().count("__tile_global__"))

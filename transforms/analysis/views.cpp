@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "ir/analysis/slices.h"
+
 namespace tile2cu::transforms {
 namespace {
 
@@ -108,6 +110,11 @@ Columns columns_of(const Value* shared) {
     columns.piece = std::gcd(columns.piece, op.as<PatchGrid>().steps[columns.axis]);
   columns.axis = axis_after(op, columns.axis);
   return columns;
+}
+
+bool is_displaced(const Value* shared, const SharedTransfer& transfer) {
+  return transfer.shifted_step &&
+         !is_constant_once_unrolled(offsets_along(slot_of(shared)->result(), buffer_of(shared).column_axis(), shared));
 }
 
 }  // namespace tile2cu::transforms

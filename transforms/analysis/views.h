@@ -27,5 +27,7 @@ struct Columns {
   int64_t step = 1;
 };
 Columns columns_of(const Value* shared);
+/// Whether a read of `shared` shifts its vectors by an amount that is known only at run time.
+bool is_displaced(const Value* shared, const SharedTransfer& transfer);
 
 }  // namespace tile2cu::transforms

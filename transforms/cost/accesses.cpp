@@ -78,10 +78,12 @@ AccessPattern::AccessPattern(const Op& op, int64_t widest, const Realignment& re
     near_axis = std::max(near_axis, axis);
   }
   // A gather in a branch mostly serves a tile at an edge. Positions that come from memory are often sorted.
-  if (near_axis < 0 || axis_ >= 0 || is_shared_ || (op.parent() && op.parent()->is(OpKind::If))) return;
+  const bool takes_pixels = axis_ >= 0 && shape[axis_] * bytes_ < kVectorBytes;
+  if (near_axis < 0 || (axis_ >= 0 && !takes_pixels) || is_shared_ || (op.parent() && op.parent()->is(OpKind::If)))
+    return;
   nearness_ = is_resampling(op) ? 1 : kSortedPositions;
   near_strides_ = strides_;
-  near_strides_[near_axis] = bytes_;
+  near_strides_[near_axis] = takes_pixels ? shape[axis_] * bytes_ : bytes_;
 }
 
 Work AccessPattern::work(const Layout& layout, int warps) const {

@@ -55,7 +55,12 @@ Work shared_work(const Op& op) {
   const Value* shared = op.operand(0);
   if (op.operands().size() > 2)
     return part_work(buffer_of(shared), op.as<SharedTransfer>(), op.operand(1)->shape(), op.operands().drop_front(2));
-  return shared_work(buffer_of(shared), op.as<SharedTransfer>(), slot_of(shared)->result(), shared);
+  const auto& transfer = op.as<SharedTransfer>();
+  Work work = shared_work(buffer_of(shared), transfer, slot_of(shared)->result(), shared);
+  // Each word of a vector takes up to two selects and a funnel shift.
+  if (is_displaced(shared, transfer))
+    work.instructions *= 1 + 0.75 * static_cast<double>(transfer.vector * shared->element().bytes());
+  return work;
 }
 
 }  // namespace tile2cu::transforms

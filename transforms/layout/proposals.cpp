@@ -67,6 +67,34 @@ llvm::SmallVector<Layout> layouts_along(const Type& type, int axis, int64_t run,
   return layouts;
 }
 
+/// For pixels that were gathered: lanes take neighbouring ones, and each thread all their channels along `axis`. Warps
+/// take other rows if there are enough, so that a thread's columns share what it computes for a row.
+Layout whole_pixel_layout(const Shape& shape, int axis, int warps) {
+  Shape pixels = shape;
+  pixels[axis] = 1;
+  auto order = llvm::to_vector<4>(llvm::seq(static_cast<int>(shape.size())));
+  llvm::sort(order, [&](int a, int b) { return std::pair(pixels[a] > 1, a) < std::pair(pixels[b] > 1, b); });
+  int64_t& width = pixels[order.back()];
+  const int64_t repeats = width % kWarpSize == 0 && product(pixels) / width % warps == 0 ? width / kWarpSize : 1;
+  width /= repeats;
+  const Layout blocked = blocked_layout(pixels, order, 1, warps);
+  auto axes = llvm::map_to_vector(llvm::seq(blocked.rank()), [&](int each) { return blocked.digits(each); });
+  axes[order.back()].push_back({Owner::Register, repeats, 0});
+  axes[axis] = {{Owner::Register, shape[axis], -1}};
+  return Layout(axes);
+}
+
+/// The axis of the channels that `op` gathers, or shifts out of the words that hold them.
+std::optional<int> channel_axis(const Op& op, const Shape& shape) {
+  constexpr int64_t kMostChannels = 4;
+  int axis = op.is(OpKind::Load) && access_of(op).offsets ? contiguous_axis(op) : -1;
+  const Value* word = op.is(Math::ByteOf) || op.is(Math::ShiftRight) ? op.operand(0) : nullptr;
+  for (int each = 0; needs_layout(word) && word->element() == Scalar::U32 && each < std::ssize(shape); ++each) {
+    if (word->shape()[each] < shape[each]) axis = each;
+  }
+  return axis >= 0 && shape[axis] <= kMostChannels ? std::optional(axis) : std::nullopt;
+}
+
 class Proposer {
  public:
   Proposer(const LayoutGraph& graph, Assumptions& facts) : graph_(graph), facts_(facts) {}
@@ -77,6 +105,8 @@ class Proposer {
     const LayoutNode& node = graph_.nodes[index];
     const Op& op = *node.op;
     if (node.fixed) return visit_fixed(index, node);
+    if (const auto axis = channel_axis(op, node.shape))
+      proposals.push_back({Anchor::Access, index, whole_pixel_layout(node.shape, *axis, node.warps)});
     if (is_access(op)) return visit_access(index, node);
     if (is_shifted_window(op)) return proposals.push_back({Anchor::Window, index, window_layout(op, node.warps)});
     const Type type{node.tile ? node.tile->element() : Scalar::F32, node.shape};

@@ -62,13 +62,17 @@ SharedTransfer transfer_for(Value* shared, const Layout& layout, bool reads) {
   const Values offsets = offsets_along(slot_of(shared)->result(), buffer.column_axis(), shared);
   int64_t aligned = transfer.vector;
   for (const Value* offset : offsets) aligned = std::min(aligned, ScalarAnalysis().divisor(offset));
-  const bool may_shift = reads && is_halo && columns.step <= kLongestStep && is_constant_once_unrolled(offsets);
+  // Fewer than four elements are cheaper to read one by one than to shift at run time.
+  const bool may_shift =
+      reads && is_halo && columns.step <= kLongestStep && (is_constant_once_unrolled(offsets) || transfer.vector >= 4);
   if (columns.step > 1) aligned = 1;
   // The bytes of all windows are taken apart alike, so that nvcc does it once.
   const bool has_bytes = shared->element().bytes() == 1 && transfer.vector >= 4 && is_in_window(shared);
   transfer.shifted_step = may_shift && (aligned < transfer.vector || has_bytes) ? columns.step : 0;
   if (!transfer.shifted_step) transfer.vector = aligned;
-  transfer.reads_padding = reads && is_halo && (shared->op()->is(OpKind::Patches) || overrun(shared, layout) > 0);
+  transfer.reads_padding =
+      reads && is_halo &&
+      (shared->op()->is(OpKind::Patches) || overrun(shared, layout) > 0 || is_displaced(shared, transfer));
   return transfer;
 }
 
@@ -206,7 +210,10 @@ void add_spare_rows(const Kernel& kernel) {
   for (const Op* read : collect(kernel.body, OpKind::ReadShared)) {
     if (!read->as<SharedTransfer>().reads_padding) continue;
     Buffer& buffer = buffer_of(read->operand(0));
-    const int64_t beyond = overrun(read->operand(0), read->result()->layout);
+    // A displaced read takes the vector after each that it would take anyway.
+    const auto& transfer = read->as<SharedTransfer>();
+    const int64_t beyond = overrun(read->operand(0), read->result()->layout) +
+                           (is_displaced(read->operand(0), transfer) ? 2 * transfer.vector : 0);
     buffer.spare_rows = std::max(buffer.spare_rows, llvm::divideCeilSigned(beyond, buffer.columns()));
   }
 }

@@ -15,26 +15,6 @@ TILE2CU_WRAPPER int elements_before_boundary(const T* address) {
   return static_cast<int>((0 - reinterpret_cast<uintptr_t>(address) / sizeof(T)) % N);
 }
 
-TILE2CU_WRAPPER uint32_t funnel_shift(uint32_t low, uint32_t high, unsigned bits) {
-  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits);
-}
-
-// The N elements that start `shift` bytes into 2 N, without a register being indexed at run time.
-template <int N, class T>
-TILE2CU_WRAPPER void shift_down(T* shifted, const void* two_vectors, unsigned shift) {
-  constexpr int kWords = N * sizeof(T) / 4;
-  uint32_t words[2 * kWords];
-  __builtin_memcpy(words, two_vectors, sizeof(words));
-  TILE2CU_UNROLLED
-  for (int step = kWords / 2; step > 0; step /= 2) {
-    TILE2CU_UNROLLED
-    for (int i = 0; i < kWords + step; ++i) words[i] = (shift & 4 * step) != 0 ? words[i + step] : words[i];
-  }
-  TILE2CU_UNROLLED
-  for (int i = 0; i < kWords; ++i) words[i] = detail::funnel_shift(words[i], words[i + 1], shift % 4 * 8);
-  __builtin_memcpy(static_cast<void*>(shifted), words, N * sizeof(T));
-}
-
 }  // namespace detail
 
 // Aligned words, and single elements at both ends. It has no branch, so the loads of several calls start together.
@@ -66,7 +46,7 @@ TILE2CU_WRAPPER void load_cut(T* registers, const std::type_identity_t<T>* from,
     TILE2CU_UNROLLED
     for (int i = 0; i < kWords; ++i) {
       const uint32_t high = i == whole ? end_words[1] : words[i];
-      words[i] = detail::funnel_shift(low, high, (kPerWord - head) * sizeof(T) * 8);
+      words[i] = __funnelshift_rc(low, high, (kPerWord - head) * sizeof(T) * 8);
       low = high;
     }
     __builtin_memcpy(static_cast<void*>(registers), words, sizeof(words));

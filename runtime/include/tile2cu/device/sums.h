@@ -26,21 +26,29 @@ TILE2CU_WRAPPER uint32_t word_of_terms(const T* elements, int first, int count) 
 template <class T>
 constexpr uint32_t kByteBias = std::is_signed_v<T> ? 0x80808080U : 0U;
 
+template <int N, class T>
+TILE2CU_WRAPPER void load_words(uint32_t* words, const T* aligned) {
+  runtime::load<N * sizeof(T) / 4>(words, reinterpret_cast<const uint32_t*>(aligned));
+  detail::keep_together<N * sizeof(T) / 4>(words);
+}
+
+template <int N, class T>
+TILE2CU_WRAPPER void load_words(uint32_t* words, Displaced<T> from) {
+  T elements[N];
+  runtime::load<N>(elements, from);
+  runtime::pack<N>(words, elements);
+}
+
 }  // namespace detail
 
 // Like `load_shifted`, for elements that stay in their words. Only whole vectors are read, and one funnel shift
 // cuts each word.
-template <int N, class T>
-TILE2CU_WRAPPER void load_shifted_words(T* registers, const std::type_identity_t<T>* aligned, int shift) {
+template <int N, class T, class Address>
+TILE2CU_WRAPPER void load_shifted_words(T* registers, Address aligned, int shift) {
   constexpr int kPerWord = 4 / sizeof(T), kWords = N / kPerWord;
-  const auto* vectors = reinterpret_cast<const uint32_t*>(aligned + shift / N * N);
   uint32_t words[2 * kWords], cut[kWords];
-  runtime::load<kWords>(words, vectors);
-  detail::keep_together<kWords>(words);
-  if (shift % N > 0) {
-    runtime::load<kWords>(words + kWords, vectors + kWords);
-    detail::keep_together<kWords>(words + kWords);
-  }
+  detail::load_words<N>(words, aligned + shift / N * N);
+  if (shift % N > 0) detail::load_words<N>(words + kWords, aligned + (shift / N + 1) * N);
   TILE2CU_UNROLLED
   for (int i = 0; i < kWords; ++i) {
     const uint32_t* low = words + shift % N / kPerWord + i;

@@ -4,11 +4,38 @@
 
 #include <tile2cu/device/instructions.h>
 
+#include <utility>
+
 namespace tile2cu::runtime {
 
+// The word that starts up to 31 bits into the pair.
+TILE2CU_WRAPPER uint32_t funnel_shift(uint32_t low, uint32_t high, unsigned bits) {
+  return __funnelshift_r(low, high, bits);
+}
+
+TILE2CU_WRAPPER uint32_t byte_of(uint32_t word, unsigned number) { return __byte_perm(word, 0, 0x4440 + number); }
+
 namespace detail {
+
 template <size_t Bytes>
 constexpr bool kIsVectorWidth = Bytes > 0 && Bytes <= 16 && (Bytes & (Bytes - 1)) == 0;
+
+// The N elements that start `shift` bytes into 2 N, without a register being indexed at run time.
+template <int N, class T>
+TILE2CU_WRAPPER void shift_down(T* shifted, const void* two_vectors, unsigned shift) {
+  constexpr int kWords = N * sizeof(T) / 4;
+  uint32_t words[2 * kWords];
+  __builtin_memcpy(words, two_vectors, sizeof(words));
+  TILE2CU_UNROLLED
+  for (int step = kWords / 2; step > 0; step /= 2) {
+    TILE2CU_UNROLLED
+    for (int i = 0; i < kWords + step; ++i) words[i] = (shift & 4 * step) != 0 ? words[i + step] : words[i];
+  }
+  TILE2CU_UNROLLED
+  for (int i = 0; i < kWords; ++i) words[i] = runtime::funnel_shift(words[i], words[i + 1], shift % 4 * 8);
+  __builtin_memcpy(static_cast<void*>(shifted), words, N * sizeof(T));
+}
+
 }  // namespace detail
 
 template <int N, class T>
@@ -32,10 +59,37 @@ TILE2CU_WRAPPER void load_if(T* registers, const std::type_identity_t<T>* from, 
   detail::load_vector_if<N * sizeof(T)>(registers, from, inside);
 }
 
+// An address in a buffer that lies a run-time number of elements after an aligned one.
+template <class T>
+struct Displaced {
+  const T* aligned;
+  int distance;
+
+  TILE2CU_WRAPPER const T& operator*() const { return aligned[distance]; }
+  TILE2CU_WRAPPER Displaced operator+(int elements) const { return {aligned + elements, distance}; }
+};
+
+template <class Address>
+using Pointee = std::remove_cvref_t<decltype(*std::declval<Address>())>;
+
+template <class T>
+TILE2CU_WRAPPER Displaced<T> displaced(const T* aligned, int distance) {
+  return {aligned, distance};
+}
+
+// Out of two whole vectors, both of which the buffer must have room for.
+template <int N, class T>
+TILE2CU_WRAPPER void load(T* registers, Displaced<T> from) {
+  T vectors[2 * N];
+  runtime::load<N>(vectors, from.aligned + (from.distance & -N));
+  runtime::load<N>(vectors + N, from.aligned + (from.distance & -N) + N);
+  detail::shift_down<N>(registers, vectors, (from.distance & (N - 1)) * sizeof(T));
+}
+
 // The N elements from `aligned + shift`, `Step` apart, out of whole vectors. For a shift that is a constant once loops
 // are unrolled: then equal vectors of neighbouring calls are read once.
-template <int N, int Step = 1, class T>
-TILE2CU_WRAPPER void load_shifted(T* registers, const std::type_identity_t<T>* aligned, int shift) {
+template <int N, int Step = 1, class T, class Address>
+TILE2CU_WRAPPER void load_shifted(T* registers, Address aligned, int shift) {
   T vectors[(Step + 1) * N];
   TILE2CU_UNROLLED
   for (int first = 0; first <= Step * N; first += N) {
