@@ -138,7 +138,8 @@ void describe_sweep(Frame& frame, const Op& loop) {
   for (const Op* op : loop.region().ops()) {
     if (!op->is(OpKind::Patches) || llvm::is_contained(op->as<PatchGrid>().steps, 0)) continue;
     const std::string patch = cat("a patch of ", join(op->as<PatchGrid>().steps, " x "));
-    return frame.out.line(collect(loop.region(), OpKind::WriteShared).empty()
+    return frame.out.line(collect(loop.region(), OpKind::WriteShared).empty() &&
+                                  collect(loop.region(), OpKind::Store).empty()
                               ? cat("// Each thread fills its line buffers with the margin above ", patch, ".")
                               : cat("// Each thread goes down ", patch, ", and computes the margins that it needs."));
   }

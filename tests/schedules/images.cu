@@ -146,7 +146,7 @@ __tile__ auto blur_along(ct::tile<float, ct::shape<H, W>> pixels, const float* w
 }
 
 // has: goes down a patch | sum_above[ | pick(i, weights_value
-// lacks: SharedTile<float
+// lacks: SharedTile<float | shared.sharp
 __tile_global__ void sharpened(Image<const uint8_t> image, Image<uint8_t> out, const float* weights) {
   const int y = ct::bid().y * 32, x = ct::bid().x * 128;
   auto halo = ct::element_cast<float>(tx::load_at<Shape<36, 132>, tx::border::mirror>(image, y - 2, x - 2));

@@ -273,7 +273,7 @@ class Estimator {
   double issue_interval(const Op& op) const {
     if (op.is(OpKind::Mma)) return kProductIssueInterval;
     const bool is_arithmetic = op.is(OpKind::Elementwise) || is_combination(op);
-    return is_arithmetic && uses_tensor_cores_ ? kAccumulatorIssueInterval : kIssueInterval;
+    return is_arithmetic && (uses_tensor_cores_ || has_sweeps_) ? kAccumulatorIssueInterval : kIssueInterval;
   }
 
   /// Whether nvcc knows its result, or which operand it picks, once loops are unrolled.
@@ -330,6 +330,7 @@ class Estimator {
   const Traffic traffic_;
   const bool uses_tensor_cores_ =
       llvm::any_of(collect(kernel_.body, OpKind::Mma), [](const Op* op) { return is_on_tensor_cores(*op); });
+  const bool has_sweeps_ = !collect(kernel_.body, OpKind::Patches).empty();
   llvm::DenseMap<const Value*, double> shares_;
   llvm::DenseSet<const Value*> folded_;
   /// The instructions in the code, and those that a warp goes through.

@@ -14,7 +14,7 @@ namespace tile2cu::transforms {
 constexpr double kIssueCycles = 0.25, kIntegerCycles = 0.5, kDoubleCycles = 0.5, kSpecialCycles = 2;
 /// A warp on its own waits for the results of its last instructions, and issues this much slower: harris, which has
 /// two warps for each scheduler. The multiply-adds of a product are independent (sgemm), and so is most
-/// arithmetic on its many sums (attention).
+/// arithmetic on its many sums (attention), and on the columns of a sweep.
 constexpr double kIssueInterval = 4, kProductIssueInterval = 1.25, kAccumulatorIssueInterval = 1.75;
 /// Longer code begins to miss the instruction cache, and at twice the length each instruction takes this much more:
 /// cholesky_solve on one warp.
@@ -133,6 +133,8 @@ constexpr int64_t kMostUnrolledInstructions = 2048;
 constexpr double kSweepGain = 0.85;
 /// For the rows that a sweep keeps, and for some rows of its widest stage. Three warps then fit each scheduler.
 constexpr double kMostSweepRegisters = 160, kRowsAtHand = 2;
+/// For the address and the guard of a row that a sweep stores itself. With fewer to spare, harris spills.
+constexpr double kStoredRowInstructions = 6, kStoredRowRegisters = 16;
 /// For each warp, the buffers of a sweep, so that as many fit; for each thread, a tile outside the sweeps.
 constexpr int64_t kMostSweptBytes = 16 * 1024, kMostHeldBytes = 256;
 

@@ -171,6 +171,13 @@ class ChainFinder {
     return next;
   }
 
+  /// The first operation that `store`, with the stores after it, cannot be moved past.
+  static const Op* next_obstacle(const Op& store) {
+    const Op* next = store.next();
+    while (next->is(OpKind::Store) || only_computes(*next)) next = next->next();
+    return next;
+  }
+
   static int first_stage_from(const Chain& chain, const Op* op) {
     return static_cast<int>(
         llvm::partition_point(chain, [&](const ChainStage& stage) { return stage.op->is_before(*op); }) -
@@ -189,7 +196,8 @@ class ChainFinder {
       int reader = numbers.lookup_or(user, -1);
       if (reader < 0 || view->shape() != chain[reader].shape || source_of(view, *user, view->shape()) != result) {
         reader = static_cast<int>(chain.size());
-        stage.deadline = std::min(stage.deadline, first_stage_from(chain, user));
+        stage.deadline =
+            std::min(stage.deadline, first_stage_from(chain, user->is(OpKind::Store) ? next_obstacle(*user) : user));
       }
       stage.last_readers.back() = std::max(stage.last_readers.back(), reader);
     }
@@ -199,6 +207,14 @@ class ChainFinder {
 };
 
 }  // namespace
+
+bool only_computes(const Op& op) {
+  if (!op.is(OpKind::For) && !op.is(OpKind::If)) return is_pure(op) || op.is(OpKind::Check);
+  return llvm::all_of(op.regions(), [](const auto& region) {
+    return llvm::all_of(region->ops(),
+                        [](const Op* inner) { return inner->is(OpKind::Yield) || only_computes(*inner); });
+  });
+}
 
 bool StageInput::has_windows() const {
   return llvm::any_of(reach, [](int64_t length) { return length > 0; });

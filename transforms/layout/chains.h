@@ -43,6 +43,8 @@ inline bool is_narrow_integer(Element element) { return element.is_integer() && 
 /// Of all blocks of the kernel.
 std::vector<Chain> find_chains(const Kernel& kernel);
 
+/// Whether `op` touches no memory, also within its loops and branches.
+bool only_computes(const Op& op);
 /// What a stage of this shape reads when it uses `operand`: the tile below its windows, if they have fixed offsets.
 Value* source_of(Value* operand, const Op& stage, const Shape& shape);
 /// The narrower loaded tile that `tile` is converted from, or else `tile`.

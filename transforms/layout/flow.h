@@ -12,6 +12,7 @@ inline bool needs_layout(const Value* value) {
 
 /// Whether `op` belongs to a sweep, which has given its tiles their places before any others have one.
 inline bool is_in_sweep(const Op& op) {
+  if (op.is(OpKind::Store)) return op.as<AccessAttributes>().transfer.layout.rank() > 0;
   return op.is(OpKind::Patches) ||
          (op.result_count() && (op.result()->storage == Storage::Registers || op.result()->storage == Storage::Shared));
 }

@@ -54,7 +54,7 @@ Work input_work(Value* tile, int warps) {
 class PatchSearch {
  public:
   PatchSearch(Sweep sweep, llvm::ArrayRef<Value*> staged, int warps)
-      : sweep_(std::move(sweep)), staged_(staged), warps_(warps) {
+      : sweep_(std::move(sweep)), staged_(staged), warps_(warps), store_(first_store(sweep_)) {
     for (const ChainStage& stage : sweep_.stages) instructions_[stage.shape] += stage.instructions;
     for (Value* tile : staged) {
       if (stored_form(tile) != tile) instructions_[tile->shape()] += 1;
@@ -99,15 +99,20 @@ class PatchSearch {
       deepest = std::max(deepest, depth);
     }
     for (const ChainStage& stage : sweep_.stages) at_hand = std::max(at_hand, row_registers(stage.op->result()));
-    if (kept + kRowsAtHand * at_hand > kMostSweepRegisters) return;
+    const double spare = kMostSweepRegisters - kept - kRowsAtHand * at_hand;
+    if (spare < 0) return;
 
-    Work work = barrier_among(warps_);
+    sweep_.store = spare >= kStoredRowRegisters && can_store_rows() ? store_ : nullptr;
+    Work work = sweep_.store && sweep_.outputs.size() == 1 ? Work{} : barrier_among(warps_);
     for (const auto& [shape, instructions] : instructions_) {
       work.instructions += instructions * static_cast<double>(product(sweep_.share(shape)));
       code += instructions * static_cast<double>(product(sweep_.row(shape)));
     }
     for (Value* tile : staged_) work += transfer_work(stored_form(tile)->type) + input_work(tile, warps_);
-    for (const Value* tile : sweep_.outputs) work += transfer_work(tile->type) + whole_tile_work(tile->type, warps_);
+    for (const Value* tile : sweep_.outputs) {
+      const Work addresses{.instructions = kStoredRowInstructions * static_cast<double>(sweep_.patch.front())};
+      work += transfer_work(tile->type) + (sweep_.is_stored(tile) ? addresses : whole_tile_work(tile->type, warps_));
+    }
     if (code * static_cast<double>(sweep_.lead() + 1) > kCachedInstructions) return;
 
     sweep_.unroll = unroll_factor(code, deepest);
@@ -117,6 +122,16 @@ class PatchSearch {
     if (work.issue_slots() >= least) return;
     least = work.issue_slots();
     best = sweep_;
+  }
+
+  /// Each thread then stores one vector of a row, side by side with its neighbours, and none beyond the tile.
+  bool can_store_rows() const {
+    if (!store_) return false;
+    const Shape &counts = sweep_.counts, &patch = sweep_.patch;
+    const int64_t bytes = patch[1] * access_of(*store_).element().bytes();
+    return counts[0] * patch[0] == sweep_.shape[0] && counts[1] * patch[1] == sweep_.shape[1] &&
+           kVectorBytes % bytes == 0 && bytes >= 4 && bytes * counts[1] >= 2 * kSectorBytes &&
+           layout_of_stored_rows(sweep_, warps_);
   }
 
   Work transfer_work(const Type& type) const {
@@ -139,6 +154,7 @@ class PatchSearch {
   Sweep sweep_;
   llvm::ArrayRef<Value*> staged_;
   int warps_;
+  Op* store_;
   /// For each element of the tiles of a shape.
   std::map<Shape, double> instructions_;
 };
@@ -284,7 +300,7 @@ bool has_room(const Kernel& kernel, llvm::ArrayRef<Sweep> sweeps, int warps) {
   for (const Sweep& sweep : sweeps) {
     int64_t bytes = 0;
     for (Value* tile : llvm::concat<Value* const>(sweep.inputs, sweep.outputs))
-      bytes += swept.contains(tile) && !llvm::is_contained(sweep.outputs, tile) ? 0 : stored_form(tile)->type.bytes();
+      bytes += swept.contains(tile) || sweep.is_stored(tile) ? 0 : stored_form(tile)->type.bytes();
     if (bytes > kMostSweptBytes * warps) return false;
     for (const ChainStage& stage : sweep.stages) stages.insert(stage.op);
   }
@@ -326,6 +342,38 @@ int64_t Sweep::lead() const {
 }
 
 int64_t Sweep::vector(Element element) const { return std::gcd(patch.back(), kVectorBytes / element.bytes()); }
+
+Op* first_store(const Sweep& sweep) {
+  Op* last = sweep.stages.back().op;
+  Op* first = nullptr;
+  for (const Value* tile : sweep.outputs) {
+    for (const Use& use : tile->uses()) {
+      Op* user = use.user->ancestor_in(last->block());
+      const bool is_stage = llvm::any_of(sweep.stages, [&](const ChainStage& stage) { return stage.op == user; });
+      if (!is_stage && (!first || user->is_before(*first))) first = user;
+    }
+  }
+  if (!first || !first->is(OpKind::Store) || sweep.shape.size() != 2 || contiguous_axis(*first) != 1) return nullptr;
+  Access access = access_of(*first);
+  const auto is_tile = [](const Value* operand) { return operand && !operand->type.is_scalar(); };
+  if (!llvm::is_contained(sweep.outputs, access.data) || access.data->uses().size() > 1 ||
+      llvm::count_if(first->operands(), is_tile) > 1 || first->as<AccessAttributes>().shape != sweep.shape ||
+      llvm::count(first->as<AccessAttributes>().axes, 0) != 1)
+    return nullptr;
+  for (const Op* op = last->is_before(*first) ? last->next() : first; op != first; op = op->next()) {
+    if (!only_computes(*op)) return nullptr;
+  }
+  // A load in a branch stays in the loop, where it would come after some rows have been stored.
+  const auto may_load = [](const ChainStage& stage) {
+    return !only_computes(*stage.op) && !collect(stage.op->region(), OpKind::If).empty();
+  };
+  return llvm::none_of(sweep.stages, may_load) ? first : nullptr;
+}
+
+std::optional<Layout> layout_of_stored_rows(const Sweep& sweep, int warps) {
+  const Shape row{product(sweep.counts), 1, sweep.patch[1]};
+  return layout_of_patches(row, warps).reshaped(row, {sweep.counts[0], sweep.shape[1]});
+}
 
 SweepPlan plan_sweeps(const Chain& chain, int warps) { return CutSearch(chain, warps).plan(); }
 

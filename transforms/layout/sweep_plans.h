@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include "ir/access.h"
 #include "transforms/layout/chains.h"
 
 namespace tile2cu::transforms {
@@ -13,6 +14,8 @@ struct Sweep {
   /// What it reads from buffers or from coordinates, and what it writes to buffers, in `shape`.
   Values inputs, outputs;
   Shape shape;
+  /// Unless null, it is the only user of one of the outputs, which then goes to its array row by row and has no buffer.
+  Op* store = nullptr;
   /// The axis along which threads go from one row to the next, or -1.
   int axis = -1;
   /// The earlier rows that it keeps of each tile.
@@ -26,11 +29,18 @@ struct Sweep {
   /// A thread's share of a tile, and of one of its rows.
   Shape share(const Shape& tile) const;
   Shape row(const Shape& tile) const;
+  bool is_stored(const Value* output) const { return store && access_of(*store).data == output; }
   /// The rows that are read before the first result is complete.
   int64_t lead() const;
   /// The elements that a thread can move at once between a buffer and a row.
   int64_t vector(Element element) const;
 };
+
+/// The first user of the outputs, if it is a plain store of rows that can take its place in the sweep's loop.
+Op* first_store(const Sweep& sweep);
+/// Of a matrix: the present rows of all patches, with those that lie side by side joined. None if threads do not divide
+/// so.
+std::optional<Layout> layout_of_stored_rows(const Sweep& sweep, int warps);
 
 struct SweepPlan {
   /// Stages that are in none run as usual, with their windows in shared memory.

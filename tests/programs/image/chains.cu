@@ -23,14 +23,15 @@ __tile__ auto box(Tile t) {
   return sum_of_three<1, 0>(sum_of_three<0, 1>(t));
 }
 
-// Two results, a mask of coordinates within the chain, and the halo again at its end.
+// A result that is stored before the next is computed, a mask of coordinates within the chain, and the halo again at
+// its end.
 __tile_global__ void blurred_twice(Image<const uint8_t> image, Image<float> blurred, Image<float> detail) {
   const int y = ct::bid().y * 32, x = ct::bid().x * 128;
   auto halo = ct::element_cast<float>(tx::load_at<ct::shape<36, 132>>(image, y - 2, x - 2));
   auto once = box(halo) * ct::element_cast<float>(tx::inside<ct::shape<34, 130>>(image, y - 1, x - 1));
-  auto twice = box(once), rest = 81 * tx::window<ct::shape<32, 128>>(halo, 2, 2) - twice;
-  tx::store_at(blurred, twice, y, x);
-  tx::store_at(detail, rest, y, x);
+  auto twice = box(once);
+  tx::store_at(blurred, twice / 4, y, x);
+  tx::store_at(detail, 81 * tx::window<ct::shape<32, 128>>(halo, 2, 2) - twice, y, x);
 }
 
 // Loops with weights from memory, a gain for each column, an odd size, and a halo at a run-time shift.
@@ -99,7 +100,7 @@ void test_blur(Size size) {
     });
   };
   const auto twice = summed(summed(image));
-  check::equal("blurred", blurred.read(), twice);
+  check::equal("blurred", blurred.read(), size.each([&](int y, int x) { return size.at(twice, y, x) / 4; }));
   check::equal("detail", detail.read(),
                size.each([&](int y, int x) { return 81 * size.at(image, y, x) - size.at(twice, y, x); }));
 }

@@ -3,6 +3,7 @@
 from math import prod
 
 from tests.random.builder import Builder, step
+from tests.random.features.memory import store_to_new_array
 from tests.random.values import (
     F32,
     I16,
@@ -64,6 +65,8 @@ def chain_filters(b: Builder) -> None:
         if b.chance(0.3) and prod(x.shape) < 4096:
             other = b.operand(element, x.shape, PIXELS)
             x = b.let(x.written(f"ct::max({x}, {other})", range=x.range.joined(PIXELS)))
+    if b.chance(0.3):
+        store_to_new_array(b, x)
     if b.chance(0.4):
         centre = _window(halo, shape, [(n - m) // 2 for n, m in zip(whole, shape, strict=True)])
         b.let(x.written(f"ct::min({x}, {centre})", range=x.range.joined(PIXELS)))
