@@ -12,11 +12,10 @@ __tile_global__ void odd_columns(tx::span<const uint8_t, 2> in, tx::span<uint8_t
   tx::store_at(out, tx::load_at<Tile>(in, y, x + 3), y, x + 1);
 }
 
-// has: load<16> | load_realigned<16>
+// has: load<16> | load_first<16> | load_realigned<16> | store<16>
 __tile_global__ void region(tx::image<const uint8_t> in, tx::image<uint8_t> out) {
-  const ct::partition_view from{in, Tile{}};
-  const ct::partition_view to{out, Tile{}};
-  to.store(from.load(ct::bid().y, ct::bid().x), ct::bid().y, ct::bid().x);
+  const int y = ct::bid().y * 16, x = ct::bid().x * 128;
+  tx::store_at(out, tx::load_at<Tile>(in, y, x), y, x);
 }
 
 // has: load_from_row<4, Border::wrap, Row::whole, 3> | folded<Border::clamp>(y - 1

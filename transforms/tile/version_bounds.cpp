@@ -63,6 +63,16 @@ bool has_costly_border(const Op& op, ScalarAnalysis& facts) {
          !(kind == Border::Kind::Wrap || (kind == Border::Kind::Clamp && cell == 1));
 }
 
+/// Whether a vector of pixels may lie across the end of its row, as in a pitched image. Each then takes a branch.
+bool may_straddle_end(const Op& op, ScalarAnalysis& facts) {
+  const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  Access access = access_of(op);
+  const Element type = access.element();
+  if ((!op.is(OpKind::Load) && !op.is(OpKind::Store)) || transfer.vector < 4 || transfer.is_cut) return false;
+  const Value* end = dimension_along(access, transfer.axis)->end;
+  return type.is_integer() && type.bytes() <= 2 && access.dimensions.size() > 1 && facts.divisor(end) < transfer.vector;
+}
+
 /// Beside an accumulator ptxas has no room for many guards, and waits for each load before the next. A store of one
 /// or two bytes costs less than its guard, and a flat copy's guards each need a position of their own.
 bool has_costly_guards(const Kernel& kernel, const Op& op) {
@@ -84,10 +94,16 @@ void version_interior(Op& op, ScalarAnalysis& facts) {
   Value* is_inside = nullptr;
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
   for (Dimension& dimension : access.dimensions) {
+    const bool has_pieces = transfer.is_rounded && dimension.axis == transfer.axis;
+    // The pieces of a rounded load keep their bound, as one on which a vector ends.
+    if (has_pieces && dimension.end && facts.divisor(dimension.end) < transfer.vector) {
+      dimension.end = builder.math(Math::And, dimension.end, -transfer.vector);
+      dimension.end->promise.divisor = transfer.vector;
+    }
     is_inside = conjunction(builder, is_inside, lies_within(op, dimension, builder, facts));
     dimension.first = nullptr;
     dimension.border = {};
-    if (!transfer.is_rounded || dimension.axis != transfer.axis) dimension.end = nullptr;
+    if (!has_pieces) dimension.end = nullptr;
   }
   if (!is_inside || integer_of(is_inside) == 0) return;
   branch_on(is_inside, &op);
@@ -185,7 +201,8 @@ void version_bounds(Kernel& kernel) {
       version_margins(*op, facts);
     } else if (op->is(OpKind::Store) && may_straddle_start(*op, facts)) {
       version_start(*op, facts);
-    } else if (has_costly_guards(kernel, *op) || has_costly_border(*op, facts) || may_straddle_start(*op, facts)) {
+    } else if (has_costly_guards(kernel, *op) || has_costly_border(*op, facts) || may_straddle_start(*op, facts) ||
+               may_straddle_end(*op, facts)) {
       version_interior(*op, facts);
     }
   }

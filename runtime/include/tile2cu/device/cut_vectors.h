@@ -15,6 +15,47 @@ TILE2CU_WRAPPER int elements_before_boundary(const T* address) {
   return static_cast<int>((0 - reinterpret_cast<uintptr_t>(address) / sizeof(T)) % N);
 }
 
+template <int Bytes, class T>
+TILE2CU_WRAPPER void store_bytes_if(bool is_wanted, T* to, const uint32_t* words) {
+  if constexpr (Bytes >= sizeof(T)) {
+    T piece[Bytes / sizeof(T)];
+    __builtin_memcpy(piece, words, Bytes);
+    if (is_wanted) runtime::store<Bytes / sizeof(T)>(to, piece);
+  }
+}
+
+// The first `bytes` of `words`, which end on a boundary of `Bytes`, in aligned pieces that grow.
+template <int Bytes, class T>
+TILE2CU_WRAPPER void store_head(T* to, const uint32_t* words, unsigned bytes) {
+  const uint32_t half = words[0] >> bytes % 2 * 8;
+  detail::store_bytes_if<1>((bytes & 1) != 0, to, words);
+  detail::store_bytes_if<2>((bytes & 2) != 0, to + bytes % 2 / sizeof(T), &half);
+  if constexpr (Bytes > 4) {
+    const uint32_t word = runtime::funnel_shift(words[0], words[1], bytes % 4 * 8);
+    detail::store_bytes_if<4>((bytes & 4) != 0, to + bytes % 4 / sizeof(T), &word);
+  }
+  if constexpr (Bytes > 8) {
+    uint32_t pair[2];
+    detail::shift_down<2>(pair, words, bytes % 8);
+    detail::store_bytes_if<8>((bytes & 8) != 0, to + bytes % 8 / sizeof(T), pair);
+  }
+}
+
+// The same from such a boundary on, in pieces that shrink.
+template <int Bytes, class T>
+TILE2CU_WRAPPER void store_tail(T* to, const uint32_t* words, unsigned bytes) {
+  uint32_t low = words[0], high = words[Bytes > 4 ? 1 : 0];
+  if constexpr (Bytes > 8) {
+    detail::store_bytes_if<8>((bytes & 8) != 0, to, words);
+    low = (bytes & 8) != 0 ? words[2] : low;
+    high = (bytes & 8) != 0 ? words[3] : high;
+  }
+  if constexpr (Bytes > 4) detail::store_bytes_if<4>((bytes & 4) != 0, to + (bytes & 8) / sizeof(T), &low);
+  const uint32_t last = (bytes & 4) != 0 ? high : low, byte = last >> (bytes & 2) * 8;
+  detail::store_bytes_if<2>((bytes & 2) != 0, to + (bytes & 12) / sizeof(T), &last);
+  detail::store_bytes_if<1>((bytes & 1) != 0, to + (bytes & 14) / sizeof(T), &byte);
+}
+
 }  // namespace detail
 
 // Aligned words, and single elements at both ends. It has no branch, so the loads of several calls start together.
@@ -54,7 +95,7 @@ TILE2CU_WRAPPER void load_cut(T* registers, const std::type_identity_t<T>* from,
 }
 
 // For all lanes of a warp. Where a lane's elements go on in the next lane, it stores the aligned vector that the two
-// share, so only the ends of a row are stored as single elements.
+// share, so only the ends of a row are stored in smaller pieces.
 template <int N, class T, class Count = int>
 TILE2CU_WRAPPER void store_cut(T* to, const std::type_identity_t<T>* registers, Count count = N) {
   constexpr int kBytes = N * sizeof(T), kWords = kBytes / 4;
@@ -78,10 +119,21 @@ TILE2CU_WRAPPER void store_cut(T* to, const std::type_identity_t<T>* registers, 
   if (stores_vector) runtime::store<N>(to + head, vector);
   const unsigned present = is_whole ? ~0U : count > Count{0} ? (1U << count) - 1 : 0;
   const unsigned in_head = (1U << head) - 1;
-  const unsigned singles = present & ((gives_head ? 0 : in_head) | (stores_vector ? 0 : ~in_head));
-  TILE2CU_UNROLLED
-  for (int i = 0; i < N; ++i) {
-    if ((singles >> i & 1) != 0) runtime::store<1>(to + i, registers + i);
+  unsigned singles = present & ((gives_head ? 0 : in_head) | (stores_vector ? 0 : ~in_head));
+  // L2 merges each piece on its own, and rows of pixels are short.
+  constexpr bool kHasPixels = std::is_integral_v<T> && sizeof(T) < 4;
+  if constexpr (kHasPixels) {
+    uint32_t shifted[kWords];
+    runtime::pack<N>(shifted, vector);
+    detail::store_head<kBytes>(to, words, is_whole && !gives_head ? head * sizeof(T) : 0);
+    detail::store_tail<kBytes>(to + head, shifted, is_whole && !stores_vector ? kBytes - head * sizeof(T) : 0);
+    singles = is_whole ? 0 : present;
+  }
+  if (!kHasPixels || singles != 0) {
+    TILE2CU_UNROLLED
+    for (int i = 0; i < N; ++i) {
+      if ((singles >> i & 1) != 0) runtime::store<1>(to + i, registers + i);
+    }
   }
   sync_warp();
 }
