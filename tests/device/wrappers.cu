@@ -3,6 +3,7 @@
 #include "launches.cuh"
 #include "matrices.cuh"
 #include "pipeline.cuh"
+#include "sums.cuh"
 #include "threads.cuh"
 #include "tma.cuh"
 
@@ -13,6 +14,7 @@ int main() {
   }
   test::test_threads();
   test::test_matrices();
+  test::test_sums();
   test::test_tma();
   test::pipeline::test_matmul();
   test::test_launches();

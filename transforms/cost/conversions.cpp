@@ -100,7 +100,9 @@ Work view_work(const Op& view, const Layout& to) {
     vector = std::min(vector, ScalarAnalysis().divisor(offset));
   }
   if (vector > 1) vector = std::gcd(vector, to.run_length(axis));
-  return work_with_best_rows(buffer, {axis, vector, false, to}, source.tile, view.result());
+  const SharedTransfer transfer{axis, vector, false, to};
+  return is_shifted_window(view) ? work_with_best_rows(buffer, transfer, source.tile, view.result())
+                                 : shared_work(buffer, transfer, source.tile, view.result());
 }
 
 Work view_trip_work(const Kernel& kernel, const Op& view, const Layout& from, const Layout& to) {

@@ -30,9 +30,9 @@ constexpr int64_t kLongestSlidingRun = 64;
 /// What the trips through shared memory add for each result, if the tile has to be lengthened.
 constexpr double kPaddingOperations = 8;
 
-/// Up to which width it is cheaper to combine all windows. An instruction takes three integers, or three pairs of
-/// narrow ones.
-int64_t widest_plain_slide(Element type) { return type.is_floating() ? 5 : type.bytes() > 2 ? 7 : 11; }
+/// Up to these widths it is cheaper to combine whole windows, of which an instruction takes two floats or three
+/// integers. Windows for a minimum or a maximum may overlap, so those can be windows of the extremes of three.
+constexpr int64_t kWidestFloatSlide = 5, kWidestIntegerSlide = 7, kWidestOfTriples = 15;
 
 /// Shorter than the windows, so that all of a run's overlap, and best a divisor of `length` and of whole words.
 int64_t choose_run(int64_t width, int64_t length) {
@@ -96,18 +96,27 @@ int64_t bytes_read(const Value* part) {
   return part->element().bytes();
 }
 
+/// Combines the windows of `tile` at offsets `step` apart from 0 on, and at `last`.
+Value* combine_windows(Builder& builder, const Sliding& sliding, Value* tile, int64_t last, int64_t step) {
+  const int64_t length = tile->shape()[sliding.axis] - last;
+  Value* result = part_along(builder, tile, sliding.axis, 0, length);
+  for (int64_t offset = step; offset < last + step; offset += step)
+    result =
+        builder.math(sliding.math, {result, part_along(builder, tile, sliding.axis, std::min(offset, last), length)});
+  return result;
+}
+
 Value* split_slide(Op& slide) {
   Sliding sliding = slide.as<Sliding>();
   const int axis = sliding.axis;
   const int64_t length = slide.result()->shape()[axis];
   Builder builder(&slide);
   Value* tile = slide.operand(0);
-  if (sliding.width <= widest_plain_slide(tile->element())) {
-    Value* result = part_along(builder, tile, axis, 0, length);
-    for (int64_t offset = 1; offset < sliding.width; ++offset)
-      result = builder.math(sliding.math, {result, part_along(builder, tile, axis, offset, length)});
-    return result;
-  }
+  const bool is_integer = tile->element().is_integer();
+  if (sliding.width <= (is_integer ? kWidestIntegerSlide : kWidestFloatSlide))
+    return combine_windows(builder, sliding, tile, sliding.width - 1, 1);
+  if (is_integer && sliding.math != Math::Add && sliding.width <= kWidestOfTriples)
+    return combine_windows(builder, sliding, combine_windows(builder, sliding, tile, 2, 1), sliding.width - 3, 3);
 
   sliding.run = choose_run(sliding.width, length);
   const auto padded = static_cast<int64_t>(llvm::alignTo(length, sliding.run));

@@ -1,5 +1,5 @@
-// Lengthens the rows of a buffer that windows read by one vector, where lanes lie along its rows and meet in the same
-// banks. An odd number of vectors in a row spreads them over all.
+// Lengthens the rows of a buffer that shifted windows read by one vector, where lanes lie along its rows and meet in
+// the same banks. An odd number of vectors in a row spreads them over all.
 //
 //   buffer @halo type=u8[49x64] is_operand     ->     buffer @halo type=u8[49x64] padding=16 is_operand
 //   %rows {l32, r32} = read_shared (window @halo)
@@ -11,6 +11,7 @@
 #include "transforms/cost/bank_conflicts.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/layout/vectors.h"
+#include "transforms/layout/windows.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 
@@ -38,8 +39,9 @@ void pad_rows(Kernel& kernel, const Plan& /*plan*/) {
       llvm::append_range(users[buffer], users_through_views(slot->result()));
   }
   const auto is_transfer = [](const Op* op) { return op->is(OpKind::ReadShared) || op->is(OpKind::WriteShared); };
+  const auto reads_window = [](const Op* transfer) { return is_shifted_window(*transfer->operand(0)->op()); };
   for (const auto& [buffer, transfers] : users) {
-    if (!llvm::all_of(transfers, is_transfer)) continue;
+    if (!llvm::all_of(transfers, is_transfer) || llvm::none_of(transfers, reads_window)) continue;
     const int64_t vector = kVectorBytes / buffer->type.element.bytes();
     const double before = bank_cycles_of(transfers);
     buffer->padding += vector;

@@ -75,7 +75,7 @@ int main() {
   using enum Filter;
   test_box<sum, 17, 17, 32, 32, uint8_t, int>("sums of bytes in one run", 0, 255);
   test_box<min, 16, 64, 13, 7, uint8_t>("minima of bytes", 0, 255);
-  test_box<max, 37, 128, 13, 20, uint16_t>("maxima of pairs of rows", 0, 65535);
+  test_box<max, 37, 128, 18, 20, uint16_t>("maxima of pairs of rows", 0, 65535);
   test_box<max, 8, 96, 3, 33, int16_t>("maxima of shorts", -30000, 30000);
   test_box<sum, 37, 67, 9, 21, float>("sums of floats, of prime lengths", -50, 50);
   test_box<max, 1, 128, 1, 70, float>("maxima of one row", -9999, 9999);
