@@ -15,6 +15,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/analysis/slices.h"
 #include "ir/roles.h"
+#include "transforms/cost/budget.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/work.h"
 #include "transforms/layout/vectors.h"
@@ -99,7 +100,8 @@ class PatchSearch {
       deepest = std::max(deepest, depth);
     }
     for (const ChainStage& stage : sweep_.stages) at_hand = std::max(at_hand, row_registers(stage.op->result()));
-    const double spare = kMostSweepRegisters - kept - kRowsAtHand * at_hand;
+    const double room = std::min<double>(kMostSweepRegisters, register_limit(warps_) - kScalarRegisters);
+    const double spare = room - kept - kRowsAtHand * at_hand;
     if (spare < 0) return;
 
     sweep_.store = spare >= kStoredRowRegisters && can_store_rows() ? store_ : nullptr;

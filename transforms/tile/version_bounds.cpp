@@ -83,7 +83,11 @@ bool has_costly_guards(const Kernel& kernel, const Op& op) {
   if (branch && op.block() == &branch->region(1) && !collect(branch->region(0), OpKind::TmaLoad).empty()) return false;
   if (transfer.is_flat) return !access_of(op).has_border();
   const int64_t count = transfer.layout.registers() / transfer.vector;
-  if (op.is(OpKind::Store)) return count >= kMany / 2 && transfer.vector * access_of(op).element().bytes() <= 2;
+  if (op.is(OpKind::Store)) {
+    // Behind the guards of a patch of pixels, nvcc works out each word's address anew.
+    const bool is_patch = op.as<AccessAttributes>().shape.size() > 2 && collect(kernel.body, OpKind::Mma).empty();
+    return count >= kMany / 2 && transfer.vector * access_of(op).element().bytes() <= (is_patch ? 4 : 2);
+  }
   return count >= kMany && op.is(OpKind::Load) && transfer.axis >= 0 &&
          (transfer.is_fallback || kernel.target().is_accumulator_layout(transfer.layout, transfer.axis));
 }
