@@ -61,10 +61,29 @@ std::optional<Layout> paired(const Layout& layout, int axis) {
   return Layout(axes);
 }
 
+std::optional<Layout> spread(const Layout& layout) {
+  auto axes = all_digits(layout);
+  Layout::Digits& digits = axes[pair_step(layout)->axis];
+  if (digits.size() < 2 || digits[0].owner != Owner::Half || digits[1].owner != Owner::Register ||
+      digits[1].stride != 1)
+    return std::nullopt;
+  if (digits[1].extent % 2 != 0 && digits.size() > 2) return std::nullopt;
+  digits[1].extent = (digits[1].extent + 1) / 2;
+  digits.insert(digits.begin(), {Owner::Register, 2, 0});
+  return Layout(axes);
+}
+
+bool has_high_bytes(const Value* value) { return value->element() == Scalar::U8 && is_paired(value); }
+
 Layout unpaired(const Layout& layout) {
   auto axes = all_digits(layout);
   for (Layout::Digits& digits : axes) {
-    for (Digit& digit : digits) digit = digit.owner == Owner::Half ? Digit{Owner::Register, 2, 0} : digit;
+    // The half goes below all registers, or right above the digit before it.
+    int64_t place = 0;
+    for (Digit& digit : digits) {
+      if (digit.owner == Owner::Register) place = (digit.stride *= 2) + 1;
+      if (digit.owner == Owner::Half) digit = {Owner::Register, 2, place};
+    }
   }
   return Layout(axes);
 }

@@ -1,12 +1,13 @@
 // Tiles whose registers hold two elements each, in their 16-bit halves.
 //
 // The layout of such a *paired* tile has one `Half` digit: in {r4 l2, h2 r4 l16}, a thread's 8 columns take 4
-// registers. It has i32, u16, f16 or bf16, or bools, each a half of all ones or all zeros.
+// registers. It has i32, u16, u8, f16 or bf16, or bools, each a half of all ones or all zeros.
 //
 // - A `Convert` packs, unpacks, or pairs along another digit. An integer operand lies between 0 and 65535.
 // - Any other operation on a paired tile gives one, and takes scalars and tiles that are paired alike.
 // - Sums, differences and products of i32 work on whole registers. A carry between the halves cancels once both lie
 //   between 0 and 65535 again, as they must for every other use.
+// - A u8 lies in the high byte of its half, whose low byte holds anything. Its layout is `spread`.
 #pragma once
 
 #include <optional>
@@ -27,7 +28,10 @@ bool is_paired(const Value* value);
 
 /// Pairs the elements that are nearest along `axis` in one thread, if their number is even.
 std::optional<Layout> paired(const Layout& layout, int axis);
-/// With a register for each element, and the two of a pair side by side.
+/// From a layout that pairs the neighbours in a run of registers, one that pairs each with the next but one.
+std::optional<Layout> spread(const Layout& layout);
+bool has_high_bytes(const Value* value);
+/// With a register for each element, in the order in which their positions are counted.
 Layout unpaired(const Layout& layout);
 
 /// Whether it is f16 or bf16.

@@ -19,7 +19,7 @@ bool keeps_low_bytes(const Op& op, int bytes) {
   if (!op.is(Math::Convert) && !op.is(Math::Bitcast)) return false;
   const Element from = op.operand(0)->element(), to = op.result()->element();
   if (!from.is_integer() || !to.is_integer()) return from == to;
-  if (is_paired(op.operand(0))) return to.bytes() >= bytes;
+  if (is_paired(op.operand(0))) return to.bytes() >= std::min(bytes, from.bytes());
   if (to.is_bool()) return false;
   return to.bytes() > from.bytes() ? !from.is_signed_integer() || from.bytes() >= bytes
                                    : to.bytes() >= std::min(bytes, from.bytes());
@@ -36,7 +36,7 @@ std::optional<Source> source_of(Frame& frame, const Value* value, Coordinates at
       if (!step && !lies_in_words(value)) return std::nullopt;
       const Index half = step ? at[step->axis] / step->distance % 2 : Index();
       // In a chain's loop, the variable may be the present register alone.
-      if (frame.variable(value).size == 1) return Source{value, half, 0, half};
+      if (frame.variable(value).size == 1) return Source{value, has_high_bytes(value) ? half * 2 : half, 0, half};
       return Source{value, register_at(unpaired(value->layout), at), register_at(value->layout, at), half};
     }
     if (!is_view(*value->op()) && !keeps_low_bytes(*value->op(), bytes)) return std::nullopt;
@@ -46,7 +46,10 @@ std::optional<Source> source_of(Frame& frame, const Value* value, Coordinates at
   return std::nullopt;
 }
 
-Expr first_address(const Frame& frame, const Source& source) { return frame.variable(source.value).address(0); }
+Expr first_address(const Frame& frame, const Source& source) {
+  const Expr address = frame.variable(source.value).address(0);
+  return has_high_bytes(source.value) ? call("high_bytes", {address}) : address;
+}
 
 Expr element_at(const Frame& frame, const Source& source) {
   return call("element_at", {first_address(frame, source), source.position.print()});
@@ -65,6 +68,7 @@ bool is_computed_flag(const Value* value) {
 Expr pair_of(Frame& frame, const Value* value, const Coordinates& at) {
   if (!value->type.is_scalar()) return frame.element(value, at);
   if (is_zero(value)) return "0u";
+  if (value->element() == Scalar::U8) return call("high_twice", {frame.scalar(value)});
   if (!value->element().is_bool()) return call("twice", {frame.scalar(value)});
   return constant_of(value) ? Expr("~0u") : conditional(frame.scalar(value), "~0u", "0u");
 }
@@ -75,6 +79,7 @@ Expr moved_register(Frame& frame, const Op& op, const Coordinates& at) {
   if (from->type.is_scalar() || (op.is(Math::Convert) && is_paired(from) && from->layout == to->layout))
     return pair_of(frame, from, at);
   const PairStep step = *pair_step(to->layout);
+  const char* prefix = has_high_bytes(to) ? "high_" : "";
   Coordinates low = at, high;
   for (Index& coordinate : low) coordinate = coordinate.without_threads();
   high = low;
@@ -84,16 +89,19 @@ Expr moved_register(Frame& frame, const Op& op, const Coordinates& at) {
     high = at;
     high[step.axis] = high[step.axis] + step.distance;
     const Expr element = frame.element(from, at);
-    return call("pair_of", {element, frame.element(from, high)});
+    return call(cat(prefix, "pair_of"), {element, frame.element(from, high)});
   }
-  if (first->value->type.is_scalar()) return pair_of(frame, first->value, {});
+  if (const Value* scalar = first->value; scalar->type.is_scalar())
+    return scalar->element().is_bool() ? pair_of(frame, scalar, {})
+                                       : call(cat(prefix, "twice"), {frame.scalar(scalar)});
   const Source second = *source_of(frame, from, frame.through(op, high), 2);
-  if (is_paired(first->value) && first->half.is_zero() && second.half.key() == "1" &&
-      first->reg.key() == second.reg.key())
+  if (is_paired(first->value) && has_high_bytes(first->value) == has_high_bytes(to) && first->half.is_zero() &&
+      second.half.key() == "1" && first->reg.key() == second.reg.key())
     return frame.variable(first->value)[first->reg];
   llvm::SmallVector<Expr, 3> arguments{first_address(frame, *first), first->position.print()};
-  if ((first->position + 1).key() != second.position.key()) arguments.push_back(second.position.print());
-  return call("pair_at", arguments);
+  if ((first->position + (has_high_bytes(to) ? 2 : 1)).key() != second.position.key())
+    arguments.push_back(second.position.print());
+  return call(cat(prefix, "pair_at"), arguments);
 }
 
 }  // namespace

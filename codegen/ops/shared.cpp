@@ -104,9 +104,10 @@ void write_shared_transfer(Frame& frame, const Op& op) {
         const Index origin = patches ? patch_origin(*patches, at[0])[transfer.axis - 1] : Index();
         const Frame::Place aligned{place.tile, place.row, (origin + at[transfer.axis]) * step};
         const bool pairs = is_paired(op.result());
-        const char* function = pairs             ? "load_shifted_pairs<"
-                               : keeps_words(op) ? "load_shifted_words<"
-                                                 : "load_shifted<";
+        const char* function = has_high_bytes(op.result()) ? "load_shifted_high_pairs<"
+                               : pairs                     ? "load_shifted_pairs<"
+                               : keeps_words(op)           ? "load_shifted_words<"
+                                                           : "load_shifted<";
         return out.line(
             call(cat(function, transfer.vector, step > 1 ? cat(", ", step) : "", ">"),
                  {registers.address(pairs ? r / 2 : r), displaced_address(frame, shared, aligned), shift.print()}),

@@ -2,6 +2,7 @@
 // the emulator follows the hardware.
 #include "launches.cuh"
 #include "matrices.cuh"
+#include "pairs.cuh"
 #include "pipeline.cuh"
 #include "sums.cuh"
 #include "threads.cuh"
@@ -15,6 +16,7 @@ int main() {
   test::test_threads();
   test::test_matrices();
   test::test_sums();
+  test::test_pairs();
   test::test_tma();
   test::pipeline::test_matmul();
   test::test_launches();

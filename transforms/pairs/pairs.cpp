@@ -9,10 +9,13 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "ir/analysis/effects.h"
 #include "transforms/pairs/biased.h"
 #include "transforms/pairs/choice.h"
+#include "transforms/pairs/high_bytes.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
+#include "transforms/simplify/unroll.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -306,6 +309,29 @@ class PairRewriter {
   std::vector<std::pair<Value*, Value*>> unpacked_;
 };
 
+/// ptxas makes one instruction of two minima or maxima only if few others stand between them. So a short loop that
+/// takes one in each trip, of many registers, becomes one expression.
+void join_extremes(Op& loop) {
+  constexpr int64_t kMostTrips = 16, kFewestRegisters = 8;
+  const auto only_reads = [](const Op* op) {
+    return is_pure(*op) || op->is(OpKind::ReadShared) || op->is(OpKind::Yield);
+  };
+  const int64_t trips = trip_count(loop).value_or(0);
+  if (trips < 2 || trips > kMostTrips || loop.as<LoopHints>().unroll != 0 || loop.result_count() != 1 ||
+      !llvm::all_of(loop.region().ops(), only_reads))
+    return;
+  const IterArg iter_arg = carried(loop, 0);
+  Value* next = iter_arg.next_value();
+  if (iter_arg.result->uses().empty() || !is_paired(next) || next->layout.registers() < kFewestRegisters ||
+      iter_arg.argument->uses().size() != 1 || iter_arg.argument->uses()[0].user != next->op() ||
+      !(next->op()->is(Math::Min) || next->op()->is(Math::Max)))
+    return;
+  const std::string name = std::exchange(next->name, "");
+  const Use use = iter_arg.result->uses()[0];
+  unroll_wholly(loop);
+  use.user->operand(use.index)->name = name;
+}
+
 bool has_narrow_numbers(const Block& body) {
   bool found = false;
   walk(body, [&](Op& op) {
@@ -326,7 +352,11 @@ void pair_elements(Kernel& kernel, const Plan& /*plan*/) {
   if (!has_narrow_numbers(kernel.body)) return;
   TileRanges ranges(kernel.body);
   auto chosen = choose_pairs(kernel, ranges);
-  if (!chosen.empty()) PairRewriter(std::move(chosen), ranges).run(kernel.body);
+  if (chosen.empty()) return;
+  PairRewriter(std::move(chosen), ranges).run(kernel.body);
+  use_high_bytes(kernel.body);
+  for (Op* loop : collect(kernel.body, OpKind::For)) join_extremes(*loop);
+  remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

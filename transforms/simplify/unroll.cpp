@@ -36,22 +36,6 @@ bool chooses_tiles(Op& loop) {
          std::min<int64_t>(*trip_count(loop), 2);
 }
 
-void unroll(Op& loop) {
-  const Block& body = loop.region();
-  Builder builder(&loop);
-  Values values(loop.operands().drop_front(kLoopBounds));
-  for (int64_t trip = 0, trips = *trip_count(loop); trip < trips; ++trip) {
-    Cloner cloner;
-    cloner.map(body.argument(0), builder.integer(body.argument(0)->element(),
-                                                 *integer_of(loop.operand(0)) + trip * *integer_of(loop.operand(2))));
-    for (const auto [index, value] : llvm::enumerate(values)) cloner.map(body.argument(index + 1), value);
-    for (const Op* op = body.front(); op != body.yield(); op = op->next()) cloner.clone(*op, builder);
-    llvm::transform(body.yield()->operands(), values.begin(), [&](Value* value) { return cloner[value]; });
-  }
-  for (Value* result : loop.results()) result->replace_uses_with(values[result->index()]);
-  loop.erase();
-}
-
 /// Of a `For` whose bounds lie a constant apart, as `first` and `first + 8` do.
 std::optional<int64_t> trips_between(const Op& loop) {
   const auto step = loop.is(OpKind::For) ? integer_of(loop.operand(2)) : std::nullopt;
@@ -78,6 +62,22 @@ void check_pragma(Kernel& kernel, Op& loop) {
 
 }  // namespace
 
+void unroll_wholly(Op& loop) {
+  const Block& body = loop.region();
+  Builder builder(&loop);
+  Values values(loop.operands().drop_front(kLoopBounds));
+  for (int64_t trip = 0, trips = *trip_count(loop); trip < trips; ++trip) {
+    Cloner cloner;
+    cloner.map(body.argument(0), builder.integer(body.argument(0)->element(),
+                                                 *integer_of(loop.operand(0)) + trip * *integer_of(loop.operand(2))));
+    for (const auto [index, value] : llvm::enumerate(values)) cloner.map(body.argument(index + 1), value);
+    for (const Op* op = body.front(); op != body.yield(); op = op->next()) cloner.clone(*op, builder);
+    llvm::transform(body.yield()->operands(), values.begin(), [&](Value* value) { return cloner[value]; });
+  }
+  for (Value* result : loop.results()) result->replace_uses_with(values[result->index()]);
+  loop.erase();
+}
+
 void unroll_loops(Kernel& kernel, const Plan& plan, llvm::function_ref<bool(Op& loop)> wanted) {
   bool has_changed = false;
   const std::vector<Op*> loops = collect(kernel.body, OpKind::For);
@@ -87,7 +87,7 @@ void unroll_loops(Kernel& kernel, const Plan& plan, llvm::function_ref<bool(Op& 
     int64_t size = 0;
     walk(loop->region(), [&](Op& /*op*/) { ++size; });
     if (size * *trip_count(*loop) > kMostOperations || !wanted(*loop)) continue;
-    unroll(*loop);
+    unroll_wholly(*loop);
     has_changed = true;
   }
   if (has_changed) simplify(kernel, plan);

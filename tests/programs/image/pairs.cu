@@ -144,7 +144,39 @@ void test_windows(const char* name) {
   }
 }
 
+// Only extremes of bytes, along both axes, of widths that fill no whole words.
+__tile_global__ void opening(const uint8_t* image, uint8_t ceiling, uint8_t* out, int* wide) {
+  const auto halo =
+      tx::load_at<ct::shape<4 * H + 2, W + 9>>(tx::span<const uint8_t, 2>{image, 4 * H + 2, W + 16}, 0, 0);
+  using Rows = ct::shape<4 * H + 2, W + 3>;
+  using Tile = ct::shape<4 * H, W>;
+  auto least = ct::min(tx::window<Rows>(halo, 0, 0), ceiling);
+  for (int dx = 1; dx < 7; ++dx) least = ct::min(least, tx::window<Rows>(halo, 0, dx));
+  auto most = ct::full<ct::tile<uint8_t, Tile>>(3);
+  for (int tap = 0; tap < 3; ++tap) most = ct::max(most, tx::window<Tile>(least, tap, 3 - tap));
+  tx::store_at(tx::span<uint8_t, 2>{out, 4 * H, W}, most, 0, 0);
+  tx::store_at(tx::span<int, 2>{wide, 4 * H, W}, ct::element_cast<int>(most), 0, 0);
+}
+
+void test_opening() {
+  const auto values = expect::integers((4 * H + 2) * (W + 16), 4, 0, 255);
+  const expect::Buffer<uint8_t> image(values), out(4 * H * W);
+  const expect::Buffer<int> wide(4 * H * W);
+  opening<<<1, 1>>>(image.data(), 130, out.data(), wide.data());
+  const auto wanted = [&](int y, int x) {
+    double most = 3;
+    for (int tap = 0; tap < 3; ++tap) {
+      const auto first = values.begin() + (y + tap) * (W + 16) + x + 3 - tap;
+      most = std::max(most, std::min(130.0, *std::min_element(first, first + 7)));
+    }
+    return most;
+  };
+  expect::equal("opening", out, W, wanted);
+  expect::equal("opening as int", wide, W, wanted);
+}
+
 int main() {
+  test_opening();
   test_formulas<uint8_t, uint8_t>("u8");
   test_formulas<int8_t, int16_t>("i8");
   test_formulas<uint16_t, uint16_t>("u16");

@@ -13,10 +13,30 @@
 
 namespace tile2cu::runtime {
 
+// Words that hold a byte at the top of each half, and anything below: the bytes 0 and 2, then 1 and 3, 4 and 6, and so
+// on. That is all that `min_pairs` and `max_pairs` need.
+struct HighBytes {
+  const uint32_t* words;
+};
+
+TILE2CU_WRAPPER HighBytes high_bytes(const uint32_t* words) { return {words}; }
+
 namespace detail {
 
-template <class T>
-constexpr int kPartBytes = sizeof(T) == 1 ? 1 : 2;
+template <class Array>
+constexpr bool kHasBytes = std::is_same_v<Array, HighBytes> || sizeof(std::remove_pointer_t<Array>) == 1;
+
+// Where an element starts.
+template <class Array>
+TILE2CU_WRAPPER int byte_of(int position) {
+  if constexpr (std::is_same_v<Array, HighBytes>) {
+    return position / 4 * 8 + position % 2 * 4 + (position & 2) + 1;
+  } else {
+    return kHasBytes<Array> ? position : 2 * position;
+  }
+}
+
+TILE2CU_WRAPPER uint32_t word_around(HighBytes array, int byte) { return array.words[byte / 4]; }
 
 // The word that holds a byte of `array`.
 template <class T>
@@ -31,8 +51,8 @@ TILE2CU_WRAPPER uint32_t word_around(const T* array, int byte) {
 }
 
 // Any four bytes of `array`.
-template <class T>
-TILE2CU_WRAPPER uint32_t bytes_at(const T* array, int a, int b, int c, int d) {
+template <class Array>
+TILE2CU_WRAPPER uint32_t bytes_at(Array array, int a, int b, int c, int d) {
   const auto word = [&](int byte) { return detail::word_around(array, byte); };
   const int other = b / 4 != a / 4 ? b : c / 4 != a / 4 ? c : d;
   const auto is_near = [&](int byte) { return byte / 4 == a / 4 || byte / 4 == other / 4; };
@@ -64,11 +84,11 @@ TILE2CU_WRAPPER uint32_t twice(T value) {
 }
 
 // Its bits, without a sign.
-template <class T>
-TILE2CU_WRAPPER int element_at(const T* array, int position) {
-  const int byte = position * detail::kPartBytes<T>;
+template <class Array>
+TILE2CU_WRAPPER int element_at(Array array, int position) {
+  const int byte = detail::byte_of<Array>(position);
   const uint32_t word = detail::word_around(array, byte);
-  if constexpr (sizeof(T) == 1) {
+  if constexpr (detail::kHasBytes<Array>) {
     const auto element = static_cast<int>(__byte_perm(word, 0, 0x4440 + byte % 4));
     __builtin_assume(element == static_cast<uint8_t>(element));
     return element;
@@ -77,34 +97,51 @@ TILE2CU_WRAPPER int element_at(const T* array, int position) {
   }
 }
 
-template <class T>
-TILE2CU_WRAPPER uint32_t pair_at(const T* array, int first, int second) {
-  if constexpr (sizeof(T) == 1) {
+template <class Array>
+TILE2CU_WRAPPER uint32_t pair_at(Array array, int first, int second) {
+  const int a = detail::byte_of<Array>(first), b = detail::byte_of<Array>(second);
+  if constexpr (detail::kHasBytes<Array>) {
     const auto within = [&](int low, int high) {
       return __byte_perm(detail::word_around(array, low), 0, 0x4040 + low % 4 + (high % 4 << 8));
     };
-    if (first / 4 == second / 4) return within(first, second);
+    if (a / 4 == b / 4) return within(a, b);
     // The zeros come from the next pair, which a neighbouring window mostly needs too.
-    return __byte_perm(detail::word_around(array, first), within(second, second + ((second - first) & 3)),
-                       0x5450 + first % 4);
+    return __byte_perm(detail::word_around(array, a), within(b, b + ((b - a) & 3)), 0x5450 + a % 4);
   } else {
-    return detail::bytes_at(array, 2 * first, 2 * first + 1, 2 * second, 2 * second + 1);
+    return detail::bytes_at(array, a, a + 1, b, b + 1);
   }
 }
 
-template <class T>
-TILE2CU_WRAPPER uint32_t pair_at(const T* array, int first) {
+template <class Array>
+TILE2CU_WRAPPER uint32_t pair_at(Array array, int first) {
   return runtime::pair_at(array, first, first + 1);
+}
+
+// The same three for the words of `HighBytes`.
+TILE2CU_WRAPPER uint32_t high_twice(uint32_t value) { return twice(value << 8); }
+TILE2CU_WRAPPER uint32_t high_pair_of(uint32_t first, uint32_t second) { return __byte_perm(first, second, 0x4400); }
+
+template <class Array>
+TILE2CU_WRAPPER uint32_t high_pair_at(Array array, int first, int second) {
+  const int a = detail::byte_of<Array>(first), b = detail::byte_of<Array>(second);
+  // A shift to the left is a product, which leaves the integer pipe free.
+  if (a % 4 < 2 && b == a + 2) return detail::word_around(array, a) << (a % 4 == 0 ? 8 : 0);
+  return detail::bytes_at(array, a, a, b, b);
+}
+
+template <class Array>
+TILE2CU_WRAPPER uint32_t high_pair_at(Array array, int first) {
+  return runtime::high_pair_at(array, first, first + 2);
 }
 
 // `to[i]` becomes the element of `from` at `position(i)`, or its low byte.
 template <int N, class To, class From, class Position>
-TILE2CU_WRAPPER void gather_words(To* to, const From* from, Position position) {
+TILE2CU_WRAPPER void gather_words(To* to, From from, Position position) {
   TILE2CU_UNROLLED
   for (int i = 0; i < N; i += 4 / static_cast<int>(sizeof(To))) {
     uint32_t word;
     if constexpr (sizeof(To) == 1) {
-      const auto byte = [&](int k) { return position(i + k) * detail::kPartBytes<From>; };
+      const auto byte = [&](int k) { return detail::byte_of<From>(position(i + k)); };
       word = detail::bytes_at(from, byte(0), byte(1), byte(2), byte(3));
     } else {
       word = runtime::pair_at(from, position(i), position(i + 1));
@@ -114,7 +151,7 @@ TILE2CU_WRAPPER void gather_words(To* to, const From* from, Position position) {
 }
 
 template <int N, class To, class From>
-TILE2CU_WRAPPER void gather_words(To* to, const From* from) {
+TILE2CU_WRAPPER void gather_words(To* to, From from) {
   runtime::gather_words<N>(to, from, [](int i) { return i; });
 }
 
@@ -143,7 +180,7 @@ TILE2CU_WRAPPER void pack_flags(T* to, const T* from) {
 }
 
 // As `load_shifted`, into N / 2 pairs.
-template <int N, int Step = 1, class Address>
+template <int N, int Step = 1, bool IsHigh = false, class Address>
 TILE2CU_WRAPPER void load_shifted_pairs(uint32_t* pairs, Address aligned, int shift) {
   std::remove_cvref_t<decltype(*aligned)> vectors[(Step + 1) * N];
   TILE2CU_UNROLLED
@@ -151,8 +188,16 @@ TILE2CU_WRAPPER void load_shifted_pairs(uint32_t* pairs, Address aligned, int sh
     if (first <= shift % N + (N - 1) * Step) runtime::load<N>(vectors + first, aligned + shift / N * N + first);
   }
   TILE2CU_UNROLLED
-  for (int i = 0; i < N; i += 2)
-    pairs[i / 2] = runtime::pair_at(vectors, shift % N + i * Step, shift % N + (i + 1) * Step);
+  for (int i = 0; i < N / 2; ++i) {
+    const int first = shift % N + (IsHigh ? i / 2 * 4 + i % 2 : 2 * i) * Step;
+    pairs[i] = IsHigh ? runtime::high_pair_at(vectors, first, first + 2 * Step)
+                      : runtime::pair_at(vectors, first, first + Step);
+  }
+}
+
+template <int N, int Step = 1, class Address>
+TILE2CU_WRAPPER void load_shifted_high_pairs(uint32_t* pairs, Address aligned, int shift) {
+  runtime::load_shifted_pairs<N, Step, true>(pairs, aligned, shift);
 }
 
 // The halves are unsigned, and sums wrap within them. Since sm_90 these four are one instruction each.
