@@ -42,6 +42,18 @@ __tile_global__ void threshold(Image<const uint8_t> image, Image<uint8_t> out) {
   put(out, ct::element_cast<uint8_t>(ct::select(25 * tx::window<Tile>(halo, 2, 2) > sum + 100, 255, 0)));
 }
 
+// The weights add up to 256, so the sum just fits.
+// has: shift_pair_right(
+// lacks: element_at
+__tile_global__ void blur(Image<const uint8_t> image, Image<uint8_t> out) {
+  constexpr int kWeights[] = {1, 4, 6, 4, 1};
+  const auto halo = ct::element_cast<int>(halo_of<4>(image));
+  auto sum = ct::zeros<ct::tile<int, Tile>>();
+  for (int tap = 0; tap < 25; ++tap)
+    sum += kWeights[tap / 5] * kWeights[tap % 5] * tx::window<Tile>(halo, tap / 5, tap % 5);
+  put(out, ct::element_cast<uint8_t>((sum + 128) >> 8));
+}
+
 // has: load_shifted_high_pairs< | max_pairs(max_pairs(
 __tile_global__ void dilate(Image<const uint8_t> image, Image<uint8_t> out) {
   const auto halo = halo_of<4>(image);

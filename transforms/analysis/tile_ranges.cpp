@@ -25,7 +25,33 @@ Range TileRanges::unwrapped(const Op& op) {
 }
 
 Range TileRanges::latest(const Value* value) {
-  return value->type.is_scalar() ? scalars_.range(value) : latest_.lookup_or(value, Range::of(value->element()));
+  if (const auto found = latest_.find(value); found != latest_.end()) return found->second;
+  return value->type.is_scalar() ? scalars_.range(value) : Range::of(value->element());
+}
+
+std::optional<int64_t> TileRanges::present_number(const Op& op) {
+  llvm::SmallVector<Constant, 3> numbers;
+  for (const Value* operand : op.is(OpKind::Pick) ? op.operands().take_front() : op.operands()) {
+    if (!operand->element().is_integer()) return std::nullopt;
+    const Range range = latest(operand);
+    if (range.low != range.high || !range.fits(Scalar::I64)) return std::nullopt;
+    numbers.push_back({static_cast<int64_t>(range.low)});
+  }
+  if (op.is(OpKind::Pick)) {
+    const int64_t position = numbers[0].integer, count = std::ssize(op.operands()) - 1;
+    return integer_of(op.operand(position >= 0 && position < count ? 1 + position : count));
+  }
+  const auto number = evaluate(op.as<Arithmetic>(), numbers, op.operand(0)->element(), op.result()->element());
+  return number ? std::optional(number->integer) : std::nullopt;
+}
+
+void TileRanges::follow_scalar(const Op& op) {
+  const auto number = present_number(op);
+  if (number && Range{*number, *number}.fits(op.result()->element())) {
+    latest_[op.result()] = {*number, *number};
+  } else {
+    latest_.erase(op.result());
+  }
 }
 
 void TileRanges::record(const Value* value, const Range& range) {
@@ -67,7 +93,7 @@ Range TileRanges::derive(const Value* value) {
 }
 
 void TileRanges::visit_loop(Op& loop) {
-  constexpr int64_t kMostTrips = 512, kRoundsToSettle = 3;
+  constexpr int64_t kMostTrips = 512, kMostWeights = 81, kRoundsToSettle = 3;
   llvm::SmallVector<IterArg> tiles;
   for (unsigned i = 0; i < loop.result_count(); ++i) {
     if (is_integer_tile(loop.result(i))) tiles.push_back(carried(loop, i));
@@ -75,8 +101,19 @@ void TileRanges::visit_loop(Op& loop) {
   auto state = llvm::map_to_vector(tiles, [&](const IterArg& tile) { return latest(tile.initial_value()); });
   const auto trips = trip_count(loop);
   const bool is_counted = trips && *trips <= kMostTrips;
+  const Value* index = is_counted && !tiles.empty() ? loop.region().argument(0) : nullptr;
+  if (index && (index->element() != Scalar::I32 || loop.as<LoopHints>().wraps_in || loop.as<LoopHints>().may_descend))
+    index = nullptr;
   for (int64_t trip = 0; !is_counted || trip < *trips; ++trip) {
     const bool is_spent = budget_ < 0;
+    // Each trip may have its own weight.
+    const bool knows_index = index && !is_spent && *trips <= kMostWeights;
+    if (knows_index) {
+      const int64_t number = *integer_of(loop.operand(0)) + trip * *integer_of(loop.operand(2));
+      latest_[index] = {number, number};
+    } else if (index) {
+      latest_.erase(index);
+    }
     for (const auto [tile, range] : llvm::zip(tiles, state)) {
       if (is_spent) range = Range::of(tile.argument->element());
       record(tile.argument, range);
@@ -89,7 +126,7 @@ void TileRanges::visit_loop(Op& loop) {
       has_grown = true;
       range = is_counted || trip < kRoundsToSettle ? next : Range::of(tile.argument->element());
     }
-    if (!has_grown) break;
+    if (!has_grown && !knows_index) break;
   }
   for (const auto [tile, range] : llvm::zip(tiles, state)) record(tile.result, range);
 }
@@ -102,6 +139,9 @@ void TileRanges::visit(const Block& block) {
       continue;
     }
     for (const auto& region : op->regions()) visit(*region);
+    if ((op->is(OpKind::Elementwise) || op->is(OpKind::Pick)) && op->result()->type.is_scalar() &&
+        op->result()->element().is_integer())
+      follow_scalar(*op);
     for (const Value* result : op->results()) {
       if (is_integer_tile(result)) record(result, derive(result));
     }

@@ -1,5 +1,5 @@
 // The ranges of the elements of integer tiles. Unlike `ScalarAnalysis`, it follows a counted loop trip by trip, so it
-// knows that a sum of 25 pixels is at most 25 * 255.
+// knows that a sum of 25 pixels is at most 25 * 255, and what the weights from a table add up to.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -22,6 +22,9 @@ class TileRanges {
   void visit_loop(ir::Op& loop);
   ir::Range derive(const ir::Value* value);
   ir::Range latest(const ir::Value* value);
+  /// The value of a scalar in the present trip, if that is known.
+  std::optional<int64_t> present_number(const ir::Op& op);
+  void follow_scalar(const ir::Op& op);
   void record(const ir::Value* value, const ir::Range& range);
 
   ir::ScalarAnalysis scalars_;

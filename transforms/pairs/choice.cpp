@@ -118,7 +118,8 @@ class Chooser {
     for (const Candidate& each : candidates_) {
       add_own_costs(each);
       add_input_costs(each);
-      add_use_costs(each);
+      add_use_costs(each, each.value);
+      if (const auto iter_arg = carried(each.value)) add_use_costs(each, iter_arg->result);
     }
     const std::vector<bool> is_chosen = cut_.solve();
     llvm::MapVector<Value*, Pairing> chosen;
@@ -252,16 +253,14 @@ class Chooser {
     }
   }
 
-  void add_use_costs(const Candidate& each) {
-    llvm::SmallVector<Use> uses(each.value->uses());
-    if (const auto iter_arg = carried(each.value)) llvm::append_range(uses, iter_arg->result->uses());
+  void add_use_costs(const Candidate& each, const Value* face) {
     const int own = *number_of(each.value);
     // One node stands for "all users take it paired".
     const int packed_only = cut_.add_node();
-    const Block* block = each.value->block();
+    const Block* block = face->block();
     const bool is_negative = ranges_.of(each.value).low < 0;
     cut_.add_cost(own, packed_only, cost_of(kUnpack + is_negative, each.value->layout, block));
-    for (const Use& use : uses) {
+    for (const Use& use : face->uses()) {
       if (use.user->is(OpKind::Check)) continue;
       if (is_stored_by_words(use)) {
         const double saved = lies_in_words(each.value) ? -kSavedInStore : kSavedInStore;

@@ -317,19 +317,22 @@ void join_extremes(Op& loop) {
     return is_pure(*op) || op->is(OpKind::ReadShared) || op->is(OpKind::Yield);
   };
   const int64_t trips = trip_count(loop).value_or(0);
-  if (trips < 2 || trips > kMostTrips || loop.as<LoopHints>().unroll != 0 || loop.result_count() != 1 ||
+  if (trips < 2 || trips > kMostTrips || loop.as<LoopHints>().unroll != 0 ||
       !llvm::all_of(loop.region().ops(), only_reads))
     return;
-  const IterArg iter_arg = carried(loop, 0);
-  Value* next = iter_arg.next_value();
-  if (iter_arg.result->uses().empty() || !is_paired(next) || next->layout.registers() < kFewestRegisters ||
-      iter_arg.argument->uses().size() != 1 || iter_arg.argument->uses()[0].user != next->op() ||
-      !(next->op()->is(Math::Min) || next->op()->is(Math::Max)))
-    return;
-  const std::string name = std::exchange(next->name, "");
-  const Use use = iter_arg.result->uses()[0];
+  // Only the last trip's result keeps its name, so the others are written where they are used.
+  llvm::SmallVector<std::pair<Use, std::string>, 2> names;
+  for (const Value* result : loop.results()) {
+    const IterArg iter_arg = *carried(result);
+    Value* next = iter_arg.next_value();
+    const auto uses = iter_arg.argument->uses();
+    if (!result->uses().empty() && is_paired(next) && next->layout.registers() >= kFewestRegisters &&
+        uses.size() == 1 && uses[0].user == next->op() && (next->op()->is(Math::Min) || next->op()->is(Math::Max)))
+      names.emplace_back(result->uses()[0], std::exchange(next->name, ""));
+  }
+  if (names.empty()) return;
   unroll_wholly(loop);
-  use.user->operand(use.index)->name = name;
+  for (const auto& [use, name] : names) use.user->operand(use.index)->name = name;
 }
 
 bool has_narrow_numbers(const Block& body) {

@@ -126,8 +126,9 @@ void fuse_where_signs_agree(llvm::ArrayRef<Op*> products) {
   }
   for (const auto& [loop, tests] : by_loop) {
     Builder builder(loop);
-    Value* all = builder.boolean(true);
-    for (const auto& [product, test] : tests) all = builder.math(Math::And, {all, test.build(builder)});
+    Value* all = tests.front().second.build(builder);
+    for (const auto& [product, test] : llvm::drop_begin(tests))
+      all = builder.math(Math::And, {all, test.build(builder)});
     all->name = "cannot_cancel";
     branch_on(all, loop);
     for (const auto& [product, test] : tests) product->as<Arithmetic>().rounding = Rounding::Nearest;

@@ -34,13 +34,14 @@ bool take_sign_of(Value* value, const Block& scope, SignTest& test, int depth = 
 
 Value* SignTest::build(Builder& builder) const {
   // With a zero among them a term is zero or infinite, and either answer is right.
-  Value* are_odd = builder.boolean(false);
-  for (Value* scalar : scalars)
-    are_odd =
-        builder.math(Math::Xor, {are_odd, builder.math(Math::Less, {scalar, builder.real(scalar->element(), 0)})});
-  if (is_odd) return are_odd;
-  const Op* two = defined_by(are_odd, Math::Xor);
-  return two ? builder.math(Math::Equal, two->operands()) : builder.math(Math::Not, are_odd);
+  const auto is_negative = [&](Value* scalar) {
+    return builder.math(Math::Less, {scalar, builder.real(scalar->element(), 0)});
+  };
+  Value* first = is_negative(scalars.front());
+  if (scalars.size() == 1) return is_odd ? first : builder.math(Math::Not, first);
+  for (Value* scalar : llvm::ArrayRef(scalars).drop_front().drop_back())
+    first = builder.math(Math::Xor, {first, is_negative(scalar)});
+  return builder.math(is_odd ? Math::NotEqual : Math::Equal, {first, is_negative(scalars.back())});
 }
 
 std::optional<SignTest> test_for_one_sign(const Op& sum, const Block& scope) {

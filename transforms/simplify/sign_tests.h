@@ -10,6 +10,7 @@ struct SignTest {
   ir::Values scalars;
   bool is_odd = false;
 
+  /// There is at least one scalar.
   ir::Value* build(ir::Builder& builder) const;
 };
 

@@ -175,7 +175,28 @@ void test_opening() {
   expect::equal("opening as int", wide, W, wanted);
 }
 
+// With a first weight of 0, weights that add up to 257 fill a half, and one more overflows it.
+template <int Last>
+__tile_global__ void weighted(const uint8_t* rows, int* out) {
+  constexpr int kWeights[] = {0, 100, 150, Last};
+  auto sum = ct::zeros<ct::tile<int, ct::shape<N>>>();
+  for (int i = 0; i < 4; ++i) sum += kWeights[i] * ct::element_cast<int>(ct::load(rows + tx::arange<N>(i * N)));
+  ct::store(out + tx::arange<N>(), sum);
+}
+
+template <int Last>
+void test_weighted() {
+  const auto values = pixels<uint8_t>(4 * N, 5);
+  const expect::Buffer<uint8_t> rows(values);
+  const expect::Buffer<int> out(N);
+  weighted<Last><<<1, 1>>>(rows.data(), out.data());
+  expect::equal("weighted", out, N,
+                [&](int, int i) { return 100 * values[N + i] + 150 * values[2 * N + i] + Last * values[3 * N + i]; });
+}
+
 int main() {
+  test_weighted<7>();
+  test_weighted<8>();
   test_opening();
   test_formulas<uint8_t, uint8_t>("u8");
   test_formulas<int8_t, int16_t>("i8");
