@@ -40,6 +40,7 @@ bool keeps_words(const Op& read) {
   constexpr int64_t kMostLanesInRow = 2;
   const auto& transfer = read.as<SharedTransfer>();
   const int bytes = read.result()->element().bytes();
+  if (defined_by(read.operand(0), OpKind::Patches)) return false;
   if (transfer.shifted_step != 1 || bytes > 4 || transfer.vector * bytes < 4) return false;
   if (bytes == 4)
     return transfer.layout.extent(transfer.axis, Owner::Lane) <= kMostLanesInRow &&

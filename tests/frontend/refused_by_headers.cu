@@ -11,6 +11,7 @@ __tile_global__ void misuse(int* out) {
   tx::channel<int, 0> shallow;                              // error: depth must be at least 1
   tx::map([](int x) { return int2{x, x}; }, 1);             // error: must return a number
   tx::arange<4>(0.5f);                                      // error: the start of arange must be an integer
+  tx::sliding_max<0, 9>(tx::arange<8>());                   // error: load a halo of Width - 1 more
   tx::shared<int2, ct::shape<4>> pairs;
   pairs.load();  // error: need an array of numbers
   tx::shared<int, ct::shape<4>> numbers;

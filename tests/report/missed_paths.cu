@@ -346,6 +346,15 @@ __tile_global__ void unaligned_pointer(const __half* const* __restrict__ table, 
   ct::store(c + index, ct::load(EDIT(*table, ct::assume_aligned<16>(*table)) + index));
 }
 
+// sm_90a | TMA load | each lane reads one of its own | odd multiple of 16 bytes
+__tile_global__ void rows_in_lanes(const uint8_t* __restrict__ a, int* __restrict__ c, int n) {
+  auto halo = tx::load_at<ct::shape<48, EDIT(64, 48)>>(ct::tensor_span{a, ct::extents{n, n}}, 0, 0);
+  for (int dy = 0; dy < 17; ++dy) {
+    for (int dx = 0; dx < 17; ++dx)
+      c[dy * 17 + dx] = ct::sum(ct::element_cast<int>(tx::window<ct::shape<32, 32>>(halo, dy, dx)));
+  }
+}
+
 // sm_90a | vector accesses | the tile's rows are 62 elements long | multiple of 8
 __tile_global__ void odd_rows(In a, Out c, int n) {
   using Shape = ct::shape<64, EDIT(62, 64)>;
