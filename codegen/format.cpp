@@ -12,7 +12,6 @@
 namespace tile2cu::codegen {
 namespace {
 
-constexpr size_t kColumns = 120;
 /// Bracketed parts up to this long are never broken.
 constexpr size_t kLongestUnbroken = 56;
 /// A line with more places for a break than this keeps only those that are far apart.

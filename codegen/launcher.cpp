@@ -131,6 +131,13 @@ class LauncherWriter {
                                                                     : binary(binary(value, "%", divisor), "==", "0"));
   }
 
+  /// The tests of a long conjunction, which the launcher holds in variables.
+  static Expr spelled_out(Frame& frame, const Value* condition) {
+    const Op* conjunction = defined_by(condition, Math::And);
+    if (!conjunction) return frame.scalar(condition);
+    return both(spelled_out(frame, conjunction->operand(0)), spelled_out(frame, conjunction->operand(1)));
+  }
+
   static Expr encode(Frame& frame, const TensorMap& map, const Expr& name) {
     const auto braced = [&](llvm::ArrayRef<Value*> values) {
       return cat("{",
@@ -196,7 +203,7 @@ class LauncherWriter {
     out_.guarded(condition, [&] {
       if (schedule.all_aligned) {
         const Expr is_all_aligned = frame.scalar(schedule.all_aligned);
-        names.description.all_aligned = is_all_aligned.text;
+        names.description.all_aligned = spelled_out(frame, schedule.all_aligned).text;
         out_.guarded(is_all_aligned, [&] { write_start(kernel, names, names.function + "<true>", leading, true); });
       }
       write_start(kernel, names, names.function + (schedule.all_aligned ? "<false>" : ""), leading,

@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
 
+#include "codegen/format.h"
 #include "ir/base/activity.h"
 
 namespace tile2cu::codegen {
@@ -43,8 +44,11 @@ std::string comment_text(llvm::StringRef text) {
 
 void Writer::add(Line line) {
   Scope& scope = scopes_.back();
+  // libFormat would run the end of a wrapped quote into the next one.
+  const auto may_wrap = [&](const std::string& quote) { return 2 * (scopes_.size() - 1) + quote.size() > kColumns; };
   for (const ir::Location& statement : std::exchange(unquoted_, {})) {
     if (!scope.lines.empty() && !scope.lines.back().is_comment) blank_line();
+    if (!scope.lines.empty() && may_wrap(scope.lines.back().code.text)) scope.lines.push_back({"//", {}, {}, true});
     scope.lines.push_back({cat("// ", statement->line, ": ", comment_text(statement->text)), {}, {}, true});
     scope.quoted.insert(scope.last_quoted = statement.get());
   }

@@ -23,3 +23,14 @@ class Layout(DriverTest):
             "green / (red + green), blue));\n",
             text,
         )
+
+    def test_a_wrapped_quote_does_not_run_into_the_next(self):
+        name = "a_name_that_takes_up_nearly_half_of_a_line_by_itself"
+        self.write(
+            "a.cu",
+            "__tile__ int fourth(int x) {\n  int square = x * x;\n  return square * square;\n}\n"
+            f"__tile_global__ void kernel(int* out, int {name}) {{\n"
+            f"  *out = fourth({name}) + {name};\n}}\n",
+        )
+        quoted = re.findall(r"// (\d+): ", self.tile2cu("a.cu").stdout)
+        self.assertEqual(quoted[:2], ["6", "2"])

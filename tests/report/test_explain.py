@@ -45,6 +45,20 @@ class Explain(DriverTest):
         self.assertEqual(buffers["b_tile"], (3 * 64 * 32 * 2, line_of("auto b_tile")))
         self.assertEqual(fast["missed_paths"], [])
 
+    def test_many_tests_of_alignment_are_spelled_out(self):
+        names = [f"array_{number}" for number in range(12)]
+        self.write(
+            "a.cu",
+            "#include <cuda_tile.h>\n"
+            f"__tile_global__ void fill({', '.join(f'int* {name}' for name in names)}) {{\n"
+            "  auto each = ct::iota<ct::tile<int, ct::shape<1024>>>();\n"
+            + "".join(f"  ct::store({name} + each, each);\n" for name in names)
+            + "}\n",
+        )
+        report = json.loads(self.tile2cu("explain", "--json", "a.cu").stdout)
+        tests = report["kernels"][0]["variants"][0]["aligned_if"].split(" && ")
+        self.assertEqual(tests, [f"is_aligned({name}, 16)" for name in names])
+
     def test_offsets_are_those_of_the_shared_struct(self):
         checks = []
         for kernel, name in [("matmul", "fast"), ("matmul", "general"), ("relay", "fast")]:
