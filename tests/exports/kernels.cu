@@ -50,6 +50,14 @@ __tile_global__ void copy_span(tx::span<const float, 2> source, tx::span<float, 
   tx::store_at(target, tx::load_at<ct::shape<4, 8>>(source, 0, 0), 0, 0);
 }
 
+__tile_global__ void copy_image(tx::image<const float> source, tx::image<float> target) {
+  tx::store_at(target, tx::load_at<ct::shape<4, 8>>(source, 0, 0), 0, 0);
+}
+
+__tile_global__ void green(tx::image<const float, 3> source, tx::image<float> target) {
+  tx::store_at(target, ct::reshape<ct::shape<4, 8>>(tx::load_at<ct::shape<4, 8, 1>>(source, 0, 0, 1)), 0, 0);
+}
+
 struct Complex {
   float real, imaginary;
 };

@@ -86,6 +86,17 @@ class Calls:
             ValueError, "'source' is in layout_right", KERNELS.copy_span, 1, source.T, target
         )
 
+    def test_images_take_regions(self):
+        source, target = self.counting(9, 11), self.put(np.zeros((5, 9), np.float32))
+        KERNELS.copy_image(1, source[1:7:2, 3:8], target[2:, 1:6])
+        assert_array_equal(self.get(target), np.pad(self.get(source)[1:7:2, 3:8], ((2, 0), (1, 3))))
+        self.refused(
+            ValueError, "'source' must have stride 1", KERNELS.copy_image, 1, source.T, target
+        )
+        colors = self.counting(6, 7, 3)
+        KERNELS.green(1, colors[1:5, 2:], target[:4, :5])
+        assert_array_equal(self.get(target)[:4, :5], self.get(colors)[1:5, 2:, 1])
+
     def test_spans(self):
         whole = self.counting(20, 40)
         views = {

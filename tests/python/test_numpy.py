@@ -76,6 +76,8 @@ class Numpy(Calls, unittest.TestCase):
         source, target = self.counting(4, 5)[::-1, ::-1], self.counting(4, 5)
         KERNELS.copy_any(1, source, target)
         np.testing.assert_array_equal(target, source)
+        KERNELS.copy_image(1, self.counting(4, 5), target[::-1])
+        np.testing.assert_array_equal(target, self.counting(4, 5)[::-1])
 
     def test_bfloat16(self):
         import ml_dtypes
