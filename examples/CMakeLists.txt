@@ -1,7 +1,7 @@
-foreach(example attention_backward defects grouped_matmul kmeans split_k_matmul stencil)
+foreach(example attention_backward defects grouped_matmul images kmeans split_k_matmul stencil)
   tile2cu_add_program_tests(examples/${example} ${example}.cu)
 endforeach()
-set_tests_properties(examples/defects:reference examples/defects:sm_90a examples/kmeans:reference examples/kmeans:sm_90a
+set_tests_properties(examples/kmeans:reference examples/kmeans:sm_90a
                      PROPERTIES ENVIRONMENT TMPDIR=${CMAKE_CURRENT_BINARY_DIR})
 
 add_custom_target(refresh_examples)

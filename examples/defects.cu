@@ -1,229 +1,301 @@
-// Optical inspection: finds where a photograph of a part differs from one of a good part.
+// Optical inspection: lists where 16-bit photographs of parts differ from one of a good part.
 //
-//   defects REFERENCE.png SAMPLE.png MARKED.png [THRESHOLD]
+//   defects [--calibration DARK.png FLAT.png] REFERENCE.png SAMPLE.png MARKED.png [THRESHOLD]
 //
-// It aligns the sample with the reference, smooths their difference, counts the pixels where that exceeds THRESHOLD
-// gray levels, and writes the aligned sample with those pixels in red. Without arguments it inspects made-up images.
-#include <tile2cu/tile.h>
-
+// It corrects the camera's offsets and gains, aligns the sample with the reference, and marks the pixels that differ by
+// more than THRESHOLD of 255 levels. It drops specks, prints a box for each connected part, and writes the aligned
+// sample with those parts in red. Without arguments it inspects a stream of made-up frames, and prints its throughput.
+#include <bit>
 #include <charconv>
-#include <filesystem>
+#include <chrono>
+#include <deque>
+#include <tuple>
 
+#include "defects_kernels.h"
+#include "device_images.h"
 #include "image_files.h"
 #include "sample_boards.h"
-#include "support.h"
 
-namespace ct = cuda::tiles;
-namespace tx = tile2cu;
+constexpr float kDefaultThreshold = 30;
 
-constexpr int TH = 32, TW = 128;
-constexpr int kReach = 8;  // the largest shift that is tried
-constexpr int kShifts = 2 * kReach + 1;
-constexpr int kDefaultThreshold = 30;
+int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
-using Gray = tx::span<const uint8_t, 2>;
-
-// The reference's pixel (y, x) is the sample's (y + down, x + right).
-struct Shift {
-  float down, right;
+// A frame of the camera with no light, and one of an evenly lit, blank surface.
+struct Calibration {
+  Image16 dark, flat;
 };
-
-// Sums the squared difference for each whole shift. A margin is left out, so that all shifts compare the same pixels.
-__tile_global__ void score_shifts(Gray reference, Gray sample, int height, int width,
-                                  unsigned long long* __restrict__ scores) {
-  int y = ct::bid().y * TH, x = ct::bid().x * TW;
-  auto good = ct::element_cast<int>(tx::load_at<ct::shape<TH, TW>>(reference, y + kReach, x + kReach));
-  auto halo = tx::load_at<ct::shape<TH + 2 * kReach, TW + 2 * kReach>>(sample, y, x);
-  auto counts = tx::arange<TH, 0, 2>(y) < height - 2 * kReach && tx::arange<TW, 1, 2>(x) < width - 2 * kReach;
-  for (int shift = 0; shift < kShifts * kShifts; ++shift) {
-    auto difference = tx::window<ct::shape<TH, TW>>(halo, shift / kShifts, shift % kShifts) - good;
-    unsigned long long score = ct::sum(ct::select(counts, difference * difference, 0));
-    ct::atomic_add<ct::memory_order::relaxed>(scores + shift, score);
-  }
-}
-
-// The tile at (y, x) of an image that is moved by a fraction of a pixel, by bilinear interpolation.
-template <int H, int W>
-__tile__ auto load_shifted(Gray image, int y, int x, Shift shift) {
-  float down = ct::floor(shift.down), right = ct::floor(shift.right);
-  auto halo = ct::element_cast<float>(
-      tx::load_at<ct::shape<H + 1, W + 1>, tx::border::clamp>(image, y + int(down), x + int(right)));
-  auto at = [&](int dy, int dx) { return tx::window<ct::shape<H, W>>(halo, dy, dx); };
-  auto blend = [](auto a, auto b, float fraction) { return a + (b - a) * fraction; };
-  return blend(blend(at(0, 0), at(0, 1), shift.right - right), blend(at(1, 0), at(1, 1), shift.right - right),
-               shift.down - down);
-}
-
-// A 5 x 5 binomial blur, down the columns and then along the rows.
-__tile__ auto smooth(ct::tile<float, ct::shape<TH + 4, TW + 4>> halo) {
-  const float weights[] = {1 / 16.0f, 4 / 16.0f, 6 / 16.0f, 4 / 16.0f, 1 / 16.0f};
-  auto columns = ct::zeros<ct::tile<float, ct::shape<TH, TW + 4>>>();
-  for (int dy = 0; dy < 5; ++dy) columns += weights[dy] * tx::window<ct::shape<TH, TW + 4>>(halo, dy, 0);
-  auto blurred = ct::zeros<ct::tile<float, ct::shape<TH, TW>>>();
-  for (int dx = 0; dx < 5; ++dx) blurred += weights[dx] * tx::window<ct::shape<TH, TW>>(columns, 0, dx);
-  return blurred;
-}
-
-__tile_global__ void mark_defects(Gray reference, Gray sample, int height, int width, Shift shift, float threshold,
-                                  uint8_t* __restrict__ marked, int* __restrict__ count) {
-  using Halo = ct::shape<TH + 4, TW + 4>;
-  using Tile = ct::shape<TH, TW>;
-  int y = ct::bid().y * TH, x = ct::bid().x * TW;
-  auto aligned = load_shifted<TH + 4, TW + 4>(sample, y - 2, x - 2, shift);
-  auto row = ct::element_cast<float>(tx::arange<TH + 4, 0, 2>(y - 2)) + shift.down;
-  auto column = ct::element_cast<float>(tx::arange<TW + 4, 1, 2>(x - 2)) + shift.right;
-  auto in_both =
-      tx::inside<Halo>(reference, y - 2, x - 2) && row >= 0 && row <= height - 1 && column >= 0 && column <= width - 1;
-
-  // Smoothing the difference is the same as smoothing both images, at half the cost.
-  auto difference = smooth(ct::select(in_both, aligned - tx::load_at<Halo>(reference, y - 2, x - 2), 0.0f));
-  auto is_defect = ct::abs(difference) > threshold && tx::window<Tile>(in_both, 2, 2);
-  ct::atomic_add<ct::memory_order::relaxed>(count, ct::sum(ct::element_cast<int>(is_defect)));
-
-  using Pixels = ct::shape<TH, TW, 1>;
-  auto gray = ct::reshape<Pixels>(tx::window<Tile>(aligned, 2, 2));
-  auto red = ct::element_cast<float>(tx::arange<3>() == 0) * 255;
-  auto colors = ct::select(ct::reshape<Pixels>(is_defect), red, gray);
-  ct::tensor_span picture{marked, ct::extents{height, width, ct::integral_constant<3>{}}};
-  tx::store_at(picture, tx::saturate_cast<uint8_t>(colors), y, x, 0);
-}
-
-dim3 tiles_over(int height, int width) { return dim3((width + TW - 1) / TW, (height + TH - 1) / TH); }
-
-// The shift with the least score, refined to a sixteenth of a pixel by a parabola along each axis.
-Shift best_shift(const std::vector<unsigned long long>& scores) {
-  const auto score = [&](int down, int right) { return double(scores[(down + kReach) * kShifts + right + kReach]); };
-  // Among equal scores, as of a blank image, the smallest shift wins.
-  const auto rank = [&](int down, int right) { return std::pair(score(down, right), down * down + right * right); };
-  int down = 0, right = 0;
-  for (int dy = -kReach; dy <= kReach; ++dy) {
-    for (int dx = -kReach; dx <= kReach; ++dx) {
-      if (rank(dy, dx) < rank(down, right)) down = dy, right = dx;
-    }
-  }
-  if (std::abs(down) == kReach || std::abs(right) == kReach) {
-    throw std::runtime_error("cannot align the images: they must be shifted by at most " + std::to_string(kReach - 1) +
-                             " pixels");
-  }
-  const auto vertex = [least = score(down, right)](double before, double after) {
-    const double curvature = before - 2 * least + after;
-    return least > 0 && curvature > 0 ? float(std::round(8 * (before - after) / curvature) / 16) : 0.0f;
-  };
-  return {.down = float(down) + vertex(score(down - 1, right), score(down + 1, right)),
-          .right = float(right) + vertex(score(down, right - 1), score(down, right + 1))};
-}
 
 struct Report {
   Shift shift;
-  int count;
-  Image marked;
+  int defect_count;
+  // At most kMaxDefects, from top to bottom.
+  std::vector<Defect> defects;
 };
 
-Report inspect(const Image& reference, const Image& sample, int threshold) {
-  const auto size_of = [](const Image& image) {
+// All that one frame needs on its way through the card. While one station computes, the next receives its frame.
+struct Station {
+  Station(int height, int width)
+      : raw(height, width),
+        sample(height, width),
+        mask(height, width),
+        labels(size_t(height) * width),
+        tiles(size_t(ceil_div(height, TH)) * ceil_div(width, TW)) {
+    check(cudaStreamCreate(&stream));
+  }
+  ~Station() { cudaStreamDestroy(stream); }
+
+  Report wait() const {
+    check(cudaStreamSynchronize(stream));
+    const Findings& found = *received;
+    if (std::abs(found.shift.down) >= kReach || std::abs(found.shift.right) >= kReach) {
+      throw std::runtime_error("cannot align the images: they must be shifted by at most " +
+                               std::to_string(kReach - 1) + " pixels");
+    }
+    std::vector<Defect> defects(found.defects, found.defects + std::min(found.defect_count, kMaxDefects));
+    std::ranges::sort(defects, {}, [](Defect d) { return std::tuple(d.top, d.left, d.bottom, d.right, d.pixels); });
+    return {.shift = found.shift, .defect_count = found.defect_count, .defects = defects};
+  }
+
+  DeviceImage<uint16_t> raw, sample;
+  DeviceImage<uint8_t> mask;
+  DeviceArray<int> labels;
+  DeviceArray<Corner> tiles;
+  DeviceArray<Findings> findings{1};
+  Pinned<Findings> received = allocate_pinned<Findings>();
+  cudaStream_t stream = nullptr;
+};
+
+class Inspector {
+ public:
+  Inspector(const Calibration& calibration, const Image16& reference, float threshold)
+      : height_(reference.height),
+        width_(reference.width),
+        grid_(ceil_div(width_, TW), ceil_div(height_, TH)),
+        threshold_(threshold * kGrayLevel),
+        dark_(height_, width_, calibration.dark.pixels),
+        gain_(height_, width_),
+        reference_(height_, width_) {
+    const DeviceImage<uint16_t> flat(height_, width_, calibration.flat.pixels), raw(height_, width_, reference.pixels);
+    const double light = mean(flat.pixels()) - mean(dark_.pixels());
+    if (light <= 0) throw std::runtime_error("the flat frame must be brighter than the dark frame");
+    find_gains<<<grid_, 1>>>(flat.pixels(), dark_.pixels(), float(light), gain_.pixels());
+    correct<<<grid_, 1>>>(raw.pixels(), dark_.pixels(), gain_.pixels(), reference_.pixels());
+    // This brings the mean to between 64 and 128, also for a camera that uses only 12 of the bits.
+    spare_bits_ = std::max(int(std::bit_width(unsigned(mean(reference_.pixels())))) - 7, 0);
+  }
+
+  // Queues the work on the station's raw frame. The host waits for nothing, not even for the shift.
+  void inspect(const Station& station) const {
+    constexpr int kMostPatches = 16, kMostBlocks = 512;
+    const cudaStream_t stream = station.stream;
+    const Gray sample = station.sample.pixels(), reference = reference_.pixels();
+    Findings* findings = station.findings.data();
+    check(cudaMemsetAsync(findings, 0, sizeof(Findings), stream));
+    correct<<<grid_, 1, 0, stream>>>(station.raw.pixels(), dark_.pixels(), gain_.pixels(), station.sample.pixels());
+
+    // A margin is left out, so that all shifts compare the same pixels.
+    const int rows = height_ - 2 * kReach, columns = width_ - 2 * kReach;
+    const Corner step{.y = P * ceil_div(rows, P * kMostPatches), .x = P * ceil_div(columns, P * kMostPatches)};
+    correlate<<<dim3(ceil_div(columns, step.x), ceil_div(rows, step.y)), 1, 0, stream>>>(
+        reference.region(kReach, kReach, rows, columns), sample, step, spare_bits_, &findings->sums);
+    find_peak<<<1, 1, 0, stream>>>(&findings->sums, &findings->shift);
+
+    const Marks marks{station.mask.pixels(), station.labels.data(), station.tiles.data(), findings};
+    const int blocks = std::min(int(grid_.x * grid_.y), kMostBlocks);
+    mark_defects<<<grid_, 1, 0, stream>>>(reference, sample, threshold_, marks);
+    start_runs<<<blocks, 1, 0, stream>>>(marks);
+    join_runs<<<blocks, 1, 0, stream>>>(marks);
+    number_defects<<<blocks, 1, 0, stream>>>(marks);
+    measure_defects<<<blocks, 1, 0, stream>>>(marks);
+    check(cudaGetLastError());
+    check(cudaMemcpyAsync(station.received.get(), findings, sizeof(Findings), cudaMemcpyDeviceToHost, stream));
+  }
+
+  // Each station has a stream of its own, so a frame is copied while the one before it is inspected.
+  std::vector<Report> inspect_all(const std::vector<const uint16_t*>& frames,
+                                  const std::deque<Station>& stations) const {
+    std::vector<Report> reports;
+    for (size_t i = 0; i < frames.size() + stations.size(); ++i) {
+      const Station& station = stations[i % stations.size()];
+      if (i >= stations.size()) reports.push_back(station.wait());
+      if (i >= frames.size()) continue;
+      station.raw.upload(frames[i], station.stream);
+      inspect(station);
+    }
+    return reports;
+  }
+
+  Image picture(const Station& station, Shift shift) const {
+    const DeviceImage<uint8_t, 3> marked(height_, width_);
+    paint<<<grid_, 1>>>(station.sample.pixels(), station.mask.pixels(), shift, marked.pixels());
+    return {.height = height_, .width = width_, .channels = 3, .pixels = marked.read()};
+  }
+
+ private:
+  double mean(Gray image) const {
+    const DeviceArray total(std::vector<Sum>{0});
+    sum_pixels<<<grid_, 1>>>(image, total.data());
+    return double(total.read()[0]) / height_ / width_;
+  }
+
+  int height_, width_;
+  dim3 grid_;
+  float threshold_;
+  int spare_bits_ = 0;
+  DeviceImage<uint16_t> dark_, gain_, reference_;
+};
+
+void print(const Report& report) {
+  std::printf("shift: %g down, %g right\ndefects: %d\n", report.shift.down, report.shift.right, report.defect_count);
+  for (const Defect& defect : report.defects) {
+    std::printf("  rows %d to %d, columns %d to %d: %d pixels\n", defect.top, defect.bottom, defect.left, defect.right,
+                defect.pixels);
+  }
+  if (report.defect_count > kMaxDefects) std::printf("  and %d more\n", report.defect_count - kMaxDefects);
+}
+
+// `paths` are those of the reference and the sample, and then perhaps of a dark and a flat frame.
+void inspect_files(const std::vector<std::string>& paths, const std::string& marked_path, float threshold) {
+  const auto size_of = [](const Image16& image) {
     return std::to_string(image.width) + " x " + std::to_string(image.height);
   };
-  const int height = reference.height, width = reference.width;
-  if (sample.height != height || sample.width != width) {
-    throw std::runtime_error("the reference is " + size_of(reference) + " pixels, but the sample " + size_of(sample));
+  const char* const roles[] = {"reference", "sample", "dark frame", "flat frame"};
+  std::vector<Image16> images;
+  for (const std::string& path : paths) {
+    const char* role = roles[images.size()];
+    const std::string size = size_of(images.emplace_back(read_png<uint16_t>(path, 1)));
+    if (size != size_of(images[0]))
+      throw std::runtime_error("the reference is " + size_of(images[0]) + " pixels, but the " + role + " " + size);
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, marked_path, absent)) throw std::runtime_error("will not overwrite " + path);
   }
+  const int height = images[0].height, width = images[0].width;
   if (height < kShifts || width < kShifts) {
-    throw std::runtime_error("the images are " + size_of(sample) + " pixels; aligning needs at least " +
+    throw std::runtime_error("the images are " + size_of(images[0]) + " pixels; aligning needs at least " +
                              std::to_string(kShifts) + " each way");
   }
-  DeviceArray<uint8_t> reference_pixels(reference.pixels), sample_pixels(sample.pixels);
-  const Gray good{reference_pixels.data(), height, width}, tested{sample_pixels.data(), height, width};
-
-  DeviceArray scores(std::vector<unsigned long long>(kShifts * kShifts, 0));
-  score_shifts<<<tiles_over(height - 2 * kReach, width - 2 * kReach), 1>>>(good, tested, height, width, scores.data());
-  const Shift shift = best_shift(scores.read());
-
-  DeviceArray<uint8_t> marked(3 * reference.pixels.size());
-  DeviceArray count(std::vector<int>{0});
-  mark_defects<<<tiles_over(height, width), 1>>>(good, tested, height, width, shift, float(threshold), marked.data(),
-                                                 count.data());
-  return {.shift = shift,
-          .count = count.read()[0],
-          .marked = {.height = height, .width = width, .channels = 3, .pixels = marked.read()}};
-}
-
-Report inspect_files(const std::string& reference_path, const std::string& sample_path, const std::string& marked_path,
-                     int threshold) {
-  const Image reference = read_png(reference_path, 1), sample = read_png(sample_path, 1);
-  for (const std::string& input : {reference_path, sample_path}) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, marked_path, absent))
-      throw std::runtime_error("will not overwrite " + input);
-  }
-  Report report = inspect(reference, sample, threshold);
-  write_png(marked_path, report.marked);
-  std::printf("shift: %g down, %g right\ndefective pixels: %d\nwrote %s\n", report.shift.down, report.shift.right,
-              report.count, marked_path.c_str());
-  return report;
-}
-
-// Whether the report has the boards' shift, a mark on each flaw in the picture, and none elsewhere.
-bool finds_the_flaws(const Report& report) {
-  const int height = report.marked.height, width = report.marked.width;
-  const auto is_red = [&](int y, int x) {
-    const uint8_t* pixel = &report.marked.pixels[3 * (y * width + x)];
-    return pixel[0] != pixel[1];
+  const auto even = [&](uint16_t level) {
+    return Image16{.height = height, .width = width, .pixels = std::vector(size_t(height) * width, level)};
   };
-  int marks = 0;
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      const auto is_near = [&](const boards::Flaw& flaw) {
-        return flaw.distance(float(y), float(x)) < flaw.radius + 3;
-      };
-      if (is_red(y, x) && std::ranges::none_of(boards::kFlaws, is_near)) return false;
-      marks += is_red(y, x);
-    }
-  }
-  const auto is_missed = [&](const boards::Flaw& flaw) {
-    return int(flaw.y) < height && int(flaw.x) < width && !is_red(int(flaw.y), int(flaw.x));
-  };
-  return marks == report.count &&
-         std::hypot(report.shift.down - boards::kShiftDown, report.shift.right - boards::kShiftRight) < 0.15f &&
-         std::ranges::none_of(boards::kFlaws, is_missed);
+  const Inspector inspector(images.size() > 2 ? Calibration{images[2], images[3]} : Calibration{even(0), even(1)},
+                            images[0], threshold);
+  const Station station(height, width);
+  station.raw.upload(images[1].pixels.data(), station.stream);
+  inspector.inspect(station);
+  const Report report = station.wait();
+  write_png(marked_path, inspector.picture(station, report.shift));
+  print(report);
+  std::printf("wrote %s\n", marked_path.c_str());
 }
 
-// Rows of a multiple of 16 bytes take the kernels' fast variants, and the whole boards take the general ones.
-Report inspect_corner() {
-  const int height = 48, width = 144;
-  return inspect(boards::photograph(false, height, width), boards::photograph(true, height, width), kDefaultThreshold);
+// Whether the report has the board's shift, a tight box around each flaw, and no other.
+bool is_right(const Report& report, const boards::Board& board) {
+  const auto fits = [](const Defect& box, const boards::Flaw& flaw) {
+    const auto is_around = [&](int first, int last, float centre) {
+      return std::min(centre - float(first), float(last) - centre) > 0 && float(last - first) <= 2 * flaw.radius + 3;
+    };
+    return is_around(box.top, box.bottom, flaw.y) && is_around(box.left, box.right, flaw.x);
+  };
+  return std::hypot(report.shift.down - board.down, report.shift.right - board.right) < 0.15f &&
+         std::ranges::equal(report.defects, board.flaws, fits);
+}
+
+template <class Work>
+double microseconds(Work work) {
+  check(cudaDeviceSynchronize());
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  check(cudaDeviceSynchronize());
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+// The speed of light is the time to move the bytes and do nothing else: within the card, and from the host.
+void print_throughput(const Inspector& inspector, const std::vector<const uint16_t*>& frames,
+                      const std::deque<Station>& stations) {
+  // `correct` reads three 16-bit images and writes one; `mark_defects` reads two, and writes a byte.
+  constexpr size_t kBytesPerPixel = 13;
+  const size_t pixels = stations[0].raw.pixels().height() * stations[0].raw.pixels().width();
+  const auto each_frame = [&](auto work) {
+    return microseconds([&] {
+      for (size_t i = 0; i < frames.size(); ++i) work(frames[i], stations[i % stations.size()]);
+    });
+  };
+  const auto print_row = [&](const char* name, double total, double light) {
+    const double count = double(frames.size());
+    std::printf("%-14s %8.1f us a frame, %7.2f Gpixel/s; speed of light %8.1f us: %.0f%%\n", name, total / count,
+                1e-3 * count * double(pixels) / total, light / count, 100 * light / total);
+  };
+  const size_t half = pixels * kBytesPerPixel / 2;
+  const DeviceArray<char> from(half), to(half);
+  const auto copy = [&](const uint16_t*, const Station&) {
+    check(cudaMemcpyAsync(to.data(), from.data(), half, cudaMemcpyDeviceToDevice, stations[0].stream));
+  };
+  each_frame(copy);
+  print_row("kernels alone", each_frame([&](const uint16_t*, const Station& station) { inspector.inspect(station); }),
+            each_frame(copy));
+  print_row(
+      "with copies", microseconds([&] { inspector.inspect_all(frames, stations); }),
+      each_frame([](const uint16_t* frame, const Station& station) { station.raw.upload(frame, station.stream); }));
 }
 
 int inspect_made_up_boards() {
-  const std::string folder = make_temporary_folder("defects");
-  const std::string reference = folder + "/reference.png", sample = folder + "/sample.png";
-  write_png(reference, boards::photograph(false));
-  write_png(sample, boards::photograph(true));
-  std::printf("made %s and %s\n", reference.c_str(), sample.c_str());
-  const bool passed = finds_the_flaws(inspect_corner()) &&
-                      finds_the_flaws(inspect_files(reference, sample, folder + "/marked.png", kDefaultThreshold));
-  std::printf("%s defects\n", passed ? "PASS" : "FAIL");
-  return passed ? 0 : 1;
+#ifdef TILE2CU_ON_CPU
+  constexpr int kHeight = 104, kWidth = 250, kFrames = 3;
+  constexpr bool kIsTimed = false;
+#else
+  constexpr int kHeight = 4096, kWidth = 4096, kFrames = 60;
+  constexpr bool kIsTimed = true;
+#endif
+  const Inspector inspector({boards::blank(kHeight, kWidth, 0), boards::blank(kHeight, kWidth, 200)},
+                            boards::photograph(kHeight, kWidth, {}), kDefaultThreshold);
+  const std::vector<boards::Board> samples = boards::samples();
+  std::vector<Pinned<uint16_t>> photographs;
+  for (const boards::Board& board : samples) {
+    photographs.push_back(allocate_pinned<uint16_t>(size_t{kHeight} * kWidth));
+    std::ranges::copy(boards::photograph(kHeight, kWidth, board).pixels, photographs.back().get());
+  }
+  std::vector<const uint16_t*> frames(kFrames);
+  for (size_t i = 0; i < frames.size(); ++i) frames[i] = photographs[i % samples.size()].get();
+  std::deque<Station> stations;
+  for (int i = 0; i < 2; ++i) stations.emplace_back(kHeight, kWidth);
+
+  const std::vector<Report> reports = inspector.inspect_all(frames, stations);
+  std::printf("%d frames of %d x %d pixels; the first has\n", kFrames, kWidth, kHeight);
+  print(reports[0]);
+  for (size_t i = 0; i < frames.size(); ++i) {
+    if (is_right(reports[i], samples[i % samples.size()])) continue;
+    std::printf("FAIL defects: frame %zu has\n", i);
+    print(reports[i]);
+    return 1;
+  }
+  if (kIsTimed) print_throughput(inspector, frames, stations);
+  std::printf("PASS defects\n");
+  return 0;
 }
 
 // -1 unless the text is a number from 0 to 255.
-int parse_threshold(std::string_view text) {
-  uint8_t value = 0;
+float parse_threshold(std::string_view text) {
+  float value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? value : -1;
+  return error == std::errc() && end == text.data() + text.size() && value <= 255 ? value : -1;
 }
 
 int main(int argc, char** argv) {
-  const int threshold = argc == 5 ? parse_threshold(argv[4]) : kDefaultThreshold;
-  if ((argc != 1 && argc != 4 && argc != 5) || threshold < 0) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const size_t first = !words.empty() && words[0] == "--calibration" ? 3 : 0;
+  const float threshold = words.size() == first + 4 ? parse_threshold(words.back()) : kDefaultThreshold;
+  if ((!words.empty() && words.size() != first + 3 && words.size() != first + 4) || threshold < 0) {
     std::fprintf(stderr,
-                 "usage: defects [REFERENCE.png SAMPLE.png MARKED.png [THRESHOLD]]\n"
-                 "THRESHOLD is from 0 to 255, by default %d.\n",
+                 "usage: defects [[--calibration DARK.png FLAT.png] REFERENCE.png SAMPLE.png MARKED.png [THRESHOLD]]\n"
+                 "THRESHOLD is from 0 to 255, which stands for a file's white. By default it is %g.\n",
                  kDefaultThreshold);
     return 2;
   }
   try {
-    if (argc == 1) return inspect_made_up_boards();
-    inspect_files(argv[1], argv[2], argv[3], threshold);
+    if (words.empty()) return inspect_made_up_boards();
+    std::vector<std::string> paths{words[first], words[first + 1]};
+    if (first > 0) paths.insert(paths.end(), {words[1], words[2]});
+    inspect_files(paths, words[first + 2], threshold);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "defects: error: %s\n", error.what());

@@ -11,6 +11,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #define STBI_ONLY_PNG
@@ -23,10 +24,14 @@
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
 
-struct Image {
+template <class Level>
+struct ImageOf {
   int height = 0, width = 0, channels = 1;
-  std::vector<uint8_t> pixels;
+  std::vector<Level> pixels;
 };
+
+using Image = ImageOf<uint8_t>;
+using Image16 = ImageOf<uint16_t>;
 
 inline std::string make_temporary_folder(const std::string& stem) {
   std::string folder = (std::filesystem::temp_directory_path() / (stem + "-XXXXXX")).string();
@@ -67,18 +72,19 @@ inline bool is_intact(std::span<const uint8_t> png) {
   return false;
 }
 
-// Any file becomes 8-bit gray with 1 channel, or RGB with 3.
-inline Image read_png(const std::string& path, int channels) {
+// Any file becomes gray with 1 channel, or RGB with 3. Its levels are scaled to 8 or 16 bits.
+template <class Level = uint8_t>
+ImageOf<Level> read_png(const std::string& path, int channels) {
   const auto refusal = [&](const std::string& reason) {
     return std::runtime_error("cannot read " + path + ": " + reason);
   };
   const std::vector<uint8_t> bytes = read_bytes(path);
   if (bytes.size() < 4 || std::memcmp(&bytes[1], "PNG", 3) != 0) throw refusal("it is not a PNG file");
   if (!is_intact(bytes)) throw refusal("it is damaged or cut short");
-  Image image;
+  ImageOf<Level> image;
   image.channels = channels;
-  uint8_t* pixels =
-      stbi_load_from_memory(bytes.data(), int(bytes.size()), &image.width, &image.height, nullptr, channels);
+  const auto decode = std::get<sizeof(Level) - 1>(std::pair(&stbi_load_from_memory, &stbi_load_16_from_memory));
+  Level* pixels = decode(bytes.data(), int(bytes.size()), &image.width, &image.height, nullptr, channels);
   if (!pixels) throw refusal(stbi_failure_reason() ? stbi_failure_reason() : "Corrupt PNG");
   image.pixels.assign(pixels, pixels + size_t(image.height) * image.width * channels);
   stbi_image_free(pixels);

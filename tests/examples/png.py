@@ -12,9 +12,12 @@ def chunk(name, data):
 
 
 def encode(rows, color=GRAY, depth=8, size=None):
-    """Each gray level fills all the bytes of its pixel. The data is stored uncompressed."""
-    repeat = (3 if color == RGB else 1) * depth // 8
-    data = b"".join(b"\0" + bytes(level for level in row for _ in range(repeat)) for row in rows)
+    """Each gray level fills all the channels of its pixel. The data is stored uncompressed."""
+    repeat = 3 if color == RGB else 1
+    data = b"".join(
+        b"\0" + b"".join(level.to_bytes(depth // 8, "big") * repeat for level in row)
+        for row in rows
+    )
     header = struct.pack(">IIBBBBB", *(size or (len(rows[0]), len(rows))), depth, color, 0, 0, 0)
     chunks = [(b"IHDR", header), (b"IDAT", zlib.compress(data, 0)), (b"IEND", b"")]
     return SIGNATURE + b"".join(chunk(*parts) for parts in chunks)

@@ -1,4 +1,4 @@
-"""The code in the tutorial and the README is the examples' code."""
+"""The code in the tutorial, the page on images and the README is the examples' code."""
 
 import re
 import unittest
@@ -10,11 +10,12 @@ ROOT = Path(__file__).resolve().parents[2]
 class Tutorial(unittest.TestCase):
     def test_each_listing_is_part_of_an_example(self):
         examples = [path.read_text() for path in (ROOT / "examples").glob("*.cu")]
-        tutorial = (ROOT / "docs" / "tutorial.md").read_text()
-        listings = re.findall(r"```cpp\n(.*?)```", tutorial, re.DOTALL)
-        self.assertTrue(listings)
-        for listing in listings:
-            self.assertTrue(any(listing in example for example in examples), listing)
+        for page in "tutorial.md", "images.md":
+            text = (ROOT / "docs" / page).read_text()
+            listings = re.findall(r"```cpp\n(.*?)```", text, re.DOTALL)
+            self.assertTrue(listings)
+            for listing in listings:
+                self.assertTrue(any(listing in example for example in examples), listing)
 
     def test_the_readme_quotes_a_kernel_and_its_output(self):
         listings = re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
