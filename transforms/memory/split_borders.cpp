@@ -1,10 +1,13 @@
-// An asynchronous copy fills in nothing but zeros. So a load that fills a buffer, and has a border or pads with another
-// number, gets a twin without for the tiles inside the array.
+// An asynchronous copy fills in nothing but zeros. So a load with a border that fills a buffer, or a halo that pads
+// with another number, gets a twin without for the tiles inside the array.
 //
 //   %x = load (first=0 end=%n border={kind=mirror})      if %is_interior {
 //   write_shared %slot, %x                          ->     %x = load (extent=%n); write_shared %slot, %x
 //                                                        } else { the same with the border }
+#include <llvm/ADT/STLExtras.h>
+
 #include "ir/analysis/effects.h"
+#include "transforms/layout/windows.h"
 #include "transforms/memory/copies.h"
 #include "transforms/memory/tensor_maps.h"
 #include "transforms/passes.h"
@@ -16,8 +19,9 @@ void split_borders(Kernel& kernel, const Plan& plan) {
   ScalarAnalysis facts;
   for (const StagedLoad& staged : staged_loads(kernel)) {
     Access access = access_of(*staged.load);
+    const bool is_halo = llvm::any_of(staged.shared()->uses(), [](const Use& use) { return reads_halo(*use.user); });
     // In a loop, a branch would keep the copy from running ahead anyway.
-    const bool pads = !pads_with_zero(access) && !access.mask && !enclosing_loop(*staged.load);
+    const bool pads = is_halo && !pads_with_zero(access) && !access.mask && !enclosing_loop(*staged.load);
     if (!(access.has_border() || pads) || !staged.is_direct() || staged.load->result()->uses().size() > 1) continue;
     // The general variant is mostly for unaligned rows, whose narrow elements threads copy anyway.
     if (!plan.may_assume && access.element().bytes() < 4) continue;
