@@ -69,6 +69,12 @@ class ParseAction : public clang::ASTFrontendAction {
       : options_(options), make_observer_(make_observer) {}
 
  protected:
+  /// Clang reports a main file that it cannot read, such as one in UTF-16, and would then crash on it.
+  bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
+    const clang::SourceManager& sources = compiler.getSourceManager();
+    return sources.getBufferOrNone(sources.getMainFileID()) && ASTFrontendAction::BeginSourceFileAction(compiler);
+  }
+
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     note_lookups_of(compiler);

@@ -109,6 +109,10 @@ class BadInput(DriverTest):
         self.assertRegex(errors, r"a\.cu:4:\d+: note: in instantiation of .*'widen<16>'")
         self.assertNotIn("runtime/include", errors)
 
+    def test_a_file_in_utf_16(self):
+        self.write("a.cu", KERNEL.encode("utf-16"))
+        self.assertRegex(self.tile2cu("a.cu", status=1).stderr, "UTF-16 .* in 'a.cu'")
+
     def test_an_unsupported_construct(self):
         source = '__tile_global__ void jump() {\n  asm("trap;");\n}\n'
         self.expect_errors(source, {2: "tile code"})
