@@ -62,6 +62,14 @@ __tile_global__ void dilate(Image<const uint8_t> image, Image<uint8_t> out) {
   put(out, most);
 }
 
+// has: SharedTile<uint16_t | load_shifted_pairs< | max_pairs(
+// lacks: element_at | SharedTile<int
+__tile_global__ void twelve_bits(Image<const uint16_t> image, Image<uint16_t> out) {
+  const auto halo = ct::assume_bounded<0, 4095>(ct::element_cast<int>(halo_of<2>(image)));
+  const auto at = [&](int dy, int dx) { return tx::window<Tile>(halo, dy, dx); };
+  put(out, ct::element_cast<uint16_t>(ct::abs(4 * at(1, 1) - at(0, 1) - at(2, 1) - at(1, 0) - at(1, 2))));
+}
+
 // The int results need 17 bits.
 // has: max_pairs( | min_pairs(
 // lacks: int(a[ | element_at

@@ -220,6 +220,34 @@ Value* test_before_clamp(const Match& m) {
   return nullptr;
 }
 
+/// The promise that gives `value`, if it only bounds a tile of 8- or 16-bit integers, widened or not.
+const Op* promise_of_pixels(const Value* value) {
+  const Op* promise = defined_by(value, OpKind::Assume);
+  if (!promise || value->type.is_scalar() || promise->as<Promise>().divisor > 1) return nullptr;
+  while (defined_by(value, OpKind::Assume)) value = value->op()->operand(0);
+  const Op* widening = defined_by(value, Math::Convert);
+  const Element type = (widening ? widening->operand(0) : value)->element();
+  return type.is_integer() && type.bytes() <= 2 ? promise : nullptr;
+}
+
+/// Promises move past conversions and windows, so that a halo stays as it was loaded.
+Value* widen_before_promise(const Match& match) {
+  const Op* promise = promise_of_pixels(match.a());
+  if (!promise || match.type().bytes() <= match.a()->element().bytes() ||
+      (match.type().is_integer() && !Range::of(match.a()->element()).fits(match.type())))
+    return nullptr;
+  Value* wide = match.builder.elementwise(match.op.as<Arithmetic>(), promise->operands(), match.type());
+  return match.type().is_integer() ? match.builder.assume(wide, promise->as<Promise>()) : wide;
+}
+
+Value* window_before_promise(const Op& window, Builder& builder) {
+  const Op* promise = promise_of_pixels(window.operand(0));
+  if (!promise) return nullptr;
+  Value* part = builder.window(promise->operand(0), window.result()->shape(), window.operands().drop_front(),
+                               window.as<Steps>().steps);
+  return builder.assume(part, promise->as<Promise>());
+}
+
 enum class Operands : uint8_t { Integers, Floats, Any };
 
 struct Rule {
@@ -249,6 +277,7 @@ llvm::ArrayRef<Rule> rules() {
       {{Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual}, Integers, known_comparison},
       {{Equal, NotEqual}, Integers, test_before_clamp},  // clamp(x, 0, 8) == 8  x >= 8
       {{Convert}, Integers, convert_once},               // i64(u32(x & 7)) i64(x & 7)
+      {{Convert}, Integers, widen_before_promise},       // i32(assume(x)) assume(i32(x))
       {{Select}, Any, pick_by_position},                 // i == 0 ? a : .. pick(i, a, ..)
       {{Div}, Floats, multiply_by_reciprocal},           // x / 2           x * 0.5
   });
@@ -267,6 +296,8 @@ Value* rebuild(const Op& op, Builder& builder) {
       return builder.reshape(op.operand(0), type.shape);
     case OpKind::Permute:
       return builder.permute(op.operand(0), op.as<AxisOrder>().order);
+    case OpKind::Window:
+      return window_before_promise(op, builder);
     case OpKind::Pick: {
       const auto position = integer_of(op.operand(0));
       return position ? op.operand(1 + std::min<uint64_t>(*position, op.operands().size() - 2)) : nullptr;

@@ -194,7 +194,23 @@ void test_weighted() {
                 [&](int, int i) { return 100 * values[N + i] + 150 * values[2 * N + i] + Last * values[3 * N + i]; });
 }
 
+// Only the promise lets these be paired.
+__tile_global__ void twelve_bits(const uint16_t* line, uint16_t* out) {
+  const auto halo = ct::element_cast<int>(ct::assume_bounded<0, 4095>(ct::load(line + tx::arange<N + 8>())));
+  const auto at = [&](int dx) { return tx::window<ct::shape<N>>(halo, dx); };
+  ct::store(out + tx::arange<N>(), ct::element_cast<uint16_t>(ct::abs(8 * at(1) - 4 * at(0) - 4 * at(2))));
+}
+
+void test_twelve_bits() {
+  const auto values = expect::integers(N + 8, 6, 0, 4095);
+  const expect::Buffer<uint16_t> line(values), out(N);
+  twelve_bits<<<1, 1>>>(line.data(), out.data());
+  expect::equal("twelve bits", out, N,
+                [&](int, int i) { return std::abs(8 * values[i + 1] - 4 * values[i] - 4 * values[i + 2]); });
+}
+
 int main() {
+  test_twelve_bits();
   test_weighted<7>();
   test_weighted<8>();
   test_opening();
