@@ -19,6 +19,11 @@ namespace {
 
 constexpr int64_t kBytesOfWord = 4, kMostGatheredBytes = 8, kLongestGatheredRow = int64_t{1} << 27;
 
+/// So that positions are compared with it in 32 bits.
+void require_short_bound(const Op& op, Assumptions& facts) {
+  if (op.operand(1)->element() == Scalar::I64) facts.require_range(op.operand(1), 0, INT32_MAX);
+}
+
 /// Gathers from the same rows that lie within a few bytes. The first comes first in the program.
 class Neighbours {
  public:
@@ -104,10 +109,12 @@ class Neighbours {
                                       {length, kBytesOfWord / std::gcd(pixel_, kBytesOfWord)}};
     for (const Value* row : first.rows) needs.push_back({stride_of(row), kBytesOfWord / size_});
     const auto has_its_channels = [&](const PixelGather& member) {
+      if (member.last_channel && !facts.require_range(member.last_channel, first.channels - 1, INT64_MAX)) return false;
       return llvm::all_of(member.channel_lengths,
                           [&](Value* count) { return facts.require_range(count, first.channels, first.channels); });
     };
     if (!facts.can_assume(needs) || !facts.require_range(first.length, 0, kLongestGatheredRow) ||
+        (first.column.high && !facts.require_range(first.column.high, 0, kLongestGatheredRow)) ||
         !llvm::all_of(members_, has_its_channels))
       return false;
     facts.assume(needs, *first.load);
@@ -116,12 +123,14 @@ class Neighbours {
 
   Value* column_at(int64_t step, Builder& builder) const {
     const Column& column = members_.front().column;
-    // The program has computed it in this type or in a wider one.
-    const Element type = column.high ? column.high->element() : Element(Scalar::I64);
-    Value* position = column.anchor;
-    if (step != 0 || column.high) position = builder.math(Math::Add, builder.convert(position, type), step);
-    if (!column.high) return position;
-    return builder.math(Math::Min, {column.is_raised ? builder.math(Math::Max, position, 0) : position, column.high});
+    if (!column.high)
+      return step == 0 ? column.anchor : builder.math(Math::Add, builder.convert(column.anchor, Scalar::I64), step);
+    // Clamped before the step, an int cannot overflow.
+    const Element type = column.anchor->element() == Scalar::I32 ? Scalar::I32 : Scalar::I64;
+    Value* position = builder.convert(column.anchor, type);
+    if (column.is_raised) position = builder.math(Math::Max, position, -step);
+    position = builder.math(Math::Min, {position, builder.math(Math::Sub, builder.convert(column.high, type), step)});
+    return builder.math(Math::Add, position, step);
   }
 
   /// Columns far outside the row give zeros as those near it do, whose bytes can be counted in 32 bits.
@@ -149,6 +158,7 @@ class Neighbours {
       stride = builder.convert(stride, Scalar::I64);
       // The next row is a step from this one, for which nvcc would multiply in 64 bits.
       const Column own = without_steps(position, facts);
+      if (const Op* clamp = defined_by(own.anchor, Math::Min)) require_short_bound(*clamp, facts);
       pointers = builder.math(Math::Offset,
                               {pointers, builder.math(Math::Mul, {builder.convert(own.anchor, Scalar::I64), stride})});
       pointers = builder.math(Math::Offset, {pointers, builder.math(Math::Mul, stride, own.step)});
@@ -160,7 +170,10 @@ class Neighbours {
   Values load_words(Value* start, bool tests_columns, Builder& builder, Assumptions& facts) const {
     const PixelGather& first = members_.front();
     Value* mask = nullptr;
-    for (Value* test : first.other_tests) mask = require_true(test, facts) ? mask : conjunction(builder, mask, test);
+    for (Value* test : first.other_tests) {
+      if (const Op* comparison = defined_by(test, Math::Less)) require_short_bound(*comparison, facts);
+      if (!require_true(test, facts)) mask = conjunction(builder, mask, test);
+    }
     Value* word = builder.math(Math::ShiftRight, start, 2);
     word->name = "first_word";
     Value* base = builder.convert(row_pointers(builder, facts), Element(Scalar::U32).pointer(true));

@@ -62,7 +62,9 @@ Value* split_pointers(Value* pointers, Values& distances) {
 
 /// Takes the last distance, if that is a constant or counts a few channels.
 void take_channels(PixelGather& gather, Values& distances, AffineAnalysis& analysis) {
-  const Affine last = analysis.decompose(distances.back(), true);
+  // A border clamps the channels too, unless their number is a constant.
+  const auto [unclamped, limit] = tile_and_scalar(distances.back(), Math::Min);
+  const Affine last = analysis.decompose(limit ? unclamped : distances.back(), true);
   if (!last.rest.empty() || !last.scalar.terms.empty() || last.axes.size() > 1) return;
   gather.first_channel = last.scalar.constant;
   for (const auto& [axis, term] : last.axes) {
@@ -72,6 +74,7 @@ void take_channels(PixelGather& gather, Values& distances, AffineAnalysis& analy
     gather.channel_count = gather.load->result()->shape()[axis];
   }
   gather.channel = distances.pop_back_val();
+  gather.last_channel = limit;
 }
 
 bool take_length(PixelGather& gather, Value* mask, Value* position, ScalarAnalysis& facts) {
@@ -174,7 +177,8 @@ bool require_true(Value* test, Assumptions& facts) {
   const Op* op = defined_by(test, OpKind::Elementwise);
   if (!op || op->operands().size() != 2 || !op->operand(0)->element().is_integer()) return false;
   Value *position = op->operand(0), *bound = op->operand(1);
-  if (op->is(Math::Greater) && is_zero(bound) && position->type.is_scalar()) return facts.range(position).low > 0;
+  if (op->is(Math::Greater) && is_zero(bound) && position->type.is_scalar())
+    return facts.require_range(position, 1, INT64_MAX);
   if (op->is(Math::GreaterEqual) && is_zero(bound)) {
     Values limits;
     return find_limits(position, facts, limits) &&

@@ -30,8 +30,8 @@ struct PixelGather {
   /// The ways to write it, of which its neighbours may share one.
   llvm::SmallVector<Column, 3> spellings;
   int64_t channels = 1, first_channel = 0, channel_count = 1;
-  /// Their positions; may be null.
-  Value* channel = nullptr;
+  /// Their positions, and a scalar that these are clamped to; both may be null.
+  Value *channel = nullptr, *last_channel = nullptr;
   /// -1 if it takes one channel.
   int axis = -1;
   /// Scalars that must equal `channels`.

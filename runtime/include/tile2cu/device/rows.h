@@ -21,6 +21,17 @@ struct Words {
   Bits<(kBytes < 4 ? kBytes : 4)> at[kCount];
 
   TILE2CU_WRAPPER void take(const T* elements) { __builtin_memcpy(at, static_cast<const void*>(elements), kBytes); }
+  // Without a copy of the array, which nvcc would merge with another branch's by way of local memory.
+  TILE2CU_WRAPPER void assemble(const T* elements) {
+    TILE2CU_UNROLLED
+    for (auto& word : at) word = 0;
+    TILE2CU_UNROLLED
+    for (int i = 0; i < N; ++i) {
+      const uint64_t bits = detail::reinterpret<Bits<sizeof(T)>>(elements[i]);
+      at[i * sizeof(T) / 4] |= static_cast<uint32_t>(bits) << i * sizeof(T) % 4 * 8;
+      if constexpr (sizeof(T) == 8) at[2 * i + 1] = static_cast<uint32_t>(bits >> 32);
+    }
+  }
   TILE2CU_WRAPPER void give(T* elements) const { __builtin_memcpy(static_cast<void*>(elements), at, kBytes); }
 };
 
@@ -84,7 +95,7 @@ TILE2CU_WRAPPER void load_piece(T* registers, const T* row, Int position, Int le
     } else {
       T singles[N];
       detail::load_one_by_one<N, B, Cell>(singles, row, position, length, true, pad);
-      words.take(singles);
+      words.assemble(singles);
     }
     words.give(registers);
   }
