@@ -133,6 +133,9 @@ class Results(DefectsTest):
         boxes = self.check(56, 200, 0, 0, [(28, 127)], lines=[*hook, (9, 9, 20, 20)])
         self.assertEqual(len(boxes), 2)
 
+    def test_a_wide_image_is_aligned_by_some_of_its_patches(self):
+        self.assertEqual(len(self.check(30, 560, -1.5, 3.25, [(15, 500)])), 1)
+
     def test_equal_images_have_no_defect_at_any_threshold(self):
         for image in scene(17, 17), [[80] * 30] * 20:
             self.assertEqual(self.inspect(image, image, "0")[:2], ((0, 0), []))
