@@ -43,3 +43,11 @@ __tile_global__ void stretched(tx::image<const uint8_t, 3> in, tx::image<float, 
   };
   tx::store_at(out, pixel(left) + pixel(left + 1), y, x, 0);
 }
+
+// has: if (is_interior) shared.halo_full.wait(0);
+__tile_global__ void compared(tx::span<const float, 2> in, tx::span<const float, 2> good, tx::span<float, 2> out) {
+  const int y = ct::bid().y * 16, x = ct::bid().x * 128;
+  auto halo = tx::load_at<ct::shape<16, 130>, tx::border::clamp>(in, y, x - 1);
+  auto wanted = tx::load_at<Tile>(good, y, x);
+  tx::store_at(out, tx::window<Tile>(halo, 0, 0) + tx::window<Tile>(halo, 0, 2) - wanted, y, x);
+}

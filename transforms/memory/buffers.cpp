@@ -264,16 +264,17 @@ bool is_read_by_threads(const Kernel& kernel, const Queue& queue) {
   return is_read;
 }
 
-Op* deadline_of(const Kernel& kernel, Op& copy) {
-  Op* deadline = copy.block()->yield();
+Op* deadline_of(const Kernel& kernel, Op& copy, Op* branch) {
+  const Op& start = branch ? *branch : copy;
+  Op* deadline = start.block()->yield();
   const auto consider = [&](llvm::ArrayRef<Op*> ops) {
     for (Op* op : ops) {
-      Op* here = op->ancestor_in(copy.block());
-      if (here && copy.is_before(*here) && here->is_before(*deadline)) deadline = here;
+      Op* here = op->ancestor_in(start.block());
+      if (here && start.is_before(*here) && here->is_before(*deadline)) deadline = here;
     }
   };
   consider(users_through_views(access_of(copy).shared));
-  consider(conflicts_in(kernel, *copy.block(), copy));
+  consider(conflicts_in(kernel, *start.block(), copy));
   return deadline;
 }
 

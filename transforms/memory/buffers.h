@@ -40,7 +40,8 @@ Op* last_reader(const Value* shared, Op& first);
 /// Whether the lanes of a warp read a queue's stages each on its own, and not only through the tensor cores.
 bool is_read_by_threads(const Kernel& kernel, const Queue& queue);
 
-/// The operation in the block of an asynchronous `copy` before which it must be complete.
-Op* deadline_of(const Kernel& kernel, Op& copy);
+/// The operation in the block of an asynchronous `copy`, or in that of a `branch` around it, before which it must be
+/// complete.
+Op* deadline_of(const Kernel& kernel, Op& copy, Op* branch = nullptr);
 
 }  // namespace tile2cu::transforms

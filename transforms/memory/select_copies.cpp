@@ -48,11 +48,34 @@ Obstacle lack_of_producer(const Kernel& kernel, const Plan& plan) {
   return {"the block has no warp left for a producer", "ask for fewer warps with num_worker_warps_per_cta"};
 }
 
+bool loads_between(const Op& first, const Op& last) {
+  bool loads = false;
+  const auto visit = [&](Op& op) { loads |= is_access(op) && !writes_global(op); };
+  for (Op* op = first.next(); op != &last; op = op->next()) {
+    visit(*op);
+    for (const auto& region : op->regions()) walk(*region, visit);
+  }
+  return loads;
+}
+
+/// A load of interior tiles is awaited in a second branch, if other loads can then start meanwhile.
+Op* place_of_wait(const Kernel& kernel, Op& load) {
+  Op *deadline = deadline_of(kernel, load), *branch = load.parent();
+  if (!deadline->is(OpKind::Yield) || !branch || !branch->is(OpKind::If) || load.block() != &branch->region(0) ||
+      access_of(load).shared->block() != branch->block())
+    return deadline;
+  Op* later = deadline_of(kernel, load, branch);
+  if (!loads_between(*branch, *later)) return deadline;
+  const Op* again = Builder(later).branch(branch->operand(0));
+  Builder(again->region(1), later->location).yield();
+  return Builder(again->region(0), later->location).yield();
+}
+
 void await_in_place(Kernel& kernel, Op& load) {
   Buffer& buffer = buffer_of(access_of(load).shared);
   buffer.queue = &kernel.schedule.queues.emplace_back(
       Queue{.name = buffer.name, .bytes = buffer.tile_bytes(), .is_single_use = true});
-  Builder(deadline_of(kernel, load)).create(OpKind::QueueWait, {}, {}, QueueRef{buffer.queue});
+  Builder(place_of_wait(kernel, load)).create(OpKind::QueueWait, {}, {}, QueueRef{buffer.queue});
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ __tile_global__ void moved(tx::image<const T, Channels> in, tx::image<T, Channel
     tx::store_at(out, tx::load_at<Read, Down, Across>(in, y - 3, column), y, x);
   } else {
     auto halo = tx::load_at<Read, Down, Across>(in, y - 3, column);
-    tx::store_at(out, ct::max(tx::window<Tile>(halo, 0, 0), tx::window<Tile>(halo, 1, 3)), y, x);
+    auto plain = tx::load_at<Tile>(in, y, x);
+    tx::store_at(out, ct::min(plain, ct::max(tx::window<Tile>(halo, 0, 0), tx::window<Tile>(halo, 1, 3))), y, x);
   }
 }
 
@@ -36,13 +37,13 @@ void test_load(const char* name) {
     const expect::Buffer<T> out(kHeight * kWidth * kChannels);
     moved<T, Channels, Down, Across, Shift, How>
         <<<dim3(kWidth / TW, kHeight / TH), 1>>>(image.view(), {out.data(), kHeight, kWidth}, right.data());
-    expect::equal(expect::label("%s, %d x %d", name, size.height, size.pitch), out, kWidth * kChannels,
-                  [&](int y, int i) {
-                    const auto at = [&](int dy, int dx) {
-                      return image.at(y - 3 + dy, i / kChannels + shift + dx, i % kChannels, Down, Across);
-                    };
-                    return How == Form::direct ? at(0, 0) : std::max(at(0, 0), at(1, 3));
-                  });
+    expect::equal(
+        expect::label("%s, %d x %d", name, size.height, size.pitch), out, kWidth * kChannels, [&](int y, int i) {
+          const auto at = [&](int dy, int dx) {
+            return image.at(y - 3 + dy, i / kChannels + shift + dx, i % kChannels, Down, Across);
+          };
+          return How == Form::direct ? at(0, 0) : std::min(image.at(y, i, 0, zero, zero), std::max(at(0, 0), at(1, 3)));
+        });
   }
 }
 

@@ -5,6 +5,14 @@
 #include "tile2cu/language/constants.h"
 #include "tile2cu/language/requirements.h"
 
+namespace tile2cu {
+
+/// Beyond abcd: `00|abcd|00`, `aa|abcd|dd`, `cb|abcd|cb`, `cd|abcd|ab` and `ba|abcd|dc`. The translator relies on this
+/// order.
+enum class border : std::uint8_t { zero, clamp, mirror, wrap, symmetric };
+
+}  // namespace tile2cu
+
 namespace cuda::tiles::detail {
 
 /// The translator matches these by name.
@@ -84,9 +92,7 @@ struct pair {
 template <class A, class B>
 pair(A, B) -> pair<A, B>;
 
-/// Beyond abcd: `00|abcd|00`, `aa|abcd|dd`, `cb|abcd|cb`, `cd|abcd|ab` and `ba|abcd|dc`. The translator relies on this
-/// order.
-enum class border : std::uint8_t { zero, clamp, mirror, wrap, symmetric };
+using ::tile2cu::border;
 
 /// One axis of an array, in elements. `origin` is where the tile starts.
 struct dimension {

@@ -6,12 +6,6 @@
 #include "tile2cu/language/extensions/names.h"
 #include "tile2cu/language/span.h"
 
-namespace tile2cu {
-
-using ::cuda::tiles::detail::border;
-
-}  // namespace tile2cu
-
 namespace cuda::tiles::detail {
 
 /// An unsigned 32-bit offset is the result of a subtraction that went below zero.
