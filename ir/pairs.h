@@ -1,7 +1,7 @@
 // Tiles whose registers hold two elements each, in their 16-bit halves.
 //
 // The layout of such a *paired* tile has one `Half` digit: in {r4 l2, h2 r4 l16}, a thread's 8 columns take 4
-// registers. It has i32, u16, u8, f16 or bf16, or bools, each a half of all ones or all zeros.
+// registers. It has i32, u16, i16, u8, f16 or bf16, or bools, each a half of all ones or all zeros.
 //
 // - A `Convert` packs, unpacks, or pairs along another digit. An integer operand lies between 0 and 65535.
 // - Any other operation on a paired tile gives one, and takes scalars and tiles that are paired alike.

@@ -69,7 +69,8 @@ Expr pair_of(Frame& frame, const Value* value, const Coordinates& at) {
   if (!value->type.is_scalar()) return frame.element(value, at);
   if (is_zero(value)) return "0u";
   if (value->element() == Scalar::U8) return call("high_twice", {frame.scalar(value)});
-  if (!value->element().is_bool()) return call("twice", {frame.scalar(value)});
+  if (!value->element().is_bool())
+    return call("twice", {integer_of(value) ? number(*integer_of(value)) : frame.scalar(value)});
   return constant_of(value) ? Expr("~0u") : conditional(frame.scalar(value), "~0u", "0u");
 }
 
@@ -124,7 +125,7 @@ Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
     const Expr first = operand(0);
     return call(name, {first, operand(1)});
   };
-  const bool wraps = op.result()->element() == Scalar::U16;
+  const bool wraps = op.result()->element() == Scalar::U16, is_signed = op.result()->element() == Scalar::I16;
   switch (op.as<Arithmetic>().math) {
     case Math::Add:
       return wraps ? function("add_pairs") : infix("+");
@@ -133,9 +134,9 @@ Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
     case Math::Mul:
       return binary(frame.scalar(op.operand(0)), "*", operand(1));
     case Math::Min:
-      return function("min_pairs");
+      return function(is_signed ? "min_signed_pairs" : "min_pairs");
     case Math::Max:
-      return function("max_pairs");
+      return function(is_signed ? "max_signed_pairs" : "max_pairs");
     case Math::And:
       return infix("&");
     case Math::Or:

@@ -22,7 +22,7 @@ __tile__ void put(Image<T> out, Result result) {
   tx::store_at(out, result, ct::bid().y * 32, ct::bid().x * 128);
 }
 
-// has: load_shifted_pairs< | max_pairs( | min_pairs( | gather_words<
+// has: load_shifted_pairs< | max_signed_pairs(min_signed_pairs( | gather_words<
 // lacks: element_at
 __tile_global__ void sharpen(Image<const uint8_t> image, Image<uint8_t> out) {
   const auto halo = ct::element_cast<int>(halo_of<2>(image));

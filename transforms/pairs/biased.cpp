@@ -94,6 +94,15 @@ Biased PairBuilder::extreme(Math operation, const Biased& a, const Biased& b) {
           {pick(a.range.low, b.range.low), pick(a.range.high, b.range.high)}};
 }
 
+Biased PairBuilder::clamp(const Biased& a, int64_t low, int64_t high) {
+  const Biased apart = separated(a);
+  Value* above = in_16_bits(Math::Add, apart.held, integer(Scalar::I32, -apart.bias - low));
+  // In this order ptxas makes one instruction of the three.
+  Value* limited =
+      emit(Math::Min, {emit(Math::Convert, above, Scalar::I16), integer(Scalar::I16, high - low)}, Scalar::I16);
+  return {emit(Math::Convert, emit(Math::Max, {limited, integer(Scalar::I16, 0)}, Scalar::I16)), -low, {low, high}};
+}
+
 Biased PairBuilder::bitwise(Math operation, llvm::ArrayRef<Biased> operands, bool is_logic) {
   const Values plain = llvm::map_to_vector<4>(operands, [&](const Biased& each) { return with_bias(each, 0); });
   if (is_logic) return {emit(operation, plain, Scalar::Bool), 0, kTruthValues};

@@ -42,6 +42,8 @@ class PairBuilder : public ir::Builder {
   Biased multiply(Biased a, Biased b);
   Biased shift_right(const Biased& a, int bits);
   Biased extreme(ir::Math operation, const Biased& a, const Biased& b);
+  /// Both `a - low` and `high - low` fit an i16.
+  Biased clamp(const Biased& a, int64_t low, int64_t high);
   Biased bitwise(ir::Math operation, llvm::ArrayRef<Biased> operands, bool is_logic);
   Biased compare(ir::Math comparison, const Biased& a, const Biased& b);
   Biased choose(const Biased& condition, const Biased& a, const Biased& b);

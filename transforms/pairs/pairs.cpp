@@ -155,6 +155,8 @@ class PairRewriter {
         return builder.subtract(builder.extreme(Math::Max, a, b), b);
       case Method::LimitedSum:
         return builder.add(builder.extreme(Math::Min, a, builder.subtract(inputs[2], b)), b);
+      case Method::Clamp:
+        return builder.clamp(a, -b.bias, -inputs[2].bias);
       case Method::ShiftRight:
         return builder.shift_right(a, *right_shift_of(op, ranges_));
       case Method::Bitwise:

@@ -34,6 +34,7 @@ class Cookbook {
       return when(llvm::is_contained({Math::And, Math::Or, Math::Xor, Math::Not}, math),
                   {Method::Bitwise, inputs_, 0.5});
     }
+    if (auto recipe = clamp()) return recipe;
     if (auto recipe = with_inner()) return recipe;
     return all_fit() ? arithmetic(math) : std::nullopt;
   }
@@ -63,6 +64,18 @@ class Cookbook {
     }
     if (op_.is(Math::Equal) || op_.is(Math::NotEqual)) ++extra;
     return when(fits_half(a.hull(b)), {Method::Compare, inputs_, 1, extra + (is_quick_to_compare(a, b) ? 2 : 4)});
+  }
+
+  std::optional<Recipe> clamp() {
+    if (native_ != 1 || !(op_.is(Math::Min) || op_.is(Math::Max))) return std::nullopt;
+    const Op* inner = defined_by(inputs_[0], op_.is(Math::Min) ? Math::Max : Math::Min);
+    if (!inner || inner->result()->uses().size() != 1 || inner->block() != op_.block()) return std::nullopt;
+    Values parts = inputs_of(*inner);
+    parts.insert(parts.begin() + (op_.is(Math::Min) ? 2 : 1), inputs_[1]);
+    if (!constant_of(parts[1]) || !constant_of(parts[2]) || !fits_half(range(parts[0]))) return std::nullopt;
+    const Range low = range(parts[1]), width = difference(range(parts[2]), low);
+    return when(width.low >= 0 && width.fits(Scalar::I16) && difference(range(parts[0]), low).fits(Scalar::I16),
+                {Method::Clamp, parts, 2, 1, inner});
   }
 
   std::optional<Recipe> with_inner() {

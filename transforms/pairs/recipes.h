@@ -24,6 +24,8 @@ enum class Method : uint8_t {
   Excess,
   /// `min(a + b, limit)` as `min(a, limit - b) + b`.
   LimitedSum,
+  /// `min(max(a, low), high)` with constants, as one instruction that also takes off the bias.
+  Clamp,
   /// By a constant.
   ShiftRight,
   /// Of numbers that are not negative, or of bools.

@@ -18,6 +18,8 @@ namespace tx = tile2cu;
   X(CLAMP(a + b))                                                        \
   X(CLAMP(a - b))                                                        \
   X(CLAMP((3 * (a >> 4) - 5 * (b >> 4) + 8) >> 2))                       \
+  X(MAX(MIN((a >> 2) - (b >> 3), 77), -20))                              \
+  X(MIN(MAX((a >> 1) + (b >> 5), 10), 30000))                            \
   X(MAX(100 - (a >> 3), -(b >> 3)))                                      \
   X(ABS(2 * (a >> 2) - (b >> 2) - 7) + ABS(b >> 3))                      \
   X(AS(uint8_t, AS(uint8_t, p) + AS(uint8_t, q)))                        \

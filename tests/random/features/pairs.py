@@ -22,6 +22,7 @@ def _of_one(b: Builder, x: Value) -> Value:
             (f"({x} >> {bits})", Range(low >> bits, high >> bits)),
             (f"({x} * {factor})", x.range.times(Range(factor, factor))),
             (f"({factor} - {x})", x.range.negated().plus(Range(factor, factor))),
+            (f"ct::min(ct::max({x}, {factor}), 255)", Range(factor, 255)),
             (f"ct::abs({x})", Range(0, x.range.magnitude)),
             (f"({x} & {2**bits - 1})", Range(0, 2**bits - 1)),
             (f"ct::element_cast<int>(ct::element_cast<{narrow.name}>({x}))", narrow.exact),

@@ -206,6 +206,9 @@ TILE2CU_WRAPPER uint32_t max_pairs(uint32_t a, uint32_t b) { return __vmaxu2(a, 
 TILE2CU_WRAPPER uint32_t add_pairs(uint32_t a, uint32_t b) { return __vadd2(a, b); }
 TILE2CU_WRAPPER uint32_t sub_pairs(uint32_t a, uint32_t b) { return __vsub2(a, b); }
 
+TILE2CU_WRAPPER uint32_t min_signed_pairs(uint32_t a, uint32_t b) { return __vmins2(a, b); }
+TILE2CU_WRAPPER uint32_t max_signed_pairs(uint32_t a, uint32_t b) { return __vmaxs2(a, b); }
+
 // The halves are f16 or bf16, as in `add_pairs<f16>(a, b)`.
 #define TILE2CU_ON_FLOAT_PAIRS(name)                                       \
   template <class T, class... Pairs>                                       \
