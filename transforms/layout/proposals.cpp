@@ -95,6 +95,22 @@ std::optional<int> channel_axis(const Op& op, const Shape& shape) {
   return axis >= 0 && shape[axis] <= kMostChannels ? std::optional(axis) : std::nullopt;
 }
 
+/// For code that accesses memory, and may do so for some elements only. Neighbours mostly go the same way, so a warp
+/// takes a compact patch, one sector of words wide. Warps take patches in turn, so that they get the same work.
+Layout layout_of_calls(const Shape& shape, int warps) {
+  constexpr int64_t kColumns = 8, kRows = kWarpSize / kColumns;
+  const auto order = llvm::to_vector(llvm::seq(static_cast<int>(shape.size())));
+  const int64_t rows = product(shape) / shape.back();
+  const int64_t down = std::gcd<int64_t>(rows / kRows, warps), across = warps / down;
+  if (rows % kRows != 0 || shape.back() % (kColumns * across) != 0) return blocked_layout(shape, order, 1, warps);
+  Shape strip = shape;
+  strip.back() = kColumns;
+  const Layout blocked = blocked_layout(strip, order, 1, static_cast<int>(down));
+  auto axes = llvm::map_to_vector(order, [&](int axis) { return blocked.digits(axis); });
+  axes.back().append({{Owner::Warp, across, down}, {Owner::Register, shape.back() / (kColumns * across), 0}});
+  return Layout(axes);
+}
+
 class Proposer {
  public:
   Proposer(const LayoutGraph& graph, Assumptions& facts) : graph_(graph), facts_(facts) {}
@@ -110,8 +126,9 @@ class Proposer {
     if (is_access(op)) return visit_access(index, node);
     if (is_shifted_window(op)) return proposals.push_back({Anchor::Window, index, window_layout(op, node.warps)});
     const Type type{node.tile ? node.tile->element() : Scalar::F32, node.shape};
-    const bool is_only_called = op.is(OpKind::Map) && (!node.tile || is_opaque(op));
-    proposals.push_back({is_opaque(op) ? Anchor::Access : Anchor::Default, index,
+    if (is_opaque(op)) return proposals.push_back({Anchor::Access, index, layout_of_calls(type.shape, node.warps)});
+    const bool is_only_called = op.is(OpKind::Map) && !node.tile;
+    proposals.push_back({Anchor::Default, index,
                          is_only_called
                              ? blocked_layout(type.shape, llvm::to_vector(llvm::seq(type.rank())), 1, node.warps)
                              : default_layout(type, node.warps)});
