@@ -222,6 +222,8 @@ struct Routine {
   /// Of a `Map`: the elements, and which thread calls it for which.
   Shape shape;
   Layout layout;
+  /// Of a `Map` without a result that accesses memory in a loop: operands, if it does nothing where all of them are 0.
+  llvm::SmallVector<int, 4> guards;
 };
 
 struct ChannelAttributes {

@@ -44,7 +44,7 @@ TILE2CU_FIELDS(Summation, term, axes, shape, layout);
 TILE2CU_FIELDS(Sliding, axis, width, math, run);
 TILE2CU_FIELDS(Ordering, axis, descending, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
-TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout);
+TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout, guards);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
 TILE2CU_FIELDS(LoopHints, stages, unroll, walks_grid, walks_parts, wraps_in, may_descend);
 TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders);

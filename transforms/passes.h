@@ -25,6 +25,7 @@ void slide_box_sums(Kernel& kernel, const Plan& plan);
 void split_slides(Kernel& kernel, const Plan& plan);
 void select_mma(Kernel& kernel, const Plan& plan);
 void plan_warps(Kernel& kernel, const Plan& plan);
+void compact_calls(Kernel& kernel, const Plan& plan);
 void tile_mma(Kernel& kernel, const Plan& plan);
 void hoist_invariants(Kernel& kernel, const Plan& plan);
 void order_longest_first(Kernel& kernel, const Plan& plan);

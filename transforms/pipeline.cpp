@@ -43,6 +43,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"slides", split_slides},
     {"select-mma", select_mma},
     {"plan", plan_warps},
+    {"compact-calls", compact_calls, kOptional},
     {"tile-mma", tile_mma},
     {"partial-sums", size_partial_sums},
     {"licm", hoist_invariants, kOptional},

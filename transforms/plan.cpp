@@ -85,6 +85,11 @@ int first_guess(const Kernel& kernel) {
   int warps = collect(kernel.body, OpKind::Sort).empty() ? kUsualWarps : 1;
   while (warps < kernel.target().limits.block_warps && largest > kMostElements * kWarpSize * warps) warps *= 2;
   while (warps > 1 && largest < kFewestElements * kWarpSize * warps) warps /= 2;
+  // Few elements get a call, and the warps without one only take room. Two still fill a multiprocessor.
+  const auto is_guarded = [](const Op* map) { return !map->as<Routine>().guards.empty(); };
+  if (warps == kUsualWarps && largest <= kMostElements * kWarpSize * 2 &&
+      llvm::any_of(collect_own(kernel.body, OpKind::Map), is_guarded))
+    warps = 2;
   if (warps >= kUsualWarps && has_windows_of_thirds(kernel) && largest <= kMostElements * kWarpSize * warps / 4 * 3)
     warps = warps / 4 * 3;
   return multiplies ? std::min(warps, spread_accumulators(kernel, kUsualWarps, kFmaRegisters))

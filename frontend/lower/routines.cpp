@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
+#include "frontend/lower/call_guards.h"
 #include "frontend/lower/interpreter.h"
 #include "frontend/lower/lambda_scope.h"
 #include "frontend/lower/lambda_text.h"
@@ -109,10 +110,15 @@ class Interpreter::RoutineCall {
     const std::string callee = name_callee(function, object, arguments);
     routine_.captures = operands_.size();
     const size_t first = arguments.size();
+    const auto guards =
+        effects.accesses_memory && effects.has_loop ? guards_of(function) : llvm::SmallVector<unsigned, 2>();
     for (const auto [index, operand] : llvm::enumerate(operands)) {
       const clang::NamedDecl* parameter = index < function.getNumParams() ? function.getParamDecl(index) : nullptr;
       arguments.push_back(pass_operand(places[index], operand->getType(), parameter ? *parameter : function));
+      if (is_tile(operand->getType()) && operands_.back()->element().is_integer() && llvm::is_contained(guards, index))
+        routine_.guards.push_back(static_cast<int>(operands_.size()) - 1);
     }
+    if (routine_.guards.size() != guards.size()) routine_.guards.clear();
     if (threading == Threading::per_thread) arguments.push_back(add_parameter(ir::Scalar::I32, "thread"));
     const auto passed = llvm::MutableArrayRef(arguments).drop_front(first);
     if (is_overloaded_) {

@@ -180,6 +180,7 @@ class Inspector {
     const llvm::SaveAndRestore position(where_, is_users ? own : where_);
 
     effects_.accesses_memory |= goes_through_pointer(*node);
+    effects_.has_loop |= is_users && isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(node);
     if (expression && expression->isPRValue()) {
       destroy(expression->getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl());
     }

@@ -24,6 +24,8 @@ enum class Threading : uint8_t { map, per_thread };
 struct ThreadEffects {
   bool accesses_memory = false;
   bool joins_threads = false;
+  /// In the program's own code.
+  bool has_loop = false;
   /// Those that are not constant.
   std::vector<const clang::VarDecl*> static_locals;
   /// The hints in it, which nothing reads.

@@ -156,8 +156,8 @@ void Hazards::add_on_buffers(const Kernel& kernel, const Sighting& earlier, cons
 
 void Hazards::add_on_arrays(const Kernel& kernel, const Sighting& earlier, const Sighting& later) {
   const Op &first = *earlier.effect.op, &second = *later.effect.op;
-  const bool stores_parts = &first == &second && is_access(first) && !first.is(OpKind::Atomic) &&
-                            (earlier.is_of_other_part || later.is_of_other_part);
+  const bool stores_parts =
+      &first == &second && !first.is(OpKind::Atomic) && (earlier.is_of_other_part || later.is_of_other_part);
   if (stores_parts || !conflict(kernel, first, second) ||
       stay_in_one_thread(kernel, first, second, earlier.is_stale || later.is_stale))
     return;
@@ -278,6 +278,8 @@ Sightings Paths::in_other_iterations(const Op& loop, Direction direction) {
       sighting.is_stale |= llvm::any_of(addressing_of(*effect.op), varies);
       sighting.is_of_other_part = hints.walks_parts;
     }
+    // The calls for one tile have no order.
+    if (effect.op->is(OpKind::Map)) sighting.is_of_other_part = hints.walks_parts;
     seen.push_back(sighting);
   }
   return seen;

@@ -50,6 +50,19 @@ def count_calls(b: Builder) -> None:
 
 
 @step(1)
+def count_guarded_calls(b: Builder) -> None:
+    """The function loops over memory, but only for some elements, which may be compacted."""
+    if not b.style.is_extended:
+        return
+    shape = b.any_tile().shape
+    positions, times = b.operand(I32, shape, Range(0, 6)), b.tile(I32, shape, Range(0, 3))
+    array = b.array(I32, 7, Range(0, 9), is_written=True)
+    loop = f"for (int k = 0; k < n; ++k) atomicAdd({array.name} + i, 1);"
+    body = b.pick(["if (n) {}", "if (n != 0 && i < 5) {}", "if (!n) return; {}", "if (i) {}"])
+    b.emit(f"tx::map([=](int i, int n) {{ {body.format(loop)} }}, {positions}, {times});")
+
+
+@step(1)
 def rotate_by_threads(b: Builder) -> None:
     array = some_array(b)
     if not array:
