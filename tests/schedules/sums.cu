@@ -1,4 +1,4 @@
-// The paths that sums over pixels must take.
+// The paths that sums over pixels, and calls for some of them, must take.
 #include <tile2cu/tile.h>
 
 #include <cstdint>
@@ -68,4 +68,15 @@ __tile_global__ void calls_along_lanes(Image<uint8_t> mask, int* labels) {
   const int x = ct::bid().x * 1024;
   tx::map([=](int index, uint8_t is_set) { labels[index] = is_set ? labels[labels[index]] : -1; },
           tx::arange<1024, 1, 2>(x), tx::load_at<ct::shape<1, 1024>>(mask, 0, x));
+}
+
+// has: 2 warps | active[rank[r] - 1] | first_active < active_count
+// lacks: have returned
+__tile_global__ void sparse_calls(Image<uint8_t> mask, int* labels) {
+  const int x = ct::bid().x * 1024;
+  const auto follow = [=](int index, uint8_t is_set) {
+    if (!is_set) return;
+    while (labels[labels[index]] != labels[index]) labels[index] = labels[labels[index]];
+  };
+  tx::map(follow, tx::arange<1024, 1, 2>(x), tx::load_at<ct::shape<1, 1024>>(mask, 0, x));
 }

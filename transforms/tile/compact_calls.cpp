@@ -84,9 +84,8 @@ void compact(Kernel& kernel, Op& map) {
   Op* loop = builder.counted_loop(number(0), count, number(routine.shape[0]));
   loop->as<LoopHints>() = {.unroll = 1, .walks_parts = true};
   Value* first = named(loop->region().argument(0), "first_active");
-  Value* unit = number(1);
   builder = Builder(loop->region(), map.location);
-  const Access part{.base = list, .dimensions = {{.axis = 0, .origin = first, .stride = unit, .end = count}}};
+  const Access part{.base = list, .dimensions = {{.axis = 0, .origin = first, .stride = number(1), .end = count}}};
   Value* at = named(
       builder.convert(builder.access(OpKind::Load, part, {.shape = routine.shape})->result(), Scalar::U32), "element");
   Value* is_listed =

@@ -2,6 +2,7 @@
 // is -1.
 // try: -DTH=8 -DTW=128
 // try: -DTH=4 -DTW=128
+// try: -DTH=16 -DTW=128
 // try: -DTH=32 -DTW=128
 #include <tile2cu/tile.h>
 
