@@ -35,8 +35,8 @@ void test_load(const char* name) {
     const int shift = Shift == kAtRunTime ? 7 * turn++ - 21 : Shift;
     const expect::Buffer<int> right(std::vector<double>(1, shift));
     const expect::Buffer<T> out(kHeight * kWidth * kChannels);
-    moved<T, Channels, Down, Across, Shift, How>
-        <<<dim3(kWidth / TW, kHeight / TH), 1>>>(image.view(), {out.data(), kHeight, kWidth}, right.data());
+    moved<T, Channels, Down, Across, Shift, How><<<dim3(kWidth / TW, kHeight / TH), 1>>>(
+        image.view(), tx::image<T, Channels>{out.data(), kHeight, kWidth}, right.data());
     expect::equal(
         expect::label("%s, %d x %d", name, size.height, size.pitch), out, kWidth * kChannels, [&](int y, int i) {
           const auto at = [&](int dy, int dx) {
@@ -60,7 +60,8 @@ void test_store(const char* name) {
     const int shift = Shift == kAtRunTime ? width - 395 : Shift;
     const expect::Buffer<int> right(std::vector<double>(1, shift));
     const expect::Buffer<T> out(kHeight * width);
-    pasted<T, Shift><<<dim3(kWidth / TW, kHeight / TH), 1>>>(image.view(), {out.data(), kHeight, width}, right.data());
+    pasted<T, Shift>
+        <<<dim3(kWidth / TW, kHeight / TH), 1>>>(image.view(), tx::image<T>{out.data(), kHeight, width}, right.data());
     expect::equal(expect::label("%s, width %d", name, width), out, width,
                   [&](int y, int x) { return x < shift ? expect::untouched : image.at(y, x - shift, 0, zero, zero); });
   }

@@ -38,7 +38,7 @@ __tile_global__ void neighbours(tx::image<const T, Channels> in, tx::image<int, 
       const auto channel = [&](int c) { return ct::element_cast<int>(tx::load_gather(in, row, own, c)); };
       return ct::cat<2>(ct::cat<2>(channel(0), channel(1)), channel(2));
     } else if constexpr (How == Form::any_channels) {
-      const ct::extents strides{in.pitch(), channels, ct::integral_constant<1>{}};
+      const ct::strides strides{in.pitch(), channels, ct::integral_constant<1>{}};
       const ct::tensor_span span{in.row(0), ct::layout_strided_mapping{ct::extents{height, width, channels}, strides}};
       return ct::element_cast<int>(tx::load_gather<clamp>(span, row, own, tx::arange<Channels, 2, 3>()));
     } else {
@@ -62,8 +62,8 @@ void test(const char* name) {
   for (const Geometry size : {Geometry{5, 44, 44}, {5, 20, -24}, {5, 43, 44}, {3, 4, 4}, {2, 8, 8, 1}, {0, 4, 4}}) {
     const ExactImage<T, Channels> image(size);
     const expect::Buffer<int> out(kHeight * kWidth * kChannels);
-    neighbours<T, Channels, Count, How>
-        <<<dim3(kWidth / TW, kHeight / TH), 1>>>(image.view(), {out.data(), kHeight, kWidth}, kChannels);
+    neighbours<T, Channels, Count, How><<<dim3(kWidth / TW, kHeight / TH), 1>>>(
+        image.view(), tx::image<int, Channels>{out.data(), kHeight, kWidth}, kChannels);
     expect::equal(expect::label("%s, width %d", name, size.width), out, kWidth * kChannels, [&](int y, int i) {
       int column = wandering_on_host(i / kChannels + y, size.width);
       if (How == Form::own_clamps) column = std::clamp(column, 0, size.width - 1);
