@@ -6,6 +6,7 @@
 #include <llvm/ADT/bit.h>
 #include <llvm/Support/MathExtras.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "ir/analysis/alias.h"
@@ -100,12 +101,14 @@ llvm::SmallVector<Layout> cell_layouts(const Type& type, int warps, int64_t elem
 
   llvm::SmallVector<Layout> layouts;
   const int64_t width = product(llvm::ArrayRef(shape).drop_front(row + 1));
+  // Integers have mostly been widened from bytes.
+  const int64_t longest = kLongestRunBytes / (type.element.is_integer() ? 1 : type.element.bytes());
+  if (std::lcm(width, elements) > longest) return {};
   for (int64_t run = 1; run <= std::min(fair_share(product(cells), warps), kVectorBytes) && shape[row] % run == 0;
        run *= 2) {
     // The shorter runs so far were no such multiples.
     if (run * width == std::lcm(width, elements)) layouts.clear();
-    // Integers have mostly been widened from bytes.
-    if (run * width * (type.element.is_integer() ? 1 : type.element.bytes()) > kLongestRunBytes) break;
+    if (run * width > longest) break;
     const Layout blocked = blocked_layout(cells, order, run, warps);
     auto axes = digits_of_axes(blocked);
     for (const int axis : llvm::seq(blocked.rank())) {
