@@ -68,7 +68,8 @@ inline void test_pairs() {
   const Buffer<uint32_t> words(32, word), masks(32);
   const Buffer<uint8_t> flags(128);
   start_kernel<mask_top_bits>({1, 32}, nullptr, words.data(), masks.data(), flags.data());
-  masks.expect("top_bit_mask", [&](int i) { return (word(i) >> 31 ? 0xFFFF0000U : 0U) + (word(i) & 0x8000 ? 0xFFFFU : 0U); });
+  masks.expect("top_bit_mask",
+               [&](int i) { return (word(i) >> 31 ? 0xFFFF0000U : 0U) + (word(i) & 0x8000 ? 0xFFFFU : 0U); });
   flags.expect("pack_flags", [](int i) { return i / 4 >> i % 4 & 1; });
 }
 

@@ -349,10 +349,12 @@ __tile_global__ void unaligned_pointer(const __half* const* __restrict__ table, 
 // sm_90a | TMA load | each lane reads one of its own | odd multiple of 16 bytes
 __tile_global__ void rows_in_lanes(const uint8_t* __restrict__ a, int* __restrict__ c, int n) {
   auto halo = tx::load_at<ct::shape<48, EDIT(64, 48)>>(ct::tensor_span{a, ct::extents{n, n}}, 0, 0);
+  int best = 0;
   for (int dy = 0; dy < 17; ++dy) {
     for (int dx = 0; dx < 17; ++dx)
-      c[dy * 17 + dx] = ct::sum(ct::element_cast<int>(tx::window<ct::shape<32, 32>>(halo, dy, dx)));
+      best = ct::max(best, ct::sum(ct::element_cast<int>(tx::window<ct::shape<32, 32>>(halo, dy, dx))));
   }
+  ct::store(c + tx::arange<32>(), tx::arange<32>(best));
 }
 
 // sm_90a | vector accesses | the tile's rows are 62 elements long | multiple of 8
