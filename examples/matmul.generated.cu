@@ -247,7 +247,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
       for (int round = 0; round < 4; ++round) {
         const int64_t row = int64_t(i) * TM + round * 32 + thread / 8;
         const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-        load_unaligned(unaligned[round], a + row * k + column, row < m, convert<bf16>(0.0f));
+        load_unaligned(unaligned[round], a + row * unsigned(k) + column, row < m, convert<bf16>(0.0f));
       }
 #pragma unroll
       for (int round = 0; round < 4; ++round) {
@@ -259,7 +259,7 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
         const int64_t row = int64_t(i) * TM + first / 64 + warp / 2;
         const int64_t column = int64_t(step * TK) + thread % 64;
         shared.a_tile[a_tile_side](first / 64 + warp / 2, thread % 64) =
-            row < m && column < k ? a[row * k + column] : convert<bf16>(0.0f);
+            row < m && column < k ? a[row * unsigned(k) + column] : convert<bf16>(0.0f);
       }
     }
 
