@@ -167,9 +167,9 @@ Expr plus(const Expr& a, const Expr& b) {
 Expr both(const Expr& a, const Expr& b) { return a.empty() ? b : b.empty() ? a : binary(a, "&&", b); }
 
 std::string type_name(Element type) {
-  static constexpr std::array kNames{"void", "bool",     "int8_t",  "uint8_t",  "int16_t", "uint16_t",
-                                     "int",  "unsigned", "int64_t", "uint64_t", "e4m3",    "e5m2",
-                                     "f16",  "bf16",     "tf32",    "float",    "double"};
+  static constexpr std::array kNames{"void",     "bool",    "int8_t",   "uint8_t", "int16_t", "uint16_t", "int",
+                                     "unsigned", "int64_t", "uint64_t", "e2m1",    "e8m0",    "ue5m3",    "e4m3",
+                                     "e5m2",     "f16",     "bf16",     "tf32",    "float",   "double"};
   return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)),
              std::string(type.indirections, '*'));
 }

@@ -85,7 +85,9 @@ std::string includes_for(const llvm::StringSet<>& words) {
   std::string text;
   if (words.contains("bf16")) text += "#include <cuda_bf16.h>\n";
   if (words.contains("f16")) text += "#include <cuda_fp16.h>\n";
-  if (words.contains("e4m3") || words.contains("e5m2")) text += "#include <cuda_fp8.h>\n";
+  if (words.contains("e2m1")) text += "#include <cuda_fp4.h>\n";
+  if (words.contains("e4m3") || words.contains("e5m2") || words.contains("e8m0") || words.contains("ue5m3"))
+    text += "#include <cuda_fp8.h>\n";
   if (words.contains("tf32")) text += "#include <cuda_tf32.h>\n";
   return text;
 }

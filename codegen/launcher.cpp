@@ -16,6 +16,9 @@ bool is_same_type(llvm::StringRef spelled, Element type) {
   llvm::erase(words, ' ');
   constexpr auto kAliases = std::to_array<std::pair<const char*, const char*>>({{"__nv_bfloat16", "bf16"},
                                                                                 {"__half", "f16"},
+                                                                                {"__nv_fp4_e2m1", "e2m1"},
+                                                                                {"__nv_fp8_e8m0", "e8m0"},
+                                                                                {"__nv_fp8_ue5m3", "ue5m3"},
                                                                                 {"__nv_fp8_e4m3", "e4m3"},
                                                                                 {"__nv_fp8_e5m2", "e5m2"},
                                                                                 {"__nv_tf32", "tf32"},

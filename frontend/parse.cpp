@@ -40,7 +40,7 @@ constexpr llvm::StringLiteral kPrelude = R"(#pragma clang system_header
 #endif
 #define __CUDACC_TILE__ 1
 #define __CUDACC_VER_MAJOR__ 13
-#define __CUDACC_VER_MINOR__ 4
+#define __CUDACC_VER_MINOR__ 5
 #define __CUDACC_VER_BUILD__ 0
 )";
 

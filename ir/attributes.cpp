@@ -12,7 +12,7 @@ namespace tile2cu::ir {
 #define TILE2CU_NAME(enumerator, name, ...) name,
 
 TILE2CU_NAMES(OpKind, TILE2CU_TILE_OPS(TILE2CU_NAME) TILE2CU_SCHEDULE_OPS(TILE2CU_NAME))
-TILE2CU_NAMES(Rounding, "nearest", "zero", "down", "up", "approximate", "full", "unfused")
+TILE2CU_NAMES(Rounding, "nearest", "zero", "down", "up", "approximate", "full", "away", "unfused")
 TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "max", "min", "exchange",
               "compare_exchange")
 TILE2CU_NAMES(Term, "element", "product", "distance", "squared_distance")

@@ -32,7 +32,7 @@ class Builder {
   /// The i32 coordinate along `axis`, with length 1 on the other axes of `shape`.
   Value* coordinate(llvm::ArrayRef<int64_t> shape, int axis);
 
-  /// Broadcasts the operands together. Not for `Convert` and `Bitcast`.
+  /// Broadcasts the operands together. Not for conversions and `Bitcast`.
   Value* math(Arithmetic arithmetic, llvm::ArrayRef<Value*> operands);
   Value* math(Math operation, llvm::ArrayRef<Value*> operands) { return math(Arithmetic{operation}, operands); }
   /// `value` with a constant of its own type.

@@ -140,6 +140,11 @@ std::optional<Constant> convert(Constant value, Element from, Element to) {
     if (value.integer <= -kExact || value.integer >= kExact || (from == Scalar::U64 && value.integer < 0)) return {};
     value.real = static_cast<double>(value.integer);
   }
+  if (from.is_microscaling() || to.is_microscaling()) {
+    const bool keeps_zero_bits =
+        from != Scalar::E8M0 && to.is_floating() && value.real == 0 && !std::signbit(value.real);
+    return keeps_zero_bits ? std::optional(Constant{}) : std::nullopt;
+  }
   if (to.is_bool()) return Constant{value.real != 0};
   if (!to.is_floating()) {
     if (!(std::abs(value.real) < static_cast<double>(kExact))) return std::nullopt;

@@ -14,68 +14,71 @@ namespace tile2cu::ir {
 // Enumerator, name, number of operands. The names are those of the language header's `detail::operation`.
 //
 // Operands have one element type, and so has the result, with these exceptions. Comparisons and tests give bool. The
-// count of a shift is any integer. `select` starts with a bool. `convert` and `bitcast` give any type, pointers
-// included. `offset` moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the
-// block of an i32 rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned
-// integers wrap at their own width (bool at one bit), and signed overflow is undefined.
+// count of a shift is any integer, and the exponent of `powi` an i32. `select` starts with a bool. `convert` and
+// `bitcast` give any type, pointers included, and `convert_rounded` a narrower floating type, in its own mode. `offset`
+// moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the block of an i32
+// rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned integers wrap at their
+// own width (bool at one bit), and signed overflow is undefined.
 //
 // Only passes make these two, on u32: `funnel_shift(low, high, bits)` is the word that starts up to 31 bits into the
 // pair, and `byte_of(word, number)` one of its four bytes.
-#define TILE2CU_MATH(X)               \
-  X(Add, "add", 2)                    \
-  X(Sub, "sub", 2)                    \
-  X(Mul, "mul", 2)                    \
-  X(Div, "div", 2)                    \
-  X(Remainder, "remainder", 2)        \
-  X(FloorDiv, "floordiv", 2)          \
-  X(CeilDiv, "ceildiv", 2)            \
-  X(MulHi, "mulhi", 2)                \
-  X(Fma, "fma", 3)                    \
-  X(Max, "max", 2)                    \
-  X(Min, "min", 2)                    \
-  X(MaxNan, "max_propagating_nan", 2) \
-  X(MinNan, "min_propagating_nan", 2) \
-  X(Abs, "abs", 1)                    \
-  X(Negate, "negate", 1)              \
-  X(And, "bit_and", 2)                \
-  X(Or, "bit_or", 2)                  \
-  X(Xor, "bit_xor", 2)                \
-  X(Not, "bit_not", 1)                \
-  X(ShiftLeft, "shift_left", 2)       \
-  X(ShiftRight, "shift_right", 2)     \
-  X(FunnelShift, "funnel_shift", 3)   \
-  X(ByteOf, "byte_of", 2)             \
-  X(Equal, "equal", 2)                \
-  X(NotEqual, "not_equal", 2)         \
-  X(Less, "less", 2)                  \
-  X(LessEqual, "less_equal", 2)       \
-  X(Greater, "greater", 2)            \
-  X(GreaterEqual, "greater_equal", 2) \
-  X(IsNan, "isnan", 1)                \
-  X(IsInf, "isinf", 1)                \
-  X(Exp, "exp", 1)                    \
-  X(Exp2, "exp2", 1)                  \
-  X(Log, "log", 1)                    \
-  X(Log2, "log2", 1)                  \
-  X(Sqrt, "sqrt", 1)                  \
-  X(Rsqrt, "rsqrt", 1)                \
-  X(Sin, "sin", 1)                    \
-  X(Cos, "cos", 1)                    \
-  X(Tan, "tan", 1)                    \
-  X(Sinh, "sinh", 1)                  \
-  X(Cosh, "cosh", 1)                  \
-  X(Tanh, "tanh", 1)                  \
-  X(Erf, "erf", 1)                    \
-  X(Floor, "floor", 1)                \
-  X(Ceil, "ceil", 1)                  \
-  X(Rint, "rint", 1)                  \
-  X(Pow, "pow", 2)                    \
-  X(Atan2, "atan2", 2)                \
-  X(Select, "select", 3)              \
-  X(Convert, "convert", 1)            \
-  X(Bitcast, "bitcast", 1)            \
-  X(Offset, "offset", 2)              \
-  X(IsAligned, "is_aligned", 2)       \
+#define TILE2CU_MATH(X)                   \
+  X(Add, "add", 2)                        \
+  X(Sub, "sub", 2)                        \
+  X(Mul, "mul", 2)                        \
+  X(Div, "div", 2)                        \
+  X(Remainder, "remainder", 2)            \
+  X(FloorDiv, "floordiv", 2)              \
+  X(CeilDiv, "ceildiv", 2)                \
+  X(MulHi, "mulhi", 2)                    \
+  X(Fma, "fma", 3)                        \
+  X(Max, "max", 2)                        \
+  X(Min, "min", 2)                        \
+  X(MaxNan, "max_propagating_nan", 2)     \
+  X(MinNan, "min_propagating_nan", 2)     \
+  X(Abs, "abs", 1)                        \
+  X(Negate, "negate", 1)                  \
+  X(And, "bit_and", 2)                    \
+  X(Or, "bit_or", 2)                      \
+  X(Xor, "bit_xor", 2)                    \
+  X(Not, "bit_not", 1)                    \
+  X(ShiftLeft, "shift_left", 2)           \
+  X(ShiftRight, "shift_right", 2)         \
+  X(FunnelShift, "funnel_shift", 3)       \
+  X(ByteOf, "byte_of", 2)                 \
+  X(Equal, "equal", 2)                    \
+  X(NotEqual, "not_equal", 2)             \
+  X(Less, "less", 2)                      \
+  X(LessEqual, "less_equal", 2)           \
+  X(Greater, "greater", 2)                \
+  X(GreaterEqual, "greater_equal", 2)     \
+  X(IsNan, "isnan", 1)                    \
+  X(IsInf, "isinf", 1)                    \
+  X(Exp, "exp", 1)                        \
+  X(Exp2, "exp2", 1)                      \
+  X(Log, "log", 1)                        \
+  X(Log2, "log2", 1)                      \
+  X(Sqrt, "sqrt", 1)                      \
+  X(Rsqrt, "rsqrt", 1)                    \
+  X(Sin, "sin", 1)                        \
+  X(Cos, "cos", 1)                        \
+  X(Tan, "tan", 1)                        \
+  X(Sinh, "sinh", 1)                      \
+  X(Cosh, "cosh", 1)                      \
+  X(Tanh, "tanh", 1)                      \
+  X(Erf, "erf", 1)                        \
+  X(Floor, "floor", 1)                    \
+  X(Ceil, "ceil", 1)                      \
+  X(Rint, "rint", 1)                      \
+  X(Pow, "pow", 2)                        \
+  X(PowI, "powi", 2)                      \
+  X(Atan2, "atan2", 2)                    \
+  X(Select, "select", 3)                  \
+  X(Convert, "convert", 1)                \
+  X(ConvertRounded, "convert_rounded", 1) \
+  X(Bitcast, "bitcast", 1)                \
+  X(Offset, "offset", 2)                  \
+  X(IsAligned, "is_aligned", 2)           \
   X(Peer, "peer", 2)
 
 enum class Math : uint8_t {
@@ -86,7 +89,7 @@ enum class Math : uint8_t {
 
 /// In the order of the language's `rounding_mode`. A product and a sum that round to `Nearest` may become one FMA, and
 /// `Unfused` is the same rounding without that.
-enum class Rounding : uint8_t { Nearest, Zero, Down, Up, Approximate, Full, Unfused };
+enum class Rounding : uint8_t { Nearest, Zero, Down, Up, Approximate, Full, Away, Unfused };
 
 struct Arithmetic {
   Math math;
@@ -100,7 +103,7 @@ struct Arithmetic {
 };
 
 /// A number. Integers and pointers are in `integer`, extended as their type says; floating values are in `real`,
-/// already rounded to their type.
+/// already rounded to their type. Zero stands for zero bits, also in e8m0, where they mean 2^-127.
 struct Constant {
   int64_t integer = 0;
   double real = 0;

@@ -16,24 +16,10 @@ struct ScalarFacts {
 };
 
 ScalarFacts facts(Scalar scalar) {
-  static constexpr auto kFacts = std::to_array<ScalarFacts>({{"void", 8},
-                                                             {"bool", 1},
-                                                             {"i8", 8},
-                                                             {"u8", 8},
-                                                             {"i16", 16},
-                                                             {"u16", 16},
-                                                             {"i32", 32},
-                                                             {"u32", 32},
-                                                             {"i64", 64},
-                                                             {"u64", 64},
-                                                             {"e4m3", 8},
-                                                             {"e5m2", 8},
-                                                             {"f16", 16},
-                                                             {"bf16", 16},
-                                                             {"tf32", 32},
-                                                             {"f32", 32},
-                                                             {"f64", 64},
-                                                             {"token", 8}});
+  static constexpr auto kFacts = std::to_array<ScalarFacts>(
+      {{"void", 8}, {"bool", 1}, {"i8", 8},    {"u8", 8},    {"i16", 16}, {"u16", 16},  {"i32", 32},
+       {"u32", 32}, {"i64", 64}, {"u64", 64},  {"e2m1", 8},  {"e8m0", 8}, {"ue5m3", 8}, {"e4m3", 8},
+       {"e5m2", 8}, {"f16", 16}, {"bf16", 16}, {"tf32", 32}, {"f32", 32}, {"f64", 64},  {"token", 8}});
   return kFacts.at(static_cast<size_t>(scalar));
 }
 

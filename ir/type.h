@@ -24,6 +24,9 @@ enum class Scalar : uint8_t {
   U32,
   I64,
   U64,
+  E2M1,
+  E8M0,
+  UE5M3,
   E4M3,
   E5M2,
   F16,
@@ -50,8 +53,11 @@ struct Element {
   /// Includes bool.
   bool is_integer() const { return !is_pointer() && scalar >= Scalar::Bool && scalar <= Scalar::U64; }
   bool is_signed_integer() const;
-  bool is_floating() const { return !is_pointer() && scalar >= Scalar::E4M3 && scalar <= Scalar::F64; }
-  /// 1 for bool.
+  bool is_floating() const { return !is_pointer() && scalar >= Scalar::E2M1 && scalar <= Scalar::F64; }
+  /// The elements and scales of block-scaled products. They lack a sign, a zero or NaN, so a conversion may not keep
+  /// one.
+  bool is_microscaling() const { return is_floating() && scalar <= Scalar::UE5M3; }
+  /// 1 for bool. An e2m1 takes a byte.
   int bits() const;
   /// What one takes in memory by itself.
   int bytes() const { return (bits() + 7) / 8; }

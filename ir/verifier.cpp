@@ -36,6 +36,10 @@ void verify_elementwise(const Op& op) {
   switch (math) {
     case Math::Convert:
       return;
+    case Math::ConvertRounded:
+      return require(first.is_floating() && result.is_floating(), op, "it rounds a floating number");
+    case Math::PowI:
+      return require(first.is_floating() && last == Scalar::I32 && result == first, op, "its exponent is an i32");
     case Math::Bitcast:
       return require(first.bytes() == result.bytes(), op, "a bitcast keeps the width");
     case Math::Offset:

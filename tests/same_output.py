@@ -33,7 +33,7 @@ def benchmarks():
 
 
 def random_programs(count, scratch):
-    kernels = sorted((generate(seed) for seed in range(count)), key=lambda k: k.architectures())
+    kernels = [generate(seed) for seed in range(count)]
     for first in range(0, count, BATCH):
         source = scratch / f"random_{first}.cu"
         source.write_text(program(kernels[first : first + BATCH]))

@@ -37,7 +37,7 @@ bool is_straight(const Op& op) {
       return type != Scalar::F64;
     default:
       return !llvm::is_contained({Math::Log, Math::Log2, Math::Sqrt, Math::Sin, Math::Cos, Math::Tan, Math::Sinh,
-                                  Math::Cosh, Math::Tanh, Math::Erf, Math::Pow, Math::Atan2},
+                                  Math::Cosh, Math::Tanh, Math::Erf, Math::Pow, Math::PowI, Math::Atan2},
                                  op.as<Arithmetic>().math);
   }
 }

@@ -287,6 +287,11 @@ Expr Frame::elementwise(const Op& op, const Coordinates& at) {
     const Expr result = unary(math == Math::Not ? "~" : "-", operands[0]);
     return type.is_integer() && type.bits() < 32 ? call(type_name(type), {result}) : result;
   }
+  if (math == Math::ConvertRounded) {
+    return call(
+        cat("convert_rounded<", type_name(op.result()->element()), ", Rounding::", name_of(arithmetic.rounding), ">"),
+        operands);
+  }
   if (takes_modes(math)) return call(function_for(arithmetic), operands);
   if (!arithmetic.flush_subnormals) return call(name_of(math), operands);
   for (Expr& operand : operands) operand = call("flush_subnormal", {operand});

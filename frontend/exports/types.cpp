@@ -105,6 +105,10 @@ std::optional<Type> TypeReader::read_scalar(clang::QualType type) const {
                                    .Case("__nv_bfloat16", "bfloat16")
                                    .Case("__nv_fp8_e4m3", "float8_e4m3fn")
                                    .Case("__nv_fp8_e5m2", "float8_e5m2")
+                                   .Case("__nv_fp8_e8m0", "float8_e8m0fnu")
+                                   .Case("__nv_fp4_e2m1", "float4_e2m1fn")
+                                   // No array library has this one.
+                                   .Case("__nv_fp8_ue5m3", "uint8")
                                    .Case("__nv_tf32", "float32")
                                    .Default("");
     if (number.empty()) return std::nullopt;

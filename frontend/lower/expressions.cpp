@@ -121,7 +121,11 @@ Datum Interpreter::dispatch(const Expr& expression, const Datum* into) {
     case Stmt::ExprWithCleanupsClass:
       return evaluate_full(cast<clang::FullExpr>(expression), into);
     case Stmt::ConstantExprClass: {
-      const Expr* inner = cast<clang::FullExpr>(expression).getSubExpr();
+      const auto& constant = cast<clang::ConstantExpr>(expression);
+      if (ir::Value* tile =
+              constant.isPRValue() && is_tile(type) ? listed_tile(constant.getAPValueResult(), type) : nullptr)
+        return tile;
+      const Expr* inner = constant.getSubExpr();
       // A template argument that names a constant keeps that name.
       const auto folded = isa<clang::DeclRefExpr>(inner->IgnoreParenImpCasts()) ? std::nullopt : fold(expression, into);
       return folded ? *folded : evaluate(inner, into);

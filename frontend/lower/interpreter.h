@@ -216,6 +216,8 @@ class Interpreter {
   /// Empty for a constant that can stay in cells, or that holds addresses.
   std::optional<Datum> constant_table(const void* owner, llvm::StringRef name, const clang::APValue& value,
                                       QualType type);
+  /// A tile whose elements Clang knows; null if `value` does not list them.
+  ir::Value* listed_tile(const clang::APValue& value, QualType type);
   ir::Value* define_table(llvm::StringRef name, QualType type, Bytes bytes);
   ir::Value* add_symbol(ir::Symbol symbol, llvm::StringRef name, QualType type);
   ir::Value* static_local(const clang::VarDecl& variable);

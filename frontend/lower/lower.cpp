@@ -58,7 +58,7 @@ Interpreter::Interpreter(clang::ASTContext& context, ir::Kernel& kernel, const L
       builder_(kernel.body, kernel.signature.location),
       true_(builder_.boolean(true)),
       false_(builder_.boolean(false)),
-      types_(context, kernel.target()),
+      types_(context),
       constants_(context, types_),
       locals_(builder_),
       lengths_(context, kernel.signature) {}

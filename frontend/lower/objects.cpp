@@ -38,6 +38,13 @@ void Interpreter::construct(const Datum& place, const clang::CXXConstructExpr& e
     return copy(place, evaluate(arguments[0]), type);
   }
   if (small_float(type)) return store(place, type, to_small_float(arguments[0], type));
+  if (is_tile(type) && constructor.isConsteval()) {
+    clang::Expr::EvalResult known;
+    ir::Value* tile = expression.EvaluateAsConstantExpr(known, context_) ? listed_tile(known.Val, type) : nullptr;
+    if (!tile)
+      refuse("the elements of this tile must be constant numbers; use 'cuda::tiles::load' or 'select' for others");
+    return store(place, type, tile);
+  }
   if (!type->isArrayType() && constructor.isConstexpr() && fold(expression, &place)) return;
 
   const QualType each = context_.getBaseElementType(type);

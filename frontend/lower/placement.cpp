@@ -3,6 +3,7 @@
 // itself. Anything else becomes a shared array.
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Mangle.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include "frontend/lower/interpreter.h"
@@ -18,6 +19,8 @@ constexpr size_t kMaxObjectsInMemory = 256;
 constexpr int64_t kMostConstantBytes = 8192;
 /// A larger table is read from memory, and not by selects, if the index comes from the data; or in any case.
 constexpr int64_t kMostSelectsByData = 64, kMostSelects = 1024;
+/// A tile from constants is a function of its coordinates, which any thread can compute, unless it has more numbers.
+constexpr int64_t kMostSelectsInTile = 16;
 
 /// Whether unrolling the loops around it could make a constant of it. Looks through `depth` operations.
 bool follows_from_counters(const ir::Value* index, int depth) {
@@ -154,9 +157,35 @@ ir::Value* Interpreter::parameter_table(int index) {
 
 std::optional<Datum> Interpreter::constant_table(const void* owner, llvm::StringRef name, const clang::APValue& value,
                                                  QualType type) {
-  if (!options_.placements.contains(owner) && types_.bytes(type) <= kMostConstantBytes) return std::nullopt;
+  if (!options_.placements.contains(owner) &&
+      (types_.bytes(type) <= kMostConstantBytes || types_.layout(type).has_tile))
+    return std::nullopt;
   auto bytes = image_of(value, type, context_);
   return bytes ? std::optional<Datum>(define_table(name, type, std::move(*bytes))) : std::nullopt;
+}
+
+ir::Value* Interpreter::listed_tile(const clang::APValue& value, QualType type) {
+  if (!is_tile(type) || !value.isStruct() || value.getStructField(0).getArrayInitializedElts() == 0) return nullptr;
+  const QualType array = type->getAsCXXRecordDecl()->field_begin()->getType();
+  auto bytes = image_of(value.getStructField(0), array, context_);
+  if (!bytes) return nullptr;
+  const ir::Type& tile = types_.value_type(type);
+  const int width = tile.element.bytes();
+  const auto element = [&](int64_t position) { return llvm::ArrayRef(*bytes).slice(position * width, width); };
+  const auto others = llvm::to_vector(llvm::make_filter_range(
+      llvm::seq(tile.size()), [&](int64_t position) { return element(position) != element(0); }));
+  ir::Value* positions = builder_.iota(tile.with(ir::Scalar::I32));
+  if (std::ssize(others) > kMostSelectsInTile) {
+    ir::Value* table = define_table("tile", array, std::move(*bytes));
+    const ir::Access access{.base = builder_.math(ir::Math::Offset, {table, positions})};
+    return builder_.access(ir::OpKind::Load, access, {.shape = tile.shape})->result();
+  }
+  ir::Value* result = read_number(builder_, element(0), tile.element);
+  for (const int64_t position : others) {
+    result = builder_.select(builder_.math(ir::Math::Equal, positions, position),
+                             read_number(builder_, element(position), tile.element), result);
+  }
+  return builder_.broadcast(result, tile.shape);
 }
 
 ir::Value* Interpreter::define_table(llvm::StringRef name, QualType type, Bytes bytes) {

@@ -122,6 +122,9 @@ ir::Value* Interpreter::compute(const Primitive& primitive) {
   if (name == "broadcast") return builder_.broadcast(values[0], type.shape);
   if (name == "reshape") return builder_.reshape(values[0], type.shape);
   if (name == "convert") return builder_.convert(values[0], type.element);
+  if (name == "convert_rounded")
+    return builder_.elementwise({ir::Math::ConvertRounded, static_cast<ir::Rounding>(numbers[0])}, values,
+                                type.element);
   if (name == "bitcast") return builder_.bitcast(values[0], type.element);
   if (name == "permute") return builder_.permute(values[0], llvm::SmallVector<int>(numbers.begin(), numbers.end()));
   if (name == "concatenate") return builder_.concatenate(values[0], values[1], static_cast<int>(numbers[0]));
@@ -129,7 +132,13 @@ ir::Value* Interpreter::compute(const Primitive& primitive) {
   if (name == "gather")
     return builder_.broadcast(builder_.gather(values[0], llvm::ArrayRef(values).drop_front()), type.shape);
   if (name == "sort") return sort(builder_, values[0], {type}, numbers).front();
-  if (name == "mma") return builder_.mma(values[0], values[1], values[2]);
+  // Where tensor cores lack fp8, they take the same numbers as halves.
+  const auto factor = [&](ir::Value* tile) {
+    const ir::Element own = tile->element();
+    const bool is_widened = own.is_floating() && own.bytes() == 1 && !kernel_.target().multiplies(own);
+    return is_widened ? builder_.convert(tile, ir::Scalar::F16) : tile;
+  };
+  if (name == "mma") return builder_.mma(factor(values[0]), factor(values[1]), values[2]);
   if (name == "assume_divisible") return assume(values[0], {.divisor = numbers[0]});
   if (name == "assume_at_least") return assume(values[0], {.lowest = numbers[0]});
   if (name == "assume_at_most") return assume(values[0], {.highest = numbers[0]});

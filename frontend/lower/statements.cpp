@@ -325,7 +325,6 @@ void Interpreter::execute_switch(const clang::SwitchStmt& statement) {
 }
 
 void Interpreter::execute_return(const clang::ReturnStmt& statement) {
-  if (call().flow.stopped || !call().flow.escaped.empty()) refuse_if_strict("'return' inside a loop or a switch");
   if (const Expr* result = statement.getRetValue()) {
     const QualType type = call().function->getReturnType();
     if (type->isVoidType()) {

@@ -31,7 +31,7 @@ bool is_library_math(const FunctionDecl& function) {
   const clang::SourceManager& sources = function.getASTContext().getSourceManager();
   const StringRef file =
       llvm::sys::path::filename(sources.getFilename(sources.getExpansionLoc(function.getLocation())));
-  return llvm::any_of(std::initializer_list<StringRef>{"math", "libdevice", "fp16", "bf16", "fp8"},
+  return llvm::any_of(std::initializer_list<StringRef>{"math", "libdevice", "fp16", "bf16", "fp8", "fp4"},
                       [&](StringRef word) { return file.contains(word); });
 }
 

@@ -79,6 +79,7 @@ bool is_cheap_and_safe_math(const Op& op) {
     case Math::Tanh:
     case Math::Erf:
     case Math::Pow:
+    case Math::PowI:
     case Math::Atan2:
       return false;
     default:

@@ -73,6 +73,9 @@ std::optional<Scalar> small_float(QualType type) {
       .Case("__half", Scalar::F16)
       .Case("__nv_bfloat16", Scalar::BF16)
       .Case("__nv_tf32", Scalar::TF32)
+      .Case("__nv_fp4_e2m1", Scalar::E2M1)
+      .Case("__nv_fp8_e8m0", Scalar::E8M0)
+      .Case("__nv_fp8_ue5m3", Scalar::UE5M3)
       .Case("__nv_fp8_e4m3", Scalar::E4M3)
       .Case("__nv_fp8_e5m2", Scalar::E5M2)
       .Default(std::nullopt);
@@ -89,10 +92,10 @@ bool is_tile(QualType type) {
 }
 
 std::string cpp_type(ir::Element type) {
-  static constexpr std::array kNames{"void",          "bool",          "int8_t",   "uint8_t",       "int16_t",
-                                     "uint16_t",      "int",           "unsigned", "int64_t",       "uint64_t",
-                                     "__nv_fp8_e4m3", "__nv_fp8_e5m2", "__half",   "__nv_bfloat16", "__nv_tf32",
-                                     "float",         "double"};
+  static constexpr std::array kNames{
+      "void",          "bool",    "int8_t",        "uint8_t",       "int16_t",       "uint16_t",       "int",
+      "unsigned",      "int64_t", "uint64_t",      "__nv_fp4_e2m1", "__nv_fp8_e8m0", "__nv_fp8_ue5m3", "__nv_fp8_e4m3",
+      "__nv_fp8_e5m2", "__half",  "__nv_bfloat16", "__nv_tf32",     "float",         "double"};
   return cat(type.is_const ? "const " : "", kNames.at(static_cast<size_t>(type.scalar)),
              std::string(type.indirections, '*'));
 }
@@ -217,9 +220,6 @@ const ir::Type& Types::value_type(QualType type) {
 ObjectLayout Types::compute(QualType type) {
   if (is_tile(type)) return {.cells = {{tile_type(type)}}, .is_value = true, .has_tile = true};
   if (const auto element = element_of(type)) {
-    if (element->is_floating() && element->bytes() == 1 && !target_.multiplies(*element)) {
-      refuse(spell(type), " is not available on ", target_.name, "; translate for sm_90a or use a 16-bit type");
-    }
     return {.cells = {{.type = {*element}, .is_reference = type->isReferenceType()}}, .is_value = true};
   }
   if (const auto* array = context_.getAsConstantArrayType(type)) return array_layout(*array);

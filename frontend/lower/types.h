@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "frontend/lower/datum.h"
-#include "ir/target/target.h"
 
 namespace tile2cu::frontend {
 
@@ -45,7 +44,7 @@ ir::Shape integer_arguments(llvm::ArrayRef<clang::TemplateArgument> arguments);
 
 class Types {
  public:
-  Types(clang::ASTContext& context, const ir::Target& target) : context_(context), target_(target) {}
+  explicit Types(clang::ASTContext& context) : context_(context) {}
 
   /// Refuses the types that tile code cannot hold.
   const ObjectLayout& layout(clang::QualType type);
@@ -74,7 +73,6 @@ class Types {
   void append_bit_field(ObjectLayout& whole, const clang::FieldDecl& field) const;
 
   clang::ASTContext& context_;
-  const ir::Target& target_;
   llvm::DenseMap<clang::QualType, std::unique_ptr<ObjectLayout>> layouts_;
 };
 

@@ -133,6 +133,11 @@ std::optional<Datum> Interpreter::constant_variable(const clang::VarDecl& variab
   const clang::APValue* known = is_in_memory ? nullptr : constant_value(variable);
   if (!known) return std::nullopt;
   if (type->isReferenceType()) return evaluate(variable.getAnyInitializer());
+  if (ir::Value* tile = listed_tile(*known, type)) {
+    Datum place = temporary(type, tile);
+    if (is_user_code(variable) && tile->name.empty()) tile->name = variable.getNameAsString();
+    return place;
+  }
   if (const auto table = constant_table(&variable, variable.getName(), *known, type)) {
     return constant_objects_[&variable] = *table;
   }

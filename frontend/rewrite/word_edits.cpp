@@ -39,7 +39,7 @@ struct CompilerMacro {
 
 constexpr auto kCompilerMacros = std::to_array<CompilerMacro>({
     {"__CUDACC_TILE__", "1", true},
-    {"__CUDACC_VER_MINOR__", "4", true},
+    {"__CUDACC_VER_MINOR__", "5", true},
     {"__CUDACC_VER_BUILD__", "0", true},
     {"__CUDACC_VER_MAJOR__", "13", false},
     {"__CUDACC__", "1", false},

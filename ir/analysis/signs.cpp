@@ -74,6 +74,7 @@ Signs of_elementwise(const Op& op, int depth) {
 Signs signs_of(const Value* value, int depth) {
   const Element type = value->element();
   if (!type.is_floating()) return {type.is_signed_integer(), true, !type.is_bool()};
+  if (type.is_microscaling()) return {type == Scalar::E2M1};
   if (const auto number = constant_of(value)) return {number->real < 0, number->real > 0, std::abs(number->real) > 1};
   const Op* op = value->op();
   if (!op || depth > kSignSearchDepth) return {};

@@ -6,6 +6,7 @@
 #include "tile2cu/language/arithmetic.h"
 #include "tile2cu/language/assumptions.h"
 #include "tile2cu/language/atomics.h"
+#include "tile2cu/language/conversions.h"
 #include "tile2cu/language/grid.h"
 #include "tile2cu/language/math.h"
 #include "tile2cu/language/matrix.h"
@@ -15,8 +16,10 @@
 #include "tile2cu/language/printf.h"
 #include "tile2cu/language/range.h"
 #include "tile2cu/language/reductions.h"
+#include "tile2cu/language/scaled_mma.h"
 #include "tile2cu/language/shaping.h"
 #include "tile2cu/language/views.h"
+#include "tile2cu/scalar/fp8_ue5m3.h"
 
 // The translator gives the primitives their meaning itself, and saves the time of reading these.
 #ifndef __TILE2CU_PARSING__

@@ -44,7 +44,7 @@ __tile_global__ void bit_field(Flags* flags) {
 
 __tile_global__ void return_in_loop(int* out) {
   for (int i = 0; i < 4; ++i) {
-    if (out[i]) return;  // error: 'return' inside a loop
+    if (out[i]) return;
   }
 }
 

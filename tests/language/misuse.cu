@@ -1,6 +1,7 @@
 // Each marked line must get one error, with the words given. Those marked `strict` compile unless TILE2CU_STRICT is
 // set.
 #include <cuda_fp16.h>
+#include <cuda_fp4.h>
 #include <cuda_fp8.h>
 #include <cuda_tile.h>
 
@@ -19,7 +20,7 @@ void operands(Tile<float, 8> x, Tile<int, 8> i, Tile<float, 4, 8> matrix, Tile<_
   i * 0.5;                                         // error: would be narrowed
   (i > 0) + 1;                                     // error: would be narrowed
   ct::min(4U, 1);                                  // error: would be narrowed
-  fp8 + fp8;                                       // error: convert fp8 and tf32
+  fp8 + fp8;                                       // error: convert fp4, fp8 and tf32
   x & x;                                           // error: needs integer elements
   ct::exp(i);                                      // error: a math function needs
   ct::sum<2>(matrix);                              // error: below the tile's rank
@@ -47,6 +48,33 @@ void accesses(Tile<__half*, 8> pointers, View<const float> input, View<int> coun
   input.load(0, 0);                                                         // error: one index for each axis
   counts.load_masked<ct::view_padding::nan>(0);                             // error: only floating elements
   fp8.load_masked<ct::view_padding::positive_inf>(0);                       // error: has no infinity
+}
+
+void formats(Tile<float, 8> x, Tile<int, 8> i, Tile<__nv_fp4_e2m1, 32, 32> fp4, Tile<__nv_fp8_e4m3, 32, 32> fp8,
+             Tile<__nv_fp8_e8m0, 32, 2> scales, Tile<float, 32, 32> sums, View<__nv_fp4_e2m1> elements,
+             View<__nv_fp8_ue5m3> factors) {
+  Tile<int, 2, 2>({1, 2, 3, 4});                                   // error: the list must have the tile's shape
+  ct::powi(x, 2U);                                                 // error: the exponent of powi
+  ct::add(x, x, ct::round_ties_to_away_t{});                       // error: only ct::element_cast to tf32
+  ct::element_cast<__half>(x, ct::round_toward_positive_t{});      // error: lacks that rounding mode
+  ct::element_cast<__nv_fp8_e8m0>(x, ct::round_ties_to_even_t{});  // error: lacks that rounding mode
+  ct::element_cast<int>(x, ct::round_toward_zero_t{});             // error: only from floating to floating
+  ct::element_cast<short>(i, ct::saturate_finite_t{});             // error: a saturation mode applies only
+  ct::zeros<Tile<__nv_fp8_e8m0, 8>>();                             // error: has no zero
+  ct::element_bitcast<char>(fp4);                                  // error: an fp4 element has 4 bits
+  elements.load_masked<ct::view_padding::nan>(0);                  // error: only be padded with zero
+  factors.load_masked<ct::view_padding::negative_zero>(0);         // error: has no sign
+  ct::mma(fp4, fp4, sums);                                         // error: ct::scaled_mma for fp4
+  ct::scaled_mma(fp4, scales, fp4, scales, sums);                  // error: Mx(K/V)
+  ct::scaled_mma(fp4, scales, fp8, ct::transpose(scales), sums);   // error: one type for both operands
+  ct::scaled_mma(fp8, scales, fp8, ct::transpose(scales), sums);   // error: for each 32 elements
+}
+
+void products(Tile<__nv_fp8_e4m3, 8, 8> a, Tile<__nv_fp8_e5m2, 8, 8> b, Tile<float, 4, 8> matrix, Tile<float, 8> x,
+              View<__nv_fp8_e8m0> scales) {
+  ct::matmul(a, b);       // strict: also e4m3 with e5m2
+  ct::matmul(matrix, x);  // strict: takes no vector
+  scales.load_masked(0);  // strict: must be padded with NaN
 }
 
 void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide, Tile<int, 8> i) {

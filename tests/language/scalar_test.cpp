@@ -30,6 +30,9 @@ TEST(Convert, WidensEveryNarrowNumberExactly) {
   expect_widening_like_the_toolkit<rt::bf16, uint16_t>();
   expect_widening_like_the_toolkit<rt::e4m3, uint8_t>();
   expect_widening_like_the_toolkit<rt::e5m2, uint8_t>();
+  expect_widening_like_the_toolkit<rt::e2m1, uint8_t>();
+  expect_widening_like_the_toolkit<rt::e8m0, uint8_t>();
+  expect_widening_like_the_toolkit<rt::ue5m3, uint8_t>();
 }
 
 TEST(Convert, NarrowsLikeTheToolkit) {
@@ -43,7 +46,37 @@ TEST(Convert, NarrowsLikeTheToolkit) {
     ASSERT_EQ(bits(rt::convert<rt::bf16>(x)), bits(__double2bfloat16(x))) << x;
     ASSERT_EQ(bits(rt::convert<rt::e4m3>(x)), bits(rt::e4m3(x))) << x;
     ASSERT_EQ(bits(rt::convert<rt::e5m2>(x)), bits(rt::e5m2(x))) << x;
+    ASSERT_EQ(bits(rt::convert<rt::e2m1>(x)), bits(rt::e2m1(x))) << x;
+    ASSERT_EQ(bits(rt::convert<rt::e8m0>(x)), bits(rt::e8m0(x))) << x;
+    ASSERT_EQ(bits(rt::convert<rt::ue5m3>(x)), bits(rt::ue5m3(x))) << x;
+    ASSERT_EQ(bits(rt::convert_rounded<rt::e8m0, Rounding::zero>(x)),
+              __nv_cvt_double_to_e8m0(x, __NV_SATFINITE, cudaRoundZero))
+        << x;
+    const auto single = static_cast<float>(x);
+    ASSERT_EQ(bits(rt::convert_rounded<rt::f16, Rounding::zero>(single)), bits(__float2half_rz(single))) << x;
+    ASSERT_EQ(bits(rt::convert_rounded<rt::bf16, Rounding::zero>(single)), bits(__float2bfloat16_rz(single))) << x;
   }
+  for (const float x : {INFINITY, -INFINITY, NAN, -NAN, -0.0F, 0x1p-127F, 0x1.000004p-127F, 0x1.000002p127F}) {
+    EXPECT_EQ(bits(rt::convert<rt::e4m3>(x)), bits(rt::e4m3(x))) << x;
+    EXPECT_EQ(bits(rt::convert<rt::e2m1>(x)), bits(rt::e2m1(x))) << x;
+    EXPECT_EQ(bits(rt::convert<rt::e8m0>(x)), bits(rt::e8m0(x))) << x;
+    EXPECT_EQ(bits(rt::convert<rt::ue5m3>(x)), bits(rt::ue5m3(x))) << x;
+  }
+}
+
+// Older toolkits lack the type, so the tests above may compare it with itself.
+TEST(Convert, FollowsTheDefinitionOfUe5m3) {
+  const auto value = [](int code) {
+    return code < 8 ? std::ldexp(code, -17) : std::ldexp(8 + code % 8, code / 8 - 18);
+  };
+  for (int code = 0; code < 254; ++code) {
+    ASSERT_EQ(rt::convert<double>(std::bit_cast<rt::ue5m3>(static_cast<uint8_t>(code))), value(code));
+    const double tie = (value(code) + value(code + 1)) / 2;
+    ASSERT_EQ(bits(rt::convert<rt::ue5m3>(tie)), code + code % 2);
+    ASSERT_EQ(bits(rt::convert<rt::ue5m3>(-tie * (1 + 0x1p-40))), code + 1);
+  }
+  EXPECT_EQ(rt::convert<float>(rt::convert<rt::ue5m3>(INFINITY)), 114688);
+  EXPECT_EQ(bits(rt::convert<rt::ue5m3>(NAN)), 255);
 }
 
 TEST(Convert, RoundsLargeIntegersOnce) {

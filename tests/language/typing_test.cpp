@@ -22,6 +22,13 @@ static_assert(!ct::arithmetic_tile_convertible<Row<int>, Row<unsigned>>);
 static_assert(!ct::arithmetic_tile_convertible<Row<__half>, Row<__nv_bfloat16>>);
 static_assert(!ct::arithmetic_tile_convertible<Row<__nv_fp8_e4m3>, Row<float>>);
 
+template <class From, class... To>
+constexpr int kWidenings = (ct::non_narrowing_scalar_convertible_to<From, To> + ...);
+static_assert(kWidenings<__nv_fp4_e2m1, __nv_fp8_e4m3, __nv_fp8_e5m2, __half, __nv_bfloat16, float> == 5);
+static_assert(kWidenings<__nv_fp4_e2m1, __nv_fp8_e8m0, __nv_fp8_ue5m3> == 0);
+static_assert(kWidenings<__nv_fp8_e8m0, __nv_bfloat16, __nv_tf32, float, double> == 4);
+static_assert(kWidenings<__nv_fp8_ue5m3, __half, __nv_fp8_e5m2, __nv_fp8_e8m0> == 0);
+
 // A scalar takes a tile's element type in arithmetic, and the common type in a comparison.
 static_assert(is_same_v<Sum<Row<__half>, int>, Row<__half>>);
 static_assert(is_same_v<Sum<Row<long long>, int>, Row<long long>>);

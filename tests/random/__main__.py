@@ -4,7 +4,6 @@ import argparse
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 from scripts.export_gpu_tests import code_flag
@@ -26,12 +25,8 @@ def seeds(text: str) -> Sequence[int]:
 
 def batches(options: argparse.Namespace) -> Iterator[list[Kernel]]:
     kernels = [generate(seed) for group in options.seeds for seed in group]
-    for _, group in groupby(
-        sorted(kernels, key=Kernel.architectures, reverse=True), Kernel.architectures
-    ):
-        alike = list(group)
-        for first in range(0, len(alike), options.batch):
-            yield alike[first : first + options.batch]
+    for first in range(0, len(kernels), options.batch):
+        yield kernels[first : first + options.batch]
 
 
 def report(fault: Fault) -> None:

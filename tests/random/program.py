@@ -10,7 +10,6 @@ from tests.random.values import Element, Range, Value, commas
 ARCHITECTURES = ("sm_90a", "sm_80")
 # Every generated name is a letter and a number, so the text tells what depends on what.
 NAME = re.compile(r"\b[a-hj-t]\d+\b|\b[vwx]\d+\b")
-HOPPER_ONLY = re.compile(r"\b(e4m3|e5m2)\b")
 BLOCK = "int(ct::bid().x + ct::num_blocks().x * (ct::bid().y + ct::num_blocks().y * ct::bid().z))"
 
 
@@ -103,9 +102,6 @@ class Kernel:
 
     def code(self) -> str:
         return "\n".join(line for statement in self.body for line in statement.lines("  "))
-
-    def architectures(self) -> tuple[str, ...]:
-        return ARCHITECTURES[:1] if HOPPER_ONLY.search(self.text()) else ARCHITECTURES
 
     def text(self, for_reference: bool = False) -> str:
         """The kernel, and the host function that makes its arrays and launches it."""

@@ -53,14 +53,14 @@ def _culprit(kernels: Sequence[Kernel], text: str, source: Path, message: str) -
 
 
 class Batch:
-    """Kernels for the same architectures, which share their files and the compilers' start-up."""
+    """Kernels that share their files and the compilers' start-up."""
 
     def __init__(
         self, tools: Tools, folder: Path, kernels: Sequence[Kernel], architectures=ARCHITECTURES
     ):
         folder.mkdir(parents=True, exist_ok=True)
         self.tools, self.folder, self.kernels = tools, folder, list(kernels)
-        self.architectures = [a for a in architectures if a in kernels[0].architectures()]
+        self.architectures = list(architectures)
         self.emulated, self.reference = folder / "emulated", folder / "reference"
         self.reference_faults: list[Fault] = []
 

@@ -79,6 +79,7 @@ Mix floating_mix(const Op& op) {
       return with_special(is_rough ? 2 : 24);
     case Math::Tan:
     case Math::Pow:
+    case Math::PowI:
     case Math::Atan2:
     case Math::Remainder:
       return with_special(50, 2);
@@ -123,7 +124,8 @@ Mix elementwise_mix(const Op& op) {
     return on_integer_pipe(is_paired(op.result()) || op.result()->element().bytes() > 2 ? 1 : 0.25);
   if (op.is(Math::ShiftRight) && is_paired(op.result())) return on_integer_pipe(2);
   if (op.is(Math::Bitcast)) return {};
-  if (op.is(Math::Convert)) return conversion_mix(op.operand(0)->element(), op.result()->element());
+  if (op.is(Math::Convert) || op.is(Math::ConvertRounded))
+    return conversion_mix(op.operand(0)->element(), op.result()->element());
   const Element element = op.operand(op.is(Math::Select) ? 1 : 0)->element();
   if (!element.is_floating() || op.is(Math::Select)) return integer_mix(op, element);
   const Mix mix = floating_mix(op);

@@ -18,6 +18,7 @@ bool take_sign_of(Value* value, const Block& scope, SignTest& test, int depth = 
     test.is_odd ^= signs.may_be_negative;
     return true;
   }
+  if (value->element().is_microscaling()) return false;
   if (value->type.is_scalar() && !scope.contains(value->block())) {
     test.scalars.push_back(value);
     return true;

@@ -5,5 +5,6 @@
 #include "tile2cu/scalar/arithmetic.h"
 #include "tile2cu/scalar/borders.h"
 #include "tile2cu/scalar/convert.h"
+#include "tile2cu/scalar/fp8_ue5m3.h"
 #include "tile2cu/scalar/math.h"
 #include "tile2cu/scalar/types.h"

@@ -10,6 +10,7 @@
 #include "cuda_tile.h"
 #include "tile2cu/language/extensions/combining.h"
 #include "tile2cu/language/extensions/image.h"
+#include "tile2cu/language/extensions/int4.h"
 #include "tile2cu/language/extensions/interleaving.h"
 #include "tile2cu/language/extensions/numbers.h"
 #include "tile2cu/language/extensions/pixels.h"

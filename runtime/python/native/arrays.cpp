@@ -42,11 +42,26 @@ struct NumberName {
 };
 
 constexpr NumberName kNumbers[] = {
-    {"bool", {6, 8, 1}},         {"int8", {0, 8, 1}},       {"int16", {0, 16, 1}},       {"int32", {0, 32, 1}},
-    {"int64", {0, 64, 1}},       {"uint8", {1, 8, 1}},      {"uint16", {1, 16, 1}},      {"uint32", {1, 32, 1}},
-    {"uint64", {1, 64, 1}},      {"float16", {2, 16, 1}},   {"float32", {2, 32, 1}},     {"float64", {2, 64, 1}},
-    {"bfloat16", {4, 16, 1}},    {"complex64", {5, 64, 1}}, {"complex128", {5, 128, 1}}, {"float8_e4m3fn", {10, 8, 1}},
+    {"bool", {6, 8, 1}},
+    {"int8", {0, 8, 1}},
+    {"int16", {0, 16, 1}},
+    {"int32", {0, 32, 1}},
+    {"int64", {0, 64, 1}},
+    {"uint8", {1, 8, 1}},
+    {"uint16", {1, 16, 1}},
+    {"uint32", {1, 32, 1}},
+    {"uint64", {1, 64, 1}},
+    {"float16", {2, 16, 1}},
+    {"float32", {2, 32, 1}},
+    {"float64", {2, 64, 1}},
+    {"bfloat16", {4, 16, 1}},
+    {"complex64", {5, 64, 1}},
+    {"complex128", {5, 128, 1}},
+    {"float8_e4m3fn", {10, 8, 1}},
     {"float8_e5m2", {12, 8, 1}},
+    {"float8_e8m0fnu", {14, 8, 1}},
+    // A byte for each element, as in ml_dtypes. Packed arrays have 4 bits here.
+    {"float4_e2m1fn", {17, 8, 1}},
 };
 
 const Exchange* exchange_of(nb::handle type) {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tile2cu import _gpu
 
 # NumPy's DLPack lacks the types of ml_dtypes, which are passed as integers.
-_NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+_NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn")
 # Their capsules do not say so.
 _IMMUTABLE = (("jax", "Array"), ("tensorflow", "Tensor"), ("pyarrow", "Array"))
 # DLPack's numbers for two streams, and for the memory that has streams: device and managed.

@@ -75,7 +75,7 @@ __tile_global__ void größer(int* out) {
 }
 }  // namespace
 
-#if defined(__CUDACC_TILE__) && __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ >= 4
+#if defined(__CUDACC_TILE__) && __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ >= 5
 __tile_global__ void versioned(int* out) { *out = FROM_COMMAND_LINE; }
 #endif
 

@@ -1,23 +1,14 @@
-// Products of fp8 operands with a scaled result. Skipped on targets that have no fp8.
+// Products of fp8 operands with a scaled result.
 #include <cuda_fp8.h>
 
 #include "matrices.h"
 
 using enum Order;
 
-__tile_global__ void ask_for_fp8(int* answer) {
-#if __CUDA_ARCH__ >= 900
-  *answer = 1;
-#else
-  *answer = 0;
-#endif
-}
-
 // With `ScaledSteps`, each step's product has a scale of its own, and so cannot accumulate in place.
 template <class T, int TM, int TN, int TK, Order B, bool ScaledSteps>
 __tile_global__ void scaled(const void* __restrict__ a, const void* __restrict__ b, const float* __restrict__ scales,
                             float* __restrict__ c, Size size) {
-#if __CUDA_ARCH__ >= 900
   int i = ct::bid().x, j = ct::bid().y;
   auto acc = zero_sums<TM, TN>();
   for (int step : ct::irange(0, ct::ceildiv(size.k, TK))) {
@@ -30,7 +21,6 @@ __tile_global__ void scaled(const void* __restrict__ a, const void* __restrict__
     }
   }
   tiles_of<TM, TN>(c, size.m, size.n).store_masked(ScaledSteps ? acc : scales[0] * acc, i, j);
-#endif
 }
 
 template <class T, int TM, int TN, int TK, Order B, bool ScaledSteps = false>
@@ -48,10 +38,6 @@ void test(const char* name) {
 }
 
 int main() {
-  const expect::Buffer<int> answer(1);
-  ask_for_fp8<<<1, 1>>>(answer.data());
-  if (answer.read("ask for fp8")[0] == 0) return 77;
-
   test<__nv_fp8_e4m3, 128, 64, 128, by_columns>("e4m3");
   test<__nv_fp8_e5m2, 64, 64, 64, by_rows>("e5m2, rows by rows");
   test<__nv_fp8_e4m3, 8, 64, 128, by_columns>("e4m3, 8 rows");

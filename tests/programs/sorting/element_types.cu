@@ -1,5 +1,4 @@
 // Sorts and selections of every element type, with each width of key across lanes and across warps.
-// Not for sm_80, which has no fp8.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>

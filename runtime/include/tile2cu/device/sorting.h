@@ -11,8 +11,17 @@ namespace detail {
 template <class T>
 using SortKey = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
+// Those without a sign are ordered as their bits are.
 template <class T>
-constexpr bool kIsFloating = std::is_floating_point_v<T> || scalar::kIsNarrowFloat<T>;
+constexpr bool kIsFloating =
+    std::is_floating_point_v<T> || (scalar::kIsNarrowFloat<T> && !scalar::kIsOneOf<T, e8m0, ue5m3>);
+
+// Takes the sign of an e2m1 to the top of its byte, and back.
+template <class T, class Bits>
+TILE2CU_WRAPPER Bits turned(Bits bits) {
+  if constexpr (std::is_same_v<T, e2m1>) bits = static_cast<Bits>(bits << 4 | bits >> 4);
+  return bits;
+}
 
 template <class T>
 constexpr SortKey<T> kSignBit = SortKey<T>{1} << (8 * sizeof(T) - 1);
@@ -24,6 +33,7 @@ constexpr auto kNanCount = static_cast<SortKey<T>>((uint64_t{1} << (sizeof(T) ==
                                                                     : std::is_same_v<T, f16>  ? 10
                                                                     : std::is_same_v<T, bf16> ? 7
                                                                     : std::is_same_v<T, e5m2> ? 2
+                                                                    : std::is_same_v<T, e2m1> ? 0
                                                                                               : 1)) -
                                                    1);
 
@@ -33,7 +43,7 @@ constexpr auto kNanCount = static_cast<SortKey<T>>((uint64_t{1} << (sizeof(T) ==
 template <class T>
 TILE2CU_WRAPPER detail::SortKey<T> sort_key(T value) {
   using Bits = detail::Bits<sizeof(T)>;
-  const Bits bits = detail::reinterpret<Bits>(value);
+  const Bits bits = detail::turned<T>(detail::reinterpret<Bits>(value));
   if constexpr (detail::kIsFloating<T>) {
     const auto negative = static_cast<Bits>(static_cast<std::make_signed_t<Bits>>(bits) >> (8 * sizeof(T) - 1));
     return static_cast<Bits>((bits ^ (negative | detail::kSignBit<T>)) - detail::kNanCount<T>);
@@ -48,7 +58,7 @@ TILE2CU_WRAPPER T from_sort_key(detail::SortKey<T> key) {
   if constexpr (detail::kIsFloating<T>) {
     const auto bits = static_cast<Bits>(key + detail::kNanCount<T>);
     const auto positive = static_cast<Bits>(static_cast<std::make_signed_t<Bits>>(bits) >> (8 * sizeof(T) - 1));
-    return detail::reinterpret<T>(static_cast<Bits>(bits ^ (~positive | detail::kSignBit<T>)));
+    return detail::reinterpret<T>(detail::turned<T>(static_cast<Bits>(bits ^ (~positive | detail::kSignBit<T>))));
   } else if constexpr (std::is_same_v<T, bool>) {
     return key != 0;
   } else {
@@ -61,7 +71,8 @@ template <class T>
 TILE2CU_WRAPPER detail::SortKey<T> rank_key(T value) {
   if constexpr (detail::kIsFloating<T>) {
     constexpr auto kZero = detail::kSignBit<T>;
-    const detail::SortKey<T> bits = detail::reinterpret<detail::Bits<sizeof(T)>>(value);
+    detail::SortKey<T> bits = detail::reinterpret<detail::Bits<sizeof(T)>>(value);
+    if constexpr (std::is_same_v<T, e2m1>) bits = bits % 16 * 16;
     const bool is_nan = (bits & (kZero - 1)) >= kZero - detail::kNanCount<T>;
     return is_nan ? kZero + (kZero - 1) : bits >= kZero ? kZero + (kZero - bits) : kZero + bits;
   } else {
@@ -131,7 +142,7 @@ namespace detail {
 // What the hardware takes a maximum of. fp8 would not come back from float, since its conversion saturates.
 template <class T>
 TILE2CU_WRAPPER auto comparable(T value) {
-  if constexpr (kIsFloating<T> && sizeof(T) == 1) {
+  if constexpr (scalar::kIsByteFloat<T>) {
     return runtime::sort_key(value);
   } else if constexpr (scalar::kIsNarrowFloat<T>) {
     return runtime::convert<float>(value);

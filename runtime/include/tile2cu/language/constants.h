@@ -112,9 +112,11 @@ enum class rounding_mode : std::uint8_t {
   round_toward_negative,
   round_toward_positive,
   round_approximate,
-  round_full
+  round_full,
+  round_ties_to_away
 };
 enum class subnormals_rounding_mode : std::uint8_t { preserve_subnormals, round_subnormals_to_zero };
+enum class saturation_mode : std::uint8_t { saturate_none, saturate_finite };
 enum class nan_propagation_mode : std::uint8_t { suppress_nan, propagate_nan };
 enum class view_padding : std::uint8_t { zero, negative_zero, positive_inf, negative_inf, nan };
 enum class memory_order : std::uint8_t { relaxed, acquire, release, acq_rel };
@@ -132,6 +134,7 @@ enum class thread_scope : std::uint8_t { block, device, system };
 
 TILE2CU_MODE_CONSTANT(rounding_mode);
 TILE2CU_MODE_CONSTANT(subnormals_rounding_mode);
+TILE2CU_MODE_CONSTANT(saturation_mode);
 TILE2CU_MODE_CONSTANT(nan_propagation_mode);
 TILE2CU_MODE_CONSTANT(view_padding);
 TILE2CU_MODE_CONSTANT(memory_order);
@@ -145,6 +148,9 @@ using round_toward_negative_t = rounding_mode_constant<rounding_mode::round_towa
 using round_toward_positive_t = rounding_mode_constant<rounding_mode::round_toward_positive>;
 using round_approximate_t = rounding_mode_constant<rounding_mode::round_approximate>;
 using round_full_t = rounding_mode_constant<rounding_mode::round_full>;
+using round_ties_to_away_t = rounding_mode_constant<rounding_mode::round_ties_to_away>;
+using saturate_none_t = saturation_mode_constant<saturation_mode::saturate_none>;
+using saturate_finite_t = saturation_mode_constant<saturation_mode::saturate_finite>;
 using preserve_subnormals_t = subnormals_rounding_mode_constant<subnormals_rounding_mode::preserve_subnormals>;
 using round_subnormals_to_zero_t =
     subnormals_rounding_mode_constant<subnormals_rounding_mode::round_subnormals_to_zero>;

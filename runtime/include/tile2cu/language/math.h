@@ -87,6 +87,16 @@ TILE2CU_FUNCTION auto pow(L base, R exponent) {
   return detail::arithmetic<detail::operation::pow>(base, exponent);
 }
 
+template <tile_like Base, detail::operand Exponent>
+TILE2CU_FUNCTION auto powi(Base base, Exponent exponent) {
+  using E = detail::element_t<Base>;
+  using Count = detail::element_t<Exponent>;
+  static_assert(detail::check_floating<E>::done);
+  static_assert(detail::one_of<Count, bool> || (integral<Count> && std::is_signed_v<Count> && sizeof(Count) <= 4),
+                "the exponent of powi must be bool, or a signed integer of at most 32 bits: cast it, or use ct::pow");
+  return detail::apply<detail::operation::powi, E>(base, detail::cast<int>(exponent));
+}
+
 template <detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto atan2(L y, R x) {
   static_assert(detail::check_floating<detail::arithmetic_element_t<L, R>>::done);

@@ -1,6 +1,7 @@
 // Matrix products.
 #pragma once
 
+#include "tile2cu/language/reductions.h"
 #include "tile2cu/language/shaping.h"
 
 namespace cuda::tiles {
@@ -9,8 +10,13 @@ namespace detail {
 template <class E>
 concept byte_integer = integral<E> && sizeof(E) == 1 && !one_of<E, bool>;
 
+template <class E>
+concept signed_fp8 = one_of<E, __nv_fp8_e4m3, __nv_fp8_e5m2>;
+
 template <class A, class B>
-concept factor_elements = (byte_integer<A> && byte_integer<B>) || (floating_point_scalar<A> && std::is_same_v<A, B>);
+concept factor_elements =
+    (byte_integer<A> && byte_integer<B>) || (signed_fp8<A> && signed_fp8<B> && extended_v<A>) ||
+    ((basic_floating_point_scalar<A> || signed_fp8<A> || one_of<A, __nv_tf32>) && std::is_same_v<A, B>);
 
 template <class E>
 using product_element_t = std::conditional_t<integral<E>, int,
@@ -49,6 +55,65 @@ concept product_fits = A::rank() == S::rank() && matrix_shape<A>::rows == matrix
 template <size_t Batch, class T>
 using batched_t = tile<element_t<T>, typename with_length<shape_t<T>, 0, Batch>::type>;
 
+/// With the vector as a matrix of one column, or of one row.
+template <class A, class B>
+struct vector_product_shape {
+  static constexpr size_t axis = A::rank() == 2 ? 1 : 0;
+  using matrix = std::conditional_t<axis == 1, A, B>;
+  using vector = std::conditional_t<axis == 1, B, A>;
+  static constexpr bool valid = length_v<matrix, axis> == length_v<vector, 0>;
+  using type = shape<length_v<matrix, 1 - axis>>;
+};
+
+template <class A, class B>
+concept has_vector = A::rank() * B::rank() == 2;
+
+template <class A, class B>
+using product_shape_t =
+    typename std::conditional_t<has_vector<A, B>, vector_product_shape<A, B>, product_shape<A, B>>::type;
+
+template <class A, class B, class Sum>
+struct check_factors {
+  static constexpr bool done = factor_elements<A, B>;
+  static_assert(done,
+                "a matrix product needs 8-bit integers, or one floating type for both operands (without --strict, "
+                "also e4m3 with e5m2): use ct::element_cast, or ct::scaled_mma for fp4");
+  static_assert(!done || accumulates<Sum, A>,
+                "the accumulator must be int for integer operands, double for double, and otherwise float "
+                "(or half, for half and fp8)");
+};
+
+/// As a product reads it: of a tf32 only its own bits.
+template <class Sum, class T>
+TILE2CU_FUNCTION auto as_factor(const T& x) {
+  if constexpr (one_of<element_t<T>, __nv_tf32>) {
+    return tiles::element_bitcast<float>(
+        detail::apply<operation::bit_and, unsigned>(tiles::element_bitcast<unsigned>(x), 0xffffe000U));
+  } else {
+    return detail::cast<Sum>(x);
+  }
+}
+
+/// Each element of the matrix is used once, so tensor cores would gain nothing.
+template <class A, class B, class Accumulator>
+TILE2CU_FUNCTION auto add_vector_product(const A& a, const B& b, const Accumulator& accumulator) {
+  using Product = vector_product_shape<shape_t<A>, shape_t<B>>;
+  using E = element_t<Accumulator>;
+  using Sum = std::conditional_t<one_of<E, __half>, float, E>;
+  constexpr bool fits = Product::valid && same_lengths<typename Product::type, shape_t<Accumulator>>;
+  static_assert(extended_v<A>, "with --strict a product takes no vector: ct::reshape it to a row or a column");
+  static_assert(fits, "a product with a vector needs the shapes MxK, K and M, or K, KxN and N");
+  if constexpr (fits) {
+    using Left = std::conditional_t<Product::axis == 1, shape_t<A>, shape<size_v<shape_t<A>>, 1>>;
+    const auto terms =
+        detail::apply<operation::mul, Sum>(tiles::reshape<Left>(detail::as_factor<Sum>(a)), detail::as_factor<Sum>(b));
+    const auto sums = tiles::reshape<typename Product::type>(detail::fold<false, Product::axis, operation::add>(terms));
+    return detail::stretch<Accumulator>(detail::apply<operation::add, Sum>(detail::cast<Sum>(accumulator), sums));
+  } else {
+    return accumulator;
+  }
+}
+
 }  // namespace detail
 
 template <class A, class B>
@@ -62,22 +127,24 @@ concept mma_compatible = matmul_compatible<A, B> && tile_like<Accumulator> &&
                          detail::product_fits<tile_shape_t<A>, tile_shape_t<B>, tile_shape_t<Accumulator>>;
 
 template <tile_like A, tile_like B>
-using matmul_result_t = tile<detail::product_element_t<tile_element_t<A>>,
-                             typename detail::product_shape<tile_shape_t<A>, tile_shape_t<B>>::type>;
+using matmul_result_t =
+    tile<detail::product_element_t<tile_element_t<A>>, detail::product_shape_t<tile_shape_t<A>, tile_shape_t<B>>>;
 
 template <tile_like A, tile_like B, tile_like Accumulator>
 TILE2CU_FUNCTION auto mma(A a, B b, Accumulator accumulator) {
   using S = detail::shape_t<Accumulator>;
-  static_assert(detail::factor_elements<detail::element_t<A>, detail::element_t<B>>,
-                "a matrix product needs 8-bit integers, or one floating type for both operands: use ct::element_cast");
-  static_assert(detail::accumulates<detail::element_t<Accumulator>, detail::element_t<A>>,
-                "the accumulator must be int for integer operands, double for double, and otherwise float "
-                "(or half, for half and fp8)");
-  static_assert(detail::product_shape<detail::shape_t<A>, detail::shape_t<B>>::valid &&
-                    detail::product_fits<detail::shape_t<A>, detail::shape_t<B>, S>,
-                "a matrix product needs the shapes MxK, KxN and MxN, all with a leading batch axis or all without: "
-                "ct::transpose or ct::reshape an operand");
-  if constexpr (S::rank() == 3) {
+  if constexpr (!detail::check_factors<detail::element_t<A>, detail::element_t<B>,
+                                       detail::element_t<Accumulator>>::done) {
+    return accumulator;
+  } else if constexpr (detail::has_vector<detail::shape_t<A>, detail::shape_t<B>>) {
+    return detail::add_vector_product(a, b, accumulator);
+  } else if constexpr (!detail::product_shape<detail::shape_t<A>, detail::shape_t<B>>::valid ||
+                       !detail::product_fits<detail::shape_t<A>, detail::shape_t<B>, S>) {
+    static_assert(!tile_like<A>,
+                  "a matrix product needs the shapes MxK, KxN and MxN, all with a leading batch axis or all without: "
+                  "ct::transpose or ct::reshape an operand");
+    return accumulator;
+  } else if constexpr (S::rank() == 3) {
     constexpr size_t batch = detail::length_v<S, 0>;
     return detail::mma(detail::stretch<detail::batched_t<batch, A>>(a), detail::stretch<detail::batched_t<batch, B>>(b),
                        accumulator);

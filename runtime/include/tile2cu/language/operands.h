@@ -115,7 +115,7 @@ struct check_operands {
   static constexpr bool arithmetic = (arithmetic_scalar<Operands> && ...);
   static_assert(arithmetic,
                 "arithmetic needs integer, half, bfloat16, float or double elements; "
-                "convert fp8 and tf32 with ct::element_cast first");
+                "convert fp4, fp8 and tf32 with ct::element_cast first");
   static_assert(!arithmetic || (converts_as_operand<Operands, E> && ...),
                 "an operand would be narrowed: a scalar takes the element type of a tile, and neither may lose range, "
                 "precision or its sign; give both one type (0.5f, 1u, a cast or ct::element_cast)");
@@ -123,7 +123,8 @@ struct check_operands {
 };
 
 /// To nearest, and never as part of an FMA. It follows the language's own modes.
-inline constexpr auto unfused_rounding = static_cast<rounding_mode>(static_cast<int>(rounding_mode::round_full) + 1);
+inline constexpr auto unfused_rounding =
+    static_cast<rounding_mode>(static_cast<int>(rounding_mode::round_ties_to_away) + 1);
 
 /// Integers are exact, and need no modes.
 template <class E, rounding_mode Mode>
@@ -136,6 +137,7 @@ concept ieee_rounding = Mode != rounding_mode::round_approximate && Mode != roun
 
 template <class E, rounding_mode Mode, subnormals_rounding_mode Subnormals>
 struct check_modes {
+  static_assert(Mode != rounding_mode::round_ties_to_away, "only ct::element_cast to tf32 rounds ties away from zero");
   static_assert(extended_v<E> || one_of<E, float> ||
                     (ieee_rounding<Mode> && Subnormals == default_subnormals_rounding_mode()),
                 "with --strict only float is approximated or flushed to zero: leave out the mode");

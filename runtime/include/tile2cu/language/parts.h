@@ -70,13 +70,51 @@ TILE2CU_FUNCTION auto insert(const T& x, const Part& part, std::index_sequence<A
   return detail::stretch<T>(detail::apply<operation::select, element_t<T>>(is_replaced, detail::repeated<S>(part), x));
 }
 
-template <class E>
-inline constexpr size_t width_v = one_of<E, bool> ? 1 : 8 * sizeof(E);
-
 template <size_t Bytes>
 using unsigned_t = std::conditional_t<
     Bytes == 1, unsigned char,
     std::conditional_t<Bytes == 2, unsigned short, std::conditional_t<Bytes == 4, unsigned, unsigned long long>>>;
+
+/// The bits of each element, as the lowest of a `Word`.
+template <class Word, class T>
+TILE2CU_FUNCTION auto bits_of(const T& x) {
+  if constexpr (width_v<element_t<T>> == 4) {
+    return detail::apply<operation::bit_and, Word>(
+        detail::cast<Word>(detail::bitcast<with_element_t<T, unsigned char>>(x)), Word{15});
+  } else {
+    return detail::cast<Word>(tiles::element_bitcast<unsigned_t<sizeof(element_t<T>)>>(x));
+  }
+}
+
+/// The inverse, with the shape `S`.
+template <class E, class S, class T>
+TILE2CU_FUNCTION auto from_bits(const T& words) {
+  using Bits = unsigned_t<sizeof(E)>;
+  const auto bits = detail::reshape<tile<Bits, S>>(detail::cast<Bits>(words));
+  if constexpr (width_v<E> == 4) {
+    return detail::bitcast<tile<E, S>>(bits);
+  } else {
+    return tiles::element_bitcast<E>(bits);
+  }
+}
+
+/// 0, `Width`, 2 `Width` and so on, along the axis after `Axis`.
+template <class Word, size_t Count, size_t Width, size_t Axis, size_t Rank>
+TILE2CU_FUNCTION auto field_shifts() {
+  return detail::apply<operation::mul, Word>(detail::line<Word, Count, Axis + 1, Rank + 1>(), static_cast<Word>(Width));
+}
+
+/// Neighbours along `Axis`, which have `Width` bits each, as elements of `E`.
+template <class E, size_t Axis, size_t Width, class T>
+TILE2CU_FUNCTION auto join_fields(const T& fields) {
+  using S = shape_t<T>;
+  using Word = element_t<T>;
+  constexpr size_t count = width_v<E> / Width, length = length_v<S, Axis> / count;
+  const auto shifted = detail::apply<operation::shift_left, Word>(
+      detail::split_axis<Axis, length, count>(fields), detail::field_shifts<Word, count, Width, Axis, S::rank()>());
+  return detail::from_bits<E, typename with_length<S, Axis, length>::type>(
+      detail::fold<false, Axis + 1, operation::bit_or>(shifted));
+}
 
 /// For `E` of another width than the elements of `x`.
 template <class E, size_t Axis, class T>
@@ -84,20 +122,15 @@ TILE2CU_FUNCTION auto repack(const T& x) {
   using S = shape_t<T>;
   using Word = std::conditional_t<(sizeof(E) > 4 || sizeof(element_t<T>) > 4), unsigned long long, unsigned>;
   constexpr size_t from = width_v<element_t<T>>, to = width_v<E>, length = length_v<S, Axis>;
-  constexpr size_t narrow = from < to ? from : to, ratio = from * to / narrow / narrow;
-  const auto words = detail::cast<Word>(tiles::element_bitcast<unsigned_t<sizeof(element_t<T>)>>(x));
-  const auto shifts = detail::apply<operation::mul, Word>(detail::line<Word, ratio, Axis + 1, S::rank() + 1>(),
-                                                          static_cast<Word>(narrow));
-  using R = tile<unsigned_t<sizeof(E)>, typename with_length<S, Axis, length * from / to>::type>;
+  const auto words = detail::bits_of<Word>(x);
   if constexpr (from > to) {
+    const auto shifts = detail::field_shifts<Word, from / to, to, Axis, S::rank()>();
     const auto pieces = detail::apply<operation::bit_and, Word>(
         detail::apply<operation::shift_right, Word>(detail::split_axis<Axis, length, 1>(words), shifts),
         static_cast<Word>((Word{1} << to) - 1));
-    return tiles::element_bitcast<E>(detail::reshape<R>(detail::cast<element_t<R>>(pieces)));
+    return detail::from_bits<E, typename with_length<S, Axis, length * from / to>::type>(pieces);
   } else {
-    const auto joined = detail::fold<false, Axis + 1, operation::bit_or>(
-        detail::apply<operation::shift_left, Word>(detail::split_axis<Axis, length / ratio, ratio>(words), shifts));
-    return tiles::element_bitcast<E>(detail::reshape<R>(detail::cast<element_t<R>>(joined)));
+    return detail::join_fields<E, Axis, from>(words);
   }
 }
 
@@ -124,7 +157,7 @@ TILE2CU_FUNCTION auto insert(T x, Part part, Indices... indices) {
   }
 }
 
-/// The bits along `Axis` as elements of `E`, the least significant first. A `bool` is one bit.
+/// The bits along `Axis` as elements of `E`, the least significant first. A `bool` is one bit, and an fp4 four.
 template <scalar E, integral auto Axis, tile_like T>
 TILE2CU_FUNCTION auto repack(T x, integral_constant<Axis> = {}) {
   using To = std::remove_cv_t<E>;

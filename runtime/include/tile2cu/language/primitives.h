@@ -63,6 +63,7 @@ enum class operation : std::uint8_t {
   ceil,
   rint,
   pow,
+  powi,
   atan2,
   select,
   offset
@@ -124,6 +125,11 @@ R reshape(const T& x);
 template <class R, class T>
 TILE2CU_PRIMITIVE(convert)
 R convert(const T& x);
+
+/// Narrows floating elements in another mode than `convert` does.
+template <class R, rounding_mode Mode, class T>
+TILE2CU_PRIMITIVE(convert_rounded)
+R convert_rounded(const T& x);
 
 template <class R, class T>
 TILE2CU_PRIMITIVE(bitcast)

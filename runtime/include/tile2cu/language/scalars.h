@@ -12,7 +12,8 @@ concept integral_scalar = integral<T>;
 template <class T>
 concept basic_floating_point_scalar = detail::one_of<std::remove_cv_t<T>, float, double, __half, __nv_bfloat16>;
 template <class T>
-concept restricted_floating_point_scalar = detail::one_of<std::remove_cv_t<T>, __nv_fp8_e4m3, __nv_fp8_e5m2, __nv_tf32>;
+concept restricted_floating_point_scalar = detail::one_of<std::remove_cv_t<T>, __nv_fp8_e4m3, __nv_fp8_e5m2, __nv_tf32,
+                                                          __nv_fp4_e2m1, __nv_fp8_e8m0, __nv_fp8_ue5m3>;
 template <class T>
 concept floating_point_scalar = basic_floating_point_scalar<T> || restricted_floating_point_scalar<T>;
 template <class T>
@@ -27,13 +28,24 @@ concept scalar = numeric_scalar<T> || pointer_scalar<T>;
 
 namespace detail {
 
+/// The types of scales, which have no sign.
+template <class T>
+concept unsigned_floating = one_of<T, __nv_fp8_e8m0, __nv_fp8_ue5m3>;
+
+/// The bits of an element that `repack` and `element_bitcast` see. In memory it has at least a byte.
+template <class E>
+inline constexpr size_t width_v = one_of<E, bool>            ? 1
+                                  : one_of<E, __nv_fp4_e2m1> ? 4
+                                                             : 8 * sizeof(E);
+
 /// Two types with one number are unordered.
 template <class T>
-inline constexpr int floating_rank_v = one_of<T, double>                  ? 5
-                                       : one_of<T, float>                 ? 4
-                                       : one_of<T, __nv_tf32>             ? 3
-                                       : one_of<T, __half, __nv_bfloat16> ? 2
-                                       : floating_point_scalar<T>         ? 1
+inline constexpr int floating_rank_v = one_of<T, double>                  ? 6
+                                       : one_of<T, float>                 ? 5
+                                       : one_of<T, __nv_tf32>             ? 4
+                                       : one_of<T, __half, __nv_bfloat16> ? 3
+                                       : one_of<T, __nv_fp4_e2m1>         ? 1
+                                       : floating_point_scalar<T>         ? 2
                                                                           : 0;
 
 /// The bits of an integer's magnitude.
@@ -64,7 +76,8 @@ consteval bool keeps_every_value() {
   } else if constexpr (integral<From> && integral<To>) {
     return digits_v<From> <= digits_v<To> && (std::is_signed_v<To> || !std::is_signed_v<From>);
   } else if constexpr (floating_point_scalar<From> && floating_point_scalar<To>) {
-    return floating_rank_v<From> < floating_rank_v<To>;
+    return floating_rank_v<From> < floating_rank_v<To> && !unsigned_floating<To> &&
+           !(unsigned_floating<From> && one_of<To, __half>);
   } else {
     return pointer_scalar<From> && pointer_scalar<To>;
   }

@@ -13,6 +13,8 @@ TILE2CU_FUNCTION std::remove_cv_t<T> full(tile_element_t<T> value) {
 template <tile_like T>
 TILE2CU_FUNCTION std::remove_cv_t<T> zeros() {
   static_assert(numeric_tile<T>, "zeros needs numeric elements: use ct::full for pointers");
+  static_assert(!detail::one_of<tile_element_t<T>, __nv_fp8_e8m0>,
+                "__nv_fp8_e8m0 has no zero: use ct::ones or ct::full");
   return detail::stretch<std::remove_cv_t<T>>(0);
 }
 
@@ -48,6 +50,8 @@ TILE2CU_FUNCTION auto element_bitcast(T x) {
   using From = detail::element_t<T>;
   using To = std::remove_cv_t<E>;
   static_assert(sizeof(To) == sizeof(From), "element_bitcast needs element types of one size");
+  static_assert((detail::width_v<To> == 4) == (detail::width_v<From> == 4),
+                "an fp4 element has 4 bits, and no other type does: use ct::repack");
   // A bool is a byte that holds 0 or 1.
   if constexpr (std::is_same_v<From, bool>) {
     return tiles::element_bitcast<To>(detail::cast<unsigned char>(x));

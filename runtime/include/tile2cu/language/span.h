@@ -138,12 +138,19 @@ TILE2CU_FUNCTION auto inside([[maybe_unused]] const Span& span, std::index_seque
   return (detail::within(positions, detail::dimension_of<Axes>(span).extent) && ...);
 }
 
-template <class E, view_padding Padding>
+template <class E, view_padding Padding, bool Masked>
 TILE2CU_FUNCTION auto padding_value() {
   constexpr bool infinite = Padding == view_padding::positive_inf || Padding == view_padding::negative_inf;
   static_assert(Padding == view_padding::zero || floating_point_scalar<E>,
                 "only floating elements can be padded with anything but zero");
-  static_assert(!infinite || !one_of<E, __nv_fp8_e4m3>, "__nv_fp8_e4m3 has no infinity: pad with zero or NaN");
+  static_assert(!infinite || !(one_of<E, __nv_fp8_e4m3> || unsigned_floating<E>),
+                "this element type has no infinity: pad with zero or NaN");
+  static_assert(Padding != view_padding::negative_zero || !unsigned_floating<E>,
+                "this element type has no sign: pad with zero or NaN");
+  static_assert(Padding == view_padding::zero || !one_of<E, __nv_fp4_e2m1>,
+                "__nv_fp4_e2m1 can only be padded with zero");
+  static_assert(extended_v<E> || !Masked || Padding != view_padding::zero || !one_of<E, __nv_fp8_e8m0>,
+                "with --strict __nv_fp8_e8m0, which has no zero, must be padded with NaN");
   if constexpr (Padding == view_padding::zero) {
     return detail::cast<E>(0);
   } else if constexpr (infinite && one_of<E, __nv_fp8_e5m2>) {

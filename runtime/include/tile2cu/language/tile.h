@@ -5,6 +5,21 @@
 #include "tile2cu/language/primitives.h"
 
 namespace cuda::tiles {
+namespace detail {
+
+/// Gives the place after the last element.
+template <class List, class E>
+TILE2CU_FUNCTION constexpr E* copy_list(const List& list, E* place) {
+  if constexpr (std::is_array_v<List>) {
+    for (const auto& part : list) place = detail::copy_list(part, place);
+    return place;
+  } else {
+    *place = static_cast<E>(list);
+    return place + 1;
+  }
+}
+
+}  // namespace detail
 
 template <class E, class S>
 struct TILE2CU_ANNOTATE("tile_type") tile final {
@@ -31,6 +46,23 @@ struct TILE2CU_ANNOTATE("tile_type") tile final {
   TILE2CU_FUNCTION explicit(!non_narrowing_scalar_convertible_to<From, E>) tile(From value)
       : tile(detail::reshape<tile>(detail::convert<E>(value))) {}
 
+  // From constants.
+  template <numeric_scalar From, size_t A>
+    requires(S::rank() > 0)
+  TILE2CU_FUNCTION consteval tile(const From (&list)[A]) : tile(list, shape<A>{}) {}
+  template <numeric_scalar From, size_t A, size_t B>
+    requires(S::rank() > 0)
+  TILE2CU_FUNCTION consteval tile(const From (&list)[A][B]) : tile(list, shape<A, B>{}) {}
+  template <numeric_scalar From, size_t A, size_t B, size_t C>
+    requires(S::rank() > 0)
+  TILE2CU_FUNCTION consteval tile(const From (&list)[A][B][C]) : tile(list, shape<A, B, C>{}) {}
+  template <numeric_scalar From, size_t A, size_t B, size_t C, size_t D>
+    requires(S::rank() > 0)
+  TILE2CU_FUNCTION consteval tile(const From (&list)[A][B][C][D]) : tile(list, shape<A, B, C, D>{}) {}
+  template <numeric_scalar From, size_t A, size_t B, size_t C, size_t D, size_t F>
+    requires(S::rank() > 0)
+  TILE2CU_FUNCTION consteval tile(const From (&list)[A][B][C][D][F]) : tile(list, shape<A, B, C, D, F>{}) {}
+
   template <class To>
     requires(detail::size_v<S> == 1 && scalar_convertible_to<E, To>)
   TILE2CU_FUNCTION explicit operator To() const {
@@ -39,10 +71,28 @@ struct TILE2CU_ANNOTATE("tile_type") tile final {
 
   /// Row-major. Only the reference bodies of the primitives use it.
   E reference_elements[tile_shape<S> ? detail::size_v<S> : 1];
+
+ private:
+  template <class List, size_t... Lengths>
+  TILE2CU_FUNCTION consteval tile(const List& list, shape<Lengths...> /*lengths*/) : reference_elements{} {
+    constexpr bool fits = detail::same_lengths<S, shape<Lengths...>>;
+    static_assert(fits, "the list must have the tile's shape: give each axis its own braces, and every element");
+    if constexpr (fits) detail::copy_list(list, reference_elements + 0);
+  }
 };
 
 template <scalar E>
 tile(E) -> tile<E, shape<>>;
+template <numeric_scalar E, size_t A>
+tile(const E (&)[A]) -> tile<E, shape<A>>;
+template <numeric_scalar E, size_t A, size_t B>
+tile(const E (&)[A][B]) -> tile<E, shape<A, B>>;
+template <numeric_scalar E, size_t A, size_t B, size_t C>
+tile(const E (&)[A][B][C]) -> tile<E, shape<A, B, C>>;
+template <numeric_scalar E, size_t A, size_t B, size_t C, size_t D>
+tile(const E (&)[A][B][C][D]) -> tile<E, shape<A, B, C, D>>;
+template <numeric_scalar E, size_t A, size_t B, size_t C, size_t D, size_t F>
+tile(const E (&)[A][B][C][D][F]) -> tile<E, shape<A, B, C, D, F>>;
 
 namespace detail {
 

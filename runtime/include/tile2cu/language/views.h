@@ -186,7 +186,7 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
 
   template <bool Atomic, bool Masked, class Call, class... Arguments>
   TILE2CU_FUNCTION view_tile_type read([[maybe_unused]] Arguments... arguments) const {
-    const value_type pad = detail::padding_value<value_type, Call::padding>();
+    const value_type pad = detail::padding_value<value_type, Call::padding, Masked>();
     if constexpr (!check_view_call<Call, rank, Masked, Atomic>::counted) {
       return {};
     } else if constexpr (Atomic) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tile2cu/scalar/types.h"
+#include "tile2cu/scalar/formats.h"
 
 #if TILE2CU_SCALAR_PTX
 // From libdevice. Of overlapping windows nvcc then converts each element once, which it does not with `asm`.
@@ -14,58 +14,6 @@ extern "C" __device__ float __nv_half2float(unsigned short bits);
 
 namespace tile2cu::runtime {
 namespace scalar {
-
-/// A binary floating format of 8 or 16 bits. fp8 saturates, as the hardware's conversion does.
-template <class T>
-struct Format {
-  using Bits = std::conditional_t<kIsOneOf<T, f16, bf16>, std::uint16_t, std::uint8_t>;
-  static constexpr int kFraction = kIsOneOf<T, f16> ? 10 : kIsOneOf<T, bf16> ? 7 : kIsOneOf<T, e4m3> ? 3 : 2;
-  static constexpr unsigned kSign = 1U << (8 * sizeof(Bits) - 1);
-  static constexpr int kBias = static_cast<int>(kSign >> (kFraction + 1)) - 1;
-  static constexpr unsigned kNan = kSign - 1;
-  static constexpr bool kHasInfinity = !kIsOneOf<T, e4m3>;
-  static constexpr unsigned kLargest = kHasInfinity ? kSign - (1U << kFraction) - 1 : kNan - 1;
-  static constexpr unsigned kOverflow = sizeof(Bits) == 1 ? kLargest : kLargest + 1;
-};
-
-template <class T>
-TILE2CU_SCALAR float decode(T value) {
-  using F = Format<T>;
-  const unsigned bits = runtime::bit_cast<typename F::Bits>(value);
-  const unsigned magnitude = bits & F::kNan;
-  const unsigned sign = (bits & F::kSign) != 0 ? 0x80000000U : 0U;
-  if (magnitude > F::kLargest) {
-    const bool is_infinite = F::kHasInfinity && magnitude == F::kLargest + 1;
-    return runtime::bit_cast<float>(sign | (is_infinite ? 0x7f800000U : 0x7fffffffU));
-  }
-  // Moved into a float's fields, the number is off by the difference of the biases, subnormal or not.
-  const auto scale = runtime::bit_cast<float>(static_cast<unsigned>(254 - F::kBias) << 23);
-  return runtime::bit_cast<float>(sign | magnitude << (23 - F::kFraction)) * scale;
-}
-
-template <class T, Rounding R = Rounding::nearest>
-TILE2CU_HOST_DEVICE T encode(double value) {
-  using F = Format<T>;
-  const auto bits = runtime::bit_cast<std::uint64_t>(value);
-  const bool negative = bits >> 63 != 0;
-  const int biased = static_cast<int>(bits >> 52 & 0x7ff);
-  const std::uint64_t fraction = bits & ((1ULL << 52) - 1);
-  std::uint64_t result = fraction != 0 ? F::kNan : F::kOverflow;
-  if (biased != 0x7ff) {
-    const int exponent = biased - 1023 + F::kBias;
-    const int lost = 52 - F::kFraction + (exponent < 1 ? 1 - exponent : 0);
-    const int shift = lost < 60 ? lost : 60;
-    const std::uint64_t significand = biased == 0 ? fraction : fraction | 1ULL << 52;
-    const std::uint64_t unit = 1ULL << shift;
-    const bool outward = R == (negative ? Rounding::down : Rounding::up);
-    std::uint64_t carry = unit / 2 - 1 + (significand >> shift & 1);
-    if (kIsDirected<R>) carry = outward ? unit - 1 : 0;
-    result = (significand + carry) >> shift;
-    if (exponent > 1) result += static_cast<std::uint64_t>(exponent - 1) << F::kFraction;
-    if (result > F::kLargest) result = kIsDirected<R> && !outward ? F::kLargest : F::kOverflow;
-  }
-  return runtime::bit_cast<T>(static_cast<typename F::Bits>(result | (negative ? F::kSign : 0U)));
-}
 
 /// The exact value of a narrow floating number.
 template <class T>
@@ -79,6 +27,10 @@ TILE2CU_SCALAR float widen(T value) {
     // e5m2 is the upper half of an f16.
     const auto bits = runtime::bit_cast<typename Format<T>::Bits>(value);
     return ::__nv_half2float(static_cast<std::uint16_t>(bits << (16 - 8 * sizeof(T))));
+  } else if constexpr (kIsOneOf<T, e2m1>) {
+    // Moved into the fields of an f16, the number is off by the difference of the biases, subnormal or not.
+    const unsigned bits = runtime::bit_cast<std::uint8_t>(value);
+    return ::__nv_half2float(static_cast<std::uint16_t>((bits & 7) << 9 | (bits & 8) << 12)) * 0x1p14F;
 #if __CUDA_ARCH__ >= 890
   } else if constexpr (kIsOneOf<T, e4m3>) {
     float result;
@@ -96,9 +48,21 @@ TILE2CU_SCALAR float widen(T value) {
 
 template <class T, Rounding R = Rounding::nearest>
 TILE2CU_SCALAR T narrow(float value) {
-  if constexpr (kIsOneOf<T, tf32>) {
+  if constexpr (kIsOneOf<T, tf32> && (R == Rounding::zero || R == Rounding::away)) {
+    const auto bits = runtime::bit_cast<std::uint32_t>(value);
+    const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+    return runtime::bit_cast<T>((is_nan ? 0x7fffffffU : bits + (R == Rounding::away ? 0x1000U : 0U)) & 0xffffe000U);
+  } else if constexpr (kIsOneOf<T, tf32>) {
     return runtime::bit_cast<T>(runtime::tf32_bits(value));
 #if TILE2CU_SCALAR_PTX
+  } else if constexpr (R == Rounding::zero && kIsOneOf<T, f16, bf16>) {
+    std::uint16_t bits;
+    if constexpr (kIsOneOf<T, f16>) {
+      asm("cvt.rz.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    } else {
+      asm("cvt.rz.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    }
+    return runtime::bit_cast<T>(bits);
   } else if constexpr (!kIsDirected<R> && kIsOneOf<T, f16, bf16>) {
     std::uint16_t bits;
     if constexpr (kIsOneOf<T, f16>) {
@@ -108,7 +72,7 @@ TILE2CU_SCALAR T narrow(float value) {
     }
     return runtime::bit_cast<T>(bits);
 #if __CUDA_ARCH__ >= 890
-  } else if constexpr (!kIsDirected<R>) {
+  } else if constexpr (kIsOneOf<T, e4m3, e5m2>) {
     std::uint16_t both;
     if constexpr (kIsOneOf<T, e4m3>) {
       asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(both) : "f"(value));
@@ -118,6 +82,8 @@ TILE2CU_SCALAR T narrow(float value) {
     return runtime::bit_cast<T>(static_cast<std::uint8_t>(both));
 #endif
 #endif
+  } else if constexpr (kIsByteFloat<T>) {
+    return scalar::encode_byte<T, R>(value);
   } else {
     return scalar::encode<T, R>(value);
   }
@@ -166,9 +132,12 @@ template <class To, class From>
 TILE2CU_SCALAR To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (scalar::kIsByteFloat<From> && std::is_same_v<To, bf16>) {
+    // Exact.
+    return runtime::bit_cast<To>(static_cast<std::uint16_t>(runtime::bit_cast<unsigned>(scalar::widen(value)) >> 16));
   } else if constexpr (scalar::kIsNarrowFloat<From>) {
     return runtime::convert<To>(scalar::widen(value));
-  } else if constexpr (std::is_integral_v<From> && scalar::kIsOneOf<To, f16, e4m3, e5m2>) {
+  } else if constexpr (std::is_integral_v<From> && scalar::kIsOneOf<To, f16, e4m3, e5m2, e2m1, ue5m3>) {
     return scalar::narrow<To>(runtime::convert<float>(value));  // Exact as far as these types reach.
   } else if constexpr (scalar::kIsNarrowFloat<To>) {
     return scalar::narrow<To>(scalar::round_to_odd(value));
@@ -190,6 +159,27 @@ TILE2CU_SCALAR To convert(From value) {
     return scalar::truncate<To>(value);
   } else {
     return static_cast<To>(value);
+  }
+}
+
+/// To a narrower floating type, in another mode than that of `convert`.
+template <class To, Rounding R, class From>
+TILE2CU_SCALAR To convert_rounded(From value) {
+  if constexpr (scalar::kIsNarrowFloat<From>) {
+    return scalar::narrow<To, R>(scalar::widen(value));
+  } else if constexpr (scalar::kIsNarrowFloat<To>) {
+    return scalar::narrow<To, R>(scalar::round_to_odd(value));
+  } else {
+#if TILE2CU_SCALAR_PTX
+    return R == Rounding::zero   ? ::__double2float_rz(value)
+           : R == Rounding::down ? ::__double2float_rd(value)
+                                 : ::__double2float_ru(value);
+#else
+    const auto nearest = static_cast<float>(value);
+    const bool rises = R == Rounding::up || (R == Rounding::zero && value < 0);
+    return (rises ? nearest < value : nearest > value) ? ::nextafterf(nearest, rises ? HUGE_VALF : -HUGE_VALF)
+                                                       : nearest;
+#endif
   }
 }
 

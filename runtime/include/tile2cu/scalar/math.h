@@ -42,6 +42,22 @@ TILE2CU_SCALAR T pow(T base, T exponent) {
   return runtime::convert<T>(std::pow(scalar::real(base), scalar::real(exponent)));
 }
 
+/// By squaring, and one division for a negative exponent.
+template <class T>
+TILE2CU_SCALAR T powi(T base, int exponent) {
+  const auto times = [](auto a, auto b) {
+    return scalar::rounded<scalar::Basic::mul, Rounding::unfused, false>(a, b, b);
+  };
+  auto square = scalar::real(base);
+  unsigned bits = exponent < 0 ? 0U - exponent : exponent;
+  decltype(square) power = bits % 2 != 0 ? square : 1;
+  while ((bits /= 2) != 0) {
+    square = times(square, square);
+    if (bits % 2 != 0) power = times(power, square);
+  }
+  return runtime::convert<T>(exponent < 0 ? 1 / power : power);
+}
+
 template <class T>
 TILE2CU_SCALAR T atan2(T y, T x) {
   return runtime::convert<T>(std::atan2(scalar::real(y), scalar::real(x)));

@@ -7,8 +7,11 @@
 // The toolkit's headers for these take seconds to compile, so whoever uses a type includes its header.
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp4_e2m1;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
+struct __nv_fp8_ue5m3;
 struct __nv_tf32;
 
 #if defined(__CUDACC__) || defined(__CUDA__)
@@ -32,18 +35,25 @@ using bf16 = ::__nv_bfloat16;
 using tf32 = ::__nv_tf32;
 using e4m3 = ::__nv_fp8_e4m3;
 using e5m2 = ::__nv_fp8_e5m2;
+using e2m1 = ::__nv_fp4_e2m1;
+using e8m0 = ::__nv_fp8_e8m0;
+using ue5m3 = ::__nv_fp8_ue5m3;
 
 /// `unfused` rounds as `nearest` does, and keeps nvcc from making one FMA of a product and a sum.
-enum class Rounding : std::uint8_t { nearest, zero, down, up, approximate, full, unfused };
+enum class Rounding : std::uint8_t { nearest, zero, down, up, approximate, full, away, unfused };
 
 namespace scalar {
 
 template <class T, class... Choices>
 inline constexpr bool kIsOneOf = (std::is_same_v<T, Choices> || ...);
 
+/// An e2m1 has the low half of its byte.
+template <class T>
+inline constexpr bool kIsByteFloat = kIsOneOf<T, e4m3, e5m2, e2m1, e8m0, ue5m3>;
+
 /// The floating types that are computed with as float.
 template <class T>
-inline constexpr bool kIsNarrowFloat = kIsOneOf<T, f16, bf16, tf32, e4m3, e5m2>;
+inline constexpr bool kIsNarrowFloat = kIsOneOf<T, f16, bf16, tf32> || kIsByteFloat<T>;
 
 template <Rounding R>
 inline constexpr bool kIsDirected = R == Rounding::zero || R == Rounding::down || R == Rounding::up;

@@ -3,6 +3,7 @@
 
 #include "cuda_tf32.h"
 #include "tile2cu/language/arithmetic.h"
+#include "tile2cu/language/conversions.h"
 #include "tile2cu/language/extensions/names.h"
 #include "tile2cu/language/extensions/windows.h"
 #include "tile2cu/language/math.h"
@@ -14,6 +15,7 @@ namespace cuda::tiles::detail {
 template <class E>
 inline constexpr double largest_finite_v = one_of<E, __nv_fp8_e4m3>   ? 448.0
                                            : one_of<E, __nv_fp8_e5m2> ? 57344.0
+                                           : one_of<E, __nv_fp4_e2m1> ? 6.0
                                            : one_of<E, __half>        ? 65504.0
                                            : one_of<E, __nv_bfloat16> ? 0x1.fep127
                                            : one_of<E, __nv_tf32>     ? 0x1.ffcp127
@@ -30,7 +32,7 @@ TILE2CU_FUNCTION auto clamp_integer(const T& x) {
   return detail::cast<E>(tiles::min(tiles::max(x, low), high));
 }
 
-/// `x` is float or double. The highest integer may be neither, but the one after it is a power of two.
+/// `x` is float or double.
 template <class E, class T>
 TILE2CU_FUNCTION auto round_to_integer(const T& x) {
   using From = element_t<T>;
@@ -40,10 +42,7 @@ TILE2CU_FUNCTION auto round_to_integer(const T& x) {
     const T clamped = tiles::min(tiles::max(number, static_cast<float>(lowest_v<E>)), static_cast<float>(highest_v<E>));
     return detail::cast<E>(tiles::element_bitcast<int>(clamped + 0x1.8p23F));
   } else {
-    constexpr From limit = 2 * static_cast<From>(1ULL << (digits_v<E> - 1));
-    const T rounded = detail::math<operation::rint>(x);
-    const T safe = tiles::select(rounded < limit, tiles::max(rounded, static_cast<From>(lowest_v<E>)), From{0});
-    return tiles::select(rounded >= limit, highest_v<E>, detail::cast<E>(safe));
+    return detail::clamp_to_integer<E>(detail::math<operation::rint>(x));
   }
 }
 
@@ -93,6 +92,10 @@ TILE2CU_FUNCTION ct::tile_with_element_t<T, E> saturate_cast(T x) {
     return language::clamp_integer<E>(x);
   } else if constexpr (ct::integral<E>) {
     return language::round_to_integer<E>(language::cast<Real>(x));
+  } else if constexpr (language::unsigned_floating<E>) {
+    static_assert(!std::is_same_v<E, __nv_fp8_e8m0>,
+                  "e8m0 does not round to nearest: use ct::element_cast, which saturates");
+    return language::cast<E>(ct::max<ct::nan_propagation_mode::propagate_nan>(language::cast<Real>(x), Real{0}));
   } else if constexpr (ct::integral<From> && language::largest_finite_v<E> > 0x1p64) {
     return language::cast<E>(x);
   } else {

@@ -83,6 +83,7 @@ TILE2CU_COMPARISON(less_equal, <=)
 TILE2CU_COMPARISON(greater, >)
 TILE2CU_COMPARISON(greater_equal, >=)
 TILE2CU_MEANING(fma, (A a, A b, A c), (runtime::fma<Mode, Flush>(a, b, c)))
+TILE2CU_MEANING(powi, (A a, B exponent), runtime::powi(a, exponent))
 TILE2CU_MEANING(bit_and, (A a, A b), static_cast<A>(a& b))
 TILE2CU_MEANING(bit_or, (A a, A b), static_cast<A>(a | b))
 TILE2CU_MEANING(bit_xor, (A a, A b), static_cast<A>(a ^ b))
@@ -117,6 +118,16 @@ TILE2CU_FUNCTION R convert(const T& x) {
   R result;
   for (size_t i = 0; i < reference::count_v<R>; ++i) {
     reference::at(result, i) = reference::runtime::convert<element_t<R>>(reference::at(x, i));
+  }
+  return result;
+}
+
+template <class R, rounding_mode Mode, class T>
+TILE2CU_FUNCTION R convert_rounded(const T& x) {
+  constexpr auto rounding = static_cast<reference::runtime::Rounding>(Mode);
+  R result;
+  for (size_t i = 0; i < reference::count_v<R>; ++i) {
+    reference::at(result, i) = reference::runtime::convert_rounded<element_t<R>, rounding>(reference::at(x, i));
   }
   return result;
 }
