@@ -152,8 +152,9 @@ class LauncherWriter {
                                           })),
                  "}");
     };
-    return call("encode_tensor_map", {name, frame.scalar(map.base), braced(map.extents), braced(map.strides),
-                                      cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
+    return call(map.rounds ? "encode_tensor_map<tf32>" : "encode_tensor_map",
+                {name, frame.scalar(map.base), braced(map.extents), braced(map.strides),
+                 cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
   }
 
   void write_variant(const Kernel& kernel, VariantNames& names, bool must_return) {

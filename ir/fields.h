@@ -57,7 +57,8 @@ TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_f
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(PatchGrid, counts, steps);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
-TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse);
+TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse,
+               subtracts);
 TILE2CU_FIELDS(BufferRef, buffer);
 TILE2CU_FIELDS(QueueRef, queue);
 TILE2CU_FIELDS(Pending, groups, source, until_written);
@@ -68,7 +69,7 @@ TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, s
                is_per_warp, is_array, queue, location, area, overlay);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, depth, commits,
                releases);
-TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition);
+TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition, rounds);
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);

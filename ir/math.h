@@ -21,7 +21,8 @@ namespace tile2cu::ir {
 // own width (bool at one bit), and signed overflow is undefined.
 //
 // Only passes make these two, on u32: `funnel_shift(low, high, bits)` is the word that starts up to 31 bits into the
-// pair, and `byte_of(word, number)` one of its four bytes.
+// pair, and `byte_of(word, number)` one of its four bytes. Two more are for paired tiles: `nibbles_of`, which
+// ir/pairs.h describes, and `mask_and_flip(a, mask, bits)`, which is `(a & mask) ^ bits`.
 #define TILE2CU_MATH(X)                   \
   X(Add, "add", 2)                        \
   X(Sub, "sub", 2)                        \
@@ -46,6 +47,8 @@ namespace tile2cu::ir {
   X(ShiftRight, "shift_right", 2)         \
   X(FunnelShift, "funnel_shift", 3)       \
   X(ByteOf, "byte_of", 2)                 \
+  X(NibblesOf, "nibbles_of", 2)           \
+  X(MaskAndFlip, "mask_and_flip", 3)      \
   X(Equal, "equal", 2)                    \
   X(NotEqual, "not_equal", 2)             \
   X(Less, "less", 2)                      \

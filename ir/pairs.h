@@ -4,6 +4,9 @@
 // registers. It has i32, u16, i16, u8, f16 or bf16, or bools, each a half of all ones or all zeros.
 //
 // - A `Convert` packs, unpacks, or pairs along another digit. An integer operand lies between 0 and 65535.
+// - `nibbles_of(word, number)` packs too. Each half of the result ends in one half of that byte of the word, the low
+// one
+//   first, and has anything above it.
 // - Any other operation on a paired tile gives one, and takes scalars and tiles that are paired alike.
 // - Sums, differences and products of i32 work on whole registers. A carry between the halves cancels once both lie
 //   between 0 and 65535 again, as they must for every other use.

@@ -87,6 +87,8 @@ struct TensorMap {
   int swizzle = 0;
   /// Unless null, the kernel uses the map only where this holds, and the launcher encodes it only then.
   Value* condition = nullptr;
+  /// Loads round the array's floats to tf32.
+  bool rounds = false;
 };
 
 /// A float between this and its reciprocal is moderate.

@@ -144,6 +144,8 @@ struct MmaAttributes {
   int64_t partial_columns = 0;
   /// Without tensor cores: each term may be added by an FMA.
   bool may_fuse = true;
+  /// And it may be taken from the sum instead.
+  bool subtracts = false;
 };
 
 enum class PingPongStep : uint8_t { Start, Take, Pass, End };

@@ -6,6 +6,7 @@
 
 #include "ir/base/text.h"
 #include "ir/builder.h"
+#include "ir/pairs.h"
 #include "ir/roles.h"
 #include "ir/tokens.h"
 
@@ -48,6 +49,9 @@ void verify_elementwise(const Op& op) {
                      "it moves a pointer by an integer");
     case Math::IsAligned:
       return require(first.is_pointer() && last.is_integer() && result.is_bool(), op, "it tests a pointer");
+    case Math::NibblesOf:
+      return require(first.is_integer() && last.is_integer() && is_paired(op.result()), op,
+                     "it gives pairs of integers");
     case Math::ShiftLeft:
     case Math::ShiftRight:
       return require(first.is_integer() && last.is_integer() && result == first, op, "it shifts integers");

@@ -36,7 +36,7 @@ def relative_error(results: Sequence[Tensor], expected: Sequence[Tensor]) -> flo
 def mismatch_share(results: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
     """Return the largest share of an output's elements that differ, or 1 if a shape does."""
     return max(
-        int((got != want).sum()) / want.numel() if got.shape == want.shape else 1.0
+        int((got != want).sum()) / max(want.numel(), 1) if got.shape == want.shape else 1.0
         for got, want in zip(results, expected, strict=True)
     )
 

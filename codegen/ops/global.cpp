@@ -20,7 +20,7 @@ class AccessWriter : Locator {
       registers = frame_.declare(op_.result());
     }
     // All lanes take part in a cut store.
-    const bool is_for_all = op_.is(OpKind::Load) || transfer_.is_cut;
+    const bool is_for_all = op_.is(OpKind::Load) || (transfer_.is_cut && op_.is(OpKind::Store));
     out_.guarded(is_for_all ? Expr() : frame_.is_owner(transfer_.layout), [&] {
       frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
         const Coordinates at = frame_.coordinates(transfer_.layout, r);
@@ -54,8 +54,8 @@ class AccessWriter : Locator {
 
   void add_vector(const Variable& registers, const Index& r, const Coordinates& at) {
     const Site site = locate(at);
-    const std::string function =
-        cat("atomic_add_vector<", transfer_.vector, ", Scope::", name_of(attributes_.scope), ">");
+    const std::string function = cat(transfer_.is_cut ? "atomic_add_cut<" : "atomic_add_vector<", transfer_.vector,
+                                     ", Scope::", name_of(attributes_.scope), ">");
     if (!site.count.empty())
       return out_.line(call(function, {site.address, registers.address(r), site.counted()}), ";");
     out_.guarded(site.inside, [&] { out_.line(call(function, {site.address, registers.address(r)}), ";"); });

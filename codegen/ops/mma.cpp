@@ -1,6 +1,7 @@
 // Matrix products, and the waits for those that are asynchronous. Each kind of atom has a file of its own.
 #include "codegen/ops/mma.h"
 
+#include "codegen/ops/pairs.h"
 #include "codegen/statements.h"
 #include "ir/roles.h"
 
@@ -9,8 +10,10 @@ namespace tile2cu::codegen {
 void write_pack(Frame& frame, const Op& op) {
   const Value* tile = op.operand(0);
   const Layout held = unpacked_layout(op.result()->layout, tile->shape()[1] / op.result()->shape()[1]);
-  const Variable values = frame.in_registers(tile, held, name_for(tile)), pairs = frame.declare(op.result());
-  frame.out.line("pack<", values.size, ">(", pairs.name, ", ", values.name, ");");
+  const auto words = pairs_in_order(frame, tile, held);
+  const Variable values = words ? *words : in_words(frame, tile, held, name_for(tile));
+  const Variable pairs = frame.declare(op.result());
+  frame.out.line("pack<", words ? pairs.size : values.size, ">(", pairs.name, ", ", values.name, ");");
 }
 
 void write_ping_pong(Frame& frame, const Op& op) {

@@ -4,6 +4,7 @@
 
 #include "codegen/ops/mma.h"
 #include "ir/analysis/effects.h"
+#include "ir/mma_groups.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -20,19 +21,28 @@ class ThreadMma {
         sum_(frame.initialize(op.result(), op.operand(2), op)),
         parts_{part_of(0), part_of(1)} {}
 
-  void write() {
+  /// One loop over K for all. nvcc merges the reads of the operand that they share.
+  static void write(Frame& frame, llvm::MutableArrayRef<ThreadMma> group) {
     // Unrolling lets reads run ahead of the arithmetic. Outside a loop, more resident blocks make better use of the
     // registers that this takes.
     constexpr int64_t kUnrolledSteps = 4;
-    const int64_t most_instructions = enclosing_loop(op_) ? 2048 : 256;
-    const int64_t depth = op_.operand(0)->shape().back(), step = std::max({atom_.k, run_along_k(0), run_along_k(1)});
-    const std::string name = out_.name("k|kk");
-    out_.line("#pragma unroll ", kUnrolledSteps * step / atom_.k * sum_.size <= most_instructions ? kUnrolledSteps : 1);
-    out_.block(cat("for (int ", name, " = 0; ", name, " < ",
-                   frame_.length(op_.operand(0), op_.operand(0)->type.rank() - 1).text, "; ",
-                   step == 1 ? "++" + name : cat(name, " += ", step), ")"),
-               [&] { add_terms(Index::counter(name, depth, step), step); });
-    out_.release(name);
+    const Op& op = group.front().op_;
+    const int64_t most_instructions = enclosing_loop(op) ? 2048 : 256, depth = op.operand(0)->shape().back();
+    int64_t step = atom_of(op).k, sums = 0;
+    for (const ThreadMma& each : group) {
+      step = std::max({step, each.run_along_k(0), each.run_along_k(1)});
+      sums += each.sum_.size;
+    }
+    const std::string name = frame.out.name("k|kk");
+    frame.out.line("#pragma unroll ",
+                   kUnrolledSteps * step / atom_of(op).k * sums <= most_instructions ? kUnrolledSteps : 1);
+    frame.out.block(
+        cat("for (int ", name, " = 0; ", name, " < ", frame.length(op.operand(0), op.operand(0)->type.rank() - 1).text,
+            "; ", step == 1 ? "++" + name : cat(name, " += ", step), ")"),
+        [&] {
+          for (ThreadMma& each : group) each.add_terms(Index::counter(name, depth, step), step);
+        });
+    frame.out.release(name);
   }
 
  private:
@@ -135,9 +145,8 @@ class ThreadMma {
                        {sum_[r], held[0]->values.address(position(0)), held[1]->values.address(position(1))});
     } else {
       const Expr left = factor(0), right = factor(1);
-      statement =
-          cat(sum_[r],
-              " += ", product_.may_fuse ? binary(left, "*", right) : call("mul<Rounding::unfused>", {left, right}));
+      statement = cat(sum_[r], product_.subtracts ? " -= " : " += ",
+                      product_.may_fuse ? binary(left, "*", right) : call("mul<Rounding::unfused>", {left, right}));
     }
     out_.guarded(Frame::is_inside(layout_, op_.result()->shape(), at), [&] { out_.line(statement, ";"); });
   }
@@ -154,6 +163,12 @@ class ThreadMma {
 
 }  // namespace
 
-void write_thread_mma(Frame& frame, const Op& op) { ThreadMma(frame, op).write(); }
+void write_thread_mma(Frame& frame, const Op& op) {
+  const auto products = mma_group_of(*op.result()->op());
+  if (&op != products.back()) return;
+  llvm::SmallVector<ThreadMma, 1> group;
+  for (const Op* product : products) group.emplace_back(frame, *product);
+  ThreadMma::write(frame, group);
+}
 
 }  // namespace tile2cu::codegen

@@ -1,6 +1,7 @@
 #include "codegen/ops/pairs.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "ir/builder.h"
 
@@ -111,6 +112,7 @@ Element register_type(const Value* value) { return is_paired(value) ? Scalar::U3
 
 Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
   if (is_view(op) || op.is(Math::Convert)) return moved_register(frame, op, at);
+  if (op.is(Math::Bitcast)) return pair_of(frame, op.operand(0), at);
   if (const Element type = op.result()->element(); type.is_floating()) {
     llvm::SmallVector<Expr, 3> operands;
     for (const Value* operand : op.operands()) operands.push_back(pair_of(frame, operand, at));
@@ -147,6 +149,16 @@ Expr paired_register(Frame& frame, const Op& op, const Coordinates& at) {
       return unary("~", operand(0));
     case Math::ShiftRight:
       return call("shift_pair_right", {operand(0), frame.scalar(op.operand(1))});
+    case Math::NibblesOf: {
+      const Expr word = frame.element(op.operand(0), at);
+      return call("nibbles_of", {word, frame.element(op.operand(1), at)});
+    }
+    case Math::MaskAndFlip: {
+      const auto bits = [&](unsigned index) {
+        return call("twice", {cat("0x", llvm::utohexstr(*integer_of(op.operand(index))))});
+      };
+      return call("mask_and_flip", {operand(0), bits(1), bits(2)});
+    }
     case Math::Less:
       return function("less_mask");
     case Math::GreaterEqual:
@@ -189,6 +201,15 @@ bool write_saturation(Frame& frame, const Op& op) {
   const Variable narrow = frame.declare(result);
   frame.out.line(call(cat("saturate_words<", narrow.size, ">"), {narrow.name, wide.name}), ";");
   return true;
+}
+
+std::optional<Variable> pairs_in_order(Frame& frame, const Value* value, const Layout& layout) {
+  const Index r = Index::counter("r", layout.registers());
+  const auto source = source_of(frame, value, frame.coordinates(layout, r), 2);
+  if (value->element().bytes() != 2 || !source || !is_paired(source->value) || has_high_bytes(source->value) ||
+      source->position.key() != r.key())
+    return std::nullopt;
+  return frame.variable(source->value);
 }
 
 Variable in_words(Frame& frame, const Value* value, const Layout& layout, llvm::StringRef wish) {

@@ -20,6 +20,9 @@ Expr byte_of(Frame& frame, const Value* value, const Coordinates& at);
 /// False, with nothing written, unless `op` saturates and its steps have no variables.
 bool write_saturation(Frame& frame, const Op& op);
 
+/// The variable that has the elements of `value` as pairs, in the order of `layout`, if there is one.
+std::optional<Variable> pairs_in_order(Frame& frame, const Value* value, const Layout& layout);
+
 /// Like `Frame::in_registers`, for a reader of whole words.
 Variable in_words(Frame& frame, const Value* value, const Layout& layout, llvm::StringRef wish);
 

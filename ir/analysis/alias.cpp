@@ -55,6 +55,13 @@ bool is_restrict(const Kernel& kernel, const Value* root) {
   return root->op() ? root->op()->is(OpKind::SharedArray) : kernel.signature.parameters[root->index()].is_restrict;
 }
 
+/// Whether `op` is a plain read of a `const __restrict__` parameter, whose memory nobody changes during the launch.
+bool reads_constant_memory(const Kernel& kernel, const Op& op) {
+  const Value* root = op.is(OpKind::Atomic) || writes_global(op) ? nullptr : root_of(op.operand(0));
+  return root && !root->op() && root->element().is_const && root->element().indirections == 1 &&
+         is_restrict(kernel, root);
+}
+
 bool can_be_reached(const Kernel& kernel, const Op& op) {
   if (is_ordering(op)) return true;
   const Value* root = root_of(op.operand(0));
@@ -160,7 +167,8 @@ bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
   if (is_opaque(a) || is_opaque(b))
     return a.is(OpKind::ClusterSync) || b.is(OpKind::ClusterSync) ||
            (can_be_reached(kernel, a) && can_be_reached(kernel, b));
-  if (is_ordering(a) || is_ordering(b)) return true;
+  if ((is_ordering(a) || is_ordering(b)) && !reads_constant_memory(kernel, a) && !reads_constant_memory(kernel, b))
+    return true;
   // Atomic loads of one location keep their order, too.
   const bool both_atomic = a.is(OpKind::Atomic) && b.is(OpKind::Atomic);
   if ((!writes_global(a) && !writes_global(b) && !both_atomic) || commute(kernel, a, b)) return false;

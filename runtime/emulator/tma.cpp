@@ -6,6 +6,7 @@
 #include "access.h"
 #include "atomics.h"
 #include "copy_groups.h"
+#include "tile2cu/scalar/types.h"
 
 namespace tile2cu::emulator {
 namespace {
@@ -39,6 +40,13 @@ void for_each_chunk(const BoxCopy& copy, Function function) {
       function(copy.shared + static_cast<ptrdiff_t>(place - shared_start), global, static_cast<size_t>(inside));
     }
   }
+}
+
+void round_to_tf32(char* number) {
+  float value = 0;
+  std::memcpy(&value, number, sizeof(value));
+  const uint32_t bits = runtime::tf32_bits(value);
+  std::memcpy(number, &bits, sizeof(bits));
 }
 
 BoxCopy make_copy(Thread& thread, const TensorMap& map, const Coordinates& start, const void* shared) {
@@ -108,9 +116,10 @@ size_t BoxCopy::bytes() const {
 }
 
 void BoxCopy::load() const {
-  for_each_chunk(*this, [](char* to, const char* from, size_t count) {
+  for_each_chunk(*this, [&](char* to, const char* from, size_t count) {
     std::memset(to, 0, kChunkBytes);
     if (count > 0) std::memcpy(to, from, count);
+    for (size_t byte = 0; tensor.rounds_to_tf32 && byte < count; byte += sizeof(float)) round_to_tf32(to + byte);
   });
 }
 

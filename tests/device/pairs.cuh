@@ -56,6 +56,11 @@ __global__ void mask_top_bits(const uint32_t* words, uint32_t* masks, uint8_t* f
   store<4>(flags + 4 * threadIdx.x, packed);
 }
 
+__global__ void take_nibbles(const uint32_t* words, uint32_t* pairs) {
+  const int byte = static_cast<int>(threadIdx.x % 4);
+  pairs[threadIdx.x] = mask_and_flip(nibbles_of(words[threadIdx.x], byte), twice(15), twice(0x4308));
+}
+
 inline void test_pairs() {
   test_saturation<uint8_t, float>();
   test_saturation<int8_t, float>();
@@ -71,6 +76,11 @@ inline void test_pairs() {
   masks.expect("top_bit_mask",
                [&](int i) { return (word(i) >> 31 ? 0xFFFF0000U : 0U) + (word(i) & 0x8000 ? 0xFFFFU : 0U); });
   flags.expect("pack_flags", [](int i) { return i / 4 >> i % 4 & 1; });
+  start_kernel<take_nibbles>({1, 32}, nullptr, words.data(), masks.data());
+  masks.expect("nibbles_of", [&](int i) {
+    const uint32_t byte = word(i) >> i % 4 * 8;
+    return (byte % 16 + (byte / 16 % 16 << 16)) ^ 0x43084308U;
+  });
 }
 
 }  // namespace test

@@ -45,7 +45,7 @@ __tile_global__ void swapped(In a, In b, Out c, int side) { multiply<8, 128>(a, 
 // has: mma.sync | TMA stages
 __tile_global__ void padded(In a, In b, Out c, int side) { multiply<4, 64>(a, b, c, side); }
 
-// has: b_map | side] | wgmma_wait<1>
+// has: b_map | sub_pairs<f16> | wgmma<128, f16>(acc, &b_tile_fragments
 __tile_global__ void dequantised(In a, const int8_t* __restrict__ b, Out c, int side) {
   multiply<128, 128>(a, b, c, side);
 }
@@ -53,6 +53,63 @@ __tile_global__ void dequantised(In a, const int8_t* __restrict__ b, Out c, int 
 // has: wgmma<128, tf32> | a_map | b_map | store<4>(shared
 __tile_global__ void turned(const float* __restrict__ a, const float* __restrict__ b, Out c, int side) {
   multiply<128, 128, 32, __nv_tf32>(a, b, c, side);
+}
+
+// has: a_map | b_map | wgmma<128, tf32> | wgmma_wait<1>
+// lacks: convert<tf32>
+__tile_global__ void rounded(const float* __restrict__ a, const float* __restrict__ b, Out c, int side) {
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 32)) {
+    acc = ct::mma(ct::element_cast<__nv_tf32>(tiles<128, 32>(a, side).load(0, step)),
+                  ct::element_cast<__nv_tf32>(ct::transpose(tiles<128, 32>(b, side).load(0, step))), acc);
+  }
+  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+}
+
+// has: nibbles_of( | mul_pairs<f16> | wgmma<16, f16>(acc, &weights_fragments | load<4>(&words
+__tile_global__ void four_bits(In a, const unsigned* __restrict__ b, __half scale, Out c, int side) {
+  auto acc = ct::zeros<Floats<16, 64>>();
+  for (int step : ct::irange(0, side / 128)) {
+    auto words = ct::reshape<ct::shape<64, 16, 1>>(tiles<64, 16>(b, side).load(0, step));
+    auto bits = ct::reshape<ct::shape<64, 128>>(words >> 4 * tile2cu::arange<8, 2, 3>() & 15U);
+    auto weights = ct::element_cast<__half>(bits) * scale;
+    acc = ct::mma(tiles<16, 128>(a, side).load(0, step), ct::transpose(weights), acc);
+  }
+  tiles<16, 64>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+}
+
+// has: wgmma<64, f16> | wgmma<80, f16, f16, Major::k, Major::mn> | k_map | v_map | rows_outside
+// lacks: copy_async
+__tile_global__ void packed_heads_of_72(In q, In k, In v, const int* __restrict__ starts, float* __restrict__ out) {
+  const int start = starts[ct::bid().x], length = starts[ct::bid().x + 1] - start;
+  const auto rows = [&](const __half* data, int first) {
+    return tile2cu::load_at<ct::shape<64, 72>>(tile2cu::span<const __half, 2>{data + start * 72, length, 72}, first, 0);
+  };
+  auto queries = rows(q, 0);
+  auto acc = ct::zeros<Floats<64, 72>>();
+  for (int first : ct::irange(0, length, 64)) {
+    auto scores = ct::mma(queries, ct::transpose(rows(k, first)), ct::zeros<Floats<64, 64>>());
+    acc = ct::mma(ct::element_cast<__half>(ct::exp(scores)), rows(v, first), acc * 0.5F);
+  }
+  tiles<64, 72>(out, 72).store(acc, 0, 0);
+}
+
+// has: a_map | b_map
+__tile_global__ void after_an_acquire(In a, In b, Out c, int* __restrict__ arrived, int side) {
+  ct::atomic_add<ct::memory_order::acq_rel, ct::thread_scope::device>(arrived, 1);
+  multiply<128, 128>(a, b, c, side);
+}
+
+// has: c_map | c_bands_2
+__tile_global__ void stored_in_both_arms(In a, In b, Out c, int side) {
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 64))
+    acc = ct::mma(tiles<128, 64>(a, side).load_masked(0, step), tiles<64, 128>(b, side).load_masked(step, 0), acc);
+  if (side >= 128) {
+    tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+  } else {
+    tiles<128, 128>(c, side).store_masked(ct::element_cast<__half>(acc), 0, 0);
+  }
 }
 
 // has: a_map | b_map | TMA stores
@@ -167,7 +224,7 @@ __tile_global__ void wide_bytes(const int8_t* __restrict__ a, const int8_t* __re
   tiles<128, 256>(c, side).store(acc, 0, 0);
 }
 
-// has: squares_by_lane[4] | load<2>(&c_tile | load_if<2>(&c_tile
+// has: float squares_by_lane | load<2>(&c_tile | load_if<2>(&c_tile
 __tile_global__ void normed_update(In a, In b, float* __restrict__ c, int side) {
   const int i = ct::bid().x, j = ct::bid().y;
   auto acc = ct::zeros<Floats<128, 128>>();

@@ -55,7 +55,8 @@ Work thread_sum_work(const Op& op, const Layout& layout) {
   for (const int axis : sum.axes) run = std::max(run, layout.run_length(axis));
   const int64_t at_once = bytes >= 4 || (bytes == 2 && sum.term == Term::Distance) ? 1 : 4 / bytes;
   // Elements that are not neighbours in a word have to be cut out of theirs.
-  const auto steps = static_cast<double>(layout.registers() / run * llvm::divideCeilSigned(run, at_once));
+  const int64_t runs = layout.registers() / run;
+  const auto steps = static_cast<double>(runs * llvm::divideCeilSigned(run, at_once));
   const double each = 1.0 + (sum.term == Term::SquaredDistance) + (run < at_once ? op.operands().size() : 0);
   return {.instructions = steps * each};
 }

@@ -136,7 +136,7 @@ std::optional<Layout> unpadded_layout(const Op& access, int warps, Assumptions& 
   return Layout(axes);
 }
 
-Layout with_longest_run(const Layout& layout, int axis, Element element) {
+Layout with_longest_run(const Layout& layout, int axis, Element element, bool must_be_short) {
   if (axis < 0) return layout;
   auto axes = digits_of_axes(layout);
   int64_t stride = -std::ssize(axes[axis]);
@@ -145,7 +145,7 @@ Layout with_longest_run(const Layout& layout, int axis, Element element) {
     digit.stride = stride++;
   }
   const Layout ordered(axes);
-  return ordered.run_length(axis) * element.bytes() <= kLongestRunBytes ? ordered : layout;
+  return !must_be_short || ordered.run_length(axis) * element.bytes() <= kLongestRunBytes ? ordered : layout;
 }
 
 std::optional<RegroupedStore> regrouped_store(const Kernel& kernel, const Op& store, const Layout& layout,

@@ -23,8 +23,8 @@ llvm::SmallVector<Layout> cell_layouts(const Type& type, int warps, int64_t elem
 std::optional<Layout> unpadded_layout(const Op& access, int warps, Assumptions& facts);
 
 /// The same threads, with the registers renumbered so that a thread's neighbours along `axis` form one run. As it is if
-/// the axis is -1, or if the run would be too long to be of use.
-Layout with_longest_run(const Layout& layout, int axis, Element element);
+/// the axis is -1, or if the run must be short and would be too long for an access to global memory.
+Layout with_longest_run(const Layout& layout, int axis, Element element, bool must_be_short = true);
 
 /// A store whose lanes first trade elements within their warp, so that each instruction writes whole sectors.
 struct RegroupedStore {

@@ -4,8 +4,12 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "ir/analysis/effects.h"
 #include "ir/sorting.h"
+#include "transforms/cost/parameters.h"
+#include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
+#include "transforms/memory/buffers.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -57,6 +61,15 @@ bool is_only_read_from_shared(const Value* tile) { return llvm::all_of(tile->use
 bool is_read_back(const Op& load) {
   return load.is(OpKind::Load) && llvm::none_of(load.operands(), needs_layout) &&
          llvm::any_of(load.result()->uses(), reads_from_shared) && !is_only_read_from_shared(load.result());
+}
+
+bool is_loaded_ahead_of_mma(const Op& load) {
+  if (!load.is(OpKind::Load) || !enclosing_loop(load) || llvm::any_of(load.operands(), needs_layout)) return false;
+  const int64_t bytes = load.result()->type.bytes();
+  const auto is_computed_on = [](const Op* op) { return op->is(OpKind::Elementwise); };
+  return bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch && contiguous_axis(load) >= 0 &&
+         llvm::any_of(users_through_views(load.result()), is_computed_on) &&
+         llvm::any_of(load.block()->ops(), [](const Op* op) { return is_on_tensor_cores(*op); });
 }
 
 std::optional<Layout> layout_after(const Op& view, const Layout& operand) {

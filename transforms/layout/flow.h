@@ -29,6 +29,9 @@ bool is_only_read_from_shared(const Value* tile);
 /// Whether a plain load goes straight to a buffer for such users, and is read back from there for its others.
 bool is_read_back(const Op& load);
 
+/// Whether a load reaches registers through a buffer, which any layout can read, because it feeds a loop of products.
+bool is_loaded_ahead_of_mma(const Op& load);
+
 /// The layout that a `Reshape`, `Permute`, `Window` or `Assume` makes of its operand's, and the other way round.
 std::optional<Layout> layout_after(const Op& view, const Layout& operand);
 std::optional<Layout> layout_before(const Op& view, const Layout& result);

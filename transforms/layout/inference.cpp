@@ -69,8 +69,10 @@ class Search {
     const auto offer = [&](int node, const std::optional<Layout>& layout) {
       if (!layout) return;
       const Op& op = *graph_.nodes[node].op;
-      const Label label = costs_.label_of(
-          is_access(op) ? with_longest_run(*layout, contiguous_axis(op), access_of(op).element()) : *layout);
+      const Label label =
+          costs_.label_of(is_access(op) ? with_longest_run(*layout, contiguous_axis(op), access_of(op).element(),
+                                                           !is_loaded_ahead_of_mma(op))
+                                        : *layout);
       if (admits(node, label)) move.insert({node, label});
     };
     if (graph_.nodes[proposal.node].fixed) {

@@ -8,12 +8,14 @@
 #include "ir/analysis/effects.h"
 #include "ir/base/text.h"
 #include "ir/roles.h"
+#include "transforms/cost/bank_conflicts.h"
 #include "transforms/cost/conversions.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
 #include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
+#include "transforms/memory/buffers.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -77,6 +79,10 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());
   if (is_read_back(op)) return read_back_work(*op.result(), layout);
+  if (is_loaded_ahead_of_mma(op)) {
+    const Buffer buffer = buffer_ahead_of(op);
+    return shared_work(buffer, plain_transfer(buffer, layout));
+  }
   if (is_access(op)) {
     if (const auto regrouped = plan_.may_coalesce ? regrouped_store(kernel_, op, layout, facts_) : std::nullopt)
       return regrouped->work;

@@ -9,30 +9,13 @@
 #include <numeric>
 
 #include "ir/analysis/effects.h"
+#include "ir/mma_groups.h"
+#include "transforms/layout/flow.h"
 #include "transforms/layout/vectors.h"
+#include "transforms/memory/tensor_maps.h"
 
 namespace tile2cu::transforms {
 namespace {
-
-/// Whether `tile` is computed from a load whose neighbours in memory lie along `axis`.
-bool is_loaded_along(const Value* tile, int axis) {
-  const Op* op = tile->op();
-  for (; op && !op->is(OpKind::Load); op = tile->op()) {
-    if (op->is(OpKind::Permute)) {
-      axis = op->as<AxisOrder>().order[axis];
-    } else if (op->is(OpKind::Reshape)) {
-      const auto axes = match_axes(tile->shape(), op->operand(0)->shape());
-      axis = axes ? (*axes)[axis] : -1;
-    } else if (!op->is(OpKind::Elementwise)) {
-      return false;
-    }
-    const auto* next =
-        llvm::find_if(op->operands(), [&](const Value* value) { return value->type.size() == tile->type.size(); });
-    if (axis < 0 || next == op->operands().end() || (*next)->type.is_scalar()) return false;
-    tile = *next;
-  }
-  return op && contiguous_axis(*op) == axis;
-}
 
 /// How the lanes and the warps divide one axis of the sums, and what that leaves to each thread.
 struct AxisShare {
@@ -40,15 +23,18 @@ struct AxisShare {
 };
 
 /// The division in which a thread's sums are nearest to a square, so that each element that it reads serves the most.
-std::optional<std::array<AxisShare, 2>> squarest_shares(llvm::ArrayRef<int64_t> shape, int64_t warps) {
+/// It reads so many first and second `operands`.
+std::optional<std::array<AxisShare, 2>> squarest_shares(llvm::ArrayRef<int64_t> shape, int64_t warps,
+                                                        std::array<int64_t, 2> operands) {
   std::optional<std::array<AxisShare, 2>> best;
   int64_t fewest = INT64_MAX;
   for (const int64_t row_lanes : {4, 8, 2, 16}) {
     for (int64_t row_warps = warps; row_warps > 0; --row_warps) {
       const int64_t column_lanes = kWarpSize / row_lanes, column_warps = warps / row_warps;
       const int64_t rows = shape[0] / (row_lanes * row_warps), columns = shape[1] / (column_lanes * column_warps);
-      if (rows * columns * warps * kWarpSize != product(shape) || rows + columns >= fewest) continue;
-      fewest = rows + columns;
+      const int64_t reads = rows * operands[0] + columns * operands[1];
+      if (rows * columns * warps * kWarpSize != product(shape) || reads >= fewest) continue;
+      fewest = reads;
       best = {{{row_lanes, row_warps, rows}, {column_lanes, column_warps, columns}}};
     }
   }
@@ -65,7 +51,10 @@ std::optional<Layout> register_tiles(const Op& product, int warps) {
   const int64_t members = sum.size() / ir::product(matrix), member_warps = warps / std::gcd<int64_t>(members, warps);
   if (ir::product(matrix) < kFewestSums * member_warps * kWarpSize || product.operand(0)->shape().back() < kFewestTerms)
     return std::nullopt;
-  const auto shares = squarest_shares(matrix, member_warps);
+  std::array<int64_t, 2> operands{1, 1};
+  const auto group = mma_group_of(*product.result()->op());
+  for (const Op* other : llvm::drop_begin(group)) ++operands.at(1 - *common_operand(*group.front(), *other));
+  const auto shares = squarest_shares(matrix, member_warps, operands);
   if (!shares) return std::nullopt;
   const auto [rows, columns] = *shares;
   // An operand whose rows run across k is read in vectors of neighbours. Of the other kind, neighbouring lanes take
@@ -92,6 +81,25 @@ std::optional<Layout> register_tiles(const Op& product, int warps) {
 
 }  // namespace
 
+bool is_loaded_along(const Value* tile, int axis) {
+  const Op* op = tile->op();
+  for (; op && !op->is(OpKind::Load); op = tile->op()) {
+    if (op->is(OpKind::Permute)) {
+      axis = op->as<AxisOrder>().order[axis];
+    } else if (op->is(OpKind::Reshape)) {
+      const auto axes = match_axes(tile->shape(), op->operand(0)->shape());
+      axis = axes ? (*axes)[axis] : -1;
+    } else if (!op->is(OpKind::Elementwise)) {
+      return false;
+    }
+    const auto* next =
+        llvm::find_if(op->operands(), [&](const Value* value) { return value->type.size() == tile->type.size(); });
+    if (axis < 0 || next == op->operands().end() || (*next)->type.is_scalar()) return false;
+    tile = *next;
+  }
+  return op && contiguous_axis(*op) == axis;
+}
+
 std::optional<Layout> fragment_layout(const Op& product) {
   const auto& split = product.as<MmaAttributes>();
   const Type& type = product.operand(0)->type;
@@ -100,12 +108,20 @@ std::optional<Layout> fragment_layout(const Op& product) {
   return split.atom->first_operand_layout(type.shape, split.row_warps);
 }
 
-bool wants_fragments(const Op& product) {
-  // With the other operand at rest, the loop needs no barrier then.
-  const Op* loop = enclosing_loop(product);
-  return loop && fragment_layout(product) && defined_by(product.operand(0), OpKind::Elementwise) &&
-         product.operand(0)->block() == product.block() &&
-         !loop->region().contains(trace_axes(product.operand(1)).tile->block());
+bool is_computed(const Value* operand) {
+  while (operand->op() && rearranges(*operand->op())) operand = operand->op()->operand(0);
+  return defined_by(operand, OpKind::Elementwise) || defined_by(operand, OpKind::Concatenate);
+}
+
+bool is_computed_anew(const Kernel& kernel, const Op& product, unsigned index) {
+  const Value* tile = product.operand(index);
+  while (tile->op() && rearranges(*tile->op())) tile = tile->op()->operand(0);
+  return is_computed(tile) && enclosing_loop(product) && tile->block() == product.block() &&
+         !rounded_load(kernel, tile);
+}
+
+bool wants_fragments(const Kernel& kernel, const Op& product) {
+  return fragment_layout(product) && is_computed_anew(kernel, product, 0);
 }
 
 std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps) {

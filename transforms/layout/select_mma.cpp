@@ -10,6 +10,8 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
+#include "transforms/layout/flow.h"
+#include "transforms/layout/operand_layouts.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
@@ -33,11 +35,30 @@ void normalize(Op& product) {
   product.erase();
 }
 
-/// An atom of several warps needs many rows but few columns, so a product of few rows is made as its transpose.
-Op* swap_if_short(const MmaAtom& atom, Op* product) {
+/// Rounds loaded floats to tf32 before they are transposed or reshaped, where TMA can do it.
+void round_at_load(Value* operand) {
+  while (operand->op() && rearranges(*operand->op())) operand = operand->op()->operand(0);
+  Op* rounding = operand->element() == Scalar::TF32 ? defined_by(operand, Math::Convert) : nullptr;
+  if (!rounding) return;
+  Value *viewed = rounding->operand(0), *floats = viewed;
+  llvm::SmallVector<Op*, 2> views;
+  for (; floats->uses().size() == 1 && floats->op() && rearranges(*floats->op()); floats = floats->op()->operand(0))
+    views.push_back(floats->op());
+  if (views.empty() || floats->uses().size() != 1 || !defined_by(floats, OpKind::Load)) return;
+  views.back()->set_operand(0, Builder(views.back()).elementwise(rounding->as<Arithmetic>(), floats, Scalar::TF32));
+  for (const Op* view : views) view->result()->type.element = Scalar::TF32;
+  operand->replace_uses_with(viewed);
+  rounding->erase();
+}
+
+/// An atom of several warps needs many rows but few columns, and takes only its first operand from registers. So a
+/// product of few rows is made as its transpose, and so is one whose second operand alone is computed.
+Op* swap_if_better(const Kernel& kernel, const MmaAtom& atom, Op* product) {
   const Shape& shape = product->result()->shape();
-  if (atom.warps() == 1 || shape[0] >= atom.m || shape[0] % atom.accumulator_fragment.extent(1) != 0 ||
-      shape[1] % atom.m != 0)
+  const bool gains_registers = is_computed_anew(kernel, *product, 1) && !is_computed_anew(kernel, *product, 0) &&
+                               shape[0] <= atom.widest_n && product->operand(1)->element().bytes() > 1;
+  if (atom.warps() == 1 || (shape[0] >= atom.m && !gains_registers) ||
+      shape[0] % atom.accumulator_fragment.extent(1) != 0 || shape[1] % atom.m != 0)
     return product;
   Builder builder(product);
   Values turned;
@@ -70,10 +91,9 @@ void carry_turned(Op& loop, unsigned index) {
   iter_arg.result->replace_uses_with(like(Builder::after(&loop), back, loop.results().back()));
 }
 
-/// What keeps `atom`, which takes the product's types, from it on any number of warps.
-std::optional<Obstacle> atom_obstacle(const Kernel& kernel, const Op& product, const MmaAtom& atom) {
-  const auto sum = llvm::ArrayRef(product.result()->shape()).take_back(2);
-  const int64_t m = sum[0], n = sum[1], k = product.operand(0)->shape().back();
+/// What keeps `atom`, which takes the product's types, from it on any number of warps, if it has these lengths.
+std::optional<Obstacle> atom_obstacle(const Kernel& kernel, const Op& product, const MmaAtom& atom, int64_t m,
+                                      int64_t n, int64_t k) {
   if (atom.uses_tensor_cores()) {
     if (m == 1) return Obstacle{"M is 1", "take at least 2 rows"};
     if (const int64_t step = atom.accumulator_fragment.extent(1); n % step != 0)
@@ -91,6 +111,11 @@ std::optional<Obstacle> atom_obstacle(const Kernel& kernel, const Op& product, c
   if (!kernel.may_fuse() && product.operand(0)->element().is_floating() && product.operand(0)->element().bits() > 32)
     return Obstacle{"they do not round each product, as the hint fuse_multiply_add = false asks", "remove it"};
   return std::nullopt;
+}
+
+std::optional<Obstacle> atom_obstacle(const Kernel& kernel, const Op& product, const MmaAtom& atom) {
+  const auto sum = llvm::ArrayRef(product.result()->shape()).take_back(2);
+  return atom_obstacle(kernel, product, atom, sum[0], sum[1], product.operand(0)->shape().back());
 }
 
 bool takes_operands(const MmaAtom& atom, const Op& product) {
@@ -142,6 +167,13 @@ llvm::SmallVector<const MmaAtom*> atoms_for(const Kernel& kernel, const Op& prod
   return atoms;
 }
 
+bool suits_tensor_cores(const Kernel& kernel, const Op& product, int64_t m, int64_t n, int64_t k) {
+  return llvm::any_of(kernel.target().mma_atoms, [&](const MmaAtom* atom) {
+    return atom->uses_tensor_cores() && takes_operands(*atom, product) &&
+           !atom_obstacle(kernel, product, *atom, m, n, k);
+  });
+}
+
 std::optional<Obstacle> member_obstacle(const Kernel& kernel, const Op& product) {
   std::optional<Obstacle> obstacle =
       Obstacle{cat("the operands are ", to_string(product.operand(0)->element()), " and ",
@@ -159,6 +191,7 @@ void select_mma(Kernel& kernel, const Plan& plan) {
   for (Op* product : collect(kernel.body, OpKind::Mma)) normalize(*product);
   std::vector<Op*> on_tensor_cores;
   for (Op* product : collect(kernel.body, OpKind::Mma)) {
+    for (const unsigned index : {0, 1}) round_at_load(product->operand(index));
     const auto obstacle = plan.use_workspace ? lack_of_shared_memory() : tensor_core_obstacle(kernel, *product);
     obstacle ? remark(kernel, *product, kTensorCores, *obstacle) : on_tensor_cores.push_back(product);
     product->as<MmaAttributes>().atom = *llvm::find_if(
@@ -167,7 +200,7 @@ void select_mma(Kernel& kernel, const Plan& plan) {
   if (!has_chained_products(on_tensor_cores)) {
     for (Op* product : on_tensor_cores) {
       const MmaAtom& atom = atom_of(*product);
-      swap_if_short(atom, product)->as<MmaAttributes>().atom = &atom;
+      swap_if_better(kernel, atom, product)->as<MmaAttributes>().atom = &atom;
     }
   }
   for (Op* loop : collect(kernel.body, OpKind::For)) {

@@ -30,7 +30,8 @@ double registers_for(Element element) { return is_narrow_integer(element) ? 0.5 
 Work row_work(Element element, double count, int64_t vector, int64_t pitch) {
   const int64_t bytes = std::max<int64_t>(vector * element.bytes(), 4);
   const int64_t conflicts = std::gcd(std::max<int64_t>(pitch * element.bytes() / bytes, 1), kWavefrontBytes / bytes);
-  const Work move{.instructions = 1, .shared_cycles = static_cast<double>(bytes / 4 * conflicts)};
+  const int64_t words = bytes / 4;
+  const Work move{.instructions = 1, .shared_cycles = static_cast<double>(words * conflicts)};
   // Narrow elements are taken out of their words, or put into them.
   return move * std::ceil(count / static_cast<double>(vector)) +
          Work{.instructions = element.bytes() < 4 ? count / 2 : 0};

@@ -30,14 +30,16 @@ std::optional<MmaAttributes> among_groups(const Kernel& kernel, const Op& produc
                 cat("ask for a multiple of ", atom.warps()));
   const int64_t groups = warps / atom.warps(), row_groups = std::gcd(shape[0] / atom.m, groups);
   const int64_t column_groups = groups / row_groups, columns = shape[1] / column_groups;
-  // ptxas serialises wgmma that spills.
+  // ptxas serialises wgmma that spills. Two groups leave the most registers for sums.
+  constexpr int kBestWarps = 8;
   const Op* role = role_of(product);
   const int at_launch = register_limit(role ? kernel.schedule.warps : warps + atom.warps());
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
   if (atom.warp_rows() * columns / kWarpSize + 32 > at_launch ||
       accumulator_registers(kernel, role ? role->region() : kernel.body, warps) >
           registers_for_products(kernel, product, warps))
-    return fail(cat("the sums do not fit the registers of ", warps, " warps"), "use smaller tiles, or 8 warps");
+    return fail(cat("the sums do not fit the registers of ", warps, " warps"),
+                warps == kBestWarps ? "use smaller tiles" : cat("use smaller tiles, or ", kBestWarps, " warps"));
   const std::string width = cat("N is ", shape[1], ", on ", warps, " warps");
   if (shape[1] % (atom.n * column_groups) != 0)
     return fail(width, cat("make it a multiple of ", atom.n * column_groups));

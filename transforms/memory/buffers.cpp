@@ -9,9 +9,11 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/analysis/slices.h"
+#include "ir/mma_groups.h"
 #include "ir/roles.h"
 #include "transforms/analysis/views.h"
 #include "transforms/cost/bank_conflicts.h"
+#include "transforms/cost/parameters.h"
 #include "transforms/layout/cells.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
@@ -123,6 +125,15 @@ Buffer buffer_for(const Value& tile, int column_axis) {
 int widest_swizzle(int64_t columns, Element element) {
   const int64_t bytes = std::gcd<int64_t>(columns * element.bytes(), 128);
   return bytes >= 32 ? static_cast<int>(bytes) : 0;
+}
+
+Buffer buffer_ahead_of(const Op& load) {
+  Buffer buffer = buffer_for(*load.result(), contiguous_axis(load));
+  buffer.is_operand = true;
+  // A swizzle rounds the rows up to 8.
+  if (buffer.rows() >= 8 || buffer.bytes() < kSmallestPrefetch)
+    buffer.swizzle = widest_swizzle(buffer.columns(), buffer.type.element);
+  return buffer;
 }
 
 Buffer source_buffer(const Value& tile, bool has_shifted_windows) {
@@ -241,7 +252,8 @@ Op* last_reader(const Value* shared, Op& first) {
   Op* last = &first;
   for (Op* user : users_through_views(shared)) {
     // A wgmma reads until its wait, which is its only use but not always next to it.
-    Op* done = (is_asynchronous_mma(*user) ? user->result()->uses().front().user : user)->ancestor_in(first.block());
+    Op* done = (is_asynchronous_mma(*user) ? user->result()->uses().front().user : mma_group_of(*user).back())
+                   ->ancestor_in(first.block());
     if (last->is_before(*done)) last = done;
   }
   return last;
@@ -269,7 +281,7 @@ Op* deadline_of(const Kernel& kernel, Op& copy, Op* branch) {
   Op* deadline = start.block()->yield();
   const auto consider = [&](llvm::ArrayRef<Op*> ops) {
     for (Op* op : ops) {
-      Op* here = op->ancestor_in(start.block());
+      Op* here = mma_group_of(*op).front()->ancestor_in(start.block());
       if (here && start.is_before(*here) && here->is_before(*deadline)) deadline = here;
     }
   };

@@ -15,6 +15,8 @@ Buffer buffer_for(const Value& tile, int column_axis);
 int widest_swizzle(int64_t columns, Element element);
 /// The buffer from which views and gathers read a tile. Shifted windows need rows of whole vectors.
 Buffer source_buffer(const Value& tile, bool has_shifted_windows);
+/// For a load with a contiguous axis that runs ahead of the threads which need its tile.
+Buffer buffer_ahead_of(const Op& load);
 /// How threads move a whole buffer by ordinary instructions, and how they write it best.
 SharedTransfer plain_transfer(const Buffer& buffer, const Layout& layout);
 SharedTransfer write_transfer(const Kernel& kernel, const Buffer& buffer, const Layout& layout, int warps);

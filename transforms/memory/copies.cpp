@@ -49,7 +49,8 @@ bool StagedLoad::is_direct() const {
 std::vector<StagedLoad> staged_loads(const Kernel& kernel) {
   std::vector<StagedLoad> found;
   for (Op* write : collect(kernel.body, OpKind::WriteShared)) {
-    Op* load = defined_by(write->operand(1), OpKind::Load);
+    Op* load = rounded_load(kernel, write->operand(1));
+    if (!load) load = defined_by(write->operand(1), OpKind::Load);
     if (!load || load->block() != write->block() || !buffer_of(write->operand(0)).is_operand) continue;
     // Of several buffers for one load, the nearest gets the copy, and the others are filled from it.
     const Op* next = load->next();
@@ -87,6 +88,7 @@ Obstacle vector_obstacle(const Op& load, Assumptions& facts) {
 std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLoad& staged, const Obstacle& narrow) {
   const Access access = access_of(*staged.load);
   if (staged.buffer().space != MemorySpace::Shared) return lack_of_shared_memory();
+  if (staged.rounds()) return Obstacle{"without TMA, the threads round it to tf32", "store the array as __nv_tf32"};
   if (may_be_shared(kernel, access.base))
     return Obstacle{"it may read a shared array, which no asynchronous copy can", "pass the tile on as a value"};
   if (may_be_in_constant_bank(kernel, access.base)) {
@@ -103,7 +105,7 @@ std::optional<Obstacle> async_copy_obstacle(const Kernel& kernel, const StagedLo
 std::optional<OpKind> copy_by_threads(const Kernel& kernel, const StagedLoad& staged) {
   if (!async_copy_obstacle(kernel, staged)) return OpKind::CopyAsync;
   const bool is_plain = (keeps_vectors(staged) || vector_of(staged) == 1) && staged.load->result()->uses().size() == 1;
-  return is_plain ? std::optional(OpKind::Copy) : std::nullopt;
+  return is_plain && !staged.rounds() ? std::optional(OpKind::Copy) : std::nullopt;
 }
 
 Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions& facts) {
@@ -115,9 +117,10 @@ Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions
   Op* copy = Builder(staged.write).access(kind, access, attributes);
   copy->location = staged.load->location;
   if (kind == OpKind::TmaLoad) attach_tensor_map(kernel, *copy, staged.buffer(), facts);
+  Op* rounding = staged.rounds() ? staged.write->operand(1)->op() : nullptr;
   staged.write->erase();
 
-  Value* tile = staged.load->result();
+  Value* tile = (rounding ? rounding : staged.load)->result();
   Op* first = nullptr;
   for (const Use& use : tile->uses()) {
     Op* user = use.user->ancestor_in(copy->block());
@@ -127,6 +130,7 @@ Op* make_copy(Kernel& kernel, const StagedLoad& staged, OpKind kind, Assumptions
     Builder builder(first);
     tile->replace_uses_with(&read_shared(builder, access.shared, tile->layout)->describe_as(*tile));
   }
+  if (rounding) rounding->erase();
   staged.load->erase();
   return copy;
 }

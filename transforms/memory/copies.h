@@ -12,6 +12,8 @@ struct StagedLoad {
   Buffer& buffer() const { return buffer_of(shared()); }
   /// Whether it fills the whole buffer, along its rows.
   bool is_direct() const;
+  /// Whether its floats become tf32 on the way, which of all copies only TMA does.
+  bool rounds() const { return write->operand(1) != load->result(); }
 };
 
 std::vector<StagedLoad> staged_loads(const Kernel& kernel);

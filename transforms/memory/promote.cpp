@@ -9,6 +9,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "ir/mma_groups.h"
 #include "ir/roles.h"
 #include "ir/sorting.h"
 #include "transforms/analysis/views.h"
@@ -18,6 +19,7 @@
 #include "transforms/layout/windows.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/matrix_operands.h"
+#include "transforms/memory/tensor_maps.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
 
@@ -59,9 +61,10 @@ class Stager {
     }
   }
 
-  void stage_product(Op& op) {
-    op.as<MmaAttributes>().from_registers ? pack_operand(op) : stage_operand(op, 0);
-    stage_operand(op, 1);
+  /// The operands are written before `first`, which is the first product of its group.
+  void stage_product(Op& op, Op& first) {
+    op.as<MmaAttributes>().from_registers ? pack_operand(op) : stage_operand(op, 0, first);
+    stage_operand(op, 1, first);
     if (!is_asynchronous_mma(op)) return;
     Op* wait = Builder::after(&op).create(OpKind::MmaWait, {nullptr}, {op.result()->type}, Pending{});
     op.result()->replace_uses_with(&wait->result()->describe_as(*op.result()));
@@ -78,7 +81,9 @@ class Stager {
           earlier.padding == buffer.padding)
         return write->operand(0);
     }
-    const bool is_loaded = buffer.is_operand && defined_by(tile, OpKind::Load);
+    Op* unrounded = buffer.is_operand ? rounded_load(kernel_, tile) : nullptr;
+    if (unrounded && unrounded->next() != tile->op()) tile->op()->move_before(unrounded->next());
+    const bool is_loaded = unrounded || (buffer.is_operand && defined_by(tile, OpKind::Load));
     Builder builder = is_loaded ? Builder::after(tile->op()) : Builder(user.ancestor_in(tile->block()));
     buffer.name = buffer_name(tile);
     buffer.space = space_;
@@ -179,7 +184,7 @@ class Stager {
   }
 
   /// Tries the operand where it lies in the tile at the bottom of its views, then a copy of its own.
-  void stage_operand(Op& op, unsigned index) {
+  void stage_operand(Op& op, unsigned index, Op& first) {
     auto& product = op.as<MmaAttributes>();
     Value* operand = op.operand(index);
     const AxisSource own = trace_axes(operand);
@@ -192,8 +197,10 @@ class Stager {
     if (!plan) throw InternalError("an operand of a product has no place in shared memory", op.location);
     plan->buffer.is_operand = true;
     product.forms.at(index) = plan->form;
+    const bool is_ready = !bottom->op() || bottom->block() != op.block() || bottom->op()->is_before(first);
+    Value* shared = in_shared(bottom, plan->buffer, is_ready ? first : op);
     Builder builder(&op);
-    op.set_operand(index, replay(operand, bottom, in_shared(bottom, plan->buffer, op), builder));
+    op.set_operand(index, replay(operand, bottom, shared, builder));
   }
 
   void stage_relayout(Op& op) {
@@ -244,7 +251,9 @@ class Stager {
 void promote_to_shared(Kernel& kernel, const Plan& plan) {
   // Products go first: they read through views that are then needed no more.
   Stager for_products(kernel, plan);
-  for (Op* product : collect(kernel.body, OpKind::Mma)) for_products.stage_product(*product);
+  const std::vector<Op*> products = collect(kernel.body, OpKind::Mma);
+  const auto firsts = llvm::map_to_vector(products, [](Op* product) { return mma_group_of(*product).front(); });
+  for (const auto [product, first] : llvm::zip(products, firsts)) for_products.stage_product(*product, *first);
   remove_dead_code(kernel.body);
   Stager stager(kernel, plan);
   walk(kernel.body, [&](Op& op) { stager.visit(op); });

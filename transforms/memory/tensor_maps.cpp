@@ -67,10 +67,21 @@ Obstacle unknown_sign(llvm::StringRef what) {
   return {cat(what, " may be negative"), "promise that it is not, with ct::assume_bounded_below<0>(value)"};
 }
 
-std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, Assumptions& facts) {
+/// Whether it ends where the launcher cannot tell, as a packed sequence does.
+bool is_ragged(const Dimension& dimension, Assumptions& facts) {
+  return dimension.end && !facts.is_known_at_launch(dimension.end);
+}
+
+bool has_ragged_dimension(const Access& access, Assumptions& facts) {
+  return llvm::any_of(access.dimensions, [&](const Dimension& dimension) { return is_ragged(dimension, facts); });
+}
+
+/// `may_be_ragged`: it is a load's, and not the innermost.
+std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, bool may_be_ragged, Assumptions& facts) {
   const Value* extent = extent_for(dimension);
   const bool knows_stride = facts.is_known_at_launch(dimension.stride);
-  if (!knows_stride || (extent && !facts.is_known_at_launch(extent))) {
+  const bool ragged = may_be_ragged && is_ragged(dimension, facts);
+  if (!knows_stride || (extent && !ragged && !facts.is_known_at_launch(extent))) {
     return Obstacle{cat(knows_stride ? "an extent" : "a stride",
                         " does not follow from the parameters alone, so the launcher cannot describe the array"),
                     "pass it as a parameter of the kernel"};
@@ -82,8 +93,8 @@ std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, Assumptions&
                     "load through a view with extents, or compute it as an int"};
   if (dimension.first && integer_of(dimension.first) != 0)
     return Obstacle{"a lower bound is not 0", "move the base pointer to that bound"};
-  if (dimension.first || dimension.extent || !dimension.origin || facts.require_natural(dimension.origin))
-    return std::nullopt;
+  const bool may_start_outside = ragged ? !dimension.first : dimension.first || dimension.extent;
+  if (may_start_outside || !dimension.origin || facts.require_natural(dimension.origin)) return std::nullopt;
   return unknown_sign("the tile's position");
 }
 
@@ -144,11 +155,32 @@ std::optional<Derivation> derive(Value* pointer, Assumptions& facts) {
   return derivation;
 }
 
+/// Whether the base may move to before the root.
+bool may_step_back(const Access& access, const Derivation& derivation, Assumptions& facts) {
+  return has_ragged_dimension(access, facts) ||
+         !llvm::all_of(derivation.steps, [&](Value* step) { return facts.require_natural(step); });
+}
+
 /// The dimensions of 16-byte units that cover the steps: a coordinate has 31 bits.
-int dimensions_for(const Derivation& derivation, int64_t unit, ScalarAnalysis& facts) {
+int dimensions_for(const Access& access, const Derivation& derivation, int64_t unit, Assumptions& facts) {
+  if (may_step_back(access, derivation, facts)) return 2;
   Wide farthest = 0;
   for (const Value* step : derivation.steps) farthest += facts.range(step).high;
   return derivation.steps.empty() ? 0 : farthest / unit < kLongStride ? 1 : 2;
+}
+
+/// Makes a ragged dimension as long as the tile, and starts the tile so far into it that the rows beyond the real end
+/// fall outside. Gives the elements by which the base has to move to make up for that; they may be negative.
+Value* end_at_tile(Dimension& dimension, int64_t length, Builder& builder) {
+  const auto wide = [&](Value* value) {
+    return value ? builder.convert(value, Scalar::I64) : builder.integer(Scalar::I64, 0);
+  };
+  Value *origin = wide(dimension.origin), *extent = builder.integer(Scalar::I64, length);
+  Value* excess = builder.math(Math::Sub, {builder.math(Math::Add, {origin, extent}), wide(dimension.end)});
+  Value* outside = builder.math(Math::Min, builder.math(Math::Max, excess, 0), length);
+  outside->name = "rows_outside";
+  dimension = {dimension.axis, outside, dimension.stride, extent, nullptr, extent};
+  return builder.math(Math::Mul, {builder.math(Math::Sub, {origin, outside}), wide(dimension.stride)});
 }
 
 /// Turns the steps from the root into dimensions of their own, whose rows overlap the others'.
@@ -156,15 +188,23 @@ void start_at_root(Op& op, Assumptions& facts) {
   Access access = without_idle_dimensions(op, facts);
   const Derivation derivation = *derive(access.base, facts);
   const int64_t unit = kVectorBytes / access.element().bytes();
-  const int count = dimensions_for(derivation, unit, facts);
+  const int count = dimensions_for(access, derivation, unit, facts);
   Builder builder(&op);
   Value* distance = builder.integer(Scalar::I64, 0);
   for (Value* step : derivation.steps)
     distance = builder.math(Math::Add, {distance, builder.convert(step, Scalar::I64)});
+  const bool may_be_negative = may_step_back(access, derivation, facts);
+  for (Dimension& dimension : access.dimensions) {
+    if (!is_ragged(dimension, facts)) continue;
+    const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
+    distance = builder.math(Math::Add, {distance, end_at_tile(dimension, length, builder)});
+  }
   // Where the map is not used, the steps need not be whole units.
   if (writes_global(op) && facts.divisor(distance) < unit)
     access.offsets = builder.math(Math::Remainder, distance, unit);
+  // TMA computes addresses modulo 2^64, which the two dimensions span.
   distance = builder.math(Math::Div, distance, unit);
+  if (may_be_negative) distance = builder.math(Math::And, distance, kLongStride * kLongStride - 1);
   const auto add = [&](Value* origin, int64_t stride, int64_t extent) {
     access.dimensions.push_back(
         {-1, origin, builder.integer(Scalar::I64, stride), builder.integer(Scalar::I64, extent)});
@@ -193,10 +233,20 @@ llvm::SmallVector<Multiple> tma_alignment(const Op& op, const Buffer& buffer, As
 bool same_map(const TensorMap& a, const TensorMap& b) {
   return same_expression(a.base, b.base) && llvm::equal(a.extents, b.extents, same_expression) &&
          llvm::equal(a.strides, b.strides, same_expression) && a.box == b.box && a.swizzle == b.swizzle &&
-         same_expression(a.condition, b.condition);
+         same_expression(a.condition, b.condition) && a.rounds == b.rounds;
 }
 
 }  // namespace
+
+Op* rounded_load(const Kernel& kernel, const Value* tile) {
+  const Op* rounding = defined_by(tile, Math::Convert);
+  if (!rounding || !kernel.target().has_tma() || tile->element() != Scalar::TF32 || tile->type.is_scalar() ||
+      !rounding->as<Arithmetic>().has_default_modes())
+    return nullptr;
+  const Value* floats = rounding->operand(0);
+  const bool is_alone = floats->element() == Scalar::F32 && floats->uses().size() == 1;
+  return is_alone && floats->block() == tile->block() ? defined_by(floats, OpKind::Load) : nullptr;
+}
 
 bool pads_with_zero(const Access& access) {
   return !access.has_border() && (!access.data || !access.is_guarded() || is_zero(access.data));
@@ -215,12 +265,13 @@ std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& 
   }
   int64_t covered = 1;
   const int64_t unit = kVectorBytes / access.element().bytes();
-  if (access.dimensions.size() + dimensions_for(*derivation, unit, facts) > kMostDimensions) {
+  if (access.dimensions.size() + dimensions_for(access, *derivation, unit, facts) > kMostDimensions) {
     return Obstacle{cat("the array needs more than ", kMostDimensions, " dimensions, with those for a moved base"),
                     "merge dimensions, or index one in place of moving the pointer"};
   }
   for (const Dimension& dimension : access.dimensions) {
-    if (auto obstacle = bounds_obstacle(dimension, facts)) return obstacle;
+    const bool may_be_ragged = !stores && dimension.axis != buffer.column_axis();
+    if (auto obstacle = bounds_obstacle(dimension, may_be_ragged, facts)) return obstacle;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
     covered *= length;
     // A store cannot start before the array: it must lie wholly outside then.
@@ -231,8 +282,8 @@ std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& 
   }
   if (covered != product(op.as<AccessAttributes>().shape))
     return Obstacle{"the tile repeats the same elements along an axis", "load them once, and use ct::broadcast"};
-  if (!llvm::all_of(derivation->steps, [&](Value* step) { return facts.require_natural(step); }))
-    return unknown_sign("an offset of the base pointer");
+  // The lanes that stand in for an unaligned store cannot follow an address that wraps.
+  if (stores && may_step_back(access, *derivation, facts)) return unknown_sign("an offset of the base pointer");
   return std::nullopt;
 }
 
@@ -254,6 +305,7 @@ void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions
   transfer.map_order = map_order(access, buffer);
   TensorMap map{
       array_name(op) + "_map", facts.on_host(access.base), {}, {}, *box_for(access, buffer), buffer.swizzle, condition};
+  map.rounds = buffer.type.element != access.element();
   for (const int index : transfer.map_order) {
     const Dimension& dimension = access.dimensions[index];
     Value* extent = extent_for(dimension);

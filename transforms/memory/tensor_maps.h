@@ -20,6 +20,9 @@ inline bool suits_tma(const Kernel& kernel, const Op& access, const Buffer& buff
 /// condition of its map.
 void attach_tensor_map(Kernel& kernel, Op& access, const Buffer& buffer, Assumptions& facts);
 
+/// The load whose only use is to be rounded to `tile`, if the target's TMA could do that on the way; else null.
+Op* rounded_load(const Kernel& kernel, const Value* tile);
+
 /// Whether the elements that a load leaves out are zero, which is all that asynchronous copies can fill in.
 bool pads_with_zero(const Access& access);
 

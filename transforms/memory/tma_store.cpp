@@ -46,8 +46,8 @@ std::optional<Obstacle> obstacle_to_landing_late(const Kernel& kernel, Op& store
   for (Op* other : conflicts_in(kernel, kernel.body, store)) {
     if (other == &store && may_overwrite_itself(store) && !is_seldom(store))
       return Obstacle{"the store stands in a loop, and may overwrite itself", "give each iteration a block of its own"};
-    if (other != &store && (may_precede(store, *other) || writes_global(*other) || is_ordering(*other)))
-      return interference(store, *other);
+    const bool is_pending = (writes_global(*other) || is_ordering(*other)) && may_precede(*other, store);
+    if (other != &store && (may_precede(store, *other) || is_pending)) return interference(store, *other);
   }
   return std::nullopt;
 }

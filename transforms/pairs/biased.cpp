@@ -1,4 +1,5 @@
 #include "transforms/pairs/biased.h"
+#include "transforms/pairs/recipes.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -142,6 +143,42 @@ Biased PairBuilder::choose(const Biased& condition, const Biased& a, const Biase
   return {emit(Math::Select, {condition.held, with_bias(a, bias), with_bias(b, bias)},
                is_mask(a) ? Scalar::Bool : Scalar::I32),
           bias, range};
+}
+
+/// `(bits & mask) ^ flipped`, with the masks and flips that have made `bits` taken in.
+Value* PairBuilder::mask_and_flip(Value* bits, int64_t mask, int64_t flipped) {
+  if (const Op* view = bits->op(); view && (view->is(OpKind::Reshape) || view->is(OpKind::Permute))) {
+    Value* changed = mask_and_flip(view->operand(0), mask, flipped);
+    Value* result = create(view->kind, changed, {bits->type}, view->attributes)->result();
+    result->storage = Storage::Registers;
+    result->layout = bits->layout;
+    return result;
+  }
+  for (const Op* op = bits->op(); op && (op->is(Math::And) || op->is(Math::Xor)); op = bits->op()) {
+    const auto number = integer_of(op->operand(1));
+    if (!number) break;
+    op->is(Math::And) ? mask &= * number : flipped ^= *number & mask;
+    bits = op->operand(0);
+  }
+  return emit(Math::MaskAndFlip, {bits, integer(Scalar::I32, mask), integer(Scalar::I32, flipped)});
+}
+
+Biased PairBuilder::to_floating(const Biased& a, Element type) {
+  const int64_t values = fraction_values(type), power = type == Scalar::F16 ? 0x6400 : 0x4300;
+  const bool fits_fraction = a.range.high - a.range.low < values;
+  const bool keeps_bias =
+      std::abs(a.bias) <= values && a.range.within({-a.bias, (fits_fraction ? 1 : 2) * values - 1 - a.bias});
+  const int64_t bias = keeps_bias ? a.bias : -static_cast<int64_t>(a.range.low);
+  Value* held = with_bias(a, bias);
+  const auto floating = [&](Value* bits) { return emit(Math::Bitcast, emit(Math::Convert, bits, Scalar::U16), type); };
+  const auto minus = [&](Value* number, int64_t offset) {
+    return offset == 0 ? number : emit(Math::Sub, {number, real(type, static_cast<double>(offset))}, type);
+  };
+  if (fits_fraction) return {minus(floating(mask_and_flip(held, kHalfValues - 1, power)), values + bias)};
+  // The top bit goes into an exponent, so that `low - high` is `held - values`.
+  Value* low = floating(mask_and_flip(held, values - 1, power));
+  Value* high = floating(mask_and_flip(held, values, power + values));
+  return {minus(emit(Math::Sub, {low, high}, type), bias - values)};
 }
 
 Value* PairBuilder::in_16_bits(Math operation, Value* a, Value* b) {

@@ -47,12 +47,15 @@ class PairBuilder : public ir::Builder {
   Biased bitwise(ir::Math operation, llvm::ArrayRef<Biased> operands, bool is_logic);
   Biased compare(ir::Math comparison, const Biased& a, const Biased& b);
   Biased choose(const Biased& condition, const Biased& a, const Biased& b);
+  /// As f16 or bf16, which holds each of its numbers. They are fewer than twice `fraction_values`.
+  Biased to_floating(const Biased& a, ir::Element type);
   /// Modulo the size of a type of 8 or 16 bits, within that type's range.
   Biased wrapped(const Biased& a, ir::Element type);
   /// The same for the sum or the difference, in a type of 16 bits.
   Biased wrapping(ir::Math operation, const Biased& a, const Biased& b, ir::Element type);
 
  private:
+  ir::Value* mask_and_flip(ir::Value* bits, int64_t mask, int64_t flipped);
   ir::Value* in_16_bits(ir::Math operation, ir::Value* a, ir::Value* b);
   Biased wrapped_half(ir::Value* held, int64_t bias, ir::Element type);
 };

@@ -51,6 +51,7 @@ int64_t cost_of(double instructions, const Layout& layout, const Block* block) {
 
 bool is_stored_by_words(const Use& use) {
   const Op& user = *use.user;
+  if (user.is(OpKind::Pack)) return true;
   const Value* value = user.operand(use.index);
   int64_t vector = 0;
   if (user.is(OpKind::WriteShared)) vector = user.as<SharedTransfer>().vector;
@@ -163,7 +164,8 @@ class Chooser {
       return transfer.shifted_step && transfer.layout == value->layout &&
              transfer.vector * value->element().bytes() >= 4 &&
              (value->element() == Scalar::U8 || value->element() == Scalar::U16);
-    } else if ((candidate.recipe = recipe_for(op, ranges_, target_))) {
+    } else if (auto recipe = recipe_for(op, ranges_, target_)) {
+      candidate.recipe = std::move(recipe);
       candidate.inputs = candidate.recipe->inputs;
       candidate.single = candidate.recipe->single;
       candidate.paired = candidate.recipe->paired;
@@ -222,7 +224,8 @@ class Chooser {
 
   /// The instructions that make one pair from the elements of `input`.
   double packing(const Value* input) {
-    const double offset = ranges_.of(input).low < 0 ? 2 : 0, mask = input->element().is_bool() ? 2 : 0;
+    const double offset = ranges_.of(input).low < 0 && fits_half(ranges_.of(input)) ? 2 : 0,
+                 mask = input->element().is_bool() ? 2 : 0;
     if (!comes_in_words(input)) return 1 + offset + 2 * mask + (input->storage == Storage::Registers ? 0 : 2);
     return (input->element().bytes() == 1 ? 1 : 0) + offset / 2 + mask;
   }

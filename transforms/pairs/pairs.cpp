@@ -10,6 +10,8 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "transforms/analysis/constant_tiles.h"
+#include "transforms/layout/vectors.h"
 #include "transforms/pairs/biased.h"
 #include "transforms/pairs/choice.h"
 #include "transforms/pairs/high_bytes.h"
@@ -37,6 +39,30 @@ Value& set_pairing(Value& tile, const Layout& layout) {
   tile.storage = Storage::Registers;
   tile.layout = layout;
   return tile;
+}
+
+/// If `shifted` is words that are shifted by 0, 4, 8... bits along the pairs, and only its low 4 bits are used, each
+/// pair is one byte of a word. Else null.
+Value* pack_nibbles(PairBuilder& builder, const Value* shifted, const PairFormat& format) {
+  constexpr int64_t kBits = 4;
+  const Op* shift = defined_by(shifted, Math::ShiftRight);
+  const auto takes_nibble = [](const Use& use) {
+    const auto mask = use.user->is(Math::And) ? integer_of(use.user->operand(1)) : std::nullopt;
+    return mask && *mask >= 0 && *mask < 1 << kBits;
+  };
+  if (!shift || shifted->element().bytes() != 4 || !llvm::all_of(shifted->uses(), takes_nibble)) return nullptr;
+  const auto [axis, distance] = *pair_step(format.layout);
+  Value *words = without_broadcast(shift->operand(0)), *counts = without_broadcast(shift->operand(1));
+  if (distance != 1 || varies_along(words, axis) || counts->storage != Storage::Rematerialized ||
+      counts->shape()[axis] != counts->type.size() || counts->type.size() % 2 != 0)
+    return nullptr;
+  const Numbers bits = numbers_in(counts, counts->type.size()).value_or(Numbers{1});
+  for (size_t i = 0; i < bits.size(); i += 2) {
+    if (bits[i] % 8 != 0 || bits[i] < 0 || bits[i] > 24 || bits[i + 1] != bits[i] + kBits) return nullptr;
+  }
+  Value* numbers = builder.math(Math::Div, counts, 8);
+  numbers->storage = Storage::Rematerialized;
+  return builder.emit(Math::NibblesOf, {words, numbers}, format.type.with(Scalar::I32), format.layout);
 }
 
 class PairRewriter {
@@ -165,6 +191,8 @@ class PairRewriter {
         return builder.compare(Math::NotEqual, a, zero);
       case Method::Select:
         return inputs.size() == 1 ? builder.choose(a, Biased::constant(1), zero) : builder.choose(a, b, inputs[2]);
+      case Method::ToFloating:
+        return builder.to_floating(a, type);
       case Method::Floating:
         return {builder.emit(math, llvm::map_to_vector(inputs, [](const Biased& input) { return input.held; }), type)};
     }
@@ -245,6 +273,12 @@ class PairRewriter {
       value->storage = old->storage;
       return value;
     };
+    // Only a mask takes a number that does not fit.
+    if (type.is_integer() && !fits_half(range)) {
+      Value* pairs = pack_nibbles(builder, old, format);
+      if (!pairs) pairs = builder.emit(Math::Convert, single(Math::Convert, old, Scalar::U16), words, format.layout);
+      return {pairs, 0, {0, kHalfValues - 1}};
+    }
     if (range.low < 0 && type.bytes() <= 2) {
       // Flipping the sign bit adds half of the type's range.
       const int64_t bias = int64_t{1} << (type.bits() - 1);
@@ -342,9 +376,9 @@ bool has_narrow_numbers(const Block& body) {
   walk(body, [&](Op& op) {
     for (const Value* result : op.results()) {
       const Element type = result->element();
-      const bool is_narrow = type.is_integer()
-                                 ? !type.is_bool() && type.bytes() <= 2
-                                 : is_half_float(type) && op.is(OpKind::Elementwise) && !op.is(Math::Convert);
+      const bool is_narrow = type.is_integer() ? !type.is_bool() && type.bytes() <= 2
+                                               : is_half_float(type) && op.is(OpKind::Elementwise) &&
+                                                     (!op.is(Math::Convert) || op.operand(0)->element().is_integer());
       found |= is_narrow && result->storage == Storage::Registers;
     }
   });

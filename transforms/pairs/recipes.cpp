@@ -34,6 +34,8 @@ class Cookbook {
       return when(llvm::is_contained({Math::And, Math::Or, Math::Xor, Math::Not}, math),
                   {Method::Bitwise, inputs_, 0.5});
     }
+    if (math == Math::And && !fits_half(range(inputs_[0])))
+      return when(constant_of(inputs_[1]) && range(inputs_[1]).within(kHalfRange), {Method::Bitwise, inputs_});
     if (auto recipe = clamp()) return recipe;
     if (auto recipe = with_inner()) return recipe;
     return all_fit() ? arithmetic(math) : std::nullopt;
@@ -157,6 +159,15 @@ class Cookbook {
   const double native_;
 };
 
+std::optional<Recipe> conversion_to_floating(const Op& op, const Range& range) {
+  // One by one, each goes by way of a float, and the conversions have a quarter of an addition's rate.
+  constexpr double kSingle = 3;
+  const int64_t values = fraction_values(op.result()->element());
+  if (!range.within({-values, 2 * values - 1}) || range.low > values || range.high - range.low >= 2 * values)
+    return std::nullopt;
+  return Recipe{Method::ToFloating, inputs_of(op), kSingle, range.high - range.low < values ? 2.0 : 4.0};
+}
+
 }  // namespace
 
 bool fits_half(const Range& range, int64_t unit) {
@@ -170,6 +181,8 @@ Range difference(const Range& a, const Range& b) { return {a.low - b.high, a.hig
 bool is_quick_to_compare(const Range& a, const Range& b) {
   return difference(a, b).within({1 - kHalfValues / 2, kHalfValues / 2 - 1});
 }
+
+int64_t fraction_values(Element type) { return type == Scalar::F16 ? 1024 : 128; }
 
 Value* before_widening(Value* value) {
   const Op* conversion = defined_by(value, Math::Convert);
@@ -197,6 +210,8 @@ std::optional<int> right_shift_of(const Op& op, TileRanges& ranges) {
 std::optional<Recipe> recipe_for(const Op& op, TileRanges& ranges, const Target& target) {
   if (!op.is(OpKind::Elementwise)) return std::nullopt;
   if (const auto& arithmetic = op.as<Arithmetic>(); is_half_float(op.result()->element())) {
+    if (const Element from = op.operand(0)->element(); op.is(Math::Convert) && from.is_integer() && !from.is_bool())
+      return conversion_to_floating(op, ranges.of(op.operand(0)));
     const bool has_instruction = llvm::is_contained(
         {Math::Add, Math::Sub, Math::Mul, Math::Fma, Math::Min, Math::Max, Math::Negate, Math::Abs}, arithmetic.math);
     if (!has_instruction || !arithmetic.has_default_modes()) return std::nullopt;

@@ -28,12 +28,14 @@ enum class Method : uint8_t {
   Clamp,
   /// By a constant.
   ShiftRight,
-  /// Of numbers that are not negative, or of bools.
+  /// Of numbers that are not negative, or of bools. Also a mask of a wider number's low half.
   Bitwise,
   /// Also a conversion to bool.
   Compare,
   /// Also a conversion from bool.
   Select,
+  /// From small integers to f16 or bf16: they become the fraction of a power of two, which is then subtracted.
+  ToFloating,
   /// The same operation on two f16 or bf16.
   Floating,
 };
@@ -53,6 +55,8 @@ bool fits_half(const ir::Range& range, int64_t unit = 1);
 ir::Range difference(const ir::Range& a, const ir::Range& b);
 /// Whether the top bit of a half can hold the sign of `a - b`.
 bool is_quick_to_compare(const ir::Range& a, const ir::Range& b);
+/// How many integers from a power of two on f16 or bf16 holds with steps of 1.
+int64_t fraction_values(ir::Element type);
 /// Whether it lies in words, or is a view of a tile that does.
 bool comes_in_words(const ir::Value* value);
 /// The tile in words that `value` only widens, which is cheaper to pack; else `value`.

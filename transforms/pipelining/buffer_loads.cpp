@@ -94,17 +94,12 @@ Wish wish_of(const Kernel& kernel, const Plan& plan, const Op& loop) {
 
 std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& facts) {
   Value* tile = load.result();
-  const int axis = contiguous_axis(load);
-  if (axis < 0) return scattering(load);
+  if (contiguous_axis(load) < 0) return scattering(load);
   if (const auto others = conflicts_in(kernel, *load.block(), load); !others.empty())
     return interference(load, *others.front());
   if (!pads_with_zero(access_of(load))) return nonzero_padding(access_of(load));
-  Buffer buffer = buffer_for(*tile, axis);
+  Buffer buffer = buffer_ahead_of(load);
   buffer.name = buffer_name(tile);
-  buffer.is_operand = true;
-  // A swizzle rounds the rows up to 8.
-  if (buffer.rows() >= 8 || buffer.bytes() < kSmallestPrefetch)
-    buffer.swizzle = widest_swizzle(buffer.columns(), tile->element());
   if (std::max(buffer.bytes(), bytes_in_threads(kernel, load)) < kSmallestPrefetch) return std::nullopt;
   if (buffer.bytes() > kLargestPrefetch)
     return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),
@@ -122,6 +117,17 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& fa
   Builder builder = Builder::after(&load);
   write_shared(kernel, builder, add_buffer(kernel, builder, buffer), tile);
   return std::nullopt;
+}
+
+/// The loads that a producer can deliver as tf32.
+std::vector<Op*> rounded_by_tma(const Kernel& kernel, const Plan& plan, Assumptions& facts) {
+  std::vector<Op*> loads;
+  if (has_own_roles(kernel) || plan.pinned.specialize == 0) return loads;
+  for (const StagedLoad& staged : staged_loads(kernel)) {
+    if (staged.rounds() && suits_producer(kernel, staged) && suits_tma(kernel, plan, staged, facts))
+      loads.push_back(staged.load);
+  }
+  return loads;
 }
 
 /// Whether it goes to a buffer along its rows already, or to a channel.
@@ -144,9 +150,10 @@ bool only_streams(const Kernel& kernel, const Plan& plan, const Value* shared) {
 void buffer_loads(Kernel& kernel, const Plan& plan) {
   Assumptions facts(kernel, plan);
   llvm::DenseMap<const Op*, Wish> wishes;
+  const std::vector<Op*> rounded = rounded_by_tma(kernel, plan, facts);
   for (Op* load : collect(kernel.body, OpKind::Load)) {
     const Op* loop = enclosing_loop(*load);
-    if (!loop || load->result()->type.is_scalar()) continue;
+    if (!loop || load->result()->type.is_scalar() || llvm::is_contained(rounded, load)) continue;
     const auto [entry, is_new] = wishes.try_emplace(loop);
     if (is_new) entry->second = wish_of(kernel, plan, *loop);
     const Wish& wish = entry->second;

@@ -5,6 +5,7 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "ir/analysis/effects.h"
+#include "transforms/analysis/constant_tiles.h"
 #include "transforms/layout/cells.h"
 #include "transforms/layout/flow.h"
 #include "transforms/layout/windows.h"
@@ -12,45 +13,14 @@
 namespace tile2cu::transforms {
 namespace {
 
-using Numbers = std::vector<int64_t>;
-
-/// The elements of a tile of integers, if it has `count` or one of them and they are constants.
-std::optional<Numbers> numbers_in(const Value* tile, int64_t count, int& operations_left) {
-  if (const auto number = integer_of(tile)) return Numbers(count, *number);
-  const Op* op = tile->op();
-  if (!op || !tile->element().is_integer() || tile->type.size() != count || --operations_left < 0) return std::nullopt;
-  if (op->is(OpKind::Iota)) {
-    const auto all = llvm::seq(count);
-    return Numbers(all.begin(), all.end());
-  }
-  if (op->is(OpKind::Reshape)) return numbers_in(op->operand(0), count, operations_left);
-  if (!op->is(OpKind::Elementwise)) return std::nullopt;
-  std::vector<llvm::SmallVector<Constant, 3>> operands(count);
-  for (const Value* operand : op->operands()) {
-    const auto numbers = numbers_in(operand, count, operations_left);
-    if (!numbers) return std::nullopt;
-    for (const auto [list, number] : llvm::zip(operands, *numbers)) list.push_back({number});
-  }
-  Numbers results;
-  for (const auto& list : operands) {
-    const auto result = op->is(Math::Select)
-                            ? list[list[0].integer ? 1 : 2]
-                            : evaluate(op->as<Arithmetic>(), list, op->operand(0)->element(), tile->element());
-    if (!result) return std::nullopt;
-    results.push_back(result->integer);
-  }
-  return results;
-}
-
 /// Where the result's elements along `axis` come from, if that does not depend on the other axes.
 std::optional<Numbers> positions_along(const Op& op, size_t axis, bool any_offsets) {
   const int64_t length = op.result()->shape()[axis];
   Value* operand = op.operand(1 + axis);
   if (op.is(OpKind::Gather)) {
     operand = without_broadcast(operand);
-    int operations_left = 16;
     const bool is_own = operand->type.size() == 1 || operand->shape()[axis] == operand->type.size();
-    return is_own ? numbers_in(operand, length, operations_left) : std::nullopt;
+    return is_own ? numbers_in(operand, length) : std::nullopt;
   }
   const bool is_cut = length < op.operand(0)->shape()[axis];
   if (is_cut && !any_offsets && !integer_of(operand)) return std::nullopt;

@@ -251,8 +251,8 @@ class AlignmentVersioner {
     const bool copes = integer_of(row.first) == 0 && (row.end || row.extent) && access.element().bytes() < 4 &&
                        (op.is(OpKind::Load) || op.is(OpKind::Store));
     // Pairs gain nothing over single elements, and those of a flat copy are coalesced.
-    transfer.is_cut = transfer.vector >= 4 && !op.is(OpKind::Atomic) &&
-                      (row.folds() || ((!row.first || starts_on_vector || copes) && !transfer.is_flat));
+    transfer.is_cut =
+        transfer.vector >= 4 && (row.folds() || ((!row.first || starts_on_vector || copes) && !transfer.is_flat));
     transfer.is_rounded = false;
     if (!transfer.is_cut) transfer.vector = 1;
   }

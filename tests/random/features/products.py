@@ -23,11 +23,14 @@ from tests.random.values import (
     Shape,
     Value,
     around_zero,
+    cast,
     fitted,
     tile_type,
 )
 
 FACTORS = {F16: 5, BF16: 5, TF32: 1.5, F32: 1, F64: 1.5, I8: 1, U8: 0.5}
+# What a factor may be converted from as it is loaded.
+STORED_AS = {F16: (I8, U8, F32), BF16: (I8, U8, I32), TF32: (F32,)}
 TENSOR_CORE_LENGTHS = (16, 32, 64, 64, 64, 128, 128)
 OTHER_LENGTHS = (8, 24, 40, 48, 72, 80, 96, 176, 192)
 MAX_COST = 2**24
@@ -116,8 +119,10 @@ def _factors(
         is_transposed = not batch and b.chance(0.4)
         indices = {len(batch) + (1 - depth_axis if is_transposed else depth_axis): counter}
         stored = shape[::-1] if is_transposed else shape
-        site = tensors.new_site(b, element, stored, b.data_range(element, allowed), indices=indices)
-        tile = load(b, site)
+        source = b.pick(STORED_AS[element]) if element in STORED_AS and b.chance(0.3) else element
+        reach = b.data_range(source, b.data_range(element, allowed))
+        site = tensors.new_site(b, source, stored, reach, indices=indices)
+        tile = cast(load(b, site), element)
         return tile.written(f"ct::transpose({tile})", shape=shape) if is_transposed else tile
 
     if left:

@@ -49,4 +49,19 @@ TILE2CU_WRAPPER void atomic_add_vector(T* to, const std::type_identity_t<T>* reg
   }
 }
 
+// The same at any address, in pairs where the whole vector is not aligned.
+template <int N, Scope S, class T, class Count = int>
+TILE2CU_WRAPPER void atomic_add_cut(T* to, const std::type_identity_t<T>* registers, Count count = N) {
+  const auto position = reinterpret_cast<uintptr_t>(to) / sizeof(T);
+  if (count < Count{N} || position % N == 0) return runtime::atomic_add_vector<N, S>(to, registers, count);
+  const auto add_pairs_from = [&](int first) {
+    TILE2CU_UNROLLED
+    for (int i = first; i + 2 <= N; i += 2) detail::add_vector<2, S>(to + i, registers + i);
+  };
+  if (position % 2 == 0) return add_pairs_from(0);
+  runtime::atomic_add<Order::relaxed, S>(to, registers[0]);
+  add_pairs_from(1);
+  runtime::atomic_add<Order::relaxed, S>(to + N - 1, registers[N - 1]);
+}
+
 }  // namespace tile2cu::runtime

@@ -83,6 +83,10 @@ TILE2CU_WRAPPER uint32_t twice(T value) {
   return runtime::pair_of(value, value);
 }
 
+// The low half ends in the low 4 bits of that byte of `word`, and the high half in its other 4. A product leaves the
+// integer pipe free.
+TILE2CU_WRAPPER uint32_t nibbles_of(uint32_t word, int byte) { return __byte_perm(word, 0, 0x4440 + byte) * 0x1001; }
+
 // Its bits, without a sign.
 template <class Array>
 TILE2CU_WRAPPER int element_at(Array array, int position) {
@@ -224,6 +228,11 @@ TILE2CU_ON_FLOAT_PAIRS(fma)
 TILE2CU_ON_FLOAT_PAIRS(negate)
 TILE2CU_ON_FLOAT_PAIRS(abs)
 #undef TILE2CU_ON_FLOAT_PAIRS
+
+// `(bits & mask) ^ flipped` as one instruction.
+TILE2CU_WRAPPER uint32_t mask_and_flip(uint32_t bits, uint32_t mask, uint32_t flipped) {
+  return detail::mask_and_flip(bits, mask, flipped);
+}
 
 TILE2CU_WRAPPER uint32_t shift_pair_right(uint32_t pair, int bits) { return pair >> bits & twice(0xFFFF >> bits); }
 

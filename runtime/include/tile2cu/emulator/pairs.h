@@ -8,6 +8,10 @@ namespace tile2cu::runtime::detail {
 
 TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) { return (pair >> 15 & 0x10001) * 0xFFFF; }
 
+TILE2CU_WRAPPER uint32_t mask_and_flip(uint32_t bits, uint32_t mask, uint32_t flipped) {
+  return (bits & mask) ^ flipped;
+}
+
 TILE2CU_WRAPPER uint32_t add_if(bool condition, uint32_t sum, uint32_t term) { return condition ? sum + term : sum; }
 
 template <class T, class From>

@@ -17,6 +17,7 @@ struct TensorLayout {
   uint32_t element_bytes = 0;
   uint32_t swizzle_bytes = 0;
   bool holds_floats = false;
+  bool rounds_to_tf32 = false;
 
   bool follows_rules() const {
     if (rank < 1 || rank > kMaxRank || base == nullptr || reinterpret_cast<uintptr_t>(base) % 16 != 0) return false;

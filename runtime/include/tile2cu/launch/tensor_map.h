@@ -3,6 +3,7 @@
 
 #include <tile2cu/launch/driver.h>
 #include <tile2cu/launch/tensor_layout.h>
+#include <tile2cu/scalar/types.h>
 
 #include <initializer_list>
 
@@ -21,9 +22,10 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
 
 #else
 
-// Only additions care about more than an element's size.
+// Only additions and rounding care about more than an element's size.
 inline CUtensorMapDataType data_type(const TensorLayout& layout) {
   const uint32_t bytes = layout.element_bytes;
+  if (layout.rounds_to_tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
   if (layout.holds_floats) return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
   if (bytes == 2) return CU_TENSOR_MAP_DATA_TYPE_UINT16;
@@ -64,7 +66,8 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
 // Lists run from the innermost dimension outward, which is contiguous and has no stride; all count elements.
 // An extent of INT64_MIN has no end, for coordinates that fit an int.
 // Gives false, and no CUDA error, for a tensor that TMA cannot copy.
-template <class T>
+// With `Loaded` = tf32, loads round the floats to nearest, ties to even.
+template <class Loaded = void, class T>
 bool encode_tensor_map(TensorMap& map, const T* base, std::initializer_list<int64_t> extents,
                        std::initializer_list<int64_t> strides, std::initializer_list<int64_t> box, int swizzle_bytes) {
   static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4 || sizeof(T) == 8);
@@ -75,6 +78,8 @@ bool encode_tensor_map(TensorMap& map, const T* base, std::initializer_list<int6
   layout.rank = static_cast<uint32_t>(rank);
   layout.element_bytes = sizeof(T);
   layout.holds_floats = std::is_same_v<T, float>;
+  static_assert(std::is_void_v<Loaded> || (std::is_same_v<Loaded, tf32> && std::is_same_v<T, float>));
+  layout.rounds_to_tf32 = !std::is_void_v<Loaded>;
   layout.swizzle_bytes = swizzle_bytes;
   for (size_t i = 0; i < rank; ++i) {
     if (extents.begin()[i] > detail::kMaxCoordinate) return false;

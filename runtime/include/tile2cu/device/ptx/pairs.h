@@ -11,6 +11,12 @@ TILE2CU_WRAPPER uint32_t spread_top_bits(uint32_t pair) {
   return pair;
 }
 
+// With two constants, nvcc would make two instructions.
+TILE2CU_WRAPPER uint32_t mask_and_flip(uint32_t bits, uint32_t mask, uint32_t flipped) {
+  asm("lop3.b32 %0, %0, %1, %2, 0x6A;" : "+r"(bits) : "r"(mask), "r"(flipped));
+  return bits;
+}
+
 // One instruction under a predicate, where nvcc would select and then add.
 TILE2CU_WRAPPER uint32_t add_if(bool condition, uint32_t sum, uint32_t term) {
   asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}" : "+r"(sum) : "r"(uint32_t{condition}), "r"(term));

@@ -21,12 +21,14 @@ struct tile_array {
 
 }  // namespace tile2cu
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings ask for these
 template <class T, std::size_t Count>
 struct std::tuple_size<tile2cu::tile_array<T, Count>> : std::integral_constant<std::size_t, Count> {};
 template <std::size_t Index, class T, std::size_t Count>
 struct std::tuple_element<Index, tile2cu::tile_array<T, Count>> {
   using type = T;
 };
+// NOLINTEND(bugprone-std-namespace-modification)
 
 namespace cuda::tiles::detail {
 
