@@ -90,6 +90,12 @@ Layout unpaired(const Layout& layout) {
 
 bool is_half_float(Element type) { return type == Scalar::F16 || type == Scalar::BF16; }
 
+bool widens_fp8(const Op& op) {
+  return op.is(Math::Convert) && is_half_float(op.result()->element()) &&
+         op.operand(0)->storage == Storage::Registers &&
+         (op.operand(0)->element() == Scalar::E4M3 || op.operand(0)->element() == Scalar::E5M2);
+}
+
 bool lies_in_words(const Value* value) {
   const Element type = value->element();
   return (type.is_integer() || is_half_float(type)) && type.bytes() <= 2 && !is_paired(value) &&

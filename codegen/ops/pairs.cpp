@@ -91,7 +91,9 @@ Expr moved_register(Frame& frame, const Op& op, const Coordinates& at) {
     high = at;
     high[step.axis] = high[step.axis] + step.distance;
     const Expr element = frame.element(from, at);
-    return call(cat(prefix, "pair_of"), {element, frame.element(from, high)});
+    const std::string function =
+        widens_fp8(op) ? cat("widen_pair<", type_name(to->element()), ">") : cat(prefix, "pair_of");
+    return call(function, {element, frame.element(from, high)});
   }
   if (const Value* scalar = first->value; scalar->type.is_scalar())
     return scalar->element().is_bool() ? pair_of(frame, scalar, {})

@@ -93,7 +93,7 @@ __tile_global__ void aliased(EDIT(const __half*, In) a, In b, EDIT(__half*, Out)
 }
 
 // sm_90a | TMA load | its order with the atomic | relaxed
-__tile_global__ void ordered(In a, In b, Out c, int* __restrict__ flag, int n) {
+__tile_global__ void ordered(const __half* a, In b, Out c, int* __restrict__ flag, int n) {
   ct::atomic_add(flag, 1, EDIT(ct::memory_order_acquire_t{}, ct::memory_order_relaxed_t{}));
   multiply(b, c, n, [&](int k) { return tiles(a, n).load(0, k); });
 }
@@ -108,7 +108,8 @@ __tile_global__ void padded(In a, In b, Out c, int n) {
 
 // sm_90a | TMA load | an extent does not follow from the parameters | pass it as a parameter
 __tile_global__ void extent_in_memory(In a, In b, Out c, Indices rows, int m, int n) {
-  const ct::tensor_span span{a, ct::extents{EDIT(*rows, m), n}};
+  const ct::tensor_span span{
+      a, ct::layout_strided_mapping{ct::extents{n, EDIT(*rows, m)}, ct::strides{n, ct::integral_constant<1>{}}}};
   multiply(b, c, n, [&](int k) { return ct::partition_view{span, ct::shape<64, 64>{}}.load_masked(0, k); });
 }
 
@@ -127,10 +128,17 @@ __tile_global__ void one_column(In a, Out c, int n) {
   tiles<1024, EDIT(1, 8)>(c, n).store(tiles<1024, EDIT(1, 8)>(a, n).load(0, 0), 0, 0);
 }
 
-// sm_90a | TMA load | an offset of the base pointer may be negative | assume_bounded_below<0>
+// sm_90a | TMA store | an offset of the base pointer may be negative | assume_bounded_below<0>
 __tile_global__ void signed_offset(In a, In b, Out c, Indices starts, int n) {
   const int start = EDIT(*starts, ct::assume_bounded_below<0>(*starts)) * 8;
-  multiply(b, c, n, [&](int k) { return tiles(a + start, n).load(0, k); });
+  multiply(b, c + start, n, [&](int k) { return tiles(a, n).load(0, k); });
+}
+
+// sm_90a | TMA load | the tile's position may be negative | assume_bounded_below<0>
+__tile_global__ void signed_position(In a, In b, Out c, Indices starts, int n) {
+  const tx::span<const __half, 2> sequence{a, starts[1], n};
+  const int start = EDIT(*starts, ct::assume_bounded_below<0>(*starts));
+  multiply(b, c, n, [&](int k) { return tx::load_at<ct::shape<64, 64>>(sequence, start, k * 64); });
 }
 
 // sm_90a | TMA load | is not known to be a multiple of 8 elements | assume_divisible<8>
@@ -292,13 +300,13 @@ __tile_global__ void batched(EDIT(const __half*, In) a, EDIT(float*, float* __re
 __tile_global__ void small_batch(In a, float* __restrict__ c) { multiply_batch<4, EDIT(16, 32)>(a, c); }
 
 // sm_90a | tensor cores | M is 1 | at least 2 rows
-__tile_global__ void one_row(In a, float* __restrict__ c, int n) { shaped<EDIT(1, 2), 64, 32>(a, c, n); }
+__tile_global__ void one_row(In a, float* __restrict__ c, int n) { shaped<EDIT(1, 2), 32, 32>(a, c, n); }
 
-// sm_90a | tensor cores | N is 12 | multiple of 8
-__tile_global__ void odd_width(In a, float* __restrict__ c, int n) { shaped<64, EDIT(12, 16), 32>(a, c, n); }
+// sm_90a | tensor cores | N is 3 | multiple of 8
+__tile_global__ void odd_width(In a, float* __restrict__ c, int n) { shaped<32, EDIT(3, 8), 32>(a, c, n); }
 
-// sm_90a | tensor cores | K is 24 | multiple of 16
-__tile_global__ void odd_depth(In a, float* __restrict__ c, int n) { shaped<64, 64, EDIT(24, 32)>(a, c, n); }
+// sm_90a | tensor cores | K is 8 | multiple of 16
+__tile_global__ void odd_depth(In a, float* __restrict__ c, int n) { shaped<64, 64, EDIT(8, 16)>(a, c, n); }
 
 // sm_90a | wgmma | M is 96 | multiple of 64
 __tile_global__ void odd_height(In a, float* __restrict__ c, int n) { shaped<EDIT(96, 128), 64, 32>(a, c, n); }

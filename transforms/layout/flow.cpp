@@ -66,9 +66,11 @@ bool is_read_back(const Op& load) {
 bool is_loaded_ahead_of_mma(const Op& load) {
   if (!load.is(OpKind::Load) || !enclosing_loop(load) || llvm::any_of(load.operands(), needs_layout)) return false;
   const int64_t bytes = load.result()->type.bytes();
-  const auto is_computed_on = [](const Op* op) { return op->is(OpKind::Elementwise); };
+  const auto needs_registers = [](const Op* op) {
+    return op->is(OpKind::Elementwise) || (is_on_tensor_cores(*op) && !atom_of(*op).can_transpose);
+  };
   return bytes >= kSmallestPrefetch && bytes <= kLargestPrefetch && contiguous_axis(load) >= 0 &&
-         llvm::any_of(users_through_views(load.result()), is_computed_on) &&
+         llvm::any_of(users_through_views(load.result()), needs_registers) &&
          llvm::any_of(load.block()->ops(), [](const Op* op) { return is_on_tensor_cores(*op); });
 }
 

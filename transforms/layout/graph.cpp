@@ -90,7 +90,8 @@ class GraphBuilder {
     if (!is_on_tensor_cores(op)) return connect(op.operand(2), add_tile(op, op.result(), thread_mma_layout(op, warps)));
     const Layout layout = mma.atom->accumulator_layout(op.result()->shape(), mma.row_warps, mma.column_warps);
     connect(op.operand(2), add_tile(op, op.result(), layout));
-    if (is_computed(op.operand(0))) demand(op, op.operand(0), fragment_layout(op), wants_fragments(kernel_, op));
+    if (is_computed(op.operand(0)) || wants_fragments(kernel_, op))
+      demand(op, op.operand(0), fragment_layout(op), wants_fragments(kernel_, op));
     for (int index = 0; index < 2 && !mma.atom->can_transpose; ++index) {
       if (index > 0 || !wants_fragments(kernel_, op))
         demand(op, op.operand(index), turning_layout(op.operand(index), 1 - index, warps));

@@ -103,8 +103,7 @@ bool is_loaded_along(const Value* tile, int axis) {
 std::optional<Layout> fragment_layout(const Op& product) {
   const auto& split = product.as<MmaAttributes>();
   const Type& type = product.operand(0)->type;
-  if (split.atom->path == OperandPath::Loads || split.column_warps != 1 || type.element.bytes() == 1)
-    return std::nullopt;
+  if (split.atom->path == OperandPath::Loads || split.column_warps != 1) return std::nullopt;
   return split.atom->first_operand_layout(type.shape, split.row_warps);
 }
 
@@ -113,15 +112,19 @@ bool is_computed(const Value* operand) {
   return defined_by(operand, OpKind::Elementwise) || defined_by(operand, OpKind::Concatenate);
 }
 
-bool is_computed_anew(const Kernel& kernel, const Op& product, unsigned index) {
-  const Value* tile = product.operand(index);
+bool passes_through_registers(const Kernel& kernel, const Op& product, unsigned index) {
+  const Value* operand = product.operand(index);
+  const Value* tile = operand;
   while (tile->op() && rearranges(*tile->op())) tile = tile->op()->operand(0);
-  return is_computed(tile) && enclosing_loop(product) && tile->block() == product.block() &&
-         !rounded_load(kernel, tile);
+  if (!enclosing_loop(product) || tile->block() != product.block()) return false;
+  // Bytes that lie the wrong way round would be read one by one.
+  if (!atom_of(product).can_transpose && is_loaded_along(operand, static_cast<int>(index)))
+    return operand->element().bytes() > 1;
+  return is_computed(tile) && !rounded_load(kernel, tile);
 }
 
 bool wants_fragments(const Kernel& kernel, const Op& product) {
-  return fragment_layout(product) && is_computed_anew(kernel, product, 0);
+  return fragment_layout(product) && passes_through_registers(kernel, product, 0);
 }
 
 std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps) {
@@ -130,6 +133,26 @@ std::optional<Layout> turning_layout(const Value* operand, int k_axis, int warps
   const int64_t vector = std::min(kVectorBytes / operand->element().bytes(), fair_share(operand->type.size(), warps));
   Shape vectors = operand->shape();
   vectors[k_axis] /= vector;
+  // A thread reads bytes as words and transposes them. Half the lanes go along k, which halves the conflicts of the
+  // writes in the banks and doubles those of the reads.
+  constexpr int64_t kWord = 4, kLanesAcross = 16;
+  const bool takes_words = operand->element().bytes() == 1 && vectors[across] % (kWord * kLanesAcross) == 0 &&
+                           vectors[k_axis] % 2 == 0 && product(vectors) % (kWord * kWarpSize * warps) == 0;
+  if (takes_words) {
+    vectors[across] /= kWord * kLanesAcross;
+    vectors[k_axis] /= 2;
+    const int64_t warps_along = std::gcd<int64_t>(vectors[k_axis], warps), warps_across = warps / warps_along;
+    llvm::SmallVector<Layout::Digits, 2> axes(2);
+    axes[k_axis] = {{Owner::Register, vector, 0},
+                    {Owner::Lane, 2, 1},
+                    {Owner::Warp, warps_along, 1},
+                    {Owner::Register, vectors[k_axis] / warps_along, 2}};
+    axes[across] = {{Owner::Register, kWord, 1},
+                    {Owner::Lane, kLanesAcross, 2},
+                    {Owner::Warp, warps_across, warps_along},
+                    {Owner::Register, vectors[across] / warps_across, 3}};
+    return Layout(axes);
+  }
   const Layout spread = blocked_layout(vectors, {k_axis, across}, 1, warps);
   llvm::SmallVector<Layout::Digits, 2> axes{spread.digits(0), spread.digits(1)};
   axes[k_axis].insert(axes[k_axis].begin(), {Owner::Register, vector, 0});

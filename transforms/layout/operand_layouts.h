@@ -9,8 +9,8 @@ namespace tile2cu::transforms {
 bool is_loaded_along(const Value* tile, int axis);
 /// Whether threads make an operand in their registers, by arithmetic or by joining tiles.
 bool is_computed(const Value* operand);
-/// Whether they do so for each run of a product in a loop, and no copy could do it for them.
-bool is_computed_anew(const Kernel& kernel, const Op& product, unsigned index);
+/// Whether they handle it for each run of a product in a loop, since no copy can deliver it as the atom needs it.
+bool passes_through_registers(const Kernel& kernel, const Op& product, unsigned index);
 
 /// The layout in which tensor cores take a first operand of that type; none if they cannot take it from registers.
 std::optional<Layout> fragment_layout(const Op& product);

@@ -52,11 +52,11 @@ void round_at_load(Value* operand) {
 }
 
 /// An atom of several warps needs many rows but few columns, and takes only its first operand from registers. So a
-/// product of few rows is made as its transpose, and so is one whose second operand alone is computed.
+/// product of few rows is made as its transpose, and so is one whose second operand alone passes through registers.
 Op* swap_if_better(const Kernel& kernel, const MmaAtom& atom, Op* product) {
   const Shape& shape = product->result()->shape();
-  const bool gains_registers = is_computed_anew(kernel, *product, 1) && !is_computed_anew(kernel, *product, 0) &&
-                               shape[0] <= atom.widest_n && product->operand(1)->element().bytes() > 1;
+  const bool gains_registers = passes_through_registers(kernel, *product, 1) &&
+                               !passes_through_registers(kernel, *product, 0) && shape[0] <= atom.widest_n;
   if (atom.warps() == 1 || (shape[0] >= atom.m && !gains_registers) ||
       shape[0] % atom.accumulator_fragment.extent(1) != 0 || shape[1] % atom.m != 0)
     return product;

@@ -89,11 +89,14 @@ bool can_store_matrices(const Kernel& kernel, const Buffer& buffer, const Layout
          layout.digits(buffer.column_axis())[2].extent % 2 == 0 && layout.unused_digits(warps).empty();
 }
 
-/// Planes that have become a row's channels lie in registers far apart, but can still be written as vectors.
+/// Planes that have become a row's channels lie in registers far apart, but can still be written as vectors. So can
+/// bytes that were read the other way round.
 Layout with_cells_in_order(const Layout& layout, int axis, Element element) {
   const Layout ordered = with_longest_run(layout, axis, element);
   const bool has_vectors = axis >= 0 && layout.run_length(axis) % 2 == 0;
-  return axis < 0 || has_vectors || llvm::isPowerOf2_64(ordered.run_length(axis)) ? layout : ordered;
+  if (axis < 0 || has_vectors) return layout;
+  const int64_t run = ordered.run_length(axis);
+  return !llvm::isPowerOf2_64(run) || (element.bytes() == 1 && run == kVectorBytes) ? ordered : layout;
 }
 
 }  // namespace

@@ -170,7 +170,7 @@ class Chooser {
       candidate.single = candidate.recipe->single;
       candidate.paired = candidate.recipe->paired;
     }
-    return !candidate.inputs.empty();
+    return candidate.recipe || !candidate.inputs.empty();
   }
 
   void consider(Value* value) {
@@ -186,7 +186,7 @@ class Chooser {
       if (input->storage == Storage::Shared || (!candidate.recipe && !fits_half(ranges_.of(input)))) return;
     }
     const auto is_scalar = [](const Value* input) { return input->type.is_scalar(); };
-    if (candidate.recipe && llvm::all_of(candidate.inputs, is_scalar)) return;
+    if (candidate.recipe && !candidate.inputs.empty() && llvm::all_of(candidate.inputs, is_scalar)) return;
     if (candidate.recipe && candidate.recipe->inner) inner_.insert(candidate.recipe->inner);
     numbers_[value] = static_cast<int>(candidates_.size());
     candidates_.push_back(std::move(candidate));

@@ -155,6 +155,7 @@ class PairRewriter {
 
   Biased compute(PairBuilder& builder, const Op& op, const Recipe& recipe, const PairFormat& format) {
     const Math math = op.as<Arithmetic>().math;
+    if (recipe.method == Method::Widening) return {builder.emit(math, op.operand(0), format.type, format.layout)};
     if (is_comparison(math)) return comparison(builder, math, recipe.inputs, format);
     // A bool that is not paired yet is packed as the number that it becomes.
     if (Value* flags = recipe.inputs[0]; math == Math::Convert && flags->element().is_bool() && !forms_.contains(flags))
@@ -193,6 +194,7 @@ class PairRewriter {
         return inputs.size() == 1 ? builder.choose(a, Biased::constant(1), zero) : builder.choose(a, b, inputs[2]);
       case Method::ToFloating:
         return builder.to_floating(a, type);
+      case Method::Widening:
       case Method::Floating:
         return {builder.emit(math, llvm::map_to_vector(inputs, [](const Biased& input) { return input.held; }), type)};
     }
@@ -376,9 +378,10 @@ bool has_narrow_numbers(const Block& body) {
   walk(body, [&](Op& op) {
     for (const Value* result : op.results()) {
       const Element type = result->element();
-      const bool is_narrow = type.is_integer() ? !type.is_bool() && type.bytes() <= 2
-                                               : is_half_float(type) && op.is(OpKind::Elementwise) &&
-                                                     (!op.is(Math::Convert) || op.operand(0)->element().is_integer());
+      const bool is_narrow =
+          type.is_integer() ? !type.is_bool() && type.bytes() <= 2
+                            : is_half_float(type) && op.is(OpKind::Elementwise) &&
+                                  (!op.is(Math::Convert) || op.operand(0)->element().is_integer() || widens_fp8(op));
       found |= is_narrow && result->storage == Storage::Registers;
     }
   });

@@ -1,4 +1,5 @@
 // Operands that are unpacked, converted, padded, rounded or shared on their way to a product.
+#include <cuda_fp8.h>
 #include <cuda_tf32.h>
 
 #include <cmath>
@@ -54,10 +55,10 @@ __tile_global__ void converted(const A* __restrict__ a, const B* __restrict__ b,
 }
 
 template <class T, class Byte, Order O>
-void test_bytes(const char* name) {
+void test_bytes(const char* name, int low, int high) {
   const Size size{60, 48, 80};
   const Matrix<T> a(size.m, size.k, 1);
-  const Matrix<Byte> b(size.k, size.n, 2, O, std::is_signed_v<Byte> ? -128 : 0, std::is_signed_v<Byte> ? 127 : 255);
+  const Matrix<Byte> b(size.k, size.n, 2, O, low, high);
   const expect::Buffer<float> c(size.m * size.n);
   converted<T, O><<<1, 1>>>(a.data(), b.data(), c.data(), size);
   expect::equal(name, c, size.n, [&](int i, int j) { return dot(a, b, i, j, size.k); });
@@ -134,12 +135,15 @@ void test_complex() {
 int main() {
   test_four_bits<bf16, 16, false>("4 bits with an offset");
   test_four_bits<__half, 128, true>("4 signed bits");
-  test_bytes<bf16, int8_t, by_columns>("signed bytes to bfloat16");
-  test_bytes<bf16, uint8_t, by_rows>("unsigned bytes to bfloat16");
-  test_bytes<__half, int8_t, by_rows>("signed bytes to half");
+  test_bytes<bf16, int8_t, by_columns>("signed bytes to bfloat16", -128, 127);
+  test_bytes<bf16, uint8_t, by_rows>("unsigned bytes to bfloat16", 0, 255);
+  test_bytes<__half, int8_t, by_rows>("signed bytes to half", -128, 127);
+  test_bytes<__half, __nv_fp8_e5m2, by_columns>("e5m2 to half", -8, 8);
+  test_bytes<bf16, __nv_fp8_e4m3, by_columns>("e4m3 to bfloat16", -16, 16);
   test_rounding();
   test_packed_heads();
   test_complex();
   test_product<Tiling{64, 12, 24, by_rows, by_rows}, __half>("12 columns, steps of 24", {{70, 24, 80}, {7, 13, 31}});
+  test_product<Tiling{64, 128, 128, by_rows, by_rows}, int8_t, int8_t, int>("bytes by rows", {{70, 144, 272}});
   return expect::finish("operands");
 }

@@ -83,6 +83,21 @@ TILE2CU_WRAPPER uint32_t twice(T value) {
   return runtime::pair_of(value, value);
 }
 
+// Two fp8 numbers as f16 or bf16.
+template <class To, class From>
+TILE2CU_WRAPPER uint32_t widen_pair(From first, From second) {
+#if TILE2CU_SCALAR_PTX && __CUDA_ARCH__ >= 890
+  const uint32_t halves =
+      detail::fp8_to_halves<From>(detail::reinterpret<uint8_t>(first) | detail::reinterpret<uint8_t>(second) << 8);
+  const auto half = [&](int shift) {
+    return runtime::convert<To>(::__nv_half2float(static_cast<uint16_t>(halves >> shift)));
+  };
+  return std::is_same_v<To, f16> ? halves : runtime::pair_of(half(0), half(16));
+#else
+  return runtime::pair_of(runtime::convert<To>(first), runtime::convert<To>(second));
+#endif
+}
+
 // The low half ends in the low 4 bits of that byte of `word`, and the high half in its other 4. A product leaves the
 // integer pipe free.
 TILE2CU_WRAPPER uint32_t nibbles_of(uint32_t word, int byte) { return __byte_perm(word, 0, 0x4440 + byte) * 0x1001; }

@@ -17,6 +17,15 @@ TILE2CU_WRAPPER uint32_t mask_and_flip(uint32_t bits, uint32_t mask, uint32_t fl
   return bits;
 }
 
+// Since sm_89.
+template <class T>
+TILE2CU_WRAPPER uint32_t fp8_to_halves(uint16_t both) {
+  using Type = Pasted<Text(std::is_same_v<T, __nv_fp8_e4m3> ? "e4m3" : "e5m2", "x2")>;
+  uint32_t halves;
+  asm("cvt.rn.f16x2.%2 %0, %1;" : "=r"(halves) : "h"(both), "C"(Type::text));
+  return halves;
+}
+
 // One instruction under a predicate, where nvcc would select and then add.
 TILE2CU_WRAPPER uint32_t add_if(bool condition, uint32_t sum, uint32_t term) {
   asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}" : "+r"(sum) : "r"(uint32_t{condition}), "r"(term));
