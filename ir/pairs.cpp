@@ -90,10 +90,11 @@ Layout unpaired(const Layout& layout) {
 
 bool is_half_float(Element type) { return type == Scalar::F16 || type == Scalar::BF16; }
 
-bool widens_fp8(const Op& op) {
+bool widens_to_half(const Op& op) {
   return op.is(Math::Convert) && is_half_float(op.result()->element()) &&
          op.operand(0)->storage == Storage::Registers &&
-         (op.operand(0)->element() == Scalar::E4M3 || op.operand(0)->element() == Scalar::E5M2);
+         llvm::is_contained<std::initializer_list<Element>>({Scalar::E2M1, Scalar::E4M3, Scalar::E5M2},
+                                                            op.operand(0)->element());
 }
 
 bool lies_in_words(const Value* value) {

@@ -4,7 +4,7 @@
 // registers. It has i32, u16, i16, u8, f16 or bf16, or bools, each a half of all ones or all zeros.
 //
 // - A `Convert` packs, unpacks, or pairs along another digit. An integer operand lies between 0 and 65535. One
-//   that packs may also widen fp8.
+//   that packs may also widen fp4 or fp8.
 // - `nibbles_of(word, number)` packs too. Each half of the result ends in one half of that byte of the word, the low
 // one
 //   first, and has anything above it.
@@ -40,8 +40,8 @@ Layout unpaired(const Layout& layout);
 
 /// Whether it is f16 or bf16.
 bool is_half_float(Element type);
-/// Whether `op` converts e4m3 or e5m2 to one of those.
-bool widens_fp8(const Op& op);
+/// Whether `op` converts e2m1, e4m3 or e5m2 to one of those.
+bool widens_to_half(const Op& op);
 /// Whether a tile of 8- or 16-bit numbers is made as whole words, by loads or by saturation, and is not paired.
 bool lies_in_words(const Value* value);
 /// Whether `op` converts integers in words to another type of that width, which changes no bit.

@@ -92,7 +92,7 @@ Expr moved_register(Frame& frame, const Op& op, const Coordinates& at) {
     high[step.axis] = high[step.axis] + step.distance;
     const Expr element = frame.element(from, at);
     const std::string function =
-        widens_fp8(op) ? cat("widen_pair<", type_name(to->element()), ">") : cat(prefix, "pair_of");
+        widens_to_half(op) ? cat("widen_pair<", type_name(to->element()), ">") : cat(prefix, "pair_of");
     return call(function, {element, frame.element(from, high)});
   }
   if (const Value* scalar = first->value; scalar->type.is_scalar())

@@ -36,7 +36,9 @@ void for_each_chunk(const BoxCopy& copy, Function function) {
       const int64_t column = first_byte + byte;
       const int64_t inside = is_inside && column >= 0 ? std::clamp<int64_t>(extent_bytes - column, 0, kChunkBytes) : 0;
       const uintptr_t place = swizzled(shared_start + row * row_bytes + byte, tensor.swizzle_bytes);
-      char* global = inside == 0 ? nullptr : static_cast<char*>(const_cast<void*>(tensor.base)) + offset + column;
+      char* global = inside == 0
+                         ? nullptr
+                         : static_cast<char*>(const_cast<void*>(tensor.base)) + static_cast<int64_t>(offset) + column;
       function(copy.shared + static_cast<ptrdiff_t>(place - shared_start), global, static_cast<size_t>(inside));
     }
   }

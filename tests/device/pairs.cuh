@@ -3,6 +3,8 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp4.h>
+#include <cuda_fp8.h>
 
 #include <algorithm>
 #include <cmath>
@@ -61,7 +63,27 @@ __global__ void take_nibbles(const uint32_t* words, uint32_t* pairs) {
   pairs[threadIdx.x] = mask_and_flip(nibbles_of(words[threadIdx.x], byte), twice(15), twice(0x4308));
 }
 
+template <class To, class From>
+__global__ void widen_bytes(To* results) {
+  const auto number = [](unsigned bits) { return bit_cast<From>(static_cast<uint8_t>(bits)); };
+  const uint32_t pair = widen_pair<To>(number(2 * threadIdx.x), number(2 * threadIdx.x + 1));
+  for (const int half : {0, 1})
+    results[2 * threadIdx.x + half] = bit_cast<To>(static_cast<uint16_t>(pair >> 16 * half));
+}
+
+// The first `count` patterns of bits, none of which is NaN.
+template <class To, class From>
+void test_widening(int count) {
+  const Buffer<To> results(count, [](int) { return 0.0F; });
+  start_kernel<widen_bytes<To, From>>({1, static_cast<unsigned>(count / 2)}, nullptr, results.data());
+  results.expect("widen_pair", [](int i) { return convert<float>(bit_cast<From>(static_cast<uint8_t>(i))); });
+}
+
 inline void test_pairs() {
+  test_widening<f16, e2m1>(16);
+  test_widening<bf16, e2m1>(16);
+  test_widening<f16, e5m2>(124);
+  test_widening<bf16, e4m3>(126);
   test_saturation<uint8_t, float>();
   test_saturation<int8_t, float>();
   test_saturation<int8_t, int>();

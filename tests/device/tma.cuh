@@ -50,6 +50,40 @@ __global__ void through_tile(const __grid_constant__ TensorMap from, const __gri
   tma_store_wait<0>();
 }
 
+struct Row {
+  SharedTile<uint32_t, 1, 32> bits;
+  Mbarrier full;
+};
+
+// Loads 32 words that lie `units` times 16 bytes from the map's base, and keeps what tensor cores read of them.
+__global__ void load_row(const __grid_constant__ TensorMap from, long long units, uint32_t* seen) {
+  auto& shared = shared_memory<Row>();
+  if (threadIdx.x == 0) {
+    shared.full.init(1);
+    fence_barrier_init();
+    shared.full.arrive_expecting(sizeof(shared.bits));
+    tma_load(shared.bits.start(0, 0), from, shared.full, 0, units & 0x3FFFFFFF, units >> 30 & 0x3FFFFFFF);
+  }
+  sync_block();
+  shared.full.wait(0);
+  const uint32_t kept = shared.bits(0, threadIdx.x) & 0xFFFFE000;
+  seen[threadIdx.x] = (kept & 0x7FFFFFFF) > 0x7F800000 ? 0x7FFFE000 : kept;
+}
+
+// Ties, subnormal numbers, overflow and NaNs, from before the map's base.
+inline void test_rounding_load() {
+  constexpr uint32_t kBits[] = {0x3F801000, 0x3F803000, 0x3F801001, 0x3FFFFFFF, 0x00001800, 0x00003000,
+                                0x007FFFFF, 0x7F7FFFFF, 0x7F800000, 0x7F800001, 0x7FC00000, 0x7FFFFFFF,
+                                0x00000000, 0x3F800FFF, 0x00001000, 0x7F7FEFFF};
+  const auto bits = [&](int i) { return kBits[i % 16] | static_cast<uint32_t>(i / 16 % 2) << 31; };
+  const Buffer<uint32_t> in(64, bits), seen(32);
+  TensorMap map;
+  expect("encoding", encode_tensor_map<tf32>(map, reinterpret_cast<const float*>(in.data()) + 32,
+                                             {32, 1 << 30, 1 << 30}, {4, int64_t{4} << 30}, {32, 1, 1}, 0));
+  start_kernel<load_row>({1, 32, sizeof(Row)}, nullptr, map, -8LL, seen.data());
+  seen.expect("TMA load as tf32", [&](int i) { return tf32_bits(bit_cast<float>(bits(i))); });
+}
+
 // The tensor has 9 rows, and its columns end inside a chunk. The store overhangs its own on two sides.
 template <class T, int Swizzle>
 void test_tile_copies(long long x, int y, int rows = 12) {
@@ -156,6 +190,7 @@ inline void test_tma() {
   test_rank<0, 1>();
   test_rank<0, 1, 2>();
   test_rank<0, 1, 2, 3>();
+  test_rounding_load();
   test_refused_tensors();
 }
 

@@ -103,8 +103,8 @@ class Padder {
       return is_there ? leading_part(builder, op->operand(0), shape) : nullptr;
     }
     // Arithmetic on floats is defined for any operands, and a conversion keeps a zero.
-    const bool passes =
-        needs_zeros ? op->is(Math::Convert) : op->is(OpKind::Elementwise) && tile->element().is_floating();
+    const bool passes = needs_zeros ? op->is(Math::Convert) && !op->operand(0)->element().is_microscaling()
+                                    : op->is(OpKind::Elementwise) && tile->element().is_floating();
     if (!passes || tile->uses().size() != 1) return nullptr;
     Values operands(op->operands());
     for (Value*& operand : operands) {

@@ -378,10 +378,10 @@ bool has_narrow_numbers(const Block& body) {
   walk(body, [&](Op& op) {
     for (const Value* result : op.results()) {
       const Element type = result->element();
-      const bool is_narrow =
-          type.is_integer() ? !type.is_bool() && type.bytes() <= 2
-                            : is_half_float(type) && op.is(OpKind::Elementwise) &&
-                                  (!op.is(Math::Convert) || op.operand(0)->element().is_integer() || widens_fp8(op));
+      const bool is_narrow = type.is_integer() ? !type.is_bool() && type.bytes() <= 2
+                                               : is_half_float(type) && op.is(OpKind::Elementwise) &&
+                                                     (!op.is(Math::Convert) || op.operand(0)->element().is_integer() ||
+                                                      widens_to_half(op));
       found |= is_narrow && result->storage == Storage::Registers;
     }
   });

@@ -212,7 +212,7 @@ std::optional<Recipe> recipe_for(const Op& op, TileRanges& ranges, const Target&
   if (const auto& arithmetic = op.as<Arithmetic>(); is_half_float(op.result()->element())) {
     if (const Element from = op.operand(0)->element(); op.is(Math::Convert) && from.is_integer() && !from.is_bool())
       return conversion_to_floating(op, ranges.of(op.operand(0)));
-    if (widens_fp8(op)) return Recipe{Method::Widening, {}, 3, op.result()->element() == Scalar::F16 ? 2.0 : 5.0};
+    if (widens_to_half(op)) return Recipe{Method::Widening, {}, 3, op.result()->element() == Scalar::F16 ? 2.0 : 5.0};
     const bool has_instruction = llvm::is_contained(
         {Math::Add, Math::Sub, Math::Mul, Math::Fma, Math::Min, Math::Max, Math::Negate, Math::Abs}, arithmetic.math);
     if (!has_instruction || !arithmetic.has_default_modes()) return std::nullopt;

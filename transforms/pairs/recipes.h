@@ -36,7 +36,7 @@ enum class Method : uint8_t {
   Select,
   /// From small integers to f16 or bf16: they become the fraction of a power of two, which is then subtracted.
   ToFloating,
-  /// From fp8 to f16 or bf16. It takes its operand as it is, and so has no inputs.
+  /// From fp4 or fp8 to f16 or bf16. It takes its operand as it is, and so has no inputs.
   Widening,
   /// The same operation on two f16 or bf16.
   Floating,

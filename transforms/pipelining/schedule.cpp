@@ -104,7 +104,10 @@ class LoopScheduler {
       is_light &= only_streams(kernel_, plan_, tile);
     }
     if (copies_.empty()) return;
-    stages_ = pipeline_stages(kernel_, plan_, loop_, bytes, is_light && bytes <= kSmallStage ? 4 : 3);
+    // Beside a producer's queue, a further stage costs no resident block, and lets an MMA run into the next iteration.
+    const bool holds_stage =
+        !own(OpKind::QueueWait).empty() && llvm::any_of(body_.ops(), [](const Op* op) { return stays_in_flight(*op); });
+    stages_ = pipeline_stages(kernel_, plan_, loop_, bytes, holds_stage || (is_light && bytes <= kSmallStage) ? 4 : 3);
     if (stages_ == 1) copies_.clear();
     for (const Op* copy : copies_) buffer_of(access_of(*copy).shared).stages = stages_;
   }

@@ -1,4 +1,5 @@
 // Operands that are unpacked, converted, padded, rounded or shared on their way to a product.
+#include <cuda_fp4.h>
 #include <cuda_fp8.h>
 #include <cuda_tf32.h>
 
@@ -140,6 +141,7 @@ int main() {
   test_bytes<__half, int8_t, by_rows>("signed bytes to half", -128, 127);
   test_bytes<__half, __nv_fp8_e5m2, by_columns>("e5m2 to half", -8, 8);
   test_bytes<bf16, __nv_fp8_e4m3, by_columns>("e4m3 to bfloat16", -16, 16);
+  test_bytes<bf16, __nv_fp4_e2m1, by_columns>("e2m1 to bfloat16", -4, 4);
   test_rounding();
   test_packed_heads();
   test_complex();

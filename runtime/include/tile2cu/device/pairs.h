@@ -4,6 +4,7 @@
 #pragma once
 
 #include <tile2cu/device/vectors.h>
+#include <tile2cu/scalar/convert.h>
 
 #ifdef TILE2CU_ON_CPU
 #include <tile2cu/emulator/pairs.h>
@@ -81,21 +82,6 @@ TILE2CU_WRAPPER uint32_t pair_of(T first, T second) {
 template <class T, class = std::enable_if_t<std::is_class_v<T>>>
 TILE2CU_WRAPPER uint32_t twice(T value) {
   return runtime::pair_of(value, value);
-}
-
-// Two fp8 numbers as f16 or bf16.
-template <class To, class From>
-TILE2CU_WRAPPER uint32_t widen_pair(From first, From second) {
-#if TILE2CU_SCALAR_PTX && __CUDA_ARCH__ >= 890
-  const uint32_t halves =
-      detail::fp8_to_halves<From>(detail::reinterpret<uint8_t>(first) | detail::reinterpret<uint8_t>(second) << 8);
-  const auto half = [&](int shift) {
-    return runtime::convert<To>(::__nv_half2float(static_cast<uint16_t>(halves >> shift)));
-  };
-  return std::is_same_v<To, f16> ? halves : runtime::pair_of(half(0), half(16));
-#else
-  return runtime::pair_of(runtime::convert<To>(first), runtime::convert<To>(second));
-#endif
 }
 
 // The low half ends in the low 4 bits of that byte of `word`, and the high half in its other 4. A product leaves the
@@ -243,6 +229,30 @@ TILE2CU_ON_FLOAT_PAIRS(fma)
 TILE2CU_ON_FLOAT_PAIRS(negate)
 TILE2CU_ON_FLOAT_PAIRS(abs)
 #undef TILE2CU_ON_FLOAT_PAIRS
+
+// Two fp4 or fp8 numbers as f16 or bf16.
+template <class To, class From>
+TILE2CU_WRAPPER uint32_t widen_pair(From first, From second) {
+  constexpr bool kIsHalf = std::is_same_v<To, f16>;
+  [[maybe_unused]] const uint32_t low = detail::reinterpret<uint8_t>(first),
+                                  high = detail::reinterpret<uint8_t>(second);
+  if constexpr (std::is_same_v<From, e2m1>) {
+    // Moved into the wider type's fields, the numbers are off by the difference of the biases, subnormal or not.
+    const uint32_t both = pair_of(low, high) & twice(15);
+    const uint32_t moved = kIsHalf ? (both << 9 | both << 12) & twice(0x8E00) : both * 0x1040 & twice(0x81C0);
+    return runtime::mul_pairs<To>(moved, twice(kIsHalf ? 0x7400 : 0x7E80));
+  } else {
+#if TILE2CU_SCALAR_PTX && __CUDA_ARCH__ >= 890
+    const uint32_t halves = detail::fp8_to_halves<From>(low | high << 8);
+    const auto half = [&](int shift) {
+      return runtime::convert<To>(::__nv_half2float(static_cast<uint16_t>(halves >> shift)));
+    };
+    return kIsHalf ? halves : runtime::pair_of(half(0), half(16));
+#else
+    return runtime::pair_of(runtime::convert<To>(first), runtime::convert<To>(second));
+#endif
+  }
+}
 
 // `(bits & mask) ^ flipped` as one instruction.
 TILE2CU_WRAPPER uint32_t mask_and_flip(uint32_t bits, uint32_t mask, uint32_t flipped) {
