@@ -169,6 +169,14 @@ bool TypeReader::read_span(Type& record, const Specialization& span) {
   if (!holds_axes(extents.type) || !holds_axes(steps.type)) return false;
 
   record.members.push_back({"data", data.offset, read_pointer(data.type->getPointeeType())});
+  // A span's other elements are numbers, and its shape counts whole complex ones.
+  const auto* element = llvm::dyn_cast_or_null<Specialization>(data.type->getPointeeCXXRecordDecl());
+  if (element && element->getName() == "complex") {
+    const std::string part = read_scalar(element->getTemplateArgs()[0].getAsType()).value_or(Type{}).number;
+    record.members.back().type.number =
+        cat(llvm::is_contained({"float16", "float32", "float64"}, part) ? "complex" : "uint",
+            context_.getTypeSize(data.type->getPointeeType()));
+  }
   shape.extents = add_axes(record, "extents", extents.type, extents.offset);
   if (is_strided) {
     shape.strides = add_axes(record, "strides", steps.type, steps.offset);

@@ -255,8 +255,9 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
     const int64_t offset = byte_offset(record, *base_record);
     limit_alignment(append(whole, layout(base.getType()), offset, ""), std::gcd(own_alignment, offset));
   }
-  const bool is_opaque = record.isLambda() || (is_language_code(record) &&
-                                               !llvm::is_contained({"pair", "shared", "channel"}, record.getName()));
+  const bool is_opaque =
+      record.isLambda() ||
+      (is_language_code(record) && !llvm::is_contained({"pair", "shared", "channel", "tile"}, record.getName()));
   for (const clang::FieldDecl* field : record.fields()) {
     if (field->isBitField()) {
       append_bit_field(whole, *field);
@@ -265,7 +266,8 @@ ObjectLayout Types::record_layout(const clang::CXXRecordDecl& record) {
     whole.parts[field] = whole.size();
     // Of the language's nested members, only those that a user knows make a name.
     llvm::StringRef name = field->getName().starts_with("__") ? "" : field->getName().trim('_');
-    if (is_language_code(*field) && !llvm::is_contained({"extents", "strides", "first", "second"}, name)) name = "";
+    if (is_language_code(*field) && !llvm::is_contained({"extents", "strides", "first", "second", "re", "im"}, name))
+      name = "";
     const std::span<CellType> cells = append(whole, layout(field->getType()), byte_offset(*field), name);
     limit_alignment(cells, std::gcd(own_alignment, byte_offset(*field)));
     for (CellType& cell : cells) {

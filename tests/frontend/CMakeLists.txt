@@ -2,9 +2,9 @@ if(NOT TARGET tile2cu)
   return()
 endif()
 
-foreach(name forms refused refused_by_headers refused_combiners refused_constructs refused_later_overloads
-             refused_numbers refused_on_sm_80 refused_routines refused_when_strict routines unmodelled warned_of_hints
-             warned_of_hints_for_sm_80 warned_of_sums)
+foreach(name forms refused refused_by_headers refused_combiners refused_complex refused_constructs
+             refused_later_overloads refused_numbers refused_on_sm_80 refused_routines refused_when_strict routines
+             unmodelled warned_of_hints warned_of_hints_for_sm_80 warned_of_sums)
   add_test(NAME frontend/${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_marks.py
                                          $<TARGET_FILE:tile2cu> ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
 endforeach()

@@ -55,6 +55,7 @@ constexpr NumberName kNumbers[] = {
     {"float32", {2, 32, 1}},
     {"float64", {2, 64, 1}},
     {"bfloat16", {4, 16, 1}},
+    {"complex32", {5, 32, 1}},
     {"complex64", {5, 64, 1}},
     {"complex128", {5, 128, 1}},
     {"float8_e4m3fn", {10, 8, 1}},

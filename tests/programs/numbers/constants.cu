@@ -1,6 +1,5 @@
 // Tiles from constants, integer powers, and the masked atomics, statements and hints of CUDA 13.5.
 // options: --strict
-// nvcc compiles this cleanly
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_tile.h>

@@ -28,6 +28,10 @@ concept scalar = numeric_scalar<T> || pointer_scalar<T>;
 
 namespace detail {
 
+/// <tile2cu/complex.h> sets this.
+template <class T>
+inline constexpr bool is_complex_v = false;
+
 /// The types of scales, which have no sign.
 template <class T>
 concept unsigned_floating = one_of<T, __nv_fp8_e8m0, __nv_fp8_ue5m3>;

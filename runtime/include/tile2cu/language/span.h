@@ -37,9 +37,10 @@ concept storeable_tensor_span = tensor_span_like<Span> && !std::is_const_v<typen
 
 template <class E, extents_like X, class Layout = layout_right, accessor_policy Accessor = default_accessor<E>>
 class tensor_span {
-  static_assert(scalar<E>,
+  static_assert(scalar<E> || detail::is_complex_v<std::remove_const_t<E>>,
                 "a span's element must be an integer, a floating type or a pointer to one; tile2cu::span and "
-                "tile2cu::image also take a struct of two or more numbers of one type");
+                "tile2cu::image also take a struct of two or more numbers of one type; for complex numbers include "
+                "<tile2cu/complex.h>");
 
  public:
   using element_type = E;
@@ -97,6 +98,8 @@ namespace detail {
 
 template <class Span>
 using span_element_t = std::remove_cv_t<typename Span::element_type>;
+template <class Span>
+concept complex_span = is_complex_v<span_element_t<Span>>;
 template <class Span>
 inline constexpr size_t span_rank_v = Span::extents_type::rank();
 template <class Span>

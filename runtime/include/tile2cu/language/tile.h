@@ -24,7 +24,8 @@ TILE2CU_FUNCTION constexpr E* copy_list(const List& list, E* place) {
 template <class E, class S>
 struct TILE2CU_ANNOTATE("tile_type") tile final {
   static_assert(scalar<E> && std::is_same_v<E, std::remove_cv_t<E>>,
-                "a tile's element must be an integer, a floating type or a pointer to one, without const or volatile");
+                "a tile's element must be an integer, a floating type or a pointer to one, without const or volatile; "
+                "for complex numbers include <tile2cu/complex.h>");
   static_assert(detail::is_extents_v<S> && shape_like<S>, "a tile's shape must be a ct::shape of constant lengths");
   static_assert(detail::size_v<S> != 0, "every length of a tile must be positive");
   static_assert(detail::size_v<S> <= detail::max_tile_size, "a tile has at most 2^24 elements: use smaller tiles");

@@ -132,9 +132,6 @@ template <class To, class From>
 TILE2CU_SCALAR To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
-  } else if constexpr (scalar::kIsByteFloat<From> && std::is_same_v<To, bf16>) {
-    // Exact.
-    return runtime::bit_cast<To>(static_cast<std::uint16_t>(runtime::bit_cast<unsigned>(scalar::widen(value)) >> 16));
   } else if constexpr (scalar::kIsNarrowFloat<From>) {
     return runtime::convert<To>(scalar::widen(value));
   } else if constexpr (std::is_integral_v<From> && scalar::kIsOneOf<To, f16, e4m3, e5m2, e2m1, ue5m3>) {

@@ -93,11 +93,11 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
   using full_shape = shape<aligned_length_v<S, OffsetCount, Axes>...>;
   using full_tile = tile<E, full_shape>;
 
-  template <border... Borders, class... Offsets>
-  TILE2CU_FUNCTION static auto load(const Span& span, E fill, Offsets... offsets) {
+  template <border... Borders, class Fill, class... Offsets>
+  TILE2CU_FUNCTION static auto load(const Span& span, Fill fill, Offsets... offsets) {
     static_assert(check_borders<Span, Borders...>::done);
     return tiles::reshape<S>(detail::array_load<full_tile, true>(
-        detail::base_of(span), fill,
+        detail::base_of(span), detail::cast<E>(fill),
         detail::dimension_of<Axes>(span, detail::origin_at(offsets), border_on_v<Axes, Borders...>)...));
   }
 
@@ -154,15 +154,14 @@ struct span : ct::tensor_span<E, typename language::dynamic_extents<Rank>::type>
 /// The tile whose first element is `span[offsets...]`, with `fill` outside the span.
 template <ct::shape_like S, ct::tensor_span_like Span, ct::scalar Fill, language::index... Offsets>
 TILE2CU_FUNCTION auto load_at_or(Span span, Fill fill, Offsets... offsets) {
-  return language::box<S, Span, sizeof...(Offsets)>::load(span, language::cast<language::span_element_t<Span>>(fill),
-                                                          offsets...);
+  return language::box<S, Span, sizeof...(Offsets)>::load(span, fill, offsets...);
 }
 
 /// With zeros outside the span, or with one border for all its axes, or with one for each.
 template <ct::shape_like S, border... Borders, ct::tensor_span_like Span, language::index... Offsets>
 TILE2CU_FUNCTION auto load_at(Span span, Offsets... offsets) {
-  return language::box<S, Span, sizeof...(Offsets)>::template load<Borders...>(
-      span, language::cast<language::span_element_t<Span>>(0), offsets...);
+  return language::box<S, Span, sizeof...(Offsets)>::template load<Borders...>(span, ct::integral_constant<0>{},
+                                                                               offsets...);
 }
 
 /// Stores the elements that fall inside the span.
@@ -187,7 +186,7 @@ TILE2CU_FUNCTION auto inside(Span span, Offsets... offsets) {
 
 /// The elements of `span` at `positions`, which broadcast together.
 template <border... Borders, ct::tensor_span_like Span, language::operand... Positions>
-  requires(!language::takes_whole_pixels<Span, sizeof...(Positions)>)
+  requires(!language::takes_whole_pixels<Span, sizeof...(Positions)> && !language::complex_span<Span>)
 TILE2CU_FUNCTION auto load_gather(Span span, Positions... positions) {
   static_assert(sizeof...(Positions) == language::span_rank_v<Span>,
                 "load_gather needs one integer tile or scalar for each axis of the span");

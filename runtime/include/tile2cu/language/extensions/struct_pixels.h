@@ -71,8 +71,8 @@ struct box<S, Span, OffsetCount, std::index_sequence<Axes...>> {
   template <class Shape>
   using with_channels = box<Shape, Span, OffsetCount + 1>;
 
-  template <border... Borders, class... Offsets>
-  TILE2CU_FUNCTION static auto load(const Span& span, span_element_t<Span> fill, Offsets... offsets) {
+  template <border... Borders, class Fill, class... Offsets>
+  TILE2CU_FUNCTION static auto load(const Span& span, Fill fill, Offsets... offsets) {
     static_assert(sizeof...(Borders) <= 1 || sizeof...(Borders) == OffsetCount,
                   "give one border for all axes of the span, or one for each offset");
     return with_channels<with_last_axis_t<S, Span::pixel_channels>>::template load<border_on_v<Axes, Borders...>...,
@@ -103,13 +103,13 @@ TILE2CU_FUNCTION auto for_each_channel(const T& position) {
   }
 }
 
-template <border... Borders, class Span, size_t... Axes, class... Positions>
+template <size_t Channels, border... Borders, class Span, size_t... Axes, class... Positions>
 TILE2CU_FUNCTION auto gather_pixels(const Span& span, std::index_sequence<Axes...> /*axes*/,
                                     const Positions&... positions) {
   static_assert(sizeof...(Borders) <= 1 || sizeof...(Borders) == sizeof...(Axes),
                 "give one border for all axes of the span, or one for each position");
   return ::tile2cu::load_gather<border_on_v<Axes, Borders...>..., border::zero>(
-      span, detail::for_each_channel(positions)..., detail::line<int, Span::pixel_channels, 0, 1>());
+      span, detail::for_each_channel(positions)..., detail::line<int, Channels, 0, 1>());
 }
 
 }  // namespace cuda::tiles::detail
@@ -175,7 +175,8 @@ class image<P, 1> : public image<language::member_t<P>, language::members_v<P>> 
 template <border... Borders, ct::tensor_span_like Span, language::operand... Positions>
   requires language::takes_whole_pixels<Span, sizeof...(Positions)>
 TILE2CU_FUNCTION auto load_gather(Span span, Positions... positions) {
-  return language::gather_pixels<Borders...>(span, std::index_sequence_for<Positions...>{}, positions...);
+  return language::gather_pixels<Span::pixel_channels, Borders...>(span, std::index_sequence_for<Positions...>{},
+                                                                   positions...);
 }
 
 }  // namespace tile2cu
