@@ -12,6 +12,10 @@ __tile_global__ void misuse(int* out) {
   tx::map([](int x) { return int2{x, x}; }, 1);             // error: must return a number
   tx::arange<4>(0.5f);                                      // error: the start of arange must be an integer
   tx::sliding_max<0, 9>(tx::arange<8>());                   // error: load a halo of Width - 1 more
+  tx::unpack_int4<int, 0>(ct::tile({1.0f}));                // error: unpacked from integers
+  tx::pack_int4<int, 0>(tx::arange<4>());                   // error: must fill whole elements
+  tx::pack_int4<char, 0>(ct::tile({1.0f, 2.0f}));           // error: packs integers into integers
+  ct::matmul(ct::tile({{1.0f, 2.0f}}), ct::tile({1.0f}));   // error: MxK, K and M
   tx::shared<int2, ct::shape<4>> pairs;
   pairs.load();  // error: need an array of numbers
   tx::shared<int, ct::shape<4>> numbers;

@@ -7,6 +7,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp4.h>
 #include <cuda_fp8.h>
 #include <cuda_runtime.h>
 #include <cuda_tf32.h>
@@ -35,6 +36,9 @@ using bf16 = __nv_bfloat16;
 using tf32 = __nv_tf32;
 using e4m3 = __nv_fp8_e4m3;
 using e5m2 = __nv_fp8_e5m2;
+using e2m1 = __nv_fp4_e2m1;
+using e8m0 = __nv_fp8_e8m0;
+using ue5m3 = __nv_fp8_ue5m3;
 
 // The emulator need not see the host's loops.
 #ifdef TILE2CU_ON_CPU

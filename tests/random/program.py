@@ -129,9 +129,11 @@ def program(
 ) -> str:
     """With the `expected` checksums the program checks itself; without, it prints its own."""
     cases = [f'{{"{k.name}", run_{k.name}, 0x{(expected or {}).get(k.name, 0)}}}' for k in kernels]
+    text = "".join(kernel.text(for_reference) for kernel in kernels)
     return (
-        '#include "harness.h"\n\n'
-        + "".join(kernel.text(for_reference) for kernel in kernels)
+        "#include <tile2cu/complex.h>\n" * ("complex" in text)
+        + '#include "harness.h"\n\n'
+        + text
         + "int main(int count, char** words) {\n  return run_cases(count, words, {\n"
         + "".join(f"      {case},\n" for case in cases)
         + "  });\n}\n"

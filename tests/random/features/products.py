@@ -80,6 +80,8 @@ def _length(b: Builder, is_regular: bool) -> int:
 def _product(b: Builder, like: Value | None = None) -> Product:
     left = b.pick(FP8) if b.style.has_fp8 and b.chance(0.8) else b.weighted(FACTORS)
     right = left if left.is_floating else b.pick([I8, U8])
+    if left in FP8 and b.style.is_extended:
+        right = b.pick(FP8)
     total = F64 if left == F64 else F32 if left.is_floating else I32
     if left in (F16, *FP8) and b.chance(0.15):
         total = F16
