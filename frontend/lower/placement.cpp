@@ -158,7 +158,7 @@ ir::Value* Interpreter::parameter_table(int index) {
 std::optional<Datum> Interpreter::constant_table(const void* owner, llvm::StringRef name, const clang::APValue& value,
                                                  QualType type) {
   if (!options_.placements.contains(owner) &&
-      (types_.bytes(type) <= kMostConstantBytes || types_.layout(type).has_tile))
+      (types_.bytes(type) <= kMostConstantBytes || is_tile(context_.getBaseElementType(type))))
     return std::nullopt;
   auto bytes = image_of(value, type, context_);
   return bytes ? std::optional<Datum>(define_table(name, type, std::move(*bytes))) : std::nullopt;

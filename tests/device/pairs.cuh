@@ -75,7 +75,7 @@ __global__ void widen_bytes(To* results) {
 template <class To, class From>
 void test_widening(int count) {
   const Buffer<To> results(count, [](int) { return 0.0F; });
-  start_kernel<widen_bytes<To, From>>({1, static_cast<unsigned>(count / 2)}, nullptr, results.data());
+  start_kernel<widen_bytes<To, From>>({1, count / 2}, nullptr, results.data());
   results.expect("widen_pair", [](int i) { return convert<float>(bit_cast<From>(static_cast<uint8_t>(i))); });
 }
 

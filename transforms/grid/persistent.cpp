@@ -55,7 +55,10 @@ bool should_persist(Kernel& kernel, const Plan& plan) {
 }  // namespace
 
 void make_persistent(Kernel& kernel, const Plan& plan) {
-  if (!should_persist(kernel, plan)) return;
+  // A loop around nothing would be removed as dead.
+  bool does_anything = false;
+  walk(kernel.body, [&](const Op& op) { does_anything |= has_effect(op); });
+  if (!does_anything || !should_persist(kernel, plan)) return;
   kernel.schedule.persistent = true;
   const std::vector<Op*> body = kernel.body.ops();
   const std::vector<Op*> ids = collect(kernel.body, OpKind::BlockId);
