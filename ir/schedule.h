@@ -161,6 +161,10 @@ inline bool reads_descriptors(const Op& op) { return op.is(OpKind::Mma) && atom_
 
 /// Whether `op` gives its first operand's elements at other coordinates.
 bool is_view(const Op& op);
+/// Whether each element of its result is one of its first operand's: a view, or a change of layout.
+inline bool moves_elements(const Op& op) {
+  return is_view(op) || op.is(OpKind::ConvertLayout) || op.is(OpKind::Shuffle);
+}
 /// The `Slot` that a shared tile is a view of.
 Op* slot_of(const Value* shared);
 Buffer& buffer_of(const Value* shared);

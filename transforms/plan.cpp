@@ -5,7 +5,9 @@
 //                                            %x: f32[8192] = load ...
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/analysis/alias.h"
 #include "ir/analysis/effects.h"
+#include "ir/analysis/slices.h"
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
@@ -85,6 +87,8 @@ int first_guess(const Kernel& kernel) {
   int warps = collect(kernel.body, OpKind::Sort).empty() ? kUsualWarps : 1;
   while (warps < kernel.target().limits.block_warps && largest > kMostElements * kWarpSize * warps) warps *= 2;
   while (warps > 1 && largest < kFewestElements * kWarpSize * warps) warps /= 2;
+  // Each such load waits for two trips to memory, which more warps fill.
+  if (warps == kUsualWarps && has_indirect_gather(kernel)) warps *= 2;
   // Few elements get a call, and the warps without one only take room. Two still fill a multiprocessor.
   const auto is_guarded = [](const Op* map) { return !map->as<Routine>().guards.empty(); };
   if (warps == kUsualWarps && largest <= kMostElements * kWarpSize * 2 &&
@@ -118,6 +122,17 @@ int choose_warps(Kernel& kernel, const Plan& plan) {
 }
 
 }  // namespace
+
+bool has_indirect_gather(const Kernel& kernel) {
+  constexpr int64_t kLargeTile = 2048;
+  return llvm::any_of(collect_own(kernel.body, OpKind::Load), [&](const Op* load) {
+    Value* offsets = access_of(*load).offsets;
+    return offsets && offsets->type.size() >= kLargeTile && !may_be_shared(kernel, load->operand(0)) &&
+           llvm::any_of(Slice(offsets, nullptr).values(), [&](const Value* value) {
+             return defined_by(value, OpKind::Load) && value->type.size() >= kLargeTile;
+           });
+  });
+}
 
 void plan_warps(Kernel& kernel, const Plan& plan) {
   kernel.schedule.cluster = kernel.signature.cluster;

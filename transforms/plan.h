@@ -14,6 +14,9 @@ struct Pins {
 
 Pins pins_of(const Kernel& kernel);
 
+/// Whether each element of a large tile is loaded from a position that was itself loaded, as in a sparse product.
+bool has_indirect_gather(const Kernel& kernel);
+
 /// What one run of the passes is allowed. A plan that does not fit is tried again with less.
 struct Plan {
   /// The launcher can check assumptions, and fall back on another variant.

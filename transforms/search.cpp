@@ -215,8 +215,8 @@ class PlanSearch {
     // More warps fill waits and share out registers. Fewer have less to repeat and to exchange.
     const bool has_work_for_more = estimate.elements >= kFewestElements * kWarpSize * 2 * warps;
     if ((waits && has_work_for_more) || estimate.spilled || !prunes) add(2 * warps);
-    // What the program's own CUDA costs is anyone's guess.
-    if (prunes && (estimate.spilled || has_routines(kernel))) return plans;
+    // What the program's own CUDA costs is anyone's guess, and so is how long a gather waits.
+    if (prunes && (estimate.spilled || has_routines(kernel) || has_indirect_gather(kernel))) return plans;
     if (warps % 2 == 0) add(warps / 2);
     // A lone warp needs no barriers, which the steps on the way to it may not show.
     if (warps > 2 && estimate.cost.stalls[Stall::Barrier] > 0 && estimate.cost.busy[Unit::Tensor] == 0) add(1);

@@ -129,10 +129,11 @@ class CopyWriter : Locator {
 
   /// All the loads of a batch come before its first store, or ptxas would wait for each on its own.
   void copy_in_batches() {
-    constexpr int64_t kLongestBatch = 6;
     const int64_t vectors = product(vector_counts()), threads = thread_count();
-    const int64_t rounds = llvm::divideCeilSigned(vectors, threads),
-                  batches = llvm::divideCeilSigned(rounds, kLongestBatch);
+    // A loop waits for each batch in every iteration, and up to 256 threads have the registers for a longer one.
+    const int64_t longest =
+        transfer_.is_rounded && enclosing_loop(op_) && frame_.kernel.schedule.threads() <= 256 ? 8 : 6;
+    const int64_t rounds = llvm::divideCeilSigned(vectors, threads), batches = llvm::divideCeilSigned(rounds, longest);
     const int64_t batch = llvm::divideCeilSigned(rounds, batches), step = batch * threads;
     const auto copy_batch = [&](const Index& first) {
       const bool realigns = transfer_.is_rounded;

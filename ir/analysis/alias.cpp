@@ -23,8 +23,7 @@ Values sources_of(const Value* pointer) {
     return {op->region(0).yield()->operand(pointer->index()), op->region(1).yield()->operand(pointer->index())};
   }
   if (op->is(Math::Select)) return {op->operand(1), op->operand(2)};
-  const bool derives =
-      is_view(*op) || op->is(OpKind::ConvertLayout) || op->is(OpKind::Shuffle) || op->is(OpKind::Elementwise);
+  const bool derives = moves_elements(*op) || op->is(OpKind::Elementwise);
   return derives && op->operand(0)->element().is_pointer() ? Values{op->operand(0)} : Values{};
 }
 
@@ -132,8 +131,7 @@ bool escapes(const Value* root) {
     for (const Use& use : work.pop_back_val()->uses()) {
       const Op& user = *use.user;
       if ((is_access(user) && use.index == 0) || user.is(OpKind::Check) || user.is(Math::IsAligned)) continue;
-      const bool derives = is_view(user) || user.is(OpKind::ConvertLayout) || user.is(OpKind::Shuffle) ||
-                           user.is(Math::Offset) || user.is(Math::Convert);
+      const bool derives = moves_elements(user) || user.is(Math::Offset) || user.is(Math::Convert);
       if (!derives || !user.result()->element().is_pointer()) return true;
       if (seen.insert(user.result()).second) work.push_back(user.result());
     }

@@ -116,7 +116,7 @@ Congruence ScalarAnalysis::derive_congruence(const Value* value) {
       return has_numbers && !op->is(Math::Bitcast) && never_wraps(*op) ? exact : wrapped(exact, type);
     }
     default:
-      return is_view(*op) ? congruence(op->operand(0)) : Congruence{};
+      return moves_elements(*op) ? congruence(op->operand(0)) : Congruence{};
   }
 }
 

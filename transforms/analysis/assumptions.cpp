@@ -186,7 +186,7 @@ bool Assumptions::reduce(const Multiple& multiple, Needs& needed, int depth) {
   const Op* op = value->op();
   if (op) {
     if (op->is(OpKind::Constant)) return false;
-    if (is_view(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating()))
+    if (moves_elements(*op) || (op->is(Math::Convert) && !op->operand(0)->element().is_floating()))
       return part(op->operand(0));
     if (Value* rest = without_added_multiple(value, wanted)) return part(rest);
     if (op->is(Math::Add) || op->is(Math::Sub) || op->is(Math::Offset))

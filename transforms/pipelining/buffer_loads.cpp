@@ -92,7 +92,19 @@ Wish wish_of(const Kernel& kernel, const Plan& plan, const Op& loop) {
   return wish;
 }
 
-std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& facts) {
+/// Threads that read a stage fence before they free it, and that waits for all their loads, however early they are. In
+/// a loop that has such a stage, small loads do better to join the queue.
+bool joins_queue(const Kernel& kernel, const Plan& plan, Op& load, const Buffer& buffer, Assumptions& facts) {
+  const auto is_read_by_threads = [](const Op* other) {
+    return is_loaded_ahead_of_mma(*other) && llvm::any_of(users_through_views(other->result()),
+                                                          [](const Op* user) { return user->is(OpKind::Elementwise); });
+  };
+  return plan.may_assume && plan.may_use_queues && plan.pinned.specialize != 0 && !has_own_roles(kernel) &&
+         llvm::any_of(load.block()->ops(), is_read_by_threads) && !producer_needs(kernel, &load).obstacle &&
+         suits_tma(kernel, load, buffer, facts);
+}
+
+std::optional<Obstacle> add_buffer_for(Kernel& kernel, const Plan& plan, Op& load, Assumptions& facts) {
   Value* tile = load.result();
   if (contiguous_axis(load) < 0) return scattering(load);
   if (const auto others = conflicts_in(kernel, *load.block(), load); !others.empty())
@@ -100,7 +112,8 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& fa
   if (!pads_with_zero(access_of(load))) return nonzero_padding(access_of(load));
   Buffer buffer = buffer_ahead_of(load);
   buffer.name = buffer_name(tile);
-  if (std::max(buffer.bytes(), bytes_in_threads(kernel, load)) < kSmallestPrefetch) return std::nullopt;
+  const bool is_small = std::max(buffer.bytes(), bytes_in_threads(kernel, load)) < kSmallestPrefetch;
+  if (is_small && !joins_queue(kernel, plan, load, buffer, facts)) return std::nullopt;
   if (buffer.bytes() > kLargestPrefetch)
     return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),
                     "load less at a time"};
@@ -109,7 +122,7 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, Op& load, Assumptions& fa
   const Transfer own = transfer;
   if (llvm::none_of(load.operands(), needs_layout))
     set_transfer(load, coalesced_layout(load, warps_at(kernel, load), facts), facts);
-  if (transfer.vector * tile->element().bytes() < 4) {
+  if (!is_small && transfer.vector * tile->element().bytes() < 4) {
     Obstacle narrow = vector_obstacle(load, facts);
     transfer = own;
     return narrow;
@@ -162,7 +175,7 @@ void buffer_loads(Kernel& kernel, const Plan& plan) {
     const bool is_beside_mma = llvm::any_of(load->block()->ops(), [](const Op* op) { return is_on_tensor_cores(*op); });
     if (!is_beside_mma && (!wish.is_asked_for || load->parent() != loop) && lookahead_for(kernel, *loop, load).obstacle)
       continue;
-    const auto obstacle = add_buffer_for(kernel, *load, facts);
+    const auto obstacle = add_buffer_for(kernel, plan, *load, facts);
     // What nobody has asked for is not missed.
     if (obstacle && wish.is_asked_for && load->result()->type.bytes() >= kSmallestPrefetch)
       remark(kernel, *load, kPipelining, *obstacle);

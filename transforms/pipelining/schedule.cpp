@@ -75,7 +75,15 @@ class LoopScheduler {
     const bool has_mma = llvm::any_of(body_.ops(), [](const Op* op) { return stays_in_flight(*op); });
     for (Op* copy : copies_) copy->placement = {-distance, has_mma ? kCopies : kLoads};
     const std::vector<Op*> addresses = lookahead_for(kernel_, loop_, copies_).loads;
-    for (Op* load : loads_) load->placement = {llvm::is_contained(addresses, load) ? -distance - 1 : -1, kLoads};
+    // The fence before a stage is freed would wait for a load that has only just started.
+    const bool fences_first = has_mma && llvm::any_of(own(OpKind::QueueRelease), [&](const Op* release) {
+                                return is_read_by_threads(kernel_, *release->as<QueueRef>().queue) &&
+                                       release->parent() == &loop_ && release->placement->order == kHead;
+                              });
+    for (Op* load : loads_) {
+      const bool is_address = llvm::is_contained(addresses, load);
+      load->placement = {is_address ? -distance - 1 : -1, fences_first && !is_address ? kCopies : kLoads};
+    }
   }
 
  private:
