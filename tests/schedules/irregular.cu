@@ -183,3 +183,21 @@ __tile_global__ void ragged_sum(const float* __restrict__ x, const int* __restri
     sum += ct::sum(tx::load_at<ct::shape<512>>(tx::span<const float, 1>{x, end}, first));
   sums[ct::bid().x] = sum;
 }
+
+// The rows' positions are loaded by other threads than those that need them.
+// has: 4 warps | atomic_add_vector<4
+[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
+__tile_global__ void scattered_rows(const float* __restrict__ rows, const int* __restrict__ indices,
+                                    float* __restrict__ table, int width) {
+  auto targets = ct::load(indices + tx::arange<16, 0, 2>(ct::bid().x * 16));
+  ct::atomic_add<ct::memory_order::relaxed, ct::thread_scope::device>(
+      table + targets * width + tx::arange<128, 1, 2>(),
+      ct::load(rows + ct::iota<ct::tile<int, ct::shape<16, 128>>>()));
+}
+
+// has: 8 warps
+__tile_global__ void indirect_gather(const int* __restrict__ columns, const float* __restrict__ x,
+                                     float* __restrict__ y) {
+  const auto own = tx::arange<2048>(ct::bid().x * 2048);
+  ct::store(y + own, ct::load(x + ct::load(columns + own)));
+}

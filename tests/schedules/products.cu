@@ -50,7 +50,7 @@ __tile_global__ void dequantised(In a, const int8_t* __restrict__ b, Out c, int 
   multiply<128, 128>(a, b, c, side);
 }
 
-// has: wgmma<128, tf32> | a_map | b_map | store<4>(shared
+// has: wgmma<128, tf32>(acc, &b_tile_fragments | a_map | b_map
 __tile_global__ void turned(const float* __restrict__ a, const float* __restrict__ b, Out c, int side) {
   multiply<128, 128, 32, __nv_tf32>(a, b, c, side);
 }
@@ -66,13 +66,13 @@ __tile_global__ void rounded(const float* __restrict__ a, const float* __restric
   tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
 }
 
-// has: nibbles_of( | mul_pairs<f16> | wgmma<16, f16>(acc, &weights_fragments | load<4>(&words
-__tile_global__ void four_bits(In a, const unsigned* __restrict__ b, __half scale, Out c, int side) {
+// has: nibbles_of( | mul_pairs<f16> | wgmma<16, f16>(acc, &weights_fragments | load<4>(&words | scales_map
+__tile_global__ void four_bits(In a, const unsigned* __restrict__ b, In scales, Out c, int side) {
   auto acc = ct::zeros<Floats<16, 64>>();
   for (int step : ct::irange(0, side / 128)) {
     auto words = ct::reshape<ct::shape<64, 16, 1>>(tiles<64, 16>(b, side).load(0, step));
     auto bits = ct::reshape<ct::shape<64, 128>>(words >> 4 * tile2cu::arange<8, 2, 3>() & 15U);
-    auto weights = ct::element_cast<__half>(bits) * scale;
+    auto weights = ct::element_cast<__half>(bits) * ct::transpose(tiles<1, 64>(scales, side).load(step, 0));
     acc = ct::mma(tiles<16, 128>(a, side).load(0, step), ct::transpose(weights), acc);
   }
   tiles<16, 64>(c, side).store(ct::element_cast<__half>(acc), 0, 0);

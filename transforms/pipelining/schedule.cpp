@@ -82,7 +82,8 @@ class LoopScheduler {
                               });
     for (Op* load : loads_) {
       const bool is_address = llvm::is_contained(addresses, load);
-      load->placement = {is_address ? -distance - 1 : -1, fences_first && !is_address ? kCopies : kLoads};
+      load->placement = {is_address ? -distance - 1 : -1,
+                         fences_first && !is_address && !load->result()->type.is_scalar() ? kCopies : kLoads};
     }
   }
 
