@@ -123,9 +123,7 @@ _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"
 _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
-_BYTE_FILTER = configs(
-    _IMAGE_KEYS, (32, 128, 4), (32, 128, 2), (32, 256, 4), (32, 256, 8), (16, 256, 2)
-)
+_BYTE_FILTER = configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4), (32, 256, 4))
 _CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
 _LINES = configs("tile_rows warps", (1, 1), (2, 1), (2, 2), (4, 4), (4, 2))
 _KMEANS: Config = {"points": 1 << 22, "features": 32, "clusters": 64}

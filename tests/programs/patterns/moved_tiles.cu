@@ -5,7 +5,6 @@
 #include "pitfalls/expect.h"
 
 namespace ct = cuda::tiles;
-namespace tx = tile2cu;
 
 template <int... Lengths>
 using Places = ct::tile<int, ct::shape<Lengths...>>;
