@@ -245,7 +245,8 @@ Op* rounded_load(const Kernel& kernel, const Value* tile) {
     return nullptr;
   const Value* floats = rounding->operand(0);
   const bool is_alone = floats->element() == Scalar::F32 && floats->uses().size() == 1;
-  return is_alone && floats->block() == tile->block() ? defined_by(floats, OpKind::Load) : nullptr;
+  Op* load = is_alone && floats->block() == tile->block() ? defined_by(floats, OpKind::Load) : nullptr;
+  return load && pads_with_zero(access_of(*load)) ? load : nullptr;
 }
 
 bool pads_with_zero(const Access& access) {

@@ -67,6 +67,11 @@ bool hoist_operands_of(Op& op, Op& head) {
   return true;
 }
 
+/// Of elements that are cut without shifts, which take no further registers.
+bool is_last_store(const Op& op) {
+  return op.is(OpKind::Store) && !op.parent() && op.next()->is(OpKind::Yield) && access_of(op).element().bytes() >= 4;
+}
+
 class AlignmentVersioner {
  public:
   AlignmentVersioner(Kernel& kernel, const Plan& plan) : kernel_(kernel), plan_(plan), facts_(kernel, plan) {}
@@ -96,6 +101,8 @@ class AlignmentVersioner {
     for (Op* access : accesses) test_end(*access, hoped);
     llvm::erase_if(accesses, [&](const Op* access) { return !pending_.contains(access); });
     const NarrowGrid grid(kernel_, plan_, accesses);
+    // A second instance doubles nvcc's time. For one store at the kernel's end it would save a single branch.
+    is_worth_instance_ = accesses.size() != 1 || !is_last_store(*accesses.front());
     for (Op* access : accesses) {
       if (pending_.contains(access))
         version(access->is(OpKind::Load) ? gather_loads(*access) : std::vector{access}, grid);
@@ -175,7 +182,7 @@ class AlignmentVersioner {
     Value* condition = condition_for(tests, builder, [&](Value* value) { return value_before(value, op); });
     if (grid) condition = conjunction(builder, condition, grid->condition(builder));
     const auto is_known = [&](const Multiple& test) { return facts_.is_known_at_launch(test.value); };
-    if (!plan_.may_assume || !llvm::all_of(tests, is_known)) return condition;
+    if (!plan_.may_assume || !is_worth_instance_ || !llvm::all_of(tests, is_known)) return condition;
     add_tests(at_launch_, tests);
     tests_grid_ |= grid != nullptr;
     return or_all_aligned(condition, builder);
@@ -264,6 +271,7 @@ class AlignmentVersioner {
   llvm::DenseMap<const Op*, Wish> pending_;
   /// The tests that `Schedule::all_aligned` stands for.
   Tests at_launch_;
+  bool is_worth_instance_ = true;
   bool tests_grid_ = false;
   llvm::SmallPtrSet<const TensorMap*, 2> tested_maps_;
 };
