@@ -6,6 +6,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
+#include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/memory/copies.h"
 #include "transforms/passes.h"
@@ -111,7 +112,13 @@ void select_copies(Kernel& kernel, const Plan& plan) {
   for (const StagedLoad& staged : by_threads) {
     const auto obstacle = async_copy_obstacle(kernel, staged, vector_obstacle(*staged.load, facts));
     if (obstacle && enclosing_loop(*staged.load)) remark(kernel, *staged.load, kPipelining, *obstacle);
-    if (const auto kind = copy_by_threads(kernel, staged)) make_copy(kernel, staged, *kind, facts);
+    if (const auto kind = copy_by_threads(kernel, staged)) {
+      make_copy(kernel, staged, *kind, facts);
+    } else if (const Layout& layout = staged.load->result()->layout;
+               staged.load->as<AccessAttributes>().transfer.layout != layout) {
+      // It was laid out for a copy, but has to fill its tile's registers after all.
+      set_transfer(*staged.load, layout, facts);
+    }
   }
   for (Op* load : in_place) await_in_place(kernel, *load);
   remove_dead_code(kernel.body);

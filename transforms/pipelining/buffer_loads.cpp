@@ -99,9 +99,9 @@ bool joins_queue(const Kernel& kernel, const Plan& plan, Op& load, const Buffer&
     return is_loaded_ahead_of_mma(*other) && llvm::any_of(users_through_views(other->result()),
                                                           [](const Op* user) { return user->is(OpKind::Elementwise); });
   };
-  return plan.may_assume && plan.may_use_queues && plan.pinned.specialize != 0 && !has_own_roles(kernel) &&
-         llvm::any_of(load.block()->ops(), is_read_by_threads) && !producer_needs(kernel, &load).obstacle &&
-         suits_tma(kernel, load, buffer, facts);
+  return plan.may_assume && plan.may_use_queues && plan.pinned.specialize != 0 && plan.pinned.stages != 1 &&
+         !has_own_roles(kernel) && llvm::any_of(load.block()->ops(), is_read_by_threads) &&
+         !producer_needs(kernel, &load).obstacle && suits_tma(kernel, load, buffer, facts);
 }
 
 std::optional<Obstacle> add_buffer_for(Kernel& kernel, const Plan& plan, Op& load, Assumptions& facts) {

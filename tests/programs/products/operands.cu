@@ -4,6 +4,7 @@
 #include <cuda_tf32.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "plain_product.h"
 
@@ -133,6 +134,33 @@ void test_complex() {
   });
 }
 
+// No copy can read constant memory, and none can pad with 1. So these stay with the threads, beside a product.
+__constant__ float offsets[32 * 64];
+
+__tile_global__ void without_copies(const __nv_tf32* __restrict__ a, const float* __restrict__ b, float* __restrict__ c,
+                                    int k) {
+  auto acc = zero_sums<64, 32>();
+  for (int first : ct::irange(0, k, 32)) {
+    auto right = tx::load_at_or<ct::shape<32, 32>>(tx::span<const float, 2>{b, 32, k}, 1.0F, 0, first);
+    acc = ct::mma(load_tile<64, 32>(a, 64, 96, 0, first / 32), ct::transpose(ct::element_cast<__nv_tf32>(right)), acc);
+    acc += ct::load(offsets + ct::iota<ct::tile<int, ct::shape<64, 32>>>() + first / 96);
+  }
+  tiles_of<64, 32>(c, 64, 32).store(acc, 0, 0);
+}
+
+void test_without_copies() {
+  constexpr int kTerms = 72;
+  const Matrix<__nv_tf32> a(64, 96, 1);
+  const Matrix<float> b(kTerms, 32, 2, by_columns);
+  std::vector<float> numbers(32 * 64);
+  std::iota(numbers.begin(), numbers.end(), 0.0F);
+  cudaMemcpyToSymbol(offsets, numbers.data(), sizeof(offsets));
+  const expect::Buffer<float> c(64 * 32);
+  without_copies<<<1, 1>>>(a.data(), b.data(), c.data(), kTerms);
+  const auto padded = [&](int p, int j) { return p < kTerms ? b(p, j) : 1; };
+  expect::equal("without copies", c, 32, [&](int i, int j) { return dot(a, padded, i, j, 96) + 3 * (i * 32 + j); });
+}
+
 int main() {
   test_four_bits<bf16, 16, false>("4 bits with an offset");
   test_four_bits<__half, 128, true>("4 signed bits");
@@ -145,6 +173,7 @@ int main() {
   test_rounding();
   test_packed_heads();
   test_complex();
+  test_without_copies();
   test_product<Tiling{64, 12, 24, by_rows, by_rows}, __half>("12 columns, steps of 24", {{70, 24, 80}, {7, 13, 31}});
   test_product<Tiling{64, 128, 128, by_rows, by_rows}, int8_t, int8_t, int>("bytes by rows", {{70, 144, 272}});
   return expect::finish("operands");
