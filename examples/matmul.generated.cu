@@ -265,20 +265,16 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 
     // 22: auto b_tile = b_tiles.load_masked(j, step);
     if (step * TK >= 8 && int64_t(step * TK) + 72 <= k) {
-#pragma unroll 1
-      for (int first = 0; first < 2048; first += 1024) {
-        UnalignedVector<bf16> unaligned[4];
+      UnalignedVector<bf16> unaligned[8];
 #pragma unroll
-        for (int round = 0; round < 4; ++round) {
-          const int row = j * TN + first / 8 + round * 32 + thread / 8;
-          const int64_t column = int64_t(step * TK) + lane % 8 * 8;
-          load_unaligned(unaligned[round], b + int64_t(row) * k + column, row < n, convert<bf16>(0.0f));
-        }
+      for (int round = 0; round < 8; ++round) {
+        const int row = j * TN + round * 32 + thread / 8;
+        const int64_t column = int64_t(step * TK) + lane % 8 * 8;
+        load_unaligned(unaligned[round], b + int64_t(row) * k + column, row < n, convert<bf16>(0.0f));
+      }
 #pragma unroll
-        for (int round = 0; round < 4; ++round) {
-          store_realigned(shared.b_tile[a_tile_side].at(first / 8 + round * 32 + thread / 8, lane % 8 * 8),
-                          unaligned[round]);
-        }
+      for (int round = 0; round < 8; ++round) {
+        store_realigned(shared.b_tile[a_tile_side].at(round * 32 + thread / 8, lane % 8 * 8), unaligned[round]);
       }
     } else {
 #pragma unroll 16
