@@ -321,7 +321,7 @@ class ReductionWriter {
   }
 
   void combine_warps() {
-    const Layout lanes({lanes_with_own_totals(op_, done_)});
+    const Layout lanes(llvm::ArrayRef<Layout::Digits>{lanes_with_own_totals(op_, done_)});
     const int warps = frame_.team.warps;
     const bool fills_lanes = lanes.extent(0) == 1 && digits_[done_].digit.extent == warps && warps >= 4 &&
                              kWarpSize % warps == 0 && slots(done_) % (kWarpSize / warps) == 0;
