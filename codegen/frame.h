@@ -116,10 +116,10 @@ class Frame {
     Expr tile;
     Index row, column;
 
-    Expr element() const { return cat(tile, "(", row.print(), ", ", column.print(), ")"); }
-    Expr call(llvm::StringRef member) const {
-      return cat(tile, cat(".", member, "("), row.print(), ", ", column.print(), ")");
-    }
+    /// Printing an index may declare a lambda, and only braces fix the order of that.
+    Expr position() const { return list({row.print(), column.print()}); }
+    Expr element() const { return cat(tile, "(", position(), ")"); }
+    Expr call(llvm::StringRef member) const { return cat(tile, cat(".", member, "("), position(), ")"); }
   };
   Place place(const Value* shared, const Coordinates& at);
   Expr member(const Buffer& buffer) const { return "shared." + resources.buffers.at(&buffer); }
