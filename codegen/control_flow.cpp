@@ -256,7 +256,13 @@ void write_op(Frame& frame, Op& op) {
     case OpKind::Concatenate:
       return write_concatenation(frame, op);
     case OpKind::Sort:
-      return write_sort(frame, op);
+      return op.as<Ordering>().key_bits ? write_radix_sort(frame, op) : write_sort(frame, op);
+    case OpKind::Merge:
+      return write_merge(frame, op);
+    case OpKind::Permutation:
+      return write_permutation(frame, op);
+    case OpKind::GridSync:
+      return out.line("sync_grid();");
     case OpKind::Mma:
       return write_mma(frame, op);
     case OpKind::Pack:

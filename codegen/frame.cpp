@@ -224,7 +224,7 @@ void Frame::barrier(llvm::StringRef reason) {
   if (team.single_thread || team.diverges) return;
   const Expr threads = team.warps == kernel.schedule.warps ? constants.in_consumer_warps(kernel, team.warps * kWarpSize)
                                                            : number(team.warps * kWarpSize);
-  const Expr sync = team.barrier == 0 ? "sync_block()"
+  const Expr sync = team.barrier == 0 && kernel.schedule.packed == 1 ? "sync_block()"
                     : team.warps == 1 ? "sync_warp()"
                                       : cat("sync_threads(", team.barrier, ", ", threads, ")");
   out.line(sync, ";  // ", reason);

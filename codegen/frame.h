@@ -47,6 +47,8 @@ struct Resources {
   std::map<int, Symbol::Parameter> structs;
   /// The kernel's template parameter.
   std::string all_aligned;
+  /// The place of the tile block along the grid's x.
+  std::string block_x = "blockIdx.x";
 };
 
 /// The threads that run the code which is being written. They count from 0.

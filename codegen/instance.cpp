@@ -80,7 +80,7 @@ bool is_standard_macro(llvm::StringRef name) {
          (name.contains("INT") && (name.ends_with("_MIN") || name.ends_with("_MAX")));
 }
 
-/// The toolkit's headers for the element types that `words` name.
+/// The headers that are slow to compile, for the types and functions that `words` name.
 std::string includes_for(const llvm::StringSet<>& words) {
   std::string text;
   if (words.contains("bf16")) text += "#include <cuda_bf16.h>\n";
@@ -89,6 +89,7 @@ std::string includes_for(const llvm::StringSet<>& words) {
   if (words.contains("e4m3") || words.contains("e5m2") || words.contains("e8m0") || words.contains("ue5m3"))
     text += "#include <cuda_fp8.h>\n";
   if (words.contains("tf32")) text += "#include <cuda_tf32.h>\n";
+  if (words.contains("sync_grid")) text += "#include <tile2cu/device/grid.h>\n";
   return text;
 }
 

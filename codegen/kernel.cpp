@@ -56,6 +56,8 @@ std::string summary(const Kernel& kernel) {
   parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
                                                 schedule.producer_warps == 1 ? "warp" : "warpgroup")
                                           : counted(schedule.warps, "warp"));
+  if (schedule.packed > 1) parts.push_back(cat("up to ", schedule.packed, " tile blocks in a CUDA block"));
+  if (kernel.signature.joins_grid) parts.emplace_back("cooperative");
   if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
   for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {
     parts.push_back("roles of " + join(roles_in(*specialize), ", ", [](const Op* op) {
@@ -211,8 +213,8 @@ class KernelWriter {
       return llvm::any_of(writes, [&](Op* second) { return may_precede(*first, *second); });
     };
     const bool overwrites = !collect(kernel_.body, OpKind::Barrier).empty() && llvm::any_of(writes, may_be_overwritten);
-    return is_reached ||
-           (!writes.empty() && (reads || overwrites || has_own_roles(kernel_) || kernel_.signature.cluster > 1));
+    return is_reached || (!writes.empty() && (reads || overwrites || has_own_roles(kernel_) ||
+                                              kernel_.signature.cluster > 1 || kernel_.signature.joins_grid));
   }
 
   void name_parameters(std::vector<std::string>& taken) {
@@ -235,7 +237,7 @@ class KernelWriter {
     std::vector<std::string> parameters;
     for (const TensorMap& map : schedule_.maps)
       parameters.push_back("const __grid_constant__ TensorMap " + frame_.resources.maps.at(&map));
-    if (schedule_.persistent) parameters.emplace_back("dim3 grid");
+    if (schedule_.persistent || schedule_.packed > 1) parameters.emplace_back("dim3 grid");
     if (schedule_.space() == MemorySpace::Global)
       parameters.push_back(names_.shared_struct + "* workspace, unsigned* workspace_locks");
     for (const Value* parameter : kernel_.body.arguments()) {
@@ -255,7 +257,7 @@ class KernelWriter {
       names_.structs.push_back(index);
       parameters.push_back(cat("const __grid_constant__ ", whole.type, " ", whole.name));
     }
-    return cat("__global__ __launch_bounds__(", schedule_.threads(),
+    return cat("__global__ __launch_bounds__(", schedule_.threads() * schedule_.packed,
                schedule_.occupancy ? cat(", ", schedule_.occupancy) : "", ") void ", names_.function, "(",
                tile2cu::join(parameters, ", "), ")");
   }
@@ -273,8 +275,20 @@ class KernelWriter {
     });
   }
 
+  /// Each warp is a tile block. The last CUDA block of a row may have spare ones.
+  void find_packed_block() {
+    const Expr place = out_.declare(Scalar::I32, "place", "warp_uniform(threadIdx.y)");
+    const Expr block = out_.declare(Scalar::U32, "block_x", plus(binary("blockIdx.x", "*", "blockDim.y"), place));
+    out_.guarded(binary(block, ">=", "grid.x"), [&] { out_.line("return;"); });
+    frame_.resources.block_x = block.text;
+    if (schedule_.shared_bytes)
+      out_.define("auto&", "shared", cat("(&shared_memory<", names_.shared_struct, ">())[", place, "]"));
+  }
+
   void write_prologue() {
-    if (schedule_.shared_bytes) {
+    if (schedule_.packed > 1) {
+      find_packed_block();
+    } else if (schedule_.shared_bytes) {
       out_.define("auto&", "shared",
                   schedule_.space() == MemorySpace::Global ? "workspace[blockIdx.x]"
                                                            : cat("shared_memory<", names_.shared_struct, ">()"));

@@ -111,9 +111,15 @@ class LauncherWriter {
 
   static Expr geometry(const Kernel& kernel, const Expr& grid, const Expr& threads, const Expr& bytes) {
     const int cluster = kernel.schedule.cluster;
-    if (kernel.signature.cluster > 1) {
-      return cat("{.grid = ", grid, ", .threads = ", threads, ", .shared_bytes = ", bytes, ", .cluster = ", cluster,
-                 kernel.is_dependent() ? ", .is_dependent = true" : "", ", .is_cluster_declared = true}");
+    if (kernel.schedule.packed > 1)
+      return call("with_packed_blocks",
+                  {cat("{", grid, ", ", threads, ", ", bytes, "}"), number(kernel.schedule.packed)});
+    if (kernel.signature.cluster > 1 || kernel.signature.joins_grid) {
+      return cat("{.grid = ", grid, ", .threads = ", threads, ", .shared_bytes = ", bytes,
+                 cluster > 1 ? cat(", .cluster = ", cluster) : "",
+                 kernel.is_dependent() ? ", .is_dependent = true" : "",
+                 cluster > 1 ? ", .is_cluster_declared = true" : "",
+                 kernel.signature.joins_grid ? ", .is_cooperative = true}" : "}");
     }
     return cat("{", grid, ", ", threads, ", ", bytes, cluster > 1 || kernel.is_dependent() ? cat(", ", cluster) : "",
                kernel.is_dependent() ? ", true}" : "}");
@@ -226,8 +232,8 @@ class LauncherWriter {
                            : "0";
     const std::string cluster = schedule.cluster > 1 ? cat(", ", schedule.cluster) : "";
     Expr grid = launch_ + ".grid";
+    if (schedule.persistent || schedule.packed > 1) leading.push_back(grid);
     if (schedule.persistent) {
-      leading.push_back(grid);
       grid = out_.declare(
           Scalar::U32, "blocks",
           call("min<uint64_t>", {schedule.cluster > 1 ? cat("(", blocks, " + 1) / 2 * 2") : blocks,

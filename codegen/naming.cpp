@@ -233,7 +233,8 @@ std::string name_for(const Value* value) {
     const llvm::StringRef array = llvm::StringRef(op->operand(1)->name).rtrim("0_");
     return array.empty() ? "chosen" : array.str();
   }
-  if (op->is(OpKind::Sort)) return value->index() == 0 ? "sorted" : "positions";
+  if (op->is(OpKind::Permutation)) return "gathered";
+  if (op->is(OpKind::Sort) || op->is(OpKind::Merge)) return value->index() == 0 ? "sorted" : "positions";
   if (op->is(OpKind::Concatenate)) return "joined";
   if (op->is(OpKind::Map)) return "mapped";
   if (is_scan(*op)) return "running";

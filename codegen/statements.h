@@ -40,6 +40,7 @@ void write_shared_transfer(Frame& frame, const Op& op);
 
 // shuffle.cpp
 void write_shuffle(Frame& frame, const Op& op);
+void write_permutation(Frame& frame, const Op& op);
 
 // tma.cpp
 void write_tma_load(Frame& frame, const Op& op);
@@ -63,6 +64,12 @@ void write_set_slice(Frame& frame, const Op& op);
 
 // slide.cpp
 void write_slide(Frame& frame, const Op& op);
+
+// merge.cpp
+void write_merge(Frame& frame, const Op& op);
+
+// radix.cpp
+void write_radix_sort(Frame& frame, const Op& op);
 
 // sort.cpp
 void write_sort(Frame& frame, const Op& op);

@@ -18,7 +18,7 @@ bool is_reserved(llvm::StringRef name) {
     collect_words(
         "and or xor not this thread lane warp shared grid workspace threadIdx blockIdx blockDim gridDim dim3 "
         "f16 bf16 tf32 e4m3 e5m2 e2m1 e8m0 ue5m3 int8_t uint8_t int16_t uint16_t uint32_t int64_t uint64_t size_t "
-        "KeyAndPosition Mbarrier TensorMap Workspace Launch cudaErrorInvalidConfiguration workspace_locks "
+        "Evict KeyAndPosition Mbarrier TensorMap Workspace Launch cudaErrorInvalidConfiguration workspace_locks "
         "cudaErrorNoKernelImageForDevice",
         words);
     return words;

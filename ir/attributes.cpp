@@ -15,6 +15,7 @@ TILE2CU_NAMES(OpKind, TILE2CU_TILE_OPS(TILE2CU_NAME) TILE2CU_SCHEDULE_OPS(TILE2C
 TILE2CU_NAMES(Rounding, "nearest", "zero", "down", "up", "approximate", "full", "away", "unfused")
 TILE2CU_NAMES(AtomicKind, "load", "store", "add", "sub", "and", "or", "xor", "max", "min", "exchange",
               "compare_exchange")
+TILE2CU_NAMES(Eviction, "unspecified", "normal", "first", "last")
 TILE2CU_NAMES(Term, "element", "product", "distance", "squared_distance")
 TILE2CU_NAMES(MemoryOrder, "relaxed", "acquire", "release", "acq_rel")
 TILE2CU_NAMES(MemoryScope, "block", "device", "system")
@@ -26,6 +27,7 @@ TILE2CU_NAMES(Storage, "undecided", "rematerialized", "registers", "shared")
 #undef TILE2CU_NAME
 #undef TILE2CU_NAMES
 
+llvm::StringRef name_of(Eviction eviction) { return names_of(eviction)[static_cast<size_t>(eviction)]; }
 llvm::StringRef name_of(OpKind kind) { return names_of(kind)[static_cast<size_t>(kind)]; }
 llvm::StringRef name_of(Rounding rounding) { return names_of(rounding)[static_cast<size_t>(rounding)]; }
 llvm::StringRef name_of(AtomicKind kind) { return names_of(kind)[static_cast<size_t>(kind)]; }

@@ -15,88 +15,93 @@
 namespace tile2cu::ir {
 
 // Each row has the name in the text of the IR, and the type of the attributes.
-#define TILE2CU_TILE_OPS(X)                                                                                     \
-  /* A scalar. */                                                                                               \
-  X(Constant, "constant", Constant)                                                                             \
-  /* The block's place in the logical grid, and the grid's size: u32. */                                        \
-  X(BlockId, "block_id", Axis)                                                                                  \
-  X(BlockCount, "block_count", Axis)                                                                            \
-  /* The address of a variable in global or constant memory. */                                                 \
-  X(Global, "global", Symbol)                                                                                   \
-  /* 0, 1, 2, ... as a tile of rank 1. */                                                                       \
-  X(Iota, "iota", NoAttributes)                                                                                 \
-  /* Operands are scalars, or have the result's rank and stretch to its shape. */                               \
-  X(Elementwise, "elementwise", Arithmetic)                                                                     \
-  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */       \
-  X(Pick, "pick", NoAttributes)                                                                                 \
-  /* (value) -> the same value. */                                                                              \
-  X(Assume, "assume", Promise)                                                                                  \
-  /* (a scalar, or a tile of the result's rank) */                                                              \
-  X(Broadcast, "broadcast", NoAttributes)                                                                       \
-  /* (tile) The same row-major sequence. */                                                                     \
-  X(Reshape, "reshape", NoAttributes)                                                                           \
-  /* (tile) */                                                                                                  \
-  X(Permute, "permute", AxisOrder)                                                                              \
-  /* (first, second) */                                                                                         \
-  X(Concatenate, "concatenate", Axis)                                                                           \
-  /* (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                               \
-  X(Window, "window", Steps)                                                                                    \
-  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                       \
-  X(Gather, "gather", NoAttributes)                                                                             \
-  /* (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */            \
-  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                       \
-  X(Reduce, "reduce", Reduction)                                                                                \
-  X(Scan, "scan", Reduction)                                                                                    \
-  /* (one or two tiles that stretch to its shape) -> the sum of a term of their elements over some axes, */     \
-  /* which keep length 1. Once shared out, each thread sums its own, and the last of those axes counts them. */ \
-  X(Sum, "sum", Summation)                                                                                      \
-  /* (tile) -> the sum, minimum or maximum of each `width` neighbours along an axis, which gets shorter. */     \
-  /* With a `run`: (windows of the result's shape, at each multiple of it below width - 1, and at that). */     \
-  X(Slide, "slide", Sliding)                                                                                    \
-  /* (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                     \
-  /* The schedule adds the shared tiles through which warps compare their keys. */                              \
-  X(Sort, "sort", Ordering)                                                                                     \
-  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                   \
-  X(Mma, "mma", MmaAttributes)                                                                                  \
-  /* The operands are those of `Access`. An atomic gives the old values, unless it stores. */                   \
-  X(Load, "load", AccessAttributes)                                                                             \
-  X(Store, "store", AccessAttributes)                                                                           \
-  X(Atomic, "atomic", AccessAttributes)                                                                         \
-  /* -> a pointer to an uninitialised array of the block's own, named as the array is. */                       \
-  X(SharedArray, "shared_array", ArrayAttributes)                                                               \
-  /* (captured scalars, then scalars or tiles that stretch to its shape) -> one result of that shape, or */     \
-  /* none. Calls the routine once for each element. */                                                          \
-  X(Map, "map", Routine)                                                                                        \
-  /* (captured scalars) Each of its threads calls the routine, with its i32 number last. */                     \
-  X(PerThread, "per_thread", Routine)                                                                           \
-  /* One region of `Role`s, which start together; it ends when all have. Roles do not nest. */                  \
-  X(Specialize, "specialize", NoAttributes)                                                                     \
-  /* One region, which runs on warps of its own, side by side with the other roles. */                          \
-  X(Role, "role", RoleAttributes)                                                                               \
-  /* -> a u32 that stands for the channel, is named as it is, and goes only to these two: */                    \
-  X(Channel, "channel", ChannelAttributes)                                                                      \
-  /* (channel, the scalars and tiles of one item) In a role. */                                                 \
-  X(Push, "push", NoAttributes)                                                                                 \
-  /* (channel) -> the scalars and tiles of one item. In a role. */                                              \
-  X(Pop, "pop", NoAttributes)                                                                                   \
-  /* The block's place in its cluster: i32. */                                                                  \
-  X(ClusterRank, "cluster_rank", NoAttributes)                                                                  \
-  /* Joins all threads of the cluster. Outside roles. The text is the reason, or empty. */                      \
-  X(ClusterSync, "cluster_sync", Text)                                                                          \
-  /* The text is a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */ \
-  X(Print, "print", Text)                                                                                       \
-  /* The text is a message. Prints it and stops the kernel with an error. */                                    \
-  X(Trap, "trap", Text)                                                                                         \
-  /* (scalars; the first may be a tile) Only for the CPU: calls the function for each element. */               \
-  X(Check, "check", CheckAttributes)                                                                            \
-  /* (condition) Two regions without arguments, which yield the results. */                                     \
-  X(If, "if", NoAttributes)                                                                                     \
-  /* (first, end, step, initial values...) The region takes the index and the carried values, and */            \
-  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */    \
-  X(For, "for", LoopHints)                                                                                      \
-  /* (initial values...) The region takes the carried values and yields the next ones, then whether to */       \
-  /* run again. It runs at least once. */                                                                       \
-  X(Loop, "loop", LoopHints)                                                                                    \
+#define TILE2CU_TILE_OPS(X)                                                                                        \
+  /* A scalar. */                                                                                                  \
+  X(Constant, "constant", Constant)                                                                                \
+  /* The block's place in the logical grid, and the grid's size: u32. */                                           \
+  X(BlockId, "block_id", Axis)                                                                                     \
+  X(BlockCount, "block_count", Axis)                                                                               \
+  /* The address of a variable in global or constant memory. */                                                    \
+  X(Global, "global", Symbol)                                                                                      \
+  /* 0, 1, 2, ... as a tile of rank 1. */                                                                          \
+  X(Iota, "iota", NoAttributes)                                                                                    \
+  /* Operands are scalars, or have the result's rank and stretch to its shape. */                                  \
+  X(Elementwise, "elementwise", Arithmetic)                                                                        \
+  /* (an integer, scalars...) The scalar at that position, counted from 0; the last one for any other. */          \
+  X(Pick, "pick", NoAttributes)                                                                                    \
+  /* (value) -> the same value. */                                                                                 \
+  X(Assume, "assume", Promise)                                                                                     \
+  /* (a scalar, or a tile of the result's rank) */                                                                 \
+  X(Broadcast, "broadcast", NoAttributes)                                                                          \
+  /* (tile) The same row-major sequence. */                                                                        \
+  X(Reshape, "reshape", NoAttributes)                                                                              \
+  /* (tile) */                                                                                                     \
+  X(Permute, "permute", AxisOrder)                                                                                 \
+  /* (first, second) */                                                                                            \
+  X(Concatenate, "concatenate", Axis)                                                                              \
+  /* (tile, an i32 offset for each axis) Element i is tile[offset + i * step]. */                                  \
+  X(Window, "window", Steps)                                                                                       \
+  /* (tile, i32 positions for each axis: scalars, or tiles that stretch to the result) */                          \
+  X(Gather, "gather", NoAttributes)                                                                                \
+  /* (n tiles of one shape) -> n tiles. The region takes n earlier and n later scalars and yields */               \
+  /* n. A reduction keeps its axis with length 1; a scan is inclusive. */                                          \
+  X(Reduce, "reduce", Reduction)                                                                                   \
+  X(Scan, "scan", Reduction)                                                                                       \
+  /* (one or two tiles that stretch to its shape) -> the sum of a term of their elements over some axes, */        \
+  /* which keep length 1. Once shared out, each thread sums its own, and the last of those axes counts them. */    \
+  X(Sum, "sum", Summation)                                                                                         \
+  /* (tile) -> the sum, minimum or maximum of each `width` neighbours along an axis, which gets shorter. */        \
+  /* With a `run`: (windows of the result's shape, at each multiple of it below width - 1, and at that). */        \
+  X(Slide, "slide", Sliding)                                                                                       \
+  /* (tile) -> it sorted along an axis; with i32 positions too: stably, or just its top. */                        \
+  /* The schedule adds the shared tiles through which warps compare their keys. */                                 \
+  X(Sort, "sort", Ordering)                                                                                        \
+  /* (two tiles, one of which descends along an axis) -> the largest of both in order, as many as that one has, */ \
+  /* and their i32 positions in the concatenation. */                                                              \
+  X(Merge, "merge", Merging)                                                                                       \
+  /* (a, b, accumulator) of rank 2, or of rank 3 with equal batches first. */                                      \
+  X(Mma, "mma", MmaAttributes)                                                                                     \
+  /* The operands are those of `Access`. An atomic gives the old values, unless it stores. */                      \
+  X(Load, "load", AccessAttributes)                                                                                \
+  X(Store, "store", AccessAttributes)                                                                              \
+  X(Atomic, "atomic", AccessAttributes)                                                                            \
+  /* -> a pointer to an uninitialised array of the block's own, named as the array is. */                          \
+  X(SharedArray, "shared_array", ArrayAttributes)                                                                  \
+  /* (captured scalars, then scalars or tiles that stretch to its shape) -> any number of results of that */       \
+  /* shape. Calls the routine once for each element. */                                                            \
+  X(Map, "map", Routine)                                                                                           \
+  /* (captured scalars) Each of its threads calls the routine, with its i32 number last. */                        \
+  X(PerThread, "per_thread", Routine)                                                                              \
+  /* One region of `Role`s, which start together; it ends when all have. Roles do not nest. */                     \
+  X(Specialize, "specialize", NoAttributes)                                                                        \
+  /* One region, which runs on warps of its own, side by side with the other roles. */                             \
+  X(Role, "role", RoleAttributes)                                                                                  \
+  /* -> a u32 that stands for the channel, is named as it is, and goes only to these two: */                       \
+  X(Channel, "channel", ChannelAttributes)                                                                         \
+  /* (channel, the scalars and tiles of one item) In a role. */                                                    \
+  X(Push, "push", NoAttributes)                                                                                    \
+  /* (channel) -> the scalars and tiles of one item. In a role. */                                                 \
+  X(Pop, "pop", NoAttributes)                                                                                      \
+  /* The block's place in its cluster: i32. */                                                                     \
+  X(ClusterRank, "cluster_rank", NoAttributes)                                                                     \
+  /* Joins all threads of the cluster. Outside roles. The text is the reason, or empty. */                         \
+  X(ClusterSync, "cluster_sync", Text)                                                                             \
+  /* The same for all threads of the grid. */                                                                      \
+  X(GridSync, "grid_sync", NoAttributes)                                                                           \
+  /* The text is a format for printf. (scalars, promoted as C's variadic arguments are) Once for each block. */    \
+  X(Print, "print", Text)                                                                                          \
+  /* The text is a message. Prints it and stops the kernel with an error. */                                       \
+  X(Trap, "trap", Text)                                                                                            \
+  /* (scalars; the first may be a tile) Only for the CPU: calls the function for each element. */                  \
+  X(Check, "check", CheckAttributes)                                                                               \
+  /* (condition) Two regions without arguments, which yield the results. */                                        \
+  X(If, "if", NoAttributes)                                                                                        \
+  /* (first, end, step, initial values...) The region takes the index and the carried values, and */               \
+  /* yields the next carried values. The step is positive; the index stays below end and never overflows. */       \
+  X(For, "for", LoopHints)                                                                                         \
+  /* (initial values...) The region takes the carried values and yields the next ones, then whether to */          \
+  /* run again. It runs at least once. */                                                                          \
+  X(Loop, "loop", LoopHints)                                                                                       \
   X(Yield, "yield", NoAttributes)
 
 enum class OpKind : uint8_t {
@@ -197,6 +202,17 @@ struct Ordering {
   bool descending = false;
   /// The layout in which the operands are sorted.
   Layout layout;
+  /// Unless 0, the keys lie within so many bits above `lowest_key`, and are ranked by counting them.
+  int key_bits = 0;
+  int64_t lowest_key = 0;
+};
+
+struct Merging {
+  int axis;
+  /// The operand that is in order.
+  int sorted = 0;
+  /// Of the other operand.
+  Layout layout;
 };
 
 struct ArrayAttributes {
@@ -249,7 +265,11 @@ enum class AtomicKind : uint8_t { Load, Store, Add, Sub, And, Or, Xor, Max, Min,
 enum class MemoryOrder : uint8_t { Relaxed, Acquire, Release, AcquireRelease };
 enum class MemoryScope : uint8_t { Block, Device, System };
 
+/// How soon L2 gives up what an access has touched. From `Normal` on, in the order of the language's `evict`.
+enum class Eviction : uint8_t { Unspecified, Normal, First, Last };
+
 /// As the runtime spells them.
+llvm::StringRef name_of(Eviction eviction);
 llvm::StringRef name_of(Rounding rounding);
 llvm::StringRef name_of(AtomicKind kind);
 llvm::StringRef name_of(MemoryOrder order);
@@ -281,11 +301,13 @@ struct AccessAttributes {
   Transfer transfer;
   /// For each dimension.
   llvm::SmallVector<Border, 0> borders;
+  Eviction eviction = Eviction::Unspecified;
 };
 
-using Attributes = std::variant<NoAttributes, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic,
-                                Reduction, Summation, Sliding, Ordering, ArrayAttributes, Routine, ChannelAttributes,
-                                LoopHints, AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
+using Attributes =
+    std::variant<NoAttributes, Constant, Axis, AxisOrder, Steps, Symbol, Text, Promise, Arithmetic, Reduction,
+                 Summation, Sliding, Ordering, Merging, ArrayAttributes, Routine, ChannelAttributes, LoopHints,
+                 AccessAttributes, CheckAttributes, TILE2CU_SCHEDULE_ATTRIBUTES>;
 
 /// Of the type that operations of this kind have.
 const Attributes& default_attributes(OpKind kind);

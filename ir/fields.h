@@ -42,12 +42,14 @@ TILE2CU_FIELDS(Arithmetic, math, rounding, flush_subnormals, is_often_idle);
 TILE2CU_FIELDS(Reduction, axis, commutative, layout, shape, resumes_at);
 TILE2CU_FIELDS(Summation, term, axes, shape, layout);
 TILE2CU_FIELDS(Sliding, axis, width, math, run);
-TILE2CU_FIELDS(Ordering, axis, descending, layout);
+TILE2CU_FIELDS(Ordering, axis, descending, layout, key_bits, lowest_key);
+TILE2CU_FIELDS(Merging, axis, sorted, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout, guards);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
 TILE2CU_FIELDS(LoopHints, stages, unroll, walks_grid, walks_parts, wraps_in, may_descend);
-TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders);
+TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders,
+               eviction);
 TILE2CU_FIELDS(Border, kind, cell);
 TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end, border);
 TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimensions);
@@ -73,14 +75,15 @@ TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition,
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
-TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, shared_bytes, buffers, members, queues,
-               maps, assumptions, widest_grid, device_bytes, all_aligned, host, warnings, has_cut_stages, remarks);
+TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, buffers, members,
+               queues, maps, assumptions, widest_grid, device_bytes, all_aligned, host, warnings, has_cut_stages,
+               remarks);
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);
 TILE2CU_FIELDS(NamedLength, name, length);
 TILE2CU_FIELDS(Signature, name, display_name, location, target, parameters, hints, warnings, constants, cluster,
-               is_compact);
+               is_compact, joins_grid);
 
 #undef TILE2CU_FIELDS
 
@@ -133,6 +136,7 @@ bool is_same_value(const T& a, const T& b) {
 
 /// The names of an enumeration's values, in their order.
 llvm::ArrayRef<const char*> names_of(Rounding /*any*/);
+llvm::ArrayRef<const char*> names_of(Eviction /*any*/);
 llvm::ArrayRef<const char*> names_of(Term /*any*/);
 llvm::ArrayRef<const char*> names_of(AtomicKind /*any*/);
 llvm::ArrayRef<const char*> names_of(MemoryOrder /*any*/);

@@ -23,6 +23,7 @@ constexpr auto kHintRules = std::to_array<HintRule>({
     {.key = "fuse_multiply_add", .on_kernel = true},
     {.key = "regroup_sums", .on_kernel = true},
     {.key = "allow_tma", .on_loop = true, .on_statement = true},
+    {.key = "eviction", .on_loop = true, .on_statement = true, .lowest = 1, .highest = 3},
     {.key = "latency",
      .on_loop = true,
      .on_statement = true,

@@ -46,6 +46,8 @@ struct Signature {
   int cluster = 1;
   /// It is planned for the GPU with the least shared memory among those that run the target's code.
   bool is_compact = false;
+  /// It has a barrier of the whole grid, so all its blocks must be resident, and all their threads must come to that.
+  bool joins_grid = false;
 };
 
 struct Kernel {
@@ -60,7 +62,9 @@ struct Kernel {
     return signature.is_compact ? target().least_shared_bytes() : target().shared_bytes;
   }
   /// It may start before the kernel ahead of it in the stream has ended.
-  bool is_dependent() const { return hint("dependent_launch").value_or(0) && target().has_dependent_launch; }
+  bool is_dependent() const {
+    return hint("dependent_launch").value_or(0) && target().has_dependent_launch && !signature.joins_grid;
+  }
   bool may_fuse() const { return hint("fuse_multiply_add") != 0; }
   /// Float sums may be regrouped across statements even if their terms can cancel.
   bool may_regroup_sums() const { return hint("regroup_sums") == 1; }

@@ -14,11 +14,11 @@ namespace tile2cu::ir {
 // Enumerator, name, number of operands. The names are those of the language header's `detail::operation`.
 //
 // Operands have one element type, and so has the result, with these exceptions. Comparisons and tests give bool. The
-// count of a shift is any integer, and the exponent of `powi` an i32. `select` starts with a bool. `convert` and
-// `bitcast` give any type, pointers included, and `convert_rounded` a narrower floating type, in its own mode. `offset`
-// moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the block of an i32
-// rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned integers wrap at their
-// own width (bool at one bit), and signed overflow is undefined.
+// count of a shift is any integer, and the exponent of `powi` or `ldexp` an i32. `select` starts with a bool. `convert`
+// and `bitcast` give any type, pointers included, and `convert_rounded` a narrower floating type, in its own mode.
+// `offset` moves a pointer by any integer, counted in elements. `peer` moves one into a shared array to the block of an
+// i32 rank. `is_aligned` tests a pointer for a multiple of some bytes. Nothing is promoted: unsigned integers wrap at
+// their own width (bool at one bit), and signed overflow is undefined.
 //
 // Only passes make these two, on u32: `funnel_shift(low, high, bits)` is the word that starts up to 31 bits into the
 // pair, and `byte_of(word, number)` one of its four bytes. Two more are for paired tiles: `nibbles_of`, which
@@ -69,12 +69,35 @@ namespace tile2cu::ir {
   X(Sinh, "sinh", 1)                      \
   X(Cosh, "cosh", 1)                      \
   X(Tanh, "tanh", 1)                      \
+  X(Asin, "asin", 1)                      \
+  X(Acos, "acos", 1)                      \
+  X(Atan, "atan", 1)                      \
+  X(Asinh, "asinh", 1)                    \
+  X(Acosh, "acosh", 1)                    \
+  X(Atanh, "atanh", 1)                    \
+  X(Sinpi, "sinpi", 1)                    \
+  X(Cospi, "cospi", 1)                    \
+  X(Cbrt, "cbrt", 1)                      \
+  X(Expm1, "expm1", 1)                    \
+  X(Log1p, "log1p", 1)                    \
+  X(Log10, "log10", 1)                    \
+  X(Logb, "logb", 1)                      \
+  X(Lgamma, "lgamma", 1)                  \
+  X(Tgamma, "tgamma", 1)                  \
+  X(Erfc, "erfc", 1)                      \
   X(Erf, "erf", 1)                        \
   X(Floor, "floor", 1)                    \
   X(Ceil, "ceil", 1)                      \
   X(Rint, "rint", 1)                      \
+  X(Trunc, "trunc", 1)                    \
+  X(CopySign, "copysign", 2)              \
   X(Pow, "pow", 2)                        \
   X(PowI, "powi", 2)                      \
+  X(Ldexp, "ldexp", 2)                    \
+  X(Hypot, "hypot", 2)                    \
+  X(Fdim, "fdim", 2)                      \
+  X(IeeeRemainder, "ieee_remainder", 2)   \
+  X(NextAfter, "nextafter", 2)            \
   X(Atan2, "atan2", 2)                    \
   X(Select, "select", 3)                  \
   X(Convert, "convert", 1)                \
@@ -117,6 +140,10 @@ llvm::StringRef name_of(Math math);
 std::optional<Math> math_named(llvm::StringRef name);
 int operand_count(Math math);
 bool is_comparison(Math math);
+/// A function of the math library that takes many instructions, or the slow pipe.
+inline bool is_library_function(Math math) {
+  return (math >= Math::Exp && math <= Math::Erf) || (math >= Math::Pow && math <= Math::Atan2);
+}
 /// The comparison that holds where this one does not, NaN aside.
 std::optional<Math> opposite(Math comparison);
 

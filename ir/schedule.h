@@ -120,6 +120,8 @@ struct Schedule {
   int cluster = 1;
   /// Resident blocks walk the logical grid.
   bool persistent = false;
+  /// The most tile blocks that share a CUDA block, each with a warp and shared memory of its own.
+  int packed = 1;
   int64_t shared_bytes = 0;
 
   std::deque<Buffer> buffers;

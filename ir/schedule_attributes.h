@@ -20,6 +20,8 @@ struct TensorMap;
   X(ConvertLayout, "convert_layout", NoAttributes)                                                                 \
   /* (tile, an i32 offset for each axis) It, or one of its equal parts, in another layout of the same warps. */    \
   X(Shuffle, "shuffle", NoAttributes)                                                                              \
+  /* (tile, i32 positions that stretch to it) Each element comes from that position of its line, within a warp. */ \
+  X(Permutation, "permutation", Axis)                                                                              \
   /* (tile, an i32 offset for each axis) -> a window for each thread, along a new first axis. They may overlap, */ \
   /* and what they hold beyond the tile's ends is padding. */                                                      \
   X(Patches, "patches", PatchGrid)                                                                                 \

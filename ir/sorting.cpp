@@ -1,5 +1,6 @@
 #include "ir/sorting.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/bit.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -20,6 +21,20 @@ llvm::SmallVector<Element, 2> key_parts(const Op& sort) {
   // Padding has positions too, which stay below four times the length.
   constexpr int64_t kShortPositions = 1 << 16;
   return {bytes <= 2 && 4 * type.shape[sort.as<Ordering>().axis] <= kShortPositions ? Scalar::U32 : Scalar::U64};
+}
+
+Digit lanes_of_line(const Layout& layout, int axis) {
+  const auto* found = llvm::find_if(layout.digits(axis), [](const Digit& digit) { return digit.owner == Owner::Lane; });
+  return found == layout.digits(axis).end() ? Digit{Owner::Lane, 1, 1} : *found;
+}
+
+Layout list_layout(const Op& merge) {
+  const auto& [axis, sorted, layout] = merge.as<Merging>();
+  llvm::SmallVector<Layout::Digits, 3> axes;
+  for (int each = 0; each < layout.rank(); ++each) axes.push_back(layout.digits(each));
+  const Digit lanes = lanes_of_line(layout, axis);
+  axes[axis] = {{Owner::Register, llvm::divideCeilSigned(merge.result()->shape()[axis], lanes.extent), 0}, lanes};
+  return Layout(axes);
 }
 
 }  // namespace tile2cu::ir

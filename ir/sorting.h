@@ -21,4 +21,9 @@ SelectionRounds selection_rounds_of(int64_t length, int64_t places, int64_t kept
 /// The unsigned integers that make up one key of the network, with its position if it has one.
 llvm::SmallVector<Element, 2> key_parts(const Op& sort);
 
+/// Of the layout of a `Merge`: the lanes that share a line. Their extent is 1 if a thread has it all.
+Digit lanes_of_line(const Layout& layout, int axis);
+/// The layout of its list and its results: each of those lanes has a run of neighbours.
+Layout list_layout(const Op& merge);
+
 }  // namespace tile2cu::ir

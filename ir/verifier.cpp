@@ -40,6 +40,7 @@ void verify_elementwise(const Op& op) {
     case Math::ConvertRounded:
       return require(first.is_floating() && result.is_floating(), op, "it rounds a floating number");
     case Math::PowI:
+    case Math::Ldexp:
       return require(first.is_floating() && last == Scalar::I32 && result == first, op, "its exponent is an i32");
     case Math::Bitcast:
       return require(first.bytes() == result.bytes(), op, "a bitcast keeps the width");
@@ -192,6 +193,9 @@ void verify_op(Op& op) {
   if ((op.is(OpKind::CopyAsync) || op.is(OpKind::Mma)) && op.result_count() && is_token(op.results().back()))
     require(reaches_wait(op.results().back()), op, "its token is awaited");
   if (op.is(OpKind::Sort)) return verify_sort(op);
+  if (op.is(OpKind::Merge))
+    require(op.operand(op.as<Merging>().sorted)->type == op.result()->type, op, "it gives a list like its own");
+  if (op.is(OpKind::Permutation)) require(op.operand(0)->type == op.result()->type, op, "it keeps the type");
   if (op.is(OpKind::Sum)) return verify_sum(op);
   if (op.is(OpKind::Slide)) return verify_slide(op);
   if (is_access(op)) return verify_access(op);

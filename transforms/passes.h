@@ -36,6 +36,9 @@ void fuse_softmax_scales(Kernel& kernel, const Plan& plan);
 void limit_contraction(Kernel& kernel, const Plan& plan);
 void sink_reductions(Kernel& kernel, const Plan& plan);
 void sweep_chains(Kernel& kernel, const Plan& plan);
+void choose_selections(Kernel& kernel, const Plan& plan);
+void flush_harmless_subnormals(Kernel& kernel, const Plan& plan);
+void choose_evictions(Kernel& kernel, const Plan& plan);
 void select_sums(Kernel& kernel, const Plan& plan);
 void prepare_windows(Kernel& kernel, const Plan& plan);
 void assign_layouts(Kernel& kernel, const Plan& plan);
@@ -73,5 +76,6 @@ void add_late_remarks(Kernel& kernel, const Plan& plan);
 void version_regions(Kernel& kernel, const Plan& plan);
 void narrow_indices(Kernel& kernel, const Plan& plan);
 void pair_elements(Kernel& kernel, const Plan& plan);
+void pack_blocks(Kernel& kernel, const Plan& plan);
 
 }  // namespace tile2cu::transforms

@@ -51,9 +51,12 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"tile-scheduler", order_longest_first, kOptional},
     {"scaling", fuse_softmax_scales, kOptional},
     {"contraction", limit_contraction},
+    {"subnormals", flush_harmless_subnormals, kOptional},
     {"sink-reductions", sink_reductions, kOptional},
     {"group-mma", group_mma, kOptional},
     {"select-sums", select_sums, kOptional},
+    {"selections", choose_selections, kOptional},
+    {"evictions", choose_evictions},
     {"sweeps", sweep_chains, kOptional},
     {"stencil", prepare_windows},
     {"layouts", assign_layouts},
@@ -92,6 +95,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"narrow-indices", narrow_indices, kOptional},
     {"last-bounds", drop_bounds, kOptional},
     {"pairs", pair_elements, kOptional},
+    {"pack-blocks", pack_blocks, kOptional},
 });
 
 /// What a device must give a block of `kernel`, if some that run the target's code have less.

@@ -75,10 +75,11 @@ Obstacle interference(const Op& access, const Op& other) {
     return {cat("another role may touch the same memory, so it must keep its order with the channel", place),
             "declare the pointers __restrict__, if the arrays do not overlap"};
   }
-  if (other.is(OpKind::ClusterSync)) {
-    return {cat("it must keep its order with the cluster_sync", place),
-            writes_global(access) ? "do without cluster_sync in this kernel"
-                                  : "move the cluster_sync behind the load and its loops"};
+  if (joins_blocks(other)) {
+    const llvm::StringRef barrier = name_of(other.kind);
+    return {cat("it must keep its order with the ", barrier, place),
+            writes_global(access) ? cat("do without ", barrier, " in this kernel")
+                                  : cat("move the ", barrier, " behind the load and its loops")};
   }
   if (is_opaque(other)) {
     return {cat("the per-thread code", place, " may touch the same memory"),

@@ -29,11 +29,13 @@ bool has_arrays(const Schedule& schedule) {
   return llvm::any_of(schedule.members, [](const Buffer* buffer) { return buffer->is_array; });
 }
 
-/// Global memory can stand in for the compiler's own buffers, but knows no mbarriers and no peers.
+/// Global memory can stand in for the compiler's own buffers, but knows no mbarriers and no peers, and its
+/// blocks take turns.
 bool can_use_workspace(const Kernel& kernel) {
   int64_t arrays = 0;
   for (const Buffer* buffer : kernel.schedule.members) arrays += buffer->is_array ? buffer->bytes() : 0;
-  return kernel.schedule.queues.empty() && kernel.schedule.cluster == 1 && arrays <= shared_limit(kernel);
+  return kernel.schedule.queues.empty() && kernel.schedule.cluster == 1 && !kernel.signature.joins_grid &&
+         arrays <= shared_limit(kernel);
 }
 
 [[noreturn]] void refuse_size(const Kernel& kernel) {
@@ -180,7 +182,8 @@ class PlanSearch {
     const bool spills = trial.estimate.spilling_loop(), best_spills = best.estimate.spilling_loop();
     if (spills != best_spills) return best_spills && trial.cycles < best.cycles;
     const int warps = trial.kernel->schedule.warps, best_warps = best.kernel->schedule.warps;
-    if (warps < std::min(kUsualWarps, best_warps) || (warps != best_warps && best.estimate.cost.busy[Unit::Tensor] > 0))
+    if (warps * trial.kernel->schedule.packed < std::min(kUsualWarps, best_warps) ||
+        (warps != best_warps && best.estimate.cost.busy[Unit::Tensor] > 0))
       return trial.cycles < best.cycles * kRiskyGain;
     return trial.cycles < best.cycles * (&best == &trials_.front() ? kClearGain : kFurtherGain);
   }
@@ -191,7 +194,7 @@ class PlanSearch {
     const Estimate& estimate = from.estimate;
     const Busy& busy = estimate.cost.busy;
     // No plan changes these.
-    const double least = std::max({busy[Unit::Memory], busy[Unit::Tensor], busy[Unit::Launch]});
+    const double least = std::max(busy[Unit::Memory], busy[Unit::Tensor]);
     if (prunes && !estimate.spilled && least >= kClearGain * from.cycles) return {};
 
     std::vector<Plan> plans;
@@ -218,8 +221,9 @@ class PlanSearch {
     // What the program's own CUDA costs is anyone's guess, and so is how long a gather waits.
     if (prunes && (estimate.spilled || has_routines(kernel) || has_indirect_gather(kernel))) return plans;
     if (warps % 2 == 0) add(warps / 2);
-    // A lone warp needs no barriers, which the steps on the way to it may not show.
-    if (warps > 2 && estimate.cost.stalls[Stall::Barrier] > 0 && estimate.cost.busy[Unit::Tensor] == 0) add(1);
+    // A lone warp needs no barriers and no CUDA block of its own, which the steps on the way to it may not show.
+    const bool suits_lone_warp = estimate.cost.stalls[Stall::Barrier] > 0 || busy.largest() == Unit::Launch;
+    if (warps > 2 && suits_lone_warp && busy[Unit::Tensor] == 0) add(1);
     // Rows of three channels, and of a power of two with a margin, divide among a multiple of three.
     if (warps % 4 == 0 && warps % 3 != 0 && has_thirds(kernel)) add(warps / 4 * 3);
     return plans;

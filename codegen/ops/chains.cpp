@@ -36,9 +36,7 @@ bool is_straight(const Op& op) {
     case Math::Rsqrt:
       return type != Scalar::F64;
     default:
-      return !llvm::is_contained({Math::Log, Math::Log2, Math::Sqrt, Math::Sin, Math::Cos, Math::Tan, Math::Sinh,
-                                  Math::Cosh, Math::Tanh, Math::Erf, Math::Pow, Math::PowI, Math::Atan2},
-                                 op.as<Arithmetic>().math);
+      return !is_library_function(op.as<Arithmetic>().math);
   }
 }
 

@@ -49,7 +49,7 @@ class CopyWriter : Locator {
                            : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
     if (!site.inside.empty() || !site.count.empty())
       arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
-    out_.line(call(cat("copy_async<", bytes, ">"), arguments), ";");
+    out_.line(call("copy_async" + with_eviction(op_, transfer_.vector * size), arguments), ";");
   }
 
   /// A warp's lanes store neighbouring elements of its rows. What that costs is the sectors that each instruction

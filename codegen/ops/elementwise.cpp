@@ -56,7 +56,7 @@ std::string function_for(const Arithmetic& arithmetic) {
 
 bool takes_modes(Math math) {
   return llvm::is_contained({Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Fma, Math::Sqrt, Math::Rsqrt, Math::Exp,
-                             Math::Exp2, Math::Tanh},
+                             Math::Exp2, Math::Tanh, Math::Log, Math::Log2, Math::Sin, Math::Cos},
                             math);
 }
 
@@ -136,9 +136,9 @@ Expr Frame::evaluate(const Op& op, const Coordinates& at) {
     case OpKind::Constant:
       return constants.exact(op.result());
     case OpKind::BlockId:
-      return cat("blockIdx.", component());
+      return op.as<Axis>().axis == 0 ? Expr(resources.block_x) : Expr(cat("blockIdx.", component()));
     case OpKind::BlockCount:
-      return cat(kernel.schedule.persistent ? "grid." : "gridDim.", component());
+      return cat(kernel.schedule.persistent || kernel.schedule.packed > 1 ? "grid." : "gridDim.", component());
     case OpKind::ClusterRank:
       return "cluster_rank()";
     case OpKind::PersistentBlockId:

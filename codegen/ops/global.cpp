@@ -14,7 +14,7 @@ class AccessWriter : Locator {
   void write() {
     if (op_.is(OpKind::Load) && attributes_.shape.empty()) return load_scalar();
     Variable registers;
-    if (!op_.is(OpKind::Load) && transfer_.vector > 1) {
+    if (!op_.is(OpKind::Load) && (transfer_.vector > 1 || is_evicting_store())) {
       registers = in_words(frame_, access_.data, transfer_.layout, array_name(op_) + "_tile");
     } else if (op_.result_count() && !op_.result()->uses().empty()) {
       registers = frame_.declare(op_.result());
@@ -32,6 +32,10 @@ class AccessWriter : Locator {
   }
 
  private:
+  bool is_evicting_store() const {
+    return op_.is(OpKind::Store) && !attributes_.shape.empty() && !eviction_of(op_).empty();
+  }
+
   void load_scalar() {
     const Expr value = loaded(locate({}));
     frame_.bind(op_.result(), {out_.declare(access_.element(), name_for(op_.result()), value)});
@@ -45,10 +49,13 @@ class AccessWriter : Locator {
       return out_.line(call("store_cut" + width, cut_arguments(site.address, registers.address(r), site)), ";");
     }
     if (!site.count.empty())
-      return out_.line(call("store_first" + width, {site.address, registers.address(r), site.counted()}), ";");
+      return out_.line(call("store_first" + with_eviction(op_, transfer_.vector),
+                            {site.address, registers.address(r), site.counted()}),
+                       ";");
     out_.guarded(site.inside, [&] {
-      if (transfer_.vector == 1) return out_.line(site.element, " = ", frame_.element(access_.data, at), ";");
-      out_.line(call("store" + width, {site.address, registers.address(r)}), ";");
+      if (transfer_.vector == 1 && !is_evicting_store())
+        return out_.line(site.element, " = ", frame_.element(access_.data, at), ";");
+      out_.line(call("store" + with_eviction(op_, transfer_.vector), {site.address, registers.address(r)}), ";");
     });
   }
 

@@ -75,6 +75,28 @@ Expr routine_call(Frame& frame, const Op& op, const Coordinates& at, const Expr&
   return call(op.as<Routine>().callee, arguments);
 }
 
+void write_map_of_several(Frame& frame, const Op& op) {
+  const auto& routine = op.as<Routine>();
+  Values used = op.results();
+  llvm::erase_if(used, [](const Value* result) { return result->uses().empty(); });
+  for (const Value* result : used) frame.declare(result);
+  frame.out.guarded(is_opaque(op) ? frame.is_owner(routine.layout) : Expr(), [&] {
+    frame.repeat("r", routine.layout.registers(), 1, [&](const Index& r) {
+      const Coordinates at = frame.coordinates(routine.layout, r);
+      const Expr inside = Frame::is_inside(routine.layout, routine.shape, at);
+      for (const Value* result : inside.empty() ? Values() : used)
+        frame.out.line(frame.variable(result)[r], " = ", literal(result->element(), {}), ";");
+      frame.out.guarded(inside, [&] {
+        const Expr value = routine_call(frame, op, at);
+        const auto parts = llvm::map_to_vector(
+            op.results(), [&](const Value* result) { return frame.out.name(name_for(result) + "_element"); });
+        frame.out.line("[[maybe_unused]] const auto [", join(parts, ", "), "] = ", value, ";");
+        for (const Value* result : used) frame.out.line(frame.variable(result)[r], " = ", parts[result->index()], ";");
+      });
+    });
+  });
+}
+
 /// The same for all `PerThread` operations on the same threads.
 std::string group_key(const Op& op) {
   return cat(op.as<Routine>().threads, " threads from warp ", role_of(op) ? attributes_of(role_of(op)).first_warp : 0);
@@ -98,6 +120,7 @@ void write_roles(Frame& frame, const Op& specialize) {
 }
 
 void write_map(Frame& frame, const Op& op) {
+  if (op.result_count() > 1) return write_map_of_several(frame, op);
   const auto& routine = op.as<Routine>();
   const bool gives = op.result_count() && !op.result()->uses().empty();
   const Variable results = gives ? frame.declare(op.result()) : Variable();

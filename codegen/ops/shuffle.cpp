@@ -1,4 +1,5 @@
 // A tile, or a part of it, passes into another layout within each warp.
+#include "codegen/ops/lines.h"
 #include "codegen/statements.h"
 #include "ir/shuffles.h"
 
@@ -41,6 +42,40 @@ void write_shuffle(Frame& frame, const Op& op) {
                          conditional(binary(wanted.print(), "==", choice.print()), offered, result[r]), ";");
         },
         1);
+  });
+}
+
+void write_permutation(Frame& frame, const Op& op) {
+  const int axis = op.as<Axis>().axis;
+  const Layout& layout = op.result()->layout;
+  const int64_t choices = layout.extent(axis, Owner::Register);
+  const Variable result = frame.declare(op.result());
+  frame.repeat("r", result.size, 1, [&](const Index& r) {
+    const Coordinates at = frame.coordinates(layout, r);
+    // Padding may hold any position.
+    Index position = Index::opaque(frame.out.declare(Scalar::U32, "position", frame.element(op.operand(1), at)));
+    Index lane, choice;
+    int64_t other_lanes = kWarpSize - 1, weight = 1;
+    for (const Digit& digit : layout.digits(axis)) {
+      const Index value = position % digit.extent;
+      position = position / digit.extent;
+      if (digit.owner == Owner::Register) {
+        choice = choice + value * std::exchange(weight, weight * digit.extent);
+      } else {
+        lane = lane + value * digit.stride;
+        other_lanes -= (digit.extent - 1) * digit.stride;
+      }
+    }
+    const auto offer = [&](const Index& i) {
+      const Expr own = frame.element(op.operand(0), moved_to(at, axis, position_in_line(frame, layout, axis, i)));
+      if (other_lanes == kWarpSize - 1) return own;
+      return call("shuffle",
+                  {own, other_lanes ? plus(binary("lane", "&", number(other_lanes)), lane.print()) : lane.print()});
+    };
+    if (choices == 1) return frame.out.line(result[r], " = ", offer(0), ";");
+    const Array offered(frame, type_name(op.result()->element()), "offered", choices);
+    frame.repeat("i", choices, 1, [&](const Index& i) { frame.out.line(offered[i], " = ", offer(i), ";"); });
+    frame.out.line(result[r], " = ", call(cat("element_at<", choices, ">"), {offered.name(), choice.print()}), ";");
   });
 }
 

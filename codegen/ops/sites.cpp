@@ -62,6 +62,28 @@ bool Locator::reads_from_row(const Dimension& dimension) {
   return dimension.folds() || (transfer_.is_rounded ? !transfer_.is_cut : may_straddle_start && transfer_.is_cut);
 }
 
+bool Locator::is_tested_from_tile(const Dimension& dimension) {
+  // Fewer tests do not pay for the clamps.
+  constexpr int64_t kFewestTests = 8, kFarthest = int64_t{1} << 61;
+  const auto is_near = [&](const Value* value) {
+    return !value || frame_.facts.range(value).within({-kFarthest, kFarthest});
+  };
+  return transfer_.vector == 1 && !access_.shared && dimension.axis >= 0 && dimension.origin &&
+         transfer_.layout.extent(dimension.axis, Owner::Register) >= kFewestTests &&
+         transfer_.layout.extent(dimension.axis, Owner::Lane) > 1 && is_near(dimension.origin) &&
+         is_near(dimension.first) && is_near(dimension.end);
+}
+
+Expr Locator::test_from_tile(const Dimension& dimension, const Expr& coordinate) {
+  const auto from_tile = [&](const Value* end, const char* name) {
+    const Expr origin = cast(frame_.scalar(dimension.origin), dimension.origin->element(), Scalar::I64);
+    const Expr distance = integer_of(end) == 0 ? unary("-", origin) : binary(bound(end, true), "-", origin);
+    return out_.declare(Scalar::I32, name, call("clamp_count", {distance, number(length(dimension))}));
+  };
+  const Expr is_late = dimension.first ? binary(coordinate, ">=", from_tile(dimension.first, "skipped")) : Expr();
+  return dimension.end ? both(is_late, binary(coordinate, "<", from_tile(dimension.end, "left"))) : is_late;
+}
+
 Site Locator::locate(const Coordinates& at) {
   Site site;
   const Op* moved = frame_.inlining.is_inlined(access_.base) && access_.dimensions.empty() && !access_.offsets
@@ -107,6 +129,10 @@ Site Locator::locate(const Coordinates& at) {
       place = out_.declare(is_wide ? Scalar::I64 : Scalar::I32, position_wish(op_, number), place);
     if (integer_of(dimension.stride) != 0) std::apply(step, offset(dimension, place, is_wide));
     if (dimension.folds()) continue;
+    if (is_wide && is_tested_from_tile(dimension)) {
+      site.inside = both(site.inside, test_from_tile(dimension, at[dimension.axis].print()));
+      continue;
+    }
     if (dimension.first) site.inside = both(site.inside, binary(place, ">=", bound(dimension.first, is_wide)));
     if (!dimension.end) continue;
     const bool ends_on_vector = frame_.facts.divisor(dimension.end) >= transfer_.vector &&
@@ -156,7 +182,7 @@ void Locator::load_from_row(const Expr& registers, const Site& site) {
 
 void Locator::load(const Variable& registers, const Index& r, const Site& site) {
   const std::string width = cat("<", transfer_.vector, ">");
-  if (transfer_.vector == 1) {
+  if (transfer_.vector == 1 && eviction_of(op_).empty()) {
     out_.line(registers[r], " = ", loaded(site), ";");
   } else if (!site.position.empty()) {
     load_from_row(registers.address(r), site);
@@ -169,11 +195,15 @@ void Locator::load(const Variable& registers, const Index& r, const Site& site) 
     if (arguments.size() > 2 && access_.data) arguments.push_back(pad());
     out_.line(call("load_cut" + width, arguments), ";");
   } else if (!site.count.empty()) {
-    out_.line(call("load_first" + width, {registers.address(r), site.address, site.counted(), pad()}), ";");
+    out_.line(call("load_first" + with_eviction(op_, transfer_.vector),
+                   {registers.address(r), site.address, site.counted(), pad()}),
+              ";");
   } else if (!site.inside.empty()) {
-    out_.line(call("load_if" + width, {registers.address(r), site.address, site.inside, pad()}), ";");
+    out_.line(call("load_if" + with_eviction(op_, transfer_.vector),
+                   {registers.address(r), site.address, site.inside, pad()}),
+              ";");
   } else {
-    out_.line(call("load" + width, {registers.address(r), site.address}), ";");
+    out_.line(call("load" + with_eviction(op_, transfer_.vector), {registers.address(r), site.address}), ";");
   }
 }
 

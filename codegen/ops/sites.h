@@ -58,9 +58,24 @@ class Locator {
   std::pair<Expr, bool> offset(const Dimension& dimension, const Expr& place, bool is_wide);
   /// As an `int` if it fits one, else as an i64.
   Expr narrowest(const Value* value);
+  /// Whether the bounds are better counted from the tile's start, where they and the coordinates take only 32 bits.
+  bool is_tested_from_tile(const Dimension& dimension);
+  Expr test_from_tile(const Dimension& dimension, const Expr& coordinate);
   /// Whether vectors along `dimension` need to know where in their row they lie.
   bool reads_from_row(const Dimension& dimension);
   void load_from_row(const Expr& registers, const Site& site);
 };
+
+/// The template argument for an access's eviction priority; empty for the usual one.
+inline std::string eviction_of(const Op& access) {
+  const Eviction eviction = access.as<AccessAttributes>().eviction;
+  return eviction > Eviction::Normal ? cat("Evict::", name_of(eviction)) : "";
+}
+
+/// The template arguments of a wrapper that moves `count` elements or bytes, and takes that priority.
+inline std::string with_eviction(const Op& access, int64_t count) {
+  const std::string eviction = eviction_of(access);
+  return cat("<", count, eviction.empty() ? "" : ", ", eviction, ">");
+}
 
 }  // namespace tile2cu::codegen

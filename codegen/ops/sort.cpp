@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "codegen/ops/lines.h"
 #include "codegen/ops/network.h"
 #include "codegen/statements.h"
 
@@ -53,23 +54,8 @@ class SortWriter {
 
  private:
   /// The position along the axis of a thread's key `r`.
-  Index along(Index r) const {
-    Index position;
-    int64_t weight = 1;
-    for (const Digit& digit : layout_.digits(axis_)) {
-      const bool is_register = digit.owner == Owner::Register;
-      position = position + (is_register ? r % digit.extent : frame_.digit_value(digit, 0)) * weight;
-      if (is_register) r = r / digit.extent;
-      weight *= digit.extent;
-    }
-    return position;
-  }
-
-  Coordinates at(const Index& position) const {
-    Coordinates all = line_;
-    all[axis_] = position;
-    return all;
-  }
+  Index along(const Index& r) const { return position_in_line(frame_, layout_, axis_, r); }
+  Coordinates at(const Index& position) const { return moved_to(line_, axis_, position); }
 
   /// The network sorts upward.
   Expr directed(const Expr& key) const { return ordering_.descending ? unary("~", key) : key; }

@@ -1,6 +1,7 @@
 // TMA copies, and the steps of a queue.
 #include <llvm/ADT/STLExtras.h>
 
+#include "codegen/ops/sites.h"
 #include "codegen/statements.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
@@ -80,6 +81,7 @@ void write_tma_load(Frame& frame, const Op& op) {
   Expr full = "shared." + frame.resources.queues.at(&queue).full;
   if (!queue.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
+  const std::string eviction = eviction_of(op), alone = eviction.empty() ? "tma_load" : cat("tma_load<", eviction, ">");
   const auto load = [&](bool is_for_both) {
     Shape shape = shared->shape();
     Coordinates start(shape.size());
@@ -90,7 +92,7 @@ void write_tma_load(Frame& frame, const Op& op) {
                                         frame.resources.maps.at(transfer.map), full};
       if (is_for_both) arguments.emplace_back("0b11");
       add_coordinates(frame, op, corner, arguments);
-      frame.out.line(call(is_for_both ? "tma_multicast" : "tma_load", arguments), ";");
+      frame.out.line(call(is_for_both ? "tma_multicast" : alone, arguments), ";");
     });
   };
   if (const Value* is_shared = access_of(op).mask)

@@ -105,6 +105,8 @@ class Steps {
       case OpKind::Barrier:
       case OpKind::ClusterSync:
         return json::Object{{"kind", op.is(OpKind::Barrier) ? "barrier" : "cluster_barrier"}};
+      case OpKind::GridSync:
+        return json::Object{{"kind", "grid_barrier"}};
       default:
         return computes(op) ? json::Object{{"kind", "compute"}} : json::Object();
     }

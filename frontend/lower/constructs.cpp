@@ -54,7 +54,7 @@ Datum Interpreter::call_construct(const clang::CallExpr& expression, const clang
   if (name == "shared_array") return declare_shared_array(function);
   if (name == "channel") return declare_channel(function);
   if (name == "pop") return pop(expression, into);
-  if (name == "map") return map(expression, function);
+  if (name == "map") return map(expression, function, into);
   if (name == "peer") {
     require_cluster(name);
     return builder_.math(ir::Math::Peer, {value(expression.getArg(0)), value(expression.getArg(1))});
@@ -68,6 +68,10 @@ Datum Interpreter::call_construct(const clang::CallExpr& expression, const clang
     if (role_)
       refuse("'cluster_sync' joins whole blocks, so a role cannot call it; call it before or after 'specialize'");
     builder_.create(OpKind::ClusterSync, {}, {}, ir::Text{});
+  } else if (name == "grid_sync") {
+    if (role_) refuse("'grid_sync' joins whole blocks, so a role cannot call it; call it before or after 'specialize'");
+    kernel_.signature.joins_grid = true;
+    builder_.create(OpKind::GridSync);
   } else if (name == "push") {
     push(expression);
   } else if (name == "specialize") {

@@ -330,7 +330,7 @@ class Interpreter {
 
   // routines.cpp
   class RoutineCall;
-  ir::Value* map(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
+  Datum map(const clang::CallExpr& expression, const clang::FunctionDecl& primitive, const Datum* into);
   void per_thread(const clang::CallExpr& expression, const clang::FunctionDecl& primitive);
 
   clang::ASTContext& context_;
@@ -360,6 +360,7 @@ class Interpreter {
   /// The innermost call that the user wrote.
   const clang::CallExpr* written_call_ = nullptr;
   bool allow_tma_ = true;
+  ir::Eviction eviction_ = ir::Eviction::Unspecified;
   int64_t tile_accesses_ = 0;
   /// The one whose code is running, if any.
   ir::Op* role_ = nullptr;

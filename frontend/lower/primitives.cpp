@@ -149,7 +149,7 @@ ir::Value* Interpreter::compute(const Primitive& primitive) {
 ir::Value* Interpreter::access_pointers(const Primitive& primitive) {
   const ir::Values& values = primitive.values;
   ir::Access access{.base = values[0]};
-  ir::AccessAttributes attributes{.shape = values[0]->shape(), .allow_tma = allow_tma_};
+  ir::AccessAttributes attributes{.shape = values[0]->shape(), .allow_tma = allow_tma_, .eviction = eviction_};
   tile_accesses_ += attributes.shape.empty() ? 0 : 1;
   OpKind kind = OpKind::Atomic;
   if (primitive.name == "load") {
@@ -192,7 +192,8 @@ ir::Value* Interpreter::access_array(const Primitive& primitive) {
     }
     access.dimensions.push_back(dimension);
   }
-  ir::AccessAttributes attributes{.shape = loads ? primitive.type.shape : data->shape(), .allow_tma = allow_tma_};
+  ir::AccessAttributes attributes{
+      .shape = loads ? primitive.type.shape : data->shape(), .allow_tma = allow_tma_, .eviction = eviction_};
   ++tile_accesses_;
   if (!is_masked) require_inside(access, attributes.shape);
   if (loads) return builder_.access(OpKind::Load, access, attributes)->result();

@@ -70,6 +70,14 @@ bool tells_rvalues_apart(const clang::FunctionDecl& function) {
          (method && !method->getParent()->lookup(method->getDeclName()).isSingleResult());
 }
 
+/// Adds the element types of a tile-like, or of those in a pair or a tuple.
+void add_elements(QualType type, llvm::SmallVectorImpl<QualType>& elements) {
+  const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  if (!instance) return elements.push_back(type);
+  if (is_tile(type)) return elements.push_back(instance->getTemplateArgs()[0].getAsType());
+  for (const clang::FieldDecl* field : instance->fields()) add_elements(field->getType(), elements);
+}
+
 }  // namespace
 
 class Interpreter::RoutineCall {
@@ -77,10 +85,10 @@ class Interpreter::RoutineCall {
   RoutineCall(Interpreter& interpreter, const clang::CallExpr& call, const clang::FunctionDecl& primitive)
       : in_(interpreter), call_(call), primitive_(primitive), passed_(*call.getArg(0)) {}
 
-  /// `result` is void if the operation has none.
-  ir::Op* create(Threading threading, QualType result) {
+  /// `results` are the types of the scalars that the function returns.
+  ir::Op* create(Threading threading, llvm::ArrayRef<QualType> results) {
     try {
-      return build(threading, result);
+      return build(threading, results);
     } catch (const PlacedRefusal& refusal) {
       in_.here_ = refusal.where;
       throw;
@@ -93,7 +101,7 @@ class Interpreter::RoutineCall {
     std::vector<std::string> declarations, arguments;
   };
 
-  ir::Op* build(Threading threading, QualType result) {
+  ir::Op* build(Threading threading, llvm::ArrayRef<QualType> results) {
     const clang::FunctionDecl& function = called_function();
     const Datum object = passed_.getType()->isRecordType() ? in_.evaluate(&passed_) : Datum();
     const auto operands = Operands(call_.getArgs(), call_.getNumArgs()).drop_front();
@@ -127,7 +135,8 @@ class Interpreter::RoutineCall {
       needs_adapter_ = true;
       for (std::string& argument : passed) argument = cat("::std::move(", argument, ")");
     }
-    routine_.callee = needs_adapter_ || !is_ir_type(result) ? adapt(callee, arguments, result) : callee;
+    needs_adapter_ |= !llvm::all_of(results, is_ir_type);
+    routine_.callee = needs_adapter_ ? adapt(callee, arguments, results) : callee;
     give_name(function);
 
     routine_.accesses_memory = effects.accesses_memory || has_reference_to_memory_;
@@ -140,7 +149,7 @@ class Interpreter::RoutineCall {
     }
     const ir::OpKind kind = threading == Threading::map ? ir::OpKind::Map : ir::OpKind::PerThread;
     ir::Op* op = in_.builder_.create(kind, operands_, {}, routine_);
-    if (!result->isVoidType()) op->add_result({in_.types_.value_type(result).element, routine_.shape});
+    for (const QualType result : results) op->add_result({in_.types_.value_type(result).element, routine_.shape});
     return op;
   }
 
@@ -337,15 +346,28 @@ class Interpreter::RoutineCall {
     return {type, cat(type, "{", join(captures.arguments, ", "), "}")};
   }
 
-  std::string adapt(StringRef callee, llvm::ArrayRef<std::string> arguments, QualType result) {
-    const ir::Element type = result->isVoidType() ? ir::Element() : in_.types_.value_type(result).element;
-    std::string call = cat(callee, "(", join(arguments, ", "), ")");
-    if (!is_ir_type(result)) call = converted(call, cpp_type(type), type);
+  std::string adapt(StringRef callee, llvm::ArrayRef<std::string> arguments, llvm::ArrayRef<QualType> results) {
+    const std::string call = cat(callee, "(", join(arguments, ", "), ")");
+    std::vector<std::string> types, names, values;
+    for (const QualType result : results) {
+      const ir::Element element = in_.types_.value_type(result).element;
+      types.push_back(cpp_type(element));
+      names.push_back(results.size() == 1 ? call : cat("tile2cu_result", names.size()));
+      values.push_back(is_ir_type(result) ? names.back() : converted(names.back(), types.back(), element));
+    }
+    std::string type = "void", body = call;
+    if (results.size() == 1) {
+      type = types[0];
+      body = "return " + values[0];
+    } else if (!results.empty()) {
+      type = cat("::tile2cu::tuple<", join(types, ", "), ">");
+      body = cat("const auto [", join(names, ", "), "] = ", call, "; return {", join(values, ", "), "}");
+    }
     const ir::Statement& origin = *in_.builder_.location;
     routine_.definition +=
-        cat("namespace {\n__device__ __forceinline__ ", cpp_type(type), " ", kName, "_call(", join(parameters_, ", "),
-            ") {\n", in_.options_.line_directives ? line_directive(origin.line, origin.file) : "",
-            result->isVoidType() ? "  " : "  return ", call, ";\n}\n}  // namespace\n\n");
+        cat("namespace {\n__device__ __forceinline__ ", type, " ", kName, "_call(", join(parameters_, ", "), ") {\n",
+            in_.options_.line_directives ? line_directive(origin.line, origin.file) : "", "  ", body,
+            ";\n}\n}  // namespace\n\n");
     return cat("::", kName, "_call");
   }
 
@@ -383,14 +405,15 @@ class Interpreter::RoutineCall {
   bool needs_adapter_ = false, is_overloaded_ = false, has_reference_to_memory_ = false;
 };
 
-ir::Value* Interpreter::map(const clang::CallExpr& expression, const clang::FunctionDecl& primitive) {
-  QualType result = expression.getType();
-  if (is_tile(result)) {
-    const auto& instance = *llvm::cast<clang::ClassTemplateSpecializationDecl>(result->getAsCXXRecordDecl());
-    result = instance.getTemplateArgs()[0].getAsType();
-  }
-  const ir::Op* op = RoutineCall(*this, expression, primitive).create(Threading::map, result);
-  return op->result_count() > 0 ? op->result() : nullptr;
+Datum Interpreter::map(const clang::CallExpr& expression, const clang::FunctionDecl& primitive, const Datum* into) {
+  const QualType type = expression.getType();
+  llvm::SmallVector<QualType> results;
+  if (!type->isVoidType()) add_elements(type, results);
+  const ir::Op* op = RoutineCall(*this, expression, primitive).create(Threading::map, results);
+  if (results.size() < 2) return results.empty() ? nullptr : op->result();
+  return produce(type, into, [&](const Datum& place) {
+    for (ir::Value* result : op->results()) store_cell(place, types_.layout(type), result->index(), result);
+  });
 }
 
 void Interpreter::per_thread(const clang::CallExpr& expression, const clang::FunctionDecl& primitive) {
@@ -399,7 +422,7 @@ void Interpreter::per_thread(const clang::CallExpr& expression, const clang::Fun
   if (threads > available) {
     refuse("'per_thread' asks for ", threads, " threads, but its role has ", available, "; give the role more warps");
   }
-  ir::Op* op = RoutineCall(*this, expression, primitive).create(Threading::per_thread, context_.VoidTy);
+  ir::Op* op = RoutineCall(*this, expression, primitive).create(Threading::per_thread, {});
   op->as<ir::Routine>().threads = threads;
 }
 

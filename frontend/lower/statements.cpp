@@ -182,15 +182,19 @@ void Interpreter::read_loop_hints(llvm::ArrayRef<const clang::Attr*> attributes)
 
 void Interpreter::with_access_hints(llvm::ArrayRef<const clang::Attr*> attributes, llvm::function_ref<void()> body) {
   const auto hints = read_hints(context_, attributes, kernel_.target().arch);
-  if (!hints.contains("allow_tma")) return body();
-  const SourceHint& hint = hints.at("allow_tma");
-  const llvm::SaveAndRestore allow_tma(allow_tma_, hint.value != 0);
+  const auto value_or = [&](const char* key, auto present) {
+    return hints.contains(key) ? static_cast<decltype(present)>(hints.at(key).value) : present;
+  };
+  const llvm::SaveAndRestore allow_tma(allow_tma_, value_or("allow_tma", allow_tma_));
+  const llvm::SaveAndRestore eviction(eviction_, value_or("eviction", eviction_));
   const int64_t earlier = tile_accesses_;
   body();
-  if (tile_accesses_ > earlier) return;
-  warn_at(kernel_, context_, hint.where,
-          ir::not_honoured("allow_tma", hint.value,
-                           "this statement neither loads nor stores a tile; put it before the one that does"));
+  for (const char* key : {"allow_tma", "eviction"}) {
+    if (tile_accesses_ > earlier || !hints.contains(key)) continue;
+    warn_at(kernel_, context_, hints.at(key).where,
+            ir::not_honoured(key, hints.at(key).value,
+                             "this statement neither loads nor stores a tile; put it before the one that does"));
+  }
 }
 
 void Interpreter::execute_attributed(const clang::AttributedStmt& statement) {

@@ -65,25 +65,8 @@ bool is_cheap_and_safe_math(const Op& op) {
     case Math::FloorDiv:
     case Math::CeilDiv:
       return ir::integer_of(op.operand(1)).value_or(0) > 0;
-    case Math::Exp:
-    case Math::Exp2:
-    case Math::Log:
-    case Math::Log2:
-    case Math::Sqrt:
-    case Math::Rsqrt:
-    case Math::Sin:
-    case Math::Cos:
-    case Math::Tan:
-    case Math::Sinh:
-    case Math::Cosh:
-    case Math::Tanh:
-    case Math::Erf:
-    case Math::Pow:
-    case Math::PowI:
-    case Math::Atan2:
-      return false;
     default:
-      return op.result()->type.is_scalar();
+      return op.result()->type.is_scalar() && !ir::is_library_function(op.as<ir::Arithmetic>().math);
   }
 }
 
@@ -96,7 +79,7 @@ bool is_observable(const Op& op) {
 bool may_change_memory(const Op& op) {
   if (op.is(OpKind::Map)) return op.as<ir::Routine>().accesses_memory;
   return llvm::is_contained({OpKind::Store, OpKind::Atomic, OpKind::PerThread, OpKind::Specialize, OpKind::Push,
-                             OpKind::Pop, OpKind::ClusterSync},
+                             OpKind::Pop, OpKind::ClusterSync, OpKind::GridSync},
                             op.kind);
 }
 

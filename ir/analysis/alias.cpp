@@ -161,10 +161,9 @@ bool commute(const Kernel& kernel, const Op& a, const Op& b) {
 }
 
 bool conflict(const Kernel& kernel, const Op& a, const Op& b) {
-  // Another block of the cluster reaches the same arrays by the same parameters.
+  // Another block reaches the same arrays by the same parameters.
   if (is_opaque(a) || is_opaque(b))
-    return a.is(OpKind::ClusterSync) || b.is(OpKind::ClusterSync) ||
-           (can_be_reached(kernel, a) && can_be_reached(kernel, b));
+    return joins_blocks(a) || joins_blocks(b) || (can_be_reached(kernel, a) && can_be_reached(kernel, b));
   if ((is_ordering(a) || is_ordering(b)) && !reads_constant_memory(kernel, a) && !reads_constant_memory(kernel, b))
     return true;
   // Atomic loads of one location keep their order, too.

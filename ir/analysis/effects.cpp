@@ -151,6 +151,7 @@ bool is_pure(const Op& op) {
 bool has_effect(const Op& op) {
   if (op.is(OpKind::Map)) return op.as<Routine>().accesses_memory;
   if (op.is(OpKind::Sum) || op.is(OpKind::Slide) || op.is(OpKind::SetSlice)) return false;
+  if (op.is(OpKind::Merge) || op.is(OpKind::Permutation)) return false;
   if (op.is(OpKind::Sort) || op.is(OpKind::SharedArray) || op.is(OpKind::Channel)) return false;
   return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::Mma) &&
          !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Shuffle) && !op.is(OpKind::Yield);
@@ -168,7 +169,7 @@ bool writes_global(const Op& op) {
 
 bool is_opaque(const Op& op) {
   const auto* routine = std::get_if<Routine>(&op.attributes);
-  return routine ? routine->accesses_memory : op.is(OpKind::ClusterSync);
+  return routine ? routine->accesses_memory : joins_blocks(op);
 }
 
 bool is_ordering(const Op& op) {
@@ -193,6 +194,7 @@ Effects effects_of(const Op& op) {
   switch (op.kind) {
     case OpKind::Barrier:
     case OpKind::ClusterSync:
+    case OpKind::GridSync:
       return {.joins = Scope::Team};
     case OpKind::WarpBarrier:
       return {.joins = Scope::Warp};
@@ -225,7 +227,7 @@ Effects effects_of(const Op& op) {
 }
 
 bool blocks_communicate(const Kernel& kernel) {
-  bool communicate = kernel.signature.cluster > 1;
+  bool communicate = kernel.signature.cluster > 1 || kernel.signature.joins_grid;
   walk(kernel.body, [&](Op& op) {
     const bool is_seen = op.is(OpKind::Atomic) && op.result_count() && !op.result()->uses().empty();
     communicate |= is_opaque(op) || ((is_ordering(op) || is_seen) && !shared_array_of(op.operand(0)));

@@ -89,4 +89,7 @@ bool is_in_combiner(const Op& op);
 /// Whether some execution of `a` may come before one of `b`, within one block of the logical grid.
 bool may_precede(Op& a, Op& b);
 
+/// A barrier of the cluster or of the grid.
+inline bool joins_blocks(const Op& op) { return op.is(OpKind::ClusterSync) || op.is(OpKind::GridSync); }
+
 }  // namespace tile2cu::ir

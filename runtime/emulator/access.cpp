@@ -106,6 +106,11 @@ void require_global(const Thread& thread, const void* address, size_t alignment,
   require_alignment(thread, address, alignment, what);
 }
 
+void check_cache_hint(const void* address, size_t bytes) {
+  const Call call;
+  require_global(call.thread, address, bytes, "access with a cache hint");
+}
+
 void load_vector(void* registers, const void* from, size_t bytes) {
   const Call call;
   check_access(call.thread, from, bytes, AccessKind::read, bytes);

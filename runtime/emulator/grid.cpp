@@ -53,6 +53,7 @@ void run_thread(void* argument) {
   --thread.cluster->live;
   if (--thread.block->live == 0) require_no_later_visitors(*thread.block);
   stop_waiting_for(thread);
+  leave_grid(thread);
   thread.grid->note_progress();
 }
 

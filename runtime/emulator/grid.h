@@ -191,6 +191,13 @@ struct Cluster {
   Thread& thread(uint32_t actor) const;
 };
 
+struct GridBarrier {
+  std::vector<Thread*> waiters;
+  Trace first_place;
+  std::unordered_map<uint32_t, Arrivals> arrivals;  // by cluster
+  std::string first_exited;                         // of all the grid's threads; empty while none has
+};
+
 struct Grid {
   Grid(const LaunchShape& launch_shape, const Closure& kernel);
 
@@ -202,6 +209,7 @@ struct Grid {
   int wanted_cluster = 0;                          // if the kernel turns out to need another size than the launch has
   std::vector<std::unique_ptr<Cluster>> clusters;  // those in flight
   std::deque<Warp*> ready;
+  GridBarrier barrier;
 
   // Reads of the launching thread's stack are allowed: a launch may capture variables by reference.
   uintptr_t host_stack = 0;

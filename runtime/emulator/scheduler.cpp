@@ -51,6 +51,11 @@ class Scheduler {
 
   void run() {
     for (admit(); !grid_.clusters.empty();) {
+      // Only on the reference, which learns of a grid barrier when a block comes to it.
+      if (started_ < total_ && !grid_.barrier.waiters.empty()) {
+        capacity_ = total_;
+        admit();
+      }
       if (grid_.ready.empty()) {
         if (!deliver_awaited_loads(grid_)) report_deadlock("no thread can go on");
         continue;

@@ -23,5 +23,7 @@ Operands& operands_of(const Thread& thread) {
 void end_due_meetings(Warp& warp);
 // The same, and the barriers of the block and the cluster.
 void stop_waiting_for(Thread& exited);
+// Reports a barrier of the grid that can then no longer open.
+void leave_grid(const Thread& exited);
 
 }  // namespace tile2cu::emulator

@@ -67,6 +67,12 @@ __tile_global__ void absent(int* data) {
   data[tx::cluster_rank()] = *own.peer(rank);  // stranger: out-of-bounds
 }
 
+__tile_global__ void straggler(int* data, unsigned leaving) {
+  if (ct::bid().x == leaving) return;
+  tx::grid_sync();  // first: not all blocks reach  // last: not all blocks reach
+  data[ct::bid().x] = 1;
+}
+
 int main(int count, char** words) {
   const std::string_view name = count > 1 ? words[1] : "";
   int* data = nullptr;
@@ -78,5 +84,7 @@ int main(int count, char** words) {
   if (name == "carried") carried<<<1, 1>>>(data, 2);
   if (name == "absent") absent<<<1, 1>>>(data);
   if (name == "stranger") stranger<<<2, 1>>>(data, 2);
+  if (name == "first") straggler<<<3, 1>>>(data, 0);
+  if (name == "last") straggler<<<3, 1>>>(data, 2);
   return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -78,15 +78,18 @@ void products(Tile<__nv_fp8_e4m3, 8, 8> a, Tile<__nv_fp8_e5m2, 8, 8> b, Tile<flo
 }
 
 void extensions(Tile<float, 8> x, Tile<float*, 8> pointers, Tile<double, 8> wide, Tile<int, 8> i) {
-  ct::zeros<Tile<float, 6>>();                     // strict: power of two
-  x += x;                                          // strict: no compound assignment
-  ct::select(x > 0, x, 0.0F);                      // strict: operands of select
-  ct::store(pointers, 1.0F);                       // strict: need the full shape
-  ct::sum(x);                                      // strict: needs an axis
-  ct::sum<0>(x > 0);                               // strict: a sum of bool is its parity
-  ct::load_masked(pointers, true, 0.0);            // strict: padding must not be narrowed
-  ct::div(wide, wide, ct::round_approximate_t{});  // strict: only float
-  i < 4U;                                          // strict: would be narrowed
-  i * 0.5F;                                        // strict: would be narrowed
-  ct::store(pointers, i);                          // strict: stored values would be narrowed
+  ct::zeros<Tile<float, 6>>();                             // strict: power of two
+  x += x;                                                  // strict: no compound assignment
+  ct::select(x > 0, x, 0.0F);                              // strict: operands of select
+  ct::store(pointers, 1.0F);                               // strict: need the full shape
+  ct::sum(x);                                              // strict: needs an axis
+  ct::sum<0>(x > 0);                                       // strict: a sum of bool is its parity
+  ct::load_masked(pointers, true, 0.0);                    // strict: padding must not be narrowed
+  ct::div(wide, wide, ct::round_approximate_t{});          // strict: only float
+  i < 4U;                                                  // strict: would be narrowed
+  i * 0.5F;                                                // strict: would be narrowed
+  ct::store(pointers, i);                                  // strict: stored values would be narrowed
+  x[0];                                                    // strict: takes no subscript
+  ct::sin(x, ct::round_approximate_t{});                   // strict: takes no mode
+  ct::atomic_max<ct::memory_order::relaxed>(pointers, x);  // strict: atomic min and max need
 }

@@ -2,7 +2,7 @@ if(NOT TARGET tile2cu)
   return()
 endif()
 
-foreach(file alignment images indices interleaved irregular layouts positions products readable rounding sorting sums)
+foreach(file alignment images indices interleaved irregular layouts positions products readable rounding small_problems sorting sums)
   add_test(NAME schedules/${file} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_schedules.py
                                           $<TARGET_FILE:tile2cu> ${CMAKE_CURRENT_SOURCE_DIR}/${file}.cu)
 endforeach()

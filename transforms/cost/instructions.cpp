@@ -11,6 +11,7 @@
 #include "transforms/cost/conversions.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/slides.h"
 
 namespace tile2cu::transforms {
@@ -67,24 +68,19 @@ Mix floating_mix(const Op& op) {
     case Math::Floor:
     case Math::Ceil:
     case Math::Rint:
+    case Math::Trunc:
       return with_special(1);
-    case Math::Log:
-    case Math::Log2:
-    case Math::Sin:
-    case Math::Cos:
-    case Math::Sinh:
-    case Math::Cosh:
-    case Math::Tanh:
-    case Math::Erf:
-      return with_special(is_rough ? 2 : 24);
     case Math::Tan:
     case Math::Pow:
     case Math::PowI:
     case Math::Atan2:
+    case Math::Lgamma:
+    case Math::Tgamma:
+    case Math::IeeeRemainder:
     case Math::Remainder:
       return with_special(50, 2);
     default:
-      return on_integer_pipe(1);
+      return is_library_function(arithmetic.math) ? with_special(is_rough ? 2 : 24) : on_integer_pipe(1);
   }
 }
 
@@ -148,10 +144,39 @@ Demand reduction_demand(const Op& op, int warps) {
   return exchange_demand(reduction_work(op, reduction.layout), warps, kShuffleLatency * shuffles);
 }
 
+/// Each key takes a ballot for each bit and seven shared accesses, and each lane adds up its digits for all warps.
+Demand radix_demand(const Op& op, int warps) {
+  const auto& ordering = op.as<Ordering>();
+  const auto keys = static_cast<double>(ordering.layout.registers());
+  const double counters = std::max(1 << ordering.key_bits, kWarpSize) * warps / double{kWarpSize};
+  const double integer = keys * (3 * ordering.key_bits + 8) + 2 * counters, accesses = 7 * keys + counters / 2;
+  Demand demand{.busy = Mix{.all = integer + accesses, .integer = integer, .wavefronts = 2 * accesses}.on(warps)};
+  demand.latency[Stall::Exchange] = kSharedLatency * keys;
+  demand.latency[Stall::Barrier] = 3 * kBarrierLatency;
+  demand.joins = true;
+  return demand;
+}
+
+/// In a long loop, about two elements of a warp's lines enter in each iteration.
+Demand merge_demand(const Op& op, int warps) {
+  constexpr double kRounds = 2, kForEachPlace = 8, kForEachRound = 24;
+  const auto& [axis, sorted, layout] = op.as<Merging>();
+  const auto offered = static_cast<double>(layout.extent(axis, Owner::Register));
+  const auto held = static_cast<double>(list_layout(op).extent(axis, Owner::Register));
+  const double lines = static_cast<double>(layout.registers()) / offered;
+  const double shuffles = std::log2(lanes_of_line(layout, axis).extent) + 2;
+  const double count = 2 * offered + kForEachPlace * held + kRounds * (offered + kForEachPlace * held + kForEachRound);
+  Demand demand{.busy = on_integer_pipe(count * lines).on(warps)};
+  demand.latency[Stall::Exchange] = kShuffleLatency * shuffles * kRounds * lines;
+  return demand;
+}
+
 /// A bitonic network, which a selection runs once for each round.
 Demand sort_demand(const Op& op, int warps) {
-  const auto& [axis, descending, layout] = op.as<Ordering>();
+  const int axis = op.as<Ordering>().axis;
+  const Layout& layout = op.as<Ordering>().layout;
   if (layout.rank() == 0) return {};
+  if (op.as<Ordering>().key_bits) return radix_demand(op, warps);
   const int64_t places = layout.extent(axis), length = op.operand(0)->shape()[axis];
   const int64_t kept = op.result()->layout.extent(axis), keys = layout.extent(axis, Owner::Register);
   const double rounds = places < length ? selection_rounds_of(length, places, kept).rounds : 1;
@@ -258,6 +283,11 @@ Demand demand_of(const Op& op, int warps) {
     }
     case OpKind::Sort:
       return sort_demand(op, warps);
+    case OpKind::Merge:
+      return merge_demand(op, warps);
+    case OpKind::Permutation:
+      return exchange_demand(permutation_work(*op.operand(1), op.as<Axis>().axis, op.result()->layout), warps,
+                             kShuffleLatency);
     case OpKind::Mma:
       return mma_demand(op, warps);
     case OpKind::ReadShared:
@@ -279,9 +309,13 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::Shuffle:
       return exchange_demand(shuffle_work(op), warps, kShuffleLatency);
     case OpKind::Barrier:
+    case OpKind::GridSync:
     case OpKind::ClusterSync: {
       Demand demand = demand_of_each({1}, 1, warps);
-      demand.latency[Stall::Barrier] = op.is(OpKind::ClusterSync) ? kCacheLatency : warps > 1 ? kBarrierLatency : 0;
+      demand.latency[Stall::Barrier] = op.is(OpKind::GridSync)      ? 2 * kMemoryLatency
+                                       : op.is(OpKind::ClusterSync) ? kCacheLatency
+                                       : warps > 1                  ? kBarrierLatency
+                                                                    : 0;
       demand.joins = true;
       return demand;
     }

@@ -96,7 +96,7 @@ class Estimator {
     result_.cost.busy[Unit::Issue] += misses * kFetchCycles;
     result_.cost.alone += misses * kFetchCycles;
     if (!schedule.persistent) {
-      result_.cost.busy[Unit::Launch] = kLaunchCycles;
+      result_.cost.busy[Unit::Launch] = kLaunchCycles / schedule.packed;
       result_.cost.stalls[Stall::Launch] = kLaunchLatency;
       result_.cost.alone += kLaunchLatency;
     }

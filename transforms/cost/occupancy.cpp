@@ -19,7 +19,7 @@ Occupancy occupancy_of(const Kernel& kernel, int64_t registers, int64_t static_b
   const auto rounded = [](int64_t amount, int64_t unit) { return llvm::divideCeilSigned(amount, unit) * unit; };
   const auto limits = std::to_array<std::pair<int64_t, llvm::StringRef>>({
       {most.warps / warps, "warps"},
-      {most.blocks, "blocks"},
+      {most.blocks * schedule.packed, "blocks"},
       {(kernel.shared_capacity() + kReservedBytes) / rounded(bytes, kSharedUnit), kSharedMemoryLimit},
       {lane_registers / rounded(std::max<int64_t>(registers, 1), file.register_unit) * file.schedulers / warps,
        kRegisterLimit},

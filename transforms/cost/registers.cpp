@@ -58,9 +58,12 @@ int64_t mma_temporaries(const Op& op) {
 
 int64_t temporaries(const Op& op) {
   if (op.is(OpKind::Mma)) return mma_temporaries(op);
+  // The keys of one line, of two words each.
+  if (op.is(OpKind::Merge)) return 2 * list_layout(op).extent(op.as<Merging>().axis, Owner::Register);
   if (!op.is(OpKind::Sort) || !op.as<Ordering>().layout.rank() || !gives_positions(op)) return 0;
   int64_t words = 0;
   for (const Element part : key_parts(op)) words += part.bytes() / 4;
+  if (op.as<Ordering>().key_bits) words = 1;
   return words * op.as<Ordering>().layout.extent(op.as<Ordering>().axis, Owner::Register);
 }
 

@@ -45,7 +45,7 @@ bool should_persist(Kernel& kernel, const Plan& plan) {
   if (!plan.may_assume || !plan.may_persist || hint == 0) return false;
   const char* obstacle = has_own_roles(kernel) ? "the program has roles of its own"
                          : blocks_communicate(kernel)
-                             ? "blocks may communicate through atomics, per-thread code or a cluster"
+                             ? "blocks may communicate through atomics, per-thread code or a barrier"
                              : nullptr;
   if (!obstacle) return hint || (has_even_work(kernel) && would_load_ahead(kernel, plan));
   if (hint) reject_hint(kernel, "persistent", obstacle);

@@ -19,6 +19,7 @@
 #include "transforms/cost/conversions.h"
 #include "transforms/layout/inference.h"
 #include "transforms/layout/operand_layouts.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
@@ -79,6 +80,7 @@ class Assignment {
     if (op.is(OpKind::Reduce) || op.is(OpKind::Scan)) return visit_combination(op);
     if (op.is(OpKind::Sum)) return visit_sum(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
+    if (op.is(OpKind::Merge)) return visit_merge(op);
     if (op.is(OpKind::Yield)) return visit_yield(op);
     if (llvm::none_of(op.results(), needs_layout)) return;
     if (op.is(OpKind::Concatenate) || (is_view(op) && !op.is(OpKind::Broadcast))) return visit_view(op);
@@ -87,6 +89,12 @@ class Assignment {
     }
     if (is_loop(op)) return visit_loop(op);
     if (op.is(OpKind::Mma)) return visit_product(op);
+    if (permutation_work(kernel_, op, op.result()->layout)) {
+      const int axis = *permuted_axis(op);
+      op.set_operands(Values{op.operand(0), op.operand(1 + axis)});
+      op.kind = OpKind::Permutation;
+      op.attributes = Axis{axis};
+    }
     for (unsigned i = op.is(OpKind::Gather); i < op.operands().size(); ++i) demand(op, i, op.result()->layout);
   }
 
@@ -142,11 +150,19 @@ class Assignment {
     if (routine.shape.empty()) return;
     routine.layout = wanted_.operations.at(&op);
     for (unsigned i = 0; i < op.operands().size(); ++i) demand(op, i, routine.layout);
-    if (!op.result_count()) return;
-    place(op.result(), routine.layout);
-    // Of the threads that hold copies, only one makes a call that could be noticed.
-    if (is_opaque(op) && !op.result()->uses().empty() && !routine.layout.unused_digits(warps_).empty())
-      pass_through_shared(op.result(), routine.layout);
+    for (Value* result : op.results()) {
+      place(result, routine.layout);
+      // Of the threads that hold copies, only one makes a call that could be noticed.
+      if (is_opaque(op) && !result->uses().empty() && !routine.layout.unused_digits(warps_).empty())
+        pass_through_shared(result, routine.layout);
+    }
+  }
+
+  void visit_merge(Op& op) {
+    const auto& [axis, sorted, layout] = op.as<Merging>();
+    demand(op, sorted, list_layout(op));
+    demand(op, 1 - sorted, layout);
+    for (Value* result : op.results()) place(result, list_layout(op));
   }
 
   void visit_combination(Op& op) {
@@ -215,6 +231,11 @@ class Assignment {
 
   void visit_view(Op& op) {
     std::optional<Layout> layout;
+    // A transposed tile changes its layout once, if a loop takes it apart.
+    if (const Value* whole = op.operand(0);
+        op.is(OpKind::Window) && !is_shifted_window(op) && whole->op() && rearranges(*whole->op()) &&
+        enclosing_loop(op) != enclosing_loop(*whole->op()) && wanted_.tiles.contains(whole))
+      demand(op, 0, wanted_.tiles.at(whole));
     if (!op.is(OpKind::Concatenate)) {
       layout = layout_after(op, op.operand(0)->layout);
     } else if (join_in_registers(op)) {

@@ -82,7 +82,8 @@ class SumBatcher {
     if (!op) return !carried(value);
     if (op->is(OpKind::Load)) return conflicts_in(kernel_, loop_.region(), *op).empty();
     if (is_combination(*op)) return plain_step_of(*op) && !leaves_thread(*op);
-    return op->regions().empty() && !has_effect(*op) && !may_trap(*op) && !op->is(OpKind::Mma) && !op->is(OpKind::Sort);
+    return op->regions().empty() && !has_effect(*op) && !may_trap(*op) && !op->is(OpKind::Mma) &&
+           !op->is(OpKind::Sort) && !op->is(OpKind::Merge);
   }
 
   bool has_early_slice(llvm::ArrayRef<Value*> roots) const {

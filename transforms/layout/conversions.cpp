@@ -4,6 +4,7 @@
 //
 //   %row: f32[1x32] shared = window %a, %j, %zero         %row: f32[1x32] {, r32} = shuffle %a, %j, %zero
 //   %all: f32[1x32] {, r32} = convert_layout %row     ->
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
@@ -148,14 +149,23 @@ void improve(Kernel& kernel, Op& conversion, Assumptions& facts) {
 
 void improve_conversions(Kernel& kernel, const Plan& plan) {
   Assumptions facts(kernel, plan);
-  for (Op* conversion : collect(kernel.body, OpKind::ConvertLayout)) {
-    if (is_wanted_in_shared(conversion->result()) || is_halo(conversion->result())) continue;
-    const Op* window = defined_by(conversion->operand(0), OpKind::Window);
-    if (window && is_shifted_window(*window)) continue;
-    hoist(*conversion);
-    improve(kernel, *conversion, facts);
+  std::vector<Op*> conversions = collect(kernel.body, OpKind::ConvertLayout);
+  // A part of a part that has become a shuffle no longer wants the first in shared memory.
+  while (!conversions.empty()) {
+    llvm::DenseSet<const Op*> put_off;
+    for (Op* conversion : conversions) {
+      if (is_wanted_in_shared(conversion->result())) put_off.insert(conversion);
+      if (put_off.contains(conversion) || is_halo(conversion->result())) continue;
+      const Op* window = defined_by(conversion->operand(0), OpKind::Window);
+      if (window && is_shifted_window(*window)) continue;
+      hoist(*conversion);
+      improve(kernel, *conversion, facts);
+    }
+    remove_dead_code(kernel.body);
+    conversions = collect(kernel.body, OpKind::ConvertLayout);
+    llvm::erase_if(conversions,
+                   [&](const Op* op) { return !put_off.contains(op) || is_wanted_in_shared(op->result()); });
   }
-  remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

@@ -7,6 +7,7 @@
 #include "ir/analysis/effects.h"
 #include "ir/sorting.h"
 #include "transforms/cost/parameters.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 #include "transforms/memory/buffers.h"
@@ -52,8 +53,8 @@ std::optional<Layout> repeated(const Layout& layout, const Shape& part, const Sh
 
 bool reads_from_shared(const Use& use) {
   const Op& user = *use.user;
-  return use.index == 0 &&
-         (user.is(OpKind::Gather) || reads_halo(user) || (user.is(OpKind::Sort) && gives_positions(user)));
+  return use.index == 0 && ((user.is(OpKind::Gather) && !permuted_axis(user)) || reads_halo(user) ||
+                            (user.is(OpKind::Sort) && gives_positions(user)));
 }
 
 bool is_only_read_from_shared(const Value* tile) { return llvm::all_of(tile->uses(), reads_from_shared); }

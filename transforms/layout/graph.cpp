@@ -7,6 +7,7 @@
 #include "ir/sorting.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/layout/operand_layouts.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/slides.h"
 #include "transforms/layout/sort.h"
 #include "transforms/layout/windows.h"
@@ -109,6 +110,13 @@ class GraphBuilder {
     }
   }
 
+  void visit_merge(const Op& op) {
+    const auto& [axis, sorted, layout] = op.as<Merging>();
+    demand(op, op.operand(sorted), list_layout(op));
+    demand(op, op.operand(1 - sorted), layout);
+    for (const Value* result : op.results()) add_tile(op, result, list_layout(op));
+  }
+
   void visit_slide(const Op& op) {
     const int node = add_tile(op, op.result(), sliding_layout(op, warps_at(kernel_, op)));
     for (const Value* window : op.operands()) connect(window, node);
@@ -123,6 +131,7 @@ class GraphBuilder {
     if (op.is(OpKind::Slide)) return visit_slide(op);
     if (op.is(OpKind::Mma)) return visit_mma(op);
     if (op.is(OpKind::Sort)) return visit_sort(op);
+    if (op.is(OpKind::Merge)) return visit_merge(op);
     for (unsigned i = 0; op.is(OpKind::Yield) && i < op.operands().size(); ++i) {
       if (needs_layout(op.operand(i))) connect(op.operand(i), graph_.node_of_tile.at(op.parent()->result(i)));
     }
@@ -133,7 +142,8 @@ class GraphBuilder {
         graph_.node_of_tile[iter_arg->argument] = node;
         connect(iter_arg->initial_value(), node);
       } else if (op.is(OpKind::Elementwise) || op.is(OpKind::Broadcast) || op.is(OpKind::Gather)) {
-        for (const Value* operand : op.operands().drop_front(op.is(OpKind::Gather))) connect(operand, node);
+        for (const Value* operand : op.operands().drop_front(op.is(OpKind::Gather) && !permuted_axis(op)))
+          connect(operand, node);
       } else if (op.is(OpKind::Concatenate) ? !is_only_read_from_shared(result)
                                             : is_view(op) && !is_shifted_window(op)) {
         for (const Value* operand : op.operands()) connect(operand, node, &op);

@@ -59,11 +59,45 @@ class Search {
       Move move = spread(proposal, is_new);
       move.remove_if([&](const auto& entry) { return labels[entry.first] == entry.second; });
       if (!move.empty()) has_gained |= apply_if_cheaper(best_part(move), proposal);
+      // A cut misses the move in which a tile and its transpose come to have one layout, and so to differ.
+      for (const auto& [node, label] : move) {
+        if (!graph_.nodes[node].op->is(OpKind::Permute) || labels[node] == label || !is_taken_apart(node)) continue;
+        Move alone;
+        alone.insert({node, label});
+        has_gained |= apply_if_cheaper(alone, proposal);
+      }
     }
     return has_gained;
   }
 
+  /// Of the whole kernel, and the part of that which loops spend on moving elements.
+  std::pair<int64_t, int64_t> total_and_moving_cost() {
+    int64_t total = 0, moving = 0;
+    for (const auto [node, label] : llvm::enumerate(labels)) total += costs_.of_node(static_cast<int>(node), label);
+    for (const auto [uses, edge] : llvm::enumerate(graph_.uses)) {
+      const int64_t cost = cost_of_edge(static_cast<int>(uses));
+      total += cost;
+      if (edge.frequency > 1) moving += cost;
+    }
+    return {total, moving};
+  }
+
  private:
+  int64_t cost_of_edge(int uses) {
+    const LayoutUses& edge = graph_.uses[uses];
+    llvm::SmallSetVector<Label, 2> requests;
+    for (const int user : edge.users) requests.insert(costs_.request(edge, labels[user]));
+    int64_t cost = 0;
+    for (const Label request : requests) cost += costs_.of_request(uses, labels[edge.source], request);
+    return cost;
+  }
+
+  bool is_taken_apart(int node) const {
+    return llvm::any_of(graph_.nodes[node].outputs, [&](int uses) {
+      return graph_.uses[uses].through && graph_.uses[uses].through->is(OpKind::Window);
+    });
+  }
+
   Move spread(const Proposal& proposal, llvm::function_ref<bool(int node, Label label)> admits) {
     Move move;
     const auto offer = [&](int node, const std::optional<Layout>& layout) {
@@ -164,12 +198,7 @@ class Search {
   int64_t cost_around(const Move& move) {
     int64_t cost = 0;
     for (const auto& [node, label] : move) cost += costs_.of_node(node, labels[node]);
-    for (const int uses : edges_at(move)) {
-      const LayoutUses& edge = graph_.uses[uses];
-      llvm::SmallSetVector<Label, 2> requests;
-      for (const int user : edge.users) requests.insert(costs_.request(edge, labels[user]));
-      for (const Label request : requests) cost += costs_.of_request(uses, labels[edge.source], request);
-    }
+    for (const int uses : edges_at(move)) cost += cost_of_edge(uses);
     return cost;
   }
 
@@ -197,20 +226,50 @@ class Search {
   std::vector<bool> is_for_axis_;
 };
 
+/// `first`, unless null, spreads before all others.
+Search search_from(const Proposal* first, llvm::ArrayRef<Proposal> proposals, const LayoutGraph& graph,
+                   LayoutCosts& costs) {
+  Search search(graph, costs);
+  if (first) search.start_with(*first);
+  for (const Proposal& proposal : proposals) search.start_with(proposal);
+  for (int round = 0; round < kMostRounds && search.try_all(proposals);) ++round;
+  return search;
+}
+
+/// The moves end in a local optimum. Where the loops of a small kernel then mostly move elements, the search starts
+/// again from the layouts that keep an axis together.
+std::vector<Label> best_labels(const LayoutGraph& graph, LayoutCosts& costs, llvm::ArrayRef<Proposal> proposals) {
+  constexpr size_t kMostNodes = 96, kMostStarts = 8;
+  Search search = search_from(nullptr, proposals, graph, costs);
+  const auto is_product = [](const LayoutNode& node) { return node.op->is(OpKind::Mma); };
+  if (graph.nodes.size() > kMostNodes || llvm::any_of(graph.nodes, is_product)) return search.labels;
+  auto [least, moving] = search.total_and_moving_cost();
+  std::vector<Label> labels = search.labels;
+  llvm::SmallSetVector<Label, kMostStarts> starts;
+  for (const Proposal& proposal : 2 * moving > least ? proposals : llvm::ArrayRef<Proposal>()) {
+    if (proposal.anchor != Anchor::Axis || starts.size() == kMostStarts ||
+        !starts.insert(costs.label_of(proposal.layout)))
+      continue;
+    Search other = search_from(&proposal, proposals, graph, costs);
+    const int64_t total = other.total_and_moving_cost().first;
+    if (static_cast<double>(total) >= (1 - kAxisLayoutGain) * static_cast<double>(least)) continue;
+    least = total;
+    labels = other.labels;
+  }
+  return labels;
+}
+
 }  // namespace
 
 WantedLayouts infer_layouts(const Kernel& kernel, const Plan& plan, Assumptions& facts) {
   const LayoutGraph graph(kernel);
   LayoutCosts costs(kernel, plan, graph, facts);
-  const std::vector<Proposal> proposals = propose_layouts(graph, facts);
-  Search search(graph, costs);
-  for (const Proposal& proposal : proposals) search.start_with(proposal);
-  for (int round = 0; round < kMostRounds && search.try_all(proposals);) ++round;
+  const std::vector<Label> labels = best_labels(graph, costs, propose_layouts(graph, facts));
 
   WantedLayouts wanted;
   for (const auto& [tile, node] : graph.node_of_tile)
-    wanted.tiles[tile] = costs.layout_of(search.labels[node]).sliced(tile->shape());
-  for (const auto& [op, node] : graph.node_of_op) wanted.operations[op] = costs.layout_of(search.labels[node]);
+    wanted.tiles[tile] = costs.layout_of(labels[node]).sliced(tile->shape());
+  for (const auto& [op, node] : graph.node_of_op) wanted.operations[op] = costs.layout_of(labels[node]);
   for (auto& [op, layout] : wanted.operations) {
     if (const auto regrouped = plan.may_coalesce ? regrouped_store(kernel, *op, layout, facts) : std::nullopt)
       layout = regrouped->layout;

@@ -13,6 +13,7 @@
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
 #include "transforms/layout/cells.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 #include "transforms/memory/buffers.h"
@@ -73,8 +74,7 @@ Work LayoutCosts::window_work(const Op& window, const Layout& layout) {
 }
 
 Work LayoutCosts::own_work(int index, const Layout& layout) {
-  constexpr Work kCall{.instructions = kRoutineInstructions},
-      kGather{.instructions = 2, .shared_cycles = kScatteredWavefronts};
+  constexpr Work kCall{.instructions = kRoutineInstructions};
   const LayoutNode& node = graph_.nodes[index];
   const Op& op = *node.op;
   const auto registers = static_cast<double>(layout.registers());
@@ -93,7 +93,10 @@ Work LayoutCosts::own_work(int index, const Layout& layout) {
   if (op.is(OpKind::Sum)) return in_batch(op, thread_sum_work(op, layout) + joint_sum_work(op, layout));
   if (is_shifted_window(op)) return window_work(op, layout);
   if (op.is(OpKind::Map)) return (is_opaque(op) ? kCall + work_near_elements(node.shape, layout) : kCall) * registers;
-  if (op.is(OpKind::Gather)) return kGather * registers;
+  if (permuted_axis(op))
+    return permutation_work(kernel_, op, layout)
+        .value_or(gather_work(layout) + staging_work(kernel_, *op.operand(0), layout));
+  if (op.is(OpKind::Gather)) return gather_work(layout);
   return {.instructions = op.is(OpKind::Elementwise) ? registers : 0};
 }
 

@@ -10,6 +10,7 @@
 
 #include "ir/analysis/effects.h"
 #include "transforms/layout/cells.h"
+#include "transforms/layout/permutations.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/layout/windows.h"
 
@@ -157,6 +158,8 @@ class Proposer {
         propose_along(index, terms, op.as<Summation>().axes.back(), run);
     } else if (op.is(OpKind::Concatenate)) {
       propose_along(index, type, op.as<Axis>().axis, 1);
+    } else if (const auto axis = permuted_axis(op)) {
+      propose_along(index, type, *axis, 1);
     } else if (op.is(OpKind::Reshape)) {
       visit_reshape(index, node);
     } else if (op.is(OpKind::Window)) {
@@ -171,7 +174,9 @@ class Proposer {
 
  private:
   void visit_fixed(int index, const LayoutNode& node) {
-    const Anchor anchor = node.op->is(OpKind::Sort) ? Anchor::Sort : node.tile ? Anchor::Accumulator : Anchor::Operand;
+    const Anchor anchor = node.op->is(OpKind::Sort) || node.op->is(OpKind::Merge) ? Anchor::Sort
+                          : node.tile                                             ? Anchor::Accumulator
+                                                                                  : Anchor::Operand;
     if (node.is_anchor) proposals.push_back({anchor, index, *node.fixed});
   }
 

@@ -73,11 +73,48 @@ bool narrows(const Op& sort) {
   return ordering.layout.extent(ordering.axis) < sort.operand(0)->shape()[ordering.axis];
 }
 
+/// A warp counts a stretch of neighbours, in their order. Lanes end with neighbouring results.
+SortLayouts radix_layouts(const Type& type, int axis, int warps) {
+  const Digit lanes{Owner::Lane, kWarpSize, 1}, all_warps{Owner::Warp, warps, 1};
+  const Digit keys{Owner::Register, llvm::divideCeilSigned(type.size(), int64_t{warps} * kWarpSize), 1};
+  Axes before(type.rank()), after(type.rank());
+  before[axis] = {lanes, keys, all_warps};
+  after[axis] = {lanes, all_warps, keys};
+  return {Layout(before), Layout(after)};
+}
+
+/// One bit of a mask stands for each.
+constexpr int64_t kMostOffered = 64;
+
 }  // namespace
+
+Layout merge_layout(const Type& type, int axis, int warps) {
+  constexpr int64_t kLanesOfLine = 8;
+  const int64_t length = type.shape[axis], all = int64_t{warps} * kWarpSize;
+  const bool is_last = axis == type.rank() - 1;
+  const int64_t wanted = std::max({power_below(all / (type.size() / length)), is_last ? kLanesOfLine : 1,
+                                   power_above(llvm::divideCeilSigned(length, kMostOffered))});
+  const int64_t threads = std::min({wanted, power_below(all), power_above(length)});
+  const int64_t held = llvm::divideCeilSigned(length, threads);
+  const int64_t vector = is_last ? std::gcd(std::gcd(held, length), kVectorBytes / type.element.bytes()) : 1;
+  Axes axes = line_digits(type.shape, axis, threads, warps);
+  axes[axis] = {{Owner::Register, vector, 1}};
+  axes[axis].append(thread_digits(threads));
+  axes[axis].push_back({Owner::Register, held / vector, 2});
+  return Layout(axes);
+}
+
+bool can_merge(const Layout& layout, int axis, int64_t kept) {
+  constexpr int64_t kMostHeld = 16;
+  const int64_t lanes = lanes_of_line(layout, axis).extent;
+  return layout.extent(axis, Owner::Warp) == 1 && layout.extent(axis, Owner::Lane) == lanes &&
+         layout.extent(axis, Owner::Register) <= kMostOffered && kept <= kMostHeld * lanes;
+}
 
 SortLayouts sort_layouts(const Op& sort, int warps) {
   const Type& type = sort.operand(0)->type;
   const int axis = sort.as<Ordering>().axis;
+  if (sort.as<Ordering>().key_bits) return radix_layouts(type, axis, warps);
   const int64_t length = type.shape[axis], threads = threads_for_line(sort, warps);
   int64_t kept = power_above(sort.result()->shape()[axis]);
   const int64_t keys = kept < length ? keys_for_selection(length, threads, kept) : keys_for_whole_line(length, threads);

@@ -23,4 +23,9 @@ Buffer sorted_buffer(const Kernel& kernel, const Op& sort, int written_axis);
 /// Whether it can read this shared tile instead.
 bool can_sort_in_place(const Op& sort, const Value* shared);
 
+/// For the new elements of a `Merge`: a line has as few lanes as leave none idle and still read whole sectors.
+Layout merge_layout(const Type& type, int axis, int warps);
+/// Whether neighbouring lanes, or those of one digit, hold each line, and can hold a list of `kept` beside it.
+bool can_merge(const Layout& layout, int axis, int64_t kept);
+
 }  // namespace tile2cu::transforms

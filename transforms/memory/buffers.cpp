@@ -107,7 +107,7 @@ std::string buffer_name(const Value* tile) {
                                         !uses[0].user->is(OpKind::Window) && !uses[0].user->result()->name.empty())
       return uses[0].user->result()->name;
     if (is_access(*op)) return array_name(*op) + "_tile";
-    if (op->is(OpKind::Sort)) return tile->index() == 0 ? "sorted" : "positions";
+    if (op->is(OpKind::Sort) || op->is(OpKind::Merge)) return tile->index() == 0 ? "sorted" : "positions";
     if (op->is(OpKind::Pop)) return op->operand(0)->name + "_item";
     const auto* source = llvm::find_if(op->operands(), [](const Value* value) { return !value->type.is_scalar(); });
     if (source == op->operands().end()) break;

@@ -26,6 +26,10 @@ bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad>
     if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
     return false;
   }
+  if (kernel.signature.joins_grid) {
+    if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "all warps must come to the grid_sync");
+    return false;
+  }
   const bool has_room = kernel.schedule.warps < 32;
   const auto benefits = [&](const StagedLoad& staged) {
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
@@ -44,6 +48,8 @@ Obstacle lack_of_producer(const Kernel& kernel, const Plan& plan) {
   if (has_own_roles(kernel))
     return {"the program has roles of its own, and gets no producer",
             "push the load through a channel from another role"};
+  if (kernel.signature.joins_grid)
+    return {"all warps must come to the grid_sync", "end the kernel there, and launch another"};
   if (plan.pinned.specialize == 0) return {"the hint warp_specialize = false leaves it no producer", "remove it"};
   if (plan.pinned.stages == 1) return {"the hint stages = 1 leaves it no producer", "remove it"};
   return {"the block has no warp left for a producer", "ask for fewer warps with num_worker_warps_per_cta"};

@@ -65,8 +65,8 @@ bool is_memory_bound(const Kernel& kernel, const Plan& plan, const Op& loop) {
     if (op.is(OpKind::Load)) bytes += op.result()->type.bytes();
     // Work on shared arrays keeps shared memory busy already.
     if (is_access(op)) is_light &= !may_be_shared(kernel, op.operand(0));
-    is_light &=
-        !is_loop(op) && !is_opaque(op) && !llvm::is_contained({OpKind::Map, OpKind::Sort, OpKind::Mma}, op.kind);
+    is_light &= !is_loop(op) && !is_opaque(op) &&
+                !llvm::is_contained({OpKind::Map, OpKind::Sort, OpKind::Merge, OpKind::Mma}, op.kind);
   });
   // A ragged loop often ends before its pipeline has filled, and small blocks are many enough to hide their loads.
   return is_light && bytes >= (is_ragged(loop) ? kSmallStage : kSmallestPrefetch) && bytes <= kLargestPrefetch;

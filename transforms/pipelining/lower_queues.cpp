@@ -43,8 +43,8 @@ std::vector<Op*> rivals_of(const Kernel& kernel, Op& load) {
   std::vector<Op*> rivals = conflicts_in(kernel, kernel.body, load);
   // The copy is over when the roles are. What other blocks of a cluster write is among this kernel's writes.
   llvm::erase_if(rivals, [&](Op* other) {
-    return other->is(OpKind::ClusterSync) ||
-           (!role_of(*other) && !may_precede(*other, load) && kernel.signature.cluster == 1);
+    const bool is_alone = kernel.signature.cluster == 1 && !kernel.signature.joins_grid;
+    return joins_blocks(*other) || (!role_of(*other) && !may_precede(*other, load) && is_alone);
   });
   return rivals;
 }

@@ -66,9 +66,9 @@ bool reaches_sensitive_function(const Value* value, int steps = 4, bool may_pass
     const Op& user = *use.user;
     if (!user.is(OpKind::Elementwise)) return false;
     const Math math = user.as<Arithmetic>().math;
-    if (llvm::is_contained(
-            {Math::Exp, Math::Exp2, Math::Sinh, Math::Cosh, Math::Pow, Math::Sqrt, Math::Rsqrt, Math::Log, Math::Log2},
-            math))
+    if (llvm::is_contained({Math::Exp, Math::Exp2, Math::Sinh, Math::Cosh, Math::Pow, Math::Sqrt, Math::Rsqrt,
+                            Math::Log, Math::Log2, Math::Log10, Math::Expm1},
+                           math))
       return true;
     const bool scales = (math == Math::Mul && user.operand(0) != user.operand(1)) || math == Math::Div;
     const bool passes = scales || (is_float_sum(user) && may_pass_sum) ||

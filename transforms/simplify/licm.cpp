@@ -46,8 +46,7 @@ bool is_slow_scalar(const Op& op) {
   if (op.is(OpKind::BlockId)) return true;
   if (!op.is(OpKind::Elementwise) || !op.result()->type.is_scalar()) return false;
   const Math math = op.as<Arithmetic>().math;
-  return may_trap(op) || (math == Math::Div && op.result()->element().is_floating()) ||
-         (math >= Math::Exp && math <= Math::Erf) || (math >= Math::Pow && math <= Math::Atan2);
+  return may_trap(op) || (math == Math::Div && op.result()->element().is_floating()) || is_library_function(math);
 }
 
 class Hoister {

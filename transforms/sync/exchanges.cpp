@@ -28,19 +28,24 @@ constexpr int64_t kMostDelayedRegisters = 4;
 void add_sort_exchange(Kernel& kernel, Op& sort) {
   const auto& ordering = sort.as<Ordering>();
   const Layout& layout = ordering.layout;
-  if (layout.extent(ordering.axis, Owner::Warp) == 1) return;
+  if (layout.extent(ordering.axis, Owner::Warp) == 1 && !ordering.key_bits) return;
   int64_t threads = kWarpSize;
   for (int axis = 0; axis < layout.rank(); ++axis) threads *= layout.extent(axis, Owner::Warp);
   const Value* tile = sort.operand(0);
   const std::string name = tile->storage == Storage::Shared ? buffer_of(tile).name : buffer_name(tile);
   Builder builder(&sort);
-  for (const Element part : key_parts(sort)) {
-    Buffer buffer{name + (sort.operands().size() == 1 ? "_keys" : "_positions"),
-                  {part, {layout.extent(ordering.axis, Owner::Register), threads}},
-                  {0, 1}};
+  const auto add = [&](const char* suffix, const Type& type) {
+    Buffer buffer{name + suffix, type, {0, 1}};
     buffer.is_part = true;
     sort.add_operand(add_buffer(kernel, builder, buffer));
+  };
+  if (ordering.key_bits) {
+    add("_counts", {Scalar::I32, {2 * threads / kWarpSize, std::max(1 << ordering.key_bits, kWarpSize)}});
+    return add("_order", {Scalar::U16, {1, layout.extent(ordering.axis)}});
   }
+  for (const Element part : key_parts(sort))
+    add(sort.operands().size() == 1 ? "_keys" : "_positions",
+        {part, {layout.extent(ordering.axis, Owner::Register), threads}});
 }
 
 bool crosses_warps(const Op& op) {

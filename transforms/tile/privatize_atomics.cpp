@@ -8,6 +8,8 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/bit.h>
 
+#include <cmath>
+
 #include "ir/analysis/effects.h"
 #include "ir/analysis/scalars.h"
 #include "ir/builder.h"
@@ -36,6 +38,9 @@ std::optional<Monoid> monoid_of(const Op& op) {
   const AtomicKind kind = op.as<AccessAttributes>().atomic;
   if (type.bytes() < 4 || type.is_pointer()) return std::nullopt;
   if (kind == AtomicKind::Add || kind == AtomicKind::Sub) return Monoid{Math::Add, {0, type.is_floating() ? -0.0 : 0}};
+  // A NaN loses to any number, and leaves another NaN as it is.
+  if (type.is_floating() && (kind == AtomicKind::Max || kind == AtomicKind::Min))
+    return Monoid{kind == AtomicKind::Max ? Math::Max : Math::Min, {0, NAN}};
   if (type.is_floating()) return std::nullopt;
   const auto number = [&](Wide value) { return Constant{wrap(static_cast<int64_t>(value), type)}; };
   switch (kind) {

@@ -126,6 +126,7 @@ class Player {
       product: () => this.work(step, "multiply", DURATION.product),
       compute: () => this.work(step, "compute", DURATION.compute),
       barrier: () => this.work(step, "barrier", DURATION.barrier),
+      grid_barrier: () => this.work(step, "grid barrier", DURATION.barrier),
       cluster_barrier: () => this.work(step, "cluster barrier", DURATION.barrier),
       tma_store: () => this.work(step, `TMA store ${step.array}`, DURATION.compute),
     };

@@ -14,6 +14,7 @@
 #include <tile2cu/device/reductions.h>
 #include <tile2cu/device/ring.h>
 #include <tile2cu/device/rows.h>
+#include <tile2cu/device/selection.h>
 #include <tile2cu/device/shared_tile.h>
 #include <tile2cu/device/sorting.h>
 #include <tile2cu/device/sums.h>

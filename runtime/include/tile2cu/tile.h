@@ -8,7 +8,10 @@
 #endif
 
 #include "cuda_tile.h"
+#include "tile2cu/language/extensions/cmath.h"
 #include "tile2cu/language/extensions/combining.h"
+#include "tile2cu/language/extensions/eviction.h"
+#include "tile2cu/language/extensions/grid.h"
 #include "tile2cu/language/extensions/image.h"
 #include "tile2cu/language/extensions/int4.h"
 #include "tile2cu/language/extensions/interleaving.h"

@@ -44,7 +44,9 @@ def _update(b: Builder, shape: Shape, repeats: int, kinds: list[str]) -> tuple[s
         value = b.tile(element, shape, around_zero(bound))
         reach = around_zero(FIRST.high + value.range.magnitude * repeats)
         return kind, value, element.exact if element.wraps else reach
-    value = b.tile(element, shape, around_zero(2**20 - 1))
+    if kind in ("max", "min") and b.style.is_extended and b.chance(0.5):
+        element = b.pick([F16, F32, F32, F64])
+    value = b.tile(element, shape, around_zero(2**20 - 1).clipped(element.exact))
     return kind, value, around_zero(2**20).clipped(element.exact)
 
 

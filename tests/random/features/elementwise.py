@@ -45,6 +45,12 @@ FUNCTIONS = {
     "ct::sin": math.sin,
     "ct::cos": math.cos,
     "ct::tanh": math.tanh,
+    "tx::atan": math.atan,
+    "tx::asinh": math.asinh,
+    "tx::cbrt": lambda x: x ** (1 / 3),
+    "tx::log1p": math.log1p,
+    "tx::lgamma": math.lgamma,
+    "tx::sigmoid": lambda x: 1 / (1 + math.exp(-x)),
 }
 
 

@@ -13,6 +13,7 @@ KERNEL_HINTS = {
     "fuse_multiply_add": ("false",),
     "regroup_sums": ("true",),
 }
+EVICTIONS = ["eviction = tx::evict::first", "eviction = tx::evict::last"]
 
 
 def kernel_hints(b: Builder) -> list[str]:
@@ -27,5 +28,5 @@ def loop_hint(b: Builder) -> str:
 
 
 def access_hint(b: Builder) -> str:
-    hint = b.pick(["allow_tma = false", f"latency = {b.between(1, 10)}"])
-    return f"[[cutile::hint({b.pick([0, 900])}, {hint})]]" if b.chance(0.06) else ""
+    hint = b.pick(["allow_tma = false", f"latency = {b.between(1, 10)}", *EVICTIONS])
+    return f"[[cutile::hint({b.pick([0, 900])}, {hint})]]" if b.chance(0.1) else ""

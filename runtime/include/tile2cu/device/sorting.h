@@ -94,6 +94,10 @@ TILE2CU_WRAPPER KeyAndPosition shuffle_xor(KeyAndPosition value, int mask) {
   return {runtime::shuffle_xor(value.key, mask), runtime::shuffle_xor(value.position, mask)};
 }
 
+TILE2CU_WRAPPER KeyAndPosition shuffle_up(KeyAndPosition value, int delta) {
+  return {runtime::shuffle_up(value.key, delta), runtime::shuffle_up(value.position, delta)};
+}
+
 template <class Word, class Key>
 TILE2CU_WRAPPER Word with_position(Key key, int position) {
   if constexpr (std::is_class_v<Word>) {

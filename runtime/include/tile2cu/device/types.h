@@ -27,6 +27,9 @@ namespace tile2cu::runtime {
 enum class Order { relaxed, acquire, release, acq_rel };
 enum class Scope { block, device, system };
 
+// How soon L2 gives up what an access has touched.
+enum class Evict { normal, first, last };
+
 // Which index of a wgmma operand is contiguous in shared memory.
 enum class Major { k, mn };
 
@@ -77,10 +80,13 @@ TILE2CU_WRAPPER T updated(T old, T value) {
     return static_cast<T>(old | value);
   } else if constexpr (U == Update::bit_xor) {
     return static_cast<T>(old ^ value);
-  } else if constexpr (U == Update::max) {
-    return old >= value || value != value ? old : value;  // a NaN loses
+  } else if constexpr (std::is_integral_v<T>) {
+    return (old < value) == (U == Update::max) ? value : old;
   } else {
-    return old <= value || value != value ? old : value;
+    // A NaN loses, and -0 is below +0.
+    if (value != value || old != old) return value != value ? old : value;
+    const bool is_below = old == value ? reinterpret<Bits<sizeof(T)>>(old) != 0 : old < value;
+    return is_below == (U == Update::max) ? value : old;
   }
 }
 

@@ -1,5 +1,5 @@
 // Accesses of N neighbouring elements in global or shared memory, as one instruction.
-// N * sizeof(T) is a power of two up to 16, and the address a multiple of it.
+// N * sizeof(T) is a power of two up to 16, and the address a multiple of it. Only global memory takes an `Evict`.
 #pragma once
 
 #include <tile2cu/device/instructions.h>
@@ -38,25 +38,38 @@ TILE2CU_WRAPPER void shift_down(T* shifted, const void* two_vectors, unsigned sh
 
 }  // namespace detail
 
-template <int N, class T>
+template <int N, Evict E = Evict::normal, class T>
 TILE2CU_WRAPPER void load(T* registers, const std::type_identity_t<T>* from) {
   static_assert(detail::kIsVectorWidth<N * sizeof(T)>);
-  detail::load_vector<N * sizeof(T)>(registers, from);
+  if constexpr (E == Evict::normal) {
+    detail::load_vector<N * sizeof(T)>(registers, from);
+  } else {
+    __builtin_memset(static_cast<void*>(registers), 0, N * sizeof(T));
+    detail::load_evicting<N * sizeof(T), E>(registers, from, true);
+  }
 }
 
-template <int N, class T>
+template <int N, Evict E = Evict::normal, class T>
 TILE2CU_WRAPPER void store(T* to, const std::type_identity_t<T>* registers) {
   static_assert(detail::kIsVectorWidth<N * sizeof(T)>);
-  detail::store_vector<N * sizeof(T)>(to, registers);
+  if constexpr (E == Evict::normal) {
+    detail::store_vector<N * sizeof(T)>(to, registers);
+  } else {
+    detail::store_evicting<N * sizeof(T), E>(to, registers);
+  }
 }
 
-template <int N, class T>
+template <int N, Evict E = Evict::normal, class T>
 TILE2CU_WRAPPER void load_if(T* registers, const std::type_identity_t<T>* from, bool inside,
                              std::type_identity_t<T> pad) {
   static_assert(detail::kIsVectorWidth<N * sizeof(T)>);
   TILE2CU_UNROLLED
   for (int i = 0; i < N; ++i) registers[i] = pad;
-  detail::load_vector_if<N * sizeof(T)>(registers, from, inside);
+  if constexpr (E == Evict::normal) {
+    detail::load_vector_if<N * sizeof(T)>(registers, from, inside);
+  } else {
+    detail::load_evicting<N * sizeof(T), E>(registers, from, inside);
+  }
 }
 
 // An address in a buffer that lies a run-time number of elements after an aligned one.
@@ -101,11 +114,11 @@ TILE2CU_WRAPPER void load_shifted(T* registers, Address aligned, int shift) {
 }
 
 // The first `count` elements, then `pad`. The count may be negative or above N.
-template <int N, class T, class Count>
+template <int N, Evict E = Evict::normal, class T, class Count>
 TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* from, Count count,
                                 std::type_identity_t<T> pad) {
   if (count >= Count{N}) {
-    runtime::load<N>(registers, from);
+    runtime::load<N, E>(registers, from);
   } else {
     TILE2CU_UNROLLED
     for (int i = 0; i < N; ++i)
@@ -113,10 +126,10 @@ TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* fro
   }
 }
 
-template <int N, class T, class Count>
+template <int N, Evict E = Evict::normal, class T, class Count>
 TILE2CU_WRAPPER void store_first(T* to, const std::type_identity_t<T>* registers, Count count) {
   if (count >= Count{N}) {
-    runtime::store<N>(to, registers);
+    runtime::store<N, E>(to, registers);
   } else {
     TILE2CU_UNROLLED
     for (int i = 0; i < N - 1; ++i) {

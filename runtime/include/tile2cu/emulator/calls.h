@@ -64,6 +64,7 @@ struct Atomic {
   bool adds_floats = false;
 };
 uint64_t atomic(const volatile void* address, Atomic operation, uint64_t first, uint64_t second);
+void check_cache_hint(const void* address, size_t bytes);
 void check_vector_atomic(const void* address, size_t bytes);
 void fence();
 
@@ -75,6 +76,7 @@ void sync_threads(int barrier, int threads, source_location place);
 void arrive_threads(int barrier, int threads, source_location place);
 void sync_diverged_block();
 void sync_cluster();
+void sync_grid();
 int cluster_rank();
 int cluster_size();
 // If the grid was not launched in clusters of this size, it must return, and is launched again.

@@ -62,6 +62,19 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
   if (inside) load_vector<Bytes>(registers, from);
 }
 
+template <size_t Bytes, Evict>
+TILE2CU_WRAPPER void load_evicting(void* registers, const void* from, bool inside) {
+  if (!inside) return;
+  emulator::check_cache_hint(from, Bytes);
+  emulator::load_vector(registers, from, Bytes);
+}
+
+template <size_t Bytes, Evict>
+TILE2CU_WRAPPER void store_evicting(void* to, const void* registers) {
+  emulator::check_cache_hint(to, Bytes);
+  emulator::store_vector(to, registers, Bytes);
+}
+
 template <int N, class T>
 TILE2CU_WRAPPER void separate_bytes(T* /*bytes*/) {}
 
@@ -113,6 +126,10 @@ TILE2CU_WRAPPER int cluster_rank() { return emulator::cluster_rank(); }
 // Kernels run one after another here.
 TILE2CU_WRAPPER void allow_next_kernel() {}
 TILE2CU_WRAPPER void wait_for_previous_kernel() {}
+TILE2CU_WRAPPER uint32_t ballot(bool vote) { return __ballot_sync(~0U, vote ? 1 : 0); }
+TILE2CU_WRAPPER uint32_t lanes_with_same_bit(uint32_t word, uint32_t bit) {
+  return ballot((word & bit) != 0) ^ ((word & bit) != 0 ? 0U : ~0U);
+}
 TILE2CU_WRAPPER void trap() { emulator::trap(); }
 
 struct Mbarrier {
@@ -157,7 +174,7 @@ TILE2CU_WRAPPER T* peer(T* shared, int rank) {
   return rank >= 0 && rank < emulator::cluster_size() ? runtime::in_block(shared, rank) : nullptr;
 }
 
-template <int Bytes>
+template <int Bytes, Evict = Evict::normal>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
   emulator::copy_async(shared, global, Bytes, source_bytes);
@@ -173,7 +190,7 @@ TILE2CU_WRAPPER void copy_wait() {
 
 TILE2CU_WRAPPER void prefetch_tensor_map(const TensorMap& /*map*/) {}
 
-template <class... I>
+template <Evict = Evict::normal, class... I>
 TILE2CU_WRAPPER void tma_load(void* to, const TensorMap& map, Mbarrier& full, I... coordinates) {
   emulator::tma_load(to, map, &full, detail::coordinates(coordinates...));
 }

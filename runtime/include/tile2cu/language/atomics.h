@@ -16,7 +16,10 @@ struct check_atomic {
                 "atomic addition needs 32- or 64-bit integers, half, bfloat16, float or double");
   static_assert(!exchanges || word || one_of<E, float, double>,
                 "atomic exchange needs 32- or 64-bit integers, float or double");
-  static_assert(moves || adds || exchanges || word, "atomic min, max, and, or and xor need 32- or 64-bit integers");
+  static constexpr bool compares = Kind == atomic_kind::max || Kind == atomic_kind::min;
+  static_assert(!compares || word || (basic_floating_point_scalar<E> && extended_v<E>),
+                "atomic min and max need 32- or 64-bit integers or, without --strict, half, bfloat16, float or double");
+  static_assert(moves || adds || exchanges || compares || word, "atomic and, or and xor need 32- or 64-bit integers");
   static_assert(Kind != atomic_kind::load || read_memory_order<Order>, "an atomic load is relaxed or acquire");
   static_assert(Kind != atomic_kind::store || write_memory_order<Order>, "an atomic store is relaxed or release");
   static constexpr bool done = true;

@@ -42,10 +42,6 @@ TILE2CU_FUNCTION auto classify(const T& x) {
     return detail::math<detail::operation::name>(x); \
   }
 
-TILE2CU_MATH_FUNCTION(log)
-TILE2CU_MATH_FUNCTION(log2)
-TILE2CU_MATH_FUNCTION(sin)
-TILE2CU_MATH_FUNCTION(cos)
 TILE2CU_MATH_FUNCTION(tan)
 TILE2CU_MATH_FUNCTION(sinh)
 TILE2CU_MATH_FUNCTION(cosh)
@@ -53,6 +49,24 @@ TILE2CU_MATH_FUNCTION(floor)
 TILE2CU_MATH_FUNCTION(ceil)
 
 #undef TILE2CU_MATH_FUNCTION
+
+#define TILE2CU_APPROXIMABLE_FUNCTION(name)                                            \
+  template <tile_like T>                                                               \
+  TILE2CU_FUNCTION T name(T x) {                                                       \
+    return detail::math<detail::operation::name>(x);                                   \
+  }                                                                                    \
+  template <rounding_mode Mode, tile_like T>                                           \
+  TILE2CU_FUNCTION T name(T x, rounding_mode_constant<Mode>) {                         \
+    static_assert(detail::extended_v<T>, "with --strict this function takes no mode"); \
+    return detail::approximable<detail::operation::name, Mode>(x);                     \
+  }
+
+TILE2CU_APPROXIMABLE_FUNCTION(log)
+TILE2CU_APPROXIMABLE_FUNCTION(log2)
+TILE2CU_APPROXIMABLE_FUNCTION(sin)
+TILE2CU_APPROXIMABLE_FUNCTION(cos)
+
+#undef TILE2CU_APPROXIMABLE_FUNCTION
 
 template <rounding_mode Mode = rounding_mode::round_full, tile_like T>
 TILE2CU_FUNCTION T exp(T x, rounding_mode_constant<Mode> = {}) {

@@ -134,6 +134,39 @@ TILE2CU_FUNCTION auto repack(const T& x) {
   }
 }
 
+template <class T>
+using read_only_t = std::conditional_t<std::is_class_v<T>, const T, T>;
+
+template <class E>
+struct subscript<tile<E, shape<>>> {
+  template <class Index>
+  TILE2CU_FUNCTION static E at(const tile<E, shape<>>& x, const Index& /*position*/) {
+    static_assert(!std::is_same_v<Index, Index>, "a tile of rank 0 takes no subscript: cast it to its element type");
+    return static_cast<E>(x);
+  }
+};
+
+template <class E, size_t Length, size_t... Lengths>
+struct subscript<tile<E, shape<Length, Lengths...>>> {
+  using T = tile<E, shape<Length, Lengths...>>;
+  using Slice = std::conditional_t<sizeof...(Lengths) == 0, E, tile<E, shape<Lengths...>>>;
+  template <class Index>
+  using result = read_only_t<std::conditional_t<is_tile_v<Index>, with_element_t<Index, E>, Slice>>;
+
+  template <operand Index>
+  TILE2CU_FUNCTION static result<Index> at(const T& x, const Index& position) {
+    static_assert(extended_v<Index>, "with --strict a tile takes no subscript: use ct::extract");
+    static_assert(integral<element_t<Index>>, "a subscript must be an integer, or a tile of integers");
+    if constexpr (is_tile_v<Index>) {
+      static_assert(sizeof...(Lengths) == 0, "only a tile of rank 1 takes a tile as its subscript: use tx::gather");
+      return detail::gather<with_element_t<Index, E>>(x, detail::cast<int>(position));
+    } else {
+      return detail::reshape<Slice>(
+          tiles::extract<shape<1, Lengths...>>(x, static_cast<int>(position), static_cast<int>(0 * Lengths)...));
+    }
+  }
+};
+
 }  // namespace detail
 
 /// `x` with one of its equal parts replaced. The indices count parts, as those of `extract` do.

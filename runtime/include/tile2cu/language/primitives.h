@@ -58,12 +58,35 @@ enum class operation : std::uint8_t {
   sinh,
   cosh,
   tanh,
+  asin,
+  acos,
+  atan,
+  asinh,
+  acosh,
+  atanh,
+  sinpi,
+  cospi,
+  cbrt,
+  expm1,
+  log1p,
+  log10,
+  logb,
+  lgamma,
+  tgamma,
+  erfc,
   erf,
   floor,
   ceil,
   rint,
+  trunc,
+  copysign,
   pow,
   powi,
+  ldexp,
+  hypot,
+  fdim,
+  ieee_remainder,
+  nextafter,
   atan2,
   select,
   offset
@@ -158,7 +181,7 @@ template <class R, operation Op, rounding_mode Mode, bool Flush, class... Operan
 TILE2CU_PRIMITIVE(elementwise)
 R elementwise(const Operands&... operands);
 
-/// Of one tile, or of two, with pairs for results. `function` takes the earlier scalars first.
+/// Several tiles give a pair or a tuple, and so does `function`, which takes the earlier scalars first.
 template <class R, int Axis, bool Commutative, class Function, class... Tiles>
 TILE2CU_PRIMITIVE(reduce)
 R reduce(Function function, const Tiles&... tiles);

@@ -19,6 +19,9 @@ TILE2CU_FUNCTION constexpr E* copy_list(const List& list, E* place) {
   }
 }
 
+template <class T>
+struct subscript;
+
 }  // namespace detail
 
 template <class E, class S>
@@ -68,6 +71,13 @@ struct TILE2CU_ANNOTATE("tile_type") tile final {
     requires(detail::size_v<S> == 1 && scalar_convertible_to<E, To>)
   TILE2CU_FUNCTION explicit operator To() const {
     return detail::convert<To>(detail::reshape<E>(*this));
+  }
+
+  /// The slice at a position along the first axis; of a line, its elements at one or many. It is a const copy, so that
+  /// an assignment to it is an error.
+  template <class Index>
+  TILE2CU_FUNCTION decltype(auto) operator[](const Index& index) const {
+    return detail::subscript<tile>::at(*this, index);
   }
 
   /// Row-major. Only the reference bodies of the primitives use it.

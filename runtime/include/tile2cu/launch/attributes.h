@@ -17,6 +17,10 @@ struct Geometry {
   bool is_dependent = false;
   // The program asked for the cluster; otherwise the compiler formed it, and the program cannot tell.
   bool is_cluster_declared = false;
+  // It has a barrier of the whole grid, so all its blocks must be resident.
+  bool is_cooperative = false;
+  // The tile blocks in each CUDA block, along its y. `threads` and `shared_bytes` are those of one.
+  unsigned packed = 1;
 };
 
 inline uint64_t block_count(dim3 grid) { return uint64_t{grid.x} * grid.y * grid.z; }
@@ -27,11 +31,18 @@ class LaunchConfig {
  public:
   LaunchConfig(const Geometry& geometry, cudaStream_t stream)
       : geometry_(geometry),
-        config_{geometry.grid, dim3(geometry.threads), geometry.shared_bytes, stream, attributes_, 0} {
+        config_{geometry.grid,
+                dim3(geometry.threads, geometry.packed),
+                geometry.shared_bytes * geometry.packed,
+                stream,
+                attributes_,
+                0} {
+    config_.gridDim.x = (geometry.grid.x + geometry.packed - 1) / geometry.packed;
     if (geometry.cluster > 1)
       add(cudaLaunchAttributeClusterDimension).clusterDim = {static_cast<unsigned>(geometry.cluster), 1, 1};
     if (geometry.is_dependent)
       add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed = 1;
+    if (geometry.is_cooperative) add(cudaLaunchAttributeCooperative).cooperative = 1;
   }
 
   LaunchConfig(const LaunchConfig&) = delete;
@@ -77,7 +88,8 @@ class LaunchConfig {
         return true;
       case cudaLaunchAttributeCooperative:
         // CUDA checks the blocks that are started. A persistent kernel starts fewer if they do not all fit.
-        return value.cooperative == 0 || (block_count(geometry_.grid) >= block_count(grid) && pass_on(attribute));
+        return value.cooperative == 0 || geometry_.is_cooperative ||
+               (block_count(geometry_.grid) >= block_count(grid) && pass_on(attribute));
       case cudaLaunchAttributeClusterDimension:
         return has_cluster(value.clusterDim);
       case cudaLaunchAttributePreferredClusterDimension:

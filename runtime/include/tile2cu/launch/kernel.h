@@ -103,12 +103,27 @@ void start_kernel(const Geometry& geometry, cudaStream_t stream, const Arguments
   }
   detail::LaunchConfig config(geometry, stream);
   if (state.request != nullptr && !config.honour(*state.request)) return report_launch_error(cudaErrorInvalidValue);
-  if (!detail::allow_shared_bytes<Function>(geometry.shared_bytes)) return;
-  detail::succeeds(detail::start_in_any_context(function, geometry.shared_bytes,
+  const size_t shared_bytes = config.get().dynamicSmemBytes;
+  if (!detail::allow_shared_bytes<Function>(shared_bytes)) return;
+  detail::succeeds(detail::start_in_any_context(function, shared_bytes,
                                                 [&] { return detail::start(Function, config, arguments...); }));
 }
 
 }  // namespace TILE2CU_STREAM_KIND
+
+// Packs up to `most` tile blocks into each CUDA block, if the grid is so large that all multiprocessors still get their
+// fill. The attributes of a launch are about its own blocks.
+inline Geometry with_packed_blocks(Geometry geometry, unsigned most) {
+  constexpr uint64_t kBlocksOfMultiprocessor = 64;
+  static detail::PerDevice known;
+  const int device = detail::current_device();
+  const uint64_t multiprocessors =
+      known.get_or_find(device, [&] { return detail::device_attribute(cudaDevAttrMultiProcessorCount, device); });
+  const bool is_large = block_count(geometry.grid) >= multiprocessors * kBlocksOfMultiprocessor;
+  // A short row of the grid would leave many warps without a block.
+  if (is_large && geometry.grid.x >= 8 * most && detail::launch_state().request == nullptr) geometry.packed = most;
+  return geometry;
+}
 
 // How many blocks the current device holds at once: a multiple of `cluster`, and never zero, so that a kernel which
 // does not fit fails when it is started.

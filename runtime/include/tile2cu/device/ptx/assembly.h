@@ -68,6 +68,15 @@ __host__ __device__ constexpr const char* accumulator_suffix(Operand type) {
   return is_integer(type) ? ".s32" : ".f32";
 }
 
+// The operand of `.L2::cache_hint`.
+template <Evict E>
+TILE2CU_WRAPPER uint64_t cache_policy() {
+  using Priority = Pasted<Text(E == Evict::first ? "first" : "last")>;
+  uint64_t policy;
+  asm("createpolicy.fractional.L2::evict_%1.b64 %0, 1.0;" : "=l"(policy) : "C"(Priority::text));
+  return policy;
+}
+
 TILE2CU_WRAPPER uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }

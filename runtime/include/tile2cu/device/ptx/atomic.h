@@ -83,6 +83,24 @@ template <class T>
 constexpr bool kHas16BitAdd = std::is_same_v<T, __half> || std::is_same_v<T, __nv_bfloat16>;
 #endif
 
+// Floats without a sign are ordered as their bits are as signed integers, and those with one the other way round as
+// unsigned ones. Only a NaN, which must lose, takes the slow way.
+template <Update U, Scope S, class T>
+TILE2CU_WRAPPER T floating_extremum(T* pointer, T value) {
+  using Signed = SignedWord<T>;
+  using Unsigned = UnsignedWord<T>;
+  constexpr Update kOpposite = U == Update::max ? Update::min : Update::max;
+  const auto bits = reinterpret<Signed>(value);
+  if (value == value) {
+    const auto old = bits >= 0 ? native_update<U, S>(reinterpret_cast<Signed*>(pointer), bits)
+                               : static_cast<Signed>(native_update<kOpposite, S>(reinterpret_cast<Unsigned*>(pointer),
+                                                                                 static_cast<Unsigned>(bits)));
+    const T found = reinterpret<T>(old);
+    if (found == found || (old < 0) == (U == Update::max)) return found;
+  }
+  return update_by_retrying<S>(pointer, [value](T old) { return updated<U>(old, value); });
+}
+
 template <Update U, Scope S, class T>
 TILE2CU_WRAPPER T relaxed_update(T* pointer, T value) {
   if constexpr (sizeof(T) >= 4 && (std::is_integral_v<T> || U == Update::exchange)) {
@@ -91,6 +109,8 @@ TILE2CU_WRAPPER T relaxed_update(T* pointer, T value) {
     return reinterpret<T>(native_update<U, S>(reinterpret_cast<Word*>(pointer), reinterpret<Word>(value)));
   } else if constexpr (U == Update::add && std::is_floating_point_v<T>) {
     return native_update<U, S>(pointer, value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return floating_extremum<U, S>(pointer, value);
   } else if constexpr (U == Update::add && kHas16BitAdd<T>) {
     using Suffix = Pasted<Text(suffix(S), ".add.noftz", suffix(operand_of<T>()))>;
     uint16_t old;

@@ -31,13 +31,21 @@ TILE2CU_WRAPPER T* peer(T* shared, int rank) {
 }
 
 // Starts a copy from global memory. What `source_bytes` leaves of the destination becomes zero.
-template <int Bytes>
+template <int Bytes, Evict E = Evict::normal>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
   using Cache = detail::Pasted<detail::Text(Bytes == 16 ? ".cg" : ".ca")>;
-  asm volatile("cp.async%0.shared.global [%1], [%2], %3, %4;" ::"C"(Cache::text), "r"(detail::shared_address(shared)),
-               "l"(__cvta_generic_to_global(global)), "n"(Bytes), "r"(source_bytes)
-               : "memory");
+  const uint32_t to = detail::shared_address(shared);
+  const size_t from = __cvta_generic_to_global(global);
+  if constexpr (E == Evict::normal) {
+    asm volatile("cp.async%0.shared.global [%1], [%2], %3, %4;" ::"C"(Cache::text), "r"(to), "l"(from), "n"(Bytes),
+                 "r"(source_bytes)
+                 : "memory");
+  } else {
+    asm volatile("cp.async%0.shared.global.L2::cache_hint [%1], [%2], %3, %4, %5;" ::"C"(Cache::text), "r"(to),
+                 "l"(from), "n"(Bytes), "r"(source_bytes), "l"(detail::cache_policy<E>())
+                 : "memory");
+  }
 }
 
 TILE2CU_WRAPPER void copy_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
@@ -74,6 +82,50 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
     if (inside) vector = *reinterpret_cast<const Vector<Bytes>*>(from);
     __builtin_memcpy(static_cast<void*>(registers), &vector, Bytes);
   }
+}
+
+template <size_t Bytes>
+using WordSuffix = Pasted<Text(Bytes == 1 ? ".u8" : (Bytes == 2 ? ".u16" : ".u32"))>;
+
+// These two are for global memory alone.
+template <size_t Bytes, Evict E>
+TILE2CU_WRAPPER void load_evicting(void* registers, const void* from, bool inside) {
+  uint32_t w[4] = {};
+  __builtin_memcpy(w, registers, Bytes);
+#define TILE2CU_LOAD(operands, ...)                                                             \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, " operands "; }"                                 \
+               : __VA_ARGS__                                                                    \
+               : "r"(int{inside}), "l"(__cvta_generic_to_global(from)), "l"(cache_policy<E>()), \
+                 "C"(WordSuffix<Bytes>::text)                                                   \
+               : "memory")
+  if constexpr (Bytes == 16) {
+    TILE2CU_LOAD("%4, 0; @p ld.global.L2::cache_hint.v4%7 {%0, %1, %2, %3}, [%5], %6", "+r"(w[0]), "+r"(w[1]),
+                 "+r"(w[2]), "+r"(w[3]));
+  } else if constexpr (Bytes == 8) {
+    TILE2CU_LOAD("%2, 0; @p ld.global.L2::cache_hint.v2%5 {%0, %1}, [%3], %4", "+r"(w[0]), "+r"(w[1]));
+  } else {
+    TILE2CU_LOAD("%1, 0; @p ld.global.L2::cache_hint%4 %0, [%2], %3", "+r"(w[0]));
+  }
+#undef TILE2CU_LOAD
+  __builtin_memcpy(registers, w, Bytes);
+}
+
+template <size_t Bytes, Evict E>
+TILE2CU_WRAPPER void store_evicting(void* to, const void* registers) {
+  uint32_t w[4] = {};
+  __builtin_memcpy(w, registers, Bytes);
+#define TILE2CU_STORE(operands)                                                                                 \
+  asm volatile("st.global.L2::cache_hint" operands ", %1;" ::"l"(__cvta_generic_to_global(to)),                 \
+               "l"(cache_policy<E>()), "C"(WordSuffix<Bytes>::text), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) \
+               : "memory")
+  if constexpr (Bytes == 16) {
+    TILE2CU_STORE(".v4%2 [%0], {%3, %4, %5, %6}");
+  } else if constexpr (Bytes == 8) {
+    TILE2CU_STORE(".v2%2 [%0], {%3, %4}");
+  } else {
+    TILE2CU_STORE("%2 [%0], %3");
+  }
+#undef TILE2CU_STORE
 }
 
 // Changes no value. Each byte of a loaded vector gets its own register in one instruction, where nvcc takes two or

@@ -33,6 +33,20 @@ TILE2CU_WRAPPER int cluster_rank() {
 TILE2CU_WRAPPER void allow_next_kernel() { TILE2CU_PTX_SM90("griddepcontrol.launch_dependents;" :: : "memory"); }
 TILE2CU_WRAPPER void wait_for_previous_kernel() { TILE2CU_PTX_SM90("griddepcontrol.wait;" :: : "memory"); }
 
+// Bit i is the vote of lane i.
+TILE2CU_WRAPPER uint32_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
+
+// The lanes whose `word` has the same `bit` as this one's. nvcc would spend two selects on that.
+TILE2CU_WRAPPER uint32_t lanes_with_same_bit(uint32_t word, uint32_t bit) {
+  uint32_t lanes;
+  asm volatile(
+      "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;\n"
+      "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(word), "r"(bit));
+  return lanes;
+}
+
 TILE2CU_WRAPPER void trap() { __trap(); }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900

@@ -30,6 +30,11 @@ namespace detail {
                    ".shared::cta.global.mbarrier::complete_tx::bytes"    \
                    " [%5], [%6, " list "], [%7];" ::TILE2CU_COORDINATES, \
                    "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)) : "memory")
+#define TILE2CU_EVICTING_LOAD(rank, list)                                            \
+  TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank                                      \
+                   ".shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint" \
+                   " [%5], [%6, " list "], [%7], %8;" ::TILE2CU_COORDINATES,         \
+                   "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)), "l"(cache_policy<E>()) : "memory")
 #define TILE2CU_MULTICAST(rank, list)                                                           \
   TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank                                                 \
                    ".shared::cluster.global.mbarrier::complete_tx::bytes"                       \
@@ -44,9 +49,13 @@ namespace detail {
                    "], [%6];" ::TILE2CU_COORDINATES,                                                   \
                    "l"(&map), "r"(shared_address(from)) : "memory")
 
-template <int Rank>
+template <int Rank, Evict E>
 TILE2CU_WRAPPER void load_box(void* to, const TensorMap& map, Mbarrier& full, const int (&c)[5]) {
-  TILE2CU_FOR_RANK(TILE2CU_LOAD)
+  if constexpr (E == Evict::normal) {
+    TILE2CU_FOR_RANK(TILE2CU_LOAD)
+  } else {
+    TILE2CU_FOR_RANK(TILE2CU_EVICTING_LOAD)
+  }
 }
 
 template <int Rank>
@@ -67,6 +76,7 @@ TILE2CU_WRAPPER void add_box(const TensorMap& map, const void* from, const int (
 #undef TILE2CU_ADD
 #undef TILE2CU_STORE
 #undef TILE2CU_MULTICAST
+#undef TILE2CU_EVICTING_LOAD
 #undef TILE2CU_LOAD
 #undef TILE2CU_FOR_RANK
 #undef TILE2CU_COORDINATES
@@ -78,9 +88,9 @@ TILE2CU_WRAPPER void prefetch_tensor_map(const TensorMap& map) {
 }
 
 // What lies outside the tensor arrives as zeros, and `full` is credited the whole box.
-template <class... I>
+template <Evict E = Evict::normal, class... I>
 TILE2CU_WRAPPER void tma_load(void* to, const TensorMap& map, Mbarrier& full, I... coordinates) {
-  detail::load_box<sizeof...(I)>(to, map, full, {detail::coordinate(coordinates)...});
+  detail::load_box<sizeof...(I), E>(to, map, full, {detail::coordinate(coordinates)...});
 }
 
 // The same, into each block of the cluster whose bit is set in `blocks`.

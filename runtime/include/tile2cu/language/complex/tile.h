@@ -99,6 +99,15 @@ struct tile<detail::complex<E>, S> final {
     return {static_cast<E>(re_), static_cast<E>(im_)};
   }
 
+  template <class Index>
+  TILE2CU_FUNCTION const auto operator[](const Index& index) const {  // NOLINT(readability-const-return-type)
+    if constexpr (detail::is_tile_v<std::remove_const_t<decltype(re_[index])>>) {
+      return detail::complex_of(re_[index], im_[index]);
+    } else {
+      return element_type(re_[index], im_[index]);
+    }
+  }
+
   TILE2CU_FUNCTION part_type real() const { return re_; }
   TILE2CU_FUNCTION part_type imag() const { return im_; }
 

@@ -28,6 +28,10 @@ template <class = void>
 TILE2CU_CONSTRUCT(cluster_sync)
 void join_cluster();
 
+template <class = void>
+TILE2CU_CONSTRUCT(grid_sync)
+void join_grid();
+
 template <int Depth, int Readers>
 TILE2CU_CONSTRUCT(channel)
 unsigned open_channel();

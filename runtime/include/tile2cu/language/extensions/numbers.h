@@ -1,4 +1,4 @@
-// More numerics: the error function, saturating conversion, and float products on tensor cores.
+// More numerics: saturating conversion, and float products on tensor cores.
 #pragma once
 
 #include "cuda_tf32.h"
@@ -76,11 +76,6 @@ TILE2CU_FUNCTION Accumulator add_tf32x3_terms(const A& a, const B& b, const Accu
 }  // namespace cuda::tiles::detail
 
 namespace tile2cu {
-
-template <ct::tile_like T>
-TILE2CU_FUNCTION T erf(T x) {
-  return language::math<language::operation::erf>(x);
-}
 
 /// Rounds to nearest, ties to even, and clamps to the finite values of `E`. NaN becomes 0 if `E` is an integer.
 template <ct::numeric_scalar E, ct::numeric_tile T>

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tile2cu/language/arithmetic.h"
+#include "tile2cu/language/extensions/cmath.h"
+#include "tile2cu/language/extensions/interleaving.h"
 #include "tile2cu/language/extensions/names.h"
 #include "tile2cu/language/math.h"
 #include "tile2cu/language/operators.h"
@@ -30,13 +32,14 @@ TILE2CU_FUNCTION philox_state<Words> philox_rounds(const philox_state<Words>& st
   }
 }
 
-template <class Counter>
+/// `Block` is the third word of the counter.
+template <std::uint32_t Block = 0, class Counter>
 TILE2CU_FUNCTION auto philox(std::uint64_t seed, const Counter& counter) {
   static_assert(integral<element_t<Counter>>, "the counter of a random number must be an integer tile or scalar");
   using Words = with_element_t<Counter, std::uint32_t>;
   const auto wide = detail::cast<std::uint64_t>(counter);
   const philox_state<Words> state{detail::cast<std::uint32_t>(wide), detail::cast<std::uint32_t>(wide >> 32),
-                                  tiles::zeros<Words>(), tiles::zeros<Words>()};
+                                  tiles::full<Words>(Block), tiles::zeros<Words>()};
   return detail::philox_rounds<10>(state, static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32));
 }
 
@@ -45,9 +48,50 @@ TILE2CU_FUNCTION auto unit_interval(const Words& bits) {
   return detail::cast<float>(bits >> 8) * 0x1p-24F;
 }
 
-template <class I, size_t... Lengths>
-TILE2CU_FUNCTION constexpr shape<Lengths..., 1> with_last_axis(extents<I, Lengths...> /*shape*/) {
-  return {};
+/// 53 bits, the first from `high`.
+template <class Words>
+TILE2CU_FUNCTION auto unit_interval(const Words& high, const Words& low) {
+  return detail::cast<double>(detail::cast<std::uint64_t>(high) << 21 | detail::cast<std::uint64_t>(low >> 11)) *
+         0x1p-53;
+}
+
+/// The first two numbers in [0, 1) of one call of Philox, or the next two. Doubles need a second call for those.
+template <class E, bool Next, class Counter>
+TILE2CU_FUNCTION auto uniform_pair(std::uint64_t seed, const Counter& counter) {
+  static_assert(one_of<E, float, double>, "random numbers are float or double: convert them with ct::element_cast");
+  const auto state = detail::philox < Next && one_of < E, double >> (seed, counter);
+  if constexpr (one_of<E, double>) {
+    return pair{detail::unit_interval(state.word0, state.word1), detail::unit_interval(state.word2, state.word3)};
+  } else {
+    return pair{detail::unit_interval(Next ? state.word2 : state.word0),
+                detail::unit_interval(Next ? state.word3 : state.word1)};
+  }
+}
+
+/// The Box-Muller transform.
+template <class T>
+TILE2CU_FUNCTION pair<T, T> normal_pair(const pair<T, T>& uniform) {
+  const T square = -2.0F * tiles::log(1.0F - uniform.first);
+  if constexpr (one_of<element_t<T>, double>) {
+    const T radius = tiles::sqrt(square), angle = 2.0 * uniform.second;
+    return {radius * ::tile2cu::cospi(angle), radius * ::tile2cu::sinpi(angle)};
+  } else {
+    // The hardware's functions are accurate to 2^-21 between -pi and pi, and half a turn only changes their signs.
+    constexpr auto rough = rounding_mode::round_approximate;
+    constexpr float half_turn = 0x1.921fb6p1F;
+    const T radius = -tiles::sqrt<rough, subnormals_rounding_mode::round_subnormals_to_zero>(square);
+    const T angle = uniform.second * (2 * half_turn) - half_turn;
+    return {radius * tiles::cos(angle, round_approximate_t{}), radius * tiles::sin(angle, round_approximate_t{})};
+  }
+}
+
+/// Along a new last axis.
+template <class T>
+TILE2CU_FUNCTION auto all_four(const pair<T, T>& first, const pair<T, T>& next) {
+  using One = with_last_axis_t<shape_t<T>, 1>;
+  constexpr size_t last = One::rank() - 1;
+  return tiles::cat<last>(tiles::cat<last>(tiles::reshape<One>(first.first), tiles::reshape<One>(first.second)),
+                          tiles::cat<last>(tiles::reshape<One>(next.first), tiles::reshape<One>(next.second)));
 }
 
 }  // namespace cuda::tiles::detail
@@ -62,26 +106,40 @@ TILE2CU_FUNCTION auto random_bits(std::uint64_t seed, Counter counter) {
 /// All four words, along a new last axis.
 template <language::operand Counter>
 TILE2CU_FUNCTION auto random_bits4(std::uint64_t seed, Counter counter) {
-  using S = decltype(language::with_last_axis(language::shape_t<Counter>{}));
-  constexpr size_t last = S::rank() - 1;
   const auto state = language::philox(seed, counter);
-  return ct::cat<last>(ct::cat<last>(ct::reshape<S>(state.word0), ct::reshape<S>(state.word1)),
-                       ct::cat<last>(ct::reshape<S>(state.word2), ct::reshape<S>(state.word3)));
+  return language::all_four(language::pair{state.word0, state.word1}, language::pair{state.word2, state.word3});
 }
 
 /// In [0, 1).
-template <language::operand Counter>
+template <class E = float, language::operand Counter>
 TILE2CU_FUNCTION auto random_uniform(std::uint64_t seed, Counter counter) {
-  return language::unit_interval(language::philox(seed, counter).word0);
+  return language::uniform_pair<E, false>(seed, counter).first;
 }
 
-/// By the Box-Muller transform.
-template <language::operand Counter>
+template <class E = float, language::operand Counter>
 TILE2CU_FUNCTION auto random_normal(std::uint64_t seed, Counter counter) {
-  constexpr float turn = 0x1.921fb6p2F;
-  const auto state = language::philox(seed, counter);
-  const auto radius = ct::sqrt(-2.0F * ct::log(1.0F - language::unit_interval(state.word0)));
-  return radius * ct::cos(turn * language::unit_interval(state.word1));
+  const auto uniform = language::uniform_pair<E, false>(seed, counter);
+  if constexpr (std::is_same_v<E, double>) {
+    return language::normal_pair(uniform).first;
+  } else {
+    constexpr float turn = 0x1.921fb6p2F;
+    const auto radius = ct::sqrt(-2.0F * ct::log(1.0F - uniform.first));
+    return radius * ct::cos(turn * uniform.second);
+  }
+}
+
+// Four numbers for each counter, along a new last axis.
+
+template <class E = float, language::operand Counter>
+TILE2CU_FUNCTION auto random_uniform4(std::uint64_t seed, Counter counter) {
+  return language::all_four(language::uniform_pair<E, false>(seed, counter),
+                            language::uniform_pair<E, true>(seed, counter));
+}
+
+template <class E = float, language::operand Counter>
+TILE2CU_FUNCTION auto random_normal4(std::uint64_t seed, Counter counter) {
+  return language::all_four(language::normal_pair(language::uniform_pair<E, false>(seed, counter)),
+                            language::normal_pair(language::uniform_pair<E, true>(seed, counter)));
 }
 
 }  // namespace tile2cu

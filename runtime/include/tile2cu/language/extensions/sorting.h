@@ -1,6 +1,7 @@
 // Sorting and selection along an axis. NaN is above every number.
 #pragma once
 
+#include "tile2cu/language/extensions/combining.h"
 #include "tile2cu/language/extensions/names.h"
 #include "tile2cu/language/extensions/windows.h"
 #include "tile2cu/language/reductions.h"
@@ -19,25 +20,9 @@ TILE2CU_FUNCTION auto first_in_order(const T& keys) {
   return detail::sort_with_positions<R, static_cast<int>(Axis), Descending>(keys);
 }
 
-template <size_t Axis, size_t Own, class Positions>
-TILE2CU_FUNCTION auto position_along([[maybe_unused]] const Positions& positions) {
-  if constexpr (Own == Axis) {
-    return positions;
-  } else {
-    return detail::line<int, length_v<shape_t<Positions>, Own>, Own, shape_t<Positions>::rank()>();
-  }
-}
-
-template <size_t Axis, class T, class Positions, size_t... Axes>
-TILE2CU_FUNCTION auto gather_along(const T& x, const Positions& positions, std::index_sequence<Axes...> /*axes*/) {
-  return detail::gather_at(x, detail::position_along<Axis, Axes>(positions)...);
-}
-
 }  // namespace cuda::tiles::detail
 
 namespace tile2cu {
-
-using language::pair;
 
 enum class order : std::uint8_t { ascending, descending };
 

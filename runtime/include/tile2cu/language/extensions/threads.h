@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile2cu/language/extensions/constructs.h"
+#include "tile2cu/language/tuple.h"
 
 #ifndef __TILE2CU_PARSING__
 #include "tile2cu/language/reference/threads.h"
@@ -21,6 +22,17 @@ using argument_t = typename argument<T>::type;
 template <class T>
 using spread_t = std::conditional_t<is_tile_v<T>, T, int>;
 
+/// What `map` gives if its function returns an `E`.
+template <class E, class... Operands>
+struct mapped : type_is<result_t<std::conditional_t<scalar<E>, E, bool>, spread_t<Operands>...>> {
+  static constexpr bool is_valid = scalar<E>;
+};
+template <template <class...> class Bundle, class... E, class... Operands>
+  requires(std::is_same_v<Bundle<E...>, tuple<E...>> || std::is_same_v<Bundle<E...>, bundle_t<E...>>)
+struct mapped<Bundle<E...>, Operands...> : type_is<Bundle<typename mapped<E, Operands...>::type...>> {
+  static constexpr bool is_valid = sizeof...(E) > 1 && (scalar<E> && ...);
+};
+
 /// For calls that are only looked at.
 template <class T>
 TILE2CU_FUNCTION argument_t<T> any_argument(const T& /*operand*/) {
@@ -39,12 +51,12 @@ template <class First, class... Rest,
 TILE2CU_CONSTRUCT(map)
 auto map(Function function, First first, Rest... rest) {
   using E = std::remove_cvref_t<decltype(function(language::any_argument(first), language::any_argument(rest)...))>;
-  static_assert(std::is_void_v<E> || ct::scalar<E>,
-                "the function of map must return a number, a pointer to one, or nothing");
+  static_assert(std::is_void_v<E> || language::mapped<E, First, Rest...>::is_valid,
+                "the function of map must return a number, a pointer to one, a tx::pair or tx::tuple of those, or "
+                "nothing");
   static_assert(language::check_broadcast<language::shape_t<language::spread_t<First>>,
                                           language::shape_t<language::spread_t<Rest>>...>::done);
-  using R = language::result_t<std::conditional_t<ct::scalar<E>, E, bool>, language::spread_t<First>,
-                               language::spread_t<Rest>...>;
+  using R = typename language::mapped<E, First, Rest...>::type;
 #ifdef __TILE2CU_PARSING__
   // The call makes Clang choose and instantiate the function.
   function(language::any_argument(first), language::any_argument(rest)...);

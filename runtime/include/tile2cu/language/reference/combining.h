@@ -3,43 +3,33 @@
 
 #include "tile2cu/language/reference/elements.h"
 #include "tile2cu/language/reference/elementwise.h"
+#include "tile2cu/language/tuple.h"
 
 namespace cuda::tiles::detail {
 namespace reference {
 
-// An item is the element of one tile, or the pair of elements of two.
-
-template <class T>
-TILE2CU_SCALAR element_t<T> item(size_t position, const T& x) {
-  return reference::at(x, position);
+/// The elements of all tiles at one position.
+template <class... Tiles>
+TILE2CU_SCALAR bundle_t<element_t<Tiles>...> item(size_t position, const Tiles&... tiles) {
+  return {reference::at(tiles, position)...};
 }
 
-template <class T, class U>
-TILE2CU_SCALAR pair<element_t<T>, element_t<U>> item(size_t position, const T& x, const U& y) {
-  return {reference::at(x, position), reference::at(y, position)};
-}
-
-template <class R, class E>
-TILE2CU_SCALAR void put(R& result, size_t position, E value) {
-  reference::at(result, position) = value;
-}
-
-template <class R, class A, class B>
-TILE2CU_SCALAR void put(R& result, size_t position, pair<A, B> value) {
-  reference::at(result.first, position) = value.first;
-  reference::at(result.second, position) = value.second;
+template <size_t Index = 0, class R, class Item>
+TILE2CU_FUNCTION void put(R& result, size_t position, const Item& value) {
+  reference::at(detail::member<Index>(result), position) = detail::member<Index>(value);
+  if constexpr (Index + 1 < member_count_v<Item>) reference::put<Index + 1>(result, position, value);
 }
 
 TILE2CU_CALLS_TILE_CODE
-template <class Function, class E>
-TILE2CU_FUNCTION E join(Function& function, E earlier, E later) {
-  return function(earlier, later);
+template <class Function, class Item, size_t... I>
+TILE2CU_FUNCTION Item join(Function& function, const Item& earlier, const Item& later,
+                           std::index_sequence<I...> /*all*/) {
+  return function(detail::member<I>(earlier)..., detail::member<I>(later)...);
 }
 
-TILE2CU_CALLS_TILE_CODE
-template <class Function, class A, class B>
-TILE2CU_FUNCTION pair<A, B> join(Function& function, pair<A, B> earlier, pair<A, B> later) {
-  return function(earlier.first, earlier.second, later.first, later.second);
+template <class Function, class Item>
+TILE2CU_FUNCTION Item join(Function& function, const Item& earlier, const Item& later) {
+  return reference::join(function, earlier, later, std::make_index_sequence<member_count_v<Item>>{});
 }
 
 /// Joins by halves, which keeps the order and the error of a long floating sum small.

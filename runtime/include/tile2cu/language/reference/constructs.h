@@ -51,6 +51,11 @@ void join_cluster() {
   reference::emulator::sync_cluster();
 }
 
+template <class>
+void join_grid() {
+  reference::emulator::sync_grid();
+}
+
 template <int Depth, int Readers>
 unsigned open_channel() {
   return reference::emulator::open_channel();
@@ -103,6 +108,11 @@ TILE2CU_FUNCTION int block_rank() {
 
 template <class>
 TILE2CU_FUNCTION void join_cluster() {
+  reference::fail_outside_kernel();
+}
+
+template <class>
+TILE2CU_FUNCTION void join_grid() {
   reference::fail_outside_kernel();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile2cu/language/extensions/constructs.h"
+#include "tile2cu/language/reference/combining.h"
 
 #if !defined(TILE2CU_REFERENCE) && (defined(TILE2CU_ON_CPU) || defined(__CUDACC__))
 #include "tile2cu/device/captures.h"
@@ -23,12 +24,13 @@ TILE2CU_CALLS_TILE_CODE
 template <class R, class E, class Function, class... Operands>
 TILE2CU_FUNCTION auto map(const Function& function, const Operands&... operands) {
   [[maybe_unused]] R result;
-  for (size_t i = 0; i < count_v<R>; ++i) {
+  using T = std::remove_reference_t<decltype(detail::member<0>(result))>;
+  for (size_t i = 0; i < count_v<T>; ++i) {
     Function own = function;
     if constexpr (std::is_void_v<E>) {
-      own(reference::argument_at<R>(operands, i)...);
+      own(reference::argument_at<T>(operands, i)...);
     } else {
-      reference::at(result, i) = own(reference::argument_at<R>(operands, i)...);
+      reference::put(result, i, own(reference::argument_at<T>(operands, i)...));
     }
   }
   if constexpr (!std::is_void_v<E>) return result;
