@@ -1,5 +1,5 @@
-foreach(example attention_backward defects grouped_matmul images int4_matmul kmeans paged_attention scaled_matmul
-                split_k_matmul stencil)
+foreach(example attention_backward conjugate_gradient defects grouped_matmul images int4_matmul kmeans paged_attention
+                phase_correlation scaled_matmul split_k_matmul stencil)
   tile2cu_add_program_tests(examples/${example} ${example}.cu)
 endforeach()
 set_tests_properties(examples/kmeans:reference examples/kmeans:sm_90a
