@@ -15,10 +15,9 @@ def make(device: str) -> Case:
     """Return the full problem for "cuda", and a small one for "cpu"."""
     rows = 16384 if device == "cuda" else 3
     x = torch.randn(rows, 1024, 2, device=device)
-    angles = torch.arange(1024, device=device).double() * (-2 * torch.pi / 1024)
-    roots, out = torch.stack((angles.cos(), angles.sin()), 1).float(), torch.empty_like(x)
+    out = torch.empty_like(x)
     return Case(
-        arguments=[x, roots, out, rows],
+        arguments=[x, out, rows],
         outputs=[out],
         expected=[transform(x)],
         tolerance=1e-5,

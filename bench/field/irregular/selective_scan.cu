@@ -28,10 +28,10 @@ __tile_global__ void selective_scan(const bf16* __restrict__ u, const bf16* __re
       return ct::element_cast<float>(tx::load_at<ct::shape<TL, 1, N>>(all, sequence, first, 0, 0));
     };
     auto step = by_channel(dt);
-    auto [decay, added] =
+    auto [decay, states] =
         tx::scan<0>([](float a0, float x0, float a1, float x1) { return tx::pair{a0 * a1, x0 * a1 + x1}; },
-                    ct::exp2(step * rates, ct::round_subnormals_to_zero_t{}), step * by_channel(u) * by_state(b));
-    auto states = decay * state + added;
+                    ct::exp2(step * rates, ct::round_subnormals_to_zero_t{}), step * by_channel(u) * by_state(b),
+                    tx::seed(1.0f, state));
     auto result = ct::element_cast<bf16>(ct::sum<2>(states * by_state(c)));
     tx::store_at(tx::span<bf16, 4>{y, batch, length, channels, 1}, result, sequence, first, channel, 0);
     state = tx::window<ct::shape<1, TC, N>>(states, TL - 1, 0, 0);
