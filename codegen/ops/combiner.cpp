@@ -1,6 +1,7 @@
 #include "codegen/ops/combiner.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/statements.h"

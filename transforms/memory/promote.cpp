@@ -7,6 +7,7 @@
 //                                                  write_shared %shared, %x
 //                                                  %moved {l32, w4 r8} = read_shared %shared
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "ir/analysis/effects.h"
 #include "ir/mma_groups.h"
