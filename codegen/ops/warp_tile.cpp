@@ -1,5 +1,6 @@
 // What mma.sync and wgmma have in common: a warp's place in the product, ldmatrix, and partial sums.
 #include "codegen/ops/mma.h"
+#include "ir/builder.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -19,6 +20,14 @@ void load_matrices(const WarpTile& tile, const Expr& registers, unsigned operand
   const Coordinates at = operand == 0 ? Coordinates{tile.row_within(across), along} : Coordinates{along, across};
   const Expr row = tile.frame.place(tile.op.operand(operand), at).call("at");
   tile.frame.out.line("load_matrices<", matrices, transposed ? ", true" : "", ">(", registers, ", ", row, ");");
+}
+
+/// The type of the numbers in an operand, which may be words that a loop has carried from their `Pack`.
+Element packed_element(const Value* operand) {
+  if (operand->element() != Scalar::U32) return operand->element();
+  if (const auto iter_arg = carried(operand)) return packed_element(iter_arg->next_value());
+  const Op& source = *operand->op();
+  return packed_element(source.is(OpKind::If) ? source.region(0).yield()->operand(operand->index()) : source.operand(0));
 }
 
 }  // namespace
@@ -44,8 +53,8 @@ Index WarpTile::row_within(const Index& row) const {
 }
 
 std::string WarpTile::operand_types() const {
-  const Element a = op.operand(0)->element(), b = op.operand(1)->element();
-  return product.from_registers || a == b ? type_name(b) : cat(type_name(a), ", ", type_name(b));
+  const Element a = packed_element(op.operand(0)), b = op.operand(1)->element();
+  return a == b ? type_name(b) : cat(type_name(a), ", ", type_name(b));
 }
 
 int64_t WarpTile::words(unsigned index) const {

@@ -161,7 +161,31 @@ void test_without_copies() {
   expect::equal("without copies", c, 32, [&](int i, int j) { return dot(a, padded, i, j, 96) + 3 * (i * 32 + j); });
 }
 
+// The first operand stays in registers, and has another type than the second.
+template <class A, class B, class Sum>
+__tile_global__ void mixed_bytes(const Sum* __restrict__ a, const B* __restrict__ b, Sum* __restrict__ c, Size size) {
+  auto acc = ct::zeros<ct::tile<Sum, ct::shape<64, 64>>>();
+  for (int step : ct::irange(0, size.k / kDepth)) {
+    auto left = ct::element_cast<A>(ct::abs(load_tile<64, kDepth>(a, size.m, size.k, 0, step)) * 48);
+    acc = ct::mma(left, ct::transpose(load_tile<64, kDepth>(b, size.n, size.k, 0, step)), acc);
+  }
+  tiles_of<64, 64>(c, size.m, size.n).store_masked(acc, 0, 0);
+}
+
+template <class A, class B, class Sum>
+void test_mixed_bytes(const char* name) {
+  const Size size{64, 64, 2 * kDepth};
+  const Matrix<Sum> a(size.m, size.k, 1);
+  const Matrix<B> b(size.k, size.n, 2, by_columns);
+  const expect::Buffer<Sum> c(size.m * size.n);
+  mixed_bytes<A, B><<<1, 1>>>(a.data(), b.data(), c.data(), size);
+  const auto left = [&](int i, int p) { return std::abs(a(i, p)) * 48; };
+  expect::equal(name, c, size.n, [&](int i, int j) { return dot(left, b, i, j, size.k); });
+}
+
 int main() {
+  test_mixed_bytes<uint8_t, int8_t, int>("computed unsigned bytes by signed ones");
+  test_mixed_bytes<__nv_fp8_e4m3, __nv_fp8_e5m2, float>("computed e4m3 by e5m2");
   test_four_bits<bf16, 16, false>("4 bits with an offset");
   test_four_bits<__half, 128, true>("4 signed bits");
   test_bytes<bf16, int8_t, by_columns>("signed bytes to bfloat16", -128, 127);
