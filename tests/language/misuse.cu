@@ -42,7 +42,7 @@ void accesses(Tile<__half*, 8> pointers, View<const float> input, View<int> coun
   ct::store(pointers, input.load(0));                                       // error: stored values would be narrowed
   ct::store(pointers, Tile<__half, 4>{});                                   // error: shape of their destination
   ct::load_masked(pointers, Tile<bool, 2, 8>{});                            // error: the mask does not broadcast
-  ct::atomic_max<ct::memory_order::relaxed>(pointers, ct::load(pointers));  // error: 32- or 64-bit integers
+  ct::atomic_max<ct::memory_order::relaxed>(Tile<short*, 8>{}, short{1});   // error: 32- or 64-bit integers
   ct::atomic_load<ct::memory_order::release>(pointers);                     // error: relaxed or acquire
   input.store(input.load(0), 0);                                            // error: cannot store to const
   input.load(0, 0);                                                         // error: one index for each axis

@@ -47,7 +47,7 @@ __tile_global__ void idle_warps(In in, Out out) {
   ct::store(out + block * 512 + tx::arange<512>(), row * ct::sum(row));
 }
 
-// latency | reduce once after it | 1
+// shared memory | reduce once after it | 1
 __tile_global__ void sums_in_a_loop(In in, Out out) {
   const int block = ct::bid().x;
   const auto x = part<32>(in, block);
