@@ -27,7 +27,8 @@ Element packed_element(const Value* operand) {
   if (operand->element() != Scalar::U32) return operand->element();
   if (const auto iter_arg = carried(operand)) return packed_element(iter_arg->next_value());
   const Op& source = *operand->op();
-  return packed_element(source.is(OpKind::If) ? source.region(0).yield()->operand(operand->index()) : source.operand(0));
+  return packed_element(source.is(OpKind::If) ? source.region(0).yield()->operand(operand->index())
+                                              : source.operand(0));
 }
 
 }  // namespace
