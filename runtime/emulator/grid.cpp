@@ -27,6 +27,8 @@ void require_nothing_in_flight(const Thread& thread) {
 
 void require_no_later_visitors(const Block& block) {
   for (const auto& [address, barrier] : block.mbarriers) {
+    if (!barrier.late.empty())
+      fault_at({address_of(barrier.late.front().site)}, "a block exits before this has signalled its mbarrier");
     if (barrier.loads.empty()) continue;
     fault_at({address_of(barrier.loads.front().site)}, "a block exits while this TMA load into it is still in flight");
   }
@@ -41,6 +43,13 @@ void require_no_later_visitors(const Block& block) {
   }
 }
 
+void leave_multiprocessor(Grid& grid, const Block& block) {
+  require_no_later_visitors(block);
+  if (const auto& held = block.tensor.allocations(); !held.empty())
+    fault_at({address_of(held.front().site)}, "a block exits without freeing this tensor memory");
+  --grid.resident_blocks[block.multiprocessor];
+}
+
 void run_thread(void* argument) {
   Thread& thread = *static_cast<Thread*>(argument);
   running = &thread;
@@ -51,7 +60,7 @@ void run_thread(void* argument) {
   thread.exited = true;
   thread.warp->live &= ~(1U << thread.lane());
   --thread.cluster->live;
-  if (--thread.block->live == 0) require_no_later_visitors(*thread.block);
+  if (--thread.block->live == 0) leave_multiprocessor(*thread.grid, *thread.block);
   stop_waiting_for(thread);
   leave_grid(thread);
   thread.grid->note_progress();
@@ -65,6 +74,11 @@ std::unique_ptr<Block> make_block(Grid& grid, Cluster& cluster, int rank) {
   block->index = grid.block_index(uint64_t{cluster.number} * grid.shape.cluster + rank);
   block->rank = rank;
   block->live = count;
+  auto& loads = grid.resident_blocks;
+  block->multiprocessor = static_cast<int>(std::min_element(loads.begin(), loads.end()) - loads.begin());
+  // The blocks of a pair are never on the same one.
+  if (rank % 2 == 1) block->multiprocessor = cluster.blocks.back()->multiprocessor ^ 1;
+  ++loads[block->multiprocessor];
   block->shared.extend(grid.shared_layout);
   block->threads = std::make_unique<Thread[]>(count);
   block->warps.resize((count + kWarpSize - 1) / kWarpSize);
@@ -169,6 +183,17 @@ Thread& Call::fail_in_host_code() { fault_at(trace_here(), "a device function is
 
 void require_arch(const Thread& thread, int arch, const char* what) {
   if (settings.arch < arch) fault(thread, format("%s needs sm_%d", what, arch / 10));
+}
+
+std::vector<Block*> blocks_in(const Thread& thread, uint32_t ranks) {
+  const auto& cluster = thread.cluster->blocks;
+  if (ranks == 0 || ranks >> cluster.size() != 0)
+    fault(thread, format("0x%x is not a set of blocks in a cluster of %zu", ranks, cluster.size()));
+  std::vector<Block*> blocks;
+  for (const auto& block : cluster) {
+    if ((ranks >> block->rank & 1) != 0) blocks.push_back(block.get());
+  }
+  return blocks;
 }
 
 void trap() {

@@ -20,6 +20,8 @@
 #include "settings.h"
 #include "shared_arrays.h"
 #include "shared_memory.h"
+#include "tensor_cores.h"
+#include "tensor_memory.h"
 
 namespace tile2cu::emulator {
 
@@ -89,6 +91,10 @@ struct Thread {
   uint32_t last_product_group = 0;
   Site last_product_site = 0;
 
+  std::unique_ptr<TensorQueue> tensor_queue;
+  ClockRef clock_at_tensor_fence;
+  std::vector<std::pair<uint32_t*, uint32_t>> loaded_words;  // from tensor memory, and due at the next wait
+
   int lane() const { return static_cast<int>(number % kWarpSize); }
   Stamp now() const;
   bool knows(Stamp stamp) const;
@@ -121,6 +127,7 @@ struct Warp {
   // The first of its lanes that waits at the block's barrier, if any, and where.
   const Thread* at_barrier = nullptr;
   source_location barrier_place;
+  WarpTransfers tensor;
 };
 
 // A wgmma that has been started.
@@ -177,6 +184,13 @@ struct Block {
   int spare_registers = 0;
   std::vector<Thread*> register_waiters;
   unsigned channels = 0;  // that the reference has declared
+
+  int multiprocessor = 0;
+  TensorMemory tensor;
+  int tensor_permit = kTensorColumns;                   // the most columns that it may still allocate at once
+  std::vector<TensorMemory::Allocation> tensor_grants;  // that the other block of its pair has made for both
+  std::vector<std::unique_ptr<LateWork>> answers;       // of try_cancel
+  bool has_seen_refusal = false;
 };
 
 // Without clusters, each block is one.
@@ -210,6 +224,12 @@ struct Grid {
   std::vector<std::unique_ptr<Cluster>> clusters;  // those in flight
   std::deque<Warp*> ready;
   GridBarrier barrier;
+  uint64_t started = 0;  // clusters, with those that were cancelled
+
+  std::array<int, kMultiprocessors> resident_blocks{};
+  std::array<uint32_t, kMultiprocessors> tensor_units{};  // a bit for each 32 columns that are allocated
+  std::vector<Thread*> tensor_waiters;
+  int tensor_blocks = 0;  // the kernel's cta_group, once it is known
 
   // Reads of the launching thread's stack are allowed: a launch may capture variables by reference.
   uintptr_t host_stack = 0;
@@ -228,6 +248,7 @@ struct Grid {
 
   uint32_t start_operation(Stamp completion = {0, 0, kNever});
   void note_progress() { idle_switches = idle_polls = 0; }
+  uint64_t total_clusters() const { return uint64_t{shape.grid.x} * shape.grid.y * shape.grid.z / shape.cluster; }
   uint3 block_index(uint64_t linear) const;
   std::unique_ptr<Cluster> make_cluster(uint32_t number);
   std::string describe(uint32_t cluster, uint32_t actor) const;
@@ -258,6 +279,9 @@ class Call {
 };
 
 void require_arch(const Thread& thread, int arch, const char* what);
+
+// The blocks of the thread's cluster that have a bit in `ranks`.
+std::vector<Block*> blocks_in(const Thread& thread, uint32_t ranks);
 
 inline Stamp Thread::now() const { return {cluster->number, actor, time}; }
 

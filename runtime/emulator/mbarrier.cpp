@@ -1,5 +1,7 @@
 #include "mbarrier.h"
 
+#include <algorithm>
+
 #include "access.h"
 
 namespace tile2cu::emulator {
@@ -63,12 +65,29 @@ void MbarrierState::deliver_copies() {
   end_phase_if_due();
 }
 
+void MbarrierState::arrive_late(const LateWork& source, const ClockRef& known) {
+  if (pending == 0) {
+    fault_at({address_of(late.front().site)},
+             format("more than the %d arrivals that this mbarrier counts in a phase", arrivals));
+  }
+  --pending;
+  if (settings.checks()) arrived.add(known);
+  deliver_late(source, 0);
+}
+
+void MbarrierState::deliver_late(const LateWork& source, int64_t bytes) {
+  late.erase(std::find_if(late.begin(), late.end(), [&](const Signal& signal) { return signal.source == &source; }));
+  pending_bytes -= bytes;
+  end_phase_if_due();
+}
+
 bool deliver_awaited_loads(Grid& grid) {
   bool delivered = false;
   for (const auto& cluster : grid.clusters) {
     for (const auto& block : cluster->blocks) {
       for (auto& [address, barrier] : block->mbarriers) {
         for (; !barrier.waiters.empty() && !barrier.loads.empty(); delivered = true) barrier.deliver(grid);
+        for (; !barrier.waiters.empty() && !barrier.late.empty(); delivered = true) barrier.late.front().source->advance();
         if (barrier.waiters.empty() || barrier.copies.empty()) continue;
         barrier.deliver_copies();
         delivered = true;
@@ -106,7 +125,7 @@ void mbarrier_init(void* barrier, int arrivals) {
   if (arrivals < 1 || arrivals >= kCountLimit) fault(thread, format("an mbarrier cannot count %d arrivals", arrivals));
   const auto [entry, is_new] = thread.block->mbarriers.try_emplace(SharedWindow::offset_of(barrier));
   MbarrierState& state = entry->second;
-  if (!state.waiters.empty() || !state.loads.empty()) fault(thread, "an mbarrier is initialised while it is in use");
+  if (!state.waiters.empty() || !state.loads.empty() || !state.late.empty()) fault(thread, "an mbarrier is initialised while it is in use");
   const Stamp phase = is_new ? Stamp{thread.cluster->number, thread.cluster->actors++, 1} : state.phase;
   state = {};
   state.arrivals = state.pending = arrivals;

@@ -11,7 +11,24 @@ namespace tile2cu::emulator {
 struct Grid;
 struct Thread;
 
+// What signals mbarriers some time after its instruction, other than a copy.
+class LateWork {
+ public:
+  LateWork() = default;
+  LateWork(const LateWork&) = delete;
+  LateWork& operator=(const LateWork&) = delete;
+  virtual ~LateWork() = default;
+
+  // Takes one step towards its next signal.
+  virtual void advance() = 0;
+};
+
 struct MbarrierState {
+  struct Signal {
+    LateWork* source;
+    Site site;
+  };
+
   int arrivals = 0;
   int pending = 0;
   int64_t pending_bytes = 0;
@@ -23,6 +40,7 @@ struct MbarrierState {
   std::vector<BoxCopy> loads;  // in flight
   // Each completes one thread's cp.async, and keeps the phase open until it is called.
   std::vector<std::function<void()>> copies;
+  std::vector<Signal> late;  // still to come
 
   Site initialised_at = 0;
   Site last_wait = 0;
@@ -31,6 +49,9 @@ struct MbarrierState {
   // Completes the oldest load.
   void deliver(Grid& grid);
   void deliver_copies();
+  // The oldest signal of `source`: an arrival that passes `known` on, or bytes.
+  void arrive_late(const LateWork& source, const ClockRef& known);
+  void deliver_late(const LateWork& source, int64_t bytes);
   void end_phase_if_due();
 };
 
@@ -43,7 +64,7 @@ void require_init_fence(Thread& thread, const MbarrierState& barrier, const char
 // Marks the barriers that the thread has initialised as fenced.
 void fence_mbarrier_inits(Thread& thread);
 
-// Completes loads that threads wait for. False if there were none.
+// Completes loads and late work that threads wait for. False if there were none.
 bool deliver_awaited_loads(Grid& grid);
 
 }  // namespace tile2cu::emulator

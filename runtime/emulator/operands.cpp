@@ -16,11 +16,6 @@ float widen(uint32_t bits, int exponent_bits, int fraction_bits, float rebias) {
   return (bits >> width & 1) != 0 ? -magnitude : magnitude;
 }
 
-float from_half(uint32_t bits) {
-  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>((bits & 0x8000) << 16 | 0x7F800000 | (bits & 0x3FF) << 13);
-  return widen(bits, 5, 10, 0x1p112F);
-}
-
 float from_e4m3(uint32_t bits) {
   return (bits & 0x7F) == 0x7F ? std::numeric_limits<float>::quiet_NaN() : widen(bits, 4, 3, 0x1p120F);
 }
@@ -32,14 +27,6 @@ void decode_as(const void* data, int bytes, float* values, int stride, Convert c
     std::memcpy(&bits, static_cast<const char*>(data) + offset, sizeof(bits));
     *values = convert(bits);
   }
-}
-
-using Sums = float __attribute__((vector_size(32), aligned(4)));
-
-float toward_zero(double exact) {
-  const auto nearest = static_cast<float>(exact);
-  const bool is_outside = std::abs(nearest) > std::abs(exact) && std::isfinite(nearest);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - is_outside);
 }
 
 // The power of two in the exponent field of a number whose format's smallest normal number is `least`.
@@ -63,6 +50,19 @@ float narrow_sum(float before, const float* a, const float* b, ptrdiff_t b_strid
 
 }  // namespace
 
+float from_half(uint32_t bits) {
+  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>((bits & 0x8000) << 16 | 0x7F800000 | (bits & 0x3FF) << 13);
+  return widen(bits, 5, 10, 0x1p112F);
+}
+
+uint32_t half_bits(double value) { return std::bit_cast<uint16_t>(static_cast<_Float16>(value)); }
+
+float toward_zero(double exact) {
+  const auto nearest = static_cast<float>(exact);
+  const bool is_outside = std::abs(nearest) > std::abs(exact) && std::isfinite(nearest);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - is_outside);
+}
+
 void decode(Operand type, const void* data, int bytes, float* values, int stride) {
   switch (type) {
     case Operand::f16:
@@ -82,6 +82,23 @@ void decode(Operand type, const void* data, int bytes, float* values, int stride
     case Operand::u8:
       return decode_as<uint8_t>(data, bytes, values, stride, [](uint8_t value) { return static_cast<float>(value); });
   }
+}
+
+void decode(ProductKind kind, Operand type, const void* data, int bytes, float* values, int stride) {
+  if (kind != ProductKind::f4) return decode(type, data, bytes, values, stride);
+  for (int i = 0; i < 2 * bytes; ++i, values += stride)
+    *values = widen(static_cast<const uint8_t*>(data)[i / 2] >> i % 2 * 4, 2, 1, 0x1p126F);
+}
+
+int element_bits(ProductKind kind) {
+  constexpr int kBits[] = {16, 32, 8, 4};
+  return kBits[static_cast<int>(kind)];
+}
+
+double decode_scale(uint8_t bits, bool is_power) {
+  if (!is_power) return from_e4m3(bits & 0x7F);
+  constexpr uint64_t kRebias = 1023 - 127;
+  return bits == 0xFF ? std::numeric_limits<double>::quiet_NaN() : std::bit_cast<double>((bits + kRebias) << 52);
 }
 
 void WarpRows::set_fragment(Operand type, int lane, const uint32_t* registers) {

@@ -1,8 +1,8 @@
-// The arithmetic that mma.sync and wgmma share. Operands become floats, in which a sum of 32 products of 8-bit
+// The arithmetic that the tensor cores' instructions share. Operands become floats, in which a sum of 32 products of 8-bit
 // integers is exact too.
 #pragma once
 
-#include <tile2cu/emulator/calls.h>
+#include <tile2cu/emulator/tensor_calls.h>
 
 namespace tile2cu::emulator {
 
@@ -12,6 +12,19 @@ using runtime::detail::kProductBytes;
 
 // Writes the elements in `bytes` bytes to `values`, `stride` floats apart.
 void decode(Operand type, const void* data, int bytes, float* values, int stride);
+
+// The same, and for ProductKind::f4 two e2m1 in each byte, whatever the type.
+void decode(ProductKind kind, Operand type, const void* data, int bytes, float* values, int stride);
+int element_bits(ProductKind kind);
+// A ue8m0, or else a ue4m3.
+double decode_scale(uint8_t bits, bool is_power);
+
+float from_half(uint32_t bits);
+uint32_t half_bits(double value);
+float toward_zero(double exact);
+
+constexpr int kSumsAtOnce = 8;
+using Sums = float __attribute__((vector_size(kSumsAtOnce * sizeof(float)), aligned(4)));
 
 // A warp's 16 rows of A, each of up to 32 elements.
 struct WarpRows {

@@ -46,13 +46,13 @@ class Scheduler {
  public:
   explicit Scheduler(Grid& grid)
       : grid_(grid),
-        total_(uint64_t{grid.shape.grid.x} * grid.shape.grid.y * grid.shape.grid.z / grid.shape.cluster),
+        total_(grid.total_clusters()),
         capacity_(settings.resident_clusters(grid.block_threads, grid.shape.shared_bytes, grid.shape.cluster)) {}
 
   void run() {
     for (admit(); !grid_.clusters.empty();) {
       // Only on the reference, which learns of a grid barrier when a block comes to it.
-      if (started_ < total_ && !grid_.barrier.waiters.empty()) {
+      if (grid_.started < total_ && !grid_.barrier.waiters.empty()) {
         capacity_ = total_;
         admit();
       }
@@ -69,8 +69,8 @@ class Scheduler {
 
  private:
   void admit() {
-    while (started_ < total_ && grid_.clusters.size() < capacity_ && grid_.wanted_cluster == 0) {
-      grid_.clusters.push_back(grid_.make_cluster(static_cast<uint32_t>(started_++)));
+    while (grid_.started < total_ && grid_.clusters.size() < capacity_ && grid_.wanted_cluster == 0) {
+      grid_.clusters.push_back(grid_.make_cluster(static_cast<uint32_t>(grid_.started++)));
     }
   }
 
@@ -117,7 +117,7 @@ class Scheduler {
     deliver_awaited_loads(grid_);
     if (grid_.idle_switches < kStuckSwitches || grid_.idle_polls < kStuckPolls) return;
     const size_t most = std::min(kRealBlocks, kMaxFibers / grid_.block_threads) / grid_.shape.cluster;
-    if (started_ == total_ || capacity_ >= most) report_deadlock("threads keep polling memory that nothing changes");
+    if (grid_.started == total_ || capacity_ >= most) report_deadlock("threads keep polling memory that nothing changes");
     capacity_ = most;
     admit();
     grid_.note_progress();
@@ -185,7 +185,6 @@ class Scheduler {
   Grid& grid_;
   uint64_t total_;
   size_t capacity_;
-  uint64_t started_ = 0;
   uint64_t switches_ = 0;
 };
 

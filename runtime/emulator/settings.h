@@ -29,6 +29,8 @@ struct Settings {
   uint64_t seed = 0;
   bool instrumented = false;  // some code calls the sanitizer hooks
   bool checks_wanted = true;
+  // PTX asks for tcgen05.fence around barriers and for a proxy fence after cp.async. Triton's kernels have neither.
+  bool needs_all_fences = true;
 
   bool checks() const { return instrumented && checks_wanted; }
   Timing timing() const { return static_cast<Timing>(seed % 3); }

@@ -22,6 +22,8 @@ enum class AccessKind : uint8_t {
   tma_read,
   tma_write,
   wgmma_read,
+  tcgen05_read,
+  answer_write,
   tma_add,
 };
 
@@ -38,7 +40,7 @@ constexpr bool has_block_scope(AccessKind kind) {
 constexpr bool writes(AccessKind kind) {
   using enum AccessKind;
   return kind == write || kind == atomic_write || kind == block_atomic_write || kind == copy_write ||
-         kind == tma_write || kind == tma_add;
+         kind == tma_write || kind == answer_write || kind == tma_add;
 }
 
 // A return address in the program, as its distance from the library's code.

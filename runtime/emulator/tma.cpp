@@ -138,17 +138,21 @@ void tma_load(void* to, const TensorMap& map, void* barrier, const Coordinates& 
   start_load(call.thread, make_copy(call.thread, map, start, to), barrier);
 }
 
+void tma_load_in_pair(void* to, const TensorMap& map, void* barrier, const Coordinates& start) {
+  const Call call;
+  Thread& thread = call.thread;
+  require_tcgen05(thread, 2);
+  const Block* owner = SharedWindow::is_shared(barrier) ? SharedWindow::owner_of(barrier) : nullptr;
+  if (owner == nullptr || owner->rank / 2 != thread.block->rank / 2) fault(thread, "the mbarrier is not in this pair of blocks");
+  start_load(thread, make_copy(thread, map, start, to), barrier);
+}
+
 void tma_multicast(void* to, const TensorMap& map, void* barrier, uint16_t blocks, const Coordinates& start) {
   const Call call;
   Thread& thread = call.thread;
   require_own_shared(thread, barrier, sizeof(uint64_t), "mbarrier");
-  const auto& cluster = thread.cluster->blocks;
-  if (blocks == 0 || blocks >> cluster.size() != 0) {
-    fault(thread, format("0x%x is not a set of blocks in a cluster of %zu", blocks, cluster.size()));
-  }
   BoxCopy copy = make_copy(thread, map, start, to);
-  for (const auto& block : cluster) {
-    if ((blocks >> block->rank & 1) == 0) continue;
+  for (const Block* block : blocks_in(thread, blocks)) {
     copy.shared = block->shared.base() + SharedWindow::offset_of(to);
     start_load(thread, copy, block->shared.base() + SharedWindow::offset_of(barrier));
   }

@@ -145,7 +145,7 @@ void start_product(Warpgroup& warpgroup) {
       product.a_registers.insert(product.a_registers.end(), own.a_registers, own.a_registers + 4);
   }
   check_reads(warpgroup, product);
-  if (completes_early()) compute_through(warpgroup, product.group);
+  if (first.form.is_at_once || completes_early()) compute_through(warpgroup, product.group);
 }
 
 }  // namespace
@@ -154,7 +154,7 @@ void wgmma(const WgmmaForm& form, void* d, const uint32_t* a_registers, uint64_t
   const Call call;
   Thread& thread = call.thread;
   warpgroup_of(thread);
-  if (settings.checks()) {
+  if (settings.checks() && !form.is_at_once) {
     thread.registers.lend(thread, d, form.columns / 2, Registers::Role::accumulator);
     if (a_registers != nullptr) thread.registers.lend(thread, a_registers, 4, Registers::Role::operand);
     if (!accumulate) thread.registers.start_sum(thread);

@@ -118,6 +118,8 @@ struct WgmmaForm {
   Operand b;
   Major major_a;
   Major major_b;
+  // The registers are read and written at once; only its reads of shared memory stay in flight.
+  bool is_at_once = false;
 
   bool operator==(const WgmmaForm&) const = default;
 };
