@@ -265,6 +265,10 @@ void write_op(Frame& frame, Op& op) {
       return out.line("sync_grid();");
     case OpKind::Mma:
       return write_mma(frame, op);
+    case OpKind::TensorLoad:
+      return write_tensor_load(frame, op);
+    case OpKind::TensorStore:
+      return write_tensor_store(frame, op);
     case OpKind::Pack:
       return write_pack(frame, op);
     case OpKind::PingPong:

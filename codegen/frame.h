@@ -41,6 +41,12 @@ struct Resources {
   llvm::DenseMap<const Buffer*, std::string> buffers;
   llvm::DenseMap<const Queue*, QueueNames> queues;
   llvm::DenseMap<const TensorMap*, std::string> maps;
+  struct ProductNames {
+    std::string barriers, groups;
+  };
+  /// By `teams_awaiting_products`.
+  llvm::DenseMap<const Op*, ProductNames> products;
+  std::string tensor_memory;
   /// By `array_of`.
   std::map<std::pair<unsigned, unsigned>, std::string> arrays;
   /// The structs that the kernel takes whole, by their position in the source.

@@ -8,6 +8,8 @@
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
 #include "ir/roles.h"
+#include "ir/tensor_memory.h"
+#include "codegen/ops/tensor_memory.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -54,8 +56,9 @@ std::string summary(const Kernel& kernel) {
   std::vector<std::string> parts;
   if (schedule.persistent) parts.emplace_back(schedule.cluster > 1 ? "persistent pairs of blocks" : "persistent");
   parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
-                                                schedule.producer_warps == 1 ? "warp" : "warpgroup")
+                                                schedule.producer_warps < 4 ? "warp" : "warpgroup")
                                           : counted(schedule.warps, "warp"));
+  if (llvm::any_of(schedule.queues, [](const Queue& queue) { return queue.holds_sums; })) parts.back() += ", with an issuer";
   if (schedule.packed > 1) parts.push_back(cat("up to ", schedule.packed, " tile blocks in a CUDA block"));
   if (kernel.signature.joins_grid) parts.emplace_back("cooperative");
   if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
@@ -81,6 +84,7 @@ std::string summary(const Kernel& kernel) {
   });
   llvm::append_range(parts, describe_copies(kernel));
   llvm::append_range(parts, features);
+  if (schedule.tensor_columns) parts.push_back(cat(schedule.tensor_columns, " columns of tensor memory", has_joint_products(schedule) ? ", for products that a pair shares" : ""));
   parts.push_back(cat(schedule.shared_bytes ? size_text(schedule.shared_bytes) + " of" : "no",
                       schedule.space() == MemorySpace::Global ? " workspace in global memory" : " shared memory"));
   return join(parts, "; ");
@@ -118,8 +122,11 @@ class KernelWriter {
                       out_.line("lock_slot(workspace_locks);  // graphs that run at once share the workspace");
                     write_body();
                     if (schedule_.space() == MemorySpace::Global) out_.line("unlock_slot(workspace_locks);");
-                    if (is_paired())
+                    if (schedule_.tensor_columns) {
+                      release_tensor_memory(frame_, is_paired());
+                    } else if (is_paired()) {
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
+}
                     if (guard.empty()) return;
                     out_.line("#else");
                     out_.line("trap();  // here the launcher takes another target");
@@ -187,6 +194,7 @@ class KernelWriter {
       out_.line("Mbarrier ", names.full, "[", stages(queue), "]",
                 has_empty_barriers(queue) ? cat(", ", names.empty, "[", stages(queue), "]") : "", ";");
     }
+    if (schedule_.tensor_columns) declare_tensor_members(frame_);
   }
 
   /// nvcc takes `__restrict__` on a pointer that the kernel never writes through to mean that no other block does,
@@ -302,7 +310,7 @@ class KernelWriter {
     out_.define("const int", "lane", "thread % 32");
     convert_sizes();
     const std::vector<int> groups = number_thread_groups(frame_);
-    if (schedule_.queues.empty() && groups.empty()) return;
+    if (schedule_.queues.empty() && groups.empty() && !schedule_.tensor_columns) return;
 
     out_.blank_line();
     out_.guarded("thread == 0", [&] {
@@ -327,11 +335,14 @@ class KernelWriter {
             },
             0, Frame::kWithoutPragma);
       }
-      if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }))
+      for (const Op* team : teams_awaiting_products(kernel_)) out_.line("shared.", frame_.resources.products.at(team).barriers, ".init();");
+      if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }) || schedule_.tensor_columns)
         out_.line("fence_barrier_init();");
     });
+    if (schedule_.tensor_columns) allocate_tensor_memory(frame_);
     out_.line(is_paired() ? "sync_cluster" : "sync_block", "();  // the barriers are initialised");
     out_.blank_line();
+    if (schedule_.tensor_columns) name_tensor_tiles(frame_);
     for (const Queue& queue : schedule_.queues) {
       if (queue.is_single_use) continue;
       auto& names = frame_.resources.queues[&queue];
@@ -359,12 +370,30 @@ class KernelWriter {
                  [&] { write_block(frame_, op.region()); });
   }
 
+  /// The producer and the issuer are neighbours.
+  void write_helpers(const Op& producer, const Op& issuer) {
+    const auto& role = producer.as<RoleAttributes>();
+    if (role.registers) out_.line("shrink_registers<", role.registers, ">();");
+    frame_.team = {1, kNoBarrier, true};
+    const auto write = [&](const Op& helper, const char* comment) {
+      return [&, comment] {
+        out_.line(comment);
+        write_block(frame_, helper.region());
+      };
+    };
+    const bool is_joint = has_joint_products(schedule_);
+    out_.if_chain({{cat("warp == ", in_warps(role.first_warp), " && elect_one()"), write(producer, "// The producer: one thread issues the loads.")},
+                   {cat("warp == ", in_warps(role.first_warp), " + 1", is_joint ? " && cluster_rank() == 0" : "", " && elect_one()"),
+                    write(issuer, is_joint ? "// The issuer: one thread issues the products of both blocks." : "// The issuer: one thread issues the products.")}});
+  }
+
   void write_body() {
     if (!schedule_.producer_warps) return write_block(frame_, kernel_.body);
     const std::vector<Op*> roles = collect(kernel_.body, OpKind::Role);
     out_.if_else(
-        cat("warp >= ", in_warps(roles[0]->as<RoleAttributes>().first_warp)), [&] { write_role(*roles[0]); },
-        [&] { write_role(*roles[1]); });
+        cat("warp >= ", in_warps(roles[0]->as<RoleAttributes>().first_warp)),
+        [&] { roles.size() > 2 ? write_helpers(*roles[0], *roles[1]) : write_role(*roles[0]); },
+        [&] { write_role(*roles.back()); });
   }
 
   Writer& out_;

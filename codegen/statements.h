@@ -74,7 +74,13 @@ void write_radix_sort(Frame& frame, const Op& op);
 // sort.cpp
 void write_sort(Frame& frame, const Op& op);
 
-// products.cpp
+// tcgen05.cpp
+void write_tensor_load(Frame& frame, const Op& op);
+void write_tensor_store(Frame& frame, const Op& op);
+/// A commit or a release by the issuer, or a release of its sums.
+void write_tensor_signal(Frame& frame, const Op& step, const Expr& barrier);
+
+// mma.cpp
 void write_pack(Frame& frame, const Op& op);
 void write_ping_pong(Frame& frame, const Op& op);
 void write_mma(Frame& frame, const Op& op);

@@ -75,6 +75,10 @@ void choose_machine_and_targets(Options& options) {
   }
   if (!options.machine) options.machine = Machine::gpu;
   if (options.targets.empty()) options.targets = {ir::find_target("sm_90a")};
+  const auto unproven = llvm::find_if(options.targets, [](const ir::Target* target) { return target->is_unproven; });
+  if (unproven != options.targets.end() && options.machine == Machine::gpu) {
+    print_diagnostic("note", nullptr, (*unproven)->name.str() + " takes instructions that only the emulator has checked, and no card; without the suffix it keeps those that an H100 has run");
+  }
 }
 
 /// The dependency file goes first: a new one beside an old output does no harm.

@@ -20,9 +20,9 @@ TILE2CU_NAMES(Term, "element", "product", "distance", "squared_distance")
 TILE2CU_NAMES(MemoryOrder, "relaxed", "acquire", "release", "acq_rel")
 TILE2CU_NAMES(MemoryScope, "block", "device", "system")
 TILE2CU_NAMES(Border::Kind, "zero", "clamp", "mirror", "wrap", "symmetric")
-TILE2CU_NAMES(MemorySpace, "shared", "global", "registers")
+TILE2CU_NAMES(MemorySpace, "shared", "global", "registers", "tensor")
 TILE2CU_NAMES(PingPongStep, "start", "take", "pass", "end")
-TILE2CU_NAMES(Storage, "undecided", "rematerialized", "registers", "shared")
+TILE2CU_NAMES(Storage, "undecided", "rematerialized", "registers", "shared", "tensor")
 
 #undef TILE2CU_NAME
 #undef TILE2CU_NAMES

@@ -57,25 +57,26 @@ TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimen
 TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_fallback, map, map_order, halved_axis,
                lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
+TILE2CU_FIELDS(TensorTransfer, layout, row_warps, column_warps, follows_barrier);
 TILE2CU_FIELDS(PatchGrid, counts, steps);
 TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
 TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse,
-               subtracts);
+               subtracts, blocks);
 TILE2CU_FIELDS(BufferRef, buffer);
 TILE2CU_FIELDS(QueueRef, queue);
 TILE2CU_FIELDS(Pending, groups, source, until_written);
 TILE2CU_FIELDS(Placement, stage, order);
-TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier, turn_barriers);
+TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers, barrier, turn_barriers, is_issuer);
 
 TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_resident, is_part,
-               is_per_warp, is_array, queue, location, area, overlay);
+               is_per_warp, is_array, queue, location, area, overlay, column);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, depth, commits,
-               releases);
+releases, holds_sums, is_joint);
 TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition, rounds);
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
-TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, buffers, members,
+TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, tensor_columns, spare_bytes, buffers, members,
                queues, maps, assumptions, widest_grid, device_bytes, all_aligned, host, warnings, has_cut_stages,
                remarks);
 

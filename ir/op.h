@@ -30,6 +30,8 @@ enum class Storage : uint8_t {
   Rematerialized,
   Registers,
   Shared,
+  /// In tensor memory; see ir/tensor_memory.h.
+  Tensor,
 };
 
 struct Use {

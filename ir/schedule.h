@@ -39,6 +39,8 @@ struct Buffer {
   Location location;
   /// Buffers of one `area` but different `overlay`s use the same memory at different times.
   int area = -1, overlay = 0;
+  /// Where it starts, if it lies in tensor memory.
+  int64_t column = 0;
 
   int column_axis() const { return order.back(); }
   int64_t rows() const { return type.size() / type.shape[column_axis()]; }
@@ -74,6 +76,10 @@ struct Queue {
   int depth = 0;
   /// The arrivals that fill a stage, and those that free it.
   int commits = 1, releases = 0;
+  /// It takes sums in tensor memory from the issuer to the consumers.
+  bool holds_sums = false;
+  /// Both blocks of a pair fill or free a stage together. Only the first, which has the issuer, waits for that.
+  bool is_joint = false;
 };
 
 /// An array as TMA sees it. The values belong to `Schedule::host`; lists run from the innermost dimension outward.
@@ -123,6 +129,9 @@ struct Schedule {
   /// The most tile blocks that share a CUDA block, each with a warp and shared memory of its own.
   int packed = 1;
   int64_t shared_bytes = 0;
+  int64_t tensor_columns = 0;
+  /// Shared memory that only keeps more blocks from the multiprocessor than its tensor memory holds.
+  int64_t spare_bytes = 0;
 
   std::deque<Buffer> buffers;
   /// The buffers in the order in which they lie in memory.
@@ -156,8 +165,9 @@ struct Schedule {
 
 inline const MmaAtom& atom_of(const Op& mma) { return *mma.as<MmaAttributes>().atom; }
 inline bool is_on_tensor_cores(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).uses_tensor_cores(); }
-/// An MMA that completes later, and until then reads its operands and writes its sums.
-inline bool is_asynchronous_mma(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).is_asynchronous(); }
+/// An MMA that completes later, and until then reads its operands and writes its sums. Not one that has been
+/// given its place in tensor memory, whose sums are no value any more.
+inline bool is_asynchronous_mma(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).is_asynchronous() && op.operand(2)->storage != Storage::Tensor; }
 /// An MMA that reads shared memory itself, through the asynchronous proxy.
 inline bool reads_descriptors(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).reads_descriptors(); }
 

@@ -43,6 +43,12 @@ struct TensorMap;
   X(SetSlice, "set_slice", NoAttributes)                                                                           \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
   X(Pack, "pack", NoAttributes)                                                                                    \
+  /* (the stage, if the buffer has several) -> a tile in tensor memory. */ \
+  X(TensorTile, "tensor_tile", BufferRef) \
+  /* (tile in tensor memory, maybe a bool) -> its sums in registers; zeros if the bool is false. */ \
+  X(TensorLoad, "tensor_load", TensorTransfer) \
+  /* (tile in tensor memory, sums or the words of a Pack) */ \
+  X(TensorStore, "tensor_store", TensorTransfer) \
   /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \
   X(Copy, "copy", AccessAttributes)                                                                                \
   X(CopyAsync, "copy_async", AccessAttributes)                                                                     \
@@ -119,6 +125,14 @@ struct SharedTransfer {
   bool reads_padding = false;
 };
 
+/// Between tensor memory and the registers of a product's warps.
+struct TensorTransfer {
+  Layout layout;
+  int64_t row_warps = 1, column_warps = 1;
+  /// Other warps may just have used its columns.
+  bool follows_barrier = false;
+};
+
 /// Patches are numbered row by row through a grid of `counts`, and start `steps` apart.
 struct PatchGrid {
   Shape counts, steps;
@@ -148,6 +162,8 @@ struct MmaAttributes {
   bool may_fuse = true;
   /// And it may be taken from the sum instead.
   bool subtracts = false;
+  /// Those of a pair, if they share it. Each then has only its part of the second operand.
+  int64_t blocks = 1;
 };
 
 enum class PingPongStep : uint8_t { Start, Take, Pass, End };
@@ -189,9 +205,11 @@ struct RoleAttributes {
   /// From the pass `named-barriers`: the hardware barrier that joins its warps, and the first of those by which its
   /// warpgroups take turns.
   int barrier = kNoBarrier, turn_barriers = kNoBarrier;
+  /// It issues products for the consumers, and the tensor cores themselves commit and release its stages.
+  bool is_issuer = false;
 };
 
 #define TILE2CU_SCHEDULE_ATTRIBUTES \
-  SharedTransfer, PatchGrid, MmaAttributes, BufferRef, QueueRef, Pending, PingPongStep, RoleAttributes
+  SharedTransfer, TensorTransfer, PatchGrid, MmaAttributes, BufferRef, QueueRef, Pending, PingPongStep, RoleAttributes
 
 }  // namespace tile2cu::ir

@@ -9,6 +9,9 @@ namespace tile2cu::ir {
 inline bool is_token(const Value* value) { return value->element() == Scalar::Token; }
 inline bool is_wait(const Op& op) { return op.is(OpKind::CopyWait) || op.is(OpKind::MmaWait); }
 
+/// Whether it gives sums that threads have had to wait for.
+inline bool takes_sums(const Op& op) { return op.is(OpKind::MmaWait) || op.is(OpKind::TensorLoad); }
+
 /// The last result of an asynchronous operation, which it gets when first asked.
 Value* token_of(Op& op);
 

@@ -93,7 +93,7 @@ void verify_mma(const Op& op) {
   const size_t rank = sum.size();
   require((rank == 2 || rank == 3) && a.size() == rank && b.size() == rank && op.operand(2)->type == op.result()->type,
           op, "it has matrices or batches of them");
-  require(a[rank - 2] == sum[rank - 2] && b[rank - 1] == sum[rank - 1] &&
+  require(a[rank - 2] == sum[rank - 2] && b[rank - 1] * op.as<MmaAttributes>().blocks == sum[rank - 1] &&
               a[rank - 1] * (op.operand(0)->element() == Scalar::U32 && op.as<MmaAttributes>().from_registers
                                  ? 4 / op.operand(1)->element().bytes()
                                  : 1) ==

@@ -32,6 +32,8 @@ struct Plan {
   int blocks = 1;
   /// Both keep a queue's memory from other buffers.
   bool may_persist = true, may_use_queues = true;
+  /// Products may use tensor memory, and the issuer may have two stages of sums there.
+  bool may_use_tensor_memory = true, may_double_sums = true;
   /// A tile may pass through a buffer only so that an access is coalesced.
   bool may_coalesce = true;
   /// Buffers go to global memory, where only ordinary loads and stores reach them.

@@ -14,6 +14,7 @@
 #include "transforms/cost/model.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/hints.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -49,10 +50,19 @@ bool can_use_workspace(const Kernel& kernel) {
                        shared_limit(kernel), "; make the arrays, tiles or channels smaller"));
 }
 
+/// False if the plan's columns fit.
+bool give_up_tensor_memory(const Kernel& kernel, Plan& plan) {
+  const int64_t columns = kernel.schedule.tensor_columns, blocks = plan.pinned.blocks.value_or(plan.blocks);
+  const auto is_doubled = [](const Queue& queue) { return queue.holds_sums && queue.stages > 1; };
+  if (columns * blocks > kTensorColumns && llvm::any_of(kernel.schedule.queues, is_doubled)) return std::exchange(plan.may_double_sums, false);
+  return columns > kTensorColumns && std::exchange(plan.may_use_tensor_memory, false);
+}
+
 /// The first of ever smaller plans that fits.
 std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& options, std::string& dump) {
   while (true) {
     auto kernel = run_passes(source, plan, options, dump);
+    if (give_up_tensor_memory(*kernel, plan)) continue;
     const int stages = std::min(deepest_pipeline(kernel->schedule), plan.max_stages);
     const int64_t limit = stages > 2 && !plan.pinned.stages ? shared_budget(*kernel, plan) : shared_limit(*kernel);
     if (plan.use_workspace || kernel->schedule.shared_bytes <= limit) return kernel;
@@ -261,6 +271,7 @@ std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& option
 std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, Plan plan, const Options& options) {
   std::string dump;
   plan.warps = fastest.schedule.warps;
+  plan.may_use_tensor_memory = fastest.schedule.tensor_columns > 0;
   plan.pinned = pins_of(source);
   auto kernel = fit(source, plan, options, dump);
   if (options.dump) *options.dump << dump;

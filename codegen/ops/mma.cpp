@@ -43,10 +43,13 @@ void write_mma(Frame& frame, const Op& op) {
       return write_warp_mma(frame, op);
     case Issuer::Warpgroup:
       return write_warpgroup_mma(frame, op);
+    case Issuer::Elected:
+      return write_elected_mma(frame, op);
   }
 }
 
 void write_mma_wait(Frame& frame, const Op& op) {
+  if (op.result_count() == 0 && frame.resources.products.contains(role_of(op))) return write_product_wait(frame, op);
   if (op.result_count() == 1 && defined_by(op.operand(0), OpKind::Mma) && !is_in_flight(op.operand(0)))
     return frame.bind(op.result(), frame.variable(op.operand(0)));
   const int groups = op.as<Pending>().groups;

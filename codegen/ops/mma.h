@@ -8,6 +8,8 @@ namespace tile2cu::codegen {
 void write_thread_mma(Frame& frame, const Op& op);
 void write_warp_mma(Frame& frame, const Op& op);
 void write_warpgroup_mma(Frame& frame, const Op& op);
+void write_elected_mma(Frame& frame, const Op& op);
+void write_product_wait(Frame& frame, const Op& op);
 
 /// An operand whose elements each thread loads for itself. Of a swizzled one, the thread's own place is named once:
 /// nvcc would otherwise keep an address in a register for each load.

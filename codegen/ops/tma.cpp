@@ -19,6 +19,7 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
   if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
   frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
+  if (queue.holds_sums) frame.out.line("tensor_fence_after();");
 }
 
 /// What TMA delivers to one stage, by the sizes of its buffers if it fills them.
@@ -81,7 +82,8 @@ void write_tma_load(Frame& frame, const Op& op) {
   Expr full = "shared." + frame.resources.queues.at(&queue).full;
   if (!queue.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
-  const std::string eviction = eviction_of(op), alone = eviction.empty() ? "tma_load" : cat("tma_load<", eviction, ">");
+  const std::string eviction = eviction_of(op);
+  const std::string alone = queue.is_joint ? "tma_load_for_pair" : eviction.empty() ? "tma_load" : cat("tma_load<", eviction, ">");
   const auto load = [&](bool is_for_both) {
     Shape shape = shared->shape();
     Coordinates start(shape.size());
@@ -154,13 +156,15 @@ void write_queue_step(Frame& frame, const Op& op) {
   if (op.is(OpKind::QueueAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
     if (queue.bytes == 0) return;
-    return frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
+    return frame.out.guarded(queue.is_joint ? "cluster_rank() == 0" : frame.team.single_thread ? "" : "thread == 0", [&] {
+      const Expr bytes = expected_bytes(frame, queue);
       frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(",
-                     expected_bytes(frame, queue), ");");
+                     queue.is_joint ? binary("2", "*", bytes) : bytes, ");");
     });
   }
   const bool commits = op.is(OpKind::QueueCommit);
   const Expr barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");
+  if (queue.holds_sums || role_of(op)->as<RoleAttributes>().is_issuer) return write_tensor_signal(frame, op, barrier);
   if (commits && !fillers_of(op, OpKind::CopyAsync).empty()) frame.out.line(barrier, ".await_copies();");
   if (commits || (queue.is_channel && queue.read_by_threads)) return frame.out.line(barrier, ".arrive();");
   if (queue.read_by_threads) frame.out.line("sync_warp();  // all lanes have read the stage");

@@ -1,6 +1,6 @@
 // What mma.sync and wgmma have in common: a warp's place in the product, ldmatrix, and partial sums.
 #include "codegen/ops/mma.h"
-#include "ir/builder.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -20,15 +20,6 @@ void load_matrices(const WarpTile& tile, const Expr& registers, unsigned operand
   const Coordinates at = operand == 0 ? Coordinates{tile.row_within(across), along} : Coordinates{along, across};
   const Expr row = tile.frame.place(tile.op.operand(operand), at).call("at");
   tile.frame.out.line("load_matrices<", matrices, transposed ? ", true" : "", ">(", registers, ", ", row, ");");
-}
-
-/// The type of the numbers in an operand, which may be words that a loop has carried from their `Pack`.
-Element packed_element(const Value* operand) {
-  if (operand->element() != Scalar::U32) return operand->element();
-  if (const auto iter_arg = carried(operand)) return packed_element(iter_arg->next_value());
-  const Op& source = *operand->op();
-  return packed_element(source.is(OpKind::If) ? source.region(0).yield()->operand(operand->index())
-                                              : source.operand(0));
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ class Steps {
         return json::Object{{"kind", op.is(OpKind::CopyWait) ? "copy_wait" : "wgmma_wait"},
                             {"pending", op.as<Pending>().groups}};
       case OpKind::Mma:
-        return json::Object{{"kind", is_asynchronous_mma(op) ? atom_of(op).instruction : "product"}};
+        return json::Object{{"kind", atom_of(op).is_asynchronous() ? atom_of(op).instruction : "product"}};
       case OpKind::Barrier:
       case OpKind::ClusterSync:
         return json::Object{{"kind", op.is(OpKind::Barrier) ? "barrier" : "cluster_barrier"}};

@@ -138,6 +138,7 @@ bool is_pure(const Op& op) {
     case OpKind::Gather:
     case OpKind::ConvertLayout:
     case OpKind::Slot:
+    case OpKind::TensorTile:
     case OpKind::PersistentBlockId:
     case OpKind::PersistentBlockCount:
     case OpKind::GridSize:
@@ -150,10 +151,11 @@ bool is_pure(const Op& op) {
 
 bool has_effect(const Op& op) {
   if (op.is(OpKind::Map)) return op.as<Routine>().accesses_memory;
+  if (op.is(OpKind::Mma)) return op.operand(2)->storage == Storage::Tensor;
   if (op.is(OpKind::Sum) || op.is(OpKind::Slide) || op.is(OpKind::SetSlice)) return false;
   if (op.is(OpKind::Merge) || op.is(OpKind::Permutation)) return false;
   if (op.is(OpKind::Sort) || op.is(OpKind::SharedArray) || op.is(OpKind::Channel)) return false;
-  return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::Mma) &&
+  return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::TensorLoad) &&
          !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Shuffle) && !op.is(OpKind::Yield);
 }
 

@@ -7,10 +7,10 @@
 
 namespace tile2cu::ir {
 
-enum class MemorySpace : uint8_t { Shared, Global, Registers };
+enum class MemorySpace : uint8_t { Shared, Global, Registers, Tensor };
 
-/// The threads that execute one instruction together.
-enum class Issuer : uint8_t { Thread, Warp, Warpgroup };
+/// The threads that execute one instruction together. An elected thread acts for whole warpgroups.
+enum class Issuer : uint8_t { Thread, Warp, Warpgroup, Elected };
 
 /// When its result is there: on return, after a wait for the issuer's oldest groups, or when an mbarrier says so.
 enum class Completion : uint8_t { AtOnce, Group, Mbarrier };

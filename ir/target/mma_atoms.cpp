@@ -7,11 +7,18 @@ namespace tile2cu::ir {
 namespace {
 
 /// `fragment`, repeated first along the columns and then along the rows.
-Layout tiled(const Layout& fragment, llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) {
-  const int64_t registers = fragment.registers();
+Layout tiled(const MmaAtom& atom, const Layout& fragment, llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) {
+  const int64_t registers = fragment.registers(), group = atom.warps();
+  const int64_t repeats = llvm::divideCeilSigned(shape[0], fragment.extent(0) * row_warps);
   Layout::Digits rows = fragment.digits(0), columns = fragment.digits(1);
-  rows.push_back({Owner::Warp, row_warps, 1});
-  rows.push_back({Owner::Register, llvm::divideCeilSigned(shape[0], fragment.extent(0) * row_warps), 2 * registers});
+  // Of a tall instruction, each warp reaches two neighbouring fragments. Either it has both, or the next group has one.
+  if (atom.instruction_rows(shape[0], row_warps) == atom.m) {
+    rows.append({{Owner::Warp, row_warps, 1}, {Owner::Register, repeats, 2 * registers}});
+  } else if (row_warps == group) {
+    rows.append({{Owner::Register, 2, 2 * registers}, {Owner::Warp, group, 1}, {Owner::Register, repeats / 2, 4 * registers}});
+  } else {
+    rows.append({{Owner::Warp, 2, group}, {Owner::Warp, group, 1}, {Owner::Warp, row_warps / group / 2, 2 * group}, {Owner::Register, repeats, 2 * registers}});
+  }
   columns.push_back({Owner::Register, shape[1] / (fragment.extent(1) * column_warps), registers});
   columns.push_back({Owner::Warp, column_warps, row_warps});
   return Layout({rows, columns});
@@ -37,12 +44,17 @@ bool MmaAtom::takes(Element a, Element b) const {
   return operands.empty() || (llvm::is_contained(operands, a.scalar) && llvm::is_contained(operands, b.scalar));
 }
 
+int64_t MmaAtom::instruction_rows(int64_t rows, int64_t row_warps) const {
+  const int64_t groups = row_warps / warps();
+  return sums_in_tensor_memory() && rows % (2 * m) == 0 && (groups == 1 || groups % 2 == 0) ? 2 * m : m;
+}
+
 Layout MmaAtom::accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) const {
-  return tiled(accumulator_fragment, shape, row_warps, column_warps);
+  return tiled(*this, accumulator_fragment, shape, row_warps, column_warps);
 }
 
 Layout MmaAtom::first_operand_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps) const {
-  return tiled(operand_fragments[0], shape, row_warps, 1);
+  return tiled(*this, operand_fragments[0], shape, row_warps, 1);
 }
 
 const MmaAtom& fma_atom() {

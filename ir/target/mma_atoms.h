@@ -48,9 +48,12 @@ struct MmaAtom {
   bool uses_tensor_cores() const { return issuer != Issuer::Thread; }
   bool is_asynchronous() const { return completion != Completion::AtOnce; }
   bool reads_descriptors() const { return path == OperandPath::Descriptor; }
-  /// The warps that issue it together; each has `warp_rows()` of its rows.
-  int warps() const { return issuer == Issuer::Warpgroup ? kWarpgroupSize / kWarpSize : 1; }
+  bool sums_in_tensor_memory() const { return completion == Completion::Mbarrier; }
+  /// The warps that share its sums; each has `warp_rows()` of its rows.
+  int warps() const { return issuer >= Issuer::Warpgroup ? kWarpgroupSize / kWarpSize : 1; }
   int64_t warp_rows() const { return m / warps(); }
+  /// In tensor memory one instruction takes twice m, at the same cost, where the product and its warps divide that way.
+  int64_t instruction_rows(int64_t rows, int64_t row_warps) const;
 
   /// The sums of a whole product. Warps interleave their rows, and take adjacent ranges of columns.
   Layout accumulator_layout(llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) const;

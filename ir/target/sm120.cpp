@@ -1,12 +1,15 @@
-// Blackwell for desktops. It gets the instructions that Hopper has without a suffix.
+// Blackwell for desktops. Without a suffix it gets the instructions that Hopper has without one.
 #include "ir/target/generations.h"
 
 namespace tile2cu::ir {
 
 std::vector<Target> sm120_targets() {
+  const Target portable = sm90_base();
+  Target specific = portable;
+  specific.reallocates_registers = specific.has_own_instructions = specific.is_unproven = true;
   std::vector<Target> all;
-  for (const char* name : {"sm_120", "sm_120f", "sm_120a", "sm_121", "sm_121f", "sm_121a"})
-    all.push_back(named_target(sm90_base(), name, 99, {48, 24, 24}));
+  for (const llvm::StringRef name : {"sm_120", "sm_120f", "sm_120a", "sm_121", "sm_121f", "sm_121a"})
+    all.push_back(named_target(name.back() > '9' ? specific : portable, name, 99, {48, 24, 24}));
   return all;
 }
 

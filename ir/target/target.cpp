@@ -84,7 +84,7 @@ const Target* find_target(llvm::StringRef name) {
 const Target* target_for_device(int arch) {
   const Target* best = nullptr;
   for (const Target& target : targets()) {
-    if ((target.is_portable() || target.has_own_instructions) && target.runs_on(arch)) best = &target;
+    if ((target.is_portable() || target.has_own_instructions) && !target.is_unproven && target.runs_on(arch)) best = &target;
   }
   return best;
 }

@@ -46,6 +46,8 @@ struct Target {
   bool reallocates_registers = false;
   /// Its table has instructions that only its suffix allows.
   bool has_own_instructions = false;
+  /// No card has run those, so only a user chooses it.
+  bool is_unproven = false;
 
   /// Its code runs on this architecture alone.
   bool is_arch_specific() const { return name.ends_with("a"); }

@@ -35,8 +35,8 @@ MatrixDescriptor checked_matrix(const Thread& thread, uint64_t descriptor, bool 
   const MatrixDescriptor matrix = tensor_layouts.matrix(descriptor, is_mn_major);
   if (matrix.has_unknown_fields)
     fault(thread, "a tcgen05 descriptor lacks bit 46, or has a base offset, a mode or reserved bits that are not modelled");
-  if (matrix.swizzle_bytes != 0 && matrix.start % (8 * matrix.swizzle_bytes) >= matrix.swizzle_bytes)
-    fault(thread, "a swizzled tcgen05 operand must start at a multiple of 8 rows");
+  if (matrix.swizzle_bytes != 0 && (matrix.start % (8 * matrix.swizzle_bytes) >= matrix.swizzle_bytes || matrix.stride_bytes % (8 * matrix.swizzle_bytes) != 0))
+    fault(thread, "each group of a swizzled tcgen05 operand must start at a multiple of 8 rows");
   return matrix;
 }
 

@@ -154,6 +154,7 @@ void wgmma(const WgmmaForm& form, void* d, const uint32_t* a_registers, uint64_t
   const Call call;
   Thread& thread = call.thread;
   warpgroup_of(thread);
+  if (settings.arch != 900) fault(thread, "wgmma needs sm_90a");
   if (settings.checks() && !form.is_at_once) {
     thread.registers.lend(thread, d, form.columns / 2, Registers::Role::accumulator);
     if (a_registers != nullptr) thread.registers.lend(thread, a_registers, 4, Registers::Role::operand);

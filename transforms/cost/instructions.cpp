@@ -13,6 +13,7 @@
 #include "transforms/cost/reductions.h"
 #include "transforms/layout/permutations.h"
 #include "transforms/layout/slides.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -222,7 +223,8 @@ Demand mma_demand(const Op& op, int warps) {
   };
   const double rows = of_warp(0), columns = of_warp(1), row_tiles = rows / static_cast<double>(atom.warp_rows());
   // A warpgroup reads the second operand once for each instruction, and a warp once for all its rows.
-  const double right = atom.reads_descriptors() ? columns * row_tiles / atom.warps() : columns;
+  const auto sharing = static_cast<double>(instruction_shape(op)[0] / atom.warp_rows() * mma.blocks);
+  const double right = atom.reads_descriptors() ? columns * row_tiles / sharing : columns;
   const double wavefronts = ((mma.from_registers ? 0 : rows) + right) * depth * bytes / kWavefrontBytes;
   const double count =
       row_tiles * std::ceil(columns / static_cast<double>(atom.widest_n)) * depth / static_cast<double>(atom.k);
@@ -322,6 +324,7 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::Constant:
     case OpKind::Iota:
     case OpKind::Slot:
+    case OpKind::TensorTile:
     case OpKind::Pack:
     case OpKind::SetSlice:
     case OpKind::Concatenate:

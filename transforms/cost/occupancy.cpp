@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "ir/tensor_memory.h"
+
 namespace tile2cu::transforms {
 
 Occupancy occupancy_of(const Kernel& kernel, int64_t registers, int64_t static_bytes, int64_t barriers) {
@@ -24,6 +26,7 @@ Occupancy occupancy_of(const Kernel& kernel, int64_t registers, int64_t static_b
       {lane_registers / rounded(std::max<int64_t>(registers, 1), file.register_unit) * file.schedulers / warps,
        kRegisterLimit},
       {most.barriers && barriers ? most.barriers / barriers : INT64_MAX, "barriers"},
+      {schedule.tensor_columns ? kTensorColumns / schedule.tensor_columns : INT64_MAX, "tensor memory"},
   });
   Occupancy occupancy{std::max<int64_t>(llvm::min_element(limits, llvm::less_first())->first, 1)};
   for (const auto& [limit, cause] : limits) {

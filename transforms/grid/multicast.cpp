@@ -12,6 +12,7 @@
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -128,11 +129,20 @@ bool pair_loads(Op& grid) {
   return has_any;
 }
 
+void release_in_both(Op& grid) {
+  Value* partner = partner_in(grid);
+  Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);
+  rank->name = "partner_rank";
+  for (Op* release : collect(grid.region(), OpKind::QueueRelease)) {
+    if (release->as<QueueRef>().queue->is_paired) release->add_operand(rank);
+  }
+}
+
 }  // namespace
 
 void multicast_loads(Kernel& kernel, const Plan& plan) {
   const auto hint = plan.pinned.cluster;
-  if (!plan.may_assume || !kernel.target().has_tma() || (hint ? *hint == 1 : !may_starve(kernel))) return;
+  if (has_joint_products(kernel.schedule) || !plan.may_assume || !kernel.target().has_tma() || (hint ? *hint == 1 : !may_starve(kernel))) return;
   if (!kernel.target().has_multicast()) {
     if (hint)
       reject_hint(kernel, kClusterHint,
@@ -149,13 +159,7 @@ void multicast_loads(Kernel& kernel, const Plan& plan) {
                              : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
   } else {
     kernel.schedule.cluster = 2;
-    Op& grid = grid_loop(roles.back()->region());
-    Value* partner = partner_in(grid);
-    Value* rank = Builder::after(partner->op()).math(Math::Remainder, partner, 2);
-    rank->name = "partner_rank";
-    for (Op* release : collect(grid.region(), OpKind::QueueRelease)) {
-      if (release->as<QueueRef>().queue->is_paired) release->add_operand(rank);
-    }
+    for (const Op* reader : llvm::drop_begin(roles)) release_in_both(grid_loop(reader->region()));
   }
   remove_dead_code(kernel.body);
 }

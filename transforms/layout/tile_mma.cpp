@@ -73,6 +73,7 @@ std::vector<Op*> products_on_tensor_cores(const Kernel& kernel) {
 /// `why` takes what speaks against the faster rows.
 MmaAttributes first_that_suits(const Kernel& kernel, const Op& product, int warps, bool is_chained, Obstacle& why) {
   for (const MmaAtom* atom : atoms_for(kernel, product)) {
+    if (atom->sums_in_tensor_memory() && !atom_of(product).sums_in_tensor_memory()) continue;
     if (!atom->uses_tensor_cores()) return {atom};
     if (atom->warps() == 1) return among_warps(product, *atom, warps, is_chained);
     if (const auto split = among_groups(kernel, product, *atom, warps, why)) return *split;

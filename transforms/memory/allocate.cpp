@@ -15,6 +15,7 @@
 #include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -78,7 +79,8 @@ class Lifetimes {
     }
     Lifetime& life = buffers_[&buffer];
     life.first = std::min(life.first, buffer.queue || buffer.is_resident ? 0 : ops_[span].first);
-    life.last = std::max(life.last, user.is(OpKind::TmaStore) ? INT64_MAX : ops_[span].last);
+    const bool is_issuers = role_of(user) && role_of(user)->as<RoleAttributes>().is_issuer;
+    life.last = std::max(life.last, user.is(OpKind::TmaStore) || is_issuers ? INT64_MAX : ops_[span].last);
   }
 
   int64_t next_ = 0;
@@ -209,6 +211,9 @@ void allocate_shared(Kernel& kernel, const Plan& plan) {
   }
   for (const Queue& queue : schedule.queues)
     end += (has_empty_barriers(queue) ? 2 : 1) * sizeof(uint64_t) * queue.stages;
+  // As in the runtime's ProductBarriers and TensorMemory.
+  if (llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return uses_tensor_memory(*op); }))
+    end += (4 * teams_awaiting_products(kernel).size() + 1) * sizeof(uint64_t);
   schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
   settle_occupancy(kernel, plan);
 }

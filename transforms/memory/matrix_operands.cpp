@@ -8,6 +8,7 @@
 #include "transforms/cost/bank_conflicts.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -64,6 +65,18 @@ class StoredOperand {
     return is_even ? std::optional(distance) : std::nullopt;
   }
 
+  /// Whether each group starts at one of the buffer's own. Only an H100 has shown that it need not.
+  bool has_whole_groups(int64_t piece) const {
+    int64_t pitch = 1;
+    for (const int axis : llvm::reverse(llvm::drop_end(buffer_.order))) {
+      for (const Value* offset : offsets_along(bottom_, axis, operand_)) {
+        if (std::gcd(ScalarAnalysis().divisor(offset), kGroupRows) * pitch % kGroupRows != 0) return false;
+      }
+      pitch *= buffer_.type.shape[axis];
+    }
+    return all_pieces(piece, [&](int64_t row, int64_t column) { return (at(row, column).row - row) % kGroupRows == 0; });
+  }
+
  private:
   const Value* operand_;
   int along_;
@@ -78,7 +91,7 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   const MmaAtom& atom = *product.atom;
   const bool by_descriptor = atom.reads_descriptors();
   // What one instruction covers across k.
-  const int64_t span = index == 0 ? atom.m : operand->shape()[1] / product.column_warps;
+  const int64_t span = instruction_shape(op)[index];
   const int64_t piece = k_major ? atom.k : by_descriptor ? span : kGroupRows;
   if (!k_major && (!atom.can_transpose || (index == 0 && operand->shape()[0] % atom.warp_rows() != 0)))
     return std::nullopt;
@@ -98,8 +111,10 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   if (!by_descriptor) return plan;
 
   const auto distance = stored.group_distance(k_major ? span : atom.k, piece);
-  const bool is_described = distance && (k_major || distance == kGroupRows);
-  if (!is_described && index == 1) return std::nullopt;
+  bool is_described = distance && (k_major || distance == kGroupRows);
+  if (is_described && atom.sums_in_tensor_memory()) is_described = stored.has_whole_groups(piece);
+  // Threads load a first operand that no descriptor can follow.
+  if (!is_described && (index == 1 || (atom.sums_in_tensor_memory() && product.column_warps > 1))) return std::nullopt;
   plan.form.group_rows = is_described ? *distance : 0;
   return plan;
 }

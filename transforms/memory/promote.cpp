@@ -64,7 +64,16 @@ class Stager {
 
   /// The operands are written before `first`, which is the first product of its group.
   void stage_product(Op& op, Op& first) {
-    op.as<MmaAttributes>().from_registers ? pack_operand(op) : stage_operand(op, 0, first);
+    auto& product = op.as<MmaAttributes>();
+    if (!product.from_registers) stage_operand(op, 0, first);
+    // The way to tensor memory leads through registers.
+    if (!product.forms[0].group_rows && product.atom->sums_in_tensor_memory()) {
+      Builder builder(&op);
+      op.set_operand(0, read_shared(builder, op.operand(0), product.atom->first_operand_layout(op.operand(0)->shape(), product.row_warps)));
+      product.from_registers = true;
+      product.forms[0] = {};
+    }
+    if (product.from_registers) pack_operand(op);
     stage_operand(op, 1, first);
     if (!is_asynchronous_mma(op)) return;
     Op* wait = Builder::after(&op).create(OpKind::MmaWait, {nullptr}, {op.result()->type}, Pending{});

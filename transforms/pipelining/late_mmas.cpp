@@ -72,7 +72,7 @@ class DependentMmas {
     OpSet after_wait;
     for (const Op* op : ops_) {
       const bool follows = llvm::any_of(
-          predecessors(*op), [&](const Op* other) { return after_wait.contains(other) || other->is(OpKind::MmaWait); });
+          predecessors(*op), [&](const Op* other) { return after_wait.contains(other) || takes_sums(*other); });
       if (follows) after_wait.insert(op);
       if (follows && stays_in_flight(*op)) late_.insert(op);
     }
@@ -83,7 +83,7 @@ class DependentMmas {
           late_.insert(op);
       }
     }
-    const auto is_early_wait = [&](const Op* op) { return op->is(OpKind::MmaWait) && !late_.contains(op); };
+    const auto is_early_wait = [&](const Op* op) { return takes_sums(*op) && !late_.contains(op); };
     return llvm::any_of(ops_, is_early_wait) && is_legal() && has_registers() ? late_ : OpSet();
   }
 

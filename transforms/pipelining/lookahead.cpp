@@ -35,13 +35,6 @@ bool has_loads(const Op* loop) {
 
 bool is_control(const Op* op) { return !op || op->is(OpKind::If) || is_loop(*op); }
 
-bool producer_computes(const Kernel& kernel, const Value& value) {
-  const Op* op = value.op();
-  if (!value.type.is_scalar() || is_control(op)) return value.type.is_scalar();
-  return llvm::all_of(op->operands(), [](const Value* operand) { return !operand || operand->type.is_scalar(); }) &&
-         (is_pure(*op) || (op->is(OpKind::Load) && conflicts_in(kernel, kernel.body, *op).empty()));
-}
-
 Obstacle beyond_producer(const Kernel& kernel, const Value& value) {
   if (const Op* load = value.type.is_scalar() ? defined_by(&value, OpKind::Load) : nullptr) {
     if (const auto others = conflicts_in(kernel, kernel.body, *load); !others.empty()) {
@@ -94,6 +87,13 @@ bool depends_on_any(const Op& load, const Op& loop, llvm::ArrayRef<Value*> condi
 }
 
 }  // namespace
+
+bool producer_computes(const Kernel& kernel, const Value& value) {
+  const Op* op = value.op();
+  if (!value.type.is_scalar() || is_control(op)) return value.type.is_scalar();
+  return llvm::all_of(op->operands(), [](const Value* operand) { return !operand || operand->type.is_scalar(); }) &&
+         (is_pure(*op) || (op->is(OpKind::Load) && conflicts_in(kernel, kernel.body, *op).empty()));
+}
 
 ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads) {
   ProducerNeeds needs;

@@ -13,6 +13,8 @@ struct ProducerNeeds {
   std::optional<Obstacle> obstacle;
 };
 
+/// Whether one thread can compute it from its operands.
+bool producer_computes(const Kernel& kernel, const Value& value);
 ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads);
 
 /// What it takes to make some loads of a loop for a later iteration than the present one.

@@ -10,6 +10,7 @@
 #include "transforms/passes.h"
 #include "transforms/pipelining/iterations.h"
 #include "transforms/pipelining/mma_order.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -61,6 +62,8 @@ bool alternate_with_arithmetic(Op& loop) {
 
 void ping_pong(Kernel& kernel, const Plan& /*plan*/) {
   if (!kernel.schedule.producer_warps || kernel.schedule.warps % 4 != 0 || kernel.schedule.warps < 8) return;
+  // One thread issues those for all warpgroups.
+  if (llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return uses_tensor_memory(*op); })) return;
   const Block& consumers = collect(kernel.body, OpKind::Role).back()->region();
   Op* run = kernel.schedule.persistent ? unbroken_run(grid_loop(consumers)) : nullptr;
   bool has_turns = run != nullptr;

@@ -170,7 +170,7 @@ class LoopScheduler {
         has_waited_late |= has_late_mma && op->is(OpKind::MmaWait);
         op->placement = {1, has_waited_late ? kLateRest : kLateHead};
       } else {
-        has_waited |= op->is(OpKind::MmaWait);
+        has_waited |= op->is(OpKind::MmaWait) || (op->is(OpKind::QueueWait) && op->as<QueueRef>().queue->holds_sums);
         op->placement = {0, makes_operand(*op) ? kOperands : has_waited ? kMiddle : kHead};
       }
     }

@@ -18,7 +18,7 @@ void count_for(const Op& role) {
   for (const Op* step : collect(role.region(), OpKind::QueueRelease)) read.insert(step->as<QueueRef>().queue);
   for (Queue* queue : read) {
     const int own = queue->is_channel && queue->read_by_threads ? threads : attributes.warps;
-    queue->releases += queue->is_paired ? 2 * own : own;
+    queue->releases += queue->is_paired || (queue->is_joint && queue->holds_sums) ? 2 * own : own;
   }
   for (Op* commit : collect(role.region(), OpKind::QueueCommit)) {
     Queue& queue = *commit->as<QueueRef>().queue;
@@ -33,7 +33,7 @@ void count_for(const Op& role) {
 }  // namespace
 
 void count_arrivals(Kernel& kernel, const Plan& /*plan*/) {
-  for (Queue& queue : kernel.schedule.queues) queue.read_by_threads |= is_read_by_threads(kernel, queue);
+  for (Queue& queue : kernel.schedule.queues) queue.read_by_threads |= !queue.holds_sums && is_read_by_threads(kernel, queue);
   for (const Op* role : collect(kernel.body, OpKind::Role)) count_for(*role);
 }
 

@@ -18,6 +18,7 @@
 #include <tile2cu/device/shared_tile.h>
 #include <tile2cu/device/sorting.h>
 #include <tile2cu/device/sums.h>
+#include <tile2cu/device/tensor_memory.h>
 #include <tile2cu/device/vectors.h>
 #include <tile2cu/launch/configuration.h>
 #include <tile2cu/launch/kernel.h>

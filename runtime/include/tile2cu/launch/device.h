@@ -45,7 +45,7 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
 #ifndef TILE2CU_ON_CPU
 
 // The driver tells a kernel's virtual architecture but not its suffix, so the launch bounds tell that.
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__)
 #define TILE2CU_MARKER_THREADS 64
 #else
 #define TILE2CU_MARKER_THREADS 32
@@ -75,7 +75,9 @@ inline size_t device_shared_bytes() {
 struct LoadedImage {
   // Its __CUDA_ARCH__, which may be lower than the device's; 0 if the file has no image for the device.
   int arch;
-  bool is_sm_90a;
+  // It was compiled for an architecture that ends in `a` or `f`.
+  bool has_suffix;
+  bool is_sm_90a = has_suffix && arch == 900;
 };
 
 // The image of this file that the driver has chosen for the current device.
@@ -87,13 +89,13 @@ static LoadedImage loaded_image() {
 #ifdef TILE2CU_ON_CPU
     // Every body is compiled here.
     cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(detail::current_device));
-    const bool is_sm_90a = attributes.ptxVersion == 90;
+    const bool has_suffix = attributes.ptxVersion >= 90;
 #else
     if (cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(detail::image_marker<Unused>)) != cudaSuccess)
       return 0;
-    const bool is_sm_90a = attributes.maxThreadsPerBlock > 32;
+    const bool has_suffix = attributes.maxThreadsPerBlock > 32;
 #endif
-    return attributes.ptxVersion * 2 + (is_sm_90a ? 1 : 0);
+    return attributes.ptxVersion * 2 + (has_suffix ? 1 : 0);
   });
   return {static_cast<int>(packed / 2 * 10), packed % 2 != 0};
 }

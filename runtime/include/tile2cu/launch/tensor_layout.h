@@ -19,6 +19,18 @@ struct TensorLayout {
   bool holds_floats = false;
   bool rounds_to_tf32 = false;
 
+  // Whether the array is sure to have 128 KiB. A map whose rows overlap, or have no end, says nothing of its array.
+  bool is_large() const {
+    constexpr uint64_t kLargeBytes = uint64_t{128} << 10, kEndless = uint64_t{1} << 30;
+    uint64_t bytes = element_bytes;
+    for (uint32_t i = 0; i < rank; ++i) {
+      const uint64_t stride = i == 0 ? element_bytes : strides[i - 1];
+      if (extents[i] >= kEndless || (extents[i] > 1 && stride < bytes)) return false;
+      bytes += (extents[i] - 1) * stride;
+    }
+    return bytes >= kLargeBytes;
+  }
+
   bool follows_rules() const {
     if (rank < 1 || rank > kMaxRank || base == nullptr || reinterpret_cast<uintptr_t>(base) % 16 != 0) return false;
     for (uint32_t i = 0; i < rank; ++i) {

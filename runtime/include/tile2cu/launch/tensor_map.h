@@ -1,6 +1,7 @@
 // Encodes tensor maps without linking libcuda.
 #pragma once
 
+#include <tile2cu/launch/device.h>
 #include <tile2cu/launch/driver.h>
 #include <tile2cu/launch/tensor_layout.h>
 #include <tile2cu/scalar/types.h>
@@ -38,6 +39,17 @@ inline CUtensorMapSwizzle swizzle_mode(uint32_t bytes) {
   return bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B;
 }
 
+// Blackwell's drivers set this from the map's extents, and TMA then faults near the end of an array of less than
+// 128 KiB. NVIDIA's release notes for driver 595 say to clear it.
+constexpr uint64_t kLargeArrayBit = uint64_t{1} << 21;
+
+inline bool is_blackwell() {
+  static PerDevice known;
+  const int device = current_device();
+  const uint64_t major = known.get_or_find(device, [&] { return device_attribute(cudaDevAttrComputeCapabilityMajor, device); });
+  return major >= 10 && major <= 12;
+}
+
 inline bool encode(TensorMap& map, const TensorLayout& layout) {
   static const auto encoder = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   if (encoder == nullptr) return false;
@@ -56,6 +68,7 @@ inline bool encode(TensorMap& map, const TensorLayout& layout) {
   if (result != CUDA_SUCCESS) return false;
   static_assert(sizeof(encoded) == sizeof(map));
   __builtin_memcpy(&map, &encoded, sizeof(map));
+  if (is_blackwell() && !layout.is_large()) map.opaque[1] &= ~kLargeArrayBit;
   return true;
 }
 

@@ -19,6 +19,19 @@
 #define TILE2CU_PTX_SM90A(...) __trap()
 #endif
 
+#if !defined(__CUDA_ARCH__) || (defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH__ / 100 == 10)
+#define TILE2CU_PTX_SM100F(...) asm volatile(__VA_ARGS__)
+#else
+#define TILE2CU_PTX_SM100F(...) __trap()
+#endif
+
+// For what each target with a suffix has.
+#if !defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__)
+#define TILE2CU_PTX_SUFFIXED(...) asm volatile(__VA_ARGS__)
+#else
+#define TILE2CU_PTX_SUFFIXED(...) __trap()
+#endif
+
 namespace tile2cu::runtime::detail {
 
 struct Text {

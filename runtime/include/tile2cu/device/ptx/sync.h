@@ -120,11 +120,11 @@ TILE2CU_WRAPPER void fence_async_proxy() { TILE2CU_PTX_SM90("fence.proxy.async.s
 // A warpgroup gives registers to the block's pool, or waits until it can take them.
 template <int Count>
 TILE2CU_WRAPPER void shrink_registers() {
-  TILE2CU_PTX_SM90A("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+  TILE2CU_PTX_SUFFIXED("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
 }
 template <int Count>
 TILE2CU_WRAPPER void grow_registers() {
-  TILE2CU_PTX_SM90A("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+  TILE2CU_PTX_SUFFIXED("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
 }
 
 namespace detail {

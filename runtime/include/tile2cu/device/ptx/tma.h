@@ -40,6 +40,10 @@ namespace detail {
                    ".shared::cluster.global.mbarrier::complete_tx::bytes"                       \
                    ".multicast::cluster [%5], [%6, " list "], [%7], %8;" ::TILE2CU_COORDINATES, \
                    "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)), "h"(blocks) : "memory")
+#define TILE2CU_PAIR_LOAD(rank, list) \
+  TILE2CU_PTX_SM100F("{ .reg .b32 first; mapa.shared::cluster.u32 first, %7, 0;\n  cp.async.bulk.tensor." rank \
+                   ".cta_group::2.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " list "], [first]; }" ::TILE2CU_COORDINATES, \
+                   "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)) : "memory")
 #define TILE2CU_STORE(rank, list)                                                           \
   TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%5, " list \
                    "], [%6];" ::TILE2CU_COORDINATES,                                        \
@@ -64,6 +68,11 @@ TILE2CU_WRAPPER void multicast_box(void* to, const TensorMap& map, Mbarrier& ful
 }
 
 template <int Rank>
+TILE2CU_WRAPPER void load_box_for_pair(void* to, const TensorMap& map, Mbarrier& full, const int (&c)[5]) {
+  TILE2CU_FOR_RANK(TILE2CU_PAIR_LOAD)
+}
+
+template <int Rank>
 TILE2CU_WRAPPER void store_box(const TensorMap& map, const void* from, const int (&c)[5]) {
   TILE2CU_FOR_RANK(TILE2CU_STORE)
 }
@@ -75,6 +84,7 @@ TILE2CU_WRAPPER void add_box(const TensorMap& map, const void* from, const int (
 
 #undef TILE2CU_ADD
 #undef TILE2CU_STORE
+#undef TILE2CU_PAIR_LOAD
 #undef TILE2CU_MULTICAST
 #undef TILE2CU_EVICTING_LOAD
 #undef TILE2CU_LOAD
@@ -97,6 +107,12 @@ TILE2CU_WRAPPER void tma_load(void* to, const TensorMap& map, Mbarrier& full, I.
 template <class... I>
 TILE2CU_WRAPPER void tma_multicast(void* to, const TensorMap& map, Mbarrier& full, uint16_t blocks, I... coordinates) {
   detail::multicast_box<sizeof...(I)>(to, map, full, blocks, {detail::coordinate(coordinates)...});
+}
+
+// Into this block, for a product that a pair shares. The first block's `full` is credited.
+template <class... I>
+TILE2CU_WRAPPER void tma_load_for_pair(void* to, const TensorMap& map, Mbarrier& full, I... coordinates) {
+  detail::load_box_for_pair<sizeof...(I)>(to, map, full, {detail::coordinate(coordinates)...});
 }
 
 // No coordinate may be negative. Overhang is dropped, but along a row only from the next multiple of 16 bytes on.

@@ -1,0 +1,31 @@
+// Products whose sums lie in tensor memory.
+//
+// Until `issuer` or `tensor-memory` has placed it, such a product looks like any asynchronous one. Afterwards its third
+// operand is a `TensorTile`, which it updates, and a fourth may say whether that holds a sum yet.
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace tile2cu::ir {
+
+constexpr int64_t kTensorColumns = 512;
+
+inline bool uses_tensor_memory(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).sums_in_tensor_memory(); }
+/// Null if the product always adds to its sums.
+inline Value* accumulates(const Op& mma) { return mma.operands().size() > 3 ? mma.operand(3) : nullptr; }
+
+/// The rows and columns that one instruction covers in each block.
+Shape instruction_shape(const Op& mma);
+/// Of all its stages. Its elements have 32 bits.
+int64_t tensor_columns(const Buffer& buffer);
+inline Buffer& tensor_buffer_of(const Value* tile) { return *tile->op()->as<BufferRef>().buffer; }
+
+/// The roles whose threads wait for products that one of them has issued; null for the whole block.
+std::vector<const Op*> teams_awaiting_products(const Kernel& kernel);
+/// Whether both blocks of a pair share each product.
+bool has_joint_products(const Schedule& schedule);
+
+/// The type of the numbers in an operand, which may be words that a `Pack` has made.
+Element packed_element(const Value* operand);
+
+}  // namespace tile2cu::ir
