@@ -122,7 +122,7 @@ class KernelWriter {
                       out_.line("lock_slot(workspace_locks);  // graphs that run at once share the workspace");
                     write_body();
                     if (schedule_.space() == MemorySpace::Global) out_.line("unlock_slot(workspace_locks);");
-                    if (schedule_.tensor_columns) {
+                    if (schedule_.tensor_columns && !do_consumers_release()) {
                       release_tensor_memory(frame_, is_paired());
                     } else if (is_paired()) {
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
@@ -137,6 +137,9 @@ class KernelWriter {
 
  private:
   bool is_paired() const { return schedule_.cluster > kernel_.signature.cluster; }
+
+  /// They free the tensor memory among themselves. A barrier of the cluster may count on the other warps having left.
+  bool do_consumers_release() const { return schedule_.producer_warps && !is_paired(); }
 
   Expr stages(const Queue& queue) const { return frame_.constants.stages(kernel_, queue); }
   Expr in_warps(int64_t count) const { return frame_.constants.in_consumer_warps(kernel_, count); }
@@ -393,7 +396,8 @@ class KernelWriter {
     out_.if_else(
         cat("warp >= ", in_warps(roles[0]->as<RoleAttributes>().first_warp)),
         [&] { roles.size() > 2 ? write_helpers(*roles[0], *roles[1]) : write_role(*roles[0]); },
-        [&] { write_role(*roles.back()); });
+        [&] { write_role(*roles.back());
+ if (schedule_.tensor_columns && do_consumers_release()) release_tensor_memory(frame_, /*is_paired=*/false); });
   }
 
   Writer& out_;

@@ -47,7 +47,7 @@ void release_tensor_memory(Frame& frame, bool is_paired) {
   Writer& out = frame.out;
   out.blank_line();
   out.line("tensor_fence_before();");
-  out.line(is_paired ? "sync_cluster();  // neither block needs the other, or its tensor memory, any more" : "sync_block();  // tensor memory is needed no more");
+  is_paired ? out.line("sync_cluster();  // neither block needs the other, or its tensor memory, any more") : frame.barrier("tensor memory is needed no more");
   out.guarded("warp == 0", [&] {
     out.line("tensor_fence_after();");
     out.line("shared.", frame.resources.tensor_memory, ".release();");

@@ -122,7 +122,7 @@ void end_due_meetings(Warp& warp) {
 }
 
 Warpgroup& warpgroup_of(Thread& thread) {
-  if (settings.arch != 900) fault(thread, "warpgroup instructions need sm_90a");
+  require_arch(thread, 900, "a warpgroup instruction");
   const size_t position = thread.number / kWarpgroupSize;
   if (position >= thread.block->warpgroups.size()) fault(thread, "a warpgroup instruction needs four whole warps");
   return thread.block->warpgroups[position];
