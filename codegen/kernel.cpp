@@ -75,7 +75,7 @@ std::string summary(const Kernel& kernel) {
     } else if (op.is(OpKind::TmaStore) && op.as<AccessAttributes>().transfer.map) {
       features.insert(op.as<AccessAttributes>().atomic == AtomicKind::Add ? "TMA additions" : "TMA stores");
     } else if (op.is(OpKind::Mma)) {
-      features.insert(is_on_tensor_cores(op) ? atom_of(op).instruction.str() : "products without tensor cores");
+      features.insert(is_on_tensor_cores(op) ? cat(atom_of(op).instruction, is_scaled(op) ? " with block scaling" : "") : "products without tensor cores");
     } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1 &&
                !op.as<AccessAttributes>().transfer.is_cut) {
       features.insert(

@@ -165,6 +165,8 @@ struct Schedule {
 
 inline const MmaAtom& atom_of(const Op& mma) { return *mma.as<MmaAttributes>().atom; }
 inline bool is_on_tensor_cores(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).uses_tensor_cores(); }
+/// Its operands 3 and 4 are the scales of the first two, each with a row for each row or column of the sums.
+inline bool is_scaled(const Op& mma) { return atom_of(mma).block > 0; }
 /// An MMA that completes later, and until then reads its operands and writes its sums. Not one that has been
 /// given its place in tensor memory, whose sums are no value any more.
 inline bool is_asynchronous_mma(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).is_asynchronous() && op.operand(2)->storage != Storage::Tensor; }

@@ -16,6 +16,8 @@ Shape instruction_shape(const Op& mma) {
   return {atom.instruction_rows(shape[0], product.row_warps), takes_all_columns ? shape[1] : shape[1] / product.column_warps};
 }
 
+int64_t scale_columns(const Value& scales) { return llvm::divideCeilSigned(scales.shape()[1], 4) * scales.shape()[0] / kWarpSize; }
+
 int64_t tensor_columns(const Buffer& buffer) {
   constexpr int64_t kLanes = 128;
   return buffer.stages * llvm::divideCeilSigned(buffer.type.shape[0], kLanes) * buffer.type.shape[1];

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-DEVICES = {"sm_90a": "900", "sm_80": "800"}
+DEVICES = {"sm_90a": "900", "sm_80": "800", "sm_100f": "1000", "sm_120f": "1200"}
 COMMON_FLAGS = (
     *("-x", "c++", "-std=c++20", "-O0", "-w", "-fno-strict-aliasing", "-ffp-contract=off"),
     *("-DTILE2CU_ON_CPU", "-include", "tile2cu/emulator/prelude.h", f"-I{ROOT}/runtime/include"),
@@ -49,6 +49,12 @@ class Tools:
         parser.add_argument(
             "--build", type=Path, default=ROOT / "build", help="tile2cu's build folder"
         )
+        parser.add_argument(
+            "--arch",
+            type=lambda names: names.split(","),
+            default="sm_90a,sm_80",
+            help=f"some of {','.join(DEVICES)}",
+        )
         parser.add_argument("--clang", default="clang++-22", help="may start with a launcher")
         parser.add_argument(
             "--skip-pass", action="append", default=[], metavar="PASS", help="an optional pass"
@@ -59,6 +65,7 @@ class Tools:
 
     def __init__(self, options: argparse.Namespace):
         self.tile2cu = options.build.resolve() / "bin" / "tile2cu"
+        self.architectures = options.arch
         self.skipping = [f"--skip-pass={name}" for name in options.skip_pass]
         self._library = options.build.resolve() / "lib" / "libtile2cu_emulator.a"
         self._clang = shlex.split(options.clang)

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.tile.programs import PROGRAMS
-from tests.emulated import ROOT, call
+from tests.emulated import DEVICES, ROOT, call
 from tests.random.generator import generate
-from tests.random.program import ARCHITECTURES, program
+from tests.random.program import program
 
 BATCH = 50
 LINES_SHOWN = 20
@@ -59,7 +59,7 @@ def main():
         jobs = [
             (*arguments, "--arch", arch)
             for arguments in inputs
-            for arch in ARCHITECTURES
+            for arch in DEVICES
             if options.only in str(arguments[0])
         ]
         changed = 0

@@ -57,6 +57,7 @@ void make_persistent(Kernel& kernel, const Plan& plan);
 void hoist_loads(Kernel& kernel, const Plan& plan);
 void select_copies(Kernel& kernel, const Plan& plan);
 void partition_roles(Kernel& kernel, const Plan& plan);
+void scale_in_tensor_cores(Kernel& kernel, const Plan& plan);
 void split_off_issuer(Kernel& kernel, const Plan& plan);
 void join_products(Kernel& kernel, const Plan& plan);
 void place_in_tensor_memory(Kernel& kernel, const Plan& plan);

@@ -46,6 +46,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"plan", plan_warps},
     {"compact-calls", compact_calls, kOptional},
     {"tile-mma", tile_mma},
+    {"block-scales", scale_in_tensor_cores, kOptional},
     {"partial-sums", size_partial_sums},
     {"licm", hoist_invariants, kOptional},
     {"tile-scheduler", order_longest_first, kOptional},

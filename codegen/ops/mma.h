@@ -11,6 +11,9 @@ void write_warpgroup_mma(Frame& frame, const Op& op);
 void write_elected_mma(Frame& frame, const Op& op);
 void write_product_wait(Frame& frame, const Op& op);
 
+/// Of a product with scales, as template arguments of its wrapper.
+std::string scaled_types(const Op& op);
+
 /// An operand whose elements each thread loads for itself. Of a swizzled one, the thread's own place is named once:
 /// nvcc would otherwise keep an address in a register for each load.
 class OperandPart {

@@ -9,13 +9,30 @@ Variable declare_fragments(const WarpTile& tile, unsigned operand, Element type,
 }
 
 /// For the row block `m`, and the `n`th instruction along the columns.
-void issue(const WarpTile& tile, const Variable& sum, const Index& m, const Index& n, const Expr& a, const Expr& b) {
+void issue(const WarpTile& tile, const Variable& sum, const Index& m, const Index& n, const Expr& a, const Expr& b, const Expr& scales = {}) {
   const Index first = m * tile.sums_in(tile.columns) + n * tile.sums_in(tile.atom.n);
   const bool is_partial = tile.product.partial_columns > 0;
   const Variable partial = is_partial ? tile.declare_partial_sum(" = {}") : Variable{};
   tile.frame.out.line(tile.atom.wrapper, "<", tile.operand_types(), ">(",
-                      is_partial ? partial.name : sum.address(first), ", ", a, ", ", b, ");");
+                      is_partial ? partial.name : sum.address(first), ", ", a, ", ", b, scales.empty() ? Expr() : cat(", ", scales), ");");
   if (is_partial) tile.add_partial_sum(sum, first, partial);
+}
+
+/// The word with those of one row or column, for the instruction at `k`.
+Expr scales_of(const WarpTile& tile, unsigned operand, const Index& line, const Index& k) {
+  const Expr first = tile.frame.place(tile.op.operand(operand), {line, k / tile.atom.k * tile.atom.scales()}).call("at");
+  return call(cat("read_scales<", tile.atom.scales(), ">"), {first});
+}
+
+/// An even lane gives those of its own first row, and an odd one those of its second.
+Variable load_row_scales(const WarpTile& tile, const Index& k) {
+  Frame& frame = tile.frame;
+  const Index lane = frame.thread() % kWarpSize;
+  const Variable words = frame.declare(Scalar::U32, "row_scales", tile.row_blocks);
+  frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) {
+    frame.out.line(words[m], " = ", scales_of(tile, 3, tile.row_within(tile.first_row(m) + lane % 2 * 8 + lane / 4), k), ";");
+  });
+  return words;
 }
 
 void multiply_matrices(const WarpTile& tile, const Variable& sum) {
@@ -31,12 +48,19 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
     };
     if (!is_held)
       frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) { tile.load_first_matrices(left(m), m, k); });
+    const Variable row_scales = is_scaled(tile.op) ? load_row_scales(tile, k) : Variable();
     frame.repeat("n|nn", tile.columns / atom.n, pair, [&](const Index& n) {
       const Variable b = declare_fragments(tile, 1, Scalar::U32, tile.words(1) * pair);
       tile.load_second_matrices(b.name, pair, n * atom.n, k);
+      llvm::SmallVector<Expr, 2> column_scales;
+      for (int64_t half = 0; is_scaled(tile.op) && half < pair; ++half) {
+        const Index column = tile.first_column() + (n + half) * atom.n + frame.thread() % kWarpSize / 4;
+        column_scales.push_back(frame.out.declare(Scalar::U32, "column_scales", scales_of(tile, 4, column, k)));
+      }
       frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) {
-        for (int64_t half = 0; half < pair; ++half)
-          issue(tile, sum, m, n + half, left(m), b.address(tile.words(1) * half));
+        for (int64_t half = 0; half < pair; ++half) {
+          issue(tile, sum, m, n + half, left(m), b.address(tile.words(1) * half), column_scales.empty() ? Expr() : list({row_scales[m], column_scales[half]}));
+        }
       });
     });
   });

@@ -1,4 +1,8 @@
 // Products that one thread issues into tensor memory, and the ways of tiles to and from there.
+#include <llvm/Support/MathExtras.h>
+
+#include <numeric>
+
 #include "codegen/ops/mma.h"
 #include "codegen/statements.h"
 #include "ir/roles.h"
@@ -28,6 +32,7 @@ void for_each_band(Frame& frame, const Op& op, llvm::function_ref<void(int64_t, 
 
 std::string form_of(const Op& op) {
   const auto& product = op.as<MmaAttributes>();
+  if (is_scaled(op)) return scaled_types(op);
   const Element a = packed_element(op.operand(0)), b = op.operand(1)->element();
   const bool is_plain = product.forms[0].k_major && product.forms[1].k_major;
   const auto major = [&](int index) { return product.forms.at(index).k_major ? ", Major::k" : ", Major::mn"; };
@@ -50,6 +55,40 @@ Expr adds_at(Frame& frame, const Op& op, const Index& k) {
   return integer_of(has_sum) == 0 ? is_later : binary(frame.scalar(has_sum), "||", is_later);
 }
 
+/// The columns of the open group's scales.
+Expr scale_stage(Frame& frame, const Op& op) {
+  return cat(tile_of(frame, op.operand(5)), "[", frame.resources.products.at(role_of(op)).groups, ".stage()]");
+}
+
+/// Those of the second operand lie behind those of the first.
+int64_t first_scale_column(const Op& op, unsigned operand) { return operand == 3 ? 0 : scale_columns(*op.operand(3)); }
+
+Expr scales_at(Frame& frame, const Op& op, unsigned operand, const Index& row, const Index& scale) {
+  const Index column = scale / 4 * (op.operand(operand)->shape()[0] / kWarpSize) + row / kWarpSize + first_scale_column(op, operand);
+  return call(cat(scale_stage(frame, op), ".scales"), {column.print(), (scale % 4).print()});
+}
+
+/// Each of four warps gives its lanes a copy.
+void store_scales(Frame& frame, const Op& op) {
+  frame.out.guarded(frame.team.warps > kGroupWarps ? "warp < 4" : "", [&] {
+    for (const unsigned operand : {3U, 4U}) {
+      const Shape& shape = op.operand(operand)->shape();
+      const int64_t count = std::gcd<int64_t>(shape[1], 4), words = llvm::divideCeilSigned(shape[1], 4);
+      const Variable all = frame.declare(Scalar::U32, buffer_of(op.operand(operand)).name + "_words", scale_columns(*op.operand(operand)));
+      for (int64_t word = 0; word < words; ++word) {
+        frame.repeat("row", shape[0], kWarpSize, [&](const Index& row) {
+          const Expr first = frame.place(op.operand(operand), {row + frame.thread() % kWarpSize, 4 * word}).call("at");
+          frame.out.line(all[row / kWarpSize + word * shape[0] / kWarpSize], " = read_scales<", std::min<int64_t>(shape[1] - 4 * word, 4),
+                         count < 4 ? cat(", ", count) : "", ">(", first, ");");
+        });
+      }
+      frame.out.line(scale_stage(frame, op), ".store_scales<", all.size, ">(", first_scale_column(op, operand), ", ", all.name, ");");
+    }
+    frame.out.line("tensor_wait_stores();");
+    frame.out.line("tensor_fence_before();");
+  });
+}
+
 void issue(Frame& frame, const Op& op) {
   const auto& product = op.as<MmaAttributes>();
   const Shape step = instruction_shape(op);
@@ -63,6 +102,10 @@ void issue(Frame& frame, const Op& op) {
       frame.repeat("k|kk", frame.length(op.operand(1), 0), product.atom->k, [&](const Index& k) {
         llvm::SmallVector<Expr> arguments{at(2, m, n), product.from_registers ? at(0, m, k / per_word) : descriptor(frame, op, 0, {m, k}),
                                           descriptor(frame, op, 1, {k, n})};
+        if (is_scaled(op)) {
+          const Index scale = k / product.atom->k * product.atom->scales();
+          arguments.append({scales_at(frame, op, 3, m, scale), scales_at(frame, op, 4, n, scale)});
+        }
         if (const Expr adds = adds_at(frame, op, k); !adds.empty()) arguments.push_back(adds);
         frame.out.line(call(wrapper, arguments), ";");
       });
@@ -76,6 +119,7 @@ void write_elected_mma(Frame& frame, const Op& op) {
   if (frame.team.single_thread) return issue(frame, op);
   const std::string& groups = frame.resources.products.at(role_of(op)).groups;
   frame.out.line(groups, ".open();");
+  if (is_scaled(op)) store_scales(frame, op);
   frame.barrier("the operands are whole, and the sums are free");
   frame.out.guarded("warp == 0 && elect_one()", [&] {
     frame.out.line("tensor_fence_after();");

@@ -24,6 +24,14 @@ void load_matrices(const WarpTile& tile, const Expr& registers, unsigned operand
 
 }  // namespace
 
+std::string scaled_types(const Op& op) {
+  const auto name = [&](unsigned index) {
+    const Element type = op.operand(index)->element();
+    return type_name(type == Scalar::U8 ? Scalar::E2M1 : type);
+  };
+  return cat(name(0), ", ", name(1), ", ", name(3));
+}
+
 WarpTile::WarpTile(Frame& in, const Op& mma)
     : frame(in),
       op(mma),
@@ -45,6 +53,7 @@ Index WarpTile::row_within(const Index& row) const {
 }
 
 std::string WarpTile::operand_types() const {
+  if (is_scaled(op)) return scaled_types(op);
   const Element a = packed_element(op.operand(0)), b = op.operand(1)->element();
   return a == b ? type_name(b) : cat(type_name(a), ", ", type_name(b));
 }

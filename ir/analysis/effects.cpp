@@ -39,8 +39,8 @@ Effect on_buffer(const Op& op, const Value* shared, bool writes, Agent agent) {
 Agent agent_of(const Op& op, unsigned operand) {
   if (op.is(OpKind::CopyAsync)) return Agent::AsyncCopy;
   if (is_access(op)) return op.as<AccessAttributes>().transfer.map ? Agent::Tma : Agent::Threads;
-  // Threads load the rows that no descriptor can follow.
-  const bool is_described = reads_descriptors(op) && (operand != 0 || op.as<MmaAttributes>().forms[0].group_rows);
+  // Threads load scales, and the rows that no descriptor can follow.
+  const bool is_described = reads_descriptors(op) && (operand == 1 || (operand == 0 && op.as<MmaAttributes>().forms[0].group_rows));
   return is_described ? Agent::TensorCores : Agent::Threads;
 }
 

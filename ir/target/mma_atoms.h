@@ -43,11 +43,17 @@ struct MmaAtom {
   Layout accumulator_fragment;
   /// The multiply-adds in each cycle of one multiprocessor of an H100.
   int rate = 0;
+  /// Unless 0, each run of this many elements along k has a scale of that type. Two e2m1 then share a byte, and k
+  /// counts bytes.
+  int64_t block = 0;
+  Scalar scale = Scalar::E8M0;
 
   bool takes(Element a, Element b) const;
   bool uses_tensor_cores() const { return issuer != Issuer::Thread; }
   bool is_asynchronous() const { return completion != Completion::AtOnce; }
   bool reads_descriptors() const { return path == OperandPath::Descriptor; }
+  /// Those of each row in one instruction.
+  int64_t scales() const { return block ? k * (operands.front() == Scalar::E2M1 ? 2 : 1) / block : 0; }
   bool sums_in_tensor_memory() const { return completion == Completion::Mbarrier; }
   /// The warps that share its sums; each has `warp_rows()` of its rows.
   int warps() const { return issuer >= Issuer::Warpgroup ? kWarpgroupSize / kWarpSize : 1; }

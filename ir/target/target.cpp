@@ -20,6 +20,19 @@ void prefer(Target& target, llvm::ArrayRef<MmaAtom> atoms) {
   for (const MmaAtom& atom : llvm::reverse(atoms)) target.mma_atoms.insert(target.mma_atoms.begin(), &atom);
 }
 
+std::array<MmaAtom, 3> scaled_forms(const MmaAtom& fp8, llvm::StringRef wrapper, const std::array<llvm::StringRef, 3>& names) {
+  std::array atoms{fp8, fp8, fp8};
+  for (auto [index, atom] : llvm::enumerate(atoms)) {
+    atom.name = names.at(index);
+    atom.wrapper = wrapper;
+    atom.can_transpose = false;
+    atom.block = index == 2 ? 16 : 32;
+    atom.scale = index == 2 ? Scalar::E4M3 : Scalar::E8M0;
+    if (index > 0) atom.operands = {Scalar::E2M1};
+  }
+  return atoms;
+}
+
 bool Target::runs_on(int device_arch) const {
   if (is_arch_specific()) return device_arch == arch;
   return device_arch >= arch && (!is_family_specific() || device_arch / 100 == arch / 100);
@@ -67,7 +80,7 @@ llvm::ArrayRef<Target> targets() {
 
 const MmaAtom* find_mma_atom(llvm::StringRef name) {
   for (const Target& target : targets()) {
-    for (const MmaAtom* atom : target.mma_atoms) {
+    for (const MmaAtom* atom : llvm::concat<const MmaAtom* const>(target.mma_atoms, target.scaled_atoms)) {
       if (atom->name == name) return atom;
     }
   }

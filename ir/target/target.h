@@ -38,6 +38,7 @@ struct Target {
   Limits limits;
   /// For each type the fastest comes first. The last takes everything.
   std::vector<const MmaAtom*> mma_atoms;
+  std::vector<const MmaAtom*> scaled_atoms;
   llvm::SmallVector<CopyAtom, 0> copy_atoms;
   bool has_clusters = false, has_dependent_launch = false;
   /// The minimum, maximum or sum of two pairs of 16-bit integers is one instruction.

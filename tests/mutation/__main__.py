@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tests.emulated import DEVICES, ROOT, Outcome, Tools, emulate
+from tests.emulated import ROOT, Outcome, Tools, emulate
 
 GENERATED = "namespace tile2cu::runtime {\n"
 SYNCHRONISATION = re.compile(
-    r"\b(sync_\w+|fence_\w+|\w+_fence|\w+_wait<\d+>|shared\.[^ ;]+\]\.wait)\([^;]*\)(?=;)"
+    r"\b(sync_\w+|fence_\w+|\w+_fence|\w+_wait<\d+>|shared\.[^ ;]+\]\.wait"
+    r"|tensor_(?:commit|wait|fence)[\w<>]*|products\w*\.(?:open|commit|wait<\d+>))\([^;]*\)(?=;)"
 )
 KERNEL = re.compile(r"__global__[^{;]*?\bvoid\s+(\w+)\(")
 FAST_LAUNCH = re.compile(r"return start_kernel<\w+_fast\b")
@@ -112,7 +113,7 @@ def main() -> int:
 
     caught = []
     for source in options.programs:
-        for arch in DEVICES:
+        for arch in options.arch:
             found = verdicts(Tools(options), folder, source.resolve(), arch, options.only)
             for site, report in found:
                 print(f"{site.label(arch)}: {report or 'UNNOTICED'}", flush=True)

@@ -1,7 +1,9 @@
 // What an object file of nvcc needs beyond the emulator, so that its program runs with no GPU: its own host code, and
 // its kernels' PTX on the interpreter. nvcc must leave that PTX uncompressed.
 #include <cuda.h>
+#include <sys/mman.h>
 #include <tile2cu/launch/tensor_layout.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <memory>
@@ -79,10 +81,13 @@ void __cudaRegisterFunction(ptx::Module* module, const void* host, const char* n
   if (const auto found = module->functions.find(name); found != module->functions.end()) kernels()[host] = {module, &found->second};
 }
 
-// The emulator takes the host's own variable for the device's.
+// The emulator takes the host's own variable for the device's. A constant one may be in a read-only page.
 void __cudaRegisterVar(ptx::Module* module, char* host, const char* name) {
   for (ptx::Variable& variable : module->variables) {
-    if (variable.name == name) variable.address = host;
+    if (variable.name != name) continue;
+    const size_t into_page = reinterpret_cast<uintptr_t>(host) % getpagesize();
+    mprotect(host - into_page, into_page + variable.bytes, PROT_READ | PROT_WRITE);
+    variable.address = host;
   }
 }
 

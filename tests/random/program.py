@@ -7,7 +7,6 @@ from math import prod
 
 from tests.random.values import Element, Range, Value, commas
 
-ARCHITECTURES = ("sm_90a", "sm_80")
 # Every generated name is a letter and a number, so the text tells what depends on what.
 NAME = re.compile(r"\b[a-hj-t]\d+\b|\b[vwx]\d+\b")
 BLOCK = "int(ct::bid().x + ct::num_blocks().x * (ct::bid().y + ct::num_blocks().y * ct::bid().z))"

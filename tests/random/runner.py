@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tests.emulated import Outcome, Tools, call, emulate
-from tests.random.program import ARCHITECTURES, Kernel, program
+from tests.random.program import Kernel, program
 
 INCLUDE = f"-I{Path(__file__).resolve().parent}"
 CHECKSUMS = re.compile(r"^(\w+) ([0-9a-f]+) ([0-9a-f]+)$", re.MULTILINE)
@@ -56,11 +56,11 @@ class Batch:
     """Kernels that share their files and the compilers' start-up."""
 
     def __init__(
-        self, tools: Tools, folder: Path, kernels: Sequence[Kernel], architectures=ARCHITECTURES
+        self, tools: Tools, folder: Path, kernels: Sequence[Kernel], architectures=()
     ):
         folder.mkdir(parents=True, exist_ok=True)
         self.tools, self.folder, self.kernels = tools, folder, list(kernels)
-        self.architectures = list(architectures)
+        self.architectures = list(architectures or tools.architectures)
         self.emulated, self.reference = folder / "emulated", folder / "reference"
         self.reference_faults: list[Fault] = []
 

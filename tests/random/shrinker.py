@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 
 from tests.emulated import Tools
-from tests.random.program import ARCHITECTURES, BLOCK, NAME, Array, Kernel, Statement, walk
+from tests.random.program import BLOCK, NAME, Array, Kernel, Statement, walk
 from tests.random.runner import Batch, Fault
 from tests.random.values import I32, Range, Value, tile_type
 
@@ -137,7 +137,7 @@ def _size(kernel: Kernel) -> int:
 
 def shrink(tools: Tools, folder: Path, fault: Fault) -> Fault:
     stages = STAGES[: STAGES.index(fault.stage) + 1]
-    architectures = [fault.arch] if fault.arch else ARCHITECTURES
+    architectures = [fault.arch] if fault.arch else tools.architectures
     name = fault.kernel.name
 
     def failing(kernels: list[Kernel]) -> Iterator[Fault]:

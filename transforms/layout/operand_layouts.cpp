@@ -103,7 +103,7 @@ bool is_loaded_along(const Value* tile, int axis) {
 std::optional<Layout> fragment_layout(const Op& product) {
   const auto& split = product.as<MmaAttributes>();
   const Type& type = product.operand(0)->type;
-  if (split.atom->path == OperandPath::Loads || split.column_warps != 1) return std::nullopt;
+  if (split.atom->path == OperandPath::Loads || split.column_warps != 1 || is_scaled(product)) return std::nullopt;
   return split.atom->first_operand_layout(type.shape, split.row_warps);
 }
 

@@ -141,7 +141,7 @@ bool is_long_fp8_sum(const Op& product) {
 }
 
 bool needs_partial_sums(const Kernel& kernel, const Op& product) {
-  return is_long_fp8_sum(product) && kernel.hint(kFastAccumulationHint) != 1 && !atom_of(product).sums_in_tensor_memory();
+  return is_long_fp8_sum(product) && kernel.hint(kFastAccumulationHint) != 1 && !atom_of(product).sums_in_tensor_memory() && !is_scaled(product);
 }
 
 /// Whether the first operand of one product is computed from the result of another.

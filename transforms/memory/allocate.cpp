@@ -213,7 +213,7 @@ void allocate_shared(Kernel& kernel, const Plan& plan) {
     end += (has_empty_barriers(queue) ? 2 : 1) * sizeof(uint64_t) * queue.stages;
   // As in the runtime's ProductBarriers and TensorMemory.
   if (llvm::any_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return uses_tensor_memory(*op); }))
-    end += (4 * teams_awaiting_products(kernel).size() + 1) * sizeof(uint64_t);
+    end += (kProductGroups * teams_awaiting_products(kernel).size() + 1) * sizeof(uint64_t);
   schedule.shared_bytes = static_cast<int64_t>(llvm::alignTo(end, alignment));
   settle_occupancy(kernel, plan);
 }

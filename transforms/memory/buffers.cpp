@@ -265,7 +265,8 @@ Op* last_reader(const Value* shared, Op& first) {
 bool is_read_by_threads(const Kernel& kernel, const Queue& queue) {
   const auto reads_by_threads = [&](const Op* user) {
     if (is_access(*user) || user->is(OpKind::WriteShared)) return false;
-    return !reads_descriptors(*user) ||
+    const auto is_own = [&](const Value* scales) { return buffer_of(scales).queue == &queue; };
+    return !reads_descriptors(*user) || (is_scaled(*user) && llvm::any_of(user->operands().slice(3, 2), is_own)) ||
            (!user->as<MmaAttributes>().forms[0].group_rows && buffer_of(user->operand(0)).queue == &queue);
   };
   bool is_read = false;

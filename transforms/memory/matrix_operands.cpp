@@ -114,7 +114,7 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   bool is_described = distance && (k_major || distance == kGroupRows);
   if (is_described && atom.sums_in_tensor_memory()) is_described = stored.has_whole_groups(piece);
   // Threads load a first operand that no descriptor can follow.
-  if (!is_described && (index == 1 || (atom.sums_in_tensor_memory() && product.column_warps > 1))) return std::nullopt;
+  if (!is_described && (index == 1 || (atom.sums_in_tensor_memory() && (product.column_warps > 1 || is_scaled(op))))) return std::nullopt;
   plan.form.group_rows = is_described ? *distance : 0;
   return plan;
 }

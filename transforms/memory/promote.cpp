@@ -68,13 +68,13 @@ class Stager {
     if (!product.from_registers) stage_operand(op, 0, first);
     // The way to tensor memory leads through registers.
     if (!product.forms[0].group_rows && product.atom->sums_in_tensor_memory()) {
-      Builder builder(&op);
-      op.set_operand(0, read_shared(builder, op.operand(0), product.atom->first_operand_layout(op.operand(0)->shape(), product.row_warps)));
+      read_first_operand(op);
       product.from_registers = true;
       product.forms[0] = {};
     }
     if (product.from_registers) pack_operand(op);
     stage_operand(op, 1, first);
+    for (unsigned index = 3; index < op.operands().size(); ++index) stage_scales(op, index);
     if (!is_asynchronous_mma(op)) return;
     Op* wait = Builder::after(&op).create(OpKind::MmaWait, {nullptr}, {op.result()->type}, Pending{});
     op.result()->replace_uses_with(&wait->result()->describe_as(*op.result()));
@@ -181,6 +181,16 @@ class Stager {
     op.set_operand(0, replay(op.operand(0), tile, shared, builder));
   }
 
+  static void read_first_operand(Op& op) {
+    const auto& product = op.as<MmaAttributes>();
+    const Value* shared = op.operand(0);
+    Builder builder(&op);
+    Value* tile = read_shared(builder, op.operand(0), product.atom->first_operand_layout(shared->shape(), product.row_warps));
+    if (product.forms[0].k_major && shared->element().bytes() == 2)
+      tile->op()->as<SharedTransfer>() = {.axis = 1, .vector = 2, .matrices = true, .layout = tile->layout};
+    op.set_operand(0, tile);
+  }
+
   static void pack_operand(Op& op) {
     Value* tile = op.operand(0);
     const Shape& shape = tile->shape();
@@ -211,6 +221,16 @@ class Stager {
     Value* shared = in_shared(bottom, plan->buffer, is_ready ? first : op);
     Builder builder(&op);
     op.set_operand(index, replay(operand, bottom, shared, builder));
+  }
+
+  /// Threads read the scales of a row as one word.
+  void stage_scales(Op& op, unsigned index) {
+    Value* scales = op.operand(index);
+    const AxisSource source = trace_axes(scales);
+    Buffer buffer = buffer_for(*source.tile, source.axes[1] < 0 ? source.tile->type.rank() - 1 : source.axes[1]);
+    buffer.is_operand = true;
+    Builder builder(&op);
+    op.set_operand(index, replay(scales, source.tile, in_shared(source.tile, buffer, op), builder));
   }
 
   void stage_relayout(Op& op) {

@@ -29,7 +29,7 @@ struct Tenancy {
   Buffer* buffer;
   Op *first = nullptr, *last = nullptr;
   Layout layout;
-  Op* store = nullptr;
+  Op *store = nullptr, *scales_of = nullptr;
 
   bool ends_before(const Tenancy& other) const {
     for (Op* own = last; own; own = own->parent()) {
@@ -65,6 +65,7 @@ class TensorPlacer {
     load_end(chain, builder, tile, present.back());
     for (Op* mma : chain.mmas) {
       if (mma->as<MmaAttributes>().from_registers) place_operand(*mma, *chain.end->op());
+      if (is_scaled(*mma)) place_scales(*mma);
     }
     update_in_place(chain, tile, present);
   }
@@ -116,6 +117,20 @@ class TensorPlacer {
     mma.set_operand(0, tile);
   }
 
+  /// Each group that may be in flight has a stage, and each lane a copy.
+  void place_scales(Op& mma) {
+    constexpr int64_t kLanes = 128;
+    const Type type{Scalar::U32, {kLanes, scale_columns(*mma.operand(3)) + scale_columns(*mma.operand(4))}};
+    const auto is_free = [&](const Tenancy& other) { return other.scales_of && role_of(*other.scales_of) == role_of(mma) && other.buffer->type == type; };
+    auto own = llvm::find_if(tenancies_, is_free);
+    if (own == tenancies_.end()) {
+      Buffer& buffer = kernel_.schedule.buffers.emplace_back(Buffer{.name = "scale", .type = type, .order = {0, 1}, .space = MemorySpace::Tensor, .stages = kProductGroups, .location = mma.location});
+      own = tenancies_.insert(own, {.buffer = &buffer, .scales_of = &mma});
+    }
+    Builder builder(&mma);
+    mma.add_operand(tensor_tile(builder, *own->buffer));
+  }
+
   Kernel& kernel_;
   std::vector<Tenancy> tenancies_;
 };
@@ -145,7 +160,9 @@ void place_in_tensor_memory(Kernel& kernel, const Plan& /*plan*/) {
   TensorPlacer placer(kernel);
   for (const SumChain& chain : sum_chains(kernel.body, [](const Op& op) { return uses_tensor_memory(op) && is_asynchronous_mma(op); })) {
     placer.place(chain);
-    for (const Op* mma : chain.mmas) drop_barrier_before(*mma);
+    for (const Op* mma : chain.mmas) {
+ if (!is_scaled(*mma)) drop_barrier_before(*mma);
+}
   }
   constexpr uint64_t kFewestColumns = 32;
   kernel.schedule.tensor_columns = static_cast<int64_t>(std::max(llvm::PowerOf2Ceil(placer.share_columns()), kFewestColumns));

@@ -24,7 +24,7 @@ namespace {
 using Queues = llvm::SmallSetVector<const Queue*, 4>;
 
 bool has_loaded_operands(const Op& mma) {
-  return uses_tensor_memory(mma) && llvm::all_of(mma.operands().take_front(2), [](const Value* operand) {
+  return uses_tensor_memory(mma) && !is_scaled(mma) && llvm::all_of(mma.operands().take_front(2), [](const Value* operand) {
            const Queue* queue = operand->storage == Storage::Shared ? buffer_of(operand).queue : nullptr;
            return queue && queue->bytes > 0;
          });

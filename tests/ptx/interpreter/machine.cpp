@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "api.h"
 #include "grid.h"
 
 namespace ptx {
@@ -163,8 +164,8 @@ void load(Module& module) {
 }
 
 cudaError_t launch(Module& module, Function& kernel, const emulator::LaunchShape& shape, void** arguments) {
-  if (shape.block.x * shape.block.y * shape.block.z > static_cast<unsigned>(kernel.most_threads) && shape.block.y == 1)
-    refuse("a block has more threads than its kernel's bounds allow");
+  if (shape.block.x * shape.block.y * shape.block.z > static_cast<unsigned>(kernel.most_threads))
+    return emulator::record(cudaErrorInvalidValue);
   constexpr size_t kWorkspaceBytes = 256;
   void* workspace = nullptr;
   const bool is_cooperative = std::ranges::any_of(kernel.special_registers, [](const auto& each) { return each.second == "%envreg1"; });

@@ -120,6 +120,23 @@ TILE2CU_WRAPPER void dp4a(int& sum, const A* a, const B* b) {
   sum = detail::dot_words<std::is_signed_v<A>, std::is_signed_v<B>>(words[0], words[1], sum);
 }
 
+// `Count` scales of a byte each as a word, the first lowest. They are aligned to `Piece` bytes.
+template <int Count, int Piece = Count, class T>
+TILE2CU_WRAPPER uint32_t read_scales(const T* first) {
+  uint32_t word = 0;
+  TILE2CU_UNROLLED
+  for (int i = 0; i < Count; i += Piece) word |= uint32_t{*reinterpret_cast<const detail::Bits<Piece>*>(first + i)} << 8 * i;
+  return word;
+}
+
+// load_matrices, for 2 * Count 16-bit values in each lane.
+template <int Count, class T>
+TILE2CU_WRAPPER void load_values(T* values, const void* row) {
+  uint32_t fragments[Count];
+  runtime::load_matrices<Count>(fragments, row);
+  __builtin_memcpy(static_cast<void*>(values), fragments, sizeof(fragments));
+}
+
 // stmatrix: the inverse of load_matrices, for 2 * Count 16-bit values in each lane.
 template <int Count, bool Transposed = false, class T>
 TILE2CU_WRAPPER void store_matrices(void* row, const T* values) {

@@ -15,6 +15,11 @@ struct TensorAddress {
   uint32_t bits;
 };
 
+// The scales of 32 rows start at this byte of a column, and those of the next 32 in the next column.
+struct ScaleAddress {
+  uint32_t bits, byte;
+};
+
 // A matrix with `Words` words of 32 bits in a row. Each *band* of 64 rows takes 16 of the 32 lanes that a warp reaches,
 // and two bands share their columns. A product of 128 rows fills two bands, with 32 neighbouring rows for each warp.
 template <int Rows, int Words>
@@ -39,6 +44,16 @@ struct TensorTile {
     detail::converge();
     store_pieces<Count / 2>(of_warp(band, word), registers);
   }
+
+  // Each lane stores its own words in its own row. The tensor cores need the same from each of four warps.
+  template <int Count>
+  TILE2CU_WRAPPER void store_scales(int word, const uint32_t* words) const {
+    detail::converge();
+    TILE2CU_UNROLLED
+    for (int i = 0; i < Count; i += 4) detail::store_row(of_warp(0, word + i), words + i);
+  }
+
+  TILE2CU_WRAPPER ScaleAddress scales(int word, unsigned byte) const { return {address + word, byte}; }
 
  private:
   TILE2CU_WRAPPER uint32_t of_warp(int band, int word) const { return at(band, word).bits + (threadIdx.x / 32 % 4 * 32 << 16); }
@@ -93,20 +108,23 @@ class ProductGroups {
     tensor_fence_before();
   }
 
+  // No other group that is in flight has the open one's.
+  TILE2CU_WRAPPER int stage() const { return static_cast<int>((opened_ - 1) % ProductBarriers::kCount); }
+
   // The thread that has issued it closes it.
-  TILE2CU_WRAPPER void commit() { tensor_commit(barriers_.done[(opened_ - 1) % ProductBarriers::kCount]); }
+  TILE2CU_WRAPPER void commit() { tensor_commit(barriers_.done[stage()]); }
 
   // Returns when all but the `Pending` newest groups are done.
   template <int Pending>
   TILE2CU_WRAPPER void wait() {
     leave_pending(Pending);
-    tensor_fence_after();
   }
 
  private:
   TILE2CU_WRAPPER void leave_pending(unsigned groups) {
     for (; opened_ - awaited_ > groups; ++awaited_)
       barriers_.done[awaited_ % ProductBarriers::kCount].wait(static_cast<int>(awaited_ / ProductBarriers::kCount % 2));
+    tensor_fence_after();
   }
 
   ProductBarriers& barriers_;
@@ -136,6 +154,17 @@ TILE2CU_WRAPPER void tensor_mma(TensorAddress sums, First a, uint64_t b, bool ac
   constexpr uint32_t kInstruction = kFloatSums | detail::format_code(Types::a) << 7 | detail::format_code(Types::b) << 10 |
                                     (MajorA == Major::mn ? 1 << 15 : 0) | (MajorB == Major::mn ? 1 << 16 : 0) | N / 8 << 17 | M / 16 << 24;
   detail::issue_product<M == 256 ? 2 : 1, detail::bytes_of(Types::a)>(sums.bits, detail::operand_bits(a), detail::operand_bits(b), kInstruction, accumulate);
+}
+
+// The same with a scale for each block of k. Two e2m1 share a byte.
+template <int M, int N, class A, class B, class Scale>
+TILE2CU_WRAPPER void scaled_tensor_mma(TensorAddress sums, uint64_t a, uint64_t b, ScaleAddress a_scales, ScaleAddress b_scales, bool accumulate = true) {
+  using Types = detail::ScaledProduct<A, B, Scale>;
+  static_assert(M == 128 && (N == 128 || N == 256));
+  constexpr uint32_t kFormats = Types::kIsFp4 ? 1 << 7 | 1 << 10 : detail::format_code(Types::a) << 7 | detail::format_code(Types::b) << 10;
+  constexpr uint32_t kInstruction = kFormats | N / 8 << 17 | (Types::kHasPowers ? 1 << 23 : 0) | M / 16 << 24;
+  detail::issue_scaled_product<Types::kScales>(sums.bits, detail::operand_bits(a), detail::operand_bits(b),
+      kInstruction | b_scales.byte << 4 | a_scales.byte << 29, a_scales.bits, b_scales.bits, accumulate);
 }
 
 }  // namespace tile2cu::runtime

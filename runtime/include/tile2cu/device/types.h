@@ -10,8 +10,10 @@
 // Their headers take seconds to compile, so only the programs that use these types include them.
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp4_e2m1;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
 struct __nv_tf32;
 
 #define TILE2CU_WRAPPER __device__ __forceinline__
@@ -130,6 +132,17 @@ struct Product {
                 "only 8-bit operands of one kind can be mixed");
   static_assert(std::is_same_v<Acc, std::conditional_t<is_integer(a), int, float>>,
                 "integers accumulate in int, the other types in float");
+};
+
+// The same for one with a scale for each block of k: mxfp8, mxfp4 or nvfp4.
+template <class A, class B, class Scale>
+struct ScaledProduct {
+  static constexpr bool kIsFp4 = std::is_same_v<A, __nv_fp4_e2m1>, kHasPowers = std::is_same_v<Scale, __nv_fp8_e8m0>;
+  static_assert(kIsFp4 == std::is_same_v<B, __nv_fp4_e2m1> && (kIsFp4 || kHasPowers));
+  // Of each row, in one instruction.
+  static constexpr int kScales = !kIsFp4 ? 1 : kHasPowers ? 2 : 4;
+  static constexpr Operand a = std::is_same_v<A, __nv_fp8_e5m2> ? Operand::e5m2 : Operand::e4m3;
+  static constexpr Operand b = std::is_same_v<B, __nv_fp8_e5m2> ? Operand::e5m2 : Operand::e4m3;
 };
 
 template <int N, class A, class B, class Acc, Major MajorA, Major MajorB>

@@ -1,4 +1,4 @@
-// The wrappers of device/ptx/tcgen05.h, for the CPU.
+// The wrappers of Blackwell's instructions, for the CPU.
 #pragma once
 
 #include <tile2cu/emulator/tensor_calls.h>
@@ -38,7 +38,24 @@ TILE2CU_WRAPPER void issue_product(uint32_t sums, First a, uint64_t b, uint32_t 
   emulator::tensor_mma({Bytes == 4 ? tf32 : Bytes == 2 ? f16 : f8, Blocks, sums, a, sizeof(a) == sizeof(sums), b, instruction, accumulate});
 }
 
+TILE2CU_WRAPPER void store_row(uint32_t address, const uint32_t* words) {
+  emulator::tensor_store(address, words, {emulator::TensorTransfer::Shape::s32x32b, 4});
+}
+
+template <int Scales>
+TILE2CU_WRAPPER void issue_scaled_product(uint32_t sums, uint64_t a, uint64_t b, uint32_t instruction, uint32_t a_scales, uint32_t b_scales, bool accumulate) {
+  using enum emulator::ProductKind;
+  emulator::tensor_mma({Scales == 1 ? f8 : f4, 1, sums, a, false, b, instruction, accumulate, Scales, a_scales, b_scales});
+}
+
 }  // namespace detail
+
+template <class A, class B, class Scale>
+TILE2CU_WRAPPER void scaled_mma_sync(float* d, const uint32_t* a, const uint32_t* b, uint32_t a_scales, uint32_t b_scales) {
+  using Types = detail::ScaledProduct<A, B, Scale>;
+  using enum emulator::ProductKind;
+  emulator::mma_sync_scaled(d, Types::kIsFp4 ? f4 : f8, Types::kScales, Types::kHasPowers, {a, Types::a, a_scales, 0, 0}, {b, Types::b, b_scales, 0, 0});
+}
 
 TILE2CU_WRAPPER bool elect_one() { return threadIdx.x % 32 == 0; }
 TILE2CU_WRAPPER void tensor_wait_loads() { emulator::tensor_wait_loads(); }

@@ -25,6 +25,12 @@
 #define TILE2CU_PTX_SM100F(...) __trap()
 #endif
 
+#if !defined(__CUDA_ARCH__) || (defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH__ / 100 == 12)
+#define TILE2CU_PTX_SM120F(...) asm volatile(__VA_ARGS__)
+#else
+#define TILE2CU_PTX_SM120F(...) __trap()
+#endif
+
 // For what each target with a suffix has.
 #if !defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__)
 #define TILE2CU_PTX_SUFFIXED(...) asm volatile(__VA_ARGS__)

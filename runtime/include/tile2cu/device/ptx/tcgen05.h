@@ -65,6 +65,11 @@ TILE2CU_WRAPPER void store_words(uint32_t address, const T* values) {
   }
 }
 
+// Four words into each lane's own row.
+TILE2CU_WRAPPER void store_row(uint32_t address, const uint32_t* w) {
+  TILE2CU_PTX_SM100F("tcgen05.st.sync.aligned.32x32b.x4.b32 [%4], {%0, %1, %2, %3};" ::TILE2CU_FOUR("r", 0), "r"(address) : "memory");
+}
+
 #undef TILE2CU_LIST_OF_32
 #undef TILE2CU_LIST_OF_16
 #undef TILE2CU_SIXTEEN
@@ -85,6 +90,13 @@ TILE2CU_WRAPPER void issue_product(uint32_t sums, uint64_t a, uint64_t b, uint32
 template <int Blocks, int Bytes>
 TILE2CU_WRAPPER void issue_product(uint32_t sums, uint32_t a, uint64_t b, uint32_t instruction, bool accumulate) {
   TILE2CU_PTX_SM100F("{ .reg .pred adds; setp.ne.b32 adds, %4, 0;\n  tcgen05.mma%5 [%0], [%1], %2, %3, adds; }" ::"r"(sums), "r"(a), "l"(b), "r"(instruction), "r"(int{accumulate}), "C"(ProductForm<Blocks, Bytes>::text) : "memory");
+}
+
+// `Scales` are those of a row in one instruction, which tell the kind.
+template <int Scales>
+TILE2CU_WRAPPER void issue_scaled_product(uint32_t sums, uint64_t a, uint64_t b, uint32_t instruction, uint32_t a_scales, uint32_t b_scales, bool accumulate) {
+  using Kind = Pasted<Text(Scales == 1 ? "mxf8f6f4" : Scales == 2 ? "mxf4" : "mxf4nvf4", ".block_scale.block", Scales == 4 ? "16" : "32")>;
+  TILE2CU_PTX_SM100F("{ .reg .pred adds; setp.ne.b32 adds, %6, 0;\n  tcgen05.mma.cta_group::1.kind::%7 [%0], %1, %2, %3, [%4], [%5], adds; }" ::"r"(sums), "l"(a), "l"(b), "r"(instruction), "r"(a_scales), "r"(b_scales), "r"(int{accumulate}), "C"(Kind::text) : "memory");
 }
 
 }  // namespace detail
