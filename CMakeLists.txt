@@ -19,7 +19,7 @@ endif()
 option(TILE2CU_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TILE2CU_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(TILE2CU_GPU_TESTS "Also build the test programs and the examples for the GPU, and run them there" OFF)
-option(TILE2CU_EXHAUSTIVE_TESTS "Emulate every test program for sm_80 too, not only those with a matrix product" OFF)
+option(TILE2CU_EXHAUSTIVE_TESTS "Emulate every test program for sm_80, sm_100f and sm_120f too" OFF)
 option(TILE2CU_UNITY_BUILD "Compile sources in groups: faster from scratch, slower after a small change" ON)
 option(TILE2CU_SANITIZE "Build the compiler and its own tests with AddressSanitizer and UBSan" OFF)
 

@@ -48,13 +48,14 @@ target_precompile_headers(tile2cu_codegen REUSE_FROM tile2cu_ir)
 # Where tile2cu looks when it finds nothing beside its own binary.
 set_property(SOURCE frontend/installation.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE frontend/installation.cpp PROPERTY COMPILE_DEFINITIONS
-  TILE2CU_RUNTIME_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include"
+  TILE2CU_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   TILE2CU_CUDA_TOOLKIT_DIR="${CUDAToolkit_BIN_DIR}/.."
   TILE2CU_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 
 tile2cu_add_stage(driver tile2cu_frontend tile2cu_transforms tile2cu_codegen)
 tile2cu_embed(driver driver/report/page/*)
 tile2cu_embed(driver driver/tune/measure.py)
+tile2cu_embed(driver driver/selftest/selftest.sh)
 target_precompile_headers(tile2cu_driver REUSE_FROM tile2cu_ir)
 
 add_executable(tile2cu driver/main.cpp)

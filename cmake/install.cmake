@@ -6,6 +6,10 @@ install(TARGETS tile2cu tile2cu_runtime tile2cu_emulator tile2cu_on_emulator til
         EXPORT tile2cu_targets RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
 # A folder of its own, since its cuda_tile.h must come before the toolkit's and hide it from no one else.
 install(DIRECTORY runtime/include DESTINATION lib/tile2cu FILES_MATCHING PATTERN "*.h")
+foreach(folder tests/device examples bench/selftest)
+  install(DIRECTORY ${folder}/ DESTINATION lib/tile2cu/selftest/${folder} FILES_MATCHING REGEX "\\.(h|cuh?)$"
+          PATTERN "*.generated.cu" EXCLUDE PATTERN mpi EXCLUDE)
+endforeach()
 install(DIRECTORY docs/ DESTINATION share/doc/tile2cu)
 
 set(package_folder lib/cmake/tile2cu)

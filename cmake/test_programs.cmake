@@ -2,7 +2,7 @@
 include_guard(GLOBAL)
 
 # Each way to run a program is a test label, and has a target programs_<way> that builds its programs.
-foreach(way reference sm_90a sm_80 gpu_sm_90a gpu_sm_80)
+foreach(way reference sm_90a sm_80 sm_100f sm_120f gpu_sm_90a gpu_sm_80)
   add_custom_target(programs_${way})
 endforeach()
 
@@ -91,13 +91,21 @@ function(tile2cu_add_program_tests name source)
   _tile2cu_add_program_test(${name} ${source} reference reference sm_90a)
   # The code for the two architectures differs most where there is a matrix product.
   file(STRINGS ${source} products REGEX "(mma[a-z0-9_]*|matmul)\\(")
+  # Between them, these take each of Blackwell's ways to a product.
+  set(on_blackwell "examples/(attention|attention_backward|convolution|matmul)|block_scales|cluster_products|roles_matmul|tensor_memory")
+  set(others)
   if((products OR TILE2CU_EXHAUSTIVE_TESTS) AND NOT needs_hopper)
-    # One program serves both, which spares a parse.
-    _tile2cu_add_program_test(${name} ${source} sm_90a emulator sm_90a sm_80)
-    string(MAKE_C_IDENTIFIER "${name}_sm_90a" target)
-    _tile2cu_add_run(${name} sm_80 ${target})
-    set_tests_properties(${name}:sm_80 PROPERTIES ENVIRONMENT TILE2CU_ARCH=800)
-  else()
-    _tile2cu_add_program_test(${name} ${source} sm_90a emulator sm_90a)
+    list(APPEND others sm_80)
   endif()
+  if(name MATCHES "(${on_blackwell})$" OR TILE2CU_EXHAUSTIVE_TESTS)
+    list(APPEND others sm_100f sm_120f)
+  endif()
+  # One program serves all, which spares a parse.
+  _tile2cu_add_program_test(${name} ${source} sm_90a emulator sm_90a ${others})
+  string(MAKE_C_IDENTIFIER "${name}_sm_90a" target)
+  foreach(arch IN LISTS others)
+    _tile2cu_add_run(${name} ${arch} ${target})
+    string(REGEX MATCH "[0-9]+" number ${arch})
+    set_tests_properties(${name}:${arch} PROPERTIES ENVIRONMENT TILE2CU_ARCH=${number}0)
+  endforeach()
 endfunction()

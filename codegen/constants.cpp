@@ -16,7 +16,9 @@ Element declared_type(Element type, Constant value) {
 
 /// `kStages`, or `kKeysStages` if the queues differ.
 std::string stages_name(const Kernel& kernel, const Queue& queue) {
-  const auto differs = [&](const Queue& other) { return other.stages > 1 && other.stages != queue.stages && !other.holds_sums; };
+  const auto differs = [&](const Queue& other) {
+    return other.stages > 1 && other.stages != queue.stages && !other.holds_sums;
+  };
   const bool is_alone = !queue.holds_sums && llvm::none_of(kernel.schedule.queues, differs);
   return cat("k", is_alone ? "" : llvm::convertToCamelFromSnakeCase(queue.name, /*capitalizeFirst=*/true), "Stages");
 }

@@ -5,11 +5,11 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "codegen/ops/tensor_memory.h"
 #include "codegen/statements.h"
 #include "ir/analysis/effects.h"
 #include "ir/roles.h"
 #include "ir/tensor_memory.h"
-#include "codegen/ops/tensor_memory.h"
 
 namespace tile2cu::codegen {
 namespace {
@@ -58,7 +58,8 @@ std::string summary(const Kernel& kernel) {
   parts.push_back(schedule.producer_warps ? cat(counted(schedule.warps, "consumer warp"), " and 1 producer ",
                                                 schedule.producer_warps < 4 ? "warp" : "warpgroup")
                                           : counted(schedule.warps, "warp"));
-  if (llvm::any_of(schedule.queues, [](const Queue& queue) { return queue.holds_sums; })) parts.back() += ", with an issuer";
+  if (llvm::any_of(schedule.queues, [](const Queue& queue) { return queue.holds_sums; }))
+    parts.back() += ", with an issuer";
   if (schedule.packed > 1) parts.push_back(cat("up to ", schedule.packed, " tile blocks in a CUDA block"));
   if (kernel.signature.joins_grid) parts.emplace_back("cooperative");
   if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
@@ -75,7 +76,8 @@ std::string summary(const Kernel& kernel) {
     } else if (op.is(OpKind::TmaStore) && op.as<AccessAttributes>().transfer.map) {
       features.insert(op.as<AccessAttributes>().atomic == AtomicKind::Add ? "TMA additions" : "TMA stores");
     } else if (op.is(OpKind::Mma)) {
-      features.insert(is_on_tensor_cores(op) ? cat(atom_of(op).instruction, is_scaled(op) ? " with block scaling" : "") : "products without tensor cores");
+      features.insert(is_on_tensor_cores(op) ? cat(atom_of(op).instruction, is_scaled(op) ? " with block scaling" : "")
+                                             : "products without tensor cores");
     } else if (is_access(op) && manner_of(op).empty() && op.as<AccessAttributes>().transfer.vector > 1 &&
                !op.as<AccessAttributes>().transfer.is_cut) {
       features.insert(
@@ -84,7 +86,9 @@ std::string summary(const Kernel& kernel) {
   });
   llvm::append_range(parts, describe_copies(kernel));
   llvm::append_range(parts, features);
-  if (schedule.tensor_columns) parts.push_back(cat(schedule.tensor_columns, " columns of tensor memory", has_joint_products(schedule) ? ", for products that a pair shares" : ""));
+  if (schedule.tensor_columns)
+    parts.push_back(cat(schedule.tensor_columns, " columns of tensor memory",
+                        has_joint_products(schedule) ? ", for products that a pair shares" : ""));
   parts.push_back(cat(schedule.shared_bytes ? size_text(schedule.shared_bytes) + " of" : "no",
                       schedule.space() == MemorySpace::Global ? " workspace in global memory" : " shared memory"));
   return join(parts, "; ");
@@ -126,7 +130,7 @@ class KernelWriter {
                       release_tensor_memory(frame_, is_paired());
                     } else if (is_paired()) {
                       out_.line("sync_cluster();  // no block leaves while its partner can still signal it");
-}
+                    }
                     if (guard.empty()) return;
                     out_.line("#else");
                     out_.line("trap();  // here the launcher takes another target");
@@ -338,8 +342,10 @@ class KernelWriter {
             },
             0, Frame::kWithoutPragma);
       }
-      for (const Op* team : teams_awaiting_products(kernel_)) out_.line("shared.", frame_.resources.products.at(team).barriers, ".init();");
-      if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }) || schedule_.tensor_columns)
+      for (const Op* team : teams_awaiting_products(kernel_))
+        out_.line("shared.", frame_.resources.products.at(team).barriers, ".init();");
+      if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }) ||
+          schedule_.tensor_columns)
         out_.line("fence_barrier_init();");
     });
     if (schedule_.tensor_columns) allocate_tensor_memory(frame_);
@@ -385,9 +391,12 @@ class KernelWriter {
       };
     };
     const bool is_joint = has_joint_products(schedule_);
-    out_.if_chain({{cat("warp == ", in_warps(role.first_warp), " && elect_one()"), write(producer, "// The producer: one thread issues the loads.")},
-                   {cat("warp == ", in_warps(role.first_warp), " + 1", is_joint ? " && cluster_rank() == 0" : "", " && elect_one()"),
-                    write(issuer, is_joint ? "// The issuer: one thread issues the products of both blocks." : "// The issuer: one thread issues the products.")}});
+    out_.if_chain({{cat("warp == ", in_warps(role.first_warp), " && elect_one()"),
+                    write(producer, "// The producer: one thread issues the loads.")},
+                   {cat("warp == ", in_warps(role.first_warp), " + 1", is_joint ? " && cluster_rank() == 0" : "",
+                        " && elect_one()"),
+                    write(issuer, is_joint ? "// The issuer: one thread issues the products of both blocks."
+                                           : "// The issuer: one thread issues the products.")}});
   }
 
   void write_body() {
@@ -396,8 +405,10 @@ class KernelWriter {
     out_.if_else(
         cat("warp >= ", in_warps(roles[0]->as<RoleAttributes>().first_warp)),
         [&] { roles.size() > 2 ? write_helpers(*roles[0], *roles[1]) : write_role(*roles[0]); },
-        [&] { write_role(*roles.back());
- if (schedule_.tensor_columns && do_consumers_release()) release_tensor_memory(frame_, /*is_paired=*/false); });
+        [&] {
+          write_role(*roles.back());
+          if (schedule_.tensor_columns && do_consumers_release()) release_tensor_memory(frame_, /*is_paired=*/false);
+        });
   }
 
   Writer& out_;

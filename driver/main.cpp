@@ -12,6 +12,7 @@
 #include "driver/output_compiler.h"
 #include "driver/process.h"
 #include "driver/run_pass.h"
+#include "driver/selftest/selftest.h"
 #include "driver/settings.h"
 #include "driver/toolchain.h"
 #include "driver/translate.h"
@@ -77,7 +78,10 @@ void choose_machine_and_targets(Options& options) {
   if (options.targets.empty()) options.targets = {ir::find_target("sm_90a")};
   const auto unproven = llvm::find_if(options.targets, [](const ir::Target* target) { return target->is_unproven; });
   if (unproven != options.targets.end() && options.machine == Machine::gpu) {
-    print_diagnostic("note", nullptr, (*unproven)->name.str() + " takes instructions that only the emulator has checked, and no card; without the suffix it keeps those that an H100 has run");
+    print_diagnostic("note", nullptr,
+                     (*unproven)->name.str() +
+                         " takes instructions that only the emulator has checked, and no card; without the suffix it "
+                         "keeps those that an H100 has run");
   }
 }
 
@@ -119,6 +123,7 @@ int execute(Options options) {
                                                            : clangd_config());
     return 0;
   }
+  if (options.command == Command::selftest) return selftest(options);
   check_files(options);
   if (!options.passes_to_run.empty()) {
     write_file(options.output, run_on_ir(options.input, options.passes_to_run));

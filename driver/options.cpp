@@ -16,6 +16,7 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
        tile2cu run FILE [options] [-- ARGS]      build and run
        tile2cu explain FILE [options]            each kernel's schedule, and why
        tile2cu tune FILE [options] [-- ARGS]     search macro values and hints
+       tile2cu selftest [--arch] [--prepare DIR] test and time the generated code on this GPU
 
   --arch ARCH[,ARCH...]   targets as nvcc names them, from sm_80 up; sm_90a by default
   --on MACHINE            gpu, emulator or reference; run takes the GPU if there is one
@@ -106,6 +107,8 @@ class OptionReader {
       options_.command = Command::explain;
     } else if (flag("tune")) {
       options_.command = Command::tune;
+    } else if (flag("selftest")) {
+      options_.command = Command::selftest;
     }
     while (!rest_.empty()) {
       if (flag("--help") || flag("-h")) return {.command = Command::help};
@@ -113,7 +116,9 @@ class OptionReader {
       if (flag("--include-dir")) return {.command = Command::include_dir};
       if (flag("--clangd-config")) return {.command = Command::clangd_config};
       const std::string word = rest_.front();
-      if (read_build_option()) {
+      if (options_.command == Command::selftest) {
+        read_selftest_option();
+      } else if (read_build_option()) {
         if (!takes_build_option(word)) refuse("'" + word + "' is for tile2cu build and tile2cu run");
       } else if (read_explain_option()) {
         if (options_.command != Command::explain) refuse("'" + word + "' is for tile2cu explain");
@@ -123,7 +128,7 @@ class OptionReader {
         read_operand();
       }
     }
-    finish();
+    if (options_.command != Command::selftest) finish();
     return options_;
   }
 
@@ -237,6 +242,11 @@ class OptionReader {
     TuneOptions& tune = options_.tune;
     return valued("--prepare", tune.prepared_folder) || listed("--kernel", tune.kernels) ||
            counted("--jobs", tune.jobs) || counted("--runs", tune.runs) || counted("--timeout", tune.timeout_seconds);
+  }
+
+  void read_selftest_option() {
+    if (valued("--arch")) return add_targets(value_, options_.targets);
+    if (!valued("--prepare", options_.tune.prepared_folder)) refuse("tile2cu selftest takes only --arch and --prepare");
   }
 
   void check_inspection() const {

@@ -16,7 +16,18 @@ namespace tile2cu::driver {
 
 using frontend::Machine;
 
-enum class Command : uint8_t { translate, build, run, explain, tune, help, version, include_dir, clangd_config };
+enum class Command : uint8_t {
+  translate,
+  build,
+  run,
+  explain,
+  tune,
+  selftest,
+  help,
+  version,
+  include_dir,
+  clangd_config
+};
 
 /// What a program finds out about its own tile kernels.
 enum class Profile : uint8_t { none, time, time_and_work };

@@ -25,6 +25,13 @@ foreach(example attention convolution matmul softmax transpose)
   set_tests_properties(examples/${example}:nvcc PROPERTIES LABELS nvcc)
 endforeach()
 
+add_custom_target(refresh_matmul_sm_100f COMMAND tile2cu matmul.cu --arch sm_100f -o matmul.sm_100f.generated.cu
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_dependencies(refresh_examples refresh_matmul_sm_100f)
+add_test(NAME examples/matmul:sm_100f:current
+         COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/expect_current.py $<TARGET_FILE:tile2cu>
+                 ${CMAKE_CURRENT_SOURCE_DIR}/matmul.cu sm_100f)
+
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

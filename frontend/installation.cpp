@@ -38,9 +38,11 @@ const Installation& installation() {
   static const Installation kFound = [] {
     const fs::path prefix = fs::path(llvm::sys::fs::getMainExecutable(nullptr, nullptr)).parent_path().parent_path();
     return Installation{
-        .runtime_include = choose({prefix / "lib/tile2cu/include", TILE2CU_RUNTIME_INCLUDE_DIR}, "tile2cu/runtime.h"),
+        .runtime_include =
+            choose({prefix / "lib/tile2cu/include", TILE2CU_SOURCE_DIR "/runtime/include"}, "tile2cu/runtime.h"),
         .emulator_library = choose({prefix / "lib/libtile2cu_emulator.a", prefix / "runtime/libtile2cu_emulator.a"}),
         .clang_resources = choose({prefix / "lib/tile2cu/clang", TILE2CU_CLANG_RESOURCE_DIR}, "include/stddef.h"),
+        .selftest_sources = choose({prefix / "lib/tile2cu/selftest", TILE2CU_SOURCE_DIR}, "bench/selftest"),
         .cuda_toolkit = find_toolkit()};
   }();
   return kFound;

@@ -11,6 +11,8 @@ struct Installation {
   std::string runtime_include;
   std::string emulator_library;
   std::string clang_resources;
+  /// Holds the programs of `tile2cu selftest`, where a checkout has them.
+  std::string selftest_sources;
   /// Holds include/ and bin/nvcc. The variable CUDA_HOME or CUDA_PATH overrides it.
   std::string cuda_toolkit;
 };

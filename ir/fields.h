@@ -71,14 +71,14 @@ TILE2CU_FIELDS(RoleAttributes, name, first_warp, warps, single_thread, registers
 TILE2CU_FIELDS(Buffer, name, type, order, space, padding, spare_rows, swizzle, stages, is_operand, is_resident, is_part,
                is_per_warp, is_array, queue, location, area, overlay, column);
 TILE2CU_FIELDS(Queue, name, stages, bytes, read_by_threads, is_paired, is_single_use, is_channel, depth, commits,
-releases, holds_sums, is_joint);
+               releases, holds_sums, is_joint);
 TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition, rounds);
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
-TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, tensor_columns, spare_bytes, buffers, members,
-               queues, maps, assumptions, widest_grid, device_bytes, all_aligned, host, warnings, has_cut_stages,
-               remarks);
+TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, tensor_columns,
+               spare_bytes, buffers, members, queues, maps, assumptions, widest_grid, device_bytes, all_aligned, host,
+               warnings, has_cut_stages, remarks);
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);

@@ -169,7 +169,9 @@ inline bool is_on_tensor_cores(const Op& op) { return op.is(OpKind::Mma) && atom
 inline bool is_scaled(const Op& mma) { return atom_of(mma).block > 0; }
 /// An MMA that completes later, and until then reads its operands and writes its sums. Not one that has been
 /// given its place in tensor memory, whose sums are no value any more.
-inline bool is_asynchronous_mma(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).is_asynchronous() && op.operand(2)->storage != Storage::Tensor; }
+inline bool is_asynchronous_mma(const Op& op) {
+  return op.is(OpKind::Mma) && atom_of(op).is_asynchronous() && op.operand(2)->storage != Storage::Tensor;
+}
 /// An MMA that reads shared memory itself, through the asynchronous proxy.
 inline bool reads_descriptors(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).reads_descriptors(); }
 

@@ -43,12 +43,12 @@ struct TensorMap;
   X(SetSlice, "set_slice", NoAttributes)                                                                           \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
   X(Pack, "pack", NoAttributes)                                                                                    \
-  /* (the stage, if the buffer has several) -> a tile in tensor memory. */ \
-  X(TensorTile, "tensor_tile", BufferRef) \
-  /* (tile in tensor memory, maybe a bool) -> its sums in registers; zeros if the bool is false. */ \
-  X(TensorLoad, "tensor_load", TensorTransfer) \
-  /* (tile in tensor memory, sums or the words of a Pack) */ \
-  X(TensorStore, "tensor_store", TensorTransfer) \
+  /* (the stage, if the buffer has several) -> a tile in tensor memory. */                                         \
+  X(TensorTile, "tensor_tile", BufferRef)                                                                          \
+  /* (tile in tensor memory, maybe a bool) -> its sums in registers; zeros if the bool is false. */                \
+  X(TensorLoad, "tensor_load", TensorTransfer)                                                                     \
+  /* (tile in tensor memory, sums or the words of a Pack) */                                                       \
+  X(TensorStore, "tensor_store", TensorTransfer)                                                                   \
   /* Copies from an array to `Access::shared`; all but the first are asynchronous. */                              \
   X(Copy, "copy", AccessAttributes)                                                                                \
   X(CopyAsync, "copy_async", AccessAttributes)                                                                     \

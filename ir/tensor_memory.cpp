@@ -13,10 +13,13 @@ Shape instruction_shape(const Op& mma) {
   const MmaAtom& atom = *product.atom;
   const Shape& shape = mma.result()->shape();
   const bool takes_all_columns = atom.sums_in_tensor_memory() && shape[1] <= atom.widest_n;
-  return {atom.instruction_rows(shape[0], product.row_warps), takes_all_columns ? shape[1] : shape[1] / product.column_warps};
+  return {atom.instruction_rows(shape[0], product.row_warps),
+          takes_all_columns ? shape[1] : shape[1] / product.column_warps};
 }
 
-int64_t scale_columns(const Value& scales) { return llvm::divideCeilSigned(scales.shape()[1], 4) * scales.shape()[0] / kWarpSize; }
+int64_t scale_columns(const Value& scales) {
+  return llvm::divideCeilSigned(scales.shape()[1], 4) * scales.shape()[0] / kWarpSize;
+}
 
 int64_t tensor_columns(const Buffer& buffer) {
   constexpr int64_t kLanes = 128;
@@ -28,7 +31,8 @@ std::vector<const Op*> teams_awaiting_products(const Kernel& kernel) {
   walk(kernel.body, [&](Op& op) {
     const Op* role = role_of(op);
     const bool is_issuer = role && role->as<RoleAttributes>().is_issuer;
-    if ((is_issuer ? op.is(OpKind::MmaWait) : uses_tensor_memory(op)) && !llvm::is_contained(teams, role)) teams.push_back(role);
+    if ((is_issuer ? op.is(OpKind::MmaWait) : uses_tensor_memory(op)) && !llvm::is_contained(teams, role))
+      teams.push_back(role);
   });
   return teams;
 }

@@ -15,7 +15,9 @@ constexpr int kProductGroups = 4;
 
 inline bool uses_tensor_memory(const Op& op) { return op.is(OpKind::Mma) && atom_of(op).sums_in_tensor_memory(); }
 /// Null if the product always adds to its sums.
-inline Value* accumulates(const Op& mma) { return mma.operands().back()->type.is_scalar() ? mma.operands().back() : nullptr; }
+inline Value* accumulates(const Op& mma) {
+  return mma.operands().back()->type.is_scalar() ? mma.operands().back() : nullptr;
+}
 
 /// The rows and columns that one instruction covers in each block.
 Shape instruction_shape(const Op& mma);

@@ -1,4 +1,4 @@
-"""expect_current.py TILE2CU EXAMPLE: the checked-in translation must be today's."""
+"""expect_current.py TILE2CU EXAMPLE [ARCH]: the checked-in translation must be today's."""
 
 import difflib
 import shutil
@@ -7,14 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-tile2cu, example = sys.argv[1], Path(sys.argv[2])
-checked_in = example.with_suffix(".generated.cu")
+tile2cu, example, arch = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
+checked_in = example.with_suffix(".".join(["", *arch, "generated", "cu"]))
 
 # Translating a copy also shows that the output does not depend on where the checkout is.
 with tempfile.TemporaryDirectory() as folder:
     for file in (example, *example.parent.glob("*.h")):
         shutil.copy(file, folder)
-    subprocess.run([tile2cu, example.name, "-o", checked_in.name], cwd=folder, check=True)
+    options = ["-o", checked_in.name, *(f"--arch={name}" for name in arch)]
+    subprocess.run([tile2cu, example.name, *options], cwd=folder, check=True)
     fresh = Path(folder, checked_in.name).read_text()
 
 old = checked_in.read_text() if checked_in.exists() else ""

@@ -10,11 +10,11 @@
 #include "ir/base/text.h"
 #include "ir/clone.h"
 #include "ir/roles.h"
+#include "ir/tensor_memory.h"
 #include "transforms/cost/budget.h"
 #include "transforms/cost/model.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/hints.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -54,7 +54,8 @@ bool can_use_workspace(const Kernel& kernel) {
 bool give_up_tensor_memory(const Kernel& kernel, Plan& plan) {
   const int64_t columns = kernel.schedule.tensor_columns, blocks = plan.pinned.blocks.value_or(plan.blocks);
   const auto is_doubled = [](const Queue& queue) { return queue.holds_sums && queue.stages > 1; };
-  if (columns * blocks > kTensorColumns && llvm::any_of(kernel.schedule.queues, is_doubled)) return std::exchange(plan.may_double_sums, false);
+  if (columns * blocks > kTensorColumns && llvm::any_of(kernel.schedule.queues, is_doubled))
+    return std::exchange(plan.may_double_sums, false);
   return columns > kTensorColumns && std::exchange(plan.may_use_tensor_memory, false);
 }
 

@@ -9,18 +9,21 @@ Variable declare_fragments(const WarpTile& tile, unsigned operand, Element type,
 }
 
 /// For the row block `m`, and the `n`th instruction along the columns.
-void issue(const WarpTile& tile, const Variable& sum, const Index& m, const Index& n, const Expr& a, const Expr& b, const Expr& scales = {}) {
+void issue(const WarpTile& tile, const Variable& sum, const Index& m, const Index& n, const Expr& a, const Expr& b,
+           const Expr& scales = {}) {
   const Index first = m * tile.sums_in(tile.columns) + n * tile.sums_in(tile.atom.n);
   const bool is_partial = tile.product.partial_columns > 0;
   const Variable partial = is_partial ? tile.declare_partial_sum(" = {}") : Variable{};
   tile.frame.out.line(tile.atom.wrapper, "<", tile.operand_types(), ">(",
-                      is_partial ? partial.name : sum.address(first), ", ", a, ", ", b, scales.empty() ? Expr() : cat(", ", scales), ");");
+                      is_partial ? partial.name : sum.address(first), ", ", a, ", ", b,
+                      scales.empty() ? Expr() : cat(", ", scales), ");");
   if (is_partial) tile.add_partial_sum(sum, first, partial);
 }
 
 /// The word with those of one row or column, for the instruction at `k`.
 Expr scales_of(const WarpTile& tile, unsigned operand, const Index& line, const Index& k) {
-  const Expr first = tile.frame.place(tile.op.operand(operand), {line, k / tile.atom.k * tile.atom.scales()}).call("at");
+  const Expr first =
+      tile.frame.place(tile.op.operand(operand), {line, k / tile.atom.k * tile.atom.scales()}).call("at");
   return call(cat("read_scales<", tile.atom.scales(), ">"), {first});
 }
 
@@ -30,7 +33,8 @@ Variable load_row_scales(const WarpTile& tile, const Index& k) {
   const Index lane = frame.thread() % kWarpSize;
   const Variable words = frame.declare(Scalar::U32, "row_scales", tile.row_blocks);
   frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) {
-    frame.out.line(words[m], " = ", scales_of(tile, 3, tile.row_within(tile.first_row(m) + lane % 2 * 8 + lane / 4), k), ";");
+    frame.out.line(words[m], " = ", scales_of(tile, 3, tile.row_within(tile.first_row(m) + lane % 2 * 8 + lane / 4), k),
+                   ";");
   });
   return words;
 }
@@ -59,7 +63,8 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
       }
       frame.repeat("m|mm", tile.row_blocks, 1, [&](const Index& m) {
         for (int64_t half = 0; half < pair; ++half) {
-          issue(tile, sum, m, n + half, left(m), b.address(tile.words(1) * half), column_scales.empty() ? Expr() : list({row_scales[m], column_scales[half]}));
+          issue(tile, sum, m, n + half, left(m), b.address(tile.words(1) * half),
+                column_scales.empty() ? Expr() : list({row_scales[m], column_scales[half]}));
         }
       });
     });

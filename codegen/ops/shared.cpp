@@ -18,7 +18,9 @@ void write_matrices(Frame& frame, const Op& op, const Variable& registers) {
     at[row_axis] = at[row_axis].without_lanes() + lane % 16;
     at[transfer.axis] = at[transfer.axis].without_lanes() + lane / 16 * 8;
     const Expr row = frame.place(op.operand(0), at).call("at");
-    frame.out.line(op.is(OpKind::ReadShared) ? call("load_values<4>", {registers.address(r), row}) : call("store_matrices<4>", {row, registers.address(r)}), ";");
+    frame.out.line(op.is(OpKind::ReadShared) ? call("load_values<4>", {registers.address(r), row})
+                                             : call("store_matrices<4>", {row, registers.address(r)}),
+                   ";");
   });
 }
 

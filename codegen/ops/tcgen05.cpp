@@ -20,14 +20,16 @@ Expr tile_of(Frame& frame, const Value* tile) {
 }
 
 /// Calls `move(columns, band, first column, first register)` for each band of the warp.
-void for_each_band(Frame& frame, const Op& op, llvm::function_ref<void(int64_t, const Expr&, const Expr&, const Index&)> move) {
+void for_each_band(Frame& frame, const Op& op,
+                   llvm::function_ref<void(int64_t, const Expr&, const Expr&, const Index&)> move) {
   const auto& [layout, row_warps, column_warps, follows_barrier] = op.as<TensorTransfer>();
   const Shape& shape = op.operand(0)->shape();
   const int64_t groups = row_warps / kGroupWarps, bands = shape[0] / kBandRows / groups;
   const int64_t columns = shape[1] / column_warps, registers = layout.registers() / bands;
   const Index warp = frame.thread() / kWarpSize;
   const Index group = warp % row_warps / kGroupWarps, column = warp / row_warps % column_warps * columns;
-  frame.repeat("m|mm", bands, 1, [&](const Index& m) { move(columns, (m * groups + group).print(), column.print(), m * registers); });
+  frame.repeat("m|mm", bands, 1,
+               [&](const Index& m) { move(columns, (m * groups + group).print(), column.print(), m * registers); });
 }
 
 std::string form_of(const Op& op) {
@@ -64,7 +66,8 @@ Expr scale_stage(Frame& frame, const Op& op) {
 int64_t first_scale_column(const Op& op, unsigned operand) { return operand == 3 ? 0 : scale_columns(*op.operand(3)); }
 
 Expr scales_at(Frame& frame, const Op& op, unsigned operand, const Index& row, const Index& scale) {
-  const Index column = scale / 4 * (op.operand(operand)->shape()[0] / kWarpSize) + row / kWarpSize + first_scale_column(op, operand);
+  const Index column =
+      scale / 4 * (op.operand(operand)->shape()[0] / kWarpSize) + row / kWarpSize + first_scale_column(op, operand);
   return call(cat(scale_stage(frame, op), ".scales"), {column.print(), (scale % 4).print()});
 }
 
@@ -74,15 +77,18 @@ void store_scales(Frame& frame, const Op& op) {
     for (const unsigned operand : {3U, 4U}) {
       const Shape& shape = op.operand(operand)->shape();
       const int64_t count = std::gcd<int64_t>(shape[1], 4), words = llvm::divideCeilSigned(shape[1], 4);
-      const Variable all = frame.declare(Scalar::U32, buffer_of(op.operand(operand)).name + "_words", scale_columns(*op.operand(operand)));
+      const Variable all = frame.declare(Scalar::U32, buffer_of(op.operand(operand)).name + "_words",
+                                         scale_columns(*op.operand(operand)));
       for (int64_t word = 0; word < words; ++word) {
         frame.repeat("row", shape[0], kWarpSize, [&](const Index& row) {
           const Expr first = frame.place(op.operand(operand), {row + frame.thread() % kWarpSize, 4 * word}).call("at");
-          frame.out.line(all[row / kWarpSize + word * shape[0] / kWarpSize], " = read_scales<", std::min<int64_t>(shape[1] - 4 * word, 4),
-                         count < 4 ? cat(", ", count) : "", ">(", first, ");");
+          frame.out.line(all[row / kWarpSize + word * shape[0] / kWarpSize], " = read_scales<",
+                         std::min<int64_t>(shape[1] - 4 * word, 4), count < 4 ? cat(", ", count) : "", ">(", first,
+                         ");");
         });
       }
-      frame.out.line(scale_stage(frame, op), ".store_scales<", all.size, ">(", first_scale_column(op, operand), ", ", all.name, ");");
+      frame.out.line(scale_stage(frame, op), ".store_scales<", all.size, ">(", first_scale_column(op, operand), ", ",
+                     all.name, ");");
     }
     frame.out.line("tensor_wait_stores();");
     frame.out.line("tensor_fence_before();");
@@ -93,15 +99,17 @@ void issue(Frame& frame, const Op& op) {
   const auto& product = op.as<MmaAttributes>();
   const Shape step = instruction_shape(op);
   const int64_t per_word = 4 / op.operand(1)->element().bytes();
-  const std::string wrapper = cat(product.atom->wrapper, "<", step[0] * product.blocks, ", ", step[1], ", ", form_of(op), ">");
+  const std::string wrapper =
+      cat(product.atom->wrapper, "<", step[0] * product.blocks, ", ", step[1], ", ", form_of(op), ">");
   const auto at = [&](unsigned operand, const Index& row, const Index& word) {
     return call(cat(tile_of(frame, op.operand(operand)), ".at"), {(row / kBandRows).print(), word.print()});
   };
   frame.repeat("m|mm", op.result()->shape()[0], step[0], [&](const Index& m) {
     frame.repeat("n|nn", op.result()->shape()[1], step[1], [&](const Index& n) {
       frame.repeat("k|kk", frame.length(op.operand(1), 0), product.atom->k, [&](const Index& k) {
-        llvm::SmallVector<Expr> arguments{at(2, m, n), product.from_registers ? at(0, m, k / per_word) : descriptor(frame, op, 0, {m, k}),
-                                          descriptor(frame, op, 1, {k, n})};
+        llvm::SmallVector<Expr> arguments{
+            at(2, m, n), product.from_registers ? at(0, m, k / per_word) : descriptor(frame, op, 0, {m, k}),
+            descriptor(frame, op, 1, {k, n})};
         if (is_scaled(op)) {
           const Index scale = k / product.atom->k * product.atom->scales();
           arguments.append({scales_at(frame, op, 3, m, scale), scales_at(frame, op, 4, n, scale)});
@@ -141,7 +149,8 @@ void write_tensor_load(Frame& frame, const Op& op) {
   const Variable sums = frame.declare(op.result());
   const auto load = [&] {
     for_each_band(frame, op, [&](int64_t columns, const Expr& band, const Expr& column, const Index& first) {
-      frame.out.line(call(cat(tile_of(frame, op.operand(0)), ".load<", columns, ">"), {sums.address(first), band, column}), ";");
+      frame.out.line(
+          call(cat(tile_of(frame, op.operand(0)), ".load<", columns, ">"), {sums.address(first), band, column}), ";");
     });
     frame.out.line("tensor_wait_loads();");
     frame.out.line("pin(", sums.name, ");");
@@ -161,7 +170,9 @@ void write_tensor_store(Frame& frame, const Op& op) {
     frame.out.line("tensor_fence_after();");
   }
   for_each_band(frame, op, [&](int64_t columns, const Expr& band, const Expr& column, const Index& first) {
-    frame.out.line(call(cat(tile_of(frame, op.operand(0)), ".store<", columns, ">"), {band, column, registers.address(first)}), ";");
+    frame.out.line(
+        call(cat(tile_of(frame, op.operand(0)), ".store<", columns, ">"), {band, column, registers.address(first)}),
+        ";");
   });
   frame.out.line("tensor_wait_stores();");
 }
@@ -171,11 +182,15 @@ void write_tensor_signal(Frame& frame, const Op& step, const Expr& barrier) {
   if (!frame.team.single_thread) {
     frame.out.line("tensor_fence_before();");
     frame.out.line("sync_warp();  // all lanes have taken the sums");
-    return frame.out.guarded("lane == 0", [&] { frame.out.line(barrier, queue.is_joint ? ".arrive_in_block(0);" : ".arrive();"); });
+    return frame.out.guarded("lane == 0",
+                             [&] { frame.out.line(barrier, queue.is_joint ? ".arrive_in_block(0);" : ".arrive();"); });
   }
-  const char* reason = step.is(OpKind::QueueCommit) ? "  // once the sums are whole" : "  // once the products have read the stage";
-  frame.out.line(queue.is_joint ? call("tensor_commit<2>", {barrier, "0b11"}) : call("tensor_commit", {barrier}), ";", reason);
-  if (queue.is_paired) frame.out.line(call("tensor_commit", {barrier, binary("1", "<<", frame.scalar(step.operand(1)))}), ";");
+  const char* reason =
+      step.is(OpKind::QueueCommit) ? "  // once the sums are whole" : "  // once the products have read the stage";
+  frame.out.line(queue.is_joint ? call("tensor_commit<2>", {barrier, "0b11"}) : call("tensor_commit", {barrier}), ";",
+                 reason);
+  if (queue.is_paired)
+    frame.out.line(call("tensor_commit", {barrier, binary("1", "<<", frame.scalar(step.operand(1)))}), ";");
 }
 
 }  // namespace tile2cu::codegen

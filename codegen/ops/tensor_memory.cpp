@@ -14,7 +14,8 @@ void declare_tensor_members(Frame& frame) {
   out.line("TensorMemory<", schedule.tensor_columns, has_joint_products(schedule) ? ", 2" : "", "> ",
            frame.resources.tensor_memory = out.name("tensor_memory"), ";");
   if (schedule.spare_bytes)
-    out.line("char ", out.name("spare"), "[", schedule.spare_bytes, "];  // keeps out blocks that would find no tensor memory");
+    out.line("char ", out.name("spare"), "[", schedule.spare_bytes,
+             "];  // keeps out blocks that would find no tensor memory");
 }
 
 void allocate_tensor_memory(Frame& frame) {
@@ -29,13 +30,16 @@ void name_tensor_tiles(Frame& frame) {
     const Buffer& buffer = tensor_buffer_of(tile->result());
     if (frame.resources.buffers.contains(&buffer)) continue;
     // The copies of a product in a prologue or a drain have the same place.
-    const auto twin = llvm::find_if(named, [&](const Buffer* other) { return other->column == buffer.column && other->type == buffer.type; });
-    const std::string name = twin != named.end() ? frame.resources.buffers.at(*twin) : out.name(buffer.name + "_columns");
+    const auto twin = llvm::find_if(
+        named, [&](const Buffer* other) { return other->column == buffer.column && other->type == buffer.type; });
+    const std::string name =
+        twin != named.end() ? frame.resources.buffers.at(*twin) : out.name(buffer.name + "_columns");
     frame.resources.buffers[&buffer] = name;
     if (twin != named.end()) continue;
     named.push_back(&buffer);
     const auto length = [&](int axis) { return frame.constants.length(frame.kernel, buffer.type, axis); };
-    out.line("const TensorTile<", length(0), ", ", length(1), "> ", name, "{", shifted(cat("shared.", frame.resources.tensor_memory, ".address"), buffer.column), "};");
+    out.line("const TensorTile<", length(0), ", ", length(1), "> ", name, "{",
+             shifted(cat("shared.", frame.resources.tensor_memory, ".address"), buffer.column), "};");
   }
   for (const Op* team : teams_awaiting_products(frame.kernel)) {
     auto& names = frame.resources.products[team];
@@ -47,7 +51,8 @@ void release_tensor_memory(Frame& frame, bool is_paired) {
   Writer& out = frame.out;
   out.blank_line();
   out.line("tensor_fence_before();");
-  is_paired ? out.line("sync_cluster();  // neither block needs the other, or its tensor memory, any more") : frame.barrier("tensor memory is needed no more");
+  is_paired ? out.line("sync_cluster();  // neither block needs the other, or its tensor memory, any more")
+            : frame.barrier("tensor memory is needed no more");
   out.guarded("warp == 0", [&] {
     out.line("tensor_fence_after();");
     out.line("shared.", frame.resources.tensor_memory, ".release();");

@@ -83,7 +83,9 @@ void write_tma_load(Frame& frame, const Op& op) {
   if (!queue.is_single_use) full += cat("[", frame.scalar(slot_of(shared)->operand(0)), "]");
   const Transfer& transfer = op.as<AccessAttributes>().transfer;
   const std::string eviction = eviction_of(op);
-  const std::string alone = queue.is_joint ? "tma_load_for_pair" : eviction.empty() ? "tma_load" : cat("tma_load<", eviction, ">");
+  const std::string alone = queue.is_joint     ? "tma_load_for_pair"
+                            : eviction.empty() ? "tma_load"
+                                               : cat("tma_load<", eviction, ">");
   const auto load = [&](bool is_for_both) {
     Shape shape = shared->shape();
     Coordinates start(shape.size());
@@ -156,11 +158,15 @@ void write_queue_step(Frame& frame, const Op& op) {
   if (op.is(OpKind::QueueAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
     if (queue.bytes == 0) return;
-    return frame.out.guarded(queue.is_joint ? "cluster_rank() == 0" : frame.team.single_thread ? "" : "thread == 0", [&] {
-      const Expr bytes = expected_bytes(frame, queue);
-      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(",
-                     queue.is_joint ? binary("2", "*", bytes) : bytes, ");");
-    });
+    return frame.out.guarded(queue.is_joint             ? "cluster_rank() == 0"
+                             : frame.team.single_thread ? ""
+                                                        : "thread == 0",
+                             [&] {
+                               const Expr bytes = expected_bytes(frame, queue);
+                               frame.out.line("shared.", names.full, "[", frame.scalar(op.result()),
+                                              "].arrive_expecting(", queue.is_joint ? binary("2", "*", bytes) : bytes,
+                                              ");");
+                             });
   }
   const bool commits = op.is(OpKind::QueueCommit);
   const Expr barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");

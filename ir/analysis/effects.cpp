@@ -40,7 +40,8 @@ Agent agent_of(const Op& op, unsigned operand) {
   if (op.is(OpKind::CopyAsync)) return Agent::AsyncCopy;
   if (is_access(op)) return op.as<AccessAttributes>().transfer.map ? Agent::Tma : Agent::Threads;
   // Threads load scales, and the rows that no descriptor can follow.
-  const bool is_described = reads_descriptors(op) && (operand == 1 || (operand == 0 && op.as<MmaAttributes>().forms[0].group_rows));
+  const bool is_described =
+      reads_descriptors(op) && (operand == 1 || (operand == 0 && op.as<MmaAttributes>().forms[0].group_rows));
   return is_described ? Agent::TensorCores : Agent::Threads;
 }
 

@@ -23,7 +23,8 @@ Target named_target(Target base, llvm::StringRef name, int64_t shared_kib, Multi
 void prefer(Target& target, llvm::ArrayRef<MmaAtom> atoms);
 
 /// The forms of an atom for 8-bit floats that scale blocks: mxfp8, mxfp4 and nvfp4.
-std::array<MmaAtom, 3> scaled_forms(const MmaAtom& fp8, llvm::StringRef wrapper, const std::array<llvm::StringRef, 3>& names);
+std::array<MmaAtom, 3> scaled_forms(const MmaAtom& fp8, llvm::StringRef wrapper,
+                                    const std::array<llvm::StringRef, 3>& names);
 
 /// 16 x 8 sums: a lane has two neighbours in row `lane / 4`, and two more 8 rows below.
 Layout m16n8_fragment();

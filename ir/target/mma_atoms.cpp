@@ -7,7 +7,8 @@ namespace tile2cu::ir {
 namespace {
 
 /// `fragment`, repeated first along the columns and then along the rows.
-Layout tiled(const MmaAtom& atom, const Layout& fragment, llvm::ArrayRef<int64_t> shape, int64_t row_warps, int64_t column_warps) {
+Layout tiled(const MmaAtom& atom, const Layout& fragment, llvm::ArrayRef<int64_t> shape, int64_t row_warps,
+             int64_t column_warps) {
   const int64_t registers = fragment.registers(), group = atom.warps();
   const int64_t repeats = llvm::divideCeilSigned(shape[0], fragment.extent(0) * row_warps);
   Layout::Digits rows = fragment.digits(0), columns = fragment.digits(1);
@@ -15,9 +16,13 @@ Layout tiled(const MmaAtom& atom, const Layout& fragment, llvm::ArrayRef<int64_t
   if (atom.instruction_rows(shape[0], row_warps) == atom.m) {
     rows.append({{Owner::Warp, row_warps, 1}, {Owner::Register, repeats, 2 * registers}});
   } else if (row_warps == group) {
-    rows.append({{Owner::Register, 2, 2 * registers}, {Owner::Warp, group, 1}, {Owner::Register, repeats / 2, 4 * registers}});
+    rows.append(
+        {{Owner::Register, 2, 2 * registers}, {Owner::Warp, group, 1}, {Owner::Register, repeats / 2, 4 * registers}});
   } else {
-    rows.append({{Owner::Warp, 2, group}, {Owner::Warp, group, 1}, {Owner::Warp, row_warps / group / 2, 2 * group}, {Owner::Register, repeats, 2 * registers}});
+    rows.append({{Owner::Warp, 2, group},
+                 {Owner::Warp, group, 1},
+                 {Owner::Warp, row_warps / group / 2, 2 * group},
+                 {Owner::Register, repeats, 2 * registers}});
   }
   columns.push_back({Owner::Register, shape[1] / (fragment.extent(1) * column_warps), registers});
   columns.push_back({Owner::Warp, column_warps, row_warps});

@@ -29,7 +29,8 @@ Target sm100f_base() {
       tcgen05_atom("tcgen05.tf32", {Scalar::TF32}),
       tcgen05_atom("tcgen05.fp8", {Scalar::E4M3, Scalar::E5M2}),
   };
-  static const auto kScaled = scaled_forms(kAtoms.back(), "scaled_tensor_mma", {"tcgen05.mxfp8", "tcgen05.mxfp4", "tcgen05.nvfp4"});
+  static const auto kScaled =
+      scaled_forms(kAtoms.back(), "scaled_tensor_mma", {"tcgen05.mxfp8", "tcgen05.mxfp4", "tcgen05.nvfp4"});
   Target target = with_multicast(sm90_base());
   prefer(target, kAtoms);
   for (const MmaAtom& atom : kScaled) target.scaled_atoms.push_back(&atom);

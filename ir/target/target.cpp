@@ -20,7 +20,8 @@ void prefer(Target& target, llvm::ArrayRef<MmaAtom> atoms) {
   for (const MmaAtom& atom : llvm::reverse(atoms)) target.mma_atoms.insert(target.mma_atoms.begin(), &atom);
 }
 
-std::array<MmaAtom, 3> scaled_forms(const MmaAtom& fp8, llvm::StringRef wrapper, const std::array<llvm::StringRef, 3>& names) {
+std::array<MmaAtom, 3> scaled_forms(const MmaAtom& fp8, llvm::StringRef wrapper,
+                                    const std::array<llvm::StringRef, 3>& names) {
   std::array atoms{fp8, fp8, fp8};
   for (auto [index, atom] : llvm::enumerate(atoms)) {
     atom.name = names.at(index);
@@ -97,7 +98,8 @@ const Target* find_target(llvm::StringRef name) {
 const Target* target_for_device(int arch) {
   const Target* best = nullptr;
   for (const Target& target : targets()) {
-    if ((target.is_portable() || target.has_own_instructions) && !target.is_unproven && target.runs_on(arch)) best = &target;
+    if ((target.is_portable() || target.has_own_instructions) && !target.is_unproven && target.runs_on(arch))
+      best = &target;
   }
   return best;
 }

@@ -50,7 +50,8 @@ void try_cancel(void* answer, void* barrier, bool to_whole_cluster) {
   require_own_shared(thread, barrier, sizeof(uint64_t), "mbarrier");
   if (thread.block->has_seen_refusal) fault(thread, "try_cancel is undefined once the block has seen one fail");
   CancelAnswer result{{}, kRefused};
-  if (grid.started < grid.total_clusters()) result = {grid.block_index(grid.started++ * grid.shape.cluster), kCancelled};
+  if (grid.started < grid.total_clusters())
+    result = {grid.block_index(grid.started++ * grid.shape.cluster), kCancelled};
   for (Block* block : blocks_in(thread, to_whole_cluster ? (1U << grid.shape.cluster) - 1 : 1U << thread.block->rank)) {
     MbarrierState& state = use_mbarrier(thread, block->shared.base() + SharedWindow::offset_of(barrier));
     require_init_fence(thread, state, "cluster launch control");
@@ -58,7 +59,8 @@ void try_cancel(void* answer, void* barrier, bool to_whole_cluster) {
     const uint32_t operation = grid.start_operation();
     RaceCheck write(thread, AccessKind::answer_write, operation);
     check_range(write, place, sizeof(result));
-    LateWork& delivery = *block->answers.emplace_back(std::make_unique<AnswerDelivery>(grid, result, place, state, operation));
+    LateWork& delivery =
+        *block->answers.emplace_back(std::make_unique<AnswerDelivery>(grid, result, place, state, operation));
     state.late.push_back({&delivery, thread.site});
     if (completes_early()) delivery.advance();
   }

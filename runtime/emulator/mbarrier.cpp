@@ -87,7 +87,8 @@ bool deliver_awaited_loads(Grid& grid) {
     for (const auto& block : cluster->blocks) {
       for (auto& [address, barrier] : block->mbarriers) {
         for (; !barrier.waiters.empty() && !barrier.loads.empty(); delivered = true) barrier.deliver(grid);
-        for (; !barrier.waiters.empty() && !barrier.late.empty(); delivered = true) barrier.late.front().source->advance();
+        for (; !barrier.waiters.empty() && !barrier.late.empty(); delivered = true)
+          barrier.late.front().source->advance();
         if (barrier.waiters.empty() || barrier.copies.empty()) continue;
         barrier.deliver_copies();
         delivered = true;
@@ -125,7 +126,8 @@ void mbarrier_init(void* barrier, int arrivals) {
   if (arrivals < 1 || arrivals >= kCountLimit) fault(thread, format("an mbarrier cannot count %d arrivals", arrivals));
   const auto [entry, is_new] = thread.block->mbarriers.try_emplace(SharedWindow::offset_of(barrier));
   MbarrierState& state = entry->second;
-  if (!state.waiters.empty() || !state.loads.empty() || !state.late.empty()) fault(thread, "an mbarrier is initialised while it is in use");
+  if (!state.waiters.empty() || !state.loads.empty() || !state.late.empty())
+    fault(thread, "an mbarrier is initialised while it is in use");
   const Stamp phase = is_new ? Stamp{thread.cluster->number, thread.cluster->actors++, 1} : state.phase;
   state = {};
   state.arrivals = state.pending = arrivals;

@@ -1,5 +1,5 @@
-// The arithmetic that the tensor cores' instructions share. Operands become floats, in which a sum of 32 products of 8-bit
-// integers is exact too.
+// The arithmetic that the tensor cores' instructions share. Operands become floats, in which a sum of 32 products of
+// 8-bit integers is exact too.
 #pragma once
 
 #include <tile2cu/emulator/tensor_calls.h>

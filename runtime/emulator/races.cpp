@@ -17,8 +17,8 @@ const char* name_of(AccessKind kind) {
                                     "TMA read",
                                     "TMA write",
                                     "wgmma read",
-"tcgen05 read",
-"try_cancel write",
+                                    "tcgen05 read",
+                                    "try_cancel write",
                                     "TMA addition"};
   return kNames[static_cast<int>(kind)];
 }
@@ -54,7 +54,7 @@ void RaceCheck::require_order(const Access& earlier, bool in_shared_memory) {
   if (earlier == last_ordered_) return;
   const Stamp end = end_of(earlier);
   const bool changes_proxy = uses_async_proxy(access_.kind) && !uses_async_proxy(earlier.kind) &&
- (settings.needs_all_fences || !is_asynchronous(earlier.kind));
+                             (settings.needs_all_fences || !is_asynchronous(earlier.kind));
   for (int warp = 0; warp < warps_; ++warp) {
     const Thread& issuer = (&thread_)[static_cast<ptrdiff_t>(warp) * kWarpSize];
     if (!issuer.knows(end)) report_race(issuer, earlier, in_shared_memory);

@@ -21,7 +21,8 @@ void do_scaled_mma(Warp& warp, uint32_t /*lanes*/) {
   float a[16][2 * kProductBytes], b[8][2 * kProductBytes];
   for (int lane = 0; lane < kWarpSize; ++lane) {
     for (int r = 0; r < 4; ++r)
-      decode(first.kind, first.a.type, of(lane).a.fragment + r, 4, &a[lane / 4 + r % 2 * 8][per_word * (lane % 4 + r / 2 * 4)], 1);
+      decode(first.kind, first.a.type, of(lane).a.fragment + r, 4,
+             &a[lane / 4 + r % 2 * 8][per_word * (lane % 4 + r / 2 * 4)], 1);
     for (int r = 0; r < 2; ++r)
       decode(first.kind, first.b.type, of(lane).b.fragment + r, 4, &b[lane / 4][per_word * (lane % 4 + r * 4)], 1);
   }
@@ -50,8 +51,8 @@ void mma_sync_scaled(float* sums, ProductKind kind, int scales, bool are_powers,
   const Call call;
   Thread& thread = call.thread;
   require_arch(thread, 1200, "mma.sync with block scaling");
-  const bool is_known = kind == ProductKind::f8 ? scales == 1 && are_powers
-                                                : kind == ProductKind::f4 && scales == (are_powers ? 2 : 4);
+  const bool is_known =
+      kind == ProductKind::f8 ? scales == 1 && are_powers : kind == ProductKind::f4 && scales == (are_powers ? 2 : 4);
   if (!is_known || a.thread > 1 || b.thread > 3 || a.first_byte % scales != 0 || b.first_byte % scales != 0)
     fault(thread, "this form of mma.sync with block scaling is not modelled");
   ScaledOperands operands{sums, kind, scales, are_powers, a, b};

@@ -117,7 +117,8 @@ class Scheduler {
     deliver_awaited_loads(grid_);
     if (grid_.idle_switches < kStuckSwitches || grid_.idle_polls < kStuckPolls) return;
     const size_t most = std::min(kRealBlocks, kMaxFibers / grid_.block_threads) / grid_.shape.cluster;
-    if (grid_.started == total_ || capacity_ >= most) report_deadlock("threads keep polling memory that nothing changes");
+    if (grid_.started == total_ || capacity_ >= most)
+      report_deadlock("threads keep polling memory that nothing changes");
     capacity_ = most;
     admit();
     grid_.note_progress();

@@ -11,7 +11,9 @@ namespace {
 constexpr int kColumnUnit = 32;
 
 uint32_t units_of(int first, int columns) { return ((1U << columns / kColumnUnit) - 1) << first / kColumnUnit; }
-uint32_t& taken_units(const Thread& thread, const Block& block) { return thread.grid->tensor_units[block.multiprocessor]; }
+uint32_t& taken_units(const Thread& thread, const Block& block) {
+  return thread.grid->tensor_units[block.multiprocessor];
+}
 
 struct ColumnRequest {
   uint64_t place;

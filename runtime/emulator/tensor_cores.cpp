@@ -34,8 +34,10 @@ void require_issuer(const Thread& thread, int blocks) {
 MatrixDescriptor checked_matrix(const Thread& thread, uint64_t descriptor, bool is_mn_major) {
   const MatrixDescriptor matrix = tensor_layouts.matrix(descriptor, is_mn_major);
   if (matrix.has_unknown_fields)
-    fault(thread, "a tcgen05 descriptor lacks bit 46, or has a base offset, a mode or reserved bits that are not modelled");
-  if (matrix.swizzle_bytes != 0 && (matrix.start % (8 * matrix.swizzle_bytes) >= matrix.swizzle_bytes || matrix.stride_bytes % (8 * matrix.swizzle_bytes) != 0))
+    fault(thread,
+          "a tcgen05 descriptor lacks bit 46, or has a base offset, a mode or reserved bits that are not modelled");
+  if (matrix.swizzle_bytes != 0 && (matrix.start % (8 * matrix.swizzle_bytes) >= matrix.swizzle_bytes ||
+                                    matrix.stride_bytes % (8 * matrix.swizzle_bytes) != 0))
     fault(thread, "each group of a swizzled tcgen05 operand must start at a multiple of 8 rows");
   return matrix;
 }
@@ -100,13 +102,16 @@ class TensorMma {
         (product_.kind == ProductKind::f16 && form_.a.format != form_.b.format))
       return "these types of operands";
     if (form_.has_half_sums && type_of(form_.a.format) != Operand::f16) return "f16 sums of other operands than f16";
-    if ((form_.a.is_mn_major || form_.b.is_mn_major) && bits_ != 8 && bits_ != 16) return "an MN-major tf32 or fp4 operand";
+    if ((form_.a.is_mn_major || form_.b.is_mn_major) && bits_ != 8 && bits_ != 16)
+      return "an MN-major tf32 or fp4 operand";
     if (form_.a.is_mn_major && product_.is_a_in_tensor_memory) return "an MN-major A in tensor memory";
-    if (product_.scales != 0 && (form_.a.first_scale_byte % product_.scales != 0 || form_.b.first_scale_byte % product_.scales != 0))
+    if (product_.scales != 0 &&
+        (form_.a.first_scale_byte % product_.scales != 0 || form_.b.first_scale_byte % product_.scales != 0))
       return "scales that do not start at a multiple of their number";
     const int lane = cell_at(product_.sums).lane;
     if (lane != 0 && (is_full || product_.blocks == 2 || lane != TensorMemory::kGroupLanes)) return "sums at that lane";
-    return product_.is_a_in_tensor_memory && cell_at(product_.a).lane != lane ? "A and its sums in different lanes" : nullptr;
+    return product_.is_a_in_tensor_memory && cell_at(product_.a).lane != lane ? "A and its sums in different lanes"
+                                                                              : nullptr;
   }
 
   // fp4 has no entry of its own.
@@ -125,7 +130,8 @@ class TensorMma {
     const int rows = matrix.is_mn_major ? depth_ : length, row_length = matrix.is_mn_major ? length : depth_;
     for (int row = 0; row < rows; ++row) {
       for (int place = 0; place < row_length; place += 8 * kRowChunkBytes / bits_) {
-        function(matrix.address(row, place * bits_ / 8), matrix.is_mn_major ? place : row, matrix.is_mn_major ? row : place);
+        function(matrix.address(row, place * bits_ / 8), matrix.is_mn_major ? place : row,
+                 matrix.is_mn_major ? row : place);
       }
     }
   }
@@ -133,8 +139,8 @@ class TensorMma {
   void read_shared(const Block& block, const MatrixDescriptor& matrix, int format, int length,
                    float (*values)[kDeepestProduct]) const {
     for_each_chunk(matrix, length, [&](uint32_t address, int mn, int k) {
-      decode(product_.kind, type_of(format).value_or(Operand::u8), block.shared.base() + address, kRowChunkBytes, &values[mn][k],
-             matrix.is_mn_major ? kDeepestProduct : 1);
+      decode(product_.kind, type_of(format).value_or(Operand::u8), block.shared.base() + address, kRowChunkBytes,
+             &values[mn][k], matrix.is_mn_major ? kDeepestProduct : 1);
     });
   }
 
@@ -145,8 +151,8 @@ class TensorMma {
 
   void read_row_of_a(TensorMemory& memory, int row, float* values) const {
     float in_order[kDeepestProduct];
-    decode(product_.kind, type_of(form_.a.format).value_or(Operand::u8), &memory.at(sum_at(row, 0).lane, cell_at(product_.a).column),
-           kProductBytes, in_order, 1);
+    decode(product_.kind, type_of(form_.a.format).value_or(Operand::u8),
+           &memory.at(sum_at(row, 0).lane, cell_at(product_.a).column), kProductBytes, in_order, 1);
     for (int k = 0; k < depth_; ++k) values[k] = in_order[tensor_layouts.bit_of_a(k, bits_) / bits_];
   }
 
@@ -162,7 +168,8 @@ class TensorMma {
     for (int column = 0; column < form_.columns; column += kSumsAtOnce) {
       Sums sums[kMostScales] = {};
       for (int part = 0; part < parts; ++part) {
-        for (int k = part * terms; k < (part + 1) * terms; ++k) sums[part] += a[k] * *reinterpret_cast<const Sums*>(&b[k][column]);
+        for (int k = part * terms; k < (part + 1) * terms; ++k)
+          sums[part] += a[k] * *reinterpret_cast<const Sums*>(&b[k][column]);
       }
       const TensorCell first = sum_at(row, column);
       for (int i = 0; i < kSumsAtOnce; ++i) {
@@ -181,7 +188,8 @@ class TensorMma {
 
   void check_tensor_memory(Thread& thread, TensorMemory& memory) const {
     const TensorUse read = use_by_queue(thread, TensorUse::Kind::operand);
-    const TensorUse sum = use_by_queue(thread, TensorUse::Kind::sum, uint64_t{product_.sums} << 32 | form_.rows << 16 | form_.columns);
+    const TensorUse sum =
+        use_by_queue(thread, TensorUse::Kind::sum, uint64_t{product_.sums} << 32 | form_.rows << 16 | form_.columns);
     const int half = form_.columns / 2;
     for (int row = 0; row < rows_; row += TensorMemory::kGroupLanes) {
       const int lane = sum_at(row, 0).lane;
@@ -190,7 +198,8 @@ class TensorMma {
         memory.use(thread, read, lane, cell_at(product_.a_scales).column, rows_ / kWarpSize);
         memory.use(thread, read, lane, cell_at(product_.b_scales).column, (form_.columns + kWarpSize - 1) / kWarpSize);
       }
-      for (const int column : {0, half}) memory.use(thread, sum, sum_at(row, column).lane, sum_at(row, column).column, half);
+      for (const int column : {0, half})
+        memory.use(thread, sum, sum_at(row, column).lane, sum_at(row, column).column, half);
     }
   }
 
@@ -234,12 +243,14 @@ void tensor_copy_scales(uint32_t address, uint64_t descriptor, int blocks) {
   RaceCheck check(thread, AccessKind::tcgen05_read, thread.grid->start_operation(queue_of(thread).group()));
   for (int i = 0; i < blocks; ++i) {
     Block* block = &block_of_pair(thread, i);
-    for (int row = 0; row < kWarpSize; ++row) check_range(check, block->shared.base() + rows.address(row, 0), kRowChunkBytes);
+    for (int row = 0; row < kWarpSize; ++row)
+      check_range(check, block->shared.base() + rows.address(row, 0), kRowChunkBytes);
     for (int lane = 0; lane < kTensorLanes; lane += TensorMemory::kGroupLanes)
       block->tensor.use(thread, use_by_queue(thread, TensorUse::Kind::copy), start.lane + lane, start.column, kColumns);
     queue_of(thread).add([block, rows, start] {
       for (int lane = 0; lane < kTensorLanes; ++lane)
-        std::memcpy(&block->tensor.at(lane, start.column), block->shared.base() + rows.address(lane % kWarpSize, 0), kRowChunkBytes);
+        std::memcpy(&block->tensor.at(lane, start.column), block->shared.base() + rows.address(lane % kWarpSize, 0),
+                    kRowChunkBytes);
     });
   }
 }

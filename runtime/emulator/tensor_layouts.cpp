@@ -29,8 +29,8 @@ MatrixDescriptor read_matrix(uint64_t descriptor, bool is_mn_major) {
   constexpr uint64_t kFields = 0xC000'3FFF'3FFF'3FFF, kVersion = uint64_t{1} << 46;
   const auto bytes = [&](int first) { return static_cast<uint32_t>(16 * bits_at(descriptor, first, 14)); };
   const int mode = bits_at(descriptor, 62, 2);
-  return {bytes(0),    bytes(16), bytes(32), mode == 0 ? 0 : 256U >> mode,
-          is_mn_major, (descriptor & ~kFields) != kVersion};
+  return {
+      bytes(0), bytes(16), bytes(32), mode == 0 ? 0 : 256U >> mode, is_mn_major, (descriptor & ~kFields) != kVersion};
 }
 
 InstructionDescriptor read_instruction(uint32_t descriptor, bool is_scaled) {
@@ -61,7 +61,8 @@ uint32_t MatrixDescriptor::address(uint32_t row, uint32_t byte) const {
                         byte / swizzle_bytes * leading_bytes,
                     swizzle_bytes);
   }
-  const uint32_t groups = is_mn_major ? leading_bytes : stride_bytes, chunks = is_mn_major ? stride_bytes : leading_bytes;
+  const uint32_t groups = is_mn_major ? leading_bytes : stride_bytes,
+                 chunks = is_mn_major ? stride_bytes : leading_bytes;
   return start + row % 8 * 16 + row / 8 * groups + byte % 16 + byte / 16 * chunks;
 }
 

@@ -10,8 +10,8 @@ namespace {
 using UseKind = TensorUse::Kind;
 
 const char* name_of(UseKind kind) {
-  constexpr const char* kNames[] = {"",           "tcgen05.ld",  "tcgen05.st", "tcgen05.dealloc",
-                                    "tcgen05.mma", "tcgen05.mma", "tcgen05.cp"};
+  constexpr const char* kNames[] = {
+      "", "tcgen05.ld", "tcgen05.st", "tcgen05.dealloc", "tcgen05.mma", "tcgen05.mma", "tcgen05.cp"};
   return kNames[static_cast<int>(kind)];
 }
 
@@ -42,15 +42,18 @@ void require_tensor_order(const Thread& thread, const TensorUse& earlier, const 
                   : format("%s of tensor memory while a %s of it may still be in flight; that needs %s",
                            name_of(later.kind), name_of(earlier.kind), remedy)) +
                  ", in " + describe(*lane),
-             {{{address_of(earlier.site)}, format("the earlier %s, by %s", name_of(earlier.kind),
-                                                  thread.grid->describe(earlier.end.cluster, earlier.thread).c_str())}});
+             {{{address_of(earlier.site)},
+               format("the earlier %s, by %s", name_of(earlier.kind),
+                      thread.grid->describe(earlier.end.cluster, earlier.thread).c_str())}});
   }
 }
 
 }  // namespace
 
 void TensorMemory::use(const Thread& thread, const TensorUse& use, int lane, int first, int count) {
-  const auto holds = [&](const Allocation& own) { return first >= own.first && first + count <= own.first + own.columns; };
+  const auto holds = [&](const Allocation& own) {
+    return first >= own.first && first + count <= own.first + own.columns;
+  };
   if (lane >= kTensorLanes || std::none_of(allocations_.begin(), allocations_.end(), holds)) {
     fault(thread, format("out-of-bounds %s: lane %d, columns %d to %d of tensor memory are not allocated",
                          name_of(use.kind), lane, first, first + count - 1));
@@ -58,8 +61,9 @@ void TensorMemory::use(const Thread& thread, const TensorUse& use, int lane, int
   if (!settings.checks()) return;
   TensorUse ordered;
   const auto follow = [&](const TensorUse& earlier) {
-    if (earlier.kind == UseKind::none || (earlier.end.actor == ordered.end.actor && earlier.end.time == ordered.end.time &&
-                                          earlier.kind == ordered.kind && earlier.accumulator == ordered.accumulator))
+    if (earlier.kind == UseKind::none ||
+        (earlier.end.actor == ordered.end.actor && earlier.end.time == ordered.end.time &&
+         earlier.kind == ordered.kind && earlier.accumulator == ordered.accumulator))
       return;
     require_tensor_order(thread, earlier, use);
     ordered = earlier;
@@ -89,7 +93,8 @@ void TensorMemory::add(const Allocation& allocation) {
 }
 
 bool TensorMemory::remove(int first, int columns) {
-  return std::erase_if(allocations_, [&](const Allocation& own) { return own.first == first && own.columns == columns; }) != 0;
+  return std::erase_if(allocations_,
+                       [&](const Allocation& own) { return own.first == first && own.columns == columns; }) != 0;
 }
 
 void require_tcgen05(const Thread& thread, int blocks) {

@@ -42,7 +42,8 @@ void check_transfer(const Warp& warp, TensorUse::Kind kind) {
   const int columns = columns_of(transfer);
   for (int lane = start.lane; lane < start.lane + lanes; lane += TensorMemory::kGroupLanes) {
     first.block->tensor.use(first, use, lane, start.column, columns);
-    if (transfer.second_half != 0) first.block->tensor.use(first, use, lane, start.column + transfer.second_half, columns);
+    if (transfer.second_half != 0)
+      first.block->tensor.use(first, use, lane, start.column + transfer.second_half, columns);
   }
 }
 

@@ -143,7 +143,8 @@ void tma_load_in_pair(void* to, const TensorMap& map, void* barrier, const Coord
   Thread& thread = call.thread;
   require_tcgen05(thread, 2);
   const Block* owner = SharedWindow::is_shared(barrier) ? SharedWindow::owner_of(barrier) : nullptr;
-  if (owner == nullptr || owner->rank / 2 != thread.block->rank / 2) fault(thread, "the mbarrier is not in this pair of blocks");
+  if (owner == nullptr || owner->rank / 2 != thread.block->rank / 2)
+    fault(thread, "the mbarrier is not in this pair of blocks");
   start_load(thread, make_copy(thread, map, start, to), barrier);
 }
 

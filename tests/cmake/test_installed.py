@@ -19,6 +19,7 @@ class Installed(OutsideTest):
         """Holds also where the checkout cannot be hidden."""
         found = self.outside(prefix / "bin" / "tile2cu", "--include-dir").strip()
         self.assertEqual(found, str((prefix / "lib" / "tile2cu" / "include").resolve()))
+        self.assertTrue((prefix / "lib/tile2cu/selftest/bench/selftest/speeds.cu").exists())
         for file in prefix.glob("lib/cmake/tile2cu/*"):
             for place in (ROOT, BUILD):
                 self.assertNotIn(f"{place}/", file.read_text(), file)

@@ -19,3 +19,15 @@ set_tests_properties(device/wrappers:nvcc PROPERTIES FIXTURES_SETUP device_wrapp
 add_test(NAME device/wrappers:gpu COMMAND ${gpu_program})
 set_tests_properties(device/wrappers:gpu PROPERTIES FIXTURES_REQUIRED device_wrappers LABELS emulator
                      SKIP_RETURN_CODE 77)
+
+configure_file(blackwell.cu blackwell.cpp COPYONLY)
+add_executable(device_blackwell ${CMAKE_CURRENT_BINARY_DIR}/blackwell.cpp)
+target_include_directories(device_blackwell PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(device_blackwell PRIVATE tile2cu_on_emulator)
+foreach(arch 100 120)
+  foreach(seed 0 1)
+    add_test(NAME device/blackwell:sm_${arch}f:seed${seed} COMMAND device_blackwell)
+    set_tests_properties(device/blackwell:sm_${arch}f:seed${seed} PROPERTIES LABELS emulator
+                         ENVIRONMENT "TILE2CU_SEED=${seed};TILE2CU_ARCH=${arch}0")
+  endforeach()
+endforeach()

@@ -235,7 +235,9 @@ inline void test_matrices() {
   test_double_mma<16, 8>();
   test_dp4a<int8_t, uint8_t>();
   test_dp4a<uint8_t, int8_t>();
+}
 
+inline void test_warpgroup_products() {
   test_wgmma<bf16, 256, 128>();
   test_wgmma<f16, 8, 32>();
   test_wgmma<f16, 176, 64, Source::registers>();

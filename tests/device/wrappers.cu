@@ -9,8 +9,8 @@
 #include "tma.cuh"
 
 int main() {
-  if (!test::loaded_image().is_sm_90a) {
-    std::printf("SKIP wrappers: needs an sm_90a GPU\n");
+  if (test::loaded_image().arch < 900) {
+    std::printf("SKIP wrappers: needs a GPU from sm_90 up\n");
     return 77;
   }
   test::test_threads();
@@ -18,7 +18,10 @@ int main() {
   test::test_sums();
   test::test_pairs();
   test::test_tma();
-  test::pipeline::test_matmul();
+  if (test::loaded_image().is_sm_90a) {
+    test::test_warpgroup_products();
+    test::pipeline::test_matmul();
+  }
   test::test_launches();
   test::test_copy_of_nothing();
   if (test::failures == 0) std::printf("PASS wrappers\n");

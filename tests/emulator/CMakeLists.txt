@@ -3,8 +3,11 @@ add_executable(emulator_tests ${sources})
 target_include_directories(emulator_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(emulator_tests PRIVATE tile2cu_on_emulator GTest::gtest_main)
 foreach(seed 0 1 2)
-  add_test(NAME emulator:seed${seed} COMMAND emulator_tests)
+  add_test(NAME emulator:seed${seed} COMMAND emulator_tests --gtest_filter=-*.Tensor*:Blackwell.*)
   set_tests_properties(emulator:seed${seed} PROPERTIES ENVIRONMENT TILE2CU_SEED=${seed} LABELS emulator)
+  add_test(NAME emulator/tensor_memory:seed${seed} COMMAND emulator_tests --gtest_filter=*.Tensor*:Blackwell.*)
+  set_tests_properties(emulator/tensor_memory:seed${seed} PROPERTIES LABELS emulator
+                       ENVIRONMENT "TILE2CU_SEED=${seed};TILE2CU_ARCH=1000")
 endforeach()
 
 # Faults that only a translator can make are left to tests/mutation.

@@ -27,6 +27,7 @@ def holds(condition, image):
     for pattern, value in {
         r"!defined\(__CUDA_ARCH__\)": "False",
         r"defined\(__CUDA_ARCH_FEAT_SM90_ALL\)|image\.is_sm_90a": str(image == "90a"),
+        r"defined\(__CUDA_ARCH_FAMILY_SPECIFIC__\)|image\.has_suffix": str(image[-1] in "af"),
         r"__CUDA_ARCH__|image\.arch": image.rstrip("af") + "0",
         "&&": "and",
         r"\|\|": "or",
@@ -40,7 +41,7 @@ class Images(LaunchTest):
     def choices(self, targets, images):
         """The target that the launcher takes in each image, which must have its body."""
         text = self.translate(KERNEL, "--arch", ",".join(f"sm_{each}" for each in targets))
-        text = text.replace("\\\n", "")
+        text = re.sub(r"&&\s+", "&& ", text.replace("\\\n", ""))
         guards = dict(re.findall(r"void put_kernel_sm_(\w+)\(.*\n#if (.*)", text))
         tests = re.findall(r"if \((image.*?)\)[\s{]+return start_kernel<put_kernel_sm_(\w+)>", text)
         self.assertEqual(len(tests), len(targets))
@@ -51,20 +52,21 @@ class Images(LaunchTest):
         return taken
 
     def test_the_launcher_takes_the_nearest_target(self):
-        images = ["75", "80", "86", "89", "90", "90a", "100", "103", "120"]
+        images = ["75", "80", "86", "89", "90", "90a", "100", "103", "120", "100f", "103a", "120a"]
         for targets, wanted in {
-            "80 90a": [None, "80", "80", "80", "80", "90a", "80", "80", "80"],
-            "89 80": [None, "80", "80", "89", "89", "89", "89", "89", "89"],
-            "90a 90 120a": [None, None, None, None, "90", "90a", "90", "90", "120a"],
-            "86 100f 103a": [None, None, "86", "86", "86", "86", "100f", "103a", "86"],
-            "100a 100": [None] * 6 + ["100"] * 3,
+            "80 90a": [None, "80", "80", "80", "80", "90a", *["80"] * 6],
+            "89 80": [None, "80", "80", *["89"] * 9],
+            "90a 90 120a": [None, None, None, None, "90", "90a", *["90"] * 5, "120a"],
+            "86 100f 103a": [None, None, *["86"] * 7, "100f", "103a", "86"],
+            "100a 100": [None] * 6 + ["100"] * 3 + ["100a", "100", "100"],
         }.items():
             self.assertEqual(self.choices(targets.split(), images), wanted)
 
     def test_every_architecture_of_nvcc(self):
         plain = [code[3:] for code in self.call(NVCC, "--list-gpu-code").split() if code != "sm_75"]
         suffixed = ["90a", *(each + end for each in plain if len(each) == 3 for end in "af")]
-        self.assertEqual(self.choices(plain + suffixed, [*plain, "90a"]), [*plain, "90a"])
+        images = [*plain, "90a", "100f", "103f", "120f", "121f"]
+        self.assertEqual(self.choices(plain + suffixed, images), images)
 
     def test_a_kernel_without_its_body_traps(self):
         self.translate(KERNEL, "--arch", "sm_80,sm_89")

@@ -59,7 +59,10 @@ CUresult encode_map(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
   std::copy_n(extents, rank, layout.extents);
   std::copy_n(strides, rank - 1, layout.strides);
   std::copy_n(box, rank, layout.box);
-  layout.element_bytes = type == CU_TENSOR_MAP_DATA_TYPE_UINT8 ? 1 : type == CU_TENSOR_MAP_DATA_TYPE_UINT16 ? 2 : type == CU_TENSOR_MAP_DATA_TYPE_UINT64 ? 8 : 4;
+  layout.element_bytes = type == CU_TENSOR_MAP_DATA_TYPE_UINT8    ? 1
+                         : type == CU_TENSOR_MAP_DATA_TYPE_UINT16 ? 2
+                         : type == CU_TENSOR_MAP_DATA_TYPE_UINT64 ? 8
+                                                                  : 4;
   layout.swizzle_bytes = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16 << swizzle;
   layout.rounds_to_tf32 = type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
   layout.holds_floats = type == CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
@@ -69,7 +72,8 @@ CUresult encode_map(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
+// readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 ptx::Module* __cudaRegisterFatBinary(const FatbinWrapper* wrapper) { return new ptx::Module(ptx_in(*wrapper)); }
@@ -78,7 +82,8 @@ void __cudaUnregisterFatBinary(ptx::Module* /*module*/) {}
 char __cudaInitModule(ptx::Module* /*module*/) { return 1; }
 
 void __cudaRegisterFunction(ptx::Module* module, const void* host, const char* name) {
-  if (const auto found = module->functions.find(name); found != module->functions.end()) kernels()[host] = {module, &found->second};
+  if (const auto found = module->functions.find(name); found != module->functions.end())
+    kernels()[host] = {module, &found->second};
 }
 
 // The emulator takes the host's own variable for the device's. A constant one may be in a read-only page.
@@ -97,24 +102,31 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, cudaStream_t* stream) {
-  std::tie(*grid, *block, *shared_bytes, *stream) = std::tie(configured_launch.grid, configured_launch.block, configured_launch.shared_bytes, configured_launch.stream);
+  std::tie(*grid, *block, *shared_bytes, *stream) = std::tie(configured_launch.grid, configured_launch.block,
+                                                             configured_launch.shared_bytes, configured_launch.stream);
   return cudaSuccess;
 }
 
-cudaError_t __cudaGetKernel(const void** kernel, const void* function) { return tile2cu::emulator::give(kernel, function); }
+cudaError_t __cudaGetKernel(const void** kernel, const void* function) {
+  return tile2cu::emulator::give(kernel, function);
+}
 
-cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                               cudaStream_t stream) {
   return start(kernel, {grid, block, shared_bytes, stream}, arguments);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
-  return start(function, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream, 1, config->attrs, config->numAttrs}, arguments);
+  return start(
+      function,
+      {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream, 1, config->attrs, config->numAttrs},
+      arguments);
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* /*handle*/, const void* /*function*/) { return cudaErrorNotSupported; }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/, unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* found) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* found) {
   const bool is_known = std::strcmp(name, "cuTensorMapEncodeTiled") == 0;
   *function = is_known ? reinterpret_cast<void*>(encode_map) : nullptr;
   if (found != nullptr) *found = is_known ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
@@ -133,4 +145,5 @@ cudaError_t __wrap_cudaFuncGetAttributes(cudaFuncAttributes* attributes, const v
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming,
+// readability-inconsistent-declaration-parameter-name)

@@ -27,7 +27,8 @@ int main(int count, char** words) {
   ptx::Module module(contents_of(arguments[0]));
   ptx::load(module);
   tile2cu::emulator::settings.needs_all_fences = false;
-  ptx::Function& kernel = std::ranges::find_if(module.functions, [](const auto& each) { return each.second.is_kernel; })->second;
+  ptx::Function& kernel =
+      std::ranges::find_if(module.functions, [](const auto& each) { return each.second.is_kernel; })->second;
 
   const std::span files = std::span(arguments).subspan(kFirstArray);
   std::vector<char*> arrays(std::max(kernel.parameters.size(), files.size()));
@@ -41,7 +42,8 @@ int main(int count, char** words) {
 
   const int blocks = std::stoi(arguments[1]), shared_bytes = std::stoi(arguments[3]);
   cudaFuncSetAttribute(&kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
-  const tile2cu::emulator::LaunchShape shape{dim3(blocks), dim3(std::stoi(arguments[2])), static_cast<size_t>(shared_bytes), nullptr, blocks};
+  const tile2cu::emulator::LaunchShape shape{dim3(blocks), dim3(std::stoi(arguments[2])),
+                                             static_cast<size_t>(shared_bytes), nullptr, blocks};
   if (ptx::launch(module, kernel, shape, places.data()) != cudaSuccess) return 2;
   for (size_t i = 0; i < files.size(); ++i) {
     const auto bytes = static_cast<std::streamsize>(std::filesystem::file_size(files[i]));

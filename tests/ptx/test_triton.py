@@ -54,7 +54,10 @@ def operand(random, case, element, rows, is_mn_major):
     depth, block = case.constants["K"], case.constants.get("VEC")
     if case.constants.get("PACK") == 2:
         codes = random.integers(0, 16, (rows, depth), np.uint8)
-        values, stored = codes.view(ml_dtypes.float4_e2m1fn).astype(float), codes[:, ::2] | codes[:, 1::2] << 4
+        values, stored = (
+            codes.view(ml_dtypes.float4_e2m1fn).astype(float),
+            codes[:, ::2] | codes[:, 1::2] << 4,
+        )
     else:
         values = random.integers(-2, 3, (rows, depth)).astype(float)
         stored = (values.T if is_mn_major else values).astype(TYPES[element])

@@ -27,7 +27,15 @@ class Case:
 
 
 def dot(a="bf16", b="", sums="fp32", **changes):
-    constants = {"M": 128, "N": 128, "K": 256, "BK": 64, "A_MN": False, "B_MN": False, "CHAIN": False}
+    constants = {
+        "M": 128,
+        "N": 128,
+        "K": 256,
+        "BK": 64,
+        "A_MN": False,
+        "B_MN": False,
+        "CHAIN": False,
+    }
     return Case(kernels.product, constants | changes, a, b, sums)
 
 
@@ -38,7 +46,11 @@ def scaled_cases():
         "nvfp4": ("u8", "fp8e4nv", "e2m1", 2, 16),
     }
     for name, (element, scale, form, pack, vec) in formats.items():
-        for suffix, n, blocked, arch in ("", 128, False, 100), ("_n256", 256, True, 100), ("_sm120", 128, False, 120):
+        for suffix, n, blocked, arch in (
+            ("", 128, False, 100),
+            ("_n256", 256, True, 100),
+            ("_sm120", 128, False, 120),
+        ):
             shape = {"M": 128, "N": n, "K": 512, "BK": 128 * pack}
             constants = shape | {"FORMAT": form, "PACK": pack, "VEC": vec, "BLOCKED": blocked}
             yield name + suffix, Case(kernels.scaled, constants, element, extra=scale, arch=arch)
@@ -47,7 +59,14 @@ def scaled_cases():
 def transfer_cases():
     for shape in "32x32b", "16x64b", "16x128b", "16x256b":
         for verb in "ld", "st":
-            constants = {"M": 128, "N": 64, "K": 64, "SWIZZLE": 128, "SHAPE": shape, "A_TMEM": verb == "st"}
+            constants = {
+                "M": 128,
+                "N": 64,
+                "K": 64,
+                "SWIZZLE": 128,
+                "SHAPE": shape,
+                "A_TMEM": verb == "st",
+            }
             yield f"{verb}_{shape}", Case(kernels.by_hand, constants)
 
 
@@ -81,7 +100,9 @@ def compile_case(case):
     """Gives the PTX, the threads of a block, and its shared memory."""
     triton.knobs.runtime.add_stages_inspection_hook = skip_assembler
     types = {"a": case.a, "b": case.b, "c": case.sums, "x": case.extra, "y": case.extra}
-    signature = {key: "*" + value for key, value in types.items()} | dict.fromkeys(case.constants, "constexpr")
+    signature = {key: "*" + value for key, value in types.items()} | dict.fromkeys(
+        case.constants, "constexpr"
+    )
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(len(types))}
     source = GluonASTSource if case.kernel.is_gluon() else ASTSource
     built = triton.compile(

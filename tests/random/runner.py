@@ -55,9 +55,7 @@ def _culprit(kernels: Sequence[Kernel], text: str, source: Path, message: str) -
 class Batch:
     """Kernels that share their files and the compilers' start-up."""
 
-    def __init__(
-        self, tools: Tools, folder: Path, kernels: Sequence[Kernel], architectures=()
-    ):
+    def __init__(self, tools: Tools, folder: Path, kernels: Sequence[Kernel], architectures=()):
         folder.mkdir(parents=True, exist_ok=True)
         self.tools, self.folder, self.kernels = tools, folder, list(kernels)
         self.architectures = list(architectures or tools.architectures)

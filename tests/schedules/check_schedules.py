@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 tile2cu, source = sys.argv[1:]
-result = subprocess.run([tile2cu, source], capture_output=True, text=True, check=True)
-assert not result.stderr, result.stderr
+options = " ".join(re.findall(r"^// options: (.*)", Path(source).read_text(), re.MULTILINE)).split()
+result = subprocess.run([tile2cu, source, *options], capture_output=True, text=True, check=True)
+assert not re.sub(r"tile2cu: note: .*\n", "", result.stderr), result.stderr
 
 
 def first_variant(name):

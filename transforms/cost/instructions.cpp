@@ -7,13 +7,13 @@
 
 #include "ir/pairs.h"
 #include "ir/sorting.h"
+#include "ir/tensor_memory.h"
 #include "transforms/cost/bank_conflicts.h"
 #include "transforms/cost/conversions.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/reductions.h"
 #include "transforms/layout/permutations.h"
 #include "transforms/layout/slides.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {

@@ -185,7 +185,9 @@ class Estimator {
   void join_roles() {
     for (LoopEstimate& producer : result_.loops) {
       const Op* role = role_of(*producer.loop);
-      if (!role || !role->as<RoleAttributes>().single_thread || role->as<RoleAttributes>().is_issuer || !producer.loop->location) continue;
+      if (!role || !role->as<RoleAttributes>().single_thread || role->as<RoleAttributes>().is_issuer ||
+          !producer.loop->location)
+        continue;
       for (LoopEstimate& consumer : result_.loops) {
         if (consumer.loop->location != producer.loop->location || role_of(*consumer.loop) == role) continue;
         producer.is_producers = true;
@@ -198,7 +200,9 @@ class Estimator {
   Cost cost_of_role(const Op& op, Scope& outer) {
     const auto& role = op.as<RoleAttributes>();
     // The issuer's products are shared out as if the consumers made them.
-    Scope scope{.warps = role.is_issuer ? kernel_.schedule.warps : role.single_thread ? 1 : role.warps,
+    Scope scope{.warps = role.is_issuer       ? kernel_.schedule.warps
+                         : role.single_thread ? 1
+                                              : role.warps,
                 .registers = role.registers ? role.registers : outer.registers,
                 .runs = outer.runs};
     visit(op.region(), scope);

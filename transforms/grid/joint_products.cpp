@@ -1,10 +1,11 @@
-// Lets two resident blocks share each of the issuer's products. Each has its own rows, and loads only half of the second
-// operand; the first block's issuer multiplies for both.
+// Lets two resident blocks share each of the issuer's products. Each has its own rows, and loads only half of the
+// second operand; the first block's issuer multiplies for both.
 //
 // That needs two blocks of the grid with the same second operand. The pair walks neighbours along an axis on which it
-// does not depend, or else compares. Neighbours that differ take a round each, in which the other block only lends a hand.
-#include <llvm/ADT/STLExtras.h>
+// does not depend, or else compares. Neighbours that differ take a round each, in which the other block only lends a
+// hand.
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
 #include <numeric>
@@ -37,7 +38,9 @@ Halves operands_to_halve(const Kernel& kernel, const Op& issuer) {
   for (const Op* mma : collect(kernel.body, OpKind::Mma)) {
     if (!uses_tensor_memory(*mma)) continue;
     const Shape shape = instruction_shape(*mma);
-    if (role_of(*mma) != &issuer || shape[0] != kRows || shape[1] != mma->result()->shape()[1] || shape[1] % kFewestColumns != 0) return {};
+    if (role_of(*mma) != &issuer || shape[0] != kRows || shape[1] != mma->result()->shape()[1] ||
+        shape[1] % kFewestColumns != 0)
+      return {};
     const AxisSource source = trace_axes(mma->operand(1));
     Buffer& buffer = buffer_of(mma->operand(1));
     if (!defined_by(source.tile, OpKind::Slot) || !can_halve(buffer, source.axes[1]) ||
@@ -56,14 +59,16 @@ llvm::SetVector<Queue*> queues_in(const Block& scope) {
   return queues;
 }
 
-/// The values of an iteration over the grid on which both blocks must agree. Each follows from the block's number alone.
+/// The values of an iteration over the grid on which both blocks must agree. Each follows from the block's number
+/// alone.
 Values common_values(const Op& grid, const Halves& halves) {
   Values inputs;
   walk(grid.region(), [&](Op& op) {
     if (!op.regions().empty()) llvm::append_range(inputs, steering_values(op));
     if (is_view(op) && op.result()->storage == Storage::Shared) llvm::append_range(inputs, op.operands().drop_front());
     if (op.is(OpKind::TmaLoad) && halves.contains(&buffer_of(access_of(op).shared)))
-      llvm::copy_if(op.operands(), std::back_inserter(inputs), [&](const Value* value) { return value != access_of(op).shared; });
+      llvm::copy_if(op.operands(), std::back_inserter(inputs),
+                    [&](const Value* value) { return value != access_of(op).shared; });
   });
   llvm::DenseSet<const Value*> known{grid.region().argument(0)};
   for (const Op* op : grid.region().ops()) {
@@ -73,7 +78,8 @@ Values common_values(const Op& grid, const Halves& halves) {
   const Dependence variation(grid.region(), grid.region().argument(0));
   const Slice slice(inputs, &grid.region(), [&](const Value* value) { return known.contains(value); });
   Values common;
-  llvm::copy_if(slice.values(), std::back_inserter(common), [&](const Value* value) { return known.contains(value) && variation.contains(value); });
+  llvm::copy_if(slice.values(), std::back_inserter(common),
+                [&](const Value* value) { return known.contains(value) && variation.contains(value); });
   return common;
 }
 
@@ -82,7 +88,8 @@ bool is_position_along(const Value& value, int axis) {
   const Op* op = defined_by(&value, Math::Remainder);
   const Op* count = op ? defined_by(op->operand(1), OpKind::BlockCount) : nullptr;
   if (!count || count->as<Axis>().axis != axis) return false;
-  const Value* block = axis == 1 && defined_by(op->operand(0), Math::Div) ? op->operand(0)->op()->operand(0) : op->operand(0);
+  const Value* block =
+      axis == 1 && defined_by(op->operand(0), Math::Div) ? op->operand(0)->op()->operand(0) : op->operand(0);
   const Op* loop = block->op() ? nullptr : block->block()->parent();
   return loop && loop->is(OpKind::For) && loop->as<LoopHints>().walks_grid;
 }
@@ -90,8 +97,8 @@ bool is_position_along(const Value& value, int axis) {
 class PairWalk {
  public:
   PairWalk(llvm::ArrayRef<Op*> roles, Values common) : common_(std::move(common)) {
- for (const Op* role : roles) grids_.push_back(&grid_loop(role->region()));
-}
+    for (const Op* role : roles) grids_.push_back(&grid_loop(role->region()));
+  }
 
   /// False if neighbours are not likely to agree.
   bool choose_axis() {
@@ -131,7 +138,8 @@ class PairWalk {
     Cloner cloner;
     for (const Op* grid : grids_) cloner.map(grid->region().argument(0), block);
     Values copies;
-    for (Value* value : common_) copies.push_back(cloner.clone_with_operands(value, role_of(*value->block())->region(), builder));
+    for (Value* value : common_)
+      copies.push_back(cloner.clone_with_operands(value, role_of(*value->block())->region(), builder));
     return copies;
   }
 
@@ -146,13 +154,18 @@ class PairWalk {
         Value* own = nullptr;
         const Op* op = value->op();
         Values operands;
-        for (const Value* operand : op ? op->operands() : llvm::ArrayRef<Value*>()) operands.push_back(known.lookup(operand));
+        for (const Value* operand : op ? op->operands() : llvm::ArrayRef<Value*>())
+          operands.push_back(known.lookup(operand));
         if (constant_of(value)) {
           own = builder.constant(value->element(), *constant_of(value));
         } else if (operands.empty()) {
-          own = value->element().is_integer() ? builder.integer(value->element(), !op && value->block()->parent() ? block : kLargeSize) : nullptr;
+          own = value->element().is_integer()
+                    ? builder.integer(value->element(), !op && value->block()->parent() ? block : kLargeSize)
+                    : nullptr;
         } else if (!llvm::is_contained(operands, nullptr)) {
-          own = op->is(OpKind::Elementwise) ? builder.elementwise(op->as<Arithmetic>(), operands, value->element()) : op->is(OpKind::Assume) ? operands[0] : nullptr;
+          own = op->is(OpKind::Elementwise) ? builder.elementwise(op->as<Arithmetic>(), operands, value->element())
+                : op->is(OpKind::Assume)    ? operands[0]
+                                            : nullptr;
         }
         known[value] = own;
       }
@@ -168,18 +181,23 @@ class PairWalk {
       if (!constant_of(value)) value->name = name;
       return value;
     };
-    const auto count = [&](int axis) { return builder.create(OpKind::BlockCount, {}, {Type{Scalar::U32}}, Axis{axis})->result(); };
+    const auto count = [&](int axis) {
+      return builder.create(OpKind::BlockCount, {}, {Type{Scalar::U32}}, Axis{axis})->result();
+    };
     Value *one = builder.integer(Scalar::U32, 1), *two = builder.integer(Scalar::U32, 2);
     Value *length = count(axis_), *stride = axis_ == 0 ? one : count(0);
     Value* in_line = named(math(Math::Div, math(Math::Add, length, one), two), "pairs_in_line");
     Value* pairs = named(math(Math::Mul, math(Math::Mul, in_line, count(1 - axis_)), count(2)), "pairs");
     Value* rank = named(math(Math::Remainder, grid.operand(0), two), "rank");
-    Value* pair = add_loop(builder, math(Math::Div, grid.operand(0), two), pairs, math(Math::Div, grid.operand(2), two), "pair");
+    Value* pair =
+        add_loop(builder, math(Math::Div, grid.operand(0), two), pairs, math(Math::Div, grid.operand(2), two), "pair");
 
     Value* rest = math(Math::Div, pair, stride);
     Value* position = named(math(Math::Mul, math(Math::Remainder, rest, in_line), two), "position");
     Value* line = math(Math::Add, math(Math::Mul, math(Math::Div, rest, in_line), length), position);
-    Value* first = named(axis_ == 0 ? line : math(Math::Add, math(Math::Mul, line, stride), math(Math::Remainder, pair, stride)), "first_block");
+    Value* first =
+        named(axis_ == 0 ? line : math(Math::Add, math(Math::Mul, line, stride), math(Math::Remainder, pair, stride)),
+              "first_block");
     Value* has_second = named(math(Math::Less, math(Math::Add, position, one), length), "has_second");
     Value* second = named(builder.select(has_second, math(Math::Add, first, stride), first), "second_block");
     Value* is_first = math(Math::Equal, rank, builder.integer(Scalar::U32, 0));
@@ -193,7 +211,8 @@ class PairWalk {
       is_first = math(Math::Equal, builder.select(agree, rank, round), builder.integer(Scalar::U32, 0));
       is_own = builder.select(agree, is_own, math(Math::Equal, rank, round));
     }
-    return {named(builder.select(is_first, first, second), "block"), named(is_own, "is_own_block"), builder.block().yield()};
+    return {named(builder.select(is_first, first, second), "block"), named(is_own, "is_own_block"),
+            builder.block().yield()};
   }
 
   /// The builder goes on inside it.
@@ -241,7 +260,8 @@ void load_half(Op& load, int axis) {
     Dimension& dimension = access.dimensions[index];
     if (dimension.axis != axis) continue;
     const Element type = dimension.origin ? dimension.origin->element() : Scalar::I32;
-    Value* rank = builder.math(Math::Remainder, builder.create(OpKind::PersistentBlockId, {}, {Type{Scalar::U32}})->result(), 2);
+    Value* rank =
+        builder.math(Math::Remainder, builder.create(OpKind::PersistentBlockId, {}, {Type{Scalar::U32}})->result(), 2);
     Value* offset = builder.math(Math::Mul, builder.convert(rank, type), half);
     dimension.origin = dimension.origin ? builder.math(Math::Add, {dimension.origin, offset}) : offset;
     int64_t& length = attributes.transfer.map->box[level];
@@ -255,7 +275,8 @@ void deepen(Kernel& kernel, const Plan& plan, Queue& queue, int64_t bytes_before
   constexpr int64_t kMostStages = 8;
   const auto is_hinted = [](const Op* loop) { return loop->as<LoopHints>().stages.has_value(); };
   if (plan.pinned.stages || llvm::any_of(collect(kernel.body, OpKind::For), is_hinted) || queue.stages == 1) return;
-  queue.stages = static_cast<int>(std::min<int64_t>({queue.stages * bytes_before / queue.bytes, kMostStages, plan.max_stages}));
+  queue.stages =
+      static_cast<int>(std::min<int64_t>({queue.stages * bytes_before / queue.bytes, kMostStages, plan.max_stages}));
   for (Buffer& buffer : kernel.schedule.buffers) {
     if (buffer.queue == &queue) buffer.stages = queue.stages;
   }
@@ -263,13 +284,16 @@ void deepen(Kernel& kernel, const Plan& plan, Queue& queue, int64_t bytes_before
 
 void halve_operands(Kernel& kernel, const Plan& plan, const Halves& halves) {
   walk(kernel.body, [&](Op& op) {
-    if (op.is(OpKind::TmaLoad) && halves.contains(&buffer_of(access_of(op).shared))) load_half(op, halves.lookup(&buffer_of(access_of(op).shared)));
-    if (op.is(OpKind::Slot) && halves.contains(op.as<BufferRef>().buffer)) halve_views(op.result(), halves.lookup(op.as<BufferRef>().buffer));
+    if (op.is(OpKind::TmaLoad) && halves.contains(&buffer_of(access_of(op).shared)))
+      load_half(op, halves.lookup(&buffer_of(access_of(op).shared)));
+    if (op.is(OpKind::Slot) && halves.contains(op.as<BufferRef>().buffer))
+      halve_views(op.result(), halves.lookup(op.as<BufferRef>().buffer));
     if (uses_tensor_memory(op)) op.as<MmaAttributes>().blocks = 2;
   });
   for (const auto& [buffer, axis] : halves) {
     buffer->type.shape[axis] /= 2;
-    deepen(kernel, plan, *buffer->queue, std::exchange(buffer->queue->bytes, buffer->queue->bytes - buffer->tile_bytes()));
+    deepen(kernel, plan, *buffer->queue,
+           std::exchange(buffer->queue->bytes, buffer->queue->bytes - buffer->tile_bytes()));
   }
 }
 
@@ -277,12 +301,16 @@ void halve_operands(Kernel& kernel, const Plan& plan, const Halves& halves) {
 
 void join_products(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (!kernel.schedule.persistent || roles.size() != 3 || !roles[1]->as<RoleAttributes>().is_issuer || plan.pinned.cluster.value_or(2) != 2) return;
+  if (!kernel.schedule.persistent || roles.size() != 3 || !roles[1]->as<RoleAttributes>().is_issuer ||
+      plan.pinned.cluster.value_or(2) != 2)
+    return;
   const Halves halves = operands_to_halve(kernel, *roles[1]);
   const auto queues = queues_in(roles[1]->region());
   // Only the first block hears of their stages, and no hand-over to the producer can follow the rounds.
   const auto is_own = [&](Queue* queue) { return queue->is_channel || (queues.contains(queue) && !queue->holds_sums); };
-  if (halves.empty() || llvm::any_of(queues_in(roles[2]->region()), is_own) || !collect(roles[1]->region(), OpKind::MmaWait).empty()) return;
+  if (halves.empty() || llvm::any_of(queues_in(roles[2]->region()), is_own) ||
+      !collect(roles[1]->region(), OpKind::MmaWait).empty())
+    return;
   Values common = common_values(grid_loop(roles[0]->region()), halves);
   llvm::append_range(common, common_values(grid_loop(roles[1]->region()), halves));
   PairWalk pairs(roles, common);

@@ -7,12 +7,12 @@
 #include "ir/analysis/scalars.h"
 #include "ir/base/text.h"
 #include "ir/clone.h"
+#include "ir/tensor_memory.h"
 #include "transforms/analysis/dependence.h"
 #include "transforms/cost/budget.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
 #include "transforms/simplify/dce.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -142,7 +142,9 @@ void release_in_both(Op& grid) {
 
 void multicast_loads(Kernel& kernel, const Plan& plan) {
   const auto hint = plan.pinned.cluster;
-  if (has_joint_products(kernel.schedule) || !plan.may_assume || !kernel.target().has_tma() || (hint ? *hint == 1 : !may_starve(kernel))) return;
+  if (has_joint_products(kernel.schedule) || !plan.may_assume || !kernel.target().has_tma() ||
+      (hint ? *hint == 1 : !may_starve(kernel)))
+    return;
   if (!kernel.target().has_multicast()) {
     if (hint)
       reject_hint(kernel, kClusterHint,

@@ -31,12 +31,14 @@ Value* narrow_source(Value* wide) {
 std::optional<ScaledOperand> as_scaled(const Value* operand, int k_axis) {
   if (const Op* turn = defined_by(operand, OpKind::Permute)) return as_scaled(turn->operand(0), 1 - k_axis);
   const Op* product = defined_by(operand, Math::Mul);
-  if (!product || operand->element() != Scalar::BF16 || !product->as<Arithmetic>().has_default_modes()) return std::nullopt;
+  if (!product || operand->element() != Scalar::BF16 || !product->as<Arithmetic>().has_default_modes())
+    return std::nullopt;
   for (const int side : {0, 1}) {
     Value* elements = narrow_source(product->operand(side));
     const Op* merge = defined_by(product->operand(1 - side), OpKind::Reshape);
     const Op* repeat = merge ? defined_by(merge->operand(0), OpKind::Broadcast) : nullptr;
-    if (!elements || !repeat || elements->shape() != operand->shape() || merge->result()->shape() != operand->shape()) continue;
+    if (!elements || !repeat || elements->shape() != operand->shape() || merge->result()->shape() != operand->shape())
+      continue;
     Shape blocks = repeat->result()->shape();
     if (blocks.size() != 3 || blocks[k_axis == 0 ? 2 : 0] != operand->shape()[1 - k_axis]) continue;
     const int64_t block = std::exchange(blocks[k_axis + 1], 1);
@@ -54,10 +56,12 @@ Value* bytes_behind(const Value* nibbles) {
   };
   const Op* cast = defined_by(nibbles, Math::Bitcast);
   const Op* mask = cast ? defined_by(below(cast->operand(0)), Math::And) : nullptr;
-  const Op* shift = mask && integer_of(mask->operand(1)) == 15 ? defined_by(mask->operand(0), Math::ShiftRight) : nullptr;
+  const Op* shift =
+      mask && integer_of(mask->operand(1)) == 15 ? defined_by(mask->operand(0), Math::ShiftRight) : nullptr;
   const Op* amounts = shift ? defined_by(shift->operand(1), Math::Mul) : nullptr;
   if (!amounts || integer_of(amounts->operand(1)) != 4 || !defined_by(below(amounts->operand(0)), OpKind::Iota) ||
-      amounts->result()->shape() != Shape{1, 1, 2} || shift->operand(0)->shape() != Shape{nibbles->shape()[0], nibbles->shape()[1] / 2, 1})
+      amounts->result()->shape() != Shape{1, 1, 2} ||
+      shift->operand(0)->shape() != Shape{nibbles->shape()[0], nibbles->shape()[1] / 2, 1})
     return nullptr;
   Value* words = shift->operand(0);
   while (defined_by(words, OpKind::Reshape)) words = words->op()->operand(0);
@@ -72,7 +76,10 @@ Value* packed(Builder& builder, Value* nibbles) {
   Value* pairs = builder.reshape(builder.bitcast(nibbles, Scalar::U8), {shape[0], shape[1], 2});
   const auto half = [&](int64_t index) {
     Value* zero = builder.integer(Scalar::I32, 0);
-    return builder.math(Math::And, builder.window(pairs, {shape[0], shape[1], 1}, {zero, zero, builder.integer(Scalar::I32, index)}, {1, 1, 1}), 15);
+    return builder.math(
+        Math::And,
+        builder.window(pairs, {shape[0], shape[1], 1}, {zero, zero, builder.integer(Scalar::I32, index)}, {1, 1, 1}),
+        15);
   };
   Value* low = half(0);
   return builder.reshape(builder.math(Math::Or, {low, builder.math(Math::ShiftLeft, half(1), 4)}), shape);
@@ -81,7 +88,8 @@ Value* packed(Builder& builder, Value* nibbles) {
 bool has_no_signs(const Kernel& kernel, const Value* scales) {
   while (scales->op() && is_view(*scales->op())) scales = scales->op()->operand(0);
   const Op* cast = defined_by(scales, Math::Bitcast);
-  return cast && cast->operand(0)->element().is_integer() && TileRanges(kernel.body).of(cast->operand(0)).within({0, 127});
+  return cast && cast->operand(0)->element().is_integer() &&
+         TileRanges(kernel.body).of(cast->operand(0)).within({0, 127});
 }
 
 /// The operand and its scales, each with k as its last axis.
@@ -98,7 +106,8 @@ std::pair<Value*, Value*> for_tensor_cores(const Kernel& kernel, Builder& builde
   // The tensor cores take no negative scale, so its sign goes to the numbers of its block.
   Value* bits = builder.bitcast(scales, Scalar::U8);
   const int64_t rows = bits->shape()[0], count = bits->shape()[1];
-  Value* signs = builder.reshape(builder.math(Math::Mul, builder.math(Math::ShiftRight, bits, 7), 0x88), {rows, count, 1});
+  Value* signs =
+      builder.reshape(builder.math(Math::Mul, builder.math(Math::ShiftRight, bits, 7), 0x88), {rows, count, 1});
   Value* in_blocks = builder.reshape(elements, {rows, count, operand.block / 2});
   elements = builder.reshape(builder.math(Math::Xor, {in_blocks, signs}), elements->shape());
   return {elements, builder.bitcast(builder.math(Math::And, bits, 0x7F), Scalar::E4M3)};
@@ -106,7 +115,8 @@ std::pair<Value*, Value*> for_tensor_cores(const Kernel& kernel, Builder& builde
 
 bool suits(const MmaAtom& atom, const Op& mma, const ScaledOperand& a, const ScaledOperand& b) {
   const auto takes = [&](const ScaledOperand& operand) {
-    return llvm::is_contained(atom.operands, operand.elements->element().scalar) && operand.scales->element() == atom.scale && operand.block == atom.block;
+    return llvm::is_contained(atom.operands, operand.elements->element().scalar) &&
+           operand.scales->element() == atom.scale && operand.block == atom.block;
   };
   const int64_t depth = mma.operand(0)->shape()[1] / (a.elements->element() == Scalar::E2M1 ? 2 : 1);
   if (atom.issuer != atom_of(mma).issuer || !takes(a) || !takes(b) || depth % atom.k != 0) return false;

@@ -141,7 +141,8 @@ bool is_long_fp8_sum(const Op& product) {
 }
 
 bool needs_partial_sums(const Kernel& kernel, const Op& product) {
-  return is_long_fp8_sum(product) && kernel.hint(kFastAccumulationHint) != 1 && !atom_of(product).sums_in_tensor_memory() && !is_scaled(product);
+  return is_long_fp8_sum(product) && kernel.hint(kFastAccumulationHint) != 1 &&
+         !atom_of(product).sums_in_tensor_memory() && !is_scaled(product);
 }
 
 /// Whether the first operand of one product is computed from the result of another.
@@ -194,11 +195,12 @@ void select_mma(Kernel& kernel, const Plan& plan) {
     for (const unsigned index : {0, 1}) round_at_load(product->operand(index));
     const auto obstacle = plan.use_workspace ? lack_of_shared_memory() : tensor_core_obstacle(kernel, *product);
     obstacle ? remark(kernel, *product, kTensorCores, *obstacle) : on_tensor_cores.push_back(product);
-    product->as<MmaAttributes>().atom = *llvm::find_if(
-        atoms_for(kernel, *product), [&](const MmaAtom* atom) {
-          return obstacle ? !atom->uses_tensor_cores() : plan.may_use_tensor_memory || !atom->sums_in_tensor_memory(); });
+    product->as<MmaAttributes>().atom = *llvm::find_if(atoms_for(kernel, *product), [&](const MmaAtom* atom) {
+      return obstacle ? !atom->uses_tensor_cores() : plan.may_use_tensor_memory || !atom->sums_in_tensor_memory();
+    });
     if (!obstacle && atoms_for(kernel, *product).front() != &atom_of(*product))
-      remark(kernel, *product, atoms_for(kernel, *product).front()->instruction, {"the sums and operands of the products do not fit tensor memory", "use smaller tiles"});
+      remark(kernel, *product, atoms_for(kernel, *product).front()->instruction,
+             {"the sums and operands of the products do not fit tensor memory", "use smaller tiles"});
   }
   if (!has_chained_products(on_tensor_cores)) {
     for (Op* product : on_tensor_cores) {

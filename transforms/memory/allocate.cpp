@@ -12,10 +12,10 @@
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/tensor_memory.h"
 #include "ir/tokens.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <numeric>
 
+#include "ir/tensor_memory.h"
 #include "transforms/analysis/views.h"
 #include "transforms/cost/bank_conflicts.h"
 #include "transforms/layout/vectors.h"
 #include "transforms/memory/buffers.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -74,7 +74,8 @@ class StoredOperand {
       }
       pitch *= buffer_.type.shape[axis];
     }
-    return all_pieces(piece, [&](int64_t row, int64_t column) { return (at(row, column).row - row) % kGroupRows == 0; });
+    return all_pieces(piece,
+                      [&](int64_t row, int64_t column) { return (at(row, column).row - row) % kGroupRows == 0; });
   }
 
  private:
@@ -114,7 +115,8 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   bool is_described = distance && (k_major || distance == kGroupRows);
   if (is_described && atom.sums_in_tensor_memory()) is_described = stored.has_whole_groups(piece);
   // Threads load a first operand that no descriptor can follow.
-  if (!is_described && (index == 1 || (atom.sums_in_tensor_memory() && (product.column_warps > 1 || is_scaled(op))))) return std::nullopt;
+  if (!is_described && (index == 1 || (atom.sums_in_tensor_memory() && (product.column_warps > 1 || is_scaled(op)))))
+    return std::nullopt;
   plan.form.group_rows = is_described ? *distance : 0;
   return plan;
 }

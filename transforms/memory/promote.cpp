@@ -185,7 +185,8 @@ class Stager {
     const auto& product = op.as<MmaAttributes>();
     const Value* shared = op.operand(0);
     Builder builder(&op);
-    Value* tile = read_shared(builder, op.operand(0), product.atom->first_operand_layout(shared->shape(), product.row_warps));
+    Value* tile =
+        read_shared(builder, op.operand(0), product.atom->first_operand_layout(shared->shape(), product.row_warps));
     if (product.forms[0].k_major && shared->element().bytes() == 2)
       tile->op()->as<SharedTransfer>() = {.axis = 1, .vector = 2, .matrices = true, .layout = tile->layout};
     op.set_operand(0, tile);

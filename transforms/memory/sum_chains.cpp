@@ -75,7 +75,8 @@ Value* presence_after_loop(const IterArg& sum, Value* present, Values& at_produc
   if (integer_of(present) == 1) return through_body(present);
   if (loop.is(OpKind::For) && sum.argument->uses()[0].user->is(OpKind::Mma)) {
     Builder inside(sum.argument->uses()[0].user), before(&loop);
-    through_body(inside.math(Math::Or, {present, inside.math(Math::Greater, {loop.region().argument(0), loop.operand(0)})}));
+    through_body(
+        inside.math(Math::Or, {present, inside.math(Math::Greater, {loop.region().argument(0), loop.operand(0)})}));
     return before.math(Math::Or, {present, before.math(Math::Greater, {loop.operand(1), loop.operand(0)})});
   }
   Value* argument = add_carried(loop, present);
@@ -114,7 +115,8 @@ std::vector<SumChain> sum_chains(const Block& scope, llvm::function_ref<bool(con
 
 Values presence_of_sums(const SumChain& chain) {
   Values present;
-  Value* at_end = trace_presence(chain.start, chain.end, Builder(chain.start.user).boolean(!is_zero(chain.initial())), present);
+  Value* at_end =
+      trace_presence(chain.start, chain.end, Builder(chain.start.user).boolean(!is_zero(chain.initial())), present);
   present.push_back(at_end);
   return present;
 }
@@ -135,7 +137,8 @@ void update_in_place(const SumChain& chain, Value* tile, llvm::ArrayRef<Value*> 
 }
 
 Value* tensor_tile(Builder& builder, Buffer& buffer, Value* stage) {
-  Value* tile = builder.create(OpKind::TensorTile, stage ? Values{stage} : Values(), {buffer.type}, BufferRef{&buffer})->result();
+  Value* tile =
+      builder.create(OpKind::TensorTile, stage ? Values{stage} : Values(), {buffer.type}, BufferRef{&buffer})->result();
   tile->storage = Storage::Tensor;
   return tile;
 }

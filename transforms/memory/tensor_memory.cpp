@@ -1,6 +1,6 @@
-// Gives the sums of products in tensor memory their columns, where the issuer has not taken them. A sum stays there from
-// one product to the next; threads store and load it at the ends of that chain. A first operand goes from registers
-// to columns of its own. Tiles that are never live together share columns.
+// Gives the sums of products in tensor memory their columns, where the issuer has not taken them. A sum stays there
+// from one product to the next; threads store and load it at the ends of that chain. A first operand goes from
+// registers to columns of its own. Tiles that are never live together share columns.
 //
 //   %s = mma %p, %v, %o                  tensor_store %o_tile, %o
 //   %r = mma_wait %s             ->      tensor_store %p_tile, %p
@@ -39,11 +39,14 @@ struct Tenancy {
   }
 
   bool meets(const Tenancy& other) const {
-    return !first || !other.first || role_of(*first) != role_of(*other.first) || (!ends_before(other) && !other.ends_before(*this));
+    return !first || !other.first || role_of(*first) != role_of(*other.first) ||
+           (!ends_before(other) && !other.ends_before(*this));
   }
 
   int64_t end() const { return buffer->column + tensor_columns(*buffer); }
-  bool shares_columns(const Tenancy& other) const { return buffer->column < other.end() && other.buffer->column < end(); }
+  bool shares_columns(const Tenancy& other) const {
+    return buffer->column < other.end() && other.buffer->column < end();
+  }
 };
 
 class TensorPlacer {
@@ -55,7 +58,8 @@ class TensorPlacer {
   }
 
   void place(const SumChain& chain) {
-    if (is_in_flight(chain.end)) throw InternalError("a sum in tensor memory is read before its wait", chain.end->op()->location);
+    if (is_in_flight(chain.end))
+      throw InternalError("a sum in tensor memory is read before its wait", chain.end->op()->location);
     const Values present = presence_of_sums(chain);
     Builder builder(chain.start.user);
     Value* tile = add_tile(builder, *chain.end, *chain.mmas.front(), chain.end->op());
@@ -79,7 +83,9 @@ class TensorPlacer {
     llvm::copy(llvm::make_second_range(by_size), tenancies_.begin());
     int64_t columns = 0;
     for (auto next = tenancies_.begin(); next != tenancies_.end(); ++next) {
-      const auto is_in_the_way = [&](const Tenancy& other) { return other.meets(*next) && other.shares_columns(*next); };
+      const auto is_in_the_way = [&](const Tenancy& other) {
+        return other.meets(*next) && other.shares_columns(*next);
+      };
       while (std::any_of(tenancies_.begin(), next, is_in_the_way)) next->buffer->column += kAlignment;
       columns = std::max(columns, next->end());
     }
@@ -94,7 +100,11 @@ class TensorPlacer {
 
  private:
   Value* add_tile(Builder& builder, const Value& like, const Op& mma, Op* last) {
-    Buffer& buffer = kernel_.schedule.buffers.emplace_back(Buffer{.name = buffer_name(&like), .type = like.type, .order = {0, 1}, .space = MemorySpace::Tensor, .location = mma.location});
+    Buffer& buffer = kernel_.schedule.buffers.emplace_back(Buffer{.name = buffer_name(&like),
+                                                                  .type = like.type,
+                                                                  .order = {0, 1},
+                                                                  .space = MemorySpace::Tensor,
+                                                                  .location = mma.location});
     Value* tile = tensor_tile(builder, buffer);
     Op* own_last = last->ancestor_in(tile->block());
     tenancies_.push_back({&buffer, tile->op(), own_last ? own_last : tile->block()->yield()});
@@ -110,7 +120,8 @@ class TensorPlacer {
   void place_operand(Op& mma, Op& last_wait) {
     Value* words = mma.operand(0);
     const Op* loop = enclosing_loop(mma);
-    const bool is_constant = loop && words->op() && !loop->region().contains(words->block()) && role_of(*words->op()) == role_of(mma);
+    const bool is_constant =
+        loop && words->op() && !loop->region().contains(words->block()) && role_of(*words->op()) == role_of(mma);
     Builder builder = is_constant ? Builder::after(words->op()) : Builder(&mma);
     Value* tile = add_tile(builder, *words, mma, &last_wait);
     store(builder, tile, words, {words->layout, mma.as<MmaAttributes>().row_warps});
@@ -121,10 +132,17 @@ class TensorPlacer {
   void place_scales(Op& mma) {
     constexpr int64_t kLanes = 128;
     const Type type{Scalar::U32, {kLanes, scale_columns(*mma.operand(3)) + scale_columns(*mma.operand(4))}};
-    const auto is_free = [&](const Tenancy& other) { return other.scales_of && role_of(*other.scales_of) == role_of(mma) && other.buffer->type == type; };
+    const auto is_free = [&](const Tenancy& other) {
+      return other.scales_of && role_of(*other.scales_of) == role_of(mma) && other.buffer->type == type;
+    };
     auto own = llvm::find_if(tenancies_, is_free);
     if (own == tenancies_.end()) {
-      Buffer& buffer = kernel_.schedule.buffers.emplace_back(Buffer{.name = "scale", .type = type, .order = {0, 1}, .space = MemorySpace::Tensor, .stages = kProductGroups, .location = mma.location});
+      Buffer& buffer = kernel_.schedule.buffers.emplace_back(Buffer{.name = "scale",
+                                                                    .type = type,
+                                                                    .order = {0, 1},
+                                                                    .space = MemorySpace::Tensor,
+                                                                    .stages = kProductGroups,
+                                                                    .location = mma.location});
       own = tenancies_.insert(own, {.buffer = &buffer, .scales_of = &mma});
     }
     Builder builder(&mma);
@@ -138,7 +156,8 @@ class TensorPlacer {
 /// A product that one thread issues for its team has a barrier of its own.
 void drop_barrier_before(const Op& mma) {
   Op* op = mma.previous();
-  while (op && is_pure(*op) && (op->result()->type.is_scalar() || op->result()->storage >= Storage::Shared)) op = op->previous();
+  while (op && is_pure(*op) && (op->result()->type.is_scalar() || op->result()->storage >= Storage::Shared))
+    op = op->previous();
   if (op && op->is(OpKind::Barrier)) op->erase();
 }
 
@@ -149,7 +168,8 @@ void limit_residency(Kernel& kernel) {
   constexpr int64_t kKibibyte = 1024;
   const int blocks = static_cast<int>(kTensorColumns / schedule.tensor_columns);
   const int64_t least = (shared_budget(kernel, {.blocks = blocks + 1}) / kKibibyte + 2) * kKibibyte;
-  schedule.spare_bytes = static_cast<int64_t>(llvm::alignTo(std::max<int64_t>(least - schedule.shared_bytes, 0), kKibibyte));
+  schedule.spare_bytes =
+      static_cast<int64_t>(llvm::alignTo(std::max<int64_t>(least - schedule.shared_bytes, 0), kKibibyte));
   schedule.shared_bytes += schedule.spare_bytes;
 }
 
@@ -158,14 +178,16 @@ void limit_residency(Kernel& kernel) {
 void place_in_tensor_memory(Kernel& kernel, const Plan& /*plan*/) {
   if (llvm::none_of(collect(kernel.body, OpKind::Mma), [](const Op* op) { return uses_tensor_memory(*op); })) return;
   TensorPlacer placer(kernel);
-  for (const SumChain& chain : sum_chains(kernel.body, [](const Op& op) { return uses_tensor_memory(op) && is_asynchronous_mma(op); })) {
+  for (const SumChain& chain :
+       sum_chains(kernel.body, [](const Op& op) { return uses_tensor_memory(op) && is_asynchronous_mma(op); })) {
     placer.place(chain);
     for (const Op* mma : chain.mmas) {
- if (!is_scaled(*mma)) drop_barrier_before(*mma);
-}
+      if (!is_scaled(*mma)) drop_barrier_before(*mma);
+    }
   }
   constexpr uint64_t kFewestColumns = 32;
-  kernel.schedule.tensor_columns = static_cast<int64_t>(std::max(llvm::PowerOf2Ceil(placer.share_columns()), kFewestColumns));
+  kernel.schedule.tensor_columns =
+      static_cast<int64_t>(std::max(llvm::PowerOf2Ceil(placer.share_columns()), kFewestColumns));
   if (kernel.schedule.tensor_columns <= kTensorColumns) limit_residency(kernel);
   remove_dead_code(kernel.body);
 }

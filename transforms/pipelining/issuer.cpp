@@ -1,6 +1,6 @@
 // Gives a thread of its own the products that need nothing from the consumers: their operands come by TMA, and their
-// sums start from zero. The sums reach the consumers through a queue in tensor memory, so the tensor cores go on with the
-// next while the consumers finish this one.
+// sums start from zero. The sums reach the consumers through a queue in tensor memory, so the tensor cores go on with
+// the next while the consumers finish this one.
 //
 //   role consumers {                        role issuer { acquire sums; for k { wait; mma; release }; commit sums }
 //     for k { wait; mma; release }    ->    role consumers { wait sums; tensor_load; release sums; store }
@@ -24,7 +24,8 @@ namespace {
 using Queues = llvm::SmallSetVector<const Queue*, 4>;
 
 bool has_loaded_operands(const Op& mma) {
-  return uses_tensor_memory(mma) && !is_scaled(mma) && llvm::all_of(mma.operands().take_front(2), [](const Value* operand) {
+  return uses_tensor_memory(mma) && !is_scaled(mma) &&
+         llvm::all_of(mma.operands().take_front(2), [](const Value* operand) {
            const Queue* queue = operand->storage == Storage::Shared ? buffer_of(operand).queue : nullptr;
            return queue && queue->bytes > 0;
          });
@@ -45,12 +46,14 @@ bool is_step_of(const Op& op, const Queues& queues) {
 bool can_follow(const Kernel& kernel, const Block& consumers, llvm::ArrayRef<SumChain> chains, const Queues& queues) {
   Values inputs;
   walk(consumers, [&](Op& op) {
-    const bool is_issued = llvm::any_of(chains, [&](const SumChain& chain) { return llvm::is_contained(chain.mmas, &op); });
+    const bool is_issued =
+        llvm::any_of(chains, [&](const SumChain& chain) { return llvm::is_contained(chain.mmas, &op); });
     if (!is_issued && !is_step_of(op, queues)) return;
     for (const Op* control = op.parent(); control != consumers.parent(); control = control->parent())
       llvm::append_range(inputs, steering_values(*control));
     for (const Value* view : is_issued ? op.operands().take_front(2) : llvm::ArrayRef<Value*>()) {
-      for (; is_view(*view->op()); view = view->op()->operand(0)) llvm::append_range(inputs, view->op()->operands().drop_front());
+      for (; is_view(*view->op()); view = view->op()->operand(0))
+        llvm::append_range(inputs, view->op()->operands().drop_front());
     }
   });
   return llvm::all_of(Slice(inputs).values(), [&](const Value* value) { return producer_computes(kernel, *value); });
@@ -74,7 +77,13 @@ std::vector<Buffer*> add_sum_queues(Kernel& kernel, const Plan& plan, llvm::Arra
              });
     };
     const auto found = llvm::find_if(buffers, is_free);
-    Buffer* buffer = found != buffers.end() ? *found : &kernel.schedule.buffers.emplace_back(Buffer{.name = buffer_name(chain.end), .type = chain.end->type, .order = {0, 1}, .space = MemorySpace::Tensor, .location = chain.mmas.front()->location});
+    Buffer* buffer = found != buffers.end()
+                         ? *found
+                         : &kernel.schedule.buffers.emplace_back(Buffer{.name = buffer_name(chain.end),
+                                                                        .type = chain.end->type,
+                                                                        .order = {0, 1},
+                                                                        .space = MemorySpace::Tensor,
+                                                                        .location = chain.mmas.front()->location});
     if (!buffer->queue) {
       buffer->queue = &kernel.schedule.queues.emplace_back(Queue{.name = buffer->name, .holds_sums = true});
     }
@@ -120,7 +129,8 @@ void build_issuer(Block& region, llvm::ArrayRef<Buffer*> buffers, Queues queues)
   at_end.create(OpKind::MmaWait, {}, {}, Pending{});
 }
 
-void take_sums_from_issuer(Block& consumers, llvm::ArrayRef<SumChain> chains, llvm::ArrayRef<Buffer*> buffers, Queues queues) {
+void take_sums_from_issuer(Block& consumers, llvm::ArrayRef<SumChain> chains, llvm::ArrayRef<Buffer*> buffers,
+                           Queues queues) {
   llvm::DenseSet<const Op*> waits;
   for (const auto [chain, buffer] : llvm::zip(chains, buffers)) {
     Value* present = presence_of_sums(chain).back();
@@ -145,7 +155,8 @@ void split_off_issuer(Kernel& kernel, const Plan& plan) {
   const std::vector<SumChain> chains = chains_to_issue(consumers);
   Queues queues;
   for (const SumChain& chain : chains) {
-    for (const Op* mma : chain.mmas) queues.insert_range(std::array{buffer_of(mma->operand(0)).queue, buffer_of(mma->operand(1)).queue});
+    for (const Op* mma : chain.mmas)
+      queues.insert_range(std::array{buffer_of(mma->operand(0)).queue, buffer_of(mma->operand(1)).queue});
   }
   if (chains.empty() || !can_follow(kernel, consumers, chains, queues)) return;
   const std::vector<Buffer*> buffers = add_sum_queues(kernel, plan, chains);
@@ -155,7 +166,15 @@ void split_off_issuer(Kernel& kernel, const Plan& plan) {
   producer.warps = 1;
   schedule.producer_warps = std::max(schedule.producer_warps, 2);
   Builder builder(roles.back());
-  Block& issuer = builder.create(OpKind::Role, {}, {}, RoleAttributes{.name = "issuer", .first_warp = producer.first_warp + 1, .warps = 1, .single_thread = true, .registers = producer.registers, .is_issuer = true})->add_region();
+  Block& issuer = builder
+                      .create(OpKind::Role, {}, {},
+                              RoleAttributes{.name = "issuer",
+                                             .first_warp = producer.first_warp + 1,
+                                             .warps = 1,
+                                             .single_thread = true,
+                                             .registers = producer.registers,
+                                             .is_issuer = true})
+                      ->add_region();
   Cloner().clone(consumers, issuer);
   build_issuer(issuer, buffers, queues);
   take_sums_from_issuer(consumers, chains, buffers, queues);

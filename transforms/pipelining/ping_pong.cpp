@@ -7,10 +7,10 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/builder.h"
+#include "ir/tensor_memory.h"
 #include "transforms/passes.h"
 #include "transforms/pipelining/iterations.h"
 #include "transforms/pipelining/mma_order.h"
-#include "ir/tensor_memory.h"
 
 namespace tile2cu::transforms {
 namespace {

@@ -31,7 +31,8 @@ void share_releases(Kernel& kernel, const Plan& /*plan*/) {
   for (Op* op : collect(kernel.body, OpKind::QueueRelease)) queues[op->as<QueueRef>().queue].releases.push_back(op);
   for (auto& [inner, inner_steps] : queues) {
     for (auto& [outer, outer_steps] : queues) {
-      if (inner->is_paired || inner->holds_sums || inner->stages < outer->stages || !encloses(outer_steps, inner_steps)) continue;
+      if (inner->is_paired || inner->holds_sums || inner->stages < outer->stages || !encloses(outer_steps, inner_steps))
+        continue;
       outer->read_by_threads |= inner->read_by_threads || is_read_by_threads(kernel, *inner);
       inner_steps.releases[0]->erase();
       inner_steps.releases.clear();

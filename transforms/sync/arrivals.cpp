@@ -33,7 +33,8 @@ void count_for(const Op& role) {
 }  // namespace
 
 void count_arrivals(Kernel& kernel, const Plan& /*plan*/) {
-  for (Queue& queue : kernel.schedule.queues) queue.read_by_threads |= !queue.holds_sums && is_read_by_threads(kernel, queue);
+  for (Queue& queue : kernel.schedule.queues)
+    queue.read_by_threads |= !queue.holds_sums && is_read_by_threads(kernel, queue);
   for (const Op* role : collect(kernel.body, OpKind::Role)) count_for(*role);
 }
 

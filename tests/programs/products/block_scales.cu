@@ -1,5 +1,4 @@
 // Scaled products of the shapes that Blackwell's tensor cores scale themselves, in several spellings.
-// Runs on Blackwell too.
 #include <cuda_fp4.h>
 #include <cuda_fp8.h>
 
@@ -26,7 +25,8 @@ __tile_global__ void scaled(const A* __restrict__ a, const Scale* __restrict__ a
   const int i = ct::bid().x, j = ct::bid().y, blocks = size.k / V;
   auto acc = zero_sums<T.m, T.n>();
   for (int step : ct::irange(0, size.k / T.k)) {
-    acc = ct::scaled_mma(load_rows<T.m, T.k>(a, size.m, size.k, i, step), load_tile<T.m, T.k / V>(a_scales, size.m, blocks, i, step),
+    acc = ct::scaled_mma(load_rows<T.m, T.k>(a, size.m, size.k, i, step),
+                         load_tile<T.m, T.k / V>(a_scales, size.m, blocks, i, step),
                          ct::transpose(load_rows<T.n, T.k>(b, size.n, size.k, j, step)),
                          load_tile<T.k / V, T.n, T.b>(b_scales, blocks, size.n, step, j), acc);
   }
@@ -54,10 +54,12 @@ void test_scaled(const char* name, Size size) {
   const expect::Buffer<A> a_rows(rows_of<A>(size.m, size.k, a));
   const expect::Buffer<B> b_rows(rows_of<B>(size.n, size.k, b));
   const expect::Buffer<Scale> a_scales(expect::table(size.m, blocks, left)),
-      b_scales(T.b == Order::by_columns ? expect::table(size.n, blocks, right)
-                                        : expect::table(blocks, size.n, [&](int block, int j) { return right(j, block); }));
+      b_scales(T.b == Order::by_columns
+                   ? expect::table(size.n, blocks, right)
+                   : expect::table(blocks, size.n, [&](int block, int j) { return right(j, block); }));
   const expect::Buffer<float> c(size.m * size.n);
-  scaled<T, V><<<dim3(tiles(size.m, T.m), tiles(size.n, T.n)), 1>>>(a_rows.data(), a_scales.data(), b_rows.data(), b_scales.data(), c.data(), size);
+  scaled<T, V><<<dim3(tiles(size.m, T.m), tiles(size.n, T.n)), 1>>>(a_rows.data(), a_scales.data(), b_rows.data(),
+                                                                    b_scales.data(), c.data(), size);
   expect::equal(size.label(name), c, size.n, [&](int i, int j) {
     return expect::sum(0, size.k, [&](int p) { return a(i, p) * left(i, p / V) * b(j, p) * right(j, p / V); });
   });
@@ -65,7 +67,8 @@ void test_scaled(const char* name, Size size) {
 
 int main() {
   test_scaled<Tiling{128, 128, 64}, 32, e4m3, e5m2, e8m0>("mxfp8", {130, 72, 384});
-  test_scaled<Tiling{128, 256, 256, Order::by_rows, Order::by_rows}, 32, uint8_t, uint8_t, e8m0>("mxfp4", {40, 200, 512});
+  test_scaled<Tiling{128, 256, 256, Order::by_rows, Order::by_rows}, 32, uint8_t, uint8_t, e8m0>("mxfp4",
+                                                                                                 {40, 200, 512});
   test_scaled<Tiling{128, 128, 128}, 16, uint8_t, e2m1, e4m3>("nvfp4", {100, 40, 256});
   return expect::finish("block_scales");
 }

@@ -11,7 +11,8 @@ namespace {
 
 Step decode_barrier(const Instruction& in) {
   if (in.has("warp")) return [mask = in.item(0)](Machine& m) { emulator::sync_warp(m.word(mask)); };
-  if (in.has("cluster")) return in.has("wait") ? Step([](Machine& /*m*/) { emulator::sync_cluster(); }) : [](Machine& /*m*/) {};
+  if (in.has("cluster"))
+    return in.has("wait") ? Step([](Machine& /*m*/) { emulator::sync_cluster(); }) : [](Machine& /*m*/) {};
   if (in.has("red")) {
     return [&in, is_all = in.has("and"), counts = in.has("popc")](Machine& m) {
       const int votes = emulator::sync_block(m.holds(in.operands.back()[0]) != is_all);
@@ -24,7 +25,8 @@ Step decode_barrier(const Instruction& in) {
       emulator::sync_threads(m.integer(number), static_cast<int>(blockDim.x * blockDim.y * blockDim.z), {});
     };
   }
-  return [number = in.item(0), threads = in.item(1), meet = in.has("arrive") ? emulator::arrive_threads : emulator::sync_threads](Machine& m) {
+  return [number = in.item(0), threads = in.item(1),
+          meet = in.has("arrive") ? emulator::arrive_threads : emulator::sync_threads](Machine& m) {
     meet(m.integer(number), m.integer(threads), {});
   };
 }
@@ -60,19 +62,23 @@ uint32_t lanes_with(uint64_t wanted, uint32_t lanes, const uint64_t* values) {
 }
 
 Step decode_vote(const Instruction& in) {
-  return over_lanes(in, [mode = in.choice({"ballot", "any", "all", "uni"})](uint64_t, uint32_t lanes, const uint64_t* values) {
-    const uint32_t votes = lanes_with(1, lanes, values);
-    const uint32_t answers[] = {votes, votes != 0, votes == lanes, votes == 0 || votes == lanes};  // NOLINT(*-bool-conversion)
-    return answers[mode];
-  });
+  return over_lanes(
+      in, [mode = in.choice({"ballot", "any", "all", "uni"})](uint64_t, uint32_t lanes, const uint64_t* values) {
+        const uint32_t votes = lanes_with(1, lanes, values);
+        const uint32_t answers[] = {votes, votes != 0, votes == lanes,
+                                    votes == 0 || votes == lanes};  // NOLINT(*-bool-conversion)
+        return answers[mode];
+      });
 }
 
 Step decode_reduction(const Instruction& in) {
-  return over_lanes(in, [mode = in.choice({"add", "min", "max", "and", "or", "xor"})](uint64_t, uint32_t lanes, const uint64_t* values) {
+  return over_lanes(in, [mode = in.choice({"add", "min", "max", "and", "or", "xor"})](uint64_t, uint32_t lanes,
+                                                                                      const uint64_t* values) {
     auto total = static_cast<int64_t>(values[std::countr_zero(lanes)]);
     while ((lanes &= lanes - 1) != 0) {
       const auto next = static_cast<int64_t>(values[std::countr_zero(lanes)]);
-      const int64_t results[] = {total + next, std::min(total, next), std::max(total, next), total & next, total | next, total ^ next};
+      const int64_t results[] = {total + next, std::min(total, next), std::max(total, next),
+                                 total & next, total | next,          total ^ next};
       total = results[mode];
     }
     return total;
@@ -89,7 +95,8 @@ Step decode_collective(const Instruction& in) {
   if (in.is("match") && in.has("any")) return over_lanes(in, lanes_with);
   if (in.is("activemask")) return [d = in.item(0)](Machine& m) { m.set(d, emulator::active_mask()); };
   if (in.is("setmaxnreg"))
-    return [count = in.item(0), grows = in.has("inc")](Machine& m) { emulator::set_registers(m.integer(count), grows); };
+    return
+        [count = in.item(0), grows = in.has("inc")](Machine& m) { emulator::set_registers(m.integer(count), grows); };
   if (!in.is("elect")) return nullptr;
   return [&in](Machine& m) {
     uint64_t values[32];

@@ -17,7 +17,9 @@ Step decode_mbarrier(const Instruction& in) {
   const bool is_shared = names_shared(in);
   if (in.has("inval")) return [](Machine& /*m*/) {};
   if (in.has("init"))
-    return [&in, is_shared](Machine& m) { emulator::mbarrier_init(m.pointer(in.item(0), is_shared), m.integer(in.item(1))); };
+    return [&in, is_shared](Machine& m) {
+      emulator::mbarrier_init(m.pointer(in.item(0), is_shared), m.integer(in.item(1)));
+    };
   if (in.has("try_wait") || in.has("test_wait")) {
     return [&in, is_shared](Machine& m) {
       emulator::mbarrier_wait(m.pointer(in.item(1), is_shared), m.integer(in.item(2)));
@@ -37,7 +39,8 @@ Step decode_tma(const Instruction& in) {
   const bool loads = in.has("mbarrier::complete_tx::bytes");
   const Operand& tensor = in.operands[loads ? 1 : 0];
   if (!in.has(std::to_string(tensor.size() - 1) + "d")) return nullptr;
-  return [&in, &tensor, loads, multicasts = in.has("multicast::cluster"), is_in_pair = in.has("cta_group::2"), adds = in.has("reduce")](Machine& m) {
+  return [&in, &tensor, loads, multicasts = in.has("multicast::cluster"), is_in_pair = in.has("cta_group::2"),
+          adds = in.has("reduce")](Machine& m) {
     const auto& map = *reinterpret_cast<const emulator::TensorMap*>(m.pointer(tensor[0], false));
     emulator::Coordinates start{static_cast<uint32_t>(tensor.size() - 1), {}};
     for (size_t i = 1; i < tensor.size(); ++i) start.values[i - 1] = m.integer(tensor[i]);
@@ -66,11 +69,14 @@ Step decode_copy(const Instruction& in) {
   if (in.has("commit_group")) return [](Machine& /*m*/) { emulator::copy_commit(); };
   if (in.has("wait_group")) return [pending = in.item(0)](Machine& m) { emulator::copy_wait(m.integer(pending)); };
   if (in.has("mbarrier")) {
-    return in.has("noinc") ? nullptr : Step([barrier = in.item(0)](Machine& m) { emulator::mbarrier_await_copies(m.pointer(barrier, true)); });
+    return in.has("noinc") ? nullptr : Step([barrier = in.item(0)](Machine& m) {
+      emulator::mbarrier_await_copies(m.pointer(barrier, true));
+    });
   }
   const size_t given = in.operands.size() - (in.has("L2::cache_hint") ? 1 : 0);
   return [&in, source_bytes = in.item(given - 1)](Machine& m) {
-    emulator::copy_async(m.pointer(in.item(0), true), m.pointer(in.item(1), false), m.integer(in.item(2)), m.integer(source_bytes));
+    emulator::copy_async(m.pointer(in.item(0), true), m.pointer(in.item(1), false), m.integer(in.item(2)),
+                         m.integer(source_bytes));
   };
 }
 

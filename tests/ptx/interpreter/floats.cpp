@@ -13,7 +13,12 @@ namespace {
 // What `.ftz`, `.sat`, `.relu` and the rounding mode do to one format.
 struct Modes {
   Modes(const Instruction& in, const Type& type)
-      : format(type), rounding(rounding_of(in)), flushes(in.has("ftz")), clamps(in.has("sat")), is_relu(in.has("relu")), is_finite(in.has("satfinite")) {}
+      : format(type),
+        rounding(rounding_of(in)),
+        flushes(in.has("ftz")),
+        clamps(in.has("sat")),
+        is_relu(in.has("relu")),
+        is_finite(in.has("satfinite")) {}
 
   Real read(uint64_t bits) const { return flushes ? format.flushed(format.decode(bits)) : format.decode(bits); }
 
@@ -66,14 +71,16 @@ Step on_floats(const Instruction& in, Function function) {
     for (int shift = 0; shift < type.count * type.bits; shift += type.bits) {
       const volatile Real x = modes.read(m(a) >> shift), y = modes.read(m(b) >> shift), z = modes.read(m(c) >> shift);
       const auto compute = [&] { return function(x, y, z); };
-      result |= modes.write(modes.rounding == Rounding::nearest ? compute() : rounded_to_odd(compute, modes.rounding)) << shift;
+      result |= modes.write(modes.rounding == Rounding::nearest ? compute() : rounded_to_odd(compute, modes.rounding))
+                << shift;
     }
     m.set(d, result);
   };
 }
 
 Step decode_extremum(const Instruction& in) {
-  return on_floats(in, [is_max = in.is("max"), keeps_nan = in.has("NaN"), has_third = in.operands.size() > 3](auto a, auto b, auto c) {
+  return on_floats(in, [is_max = in.is("max"), keeps_nan = in.has("NaN"), has_third = in.operands.size() > 3](
+                           auto a, auto b, auto c) {
     const auto better = [&](auto x, auto y) {
       if (std::isnan(x) || std::isnan(y)) return std::isnan(x) == keeps_nan ? x : y;
       return (x == y ? std::signbit(x) : x < y) == is_max ? y : x;
@@ -93,13 +100,16 @@ int outcomes_of(const Instruction& in) {
 Step decode_comparison(const Instruction& in) {
   const Type type = in.type(), result = in.type(0);
   const std::optional<Modes> modes = type.is_floating() ? std::optional(Modes(in, type)) : std::nullopt;
-  const uint64_t truth = result.is_floating() && in.is("set") ? Format(result).encode(1) : low_bits(~uint64_t{0}, 32 / type.count);
-  return [&in, type, modes, truth, outcomes = outcomes_of(in), logic = in.choice({"and", "or", "xor"}), is_set = in.is("set")](Machine& m) {
+  const uint64_t truth =
+      result.is_floating() && in.is("set") ? Format(result).encode(1) : low_bits(~uint64_t{0}, 32 / type.count);
+  return [&in, type, modes, truth, outcomes = outcomes_of(in), logic = in.choice({"and", "or", "xor"}),
+          is_set = in.is("set")](Machine& m) {
     const auto holds = [&](int shift) {
       const uint64_t a = m(in.item(1)) >> shift, b = m(in.item(2)) >> shift;
-      const std::partial_ordering order = modes              ? modes->read(a) <=> modes->read(b)
-                                          : type.is_signed() ? sign_extended(a, type.bits) <=> sign_extended(b, type.bits)
-                                                             : low_bits(a, type.bits) <=> low_bits(b, type.bits);
+      const std::partial_ordering order = modes ? modes->read(a) <=> modes->read(b)
+                                          : type.is_signed()
+                                              ? sign_extended(a, type.bits) <=> sign_extended(b, type.bits)
+                                              : low_bits(a, type.bits) <=> low_bits(b, type.bits);
       return (outcomes & (std::is_lt(order) ? 1 : std::is_eq(order) ? 2 : std::is_gt(order) ? 4 : 8)) != 0;
     };
     const auto joined = [&](bool own) {
@@ -115,10 +125,16 @@ Step decode_comparison(const Instruction& in) {
 
 Step decode_test(const Instruction& in) {
   const Format format(in.type());
-  return [&in, format, test = in.choice({"finite", "infinite", "number", "notanumber", "normal", "subnormal"})](Machine& m) {
+  return [&in, format,
+          test = in.choice({"finite", "infinite", "number", "notanumber", "normal", "subnormal"})](Machine& m) {
     const Real value = format.decode(m(in.item(1)));
     const bool is_subnormal = std::isfinite(value) && format.flushed(value) != value;
-    const bool answers[] = {std::isfinite(value), std::isinf(value), !std::isnan(value), std::isnan(value), std::isfinite(value) && !is_subnormal, is_subnormal};
+    const bool answers[] = {std::isfinite(value),
+                            std::isinf(value),
+                            !std::isnan(value),
+                            std::isnan(value),
+                            std::isfinite(value) && !is_subnormal,
+                            is_subnormal};
     m.set(in.item(0), answers[test] ? 1 : 0);
   };
 }
@@ -157,7 +173,9 @@ Step decode_conversion(const Instruction& in) {
     for (int i = 0; i < to.count; ++i) {
       // Of two sources, the last gives the low half.
       const uint64_t bits = from.count == 2 ? m(in.item(1)) >> i * from.bits : m(in.item(to.count - i));
-      Real value = source ? source->read(bits) : from.is_signed() ? static_cast<Real>(sign_extended(bits, from.bits)) : static_cast<Real>(low_bits(bits, from.bits));
+      Real value = source             ? source->read(bits)
+                   : from.is_signed() ? static_cast<Real>(sign_extended(bits, from.bits))
+                                      : static_cast<Real>(low_bits(bits, from.bits));
       if (rounds_to_integer) value = round_to_integer(value, mode);
       packed |= (result ? result->write(value) : saturated(value, to)) << i * to.bits;
     }

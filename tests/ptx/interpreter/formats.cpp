@@ -57,12 +57,14 @@ Real Format::decode(uint64_t bits) const {
 uint64_t Format::encode(Real value, Rounding mode, bool saturates) const {
   const int unused = bits_ - 1 - exponent_ - fraction_;
   if (std::isnan(value)) return low_bits(~uint64_t{0}, exponent_ + fraction_) << unused;
-  if (mode == Rounding::nearest && !saturates && fraction_ == 23) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  if (mode == Rounding::nearest && !saturates && fraction_ == 23)
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
   uint64_t magnitude = value == 0 ? 0 : largest_ + 1;
   if (value != 0 && !std::isinf(value)) {
     const int exponent = std::clamp(std::ilogb(value), 1 - bias(), bias() + 2);
     const Real units = std::abs(round_to_integer(std::ldexp(value, fraction_ - exponent), mode));
-    magnitude = (static_cast<uint64_t>(exponent + bias() - 1) << fraction_) + static_cast<uint64_t>(std::min(units, std::ldexp(Real{2}, fraction_)));
+    magnitude = (static_cast<uint64_t>(exponent + bias() - 1) << fraction_) +
+                static_cast<uint64_t>(std::min(units, std::ldexp(Real{2}, fraction_)));
     saturates |= mode == Rounding::zero || mode == (value < 0 ? Rounding::up : Rounding::down);
   }
   magnitude = std::min(magnitude, saturates ? largest_ : largest_ + 1);

@@ -44,7 +44,8 @@ Step decode_carrying(const Instruction& in) {
   const bool takes = in.words[0].ends_with('c'), gives = in.has("cc");
   const bool subtracts = in.words[0].starts_with("sub"), multiplies = in.words[0].starts_with("mad");
   return on_integers(in, [=](Wide a, Wide b, uint64_t c) {
-    const Wide first = low_bits(multiplies ? static_cast<uint64_t>(static_cast<__uint128_t>(a) * b >> shift) : static_cast<uint64_t>(a), bits);
+    const Wide first = low_bits(
+        multiplies ? static_cast<uint64_t>(static_cast<__uint128_t>(a) * b >> shift) : static_cast<uint64_t>(a), bits);
     const Wide second = Wide{low_bits(multiplies ? c : static_cast<uint64_t>(b), bits)} + (takes ? carry : 0);
     const Wide result = subtracts ? first - second : first + second;
     if (gives) carry = result >> bits != 0 ? 1 : 0;
@@ -102,7 +103,8 @@ Step decode_field(const Instruction& in) {
   const Type type = in.type();
   return [&in, type](Machine& m) {
     const size_t first = in.operands.size() - 2;
-    const int start = m.integer(in.item(first)) & 255, length = std::min(m.integer(in.item(first + 1)) & 255, type.bits - start);
+    const int start = m.integer(in.item(first)) & 255,
+              length = std::min(m.integer(in.item(first + 1)) & 255, type.bits - start);
     const uint64_t a = m(in.item(1));
     if (in.is("bfe")) return m.set(in.item(0), length <= 0 ? 0 : extended(a >> start, {type.kind, length}));
     const uint64_t mask = length <= 0 ? 0 : low_bits(~uint64_t{0}, length) << start;
@@ -139,7 +141,8 @@ Step decode_bits(const Instruction& in) {
   return on_integers(in, [table = in.item(4).offset](uint64_t a, uint64_t b, uint64_t c) {
     uint64_t result = 0;
     for (int row = 0; row < 8; ++row) {
-      if ((table >> row & 1) != 0) result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+      if ((table >> row & 1) != 0)
+        result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
     }
     return result;
   });
@@ -166,7 +169,9 @@ Step decode_dot(const Instruction& in) {
 Step decode_integers(const Instruction& in) {
   if (in.is("mov")) return decode_move(in);
   if (in.is("selp"))
-    return [d = in.item(0), a = in.item(1), b = in.item(2), c = in.item(3)](Machine& m) { m.set(d, m(m.holds(c) ? a : b)); };
+    return [d = in.item(0), a = in.item(1), b = in.item(2), c = in.item(3)](Machine& m) {
+      m.set(d, m(m.holds(c) ? a : b));
+    };
   if (in.type().is_floating()) return nullptr;
   if (in.is("dp4a") || in.is("dp2a") || in.is("vabsdiff4")) return decode_dot(in);
   const Step step = decode_arithmetic(in);

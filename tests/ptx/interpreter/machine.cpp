@@ -22,7 +22,8 @@ const Instruction* last_started = nullptr;
 [[noreturn]] void report_with_line(const std::string& report) {
   std::fprintf(stderr, "%s\n", report.c_str());
   if (last_started != nullptr)
-    std::fprintf(stderr, "the last instruction: %s, in line %d of the PTX\n", last_started->name().c_str(), last_started->line);
+    std::fprintf(stderr, "the last instruction: %s, in line %d of the PTX\n", last_started->name().c_str(),
+                 last_started->line);
   std::_Exit(1);
 }
 
@@ -41,16 +42,24 @@ uint64_t special_register(const Launch& launch, std::string_view name) {
       {"%clusterid", {block.x / cluster, block.y, block.z}},
       {"%nclusterid", {shape.grid.x / cluster, shape.grid.y, shape.grid.z}}};
   for (const auto& [stem, value] : vectors) {
-    if (name.substr(0, name.size() - 2) == stem) return name.back() == 'x' ? value.x : name.back() == 'y' ? value.y : value.z;
+    if (name.substr(0, name.size() - 2) == stem)
+      return name.back() == 'x' ? value.x : name.back() == 'y' ? value.y : value.z;
   }
   const uint32_t own = 1U << thread.lane();
   const auto workspace = reinterpret_cast<uintptr_t>(launch.workspace);
-  const std::pair<std::string_view, uint64_t> scalars[] = {
-      {"WARP_SZ", emulator::kWarpSize}, {"%laneid", thread.lane()},       {"%warpid", thread.number / emulator::kWarpSize},
-      {"%cluster_ctarank", rank},       {"%cluster_nctarank", cluster},   {"%lanemask_lt", own - 1},
-      {"%lanemask_le", 2 * own - 1},    {"%lanemask_ge", ~(own - 1)},     {"%lanemask_gt", ~(2 * own - 1)},
-      {"%lanemask_eq", own},            {"%envreg1", workspace >> 32},    {"%envreg2", workspace},
-      {"%dynamic_smem_size", shape.shared_bytes}};
+  const std::pair<std::string_view, uint64_t> scalars[] = {{"WARP_SZ", emulator::kWarpSize},
+                                                           {"%laneid", thread.lane()},
+                                                           {"%warpid", thread.number / emulator::kWarpSize},
+                                                           {"%cluster_ctarank", rank},
+                                                           {"%cluster_nctarank", cluster},
+                                                           {"%lanemask_lt", own - 1},
+                                                           {"%lanemask_le", 2 * own - 1},
+                                                           {"%lanemask_ge", ~(own - 1)},
+                                                           {"%lanemask_gt", ~(2 * own - 1)},
+                                                           {"%lanemask_eq", own},
+                                                           {"%envreg1", workspace >> 32},
+                                                           {"%envreg2", workspace},
+                                                           {"%dynamic_smem_size", shape.shared_bytes}};
   for (const auto& [known, value] : scalars) {
     if (name == known) return value;
   }
@@ -64,8 +73,9 @@ uint64_t address_of(const Machine& machine, const Variable& variable) {
     case Variable::Space::parameter:
       return reinterpret_cast<uintptr_t>(machine.parameters + variable.offset);
     case Variable::Space::shared:
-      return Machine::shared_address(variable.bytes == 0 ? emulator::dynamic_shared_bytes()
-                                                         : emulator::static_shared_bytes(&variable, variable.bytes, variable.alignment));
+      return Machine::shared_address(
+          variable.bytes == 0 ? emulator::dynamic_shared_bytes()
+                              : emulator::static_shared_bytes(&variable, variable.bytes, variable.alignment));
     case Variable::Space::global:
       break;
   }
@@ -73,8 +83,8 @@ uint64_t address_of(const Machine& machine, const Variable& variable) {
 }
 
 Step decode(const Instruction& in) {
-  for (const auto family : {decode_control, decode_memory, decode_collective, decode_copy, decode_product, decode_tcgen05,
-                            decode_conversion, decode_floats, decode_integers}) {
+  for (const auto family : {decode_control, decode_memory, decode_collective, decode_copy, decode_product,
+                            decode_tcgen05, decode_conversion, decode_floats, decode_integers}) {
     if (Step step = family(in)) return step;
   }
   refuse("the interpreter does not know " + in.name());
@@ -96,7 +106,8 @@ void run_kernel_thread(const void* object) {
 void call(Machine& caller, const Instruction& in, Function& callee) {
   char* frame = align_frame(alloca(callee.frame_bytes + kFrameAlignment));
   for (size_t i = 0; i < callee.parameters.size(); ++i) {
-    std::memcpy(frame + callee.parameters[i]->offset, caller.pointer(in.operands.back().at(i), false), callee.parameters[i]->bytes);
+    std::memcpy(frame + callee.parameters[i]->offset, caller.pointer(in.operands.back().at(i), false),
+                callee.parameters[i]->bytes);
   }
   run(caller.launch, callee, caller.parameters, frame);
   for (const Variable* result : callee.results)
@@ -118,7 +129,9 @@ uint32_t Machine::shared_address(const void* pointer) {
 }
 
 int lane_number() { return emulator::running->lane(); }
-bool names_shared(const Instruction& instruction) { return instruction.choice({"shared", "shared::cta", "shared::cluster"}) >= 0; }
+bool names_shared(const Instruction& instruction) {
+  return instruction.choice({"shared", "shared::cta", "shared::cluster"}) >= 0;
+}
 
 Step decode_control(const Instruction& in) {
   if (in.is("bra")) return [target = in.item(0).offset](Machine& m) { m.next = target; };
@@ -126,7 +139,8 @@ Step decode_control(const Instruction& in) {
   if (in.is("trap") || in.callee == "__assertfail") return [](Machine& /*m*/) { emulator::trap(); };
   if (in.is("nanosleep")) return [](Machine& /*m*/) { emulator::yield(); };
   // Kernels run one after another, nothing is cached, and what they print is not looked at.
-  if (in.is("griddepcontrol") || in.is("pmevent") || in.is("prefetch") || in.is("createpolicy") || in.callee == "vprintf")
+  if (in.is("griddepcontrol") || in.is("pmevent") || in.is("prefetch") || in.is("createpolicy") ||
+      in.callee == "vprintf")
     return [](Machine& /*m*/) {};
   if (!in.is("call")) return nullptr;
   return [&in](Machine& m) {
@@ -168,14 +182,17 @@ cudaError_t launch(Module& module, Function& kernel, const emulator::LaunchShape
     return emulator::record(cudaErrorInvalidValue);
   constexpr size_t kWorkspaceBytes = 256;
   void* workspace = nullptr;
-  const bool is_cooperative = std::ranges::any_of(kernel.special_registers, [](const auto& each) { return each.second == "%envreg1"; });
-  if (is_cooperative && cudaMalloc(&workspace, kWorkspaceBytes) == cudaSuccess) std::memset(workspace, 0, kWorkspaceBytes);
+  const bool is_cooperative =
+      std::ranges::any_of(kernel.special_registers, [](const auto& each) { return each.second == "%envreg1"; });
+  if (is_cooperative && cudaMalloc(&workspace, kWorkspaceBytes) == cudaSuccess)
+    std::memset(workspace, 0, kWorkspaceBytes);
   const size_t bytes = kParameterStart + kernel.parameter_bytes;
   void* object = operator new(bytes, std::align_val_t{kParameterStart});
   new (object) Launch{&module, &kernel, workspace};
   for (const Variable* parameter : kernel.parameters)
     std::memcpy(static_cast<char*>(object) + kParameterStart + parameter->offset, *arguments++, parameter->bytes);
-  return emulator::launch_closure(shape, {object, bytes, run_kernel_thread, [](void* own) { operator delete(own, std::align_val_t{kParameterStart}); }});
+  return emulator::launch_closure(shape, {object, bytes, run_kernel_thread,
+                                          [](void* own) { operator delete(own, std::align_val_t{kParameterStart}); }});
 }
 
 }  // namespace ptx

@@ -32,7 +32,8 @@ Step decode_access(const Instruction& in) {
     return [=, &values](Machine& m) {
       const char* place = m.pointer(address, is_shared);
       for (size_t i = 0; i < values.size(); ++i) {
-        const uint64_t old = emulator::atomic(place + i * bytes, form, loads ? 0 : low_bits(m(values[i]), type.bits), 0);
+        const uint64_t old =
+            emulator::atomic(place + i * bytes, form, loads ? 0 : low_bits(m(values[i]), type.bits), 0);
         if (loads) m.set(values[i], extended(old, type));
       }
     };
@@ -59,7 +60,8 @@ struct UpdateForm {
 };
 
 uint64_t updated(uint64_t old, uint64_t value, uint64_t form_address) {
-  const auto& [operation, type, replacement] = *reinterpret_cast<const UpdateForm*>(form_address);  // NOLINT(*-int-to-ptr)
+  const auto& [operation, type, replacement] =
+      *reinterpret_cast<const UpdateForm*>(form_address);  // NOLINT(*-int-to-ptr)
   if (type.is_floating() && operation == "add") {
     const Format format(type);
     uint64_t sums = 0;
@@ -83,7 +85,8 @@ Step decode_atomic(const Instruction& in) {
   const int first = in.is("atom") ? 1 : 0, bits = type.bits * type.count;
   emulator::Atomic form = atomic_form(in, bits / 8);
   form.update = updated;
-  const std::initializer_list<std::string_view> operations{"add", "exch", "cas", "min", "max", "inc", "dec", "and", "or", "xor"};
+  const std::initializer_list<std::string_view> operations{"add", "exch", "cas", "min", "max",
+                                                           "inc", "dec",  "and", "or",  "xor"};
   const std::string_view operation = operations.begin()[in.choice(operations)];
   form.adds_floats = type.name == "f32" && operation == "add";
   return [=, &in, is_shared = names_shared(in)](Machine& m) {
@@ -92,7 +95,8 @@ Step decode_atomic(const Instruction& in) {
     if (values.size() > 1) emulator::check_vector_atomic(place, form.bytes * values.size());
     const UpdateForm own{operation, type, operation == "cas" ? low_bits(m(in.item(3)), bits) : 0};
     for (size_t i = 0; i < values.size(); ++i) {
-      const uint64_t old = emulator::atomic(place + i * form.bytes, form, low_bits(m(values[i]), bits), reinterpret_cast<uintptr_t>(&own));
+      const uint64_t old = emulator::atomic(place + i * form.bytes, form, low_bits(m(values[i]), bits),
+                                            reinterpret_cast<uintptr_t>(&own));
       if (first == 1) m.set(in.operands[0][i], old);
     }
   };
@@ -102,7 +106,9 @@ Step decode_address(const Instruction& in) {
   const Item d = in.item(0), a = in.item(1);
   const bool is_shared = names_shared(in);
   if (in.is("isspacep")) {
-    const auto space = is_shared ? emulator::Space::shared : in.has("local") ? emulator::Space::local : emulator::Space::global;
+    const auto space = is_shared         ? emulator::Space::shared
+                       : in.has("local") ? emulator::Space::local
+                                         : emulator::Space::global;
     return [=](Machine& m) { m.set(d, emulator::space_of(m.pointer(a, false)) == space ? 1 : 0); };
   }
   if (in.is("mapa")) {

@@ -62,7 +62,9 @@ class Tokens {
   int line_ = 1;
 };
 
-bool is_number(std::string_view token) { return !token.empty() && std::isdigit(static_cast<unsigned char>(token[0])) != 0; }
+bool is_number(std::string_view token) {
+  return !token.empty() && std::isdigit(static_cast<unsigned char>(token[0])) != 0;
+}
 
 uint64_t value_of(std::string_view token) {
   const std::string text(token);
@@ -125,7 +127,8 @@ class Parser {
     variable.alignment = std::max(variable.alignment, element);
     variable.name = tokens_.take();
     variable.bytes = element;
-    for (; tokens_.accept("["); tokens_.accept("]")) variable.bytes *= is_number(tokens_.peek()) ? value_of(tokens_.take()) : 0;
+    for (; tokens_.accept("["); tokens_.accept("]"))
+      variable.bytes *= is_number(tokens_.peek()) ? value_of(tokens_.take()) : 0;
     if (tokens_.accept("=")) read_initial_value(variable, element);
     variables_[variable.name] = &variable;
     registers_.erase(variable.name);
@@ -153,7 +156,8 @@ class Parser {
     const bool is_kernel = tokens_.take() == ".entry";
     const std::vector<Variable*> results = read_parameters();
     const std::string_view name = tokens_.take();
-    Function& function = module_.functions[name] = {.name = name, .is_kernel = is_kernel, .parameters = read_parameters(), .results = results};
+    Function& function = module_.functions[name] = {
+        .name = name, .is_kernel = is_kernel, .parameters = read_parameters(), .results = results};
     for (Variable* each : function.parameters) {
       if (is_kernel) each->space = Variable::Space::parameter;
       each->offset = reserve(is_kernel ? function.parameter_bytes : function.frame_bytes, *each);
@@ -188,7 +192,8 @@ class Parser {
       }
     }
     for (const Jump& jump : jumps) {
-      const auto scope = std::find_if(jump.scopes.rbegin(), jump.scopes.rend(), [&](int each) { return labels.contains({each, jump.label}); });
+      const auto scope = std::find_if(jump.scopes.rbegin(), jump.scopes.rend(),
+                                      [&](int each) { return labels.contains({each, jump.label}); });
       if (scope == jump.scopes.rend()) refuse("no label " + std::string(jump.label));
       function.body[jump.instruction].operands.emplace_back().push_back({.offset = labels[{*scope, jump.label}]});
     }
@@ -254,7 +259,8 @@ class Parser {
     if (!is_new) return entry->second;
     if (const auto found = variables_.find(name); found != variables_.end()) {
       function_->addresses.emplace_back(entry->second, found->second);
-    } else if (name == "WARP_SZ" || (name.starts_with('%') && name.find_first_of("0123456789") > 4 && name.size() > 4)) {
+    } else if (name == "WARP_SZ" ||
+               (name.starts_with('%') && name.find_first_of("0123456789") > 4 && name.size() > 4)) {
       function_->special_registers.emplace_back(entry->second, name);
     }
     return function_->registers++;

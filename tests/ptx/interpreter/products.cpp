@@ -20,7 +20,8 @@ emulator::Operand operand_type(const Type& type) {
 Step decode_matrices(const Instruction& in) {
   if (!in.has("m8n8")) return nullptr;
   const bool loads = in.is("ldmatrix");
-  return [=, &list = in.operands[loads ? 0 : 1], row = in.item(loads ? 1 : 0), is_shared = names_shared(in), is_transposed = in.has("trans")](Machine& m) {
+  return [=, &list = in.operands[loads ? 0 : 1], row = in.item(loads ? 1 : 0), is_shared = names_shared(in),
+          is_transposed = in.has("trans")](Machine& m) {
     uint32_t words[4];
     const int count = static_cast<int>(list.size());
     m.gather(list, words);
@@ -54,17 +55,20 @@ Step decode_mma(const Instruction& in) {
   if (!in.has("m16n8k" + std::to_string(256 / first.bits)) || in.type(0).bits != 32) return nullptr;
   const auto type_a = operand_type(first), type_b = operand_type(in.type(2));
   const auto kind = first.bits == 4 ? emulator::ProductKind::f4 : emulator::ProductKind::f8;
-  return [=, &in, scales = number_in(in.after("scale_vec::")), are_powers = in.has("ue8m0"), is_scaled = in.has("block_scale")](Machine& m) {
+  return [=, &in, scales = number_in(in.after("scale_vec::")), are_powers = in.has("ue8m0"),
+          is_scaled = in.has("block_scale")](Machine& m) {
     uint32_t sums[4], a[4], b[2];
     m.gather(in.operands[1], a);
     m.gather(in.operands[2], b);
     m.gather(in.operands[3], sums);
     const auto scaled = [&](const uint32_t* fragment, emulator::Operand type, int operand) {
       const Operand& selector = in.operands[operand + 1];
-      return emulator::ScaledOperand{fragment, type, m.word(in.item(operand)), m.integer(selector[0]) & 0xFFFF, m.integer(selector[1]) & 0xFFFF};
+      return emulator::ScaledOperand{fragment, type, m.word(in.item(operand)), m.integer(selector[0]) & 0xFFFF,
+                                     m.integer(selector[1]) & 0xFFFF};
     };
     if (is_scaled) {
-      emulator::mma_sync_scaled(reinterpret_cast<float*>(sums), kind, scales, are_powers, scaled(a, type_a, 4), scaled(b, type_b, 6));
+      emulator::mma_sync_scaled(reinterpret_cast<float*>(sums), kind, scales, are_powers, scaled(a, type_a, 4),
+                                scaled(b, type_b, 6));
     } else {
       emulator::mma_sync(sums, a, b, type_a, type_b);
     }
@@ -85,12 +89,15 @@ Step decode_wgmma(const Instruction& in) {
     if (in.item(sign).offset != 1) return nullptr;
   }
   if (in.operands[0].size() != static_cast<size_t>(columns) / 2) return nullptr;
-  const emulator::WgmmaForm form{columns, operand_type(in.type(1)), operand_type(in.type(2)), is_a_in_registers ? Major::k : major(2), major(1), true};
+  const emulator::WgmmaForm form{
+      columns, operand_type(in.type(1)), operand_type(in.type(2)), is_a_in_registers ? Major::k : major(2), major(1),
+      true};
   return [=, &in](Machine& m) {
     uint32_t sums[128], a[4];
     m.gather(in.operands[0], sums);
     m.gather(in.operands[1], a);
-    emulator::wgmma(form, sums, is_a_in_registers ? a : nullptr, is_a_in_registers ? 0 : m(in.item(1)), m(in.item(2)), m.holds(in.item(3)));
+    emulator::wgmma(form, sums, is_a_in_registers ? a : nullptr, is_a_in_registers ? 0 : m(in.item(1)), m(in.item(2)),
+                    m.holds(in.item(3)));
     m.scatter(in.operands[0], sums);
   };
 }

@@ -13,7 +13,9 @@ Step decode_transfer(const Instruction& in) {
   const size_t address = loads ? 1 : 0;
   const int shape = in.choice({"32x32b", "16x32bx2", "16x64b", "16x128b", "16x256b"});
   constexpr int kRegistersOfShape[] = {1, 1, 1, 2, 4};
-  if (shape < 0 || in.has("red") || static_cast<int>(list.size()) != kRegistersOfShape[shape] * number_in(in.after("x"))) return nullptr;
+  if (shape < 0 || in.has("red") ||
+      static_cast<int>(list.size()) != kRegistersOfShape[shape] * number_in(in.after("x")))
+    return nullptr;
   const TensorTransfer transfer{static_cast<TensorTransfer::Shape>(shape), static_cast<int>(list.size()),
                                 in.has("pack::16b") || in.has("unpack::16b"),
                                 in.has("16x32bx2") ? static_cast<int>(in.item(address + 1).offset) : 0};
@@ -27,7 +29,8 @@ Step decode_transfer(const Instruction& in) {
 }
 
 Step decode_tensor_mma(const Instruction& in, int blocks) {
-  const int kind = in.choice({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::mxf4", "kind::mxf8f6f4", "kind::mxf4nvf4"});
+  const int kind =
+      in.choice({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::mxf4", "kind::mxf8f6f4", "kind::mxf4nvf4"});
   const bool is_scaled = in.has("block_scale");
   if (kind < 0 || in.has("sp") || in.has("ws") || in.operands.size() != (is_scaled ? 7 : 5)) return nullptr;
   const auto size = static_cast<ProductKind>(kind > 3 ? kind - 2 : kind);
@@ -37,8 +40,8 @@ Step decode_tensor_mma(const Instruction& in, int blocks) {
   return [=, &in](Machine& m) {
     const bool is_a_in_tensor_memory = in.operands[1].is_address;
     emulator::tensor_mma({size, blocks, m.word(in.item(0)), is_a_in_tensor_memory ? m.word(in.item(1)) : m(in.item(1)),
-                          is_a_in_tensor_memory, m(in.item(2)), m.word(in.item(3)), m.holds(in.operands.back()[0]), scales,
-                          is_scaled ? m.word(in.item(4)) : 0, is_scaled ? m.word(in.item(5)) : 0});
+                          is_a_in_tensor_memory, m(in.item(2)), m.word(in.item(3)), m.holds(in.operands.back()[0]),
+                          scales, is_scaled ? m.word(in.item(4)) : 0, is_scaled ? m.word(in.item(5)) : 0});
   };
 }
 

@@ -125,7 +125,8 @@ template <int Count, int Piece = Count, class T>
 TILE2CU_WRAPPER uint32_t read_scales(const T* first) {
   uint32_t word = 0;
   TILE2CU_UNROLLED
-  for (int i = 0; i < Count; i += Piece) word |= uint32_t{*reinterpret_cast<const detail::Bits<Piece>*>(first + i)} << 8 * i;
+  for (int i = 0; i < Count; i += Piece)
+    word |= uint32_t{*reinterpret_cast<const detail::Bits<Piece>*>(first + i)} << 8 * i;
   return word;
 }
 

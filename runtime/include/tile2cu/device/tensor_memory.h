@@ -29,7 +29,9 @@ struct TensorTile {
   // Of a tile with several stages.
   TILE2CU_WRAPPER TensorTile operator[](int stage) const { return {address + stage * ((Rows + 127) / 128 * Words)}; }
 
-  TILE2CU_WRAPPER TensorAddress at(int band, int word) const { return {address + (band % 2 * 16 << 16) + band / 2 * Words + word}; }
+  TILE2CU_WRAPPER TensorAddress at(int band, int word) const {
+    return {address + (band % 2 * 16 << 16) + band / 2 * Words + word};
+  }
 
   // The warp's 16 rows of that band, from `word` on, as mma.sync holds them. They arrive by tensor_wait_loads.
   template <int Count>
@@ -56,10 +58,14 @@ struct TensorTile {
   TILE2CU_WRAPPER ScaleAddress scales(int word, unsigned byte) const { return {address + word, byte}; }
 
  private:
-  TILE2CU_WRAPPER uint32_t of_warp(int band, int word) const { return at(band, word).bits + (threadIdx.x / 32 % 4 * 32 << 16); }
+  TILE2CU_WRAPPER uint32_t of_warp(int band, int word) const {
+    return at(band, word).bits + (threadIdx.x / 32 % 4 * 32 << 16);
+  }
 
   template <int Registers>
-  static constexpr int kPiece = Registers >= 32 ? 32 : Registers >= 16 ? 16 : 4;
+  static constexpr int kPiece = Registers >= 32   ? 32
+                                : Registers >= 16 ? 16
+                                                  : 4;
 
   template <int Registers>
   static TILE2CU_WRAPPER void load_pieces(float* registers, uint32_t first) {
@@ -151,20 +157,25 @@ TILE2CU_WRAPPER void tensor_mma(TensorAddress sums, First a, uint64_t b, bool ac
   using Types = detail::Product<A, B, float>;
   static_assert((M == 64 || M == 128 || M == 256) && N <= 256 && N % (M == 256 ? 32 : 16) == 0);
   constexpr uint32_t kFloatSums = 1 << 4;
-  constexpr uint32_t kInstruction = kFloatSums | detail::format_code(Types::a) << 7 | detail::format_code(Types::b) << 10 |
-                                    (MajorA == Major::mn ? 1 << 15 : 0) | (MajorB == Major::mn ? 1 << 16 : 0) | N / 8 << 17 | M / 16 << 24;
-  detail::issue_product<M == 256 ? 2 : 1, detail::bytes_of(Types::a)>(sums.bits, detail::operand_bits(a), detail::operand_bits(b), kInstruction, accumulate);
+  constexpr uint32_t kInstruction = kFloatSums | detail::format_code(Types::a) << 7 |
+                                    detail::format_code(Types::b) << 10 | (MajorA == Major::mn ? 1 << 15 : 0) |
+                                    (MajorB == Major::mn ? 1 << 16 : 0) | N / 8 << 17 | M / 16 << 24;
+  detail::issue_product<M == 256 ? 2 : 1, detail::bytes_of(Types::a)>(
+      sums.bits, detail::operand_bits(a), detail::operand_bits(b), kInstruction, accumulate);
 }
 
 // The same with a scale for each block of k. Two e2m1 share a byte.
 template <int M, int N, class A, class B, class Scale>
-TILE2CU_WRAPPER void scaled_tensor_mma(TensorAddress sums, uint64_t a, uint64_t b, ScaleAddress a_scales, ScaleAddress b_scales, bool accumulate = true) {
+TILE2CU_WRAPPER void scaled_tensor_mma(TensorAddress sums, uint64_t a, uint64_t b, ScaleAddress a_scales,
+                                       ScaleAddress b_scales, bool accumulate = true) {
   using Types = detail::ScaledProduct<A, B, Scale>;
   static_assert(M == 128 && (N == 128 || N == 256));
-  constexpr uint32_t kFormats = Types::kIsFp4 ? 1 << 7 | 1 << 10 : detail::format_code(Types::a) << 7 | detail::format_code(Types::b) << 10;
+  constexpr uint32_t kFormats =
+      Types::kIsFp4 ? 1 << 7 | 1 << 10 : detail::format_code(Types::a) << 7 | detail::format_code(Types::b) << 10;
   constexpr uint32_t kInstruction = kFormats | N / 8 << 17 | (Types::kHasPowers ? 1 << 23 : 0) | M / 16 << 24;
   detail::issue_scaled_product<Types::kScales>(sums.bits, detail::operand_bits(a), detail::operand_bits(b),
-      kInstruction | b_scales.byte << 4 | a_scales.byte << 29, a_scales.bits, b_scales.bits, accumulate);
+                                               kInstruction | b_scales.byte << 4 | a_scales.byte << 29, a_scales.bits,
+                                               b_scales.bits, accumulate);
 }
 
 }  // namespace tile2cu::runtime

@@ -21,13 +21,15 @@ TILE2CU_WRAPPER void free_columns(uint32_t address, int columns) {
 
 template <int Registers>
 TILE2CU_WRAPPER void load_sums(float* registers, uint32_t address) {
-  emulator::tensor_load(reinterpret_cast<uint32_t*>(registers), address, {emulator::TensorTransfer::Shape::s16x256b, Registers});
+  emulator::tensor_load(reinterpret_cast<uint32_t*>(registers), address,
+                        {emulator::TensorTransfer::Shape::s16x256b, Registers});
 }
 
 template <int Registers, class T>
 TILE2CU_WRAPPER void store_words(uint32_t address, const T* values) {
   using enum emulator::TensorTransfer::Shape;
-  emulator::tensor_store(address, reinterpret_cast<const uint32_t*>(values), {std::is_same_v<T, float> ? s16x256b : s16x128b, Registers});
+  emulator::tensor_store(address, reinterpret_cast<const uint32_t*>(values),
+                         {std::is_same_v<T, float> ? s16x256b : s16x128b, Registers});
 }
 
 TILE2CU_WRAPPER void converge() {}
@@ -35,7 +37,10 @@ TILE2CU_WRAPPER void converge() {}
 template <int Blocks, int Bytes, class First>
 TILE2CU_WRAPPER void issue_product(uint32_t sums, First a, uint64_t b, uint32_t instruction, bool accumulate) {
   using enum emulator::ProductKind;
-  emulator::tensor_mma({Bytes == 4 ? tf32 : Bytes == 2 ? f16 : f8, Blocks, sums, a, sizeof(a) == sizeof(sums), b, instruction, accumulate});
+  emulator::tensor_mma({Bytes == 4   ? tf32
+                        : Bytes == 2 ? f16
+                                     : f8,
+                        Blocks, sums, a, sizeof(a) == sizeof(sums), b, instruction, accumulate});
 }
 
 TILE2CU_WRAPPER void store_row(uint32_t address, const uint32_t* words) {
@@ -43,18 +48,22 @@ TILE2CU_WRAPPER void store_row(uint32_t address, const uint32_t* words) {
 }
 
 template <int Scales>
-TILE2CU_WRAPPER void issue_scaled_product(uint32_t sums, uint64_t a, uint64_t b, uint32_t instruction, uint32_t a_scales, uint32_t b_scales, bool accumulate) {
+TILE2CU_WRAPPER void issue_scaled_product(uint32_t sums, uint64_t a, uint64_t b, uint32_t instruction,
+                                          uint32_t a_scales, uint32_t b_scales, bool accumulate) {
   using enum emulator::ProductKind;
-  emulator::tensor_mma({Scales == 1 ? f8 : f4, 1, sums, a, false, b, instruction, accumulate, Scales, a_scales, b_scales});
+  emulator::tensor_mma(
+      {Scales == 1 ? f8 : f4, 1, sums, a, false, b, instruction, accumulate, Scales, a_scales, b_scales});
 }
 
 }  // namespace detail
 
 template <class A, class B, class Scale>
-TILE2CU_WRAPPER void scaled_mma_sync(float* d, const uint32_t* a, const uint32_t* b, uint32_t a_scales, uint32_t b_scales) {
+TILE2CU_WRAPPER void scaled_mma_sync(float* d, const uint32_t* a, const uint32_t* b, uint32_t a_scales,
+                                     uint32_t b_scales) {
   using Types = detail::ScaledProduct<A, B, Scale>;
   using enum emulator::ProductKind;
-  emulator::mma_sync_scaled(d, Types::kIsFp4 ? f4 : f8, Types::kScales, Types::kHasPowers, {a, Types::a, a_scales, 0, 0}, {b, Types::b, b_scales, 0, 0});
+  emulator::mma_sync_scaled(d, Types::kIsFp4 ? f4 : f8, Types::kScales, Types::kHasPowers,
+                            {a, Types::a, a_scales, 0, 0}, {b, Types::b, b_scales, 0, 0});
 }
 
 TILE2CU_WRAPPER bool elect_one() { return threadIdx.x % 32 == 0; }

@@ -46,7 +46,8 @@ constexpr uint64_t kLargeArrayBit = uint64_t{1} << 21;
 inline bool is_blackwell() {
   static PerDevice known;
   const int device = current_device();
-  const uint64_t major = known.get_or_find(device, [&] { return device_attribute(cudaDevAttrComputeCapabilityMajor, device); });
+  const uint64_t major =
+      known.get_or_find(device, [&] { return device_attribute(cudaDevAttrComputeCapabilityMajor, device); });
   return major >= 10 && major <= 12;
 }
 

@@ -125,13 +125,21 @@ TILE2CU_WRAPPER void mma_m16n8k8(T* d, const T* a, const T* b) {
 // mma_sync with a scale for each block of k; two e2m1 share a byte. Lanes 4 * i and 4 * i + 1 give the scales of rows i
 // and i + 8, and lane 4 * j those of column j.
 template <class A, class B, class Scale>
-TILE2CU_WRAPPER void scaled_mma_sync(float* d, const uint32_t* a, const uint32_t* b, uint32_t a_scales, uint32_t b_scales) {
+TILE2CU_WRAPPER void scaled_mma_sync(float* d, const uint32_t* a, const uint32_t* b, uint32_t a_scales,
+                                     uint32_t b_scales) {
   using Types = detail::ScaledProduct<A, B, Scale>;
-  using Kind = detail::Pasted<detail::Text(Types::kScales == 1 ? "k32.row.col.kind::mxf8f6f4.block_scale.scale_vec::1X" : Types::kScales == 2 ? "k64.row.col.kind::mxf4.block_scale.scale_vec::2X" : "k64.row.col.kind::mxf4nvf4.block_scale.scale_vec::4X")>;
-  using Suffix = detail::Pasted<detail::Text(Types::kIsFp4 ? ".e2m1" : detail::suffix(Types::a), Types::kIsFp4 ? ".e2m1" : detail::suffix(Types::b), Types::kHasPowers ? ".f32.ue8m0" : ".f32.ue4m3")>;
-  TILE2CU_PTX_SM120F("mma.sync.aligned.m16n8%12.f32%13 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3}, %10, {0, 0}, %11, {0, 0};"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "r"(a_scales), "r"(b_scales), "C"(Kind::text), "C"(Suffix::text));
+  using Kind =
+      detail::Pasted<detail::Text(Types::kScales == 1   ? "k32.row.col.kind::mxf8f6f4.block_scale.scale_vec::1X"
+                                  : Types::kScales == 2 ? "k64.row.col.kind::mxf4.block_scale.scale_vec::2X"
+                                                        : "k64.row.col.kind::mxf4nvf4.block_scale.scale_vec::4X")>;
+  using Suffix = detail::Pasted<detail::Text(Types::kIsFp4 ? ".e2m1" : detail::suffix(Types::a),
+                                             Types::kIsFp4 ? ".e2m1" : detail::suffix(Types::b),
+                                             Types::kHasPowers ? ".f32.ue8m0" : ".f32.ue4m3")>;
+  TILE2CU_PTX_SM120F(
+      "mma.sync.aligned.m16n8%12.f32%13 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3}, %10, {0, 0}, "
+      "%11, {0, 0};" : "+f"(d[0]),
+      "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]),
+      "r"(a_scales), "r"(b_scales), "C"(Kind::text), "C"(Suffix::text));
 }
 
 }  // namespace tile2cu::runtime

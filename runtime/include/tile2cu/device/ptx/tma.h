@@ -40,10 +40,11 @@ namespace detail {
                    ".shared::cluster.global.mbarrier::complete_tx::bytes"                       \
                    ".multicast::cluster [%5], [%6, " list "], [%7], %8;" ::TILE2CU_COORDINATES, \
                    "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)), "h"(blocks) : "memory")
-#define TILE2CU_PAIR_LOAD(rank, list) \
+#define TILE2CU_PAIR_LOAD(rank, list)                                                                          \
   TILE2CU_PTX_SM100F("{ .reg .b32 first; mapa.shared::cluster.u32 first, %7, 0;\n  cp.async.bulk.tensor." rank \
-                   ".cta_group::2.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " list "], [first]; }" ::TILE2CU_COORDINATES, \
-                   "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)) : "memory")
+                     ".cta_group::2.shared::cluster.global.mbarrier::complete_tx::bytes [%5], [%6, " list      \
+                     "], [first]; }" ::TILE2CU_COORDINATES,                                                    \
+                     "r"(shared_address(to)), "l"(&map), "r"(shared_address(&full)) : "memory")
 #define TILE2CU_STORE(rank, list)                                                           \
   TILE2CU_PTX_SM90("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%5, " list \
                    "], [%6];" ::TILE2CU_COORDINATES,                                        \
