@@ -1,4 +1,4 @@
-"""Triton's Blackwell kernels are exact on the emulator, with its race checks on, and planted misreadings fail them.
+"""Triton's Blackwell kernels are exact on the emulator, and planted misreadings fail them.
 
 RUN_KERNEL names the program that interprets them.
 """
@@ -50,7 +50,7 @@ MISREADINGS = {
 
 
 def operand(random, case, element, rows, is_mn_major):
-    """Its values, its array, and its scales if it has any. All are small, so that every sum is exact."""
+    """Its values, its array and its scales, if any. All are small, so every sum is exact."""
     depth, block = case.constants["K"], case.constants.get("VEC")
     if case.constants.get("PACK") == 2:
         codes = random.integers(0, 16, (rows, depth), np.uint8)

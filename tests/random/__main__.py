@@ -42,7 +42,8 @@ def keep(tools: Tools, folder: Path, fault: Fault) -> None:
     print(fault.kernel.text(), end="")
     print(f"To repeat: tile2cu run {file} {INCLUDE} --on emulator", *tools.skipping, end=" ")
     print(
-        f"--arch {fault.arch or ','.join(tools.architectures)} --seed {emulator_seed(fault.kernel)}\n",
+        f"--arch {fault.arch or ','.join(tools.architectures)} "
+        f"--seed {emulator_seed(fault.kernel)}\n",
         flush=True,
     )
 

@@ -113,6 +113,11 @@ std::vector<SumChain> sum_chains(const Block& scope, llvm::function_ref<bool(con
   return chains;
 }
 
+bool is_chained(const IterArg& sum) {
+  const auto takes = [](const Op& mma) { return uses_tensor_memory(mma); };
+  return ChainBuilder(takes).from(sum.initial).has_value();
+}
+
 Values presence_of_sums(const SumChain& chain) {
   Values present;
   Value* at_end =

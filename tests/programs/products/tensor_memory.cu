@@ -43,6 +43,21 @@ __tile_global__ void continued(const bf16* __restrict__ a, const bf16* __restric
   out.store_masked(acc, 0, ct::bid().x);
 }
 
+// Threads read the sums between the two products of a step.
+__tile_global__ void observed(const bf16* __restrict__ a, const bf16* __restrict__ b, float* __restrict__ c,
+                              float* __restrict__ seen, Size size) {
+  auto acc = zero_sums<128, 32>();
+  for (int step : ct::irange(0, size.k / 64)) {
+    acc = ct::mma(load_tile<128, 32>(a, size.m, size.k, 0, 2 * step),
+                  load_tile<32, 32>(b, size.k, size.n, 2 * step, 0), acc);
+    const auto halfway = acc;
+    acc = ct::mma(load_tile<128, 32>(a, size.m, size.k, 0, 2 * step + 1),
+                  load_tile<32, 32>(b, size.k, size.n, 2 * step + 1, 0), acc);
+    tiles_of<128, 32>(seen, 128 * (size.k / 64), 32).store(halfway, step, 0);
+  }
+  tiles_of<128, 32>(c, 128, 32).store(acc, 0, 0);
+}
+
 int main() {
   const Size size{5 * 128 - 9, 168, 192};
   const Matrix<bf16> a(size.m, size.k, 1), turned(size.k, size.n, 2, by_columns), b(size.k, size.n, 3);
@@ -61,5 +76,9 @@ int main() {
   const expect::Buffer<float> c(zeros);
   continued<<<4, 1>>>(a.data(), b.data(), c.data(), size);
   expect::equal("continued", c, size.n, [&](int i, int j) { return i < 192 ? 1 + dot(a, b, i, j, size.k) : 0; });
+  const expect::Buffer<float> last(128 * 32), seen(3 * 128 * 32);
+  observed<<<1, 1>>>(a.data(), b.data(), last.data(), seen.data(), size);
+  expect::equal("observed", last, 32, [&](int i, int j) { return dot(a, b, i, j, size.k); });
+  expect::equal("seen", seen, 32, [&](int i, int j) { return dot(a, b, i % 128, j, i / 128 * 64 + 32); });
   return expect::finish("tensor_memory");
 }
