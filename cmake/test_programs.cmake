@@ -100,6 +100,10 @@ function(tile2cu_add_program_tests name source)
   if(name MATCHES "(${on_blackwell})$" OR TILE2CU_EXHAUSTIVE_TESTS)
     list(APPEND others sm_100f sm_120f)
   endif()
+  # Their own arrays or channels need more than 99 KiB.
+  if(name MATCHES "(roles_matmul)$")
+    list(REMOVE_ITEM others sm_120f)
+  endif()
   # One program serves all, which spares a parse.
   _tile2cu_add_program_test(${name} ${source} sm_90a emulator sm_90a ${others})
   string(MAKE_C_IDENTIFIER "${name}_sm_90a" target)

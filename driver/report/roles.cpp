@@ -101,7 +101,8 @@ class Steps {
         return json::Object{{"kind", op.is(OpKind::CopyWait) ? "copy_wait" : "wgmma_wait"},
                             {"pending", op.as<Pending>().groups}};
       case OpKind::Mma:
-        return json::Object{{"kind", atom_of(op).is_asynchronous() ? atom_of(op).instruction : "product"}};
+        return json::Object{{"kind", atom_of(op).is_asynchronous() ? "wgmma" : "product"},
+                            {"instruction", atom_of(op).instruction}};
       case OpKind::Barrier:
       case OpKind::ClusterSync:
         return json::Object{{"kind", op.is(OpKind::Barrier) ? "barrier" : "cluster_barrier"}};
@@ -131,6 +132,7 @@ json::Object role(const Kernel& kernel, const RoleAttributes& attributes, const 
       {"first_warp", attributes.first_warp},
       {"warps", attributes.warps},
       {"single_thread", attributes.single_thread},
+      {"is_issuer", attributes.is_issuer},
       {"registers", attributes.registers ? json::Value(attributes.registers) : nullptr},
       {"steps", std::move(steps)}};
 }
@@ -144,6 +146,7 @@ void describe_roles(const Kernel& kernel, json::Object& variant) {
   if (roles.empty()) roles.push_back(role(kernel, {"all", 0, kernel.schedule.warps}, kernel.body, nullptr));
   for (const Queue& queue : kernel.schedule.queues) {
     json::Array buffers;
+    if (queue.holds_sums) buffers.push_back(text_of(queue.name));
     for (const Buffer* buffer : kernel.schedule.members) {
       if (buffer->queue == &queue) buffers.push_back(text_of(buffer->name));
     }
@@ -151,7 +154,8 @@ void describe_roles(const Kernel& kernel, json::Object& variant) {
                                   {"buffers", std::move(buffers)},
                                   {"tma_bytes", queue.bytes},
                                   {"channel", queue.is_channel ? json::Value(text_of(queue.name)) : nullptr},
-                                  {"is_paired", queue.is_paired}});
+                                  {"is_paired", queue.is_paired},
+                                  {"in_tensor_memory", queue.holds_sums}});
   }
   variant["roles"] = std::move(roles);
   variant["rings"] = std::move(queues);

@@ -73,9 +73,10 @@ Row role_row(Item role) {
 }
 
 Row queue_row(Item queue) {
+  const char* without_tma = queue.is("in_tensor_memory") ? "in tensor memory" : "filled by threads";
   return {queue.has("channel") ? "channel " + queue.text("channel") : "", queue.words("buffers", ", "),
           counted(queue.number("stages"), "stage"),
-          queue.number("tma_bytes") ? cat(queue.number("tma_bytes"), " bytes each by TMA") : "filled by threads",
+          queue.number("tma_bytes") ? cat(queue.number("tma_bytes"), " bytes each by TMA") : without_tma,
           queue.is("is_paired") ? "shared with the partner block" : ""};
 }
 

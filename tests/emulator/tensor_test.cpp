@@ -209,5 +209,15 @@ TEST(Blackwell, CopyGivesEachQuarterTheRows) {
   EXPECT_EQ(failures, 0);
 }
 
+TEST(Blackwell, OnlyRowsThatDoNotOverlapProveAnArrayLarge) {
+  const auto is_large = [](uint64_t rows, uint64_t stride) {
+    return detail::TensorLayout{.extents = {256, rows}, .strides = {stride}, .rank = 2, .element_bytes = 4}.is_large();
+  };
+  EXPECT_TRUE(is_large(128, 1024));
+  EXPECT_FALSE(is_large(127, 1024));
+  EXPECT_FALSE(is_large(1 << 20, 16));
+  EXPECT_FALSE(is_large(1 << 30, 1024));
+}
+
 }  // namespace
 }  // namespace test

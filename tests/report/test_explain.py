@@ -31,6 +31,13 @@ def variant(kernel, name="fast"):
 
 
 class Explain(DriverTest):
+    def test_an_issuer_hands_over_sums_in_tensor_memory(self):
+        report = json.loads(output("explain", "--json", "--no-ptxas", "--arch", "sm_100f"))
+        fast = next(each for each in report["kernels"] if each["name"] == "matmul")["variants"][0]
+        self.assertEqual([role["name"] for role in fast["roles"] if role["is_issuer"]], ["issuer"])
+        rings = [(ring["buffers"], ring["in_tensor_memory"]) for ring in fast["rings"]]
+        self.assertEqual(rings, [(["a_tile", "b_tile"], False), (["acc"], True)])
+
     def test_roles_rings_and_buffers(self):
         fast = variant("matmul")
         roles = [(role["name"], role["first_warp"], role["warps"]) for role in fast["roles"]]

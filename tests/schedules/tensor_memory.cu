@@ -20,8 +20,9 @@ __tile__ void put(float* array, int side, Tile tile, int row, int column) {
   tx::store_at(tx::span<float, 2>{array, side, side}, tile, row, column);
 }
 
-// has: persistent pairs of blocks | with an issuer | tensor_mma<256, 256, bf16, bf16, Major::k, Major::mn> | kAccStages
-// = 2 lacks: products.open | round
+// has: persistent pairs of blocks | with an issuer | tensor_mma<256, 256, bf16, bf16, Major::k, Major::mn>
+// has: kAccStages = 2
+// lacks: products.open | round
 __tile_global__ void rows_along_y(const bf16* __restrict__ a, const bf16* __restrict__ b, float* __restrict__ c,
                                   int n) {
   const int row = ct::bid().y * 128, column = ct::bid().x * 256;

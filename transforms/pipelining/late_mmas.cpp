@@ -34,8 +34,9 @@ std::optional<IterArg> accumulator_of(const Value* result, Op& loop) {
   if (result->uses().size() != 1 || result->uses()[0].user != loop.region().yield()) return std::nullopt;
   const IterArg iter_arg = carried(loop, result->uses()[0].index);
   // Where a chain in tensor memory ends, threads carry the sum.
-  const bool is_loaded = llvm::any_of(awaited_by(*result->op()), [](const Op* op) { return uses_tensor_memory(*op); }) &&
-                         !is_chained(iter_arg);
+  const bool is_loaded =
+      llvm::any_of(awaited_by(*result->op()), [](const Op* op) { return uses_tensor_memory(*op); }) &&
+      !is_chained(iter_arg);
   const bool stays = iter_arg.argument->layout == result->layout && is_only_added_to(iter_arg.argument) && !is_loaded;
   return stays ? std::optional(iter_arg) : std::nullopt;
 }

@@ -82,7 +82,12 @@ class Player {
     if (held.length < (step.is_of_previous_iteration ? 2 : 1)) return;
     const item = held.shift();
     ++item.releases;
-    item.end = Math.max(item.end ?? 0, this.time);
+    item.end = Math.max(item.end ?? 0, this.signalTime());
+  }
+
+  // An issuer's releases and commits take effect when its products end.
+  signalTime() {
+    return Math.max(this.time, (this.role.is_issuer && this.products.at(-1)?.end) || 0);
   }
 
   awaitCopies(step) {
@@ -95,9 +100,9 @@ class Player {
   }
 
   issueProduct(step) {
-    this.work(step, "issue wgmma", DURATION.issue);
+    this.work(step, `issue ${step.instruction}`, DURATION.issue);
     const start = Math.max(this.time, this.products.at(-1)?.end ?? 0);
-    this.products.push({ start, end: start + DURATION.product, label: "wgmma", item: this.item, location: step.location });
+    this.products.push({ start, end: start + DURATION.product, label: step.instruction, item: this.item, location: step.location });
   }
 
   // Gives false if the step cannot be played yet.
@@ -107,7 +112,7 @@ class Player {
       acquire: () => this.acquire(step, ring),
       wait: () => this.take(step, ring),
       release: () => this.release(step),
-      commit: () => void (ring.items.at(-1).ready = Math.max(ring.items.at(-1).ready ?? 0, this.time)),
+      commit: () => void (ring.items.at(-1).ready = Math.max(ring.items.at(-1).ready ?? 0, this.signalTime())),
       tma_load: () => {
         if (ring.items.length === 0) ring.items.push({ releases: 0 });
         this.startLoad(ring.items.at(-1), step);
@@ -122,7 +127,7 @@ class Player {
       },
       copy_wait: () => this.awaitCopies(step),
       wgmma: () => this.issueProduct(step),
-      wgmma_wait: () => this.waitUntil(this.products.at(-1 - step.pending)?.end ?? 0, step, "wait for wgmma"),
+      wgmma_wait: () => this.waitUntil(this.products.at(-1 - step.pending)?.end ?? 0, step, "wait for products"),
       product: () => this.work(step, "multiply", DURATION.product),
       compute: () => this.work(step, "compute", DURATION.compute),
       barrier: () => this.work(step, "barrier", DURATION.barrier),

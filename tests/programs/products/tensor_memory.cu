@@ -48,8 +48,8 @@ __tile_global__ void observed(const bf16* __restrict__ a, const bf16* __restrict
                               float* __restrict__ seen, Size size) {
   auto acc = zero_sums<128, 32>();
   for (int step : ct::irange(0, size.k / 64)) {
-    acc = ct::mma(load_tile<128, 32>(a, size.m, size.k, 0, 2 * step),
-                  load_tile<32, 32>(b, size.k, size.n, 2 * step, 0), acc);
+    acc = ct::mma(load_tile<128, 32>(a, size.m, size.k, 0, 2 * step), load_tile<32, 32>(b, size.k, size.n, 2 * step, 0),
+                  acc);
     const auto halfway = acc;
     acc = ct::mma(load_tile<128, 32>(a, size.m, size.k, 0, 2 * step + 1),
                   load_tile<32, 32>(b, size.k, size.n, 2 * step + 1, 0), acc);
