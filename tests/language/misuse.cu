@@ -39,15 +39,15 @@ void operands(Tile<float, 8> x, Tile<int, 8> i, Tile<float, 4, 8> matrix, Tile<_
 }
 
 void accesses(Tile<__half*, 8> pointers, View<const float> input, View<int> counts, View<__nv_fp8_e4m3> fp8) {
-  ct::store(pointers, input.load(0));                                      // error: stored values would be narrowed
-  ct::store(pointers, Tile<__half, 4>{});                                  // error: shape of their destination
-  ct::load_masked(pointers, Tile<bool, 2, 8>{});                           // error: the mask does not broadcast
-  ct::atomic_max<ct::memory_order::relaxed>(Tile<short*, 8>{}, short{1});  // error: 32- or 64-bit integers
-  ct::atomic_load<ct::memory_order::release>(pointers);                    // error: relaxed or acquire
-  input.store(input.load(0), 0);                                           // error: cannot store to const
-  input.load(0, 0);                                                        // error: one index for each axis
-  counts.load_masked<ct::view_padding::nan>(0);                            // error: only floating elements
-  fp8.load_masked<ct::view_padding::positive_inf>(0);                      // error: has no infinity
+  ct::store(pointers, input.load(0));             // error: stored values would be narrowed
+  ct::store(pointers, Tile<__half, 4>{});         // error: shape of their destination
+  ct::load_masked(pointers, Tile<bool, 2, 8>{});  // error: the mask does not broadcast
+  ct::atomic_max<ct::memory_order::relaxed>(Tile<short*, 8>{}, Tile<short, 8>{});  // error: 32- or 64-bit integers
+  ct::atomic_load<ct::memory_order::release>(pointers);                            // error: relaxed or acquire
+  input.store(input.load(0), 0);                                                   // error: cannot store to const
+  input.load(0, 0);                                                                // error: one index for each axis
+  counts.load_masked<ct::view_padding::nan>(0);                                    // error: only floating elements
+  fp8.load_masked<ct::view_padding::positive_inf>(0);                              // error: has no infinity
 }
 
 void formats(Tile<float, 8> x, Tile<int, 8> i, Tile<__nv_fp4_e2m1, 32, 32> fp4, Tile<__nv_fp8_e4m3, 32, 32> fp8,

@@ -153,12 +153,19 @@ struct subscript<tile<E, shape<Length, Lengths...>>> {
   template <class Index>
   using result = read_only_t<std::conditional_t<is_tile_v<Index>, with_element_t<Index, E>, Slice>>;
 
+  // Its type is deduced, so that an error names the program's line.
   template <operand Index>
-  TILE2CU_FUNCTION static result<Index> at(const T& x, const Index& position) {
+  TILE2CU_FUNCTION static decltype(auto) at(const T& x, const Index& position) {
     static_assert(extended_v<Index>, "with --strict a tile takes no subscript: use ct::extract");
     static_assert(integral<element_t<Index>>, "a subscript must be an integer, or a tile of integers");
+    static_assert(!is_tile_v<Index> || sizeof...(Lengths) == 0,
+                  "only a tile of rank 1 takes a tile as its subscript: use tx::gather");
+    return slice(x, position);
+  }
+
+  template <class Index>
+  TILE2CU_FUNCTION static result<Index> slice(const T& x, const Index& position) {
     if constexpr (is_tile_v<Index>) {
-      static_assert(sizeof...(Lengths) == 0, "only a tile of rank 1 takes a tile as its subscript: use tx::gather");
       return detail::gather<with_element_t<Index, E>>(x, detail::cast<int>(position));
     } else {
       return detail::reshape<Slice>(
