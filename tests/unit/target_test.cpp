@@ -39,7 +39,10 @@ TEST(Target, EachGenerationHasItsInstructions) {
     EXPECT_EQ(target.multiplies(Scalar::E4M3), target.arch >= 890);
     EXPECT_EQ(target.has_tma(), target.arch >= 900);
     EXPECT_EQ(target.has_multicast(), target.arch >= 900 && target.arch < 1200 && !target.is_portable());
-    EXPECT_EQ(target.mma_atoms.front()->is_asynchronous(), target.name == "sm_90a");
+    const bool has_tensor_memory = target.arch / 100 == 10 && !target.is_portable();
+    EXPECT_EQ(target.mma_atoms.front()->sums_in_tensor_memory(), has_tensor_memory);
+    EXPECT_EQ(target.mma_atoms.front()->is_asynchronous(), target.name == "sm_90a" || has_tensor_memory);
+    EXPECT_EQ(target.is_unproven, has_tensor_memory || (target.arch >= 1200 && !target.is_portable()));
   }
 }
 

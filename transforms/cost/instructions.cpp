@@ -223,8 +223,8 @@ Demand mma_demand(const Op& op, int warps) {
   };
   const double rows = of_warp(0), columns = of_warp(1), row_tiles = rows / static_cast<double>(atom.warp_rows());
   // A warpgroup reads the second operand once for each instruction, and a warp once for all its rows.
-  const auto sharing = static_cast<double>(instruction_shape(op)[0] / atom.warp_rows() * mma.blocks);
-  const double right = atom.reads_descriptors() ? columns * row_tiles / sharing : columns;
+  const int64_t sharing = instruction_shape(op)[0] / atom.warp_rows() * mma.blocks;
+  const double right = atom.reads_descriptors() ? columns * row_tiles / static_cast<double>(sharing) : columns;
   const double wavefronts = ((mma.from_registers ? 0 : rows) + right) * depth * bytes / kWavefrontBytes;
   const double count =
       row_tiles * std::ceil(columns / static_cast<double>(atom.widest_n)) * depth / static_cast<double>(atom.k);

@@ -157,7 +157,10 @@ void test_several_results() {
   const Buffer<long long> out(50);
   const Buffer<int> calls(std::vector<double>{0});
   several_results<<<1, 1>>>(out.data(), calls.data(), 7);
-  expect::equal("results", out, 50, [](int, int n) { return n % 2 ? n / 7 * 12 + n % 7 * 35 : std::exp2(n); });
+  expect::equal("results", out, 50, [](int, int n) {
+    const int sum = n / 7 * 12 + n % 7 * 35;
+    return n % 2 ? sum : std::exp2(n);
+  });
   expect::equal("calls", calls, {50});
 }
 

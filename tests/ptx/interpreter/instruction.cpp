@@ -56,6 +56,6 @@ Type Instruction::type(int position) const {
   return last;
 }
 
-std::string Instruction::name() const { return {words.front().data(), words.back().data() + words.back().size()}; }
+std::string Instruction::name() const { return {words.front().begin(), words.back().end()}; }
 
 }  // namespace ptx
