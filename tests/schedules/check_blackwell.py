@@ -25,7 +25,10 @@ def problems_of(subject, arch, folder):
         source, macros = program.source, program.macros(program.candidates[0])
     output, cubin = folder / "out.cu", folder / "out.cubin"
     translate = [options.tile2cu, source, *macros, "--arch", arch, "-o", output]
-    subprocess.run(translate, check=True, capture_output=True)
+    translated = subprocess.run(translate, check=False, capture_output=True, text=True)
+    if translated.returncode:
+        yield f"is refused:\n{translated.stderr}"
+        return
     code = f"-gencode=arch={arch.replace('sm', 'compute')},code={arch}"
     command = [options.nvcc, "-std=c++20", code, f"-I{ROOT}/runtime/include", *macros, "-cubin"]
     command += ["-Werror=all-warnings", "-Xptxas=-v", output, "-o", cubin]

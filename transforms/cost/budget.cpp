@@ -54,8 +54,11 @@ bool accumulators_fit(const Kernel& kernel, int blocks) {
 }
 
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps) {
-  return kernel.target().reallocates_registers &&
-         accumulator_registers(kernel, scope, warps) + kOperandRegisters > register_limit(all_warps);
+  const Target& target = kernel.target();
+  // Without descriptors, both operands pass through registers.
+  const int operands = target.mma_atoms.front()->reads_descriptors() ? 1 : 2;
+  return target.reallocates_registers &&
+         accumulator_registers(kernel, scope, warps) + operands * kOperandRegisters > register_limit(all_warps);
 }
 
 int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
