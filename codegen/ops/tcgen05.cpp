@@ -180,8 +180,9 @@ void write_tensor_store(Frame& frame, const Op& op) {
 void write_tensor_signal(Frame& frame, const Op& step, const Expr& barrier) {
   const Queue& queue = *step.as<QueueRef>().queue;
   if (!frame.team.single_thread) {
-    frame.out.line("tensor_fence_before();");
-    frame.out.line("sync_warp();  // all lanes have taken the sums");
+    const bool is_unread = step.previous() == step.operand(0)->op();
+    if (!is_unread) frame.out.line("tensor_fence_before();");
+    frame.out.line("sync_warp();  // all lanes have ", is_unread ? "seen the stage" : "taken the sums");
     return frame.out.guarded("lane == 0",
                              [&] { frame.out.line(barrier, queue.is_joint ? ".arrive_in_block(0);" : ".arrive();"); });
   }

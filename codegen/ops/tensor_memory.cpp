@@ -50,7 +50,9 @@ void name_tensor_tiles(Frame& frame) {
 void release_tensor_memory(Frame& frame, bool is_paired) {
   Writer& out = frame.out;
   out.blank_line();
-  out.line("tensor_fence_before();");
+  // The release of a queue's sums has this fence already.
+  const auto has_no_queue = [](const Op* tile) { return !tensor_buffer_of(tile->result()).queue; };
+  if (llvm::any_of(collect(frame.kernel.body, OpKind::TensorTile), has_no_queue)) out.line("tensor_fence_before();");
   is_paired ? out.line("sync_cluster();  // neither block needs the other, or its tensor memory, any more")
             : frame.barrier("tensor memory is needed no more");
   out.guarded("warp == 0", [&] {

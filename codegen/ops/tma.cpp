@@ -19,7 +19,7 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
   if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
   frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
-  if (queue.holds_sums) frame.out.line("tensor_fence_after();");
+  if (queue.holds_sums && !op.next()->is(OpKind::QueueRelease)) frame.out.line("tensor_fence_after();");
 }
 
 /// What TMA delivers to one stage, by the sizes of its buffers if it fills them.
