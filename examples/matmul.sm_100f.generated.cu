@@ -229,16 +229,13 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
         const int acc_stage = acc_ring.stage;
         shared.acc_full[acc_stage].wait(acc_ring.parity);
         acc_ring.advance();
-        tensor_fence_after();
-        tensor_fence_before();
-        sync_warp();  // all lanes have taken the sums
+        sync_warp();  // all lanes have seen the stage
         if (lane == 0) shared.acc_empty[acc_stage].arrive_in_block(0);
       }
     }
     if (lane == 0) tma_store_wait<0>();
   }
 
-  tensor_fence_before();
   sync_cluster();  // neither block needs the other, or its tensor memory, any more
   if (warp == 0) {
     tensor_fence_after();

@@ -6,7 +6,7 @@
 
 namespace tx = tile2cu;
 
-constexpr int kTile = 128, kDepth = 64, kRows = 3 * kTile, kColumns = 2 * kTile, kTerms = 4 * kDepth;
+constexpr int kTile = 128, kDepth = 64, kRows = 3 * kTile, kColumns = 3 * kTile, kTerms = 2 * kDepth;
 
 [[cutile::hint(0, stages = 3, num_cta_in_cga = 2)]]
 __tile_global__ void many_tiles(const __half* __restrict__ a, const __half* __restrict__ b, float* __restrict__ c,
@@ -25,6 +25,7 @@ int main() {
   const DeviceArray<__half> a(std::vector<__half>(kRows * kTerms, 1.0F)),
       b(std::vector<__half>(kColumns * kTerms, 2.0F));
   const DeviceArray<float> c(kRows * kColumns);
-  many_tiles<<<dim3(kRows / kTile, kColumns / kTile), 1>>>(a.data(), b.data(), c.data(), kTerms);
+  for (const int rows : {1, kRows / kTile})
+    many_tiles<<<dim3(rows, kColumns / kTile), 1>>>(a.data(), b.data(), c.data(), kTerms);
   return compare("many_tiles", c.read(), std::vector<float>(kRows * kColumns, 2.0F * kTerms), 0, 0);
 }
