@@ -15,11 +15,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m bench.check", description=__doc__)
     add_only_option(parser)
     parser.add_argument("--on", choices=("emulator", "reference"), default="emulator")
+    parser.add_argument("--arch", default="sm_90a", help="the target that the emulator plays")
     options = parser.parse_args()
     names = [name for name in select(parser, options.only) if PROGRAMS[name].is_field]
     if not names:
         parser.error("only the field's workloads have a small size")
-    load, failed = partial(tile2cu.load, exports="run", on=options.on), 0
+    load, failed = partial(tile2cu.load, exports="run", on=options.on, arch=options.arch), 0
     for name in names:
         program = PROGRAMS[name]
         try:
