@@ -51,6 +51,7 @@ class EarlyStage {
   }
 
   void build() {
+    const Op* before = loop_.previous();
     const Values first = prologue();
     Values carried_values;
     for (Value* value : first) {
@@ -82,9 +83,10 @@ class EarlyStage {
       are_copies_ ? slot_of(access_of(*load).shared)->add_operand(stage) : load->result()->replace_uses_with(value);
       idle_.insert(load);
     }
-    const Op* end = loop_.block()->yield();
-    remove_dead_code(*loop_.block(),
-                     [&](const Op& op) { return &op == end || (has_effect(op) && !idle_.contains(&op)); });
+    std::vector<Op*> expanded;
+    for (Op* op = before ? before->next() : loop_.block()->front(); op != loop_.next(); op = op->next())
+      expanded.push_back(op);
+    remove_dead_code(expanded, [&](const Op& op) { return has_effect(op) && !idle_.contains(&op); });
   }
 
  private:

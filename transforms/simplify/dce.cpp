@@ -11,11 +11,30 @@ namespace {
 
 class Liveness {
  public:
+  /// It follows no value out of `scope`, so its cost does not grow with the rest of the kernel.
+  Liveness(llvm::ArrayRef<Op*> scope, llvm::function_ref<bool(const Op&)> is_needed)
+      : block_(scope.front()->block()), scope_(scope.begin(), scope.end()) {
+    const auto visit = [&](Op& op) {
+      if (is_needed(op)) add(&op);
+    };
+    for (Op* op : scope) {
+      visit(*op);
+      for (const auto& region : op->regions()) walk(*region, visit);
+      for (Value* result : op->results()) {
+        if (llvm::any_of(result->uses(), [&](const Use& use) { return !is_inside(use.user); })) need(result);
+      }
+    }
+    propagate();
+  }
+
   bool contains(const Op* op) const { return ops_.contains(op) || op->is(OpKind::Yield); }
   bool contains(const Value* value) const { return values_.contains(value); }
 
+ private:
+  bool is_inside(Op* op) const { return op && scope_.contains(op->ancestor_in(block_)); }
+
   void add(Op* op) {
-    if (!op || !ops_.insert(op).second) return;
+    if (!is_inside(op) || !ops_.insert(op).second) return;
     add(op->parent());
     need(is_loop(*op) ? steering_values(*op) : op->operands());
     if (is_combination(*op)) need(op->region().yield()->operands());
@@ -24,6 +43,7 @@ class Liveness {
   void propagate() {
     while (!work_.empty()) {
       const Value* value = work_.pop_back_val();
+      if (!is_inside(value->op() ? value->op() : value->block()->parent())) continue;
       add(value->op());
       if (const auto iter_arg = carried(value)) {
         need({iter_arg->initial_value(), iter_arg->next_value(), iter_arg->argument, iter_arg->result});
@@ -33,14 +53,14 @@ class Liveness {
     }
   }
 
- private:
   void need(llvm::ArrayRef<Value*> values) {
     for (Value* value : values) {
       if (value && values_.insert(value).second) work_.push_back(value);
     }
   }
 
-  llvm::DenseSet<const Op*> ops_;
+  const Block* block_;
+  llvm::DenseSet<const Op*> scope_, ops_;
   llvm::DenseSet<const Value*> values_;
   Values work_;
 };
@@ -55,8 +75,8 @@ llvm::SmallVector<unsigned> dead_results(const Op& op, const Liveness& live) {
   return dead;
 }
 
-void cut_uses(Block& block, const Liveness& live) {
-  for (Op* op : block.ops()) {
+void cut_uses(llvm::ArrayRef<Op*> ops, const Liveness& live) {
+  for (Op* op : ops) {
     if (!live.contains(op)) {
       op->set_operands({});
       for (const auto& region : op->regions()) walk(*region, [](Op& inner) { inner.set_operands({}); });
@@ -66,17 +86,17 @@ void cut_uses(Block& block, const Liveness& live) {
       if (is_loop(*op)) op->erase_operand(carried(*op, i).initial.index);
       for (const auto& region : op->regions()) region->yield()->erase_operand(i);
     }
-    for (const auto& region : op->regions()) cut_uses(*region, live);
+    for (const auto& region : op->regions()) cut_uses(region->ops(), live);
   }
 }
 
-void sweep(Block& block, const Liveness& live) {
-  for (Op* op : block.ops()) {
+void sweep(llvm::ArrayRef<Op*> ops, const Liveness& live) {
+  for (Op* op : ops) {
     if (!live.contains(op)) {
       op->erase();
       continue;
     }
-    for (const auto& region : op->regions()) sweep(*region, live);
+    for (const auto& region : op->regions()) sweep(region->ops(), live);
     for (const unsigned i : dead_results(*op, live)) {
       if (is_loop(*op)) op->region().erase_argument(i + op->is(OpKind::For));
       op->erase_result(i);
@@ -86,14 +106,15 @@ void sweep(Block& block, const Liveness& live) {
 
 }  // namespace
 
+void remove_dead_code(llvm::ArrayRef<Op*> ops, llvm::function_ref<bool(const Op&)> is_needed) {
+  if (ops.empty()) return;
+  const Liveness live(ops, is_needed);
+  cut_uses(ops, live);
+  sweep(ops, live);
+}
+
 void remove_dead_code(Block& block, llvm::function_ref<bool(const Op&)> is_needed) {
-  Liveness live;
-  walk(block, [&](Op& op) {
-    if (is_needed(op)) live.add(&op);
-  });
-  live.propagate();
-  cut_uses(block, live);
-  sweep(block, live);
+  remove_dead_code(block.ops(), is_needed);
 }
 
 }  // namespace tile2cu::transforms
