@@ -114,7 +114,7 @@ std::vector<SumChain> sum_chains(const Block& scope, llvm::function_ref<bool(con
 }
 
 bool is_chained(const IterArg& sum) {
-  const auto takes = [](const Op& mma) { return uses_tensor_memory(mma); };
+  const auto takes = [](const Op& mma) { return is_asynchronous_mma(mma); };
   return ChainBuilder(takes).from(sum.initial).has_value();
 }
 

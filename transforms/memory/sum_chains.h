@@ -22,7 +22,7 @@ struct SumChain {
 /// The longest chains of products that `takes`, in the program's order.
 std::vector<SumChain> sum_chains(const Block& scope, llvm::function_ref<bool(const Op&)> takes);
 
-/// Whether a chain goes through the loop that carries `sum`.
+/// Whether a chain of asynchronous products goes through the loop that carries `sum`.
 bool is_chained(const IterArg& sum);
 
 /// For each product and then for the end, whether there is a sum yet: a bool. A chain from zero starts without one.

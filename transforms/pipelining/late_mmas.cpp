@@ -5,7 +5,6 @@
 
 #include "ir/access.h"
 #include "ir/analysis/effects.h"
-#include "ir/tensor_memory.h"
 #include "ir/tokens.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/registers.h"
@@ -33,11 +32,9 @@ bool is_only_added_to(const Value* sum) {
 std::optional<IterArg> accumulator_of(const Value* result, Op& loop) {
   if (result->uses().size() != 1 || result->uses()[0].user != loop.region().yield()) return std::nullopt;
   const IterArg iter_arg = carried(loop, result->uses()[0].index);
-  // Where a chain in tensor memory ends, threads carry the sum.
-  const bool is_loaded =
-      llvm::any_of(awaited_by(*result->op()), [](const Op* op) { return uses_tensor_memory(*op); }) &&
-      !is_chained(iter_arg);
-  const bool stays = iter_arg.argument->layout == result->layout && is_only_added_to(iter_arg.argument) && !is_loaded;
+  // Past a break in the chain the sum has other registers, and would be copied while it is in flight.
+  const bool stays =
+      iter_arg.argument->layout == result->layout && is_only_added_to(iter_arg.argument) && is_chained(iter_arg);
   return stays ? std::optional(iter_arg) : std::nullopt;
 }
 
