@@ -345,7 +345,7 @@ class KernelWriter {
       for (const Op* team : teams_awaiting_products(kernel_))
         out_.line("shared.", frame_.resources.products.at(team).barriers, ".init();");
       if (llvm::any_of(schedule_.queues, [](const Queue& queue) { return queue.bytes > 0; }) ||
-          schedule_.tensor_columns)
+          (schedule_.tensor_columns && is_paired()))
         out_.line("fence_barrier_init();");
     });
     if (schedule_.tensor_columns) allocate_tensor_memory(frame_);

@@ -19,6 +19,9 @@ inline Value* accumulates(const Op& mma) {
   return mma.operands().back()->type.is_scalar() ? mma.operands().back() : nullptr;
 }
 
+/// Of a wait for a stage of sums: in a round that is not their own, consumers only keep the queue going.
+inline bool is_released_unread(const Op& wait) { return wait.next()->is(OpKind::QueueRelease); }
+
 /// The rows and columns that one instruction covers in each block.
 Shape instruction_shape(const Op& mma);
 /// The columns that the scales of one operand take, with that many rows: for each 4 of a row, one for each 32 rows.

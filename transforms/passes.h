@@ -31,6 +31,7 @@ void tile_mma(Kernel& kernel, const Plan& plan);
 void group_mma(Kernel& kernel, const Plan& plan);
 void hoist_invariants(Kernel& kernel, const Plan& plan);
 void order_longest_first(Kernel& kernel, const Plan& plan);
+void walk_in_bands(Kernel& kernel, const Plan& plan);
 void size_partial_sums(Kernel& kernel, const Plan& plan);
 void fuse_softmax_scales(Kernel& kernel, const Plan& plan);
 void limit_contraction(Kernel& kernel, const Plan& plan);

@@ -50,6 +50,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"partial-sums", size_partial_sums},
     {"licm", hoist_invariants, kOptional},
     {"tile-scheduler", order_longest_first, kOptional},
+    {"bands", walk_in_bands, kOptional},
     {"scaling", fuse_softmax_scales, kOptional},
     {"contraction", limit_contraction},
     {"subnormals", flush_harmless_subnormals, kOptional},

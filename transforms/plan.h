@@ -1,6 +1,8 @@
 // The choices for one run of the passes.
 #pragma once
 
+#include <climits>
+
 #include "ir/kernel.h"
 
 namespace tile2cu::transforms {
@@ -28,6 +30,8 @@ struct Plan {
   /// The warps that compute, unless a hint says; 0 for a first guess from the tiles.
   int warps = 0;
   int max_stages = 32;
+  /// Of the program's channels, where less depth cannot bring a deadlock.
+  int max_depth = INT_MAX;
   /// The blocks that are to share a multiprocessor, unless a hint says.
   int blocks = 1;
   /// Both keep a queue's memory from other buffers.

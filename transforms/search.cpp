@@ -26,6 +26,12 @@ int deepest_pipeline(const Schedule& schedule) {
   return stages;
 }
 
+int deepest_channel(const Schedule& schedule) {
+  int depth = 1;
+  for (const Queue& queue : schedule.queues) depth = std::max(depth, queue.is_channel ? queue.depth : 1);
+  return depth;
+}
+
 bool has_arrays(const Schedule& schedule) {
   return llvm::any_of(schedule.members, [](const Buffer* buffer) { return buffer->is_array; });
 }
@@ -61,6 +67,7 @@ bool give_up_tensor_memory(const Kernel& kernel, Plan& plan) {
 
 /// The first of ever smaller plans that fits.
 std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& options, std::string& dump) {
+  const Plan first = plan;
   while (true) {
     auto kernel = run_passes(source, plan, options, dump);
     if (give_up_tensor_memory(*kernel, plan)) continue;
@@ -79,7 +86,10 @@ std::unique_ptr<Kernel> fit(const Kernel& source, Plan plan, const Options& opti
       plan.may_use_queues = false;
       plan.use_workspace = true;
     } else if (!std::exchange(plan.may_coalesce, false)) {
-      refuse_size(*kernel);
+      const int depth = deepest_channel(kernel->schedule);
+      if (depth == 1 || depth > plan.max_depth) refuse_size(*kernel);
+      plan = first;
+      plan.max_depth = depth - 1;
     }
   }
 }

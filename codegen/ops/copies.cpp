@@ -18,15 +18,39 @@ class CopyWriter : Locator {
       return transfer_.is_rounded || (transfer_.vector > 1 && access_.has_border()) ? copy_in_batches()
                                                                                     : copy_vectors();
     out_.guarded(frame_.is_owner(transfer_.layout), [&] {
-      frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
-        const Coordinates at = frame_.coordinates(transfer_.layout, r);
-        // Padding has no place in the buffer. What lies outside the array has one, and is filled.
-        out_.guarded(Frame::is_inside(transfer_.layout, attributes_.shape, at), [&] { copy(at); });
-      });
+      if (loads_first()) return copy_through_registers();
+      for_each_own_vector([&](const Index&, const Coordinates& at) { copy(at); });
     });
   }
 
  private:
+  void for_each_own_vector(llvm::function_ref<void(const Index&, const Coordinates&)> body) {
+    frame_.repeat("r", transfer_.layout.registers(), transfer_.vector, [&](const Index& r) {
+      const Coordinates at = frame_.coordinates(transfer_.layout, r);
+      // Padding has no place in the buffer. What lies outside the array has one, and is filled.
+      out_.guarded(Frame::is_inside(transfer_.layout, attributes_.shape, at), [&] { body(r, at); });
+    });
+  }
+
+  /// A vector that may be cut short is loaded by branches, across which ptxas starts no other load.
+  bool loads_first() const {
+    constexpr int64_t kMostBytes = 128;
+    const int64_t held = transfer_.layout.registers();
+    return op_.is(OpKind::Copy) && transfer_.vector > 1 && held > transfer_.vector && !enclosing_loop(op_) &&
+           held * access_.element().bytes() <= kMostBytes &&
+           llvm::any_of(access_.dimensions, [](const Dimension& dimension) { return dimension.extent != nullptr; });
+  }
+
+  void copy_through_registers() {
+    const Variable held = frame_.declare(access_.element(), "vectors", transfer_.layout.registers());
+    for_each_own_vector([&](const Index& r, const Coordinates& at) { load(held, r, locate(at)); });
+    for_each_own_vector([&](const Index& r, const Coordinates& at) {
+      out_.line(
+          call(cat("store<", transfer_.vector, ">"), {frame_.place(access_.shared, at).call("at"), held.address(r)}),
+          ";");
+    });
+  }
+
   void copy(const Coordinates& at) {
     const Site site = locate(at);
     const Frame::Place place = frame_.place(access_.shared, at);
@@ -49,7 +73,7 @@ class CopyWriter : Locator {
                            : binary(call("clamp_count", {site.count, number(transfer_.vector)}), "*", number(size));
     if (!site.inside.empty() || !site.count.empty())
       arguments.push_back(site.inside.empty() ? whole : conditional(site.inside, whole, "0"));
-    out_.line(call("copy_async" + with_eviction(op_, transfer_.vector * size), arguments), ";");
+    out_.line(call(cat("copy_async<", transfer_.vector * size, ">"), arguments), ";");
   }
 
   /// A warp's lanes store neighbouring elements of its rows. What that costs is the sectors that each instruction

@@ -123,7 +123,19 @@ class ThreadMma {
           held.at(operand) = read_across_k(operand, k + e);
         }
       }
-      frame_.repeat("r", sum_.size, 1, [&](const Index& r) { update(r, held, k + e); });
+      for_each_sum([&](const Index& r) { update(r, held, k + e); });
+    });
+  }
+
+  void for_each_sum(llvm::function_ref<void(const Index&)> body) {
+    const int64_t columns = layout_.extent(layout_.rank() - 1, Owner::Register);
+    if (atom_.k > 1 || columns == 1 || columns == sum_.size || op_.result()->element() != Scalar::F32)
+      return frame_.repeat("r", sum_.size, 1, body);
+    frame_.repeat("i", sum_.size, 1, [&](const Index& i) {
+      const std::string r = out_.name("r");
+      out_.define("const int", r, call(cat("serpentine<", columns, ">"), {i.print()}));
+      body(Index::counter(r, sum_.size, 1));
+      out_.release(r);
     });
   }
 

@@ -44,7 +44,7 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
   const MmaAtom& atom = tile.atom;
   const bool is_held = tile.product.from_registers;
   const int64_t pair = tile.columns % (2 * atom.n) == 0 ? 2 : 1;
-  frame.repeat("k|kk", tile.named_depth(), atom.k, [&](const Index& k) {
+  const auto step = [&](const Index& k) {
     const Variable a = is_held ? frame.variable(tile.op.operand(0))
                                : declare_fragments(tile, 0, Scalar::U32, tile.words(0) * tile.row_blocks);
     const auto left = [&](const Index& m) {
@@ -68,7 +68,11 @@ void multiply_matrices(const WarpTile& tile, const Variable& sum) {
         }
       });
     });
-  });
+  };
+  // In an unrolled loop, ptxas starts more partial sums than fit beside so many whole ones.
+  constexpr int64_t kManySums = 128;
+  const bool stays_rolled = tile.product.partial_columns && !is_held && sum.size >= kManySums;
+  frame.repeat("k|kk", tile.named_depth(), atom.k, step, 0, stays_rolled ? 1 : 0);
 }
 
 /// Each lane loads its own elements of the fragments.

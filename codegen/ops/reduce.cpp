@@ -6,6 +6,7 @@
 
 #include "codegen/ops/combiner.h"
 #include "codegen/statements.h"
+#include "ir/analysis/signs.h"
 #include "ir/builder.h"
 #include "ir/reductions.h"
 
@@ -244,12 +245,23 @@ class ReductionWriter {
     });
   }
 
+  const char* step_word() const {
+    return plain_step()->is(Math::Add) ? "sum" : plain_step()->is(Math::Max) ? "max" : "min";
+  }
+
+  /// For a reduction that is only the "or" or the "and" of truth values; else null.
+  const char* vote_function() const {
+    const Op* step = scans_ || !has_elements(0, 0).empty() ? nullptr : sole_step_of(op_);
+    if (!step || !step->result()->element().is_bool()) return nullptr;
+    return step->is(Math::Or) ? "warp_any" : step->is(Math::And) ? "warp_all" : nullptr;
+  }
+
   /// The runtime's function that reduces over the next digit, which is one of lanes; empty if there is none.
   std::string lanes_function(bool takes_all_totals = false) const {
-    const Op* step = plain_step();
-    if (!step) return {};
     const Digit& digit = digits_[done_].digit;
-    const char* what = step->is(Math::Add) ? "sum" : step->is(Math::Max) ? "max" : "min";
+    if (const char* vote = vote_function(); vote && digit.extent == kWarpSize && !takes_all_totals) return vote;
+    if (!plain_step()) return {};
+    const char* what = step_word();
     if (digit.extent == kWarpSize && !takes_all_totals) return cat("warp_", what);
     if (digit.extent == 4 && digit.stride == 1) return cat("quad_", what);
     return cat("lanes_", what, takes_all_totals ? "_of_each<" : "<", digit.extent,
@@ -263,7 +275,7 @@ class ReductionWriter {
     const std::string function = lanes_function();
     const bool is_first = totals_.empty();
     if (is_first) totals_ = declare_totals(done_ + 1);
-    if (!function.empty() && transposes_totals(op_, digit, slots(done_ + 1))) return transpose_lanes(is_first);
+    if (plain_step() && transposes_totals(op_, digit, slots(done_ + 1))) return transpose_lanes(is_first);
     for_each_total(done_ + 1, [&](const Index& r, const Index& group, const Index& slot) {
       const Tuple total = at(totals_, slot);
       const Index above = position(done_ + 1, digits_.size(), group);
@@ -327,8 +339,28 @@ class ReductionWriter {
                              kWarpSize % warps == 0 && slots(done_) % (kWarpSize / warps) == 0;
     const bool scans_in_lanes = scans_ && fills_lanes && !skips_padding_;
     if (!scans_in_lanes || done_ + 1 < digits_.size()) totals_ = declare_totals(done_ + 1);
-    scans_in_lanes ? scan_cells_in_lanes() : combine_cells(lanes);
+    // With fewer warps, a thread reads all their totals as fast as its warp would exchange them.
+    constexpr int kManyWarps = 16, kManyVoters = 4;
+    const bool is_faster_in_lanes = plain_step() ? warps >= kManyWarps : vote_function() && warps >= kManyVoters;
+    if (scans_in_lanes) {
+      scan_cells_in_lanes();
+    } else if (is_faster_in_lanes && lanes.extent(0) == 1 && digits_[done_].digit.extent == warps &&
+               kWarpSize % warps == 0 && done_ + 1 == digits_.size()) {
+      reduce_cells_in_lanes();
+    } else {
+      combine_cells(lanes);
+    }
     ++done_;
+  }
+
+  void reduce_cells_in_lanes() {
+    const int warps = frame_.team.warps;
+    const std::string function = vote_function()      ? vote_function()
+                                 : warps == kWarpSize ? cat("warp_", step_word())
+                                                      : cat("lanes_", step_word(), "<", warps, ">");
+    frame_.repeat("s|slot", slots(done_), 1, [&](const Index& slot) {
+      copy(at(totals_, slot), {call(function, cells(slot, frame_.thread() % warps))});
+    });
   }
 
   /// Each lane takes one warp's total, so that one scan by shuffles serves several slots.

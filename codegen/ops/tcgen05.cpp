@@ -5,6 +5,7 @@
 
 #include "codegen/ops/mma.h"
 #include "codegen/statements.h"
+#include "ir/analysis/effects.h"
 #include "ir/roles.h"
 #include "ir/tensor_memory.h"
 
@@ -121,6 +122,27 @@ void issue(Frame& frame, const Op& op) {
   });
 }
 
+/// Whether threads may have read or written tensor memory by the time of this product.
+bool follows_threads(const Kernel& kernel, const Op& product) {
+  if (is_scaled(product) || role_of(product) || kernel.schedule.persistent) return true;
+  const Op* outermost = &product;
+  while (outermost->parent()) outermost = outermost->parent();
+  bool follows = false;
+  walk(kernel.body, [&](Op& op) {
+    const bool touches =
+        op.is(OpKind::TensorLoad) || op.is(OpKind::TensorStore) || (op.is(OpKind::Mma) && is_scaled(op));
+    follows |= touches && !outermost->is_before(*op.ancestor_in(&kernel.body));
+  });
+  return follows;
+}
+
+/// A wait covers all earlier stores.
+bool is_followed_by_store(const Op& store) {
+  const Op* next = store.next();
+  while (is_pure(*next) && !next->is(OpKind::Yield) && !next->is(OpKind::Mma)) next = next->next();
+  return next->is(OpKind::TensorStore);
+}
+
 }  // namespace
 
 void write_elected_mma(Frame& frame, const Op& op) {
@@ -130,7 +152,7 @@ void write_elected_mma(Frame& frame, const Op& op) {
   if (is_scaled(op)) store_scales(frame, op);
   frame.barrier("the operands are whole, and the sums are free");
   frame.out.guarded("warp == 0 && elect_one()", [&] {
-    frame.out.line("tensor_fence_after();");
+    if (follows_threads(frame.kernel, op)) frame.out.line("tensor_fence_after();");
     issue(frame, op);
     frame.out.line(groups, ".commit();");
   });
@@ -174,13 +196,13 @@ void write_tensor_store(Frame& frame, const Op& op) {
         call(cat(tile_of(frame, op.operand(0)), ".store<", columns, ">"), {band, column, registers.address(first)}),
         ";");
   });
-  frame.out.line("tensor_wait_stores();");
+  if (!is_followed_by_store(op)) frame.out.line("tensor_wait_stores();");
 }
 
 void write_tensor_signal(Frame& frame, const Op& step, const Expr& barrier) {
   const Queue& queue = *step.as<QueueRef>().queue;
   if (!frame.team.single_thread) {
-    const bool is_unread = step.previous() == step.operand(0)->op();
+    const bool is_unread = is_released_unread(*step.operand(0)->op());
     if (!is_unread) frame.out.line("tensor_fence_before();");
     frame.out.line("sync_warp();  // all lanes have ", is_unread ? "seen the stage" : "taken the sums");
     return frame.out.guarded("lane == 0",

@@ -3,11 +3,22 @@
 
 #include "codegen/ops/sites.h"
 #include "codegen/statements.h"
+#include "ir/analysis/effects.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
+#include "ir/tensor_memory.h"
 
 namespace tile2cu::codegen {
 namespace {
+
+/// Whether nothing can have used the stage for sums that `op` acquires.
+bool is_only_acquire(const Kernel& kernel, const Op& op) {
+  const Queue* queue = op.as<QueueRef>().queue;
+  if (!queue->holds_sums || !op.is(OpKind::QueueAcquire) || enclosing_loop(op) || kernel.schedule.persistent)
+    return false;
+  const auto is_of_queue = [&](const Op* other) { return other->as<QueueRef>().queue == queue; };
+  return llvm::count_if(collect(kernel.body, OpKind::QueueAcquire), is_of_queue) == 1;
+}
 
 /// The queue position's stage, which then moves on.
 void take_stage(Frame& frame, const Op& op, const std::string& position, const std::string& barriers,
@@ -16,10 +27,11 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   const Expr stage = frame.out.declare(
       Scalar::I32, frame.in_this_iteration(queue.name.empty() ? "stage" : queue.name + "_stage"), position + ".stage");
   frame.bind(op.result(), {stage});
+  if (is_only_acquire(frame.kernel, op)) return;
   const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
   if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
   frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
-  if (queue.holds_sums && !op.next()->is(OpKind::QueueRelease)) frame.out.line("tensor_fence_after();");
+  if (queue.holds_sums && !is_released_unread(op)) frame.out.line("tensor_fence_after();");
 }
 
 /// What TMA delivers to one stage, by the sizes of its buffers if it fills them.
@@ -158,15 +170,12 @@ void write_queue_step(Frame& frame, const Op& op) {
   if (op.is(OpKind::QueueAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
     if (queue.bytes == 0) return;
-    return frame.out.guarded(queue.is_joint             ? "cluster_rank() == 0"
-                             : frame.team.single_thread ? ""
-                                                        : "thread == 0",
-                             [&] {
-                               const Expr bytes = expected_bytes(frame, queue);
-                               frame.out.line("shared.", names.full, "[", frame.scalar(op.result()),
-                                              "].arrive_expecting(", queue.is_joint ? binary("2", "*", bytes) : bytes,
-                                              ");");
-                             });
+    const char* own_guard = frame.team.single_thread ? "" : "thread == 0";
+    return frame.out.guarded(queue.is_joint ? "cluster_rank() == 0" : own_guard, [&] {
+      const Expr bytes = expected_bytes(frame, queue);
+      frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(",
+                     queue.is_joint ? binary("2", "*", bytes) : bytes, ");");
+    });
   }
   const bool commits = op.is(OpKind::QueueCommit);
   const Expr barrier = cat("shared.", commits ? names.full : names.empty, "[", frame.scalar(op.operand(0)), "]");

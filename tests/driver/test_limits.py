@@ -33,6 +33,28 @@ def with_unrolling(outer, inner, count=""):
 """
 
 
+# With less depth the pusher would never get to its signal.
+DEEP_CHANNEL = """#include <tile2cu/tile.h>
+
+namespace tx = tile2cu;
+using Item = ct::tile<float, ct::shape<128, 128>>;
+
+__tile_global__ void deep(tx::span<const float, 2> in, tx::span<float, 2> out) {
+  tx::channel<Item, 4> items;
+  tx::channel<int, 1> all_pushed;
+  auto push = [&] {
+    for (int i = 0; i < 4; ++i) items.push(tx::load_at<ct::shape<128, 128>>(in, 128 * i, 0));
+    all_pushed.push(4);
+  };
+  auto pop = [&] {
+    const int count = all_pushed.pop();
+    for (int i = 0; i < count; ++i) tx::store_at(out, items.pop(), 128 * i, 0);
+  };
+  tx::specialize(tx::role<4>(push), tx::role<8>(pop));
+}
+"""
+
+
 class Limits(DriverTest):
     def accepted(self, source):
         self.write("a.cu", source)
@@ -73,3 +95,7 @@ __tile_global__ void chained(int* out, int n) {{
         output = self.accepted(source)
         self.assertIn("4321", output)
         self.assertLess(len(output), 2_000_000)
+
+    def test_a_channel_keeps_the_depth_that_the_program_needs(self):
+        self.write("a.cu", DEEP_CHANNEL)
+        self.assertRegex(self.tile2cu("a.cu", status=1).stderr, r"a.cu:7:3: error: a block needs")

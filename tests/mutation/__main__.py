@@ -88,7 +88,7 @@ def verdicts(
         for seed in (seed for seed in SEEDS if reached(skips, seed)):
             switches = {"DELETED_SITE": str(site.number), "SKIP_FAST_VARIANTS": skips}
             if report := REPORT.search(emulate(program, arch, seed, **switches).errors):
-                if Path(report[1]).name != source.name:
+                if "/runtime/" in report[1] or report[1].endswith(mutant.name):
                     sys.exit(f"the report does not point into {source.name}:\n{report.string}")
                 return report[2]
         return ""

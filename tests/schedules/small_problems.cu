@@ -47,7 +47,9 @@ __tile_global__ void solve(const float* matrices, float* sides) {
             tx::solve_triangular<tx::triangle::upper>(ct::permute<ct::dimension_map<0, 2, 1>>(lower), ct::load(at)));
 }
 
+// cp.async takes no priority.
 // has: Evict::last | Evict::first
+[[cutile::hint(0, stages = 1)]]
 __tile_global__ void read_twice(const float* __restrict__ in, float* __restrict__ out, int n) {
   const float* row = in + static_cast<long>(ct::bid().x) * n;
   float total = 0;

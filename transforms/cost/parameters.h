@@ -22,7 +22,8 @@ constexpr double kCachedInstructions = 6000, kFetchCycles = 0.7;
 /// Of shared memory and L1, in a cycle.
 constexpr int64_t kWavefrontBytes = 128;
 constexpr int64_t kSectorBytes = 32;
-/// One of 132 multiprocessors' share at 1.98 GHz. Memory: the measured copy. L2: matmul with tiles of 128 x 128.
+constexpr int64_t kMultiprocessors = 132;
+/// One multiprocessor's share at 1.98 GHz. Memory: the measured copy. L2: matmul with tiles of 128 x 128.
 constexpr double kMemoryBytesPerCycle = 11.7, kCacheBytesPerCycle = 52;
 /// Busy tensor cores make the card lower its clock: cuBLAS's best is this share of the rate in the target's table.
 constexpr double kTensorDuty = 0.8;

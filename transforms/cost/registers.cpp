@@ -15,8 +15,17 @@
 namespace tile2cu::transforms {
 namespace {
 
+/// nvcc interleaves the steps of such a scan with the arithmetic before and after it.
+bool combines_within_thread(const Op& op) {
+  if (!op.is(OpKind::Scan) && !op.is(OpKind::Reduce)) return false;
+  const auto& combining = op.as<Reduction>();
+  return combining.layout.rank() && combining.layout.extent(combining.axis, Owner::Lane) == 1 &&
+         combining.layout.extent(combining.axis, Owner::Warp) == 1;
+}
+
 bool is_arithmetic(const Op& op) {
-  return op.is(OpKind::Elementwise) || op.is(OpKind::ReadShared) || op.is(OpKind::Concatenate) ||
+  if (combines_within_thread(op) || (op.parent() && combines_within_thread(*op.parent()))) return true;
+  return op.is(OpKind::Iota) || op.is(OpKind::Elementwise) || op.is(OpKind::ReadShared) || op.is(OpKind::Concatenate) ||
          op.is(OpKind::Shuffle) || op.is(OpKind::Pack) || op.is(OpKind::Constant) || is_view(op);
 }
 
@@ -119,6 +128,13 @@ RegisterPressure::RegisterPressure(const Kernel& kernel, Weight weight) {
   number(kernel.body, count);
   walk(kernel.body, [&](Op& op) {
     const Span span = spans_.at(&op);
+    // Of a scan, only the step that is carried on stays.
+    const Op* scan = op.is(OpKind::Window) ? defined_by(op.operand(0), OpKind::Scan) : nullptr;
+    if (scan && scan->block() == op.block() && combines_within_thread(*scan)) {
+      holders_[op.result()] = {static_cast<unsigned>(intervals_.size())};
+      intervals_.push_back({{spans_.at(scan).last, span.last}, weight(*op.result()), op.block()});
+      return;
+    }
     for (const Value* operand : op.operands()) use(operand, op, span.first);
     // Tensor cores read their registers until the wait.
     if (is_asynchronous_mma(op) && op.result()->uses().size() == 1 &&

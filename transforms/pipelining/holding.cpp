@@ -97,6 +97,15 @@ bool waits_in_step(const ChannelUses& channel_uses, const Op& pop, llvm::ArrayRe
   return is_in_step;
 }
 
+bool flows_one_way(const Kernel& kernel, llvm::ArrayRef<ChannelUses> all) {
+  bool has_other_waits = false;
+  walk(kernel.body, [&](Op& op) { has_other_waits |= role_of(op) && (op.is(OpKind::Atomic) || is_opaque(op)); });
+  return !has_other_waits && llvm::all_of(all, [&](const ChannelUses& each) {
+    return each.pushes.size() == 1 && each.pops.size() == 1 && role_of(*each.pushes[0]) != role_of(*each.pops[0]) &&
+           each.pushes[0]->block() == all[0].pushes[0]->block() && each.pops[0]->block() == all[0].pops[0]->block();
+  });
+}
+
 bool pops_once(const ChannelUses& channel_uses) {
   return llvm::all_of(channel_uses.pops, [&](const Op* pop) {
     return llvm::count_if(channel_uses.pops, [&](const Op* other) { return pop->block()->contains(other->block()); }) ==

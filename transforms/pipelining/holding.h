@@ -32,6 +32,10 @@ bool may_wait_late(const Kernel& kernel, const Queue& queue);
 /// The same for one that releases a stage an iteration late.
 bool may_hold_two(const Kernel& kernel, const Queue& queue);
 
+/// Whether the roles wait for nothing but rounds of one item from each channel, all from one pusher. Any depth then
+/// does.
+bool flows_one_way(const Kernel& kernel, llvm::ArrayRef<ChannelUses> all);
+
 /// Whether each reader takes one item in each pass through a block of its code.
 bool pops_once(const ChannelUses& channel_uses);
 

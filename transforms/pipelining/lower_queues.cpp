@@ -262,7 +262,10 @@ void hand_over_registers(const Kernel& kernel, const Op& specialize) {
 void lower_queues(Kernel& kernel, const Plan& plan) {
   const std::vector<Op*> groups = collect(kernel.body, OpKind::Specialize);
   if (groups.empty()) return;
-  const std::vector<ChannelUses> channels = channels_of(kernel);
+  std::vector<ChannelUses> channels = channels_of(kernel);
+  if (flows_one_way(kernel, channels)) {
+    for (ChannelUses& channel_uses : channels) channel_uses.depth = std::min(channel_uses.depth, plan.max_depth);
+  }
   std::deque<QueueBuilder> builders;
   for (const ChannelUses& channel_uses : channels) builders.emplace_back(kernel, plan, channel_uses, channels);
   for (QueueBuilder& builder : builders) builder.build();

@@ -22,11 +22,17 @@ class Recovery {
       : op_(op), facts_(facts), builder_(&op), analysis_(builder_, facts), access_(access_of(op)) {}
 
   void run() {
-    access_.base = split_pointer(access_.base, address_);
+    Value* const pointers = access_.base;
+    access_.base = split_pointer(pointers, address_);
     if (access_.mask) {
       find_root();
       split_mask(std::exchange(access_.mask, nullptr));
       cancel_with_base();
+    }
+    if (const Op* offset = defined_by(pointers, Math::Offset); offset && is_better_whole(*offset)) {
+      access_.base = without_broadcast(offset->operand(0));
+      access_.offsets = offset->operand(1);
+      return set_access(op_, access_);
     }
     for (Value* tile : address_.rest)
       access_.offsets = access_.offsets ? builder_.math(Math::Add, {access_.offsets, tile}) : tile;
@@ -73,6 +79,15 @@ class Recovery {
     if (!moved) return pointers;
     offset = *moved;
     return base;
+  }
+
+  /// Where each element has an offset of its own, strides give no vectors, and only add to the offsets that the mask
+  /// needs anyway.
+  bool is_better_whole(const Op& offset) const {
+    const Shape& shape = offset.result()->shape();
+    const auto is_full = [&](Value* tile) { return without_broadcast(tile)->shape() == shape; };
+    return bounds_.empty() && !address_.axes.empty() && llvm::any_of(address_.rest, is_full) &&
+           without_broadcast(offset.operand(0))->type.is_scalar() && offset.operand(1)->uses().size() > 1;
   }
 
   /// A scalar pointer may have advanced too.

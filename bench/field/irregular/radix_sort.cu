@@ -1,7 +1,7 @@
 // Sorts a long vector of ints: one pass counts all digits, and four move the keys, a byte at a time, with look-back.
 // try: -DTILE=4096
 // try: -DTILE=8192 --hint pass:num_worker_warps_per_cta=8
-// try: -DTILE=2048 --hint pass:num_worker_warps_per_cta=4
+// try: -DTILE=6144 --hint pass:num_worker_warps_per_cta=8
 #include <tile2cu/tile.h>
 
 #include <climits>

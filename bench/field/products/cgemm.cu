@@ -2,6 +2,8 @@
 // try: -DTM=128 -DTN=64 -DTK=16
 // try: -DTM=64 -DTN=64 -DTK=16 --hint num_worker_warps_per_cta=4 --hint stages=3
 // try: -DTM=128 -DTN=64 -DTK=8 --hint num_worker_warps_per_cta=8 --hint stages=3
+// try: -DTM=64 -DTN=64 -DTK=16 --hint num_worker_warps_per_cta=4 --hint stages=2 --hint warp_specialize=0
+// try: -DTM=64 -DTN=128 -DTK=16 --hint num_worker_warps_per_cta=4 --hint stages=2 --hint warp_specialize=0
 #include <tile2cu/tile.h>
 
 namespace tx = tile2cu;

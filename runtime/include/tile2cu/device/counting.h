@@ -29,14 +29,6 @@ TILE2CU_WRAPPER int clamp_count(T count, int most) {
   return count < 0 ? 0 : count > most ? most : static_cast<int>(count);
 }
 
-// An array among a kernel's parameters.
-template <class T, int N>
-struct Array {
-  T values[N];
-
-  TILE2CU_WRAPPER T operator[](size_t position) const { return values[position]; }
-};
-
 // The value at `position`, or the last one.
 template <class I, class T, class... Rest>
 TILE2CU_WRAPPER T pick(I position, T first, Rest... rest) {

@@ -64,6 +64,9 @@ TILE2CU_WRAPPER T lanes_min(T value) {
   return detail::reduce_lanes<detail::Update::min, Lanes, Stride>(value);
 }
 
+TILE2CU_WRAPPER bool warp_any(bool vote) { return runtime::ballot(vote) != 0; }
+TILE2CU_WRAPPER bool warp_all(bool vote) { return runtime::ballot(!vote) == 0; }
+
 // The same for each of many values, in place, with the same bits but about two shuffles for each.
 template <int Lanes, int Stride = 1, int N, class T>
 TILE2CU_WRAPPER void lanes_sum_of_each(T (&values)[N]) {

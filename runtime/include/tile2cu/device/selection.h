@@ -11,7 +11,11 @@ TILE2CU_WRAPPER T element_at(const T* values, int index) {
   if constexpr (N == 1) {
     return values[0];
   } else {
-    constexpr int kHalf = 1 << (31 - __builtin_clz(N - 1));
+    constexpr int kHalf = [] {
+      int power = 1;
+      while (2 * power < N) power *= 2;
+      return power;
+    }();
     const T low = runtime::element_at<kHalf>(values, index),
             high = runtime::element_at<N - kHalf>(values + kHalf, index);
     return (index & kHalf) != 0 ? high : low;

@@ -1,5 +1,6 @@
-// Adds N terms made of neighbouring 8- or 16-bit integers in registers to a 32-bit sum, a word at a time: by dp4a, dp2a
-// or vabsdiff4. Only the first `count` terms are added; it may be negative or above N.
+// Sums in registers. Most functions add N terms made of neighbouring 8- or 16-bit integers in registers to a 32-bit
+// sum, a word at a time: by dp4a, dp2a or vabsdiff4. Only the first `count` terms are added; it may be negative or
+// above N.
 #pragma once
 
 #include <tile2cu/device/vectors.h>
@@ -110,6 +111,13 @@ TILE2CU_WRAPPER void add_squared_distances(Sum& sum, const T* a, const T* b, int
                                             detail::word_of_terms<N>(b, i, count) ^ detail::kByteBias<T>);
     sum = detail::dot_words<false, false>(distances, distances, sum);
   }
+}
+
+// Counts through rows of that many sums, every other row backwards. Each multiply-add of a product then shares a factor
+// with the one before, and reads one register less.
+template <int Columns>
+TILE2CU_WRAPPER int serpentine(int i) {
+  return i / Columns % 2 == 0 ? i : i / Columns * Columns + (Columns - 1 - i % Columns);
 }
 
 }  // namespace tile2cu::runtime

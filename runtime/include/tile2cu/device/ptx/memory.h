@@ -31,21 +31,14 @@ TILE2CU_WRAPPER T* peer(T* shared, int rank) {
 }
 
 // Starts a copy from global memory. What `source_bytes` leaves of the destination becomes zero.
-template <int Bytes, Evict E = Evict::normal>
+// It takes no priority in L2: with one, ptxas 13.0 makes an illegal instruction of some shared addresses.
+template <int Bytes>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
   using Cache = detail::Pasted<detail::Text(Bytes == 16 ? ".cg" : ".ca")>;
-  const uint32_t to = detail::shared_address(shared);
-  const size_t from = __cvta_generic_to_global(global);
-  if constexpr (E == Evict::normal) {
-    asm volatile("cp.async%0.shared.global [%1], [%2], %3, %4;" ::"C"(Cache::text), "r"(to), "l"(from), "n"(Bytes),
-                 "r"(source_bytes)
-                 : "memory");
-  } else {
-    asm volatile("cp.async%0.shared.global.L2::cache_hint [%1], [%2], %3, %4, %5;" ::"C"(Cache::text), "r"(to),
-                 "l"(from), "n"(Bytes), "r"(source_bytes), "l"(detail::cache_policy<E>())
-                 : "memory");
-  }
+  asm volatile("cp.async%0.shared.global [%1], [%2], %3, %4;" ::"C"(Cache::text), "r"(detail::shared_address(shared)),
+               "l"(__cvta_generic_to_global(global)), "n"(Bytes), "r"(source_bytes)
+               : "memory");
 }
 
 TILE2CU_WRAPPER void copy_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
