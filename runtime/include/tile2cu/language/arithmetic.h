@@ -28,6 +28,11 @@ inline constexpr rounding_mode requested_rounding =
     return detail::arithmetic<op, detail::requested_rounding<op, Mode>, Subnormals>(a, b);               \
   }
 
+/// Arithmetic with a rounding mode. An operation that names its mode is never fused with another.
+/// \code
+/// auto sum = ct::add(x, y, ct::round_toward_zero_t{}), difference = ct::sub(x, y);
+/// auto product = ct::mul(x, y, ct::round_ties_to_even_t{}), quotient = ct::div(x, y, ct::round_approximate_t{});
+/// \endcode
 TILE2CU_ROUNDED_FUNCTION(add)
 TILE2CU_ROUNDED_FUNCTION(sub)
 TILE2CU_ROUNDED_FUNCTION(mul)
@@ -35,6 +40,8 @@ TILE2CU_ROUNDED_FUNCTION(div)
 
 #undef TILE2CU_ROUNDED_FUNCTION
 
+/// `a * b + c`, rounded once.
+/// \code auto blended = ct::fma(x, y, 1.0f); \endcode
 template <rounding_mode Mode = default_rounding_mode(),
           subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand A,
           detail::operand B, detail::operand C>
@@ -58,11 +65,15 @@ TILE2CU_FUNCTION auto fma(A a, B b, C c, rounding_mode_constant<Mode> = {},
   }
 }
 
+/// What is left of a division that rounds toward zero, as with `%`.
+/// \code auto last_digits = ct::remainder(i, 10); \endcode
 template <detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto remainder(L a, R b) {
   return detail::arithmetic<detail::operation::remainder>(a, b);
 }
 
+/// The quotient of integers, rounded down or up.
+/// \code auto down = ct::floordiv(i, 3), up = ct::ceildiv(i, 3); \endcode
 template <detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto floordiv(L a, R b) {
   return detail::integer_arithmetic<detail::operation::floordiv>(a, b);
@@ -73,6 +84,8 @@ TILE2CU_FUNCTION auto ceildiv(L a, R b) {
   return detail::integer_arithmetic<detail::operation::ceildiv>(a, b);
 }
 
+/// The upper half of the full product of two integers.
+/// \code auto high = ct::mulhi(i, j); \endcode
 template <detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto mulhi(L a, R b) {
   return detail::integer_arithmetic<detail::operation::mulhi>(a, b);
@@ -89,6 +102,8 @@ inline constexpr operation min_v = propagates_v<E, Nan> ? operation::min_propaga
 
 }  // namespace detail
 
+/// The larger or the smaller of each pair. A NaN loses, unless the mode says otherwise.
+/// \code auto relu = ct::max(x, 0.0f), least = ct::min(x, y, ct::propagate_nan_t{}); \endcode
 template <nan_propagation_mode Nan = default_nan_propagation_mode(),
           subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), detail::operand L,
           detail::operand R>
@@ -107,6 +122,8 @@ TILE2CU_FUNCTION auto min(L a, R b, nan_propagation_mode_constant<Nan> = {},
                             Subnormals>(a, b);
 }
 
+/// The absolute value.
+/// \code auto magnitude = ct::abs(x); \endcode
 template <tile_like T>
 TILE2CU_FUNCTION T abs(T x) {
   using E = detail::element_t<T>;
@@ -114,6 +131,8 @@ TILE2CU_FUNCTION T abs(T x) {
   return detail::apply<detail::operation::abs, E>(x);
 }
 
+/// `if_true` where the condition holds, and `if_false` elsewhere.
+/// \code auto leaky = ct::select(x > 0.0f, x, 0.1f * x); \endcode
 template <detail::operand Condition, detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto select(Condition condition, L if_true, R if_false) {
   using A = detail::element_t<L>;

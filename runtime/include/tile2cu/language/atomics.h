@@ -50,6 +50,20 @@ TILE2CU_FUNCTION auto update(const Pointers& pointers, const Values& values, con
     return detail::update<detail::atomic_kind::kind, Order, Scope>(pointers, values, mask);                           \
   }
 
+/// Atomic updates through a tile of pointers. Each gives the old values, but for the store. The `_masked` forms skip
+/// the elements whose mask is false.
+/// \code
+/// constexpr auto relaxed = ct::memory_order::relaxed;
+/// ct::atomic_store<relaxed>(counts + i, j), ct::atomic_store_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_add<relaxed>(counts + i, 1), ct::atomic_add_masked<relaxed>(counts + i, 1, mask);
+/// ct::atomic_sub<relaxed>(counts + i, 1), ct::atomic_sub_masked<relaxed>(counts + i, 1, mask);
+/// ct::atomic_and<relaxed>(counts + i, j), ct::atomic_and_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_or<relaxed>(counts + i, j), ct::atomic_or_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_xor<relaxed>(counts + i, j), ct::atomic_xor_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_max<relaxed>(counts + i, j), ct::atomic_max_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_min<relaxed>(counts + i, j), ct::atomic_min_masked<relaxed>(counts + i, j, mask);
+/// ct::atomic_xchg<relaxed>(counts + i, j), ct::atomic_xchg_masked<relaxed>(counts + i, j, mask);
+/// \endcode
 TILE2CU_ATOMIC(atomic_store, store)
 TILE2CU_ATOMIC(atomic_add, add)
 TILE2CU_ATOMIC(atomic_sub, sub)
@@ -62,6 +76,11 @@ TILE2CU_ATOMIC(atomic_xchg, exchange)
 
 #undef TILE2CU_ATOMIC
 
+/// Reads each element atomically.
+/// \code
+/// auto flags = ct::atomic_load<ct::memory_order::acquire>(counts + i);
+/// auto some = ct::atomic_load_masked<ct::memory_order::relaxed>(counts + i, mask);
+/// \endcode
 template <memory_order Order, thread_scope Scope = default_thread_scope(), tile_like Pointers, detail::operand Mask>
 TILE2CU_FUNCTION auto atomic_load_masked(Pointers pointers, Mask mask, memory_order_constant<Order> = {},
                                          thread_scope_constant<Scope> = {}) {
@@ -87,6 +106,11 @@ TILE2CU_FUNCTION auto atomic_load(Pointers pointers, memory_order_constant<Order
   return tiles::atomic_load_masked<Order, Scope>(pointers, true);
 }
 
+/// Stores `desired` where the element equals `expected`, and gives the old values.
+/// \code
+/// auto old = ct::atomic_compare_exchange<ct::memory_order::acq_rel>(counts + i, 0, j);
+/// auto some = ct::atomic_compare_exchange_masked<ct::memory_order::relaxed>(counts + i, 0, j, mask);
+/// \endcode
 template <memory_order Order, thread_scope Scope = default_thread_scope(), tile_like Pointers, detail::operand Expected,
           detail::operand Desired, detail::operand Mask>
 TILE2CU_FUNCTION auto atomic_compare_exchange_masked(Pointers pointers, Expected expected, Desired desired, Mask mask,

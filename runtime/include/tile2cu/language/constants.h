@@ -11,6 +11,11 @@ struct as_length {};
 
 }  // namespace detail
 
+/// An integer that is part of a type, such as an axis or a fixed length. `8_ic` is one.
+/// \code
+/// using namespace ct::literals;
+/// auto lengths = ct::extents{n, ct::integral_constant<8>{}}, same = ct::extents{n, 8_ic};
+/// \endcode
 template <integral auto Value>
 struct integral_constant
 #ifndef __clang__
@@ -91,6 +96,7 @@ TILE2CU_BINARY_OPERATOR(>>)
 #undef TILE2CU_UNARY_OPERATOR
 
 /// Axis i of a permuted tile is axis `Axes[i]` of the source.
+/// \code auto turned = ct::permute(x, ct::dimension_map<1, 0>{}); \endcode
 template <size_t... Axes>
 struct dimension_map {
   dimension_map() = default;
@@ -106,6 +112,16 @@ template <auto... Values>
 dimension_map(integral_constant<Values>...) -> dimension_map<static_cast<size_t>(Values)...>;
 
 // The translator relies on the order of rounding_mode, memory_order and thread_scope.
+
+/// How a result is rounded. A function takes the mode as a template argument, or its tag as a last argument.
+/// \code
+/// static_assert(ct::default_rounding_mode() == ct::rounding_mode::round_ties_to_even);
+/// auto even = ct::add(x, y, ct::rounding_mode_constant<ct::rounding_mode::round_ties_to_even>{});
+/// auto down = ct::add(x, y, ct::round_toward_negative_t{}), up = ct::add(x, y, ct::round_toward_positive_t{});
+/// auto fast = ct::exp(x, ct::round_approximate_t{}), accurate = ct::exp(x, ct::round_full_t{});
+/// auto away = ct::element_cast<__nv_tf32>(x, ct::round_ties_to_away_t{});
+/// auto cut = ct::mul(x, y, ct::round_toward_zero_t{}), usual = ct::mul(x, y, ct::round_ties_to_even_t{});
+/// \endcode
 enum class rounding_mode : std::uint8_t {
   round_ties_to_even,
   round_toward_zero,
@@ -115,11 +131,54 @@ enum class rounding_mode : std::uint8_t {
   round_full,
   round_ties_to_away
 };
+/// Whether the tiniest floats become zero, which is faster.
+/// \code
+/// static_assert(ct::default_subnormals_rounding_mode() == ct::subnormals_rounding_mode::preserve_subnormals);
+/// auto fast = ct::exp2(x, ct::round_subnormals_to_zero_t{}), exact = ct::exp2(x, ct::preserve_subnormals_t{});
+/// using Usual = ct::subnormals_rounding_mode_constant<ct::default_subnormals_rounding_mode()>;
+/// \endcode
 enum class subnormals_rounding_mode : std::uint8_t { preserve_subnormals, round_subnormals_to_zero };
+/// Whether a cast to an integer clamps.
+/// \code
+/// auto bytes = ct::element_cast<uint8_t>(x, ct::saturate_finite_t{});
+/// auto plain = ct::element_cast<int>(x, ct::saturate_none_t{});
+/// using Clamping = ct::saturation_mode_constant<ct::saturation_mode::saturate_finite>;
+/// \endcode
 enum class saturation_mode : std::uint8_t { saturate_none, saturate_finite };
+/// Whether a NaN wins a maximum or a minimum.
+/// \code
+/// auto careful = ct::max(x, y, ct::propagate_nan_t{}), usual = ct::max(x, y, ct::suppress_nan_t{});
+/// using Usual = ct::nan_propagation_mode_constant<ct::default_nan_propagation_mode()>;
+/// static_assert(Usual::value == ct::nan_propagation_mode::suppress_nan);
+/// \endcode
 enum class nan_propagation_mode : std::uint8_t { suppress_nan, propagate_nan };
+/// What a view's masked load gives outside its span.
+/// \code
+/// ct::partition_view tiles{matrix, Shape{}};
+/// auto lowest = tiles.load_masked(ct::view_padding_negative_inf_t{}, 0, 0);
+/// auto highest = tiles.load_masked(ct::view_padding_positive_inf_t{}, 0, 0);
+/// auto zero = tiles.load_masked(ct::view_padding_zero_t{}, 0, 0);
+/// auto minus_zero = tiles.load_masked(ct::view_padding_negative_zero_t{}, 0, 0);
+/// auto none = tiles.load_masked(ct::view_padding_nan_t{}, 0, 0);
+/// static_assert(ct::view_padding_constant<ct::default_view_padding()>::value == ct::view_padding::zero);
+/// \endcode
 enum class view_padding : std::uint8_t { zero, negative_zero, positive_inf, negative_inf, nan };
+/// What an atomic access orders, as in C++.
+/// \code
+/// ct::atomic_store(counts, 1, ct::memory_order_release_t{}), ct::atomic_load(counts, ct::memory_order_acquire_t{});
+/// ct::atomic_add(counts, 1, ct::memory_order_relaxed_t{}), ct::atomic_add(counts, 1, ct::memory_order_acq_rel_t{});
+/// ct::atomic_add(counts, 1, ct::memory_order_constant<ct::memory_order::relaxed>{});
+/// static_assert(ct::read_memory_order<ct::memory_order::acquire>);
+/// static_assert(ct::write_memory_order<ct::memory_order::release>);
+/// \endcode
 enum class memory_order : std::uint8_t { relaxed, acquire, release, acq_rel };
+/// For whom an access is atomic. The narrowest that suffices is the fastest.
+/// \code
+/// ct::atomic_add(counts, 1, ct::memory_order_relaxed_t{}, ct::thread_scope_block_t{});
+/// ct::atomic_add(counts, 1, ct::memory_order_relaxed_t{}, ct::thread_scope_device_t{});
+/// ct::atomic_add(counts, 1, ct::memory_order_relaxed_t{}, ct::thread_scope_system_t{});
+/// static_assert(ct::thread_scope_constant<ct::default_thread_scope()>::value == ct::thread_scope::system);
+/// \endcode
 enum class thread_scope : std::uint8_t { block, device, system };
 
 #define TILE2CU_MODE_CONSTANT(mode)                                      \

@@ -122,6 +122,12 @@ concept takes_count = Count > 0 && (Count == Values::rank_dynamic || Count == Va
 
 }  // namespace detail
 
+/// The lengths of an array. Each is a constant, or `dynamic_extent` and given at run time.
+/// \code
+/// ct::extents<int, ct::dynamic_extent, 64> lengths{n};
+/// static_assert(ct::extents_like<decltype(lengths)>);
+/// bool same = ct::extents_equal(lengths, ct::extents{100, 64});
+/// \endcode
 template <integral I, size_t... Lengths>
 struct extents {
   using index_type = I;
@@ -151,6 +157,12 @@ template <size_t... Lengths>
 extents(detail::as_length<Lengths>...) -> extents<std::uint32_t, Lengths...>;
 #endif
 
+/// The distances between neighbours along each axis, in elements.
+/// \code
+/// ct::strides<int, ct::dynamic_stride, 1> steps{n};
+/// static_assert(ct::strides_like<decltype(steps)>);
+/// bool same = ct::strides_equal(steps, steps);
+/// \endcode
 template <integral I, size_t... Steps>
 struct strides {
   using index_type = I;
@@ -173,6 +185,13 @@ struct strides {
 template <detail::index... Given>
 strides(Given...) -> strides<detail::stride_index_t<Given...>, detail::static_value_v<Given>...>;
 
+/// The lengths of a tile, all constants, and what can be asked of them.
+/// \code
+/// static_assert(ct::shape_like<ct::shape<4, 8>> && ct::shape_size_v<Shape> == 32);
+/// static_assert(ct::same_shape<ct::shape_broadcast_t<ct::shape<4, 1>, ct::shape<8>>, Shape>);
+/// static_assert(ct::shape_broadcast_compatible<ct::shape<4, 1>, ct::shape<8>>);
+/// static_assert(ct::shape_broadcastable_to<ct::shape<8>, Shape>);
+/// \endcode
 template <size_t... Lengths>
 using shape = extents<std::uint32_t, Lengths...>;
 
@@ -298,6 +317,7 @@ TILE2CU_FUNCTION constexpr bool values_equal([[maybe_unused]] const A& a, [[mayb
 }  // namespace detail
 
 /// A length is a power of two exactly if the size is.
+/// \code static_assert(ct::tile_shape<Shape>); \endcode
 template <class S>
 concept tile_shape =
     detail::is_extents_v<S> && shape_like<S> && detail::size_v<S> != 0 && detail::size_v<S> <= detail::max_tile_size &&

@@ -5,6 +5,21 @@
 
 namespace cuda::tiles {
 
+/// A mapping takes a span's indices to an offset. `right` is row-major and `left` column-major; a `padded` one rounds
+/// the length of the contiguous axis up.
+/// \code
+/// ct::extents lengths{3, 10};
+/// ct::tensor_span by_rows{data, lengths, ct::layout_right{}};
+/// ct::tensor_span by_columns{data, lengths, ct::layout_left{}};
+/// ct::layout_right_mapping rows{lengths};
+/// ct::layout_left_mapping columns{lengths};
+/// ct::layout_right_padded_mapping wide_rows{lengths, 8};  // of ct::layout_right_padded<>
+/// ct::layout_left_padded_mapping tall_columns{lengths, 8};  // of ct::layout_left_padded<>
+/// ct::layout_strided_mapping any{lengths, ct::strides{20, 2}};  // of ct::layout_strided
+/// static_assert(ct::layout_mapping<decltype(rows)>);
+/// using FixedStrides = ct::layout_mapping_static_stride<decltype(rows)>;
+/// bool same = ct::layout_mapping_equal(rows, wide_rows);
+/// \endcode
 template <class M>
 concept layout_mapping = requires(const M& mapping) {
   typename M::extents_type;

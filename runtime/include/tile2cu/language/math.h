@@ -42,6 +42,13 @@ TILE2CU_FUNCTION auto classify(const T& x) {
     return detail::math<detail::operation::name>(x); \
   }
 
+/// These mean what they do in C.
+/// \code
+/// auto waves = ct::sin(x) + ct::cos(x) + ct::tan(x) + ct::sinh(x) + ct::cosh(x) + ct::atan2(y, x);
+/// auto logarithms = ct::log(x) + ct::log2(x);
+/// auto whole = ct::floor(x) + ct::ceil(x);
+/// auto is_special = ct::isnan(x) || ct::isinf(x);
+/// \endcode
 TILE2CU_MATH_FUNCTION(tan)
 TILE2CU_MATH_FUNCTION(sinh)
 TILE2CU_MATH_FUNCTION(cosh)
@@ -68,6 +75,8 @@ TILE2CU_APPROXIMABLE_FUNCTION(cos)
 
 #undef TILE2CU_APPROXIMABLE_FUNCTION
 
+/// The exponential function and the hyperbolic tangent. Their approximate forms are much faster.
+/// \code auto weights = ct::exp(x), gates = ct::tanh(x, ct::round_approximate_t{}); \endcode
 template <rounding_mode Mode = rounding_mode::round_full, tile_like T>
 TILE2CU_FUNCTION T exp(T x, rounding_mode_constant<Mode> = {}) {
   return detail::approximable<detail::operation::exp, Mode>(x);
@@ -78,11 +87,15 @@ TILE2CU_FUNCTION T tanh(T x, rounding_mode_constant<Mode> = {}) {
   return detail::approximable<detail::operation::tanh, Mode>(x);
 }
 
+/// 2 to the power of each element: the fastest exponential.
+/// \code auto weights = ct::exp2(x * 1.442695f); \endcode
 template <subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
 TILE2CU_FUNCTION T exp2(T x, subnormals_rounding_mode_constant<Subnormals> = {}) {
   return detail::math<detail::operation::exp2, default_rounding_mode(), Subnormals>(x);
 }
 
+/// The square root, and 1 divided by it.
+/// \code auto length = ct::sqrt(x), inverse = ct::rsqrt(x); \endcode
 template <subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
 TILE2CU_FUNCTION T rsqrt(T x, subnormals_rounding_mode_constant<Subnormals> = {}) {
   return detail::math<detail::operation::rsqrt, default_rounding_mode(), Subnormals>(x);
@@ -95,6 +108,8 @@ TILE2CU_FUNCTION T sqrt(T x, rounding_mode_constant<Mode> = {}, subnormals_round
                       Subnormals>(x);
 }
 
+/// A power, with a floating exponent or an integer one.
+/// \code auto gamma = ct::pow(x, 2.2f), cube = ct::powi(x, 3); \endcode
 template <detail::operand L, detail::operand R>
 TILE2CU_FUNCTION auto pow(L base, R exponent) {
   static_assert(detail::check_floating<detail::arithmetic_element_t<L, R>>::done);

@@ -116,6 +116,12 @@ TILE2CU_FUNCTION auto add_vector_product(const A& a, const B& b, const Accumulat
 
 }  // namespace detail
 
+/// Whether tiles can be multiplied, and what that gives.
+/// \code
+/// using Tall = ct::tile<float, ct::shape<8, 4>>;
+/// static_assert(ct::matmul_compatible<Floats, Tall>);
+/// static_assert(ct::mma_compatible<Floats, Tall, ct::matmul_result_t<Floats, Tall>>);
+/// \endcode
 template <class A, class B>
 concept matmul_compatible =
     tile_like<A> && tile_like<B> && detail::factor_elements<tile_element_t<A>, tile_element_t<B>> &&
@@ -130,6 +136,11 @@ template <tile_like A, tile_like B>
 using matmul_result_t =
     tile<detail::product_element_t<tile_element_t<A>>, detail::product_shape_t<tile_shape_t<A>, tile_shape_t<B>>>;
 
+/// The matrix product of `a` and `b`, added to the accumulator. All types but `float` can use tensor cores.
+/// \code
+/// auto sums = ct::zeros<ct::tile<float, ct::shape<4, 4>>>();
+/// sums = ct::mma(ct::element_cast<__half>(x), ct::transpose(ct::element_cast<__half>(y)), sums);
+/// \endcode
 template <tile_like A, tile_like B, tile_like Accumulator>
 TILE2CU_FUNCTION auto mma(A a, B b, Accumulator accumulator) {
   using S = detail::shape_t<Accumulator>;
@@ -153,6 +164,10 @@ TILE2CU_FUNCTION auto mma(A a, B b, Accumulator accumulator) {
   }
 }
 
+/// The matrix product.
+/// \code
+/// auto product = ct::matmul(x, ct::transpose(y));  // 4 x 4
+/// \endcode
 template <tile_like A, tile_like B>
 TILE2CU_FUNCTION auto matmul(A a, B b) {
   return tiles::mma(a, b, tiles::zeros<matmul_result_t<A, B>>());

@@ -194,6 +194,14 @@ concept operands_convert = broadcast_compatible<L, R> && converts_as_operand<til
 
 }  // namespace detail
 
+/// Which operands an operator takes, and the types that it brings them to.
+/// \code
+/// static_assert(ct::arithmetic_tile_convertible<Floats, int> && ct::arithmetic_tile_comparable<Floats, Ints>);
+/// ct::arithmetic_tile_conversion_t<Floats, Ints> sum = x + i;
+/// ct::arithmetic_tile_comparison_t<Floats, Floats> compared = x;
+/// ct::mutual_broadcast_t<float, Ints, float> stretched = ct::full<Floats>(1);
+/// ct::arithmetic_tile_promotion_t<Ints> promoted = +i;
+/// \endcode
 template <class L, class R>
 concept arithmetic_tile_convertible =
     arithmetic_tile<L> && arithmetic_tile<R> &&

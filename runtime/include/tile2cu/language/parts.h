@@ -177,6 +177,7 @@ struct subscript<tile<E, shape<Length, Lengths...>>> {
 }  // namespace detail
 
 /// `x` with one of its equal parts replaced. The indices count parts, as those of `extract` do.
+/// \code auto patched = ct::insert(x, ct::zeros<ct::tile<float, ct::shape<2, 8>>>(), 1, 0); \endcode
 template <tile_like T, tile_like Part, detail::index... Indices>
 TILE2CU_FUNCTION auto insert(T x, Part part, Indices... indices) {
   using E = tile_element_t<T>;
@@ -198,6 +199,9 @@ TILE2CU_FUNCTION auto insert(T x, Part part, Indices... indices) {
 }
 
 /// The bits along `Axis` as elements of `E`, the least significant first. A `bool` is one bit, and an fp4 four.
+/// \code
+/// auto bytes = ct::repack<uint8_t, 1>(i);  // 4 x 32
+/// \endcode
 template <scalar E, integral auto Axis, tile_like T>
 TILE2CU_FUNCTION auto repack(T x, integral_constant<Axis> = {}) {
   using To = std::remove_cv_t<E>;

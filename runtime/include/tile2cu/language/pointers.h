@@ -11,6 +11,11 @@ using pointee_t = std::remove_pointer_t<element_t<Pointers>>;
 
 }  // namespace detail
 
+/// Whether a tile of pointers can be read or written, and what a load gives.
+/// \code
+/// static_assert(ct::loadable_tile<decltype(pointers)> && ct::storeable_tile<decltype(pointers)>);
+/// ct::tile_load_t<decltype(pointers)> values = ct::load(pointers);
+/// \endcode
 template <class T>
 concept loadable_tile = pointer_tile<T> && !std::is_void_v<std::remove_pointer_t<tile_element_t<T>>> &&
                         !std::is_volatile_v<std::remove_pointer_t<tile_element_t<T>>>;
@@ -64,6 +69,8 @@ TILE2CU_FUNCTION auto values_for(const Values& values) {
 
 }  // namespace detail
 
+/// Reads through a tile of pointers. Where the mask is false, nothing is read, and the element is the padding or zero.
+/// \code auto all = ct::load(pointers), some = ct::load_masked(pointers, i < n, -1.0f); \endcode
 template <tile_like Pointers, detail::operand Mask, detail::operand Pad>
 TILE2CU_FUNCTION auto load_masked(Pointers pointers, Mask mask, Pad pad) {
   using E = detail::loaded_element_t<Pointers>;
@@ -85,6 +92,8 @@ TILE2CU_FUNCTION auto load(Pointers pointers) {
   return tiles::load_masked(pointers, true);
 }
 
+/// Writes through a tile of pointers, all of them or where the mask is true.
+/// \code ct::store(pointers, x), ct::store_masked(pointers, y, i < n); \endcode
 template <tile_like Pointers, detail::operand Values, detail::operand Mask>
 TILE2CU_FUNCTION void store_masked(Pointers pointers, Values values, Mask mask) {
   detail::store(pointers, detail::values_for<Pointers>(values), detail::mask_for<Pointers>(mask));

@@ -9,6 +9,7 @@ namespace tile2cu {
 
 /// Beyond abcd: `00|abcd|00`, `aa|abcd|dd`, `cb|abcd|cb`, `cd|abcd|ab` and `ba|abcd|dc`. The translator relies on this
 /// order.
+/// \code auto halo = tx::load_at<ct::shape<6, 10>, tx::border::mirror, tx::border::wrap>(matrix, -1, -1); \endcode
 enum class border : std::uint8_t { zero, clamp, mirror, wrap, symmetric };
 
 }  // namespace tile2cu

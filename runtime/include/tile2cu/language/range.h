@@ -6,6 +6,10 @@
 namespace cuda::tiles {
 
 /// `first`, `first + step`, ... below `end`, or above it if the step is negative.
+/// \code
+/// for (int first : ct::irange(0, n, 64)) x += tx::load_at<Shape>(matrix, 0, first);
+/// ct::irange_iterator<int> start = ct::irange(0, n).begin();
+/// \endcode
 template <integral I>
 class TILE2CU_ANNOTATE("range") irange {
   using Distance = std::make_unsigned_t<decltype(+I{})>;

@@ -71,6 +71,8 @@ TILE2CU_FUNCTION auto best_position(const T& x) {
 
 }  // namespace detail
 
+/// The type of a reduction, which keeps its axis with length 1.
+/// \code ct::reduction_result_t<Floats, 1> row_sums = ct::sum<1>(x); \endcode
 template <tile_like T, size_t Axis>
 using reduction_result_t = detail::reduced_t<std::remove_cv_t<T>, Axis>;
 
@@ -83,13 +85,22 @@ using reduction_result_t = detail::reduced_t<std::remove_cv_t<T>, Axis>;
     return detail::fold<is_scan, Axis, detail::operation::op, mode, Subnormals>(x);                \
   }
 
+/// The sum or the product along an axis, which keeps length 1. Without an axis, `sum` gives a scalar.
+/// \code
+/// auto means = ct::sum<1>(x) / 8.0f, volumes = ct::prod<1>(x);
+/// float total = ct::sum(x);
+/// \endcode
 TILE2CU_ROUNDED_FOLD(sum, false, add)
 TILE2CU_ROUNDED_FOLD(prod, false, mul)
+/// The running sums or products along an axis, each element included.
+/// \code auto sums = ct::partial_sum<1>(x), products = ct::partial_prod<1>(x); \endcode
 TILE2CU_ROUNDED_FOLD(partial_sum, true, add)
 TILE2CU_ROUNDED_FOLD(partial_prod, true, mul)
 
 #undef TILE2CU_ROUNDED_FOLD
 
+/// The largest or the smallest element along an axis. Without an axis they give a scalar.
+/// \code auto range = ct::reduce_max<1>(x) - ct::reduce_min<1>(x); \endcode
 template <integral auto Axis, nan_propagation_mode Nan = default_nan_propagation_mode(),
           subnormals_rounding_mode Subnormals = default_subnormals_rounding_mode(), tile_like T>
 TILE2CU_FUNCTION auto reduce_max(T x, integral_constant<Axis> = {}, nan_propagation_mode_constant<Nan> = {},
@@ -110,11 +121,19 @@ TILE2CU_FUNCTION auto reduce_min(T x, integral_constant<Axis> = {}, nan_propagat
     return result;                                                \
   }
 
+/// The bits that all, any, or an odd number of the elements along an axis have.
+/// \code
+/// auto common = ct::reduce_bitand<1>(i), seen = ct::reduce_bitor<1>(i), parity = ct::reduce_bitxor<1>(i);
+/// \endcode
 TILE2CU_REDUCTION(reduce_bitand, (detail::fold<false, Axis, detail::operation::bit_and>(x)))
 TILE2CU_REDUCTION(reduce_bitor, (detail::fold<false, Axis, detail::operation::bit_or>(x)))
 TILE2CU_REDUCTION(reduce_bitxor, (detail::fold<false, Axis, detail::operation::bit_xor>(x)))
+/// Whether all elements along an axis are true, or any.
+/// \code auto full_rows = ct::all_of<1>(mask), used_rows = ct::any_of<1>(mask); \endcode
 TILE2CU_REDUCTION(all_of, (tiles::reduce_bitand<Axis>(detail::cast<bool>(x))))
 TILE2CU_REDUCTION(any_of, (tiles::reduce_bitor<Axis>(detail::cast<bool>(x))))
+/// The position of the first largest or smallest element along an axis.
+/// \code auto best = ct::max_element<1>(x), worst = ct::min_element<1>(x); \endcode
 TILE2CU_REDUCTION(max_element, (detail::best_position<Axis, detail::operation::max>(x)))
 TILE2CU_REDUCTION(min_element, (detail::best_position<Axis, detail::operation::min>(x)))
 

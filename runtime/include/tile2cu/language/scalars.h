@@ -5,6 +5,14 @@
 
 namespace cuda::tiles {
 
+/// The kinds of element. The restricted floating types, such as fp8, serve only storage and matrix products.
+/// \code
+/// static_assert(ct::scalar<float*> && ct::pointer_scalar<float*>);
+/// static_assert(ct::integral<int> && ct::integral_scalar<bool>);
+/// static_assert(ct::basic_floating_point_scalar<__half> && ct::restricted_floating_point_scalar<__nv_tf32>);
+/// static_assert(ct::floating_point_scalar<__nv_tf32> && ct::numeric_scalar<__nv_tf32> && ct::arithmetic_scalar<int>);
+/// static_assert(ct::scalar_convertible_to<double, float> && !ct::non_narrowing_scalar_convertible_to<double, float>);
+/// \endcode
 template <class T>
 concept integral = std::is_integral_v<T> && sizeof(T) <= 8;
 template <class T>

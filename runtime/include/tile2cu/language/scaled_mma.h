@@ -33,6 +33,12 @@ TILE2CU_FUNCTION auto scaled(const T& x, const Scales& scales) {
 }  // namespace detail
 
 /// `accumulator + (a * a_scales) (b * b_scales)`. The shapes are MxK, Mx(K/V), KxN, (K/V)xN and MxN.
+/// \code
+/// auto a = ct::zeros<ct::tile<__nv_fp8_e4m3, ct::shape<16, 64>>>();
+/// auto scales = ct::ones<ct::tile<__nv_fp8_e8m0, ct::shape<16, 2>>>();
+/// auto sums = ct::zeros<ct::tile<float, ct::shape<16, 16>>>();
+/// sums = ct::scaled_mma(a, scales, ct::transpose(a), ct::transpose(scales), sums);
+/// \endcode
 template <tile_like A, tile_like AScales, tile_like B, tile_like BScales, tile_like Accumulator>
 TILE2CU_FUNCTION auto scaled_mma(A a, AScales a_scales, B b, BScales b_scales, Accumulator accumulator) {
   using Left = tile_shape_t<A>;

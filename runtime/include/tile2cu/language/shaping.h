@@ -5,11 +5,15 @@
 
 namespace cuda::tiles {
 
+/// A tile with one value in all elements.
+/// \code auto peaks = ct::full<Floats>(-INFINITY); \endcode
 template <tile_like T>
 TILE2CU_FUNCTION std::remove_cv_t<T> full(tile_element_t<T> value) {
   return detail::stretch<std::remove_cv_t<T>>(value);
 }
 
+/// A tile of zeros, or of ones.
+/// \code auto sums = ct::zeros<Floats>(), products = ct::ones<Floats>(); \endcode
 template <tile_like T>
 TILE2CU_FUNCTION std::remove_cv_t<T> zeros() {
   static_assert(numeric_tile<T>, "zeros needs numeric elements: use ct::full for pointers");
@@ -24,6 +28,8 @@ TILE2CU_FUNCTION std::remove_cv_t<T> ones() {
   return detail::stretch<std::remove_cv_t<T>>(1);
 }
 
+/// The tile 0, 1, 2 and so on, in row-major order.
+/// \code auto positions = ct::iota<Ints>(); \endcode
 template <tile_like T>
 TILE2CU_FUNCTION std::remove_cv_t<T> iota() {
   static_assert(integral_tile<T>, "iota needs integer elements: make an int tile, then ct::element_cast it");
@@ -38,6 +44,8 @@ TILE2CU_FUNCTION std::remove_cv_t<T> iota() {
   }
 }
 
+/// Converts each element.
+/// \code auto halves = ct::element_cast<__half>(x); \endcode
 template <scalar E, detail::operand T>
 TILE2CU_FUNCTION auto element_cast(T x) {
   static_assert(scalar_convertible_to<detail::element_t<T>, E>,
@@ -45,6 +53,8 @@ TILE2CU_FUNCTION auto element_cast(T x) {
   return detail::cast<std::remove_cv_t<E>>(x);
 }
 
+/// The same bits as another type of the same size.
+/// \code auto bits = ct::element_bitcast<unsigned>(x); \endcode
 template <scalar E, tile_like T>
 TILE2CU_FUNCTION auto element_bitcast(T x) {
   using From = detail::element_t<T>;
@@ -62,6 +72,8 @@ TILE2CU_FUNCTION auto element_bitcast(T x) {
   }
 }
 
+/// The same elements, in row-major order, in another shape.
+/// \code auto line = ct::reshape<ct::shape<32>>(x); \endcode
 template <shape_like S, tile_like T>
 TILE2CU_FUNCTION auto reshape(T x, S = {}) {
   static_assert(
@@ -70,6 +82,8 @@ TILE2CU_FUNCTION auto reshape(T x, S = {}) {
   return detail::reshape<tile<detail::element_t<T>, detail::plain_shape_t<S>>>(x);
 }
 
+/// Repeats the axes of length 1, and adds leading ones.
+/// \code auto means = ct::broadcast<Shape>(ct::sum<1>(x)); \endcode
 template <shape_like S, tile_like T>
 TILE2CU_FUNCTION auto broadcast(T x, S = {}) {
   static_assert(broadcastable_to<T, S>,
@@ -126,6 +140,8 @@ TILE2CU_FUNCTION auto line() {
 
 }  // namespace detail
 
+/// Reorders the axes. `transpose` swaps the first two.
+/// \code auto turned = ct::transpose(x), same = ct::permute<ct::dimension_map<1, 0>>(x); \endcode
 template <class Order, tile_like T>
 TILE2CU_FUNCTION auto permute(T x, Order order = {}) {
   return detail::permuted(x, order);
@@ -140,6 +156,10 @@ TILE2CU_FUNCTION auto transpose(T x) {
   }
 }
 
+/// Joins two tiles along an axis.
+/// \code
+/// auto wide = ct::cat<1>(x, y);  // 4 x 16
+/// \endcode
 template <integral auto Axis, tile_like A, tile_like B>
 TILE2CU_FUNCTION auto cat(A a, B b, integral_constant<Axis> = {}) {
   using First = detail::shape_t<A>;
@@ -154,6 +174,8 @@ TILE2CU_FUNCTION auto cat(A a, B b, integral_constant<Axis> = {}) {
   return detail::concatenate<tile<detail::element_t<A>, S>, static_cast<int>(Axis)>(a, b);
 }
 
+/// One of a tile's equal parts. The indices count parts.
+/// \code auto right_half = ct::extract(x, ct::shape<4, 4>{}, 0, 1); \endcode
 template <shape_like S, tile_like T, detail::index... Indices>
 TILE2CU_FUNCTION auto extract(T x, S /*shape*/, Indices... indices) {
   constexpr bool ranks_agree = S::rank() == tile_rank_v<T> && sizeof...(Indices) == S::rank();
@@ -170,6 +192,13 @@ TILE2CU_FUNCTION auto extract(T x, Indices... indices) {
   return tiles::extract(x, S{}, indices...);
 }
 
+/// What the functions that rearrange tiles accept and give.
+/// \code
+/// ct::tile_transpose_t<Floats> turned = ct::transpose(x);
+/// ct::tile_permutation_t<Floats, ct::dimension_map<1, 0>> same = turned;
+/// static_assert(ct::concatenation_compatible<Floats, Floats, 0> && ct::extractable_from<ct::shape<2, 4>, Floats>);
+/// ct::concatenation_t<Floats, Floats, 0> tall = ct::cat<0>(x, y);
+/// \endcode
 template <tile_like T, class Order>
 using tile_permutation_t = decltype(tiles::permute<Order>(T{}));
 template <tile_like T>

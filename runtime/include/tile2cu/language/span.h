@@ -7,6 +7,11 @@
 
 namespace cuda::tiles {
 
+/// How a span reaches its elements: through a plain pointer.
+/// \code
+/// static_assert(ct::accessor_policy<ct::default_accessor<float>>);
+/// static_assert(ct::enable_contiguous_accessor_policy<ct::default_accessor<float>>);
+/// \endcode
 template <class E>
 struct default_accessor {
   using element_type = E;
@@ -35,6 +40,11 @@ concept tensor_span_like = requires(const Span& span) {
 template <class Span>
 concept storeable_tensor_span = tensor_span_like<Span> && !std::is_const_v<typename Span::element_type>;
 
+/// A pointer with lengths and a layout, which is row-major by default.
+/// \code
+/// ct::tensor_span rows{data, ct::extents{n, 64}};
+/// static_assert(ct::tensor_span_like<decltype(rows)> && ct::storeable_tensor_span<decltype(rows)>);
+/// \endcode
 template <class E, extents_like X, class Layout = layout_right, accessor_policy Accessor = default_accessor<E>>
 class tensor_span {
   static_assert(scalar<E> || detail::is_complex_v<std::remove_const_t<E>>,

@@ -24,6 +24,13 @@ struct subscript;
 
 }  // namespace detail
 
+/// An array of constant shape that is a value, held by all threads of the block together. Its operators work on each
+/// element, and stretch axes of length 1.
+/// \code
+/// ct::tile<float, ct::shape<4, 8>> mixed = 0.25f * x + y / 2.0f;
+/// auto is_inside = i >= 0 && i < n;
+/// mixed -= ct::sum<1>(mixed);
+/// \endcode
 template <class E, class S>
 struct TILE2CU_ANNOTATE("tile_type") tile final {
   static_assert(scalar<E> && std::is_same_v<E, std::remove_cv_t<E>>,
@@ -155,6 +162,18 @@ using with_element_t = typename traits<T>::template with_element<E>;
 
 }  // namespace detail
 
+/// What can be asked of a tile's type. A scalar counts as a tile without axes.
+/// \code
+/// static_assert(ct::tile_like<Floats> && ct::tile_size_v<Floats> == 32 && ct::tile_rank_v<float> == 0);
+/// ct::tile<ct::tile_element_t<Floats>, ct::tile_shape_t<Floats>> same = x;
+/// ct::tile_with_element_t<Floats, bool> signs = x < 0.0f;
+/// static_assert(ct::integral_tile<Ints> && ct::arithmetic_tile<Ints> && ct::numeric_tile<Ints>);
+/// static_assert(ct::floating_point_tile<Floats> && ct::basic_floating_point_tile<Floats>);
+/// static_assert(!ct::restricted_floating_point_tile<Floats> && ct::pointer_tile<decltype(pointers)>);
+/// static_assert(ct::tile_convertible_to<Floats, Ints> && !ct::non_narrowing_tile_convertible_to<Floats, Ints>);
+/// static_assert(ct::bool_tile_convertible<Ints> && ct::broadcastable_to<float, Shape>);
+/// static_assert(ct::broadcast_compatible<Floats, float>);
+/// \endcode
 template <class T>
 concept tile_like = scalar<T> || detail::is_tile_v<std::remove_cv_t<T>>;
 

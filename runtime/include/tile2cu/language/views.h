@@ -230,6 +230,10 @@ class view<Span, S, Placement, std::index_sequence<Axes...>> {
 }  // namespace detail
 
 /// A grid of adjacent tiles.
+/// \code
+/// ct::partition_view tiles{matrix, Shape{}};
+/// tiles.store_masked(2.0f * tiles.load_masked(ct::bid().y, ct::bid().x), ct::bid().y, ct::bid().x);
+/// \endcode
 template <tensor_span_like Span, shape_like S>
 struct partition_view : detail::view<Span, S, detail::regular_placement<S>> {
   partition_view() = default;
@@ -238,6 +242,10 @@ struct partition_view : detail::view<Span, S, detail::regular_placement<S>> {
 };
 
 /// Tiles at constant steps, which may overlap or leave gaps.
+/// \code
+/// ct::strided_view overlapping{matrix, Shape{}, ct::shape<2, 4>{}};
+/// auto tile = overlapping.load_masked(1, 1);
+/// \endcode
 template <tensor_span_like Span, shape_like S, class Steps>
 struct strided_view : detail::view<Span, S, detail::regular_placement<Steps>> {
   static_assert(Steps::rank() == S::rank() && Steps::rank_dynamic() == 0,
@@ -249,6 +257,10 @@ struct strided_view : detail::view<Span, S, detail::regular_placement<Steps>> {
 };
 
 /// Tiles whose slices along `Axis` lie anywhere.
+/// \code
+/// ct::gather_scatter_view rows{matrix, Shape{}, ct::integral_constant<0>{}};
+/// auto chosen = rows.load_masked(3 * tx::arange<4>(), 0);
+/// \endcode
 template <tensor_span_like Span, shape_like S, size_t Axis>
 struct gather_scatter_view : detail::view<Span, S, detail::gathered_placement<Axis>> {
   static_assert(detail::axis_of<Axis, S>, "the gathered axis must be below the view's rank");

@@ -133,6 +133,7 @@ TILE2CU_FUNCTION auto transformed(const tile<complex<E>, shape<A, N, B>>& z, std
 namespace tile2cu {
 
 /// Element k along `Axis` is the sum of `z[n] * exp(-2 pi i k n / N)`.
+/// \code auto spectra = tx::fft<1>(z); \endcode
 template <ct::integral auto Axis, language::complex_tile T>
 TILE2CU_FUNCTION T fft(T z) {
   using S = typename T::shape_type;
@@ -150,6 +151,7 @@ TILE2CU_FUNCTION T fft(T z) {
 }
 
 /// The inverse, with its factor of `1 / N`.
+/// \code auto signals = tx::inverse_fft<1>(z); \endcode
 template <ct::integral auto Axis, language::complex_tile T>
 TILE2CU_FUNCTION T inverse_fft(T z) {
   using E = ct::tile_element_t<typename T::part_type>;

@@ -78,6 +78,7 @@ namespace tile2cu {
 
 /// The lower triangular `L` with `L * transpose(L) == a`, for each symmetric, positive definite matrix of a batch.
 /// Only the lower triangle of `a` counts.
+/// \code auto lower = tx::cholesky(ct::matmul(x, ct::transpose(x))); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION T cholesky(T a) {
   using Matrices = language::matrices_of<T>;
@@ -96,9 +97,13 @@ TILE2CU_FUNCTION T cholesky(T a) {
 }
 
 /// A `unit` triangle has ones on its diagonal, whatever the tile holds there.
+/// \code auto solved = tx::solve_triangular<tx::triangle::unit_upper>(ct::matmul(x, ct::transpose(x)), y); \endcode
 enum class triangle : std::uint8_t { lower, upper, unit_lower, unit_upper };
 
 /// The `x` with `a * x == b`, for each member of a batch. Only that triangle of `a` counts.
+/// \code
+/// auto solved = tx::solve_triangular<tx::triangle::lower>(tx::cholesky(ct::matmul(x, ct::transpose(x))), y);
+/// \endcode
 template <triangle Part, ct::tile_like A, ct::tile_like B>
 TILE2CU_FUNCTION B solve_triangular(A a, B b) {
   using E = ct::tile_element_t<A>;

@@ -151,22 +151,29 @@ TILE2CU_FUNCTION auto matmul(A a, B b) {
 
 namespace tile2cu {
 
+/// The complex conjugate.
+/// \code auto mirrored = tx::conj(z); \endcode
 template <language::complex_tile T>
 TILE2CU_FUNCTION T conj(T z) {
   return {z.real(), language::negated(z.imag())};
 }
 
 /// The square of the magnitude.
+/// \code auto power = tx::norm(z); \endcode
 template <language::complex_tile T>
 TILE2CU_FUNCTION auto norm(T z) {
   return z.real() * z.real() + z.imag() * z.imag();
 }
 
+/// The angle of a complex number.
+/// \code auto phase = tx::arg(z); \endcode
 template <language::complex_tile T>
 TILE2CU_FUNCTION auto arg(T z) {
   return ct::atan2(z.imag(), z.real());
 }
 
+/// The complex number of that magnitude and angle.
+/// \code auto wave = tx::polar(x, y); \endcode
 template <language::operand Magnitude, ct::tile_like Angle>
 TILE2CU_FUNCTION auto polar(Magnitude magnitude, Angle angle) {
   return language::complex_of(ct::mul(magnitude, ct::cos(angle)), ct::mul(magnitude, ct::sin(angle)));

@@ -120,6 +120,7 @@ struct tile<detail::complex<E>, S> final {
 namespace tile2cu {
 
 /// The parts broadcast together, and one may be a scalar.
+/// \code auto turned = tx::make_complex(-z.imag(), z.real()); \endcode
 template <language::operand Real, language::operand Imaginary>
 TILE2CU_FUNCTION auto make_complex(Real re, Imaginary im) {
   return language::complex_of(re, im);

@@ -36,6 +36,17 @@ namespace tile2cu {
     return language::math<language::operation::op>(x); \
   }
 
+/// These mean what they do in C. `ieee_remainder` is C's `remainder`.
+/// \code
+/// auto angles = tx::asin(x) + tx::acos(x) + tx::atan(x) + tx::asinh(x) + tx::acosh(x) + tx::atanh(x);
+/// auto waves = tx::sinpi(x) + tx::cospi(x);
+/// auto powers = tx::cbrt(x) + tx::expm1(x) + tx::log1p(x) + tx::log10(x) + tx::logb(x) + tx::ldexp(x, i);
+/// auto special = tx::lgamma(x) + tx::tgamma(x) + tx::erf(x) + tx::erfc(x);
+/// auto whole = tx::trunc(x) + tx::nearbyint(x);
+/// auto rests = tx::fmod(x, y) + tx::ieee_remainder(x, y);
+/// auto pairs = tx::hypot(x, y) + tx::fdim(x, y) + tx::copysign(x, y) + tx::nextafter(x, y);
+/// auto tests = tx::isfinite(x) && tx::isnormal(x) && tx::signbit(x);
+/// \endcode
 TILE2CU_UNARY_FUNCTION(asin, asin)
 TILE2CU_UNARY_FUNCTION(acos, acos)
 TILE2CU_UNARY_FUNCTION(atan, atan)
@@ -113,6 +124,7 @@ TILE2CU_FUNCTION auto signbit(T x) {
 }
 
 /// The fraction, of a magnitude in [0.5, 1), and the `int` exponent of 2. Zero, infinity and NaN stay, with exponent 0.
+/// \code auto [fraction, exponent] = tx::frexp(x); \endcode
 template <language::math_operand T>
 TILE2CU_FUNCTION auto frexp(T x) {
   const auto number = language::real(x);
@@ -122,6 +134,7 @@ TILE2CU_FUNCTION auto frexp(T x) {
 }
 
 /// The fraction and the whole part, both with the sign of `x`.
+/// \code auto [fraction, whole] = tx::modf(x); \endcode
 template <language::math_operand T>
 TILE2CU_FUNCTION language::pair<T, T> modf(T x) {
   const T whole = tile2cu::trunc(x);
@@ -129,6 +142,7 @@ TILE2CU_FUNCTION language::pair<T, T> modf(T x) {
 }
 
 /// `1 / (1 + exp(-x))`.
+/// \code auto silu = x * tx::sigmoid(x, ct::round_approximate_t{}); \endcode
 template <ct::rounding_mode Mode = ct::rounding_mode::round_full, ct::tile_like T>
 TILE2CU_FUNCTION T sigmoid(T x, ct::rounding_mode_constant<Mode> mode = {}) {
   const auto sum = 1.0F + ct::exp(-language::real(x), mode);

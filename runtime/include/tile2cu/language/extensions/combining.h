@@ -254,21 +254,26 @@ namespace tile2cu {
 using language::pair;
 using language::tuple;
 
+/// Where a scan starts.
+/// \code auto rest = tx::scan<1, tx::direction::reverse>([](float a, float b) { return a + b; }, x); \endcode
 enum class direction : std::uint8_t { forward, reverse };
 
 /// What comes before the first element: a value for each tile.
+/// \code auto from_ten = tx::scan<1>([](int a, int b) { return a + b; }, i, tx::seed(10)); \endcode
 template <language::operand... Values>
 TILE2CU_FUNCTION auto seed(Values... values) {
   return language::option<language::option_kind::seed, Values...>{tuple<Values...>(values...)};
 }
 
 /// Each result of the scan leaves out its own element. One that has nothing before it gets these values.
+/// \code auto offsets = tx::scan<1>([](int a, int b) { return a + b; }, i, tx::exclusive(0)); \endcode
 template <language::operand... Values>
 TILE2CU_FUNCTION auto exclusive(Values... values) {
   return language::option<language::option_kind::exclusive, Values...>{tuple<Values...>(values...)};
 }
 
 /// The scan starts anew at each element where `starts` is true.
+/// \code auto within = tx::scan<1>([](int a, int b) { return a + b; }, i, tx::segments(mask)); \endcode
 template <ct::bool_tile_convertible Starts>
 TILE2CU_FUNCTION auto segments(Starts starts) {
   using Flags = ct::tile_with_element_t<Starts, bool>;
@@ -277,12 +282,20 @@ TILE2CU_FUNCTION auto segments(Starts starts) {
 
 // `function` is associative, and takes the earlier scalars first. The arguments are tiles, and then any options.
 
+/// Combines the elements along an axis by an associative function. With several tiles, that takes an earlier scalar of
+/// each, then a later one of each, and returns a `tx::pair` or a `tx::tuple`.
+/// \code
+/// auto [best, where] = tx::reduce<1>(
+///     [](float a, int at, float b, int bt) { return b > a ? tx::pair{b, bt} : tx::pair{a, at}; }, x, i);
+/// \endcode
 template <ct::integral auto Axis, class Function, class First, class... Rest>
 TILE2CU_FUNCTION auto reduce(Function function, First first, Rest... rest) {
   return language::combine_arguments<false, Axis, false>(language::tiles_among<First, Rest...>{}, function, first,
                                                          rest...);
 }
 
+/// As `reduce`, but gives the result up to each element.
+/// \code auto peaks = tx::scan<1>([](float a, float b) { return a > b ? a : b; }, x); \endcode
 template <ct::integral auto Axis, direction Direction = direction::forward, class Function, class First, class... Rest>
 TILE2CU_FUNCTION auto scan(Function function, First first, Rest... rest) {
   return language::combine_arguments<true, Axis, Direction == direction::reverse>(

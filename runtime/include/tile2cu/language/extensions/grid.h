@@ -9,9 +9,16 @@
 namespace tile2cu {
 
 /// Waits for all blocks of the grid, and orders their earlier accesses before their later ones.
+/// \code
+/// ct::store(pointers, x);
+/// tx::grid_sync();
+/// \endcode
 TILE2CU_FUNCTION inline void grid_sync() { language::join_grid(); }
 
 /// The memory through which the tiles of one scan pass on their totals. It must be zero when the kernel starts.
+/// \code
+/// const int tile = state.next_tile();  // `state` is a parameter of type tx::scan_state<int>
+/// \endcode
 template <ct::arithmetic_scalar E>
 class scan_state {
  public:
@@ -71,6 +78,9 @@ class scan_state {
 };
 
 /// Gives `initial` combined with the totals of all tiles before `tile`, and passes `total` on to the later ones.
+/// \code
+/// int before = tx::look_back([](int a, int b) { return a + b; }, 0, ct::sum(i), state, state.next_tile());
+/// \endcode
 TILE2CU_CALLS_TILE_CODE
 template <class Function, class E>
 TILE2CU_FUNCTION E look_back(Function function, std::type_identity_t<E> initial, std::type_identity_t<E> total,
@@ -96,6 +106,10 @@ TILE2CU_FUNCTION E look_back(Function function, std::type_identity_t<E> initial,
 }
 
 /// The inclusive scan of an array, of which `x` is the tile with this number. `initial` comes before the first element.
+/// \code
+/// auto larger = [](int a, int b) { return a > b ? a : b; };
+/// auto peaks = tx::device_scan(larger, 0, tx::arange<64>(), state, state.next_tile());
+/// \endcode
 template <class Function, class E, size_t Length>
 TILE2CU_FUNCTION auto device_scan(Function function, std::type_identity_t<E> initial, ct::tile<E, ct::shape<Length>> x,
                                   const scan_state<E>& state, int tile) {
@@ -104,6 +118,7 @@ TILE2CU_FUNCTION auto device_scan(Function function, std::type_identity_t<E> ini
 }
 
 /// The same for sums, which start from zero.
+/// \code auto sums = tx::device_partial_sum(tx::arange<64>(), state, state.next_tile()); \endcode
 template <class E, size_t Length>
 TILE2CU_FUNCTION auto device_partial_sum(ct::tile<E, ct::shape<Length>> x, const scan_state<E>& state, int tile) {
   static_assert(!std::is_same_v<E, bool>, "device_partial_sum needs numbers: convert with ct::element_cast<int>");

@@ -17,6 +17,10 @@ using image_span = std::conditional_t<
 namespace tile2cu {
 
 /// A span of `height` x `width` pixels, with a third axis if they have several channels. It owns no memory.
+/// \code
+/// tx::image<const float> frame{data, 480, 640, 4096};
+/// auto corner = tx::load_at<Shape>(frame.region(10, 20, 100, 100), 0, 0);
+/// \endcode
 template <class E, size_t Channels = 1>
 class image : public language::image_span<E, Channels> {
   static_assert(Channels > 0, "an image has at least one channel");

@@ -36,18 +36,27 @@ TILE2CU_FUNCTION auto unpack_nibbles(const T& words) {
 namespace tile2cu {
 
 /// The bits along `Axis` as numbers from -8 to 7, in two's complement, converted to `E`.
+/// \code
+/// auto weights = tx::unpack_int4<__half, 1>(i);  // 4 x 64
+/// \endcode
 template <ct::numeric_scalar E, ct::integral auto Axis, ct::tile_like T>
 TILE2CU_FUNCTION auto unpack_int4(T words) {
   return language::unpack_nibbles<std::remove_cv_t<E>, Axis, true>(words);
 }
 
 /// The bits along `Axis` as numbers from 0 to 15, converted to `E`.
+/// \code
+/// auto codes = tx::unpack_uint4<int, 1>(i);  // 4 x 64
+/// \endcode
 template <ct::numeric_scalar E, ct::integral auto Axis, ct::tile_like T>
 TILE2CU_FUNCTION auto unpack_uint4(T words) {
   return language::unpack_nibbles<std::remove_cv_t<E>, Axis, false>(words);
 }
 
 /// The inverse of both: the low 4 bits of each integer, packed along `Axis` into elements of `Word`.
+/// \code
+/// auto words = tx::pack_int4<int, 1>(i);  // 4 x 1
+/// \endcode
 template <ct::numeric_scalar Word, ct::integral auto Axis, ct::tile_like T>
 TILE2CU_FUNCTION auto pack_int4(T numbers) {
   using S = ct::tile_shape_t<T>;

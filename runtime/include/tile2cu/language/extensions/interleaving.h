@@ -7,6 +7,7 @@
 namespace tile2cu {
 
 /// Tiles of one type, for an index or a structured binding.
+/// \code tx::tile_array<ct::tile<float, ct::shape<4, 4>>, 2> halves = tx::deinterleave<2, 1>(x); \endcode
 template <class T, size_t Count>
 struct tile_array {
   T items[Count];
@@ -97,6 +98,9 @@ using with_last_axis_t = decltype(detail::with_last_axis<S, Length>(axes_of<S>{}
 namespace tile2cu {
 
 /// Along `Axis`: the first element of each operand, then the second of each, and so on.
+/// \code
+/// auto alternating = tx::interleave<1>(x, y);  // 4 x 16
+/// \endcode
 template <size_t Axis, language::operand First, language::operand... Rest>
 TILE2CU_FUNCTION auto interleave(First first, Rest... rest) {
   using Member = language::common_member<First, Rest...>;
@@ -113,6 +117,7 @@ TILE2CU_FUNCTION auto interleave(First first, Rest... rest) {
 }
 
 /// The inverse: `Count` tiles, each of which has every `Count`th element along `Axis`.
+/// \code auto [even, odd] = tx::deinterleave<2, 1>(x); \endcode
 template <size_t Count, size_t Axis, ct::tile_like T>
 TILE2CU_FUNCTION auto deinterleave(T x) {
   using S = ct::tile_shape_t<T>;
@@ -130,6 +135,9 @@ TILE2CU_FUNCTION auto deinterleave(T x) {
 }
 
 /// A tile with a new last axis, which has one element of each operand.
+/// \code
+/// auto rgb = tx::merge_channels(x, y, 0.0f);  // 4 x 8 x 3
+/// \endcode
 template <language::operand First, language::operand... Rest>
 TILE2CU_FUNCTION auto merge_channels(First first, Rest... rest) {
   using Member = language::common_member<First, Rest...>;
@@ -139,6 +147,7 @@ TILE2CU_FUNCTION auto merge_channels(First first, Rest... rest) {
 }
 
 /// The inverse: a tile without the last axis for each position on it.
+/// \code auto [first, second] = tx::split_channels(ct::reshape<ct::shape<16, 2>>(x)); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION auto split_channels(T pixels) {
   using S = ct::tile_shape_t<T>;

@@ -78,6 +78,7 @@ TILE2CU_FUNCTION Accumulator add_tf32x3_terms(const A& a, const B& b, const Accu
 namespace tile2cu {
 
 /// Rounds to nearest, ties to even, and clamps to the finite values of `E`. NaN becomes 0 if `E` is an integer.
+/// \code auto pixels = tx::saturate_cast<uint8_t>(255.0f * x); \endcode
 template <ct::numeric_scalar E, ct::numeric_tile T>
 TILE2CU_FUNCTION ct::tile_with_element_t<T, E> saturate_cast(T x) {
   using From = ct::tile_element_t<T>;
@@ -103,6 +104,7 @@ TILE2CU_FUNCTION ct::tile_with_element_t<T, E> saturate_cast(T x) {
 
 /// `a * b + accumulator` for finite floats, from three tf32 products: each operand is split into its leading bits and
 /// the rest, and the product of the two rests is left out.
+/// \code auto product = tx::mma_tf32x3(x, ct::transpose(y), ct::zeros<ct::tile<float, ct::shape<4, 4>>>()); \endcode
 template <ct::tile_like A, ct::tile_like B, ct::tile_like Accumulator>
 TILE2CU_FUNCTION Accumulator mma_tf32x3(A a, B b, Accumulator accumulator) {
   static_assert(std::is_same_v<ct::tile_element_t<A>, float> && std::is_same_v<ct::tile_element_t<B>, float>,

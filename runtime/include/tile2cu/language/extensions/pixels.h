@@ -67,6 +67,7 @@ TILE2CU_FUNCTION auto widened(const T& x) {
 namespace tile2cu {
 
 /// `|a - b|`. Of integers it is unsigned, and so never overflows.
+/// \code auto change = tx::abs_diff(i, j); \endcode
 template <language::operand L, language::operand R>
 TILE2CU_FUNCTION auto abs_diff(L left, R right) {
   using E = typename language::binary_element<L, R>::type;
@@ -85,6 +86,7 @@ TILE2CU_FUNCTION auto abs_diff(L left, R right) {
 }
 
 /// `a + b`, clamped to the values of the integer element type.
+/// \code auto brighter = tx::add_sat(i, 20), darker = tx::sub_sat(i, 20); \endcode
 template <language::operand L, language::operand R>
 TILE2CU_FUNCTION auto add_sat(L a, R b) {
   return language::saturating<language::operation::add>(a, b);
@@ -96,12 +98,14 @@ TILE2CU_FUNCTION auto sub_sat(L a, R b) {
 }
 
 /// The nearest whole number, and on a tie the even one.
+/// \code auto nearest = tx::rint(x); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION auto rint(T x) {
   return language::math<language::operation::rint>(x);
 }
 
 /// The nearest whole number, and on a tie the one away from zero.
+/// \code auto nearest = tx::round(x); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION auto round(T x) {
   using E = language::element_t<T>;
@@ -115,6 +119,11 @@ TILE2CU_FUNCTION auto round(T x) {
 }
 
 /// Sums in `int` if that holds every sum of so many elements, and else in 64 bits. Narrow floats are summed in `float`.
+/// \code
+/// auto bytes = ct::element_cast<uint8_t>(i);
+/// int total = tx::wide_sum(bytes);
+/// auto running = tx::wide_partial_sum<1>(bytes);
+/// \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION auto wide_sum(T x) {
   return ct::sum(language::widened<ct::tile_size_v<T>>(x));
@@ -131,6 +140,7 @@ TILE2CU_FUNCTION auto wide_partial_sum(T x, ct::integral_constant<Axis> = {}) {
 }
 
 /// How many elements are not zero, as an `int`.
+/// \code int positive = tx::count(x > 0.0f); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION auto count(T x) {
   return tile2cu::wide_sum(language::cast<bool>(x));

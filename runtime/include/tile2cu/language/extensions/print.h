@@ -27,6 +27,7 @@ TILE2CU_FUNCTION void print_element(E value) {
 namespace tile2cu {
 
 /// Prints the label and the elements in row-major order. From rank 2 on, each row has a line of its own.
+/// \code tx::print("x", x); \endcode
 template <ct::tile_like T>
 TILE2CU_FUNCTION void print(const char* label, T x) {
   using E = ct::tile_element_t<T>;

@@ -98,12 +98,17 @@ TILE2CU_FUNCTION auto all_four(const pair<T, T>& first, const pair<T, T>& next) 
 
 namespace tile2cu {
 
+/// The first word of Philox4x32-10 for each counter. The result depends on nothing else.
+/// \code auto bits = tx::random_bits(1234, i); \endcode
 template <language::operand Counter>
 TILE2CU_FUNCTION auto random_bits(std::uint64_t seed, Counter counter) {
   return language::philox(seed, counter).word0;
 }
 
 /// All four words, along a new last axis.
+/// \code
+/// auto bits = tx::random_bits4(1234, i);  // 4 x 8 x 4
+/// \endcode
 template <language::operand Counter>
 TILE2CU_FUNCTION auto random_bits4(std::uint64_t seed, Counter counter) {
   const auto state = language::philox(seed, counter);
@@ -111,11 +116,14 @@ TILE2CU_FUNCTION auto random_bits4(std::uint64_t seed, Counter counter) {
 }
 
 /// In [0, 1).
+/// \code auto kept = tx::random_uniform(1234, i) > 0.1f; \endcode
 template <class E = float, language::operand Counter>
 TILE2CU_FUNCTION auto random_uniform(std::uint64_t seed, Counter counter) {
   return language::uniform_pair<E, false>(seed, counter).first;
 }
 
+/// A normally distributed number for each counter.
+/// \code auto noise = tx::random_normal(1234, i); \endcode
 template <class E = float, language::operand Counter>
 TILE2CU_FUNCTION auto random_normal(std::uint64_t seed, Counter counter) {
   const auto uniform = language::uniform_pair<E, false>(seed, counter);
@@ -130,6 +138,8 @@ TILE2CU_FUNCTION auto random_normal(std::uint64_t seed, Counter counter) {
 
 // Four numbers for each counter, along a new last axis.
 
+/// Four numbers for each counter, along a new last axis, for the price of one.
+/// \code auto uniform = tx::random_uniform4(1234, i), normal = tx::random_normal4(1234, i); \endcode
 template <class E = float, language::operand Counter>
 TILE2CU_FUNCTION auto random_uniform4(std::uint64_t seed, Counter counter) {
   return language::all_four(language::uniform_pair<E, false>(seed, counter),

@@ -6,6 +6,11 @@
 namespace tile2cu {
 
 /// One role pushes, and each of `Readers` roles pops every item.
+/// \code
+/// tx::channel<Floats, 2> ready;
+/// tx::specialize(tx::role<1>([&] { ready.push(ct::load(pointers)); }),
+///                tx::role<4>([&] { ct::store(pointers + 32, ready.pop()); }));
+/// \endcode
 template <class T, int Depth, int Readers = 1>
 class channel {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T> && std::is_same_v<T, std::remove_cv_t<T>>,
@@ -29,6 +34,8 @@ class channel {
   unsigned handle_;
 };
 
+/// Tile code that `specialize` runs on `Warps` warps of its own.
+/// \code tx::specialize(tx::role<1>([&] { data[0] = 1; }), tx::role<4>([&] { ct::store(counts + i, j); })); \endcode
 template <int Warps, class Function>
 TILE2CU_FUNCTION auto role(Function function) {
   static_assert(Warps >= 1, "a role needs at least one warp");
@@ -37,6 +44,7 @@ TILE2CU_FUNCTION auto role(Function function) {
 }
 
 /// Runs the roles side by side, and returns when all have ended.
+/// \code tx::specialize(tx::role<1>([&] { data[0] = 1; }), tx::role<1>([&] { counts[0] = 2; })); \endcode
 template <int... Warps, class... Functions>
 TILE2CU_FUNCTION auto specialize(const language::role<Warps, Functions>&... roles) {
   static_assert(sizeof...(Warps) > 0, "specialize needs at least one role");

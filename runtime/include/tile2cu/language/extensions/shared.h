@@ -9,6 +9,11 @@
 namespace tile2cu {
 
 /// Uninitialised and row-major.
+/// \code
+/// tx::shared<float, Shape> buffer;
+/// buffer.store(x);
+/// auto reversed = ct::load(buffer.data() + 31 - ct::iota<Ints>());
+/// \endcode
 template <class E, class S>
 class shared {
   static_assert(std::is_trivially_copyable_v<E> && !std::is_array_v<E> && std::is_same_v<E, std::remove_cv_t<E>> &&
@@ -72,9 +77,12 @@ class shared {
   E* elements_;
 };
 
+/// The block's place in its cluster, which `[[tile2cu::cluster(N)]]` before the kernel declares.
+/// \code int rank = tx::cluster_rank(); \endcode
 TILE2CU_FUNCTION inline int cluster_rank() { return language::block_rank(); }
 
 /// Waits for the cluster's blocks, and orders their earlier accesses before their later ones.
+/// \code tx::cluster_sync(); \endcode
 TILE2CU_FUNCTION inline void cluster_sync() { language::join_cluster(); }
 
 }  // namespace tile2cu

@@ -34,6 +34,9 @@ namespace tile2cu {
 // Element i along `Axis` combines the elements i to i + Width - 1, so the result is shorter by Width - 1.
 
 /// Integers of less than 32 bits, and bools, are summed as `int`.
+/// \code
+/// auto sums = tx::sliding_sum<1, 3>(x);  // 4 x 6
+/// \endcode
 template <ct::integral auto Axis, ct::integral auto Width, ct::tile_like T>
 TILE2CU_FUNCTION auto sliding_sum(T x) {
   using E = ct::tile_element_t<T>;
@@ -41,6 +44,8 @@ TILE2CU_FUNCTION auto sliding_sum(T x) {
   return language::sliding<language::operation::add, Axis, Width>(language::cast<Sum>(x));
 }
 
+/// The minimum or the maximum of each `Width` neighbours along an axis.
+/// \code auto eroded = tx::sliding_min<1, 3>(x), dilated = tx::sliding_max<1, 3>(x); \endcode
 template <ct::integral auto Axis, ct::integral auto Width, ct::tile_like T>
 TILE2CU_FUNCTION auto sliding_min(T x) {
   return language::sliding<language::operation::min, Axis, Width>(x);

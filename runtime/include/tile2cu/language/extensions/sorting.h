@@ -26,6 +26,8 @@ namespace tile2cu {
 
 enum class order : std::uint8_t { ascending, descending };
 
+/// Sorts each line along an axis. NaN is above every number.
+/// \code auto rising = tx::sort<1>(x), falling = tx::sort<1, tx::order::descending>(x); \endcode
 template <ct::integral auto Axis, order Direction = order::ascending, ct::tile_like T>
 TILE2CU_FUNCTION auto sort(T x) {
   static_assert(language::check_axis<Axis, ct::tile_shape_t<T>>::done);
@@ -33,6 +35,7 @@ TILE2CU_FUNCTION auto sort(T x) {
 }
 
 /// Equal keys keep their order.
+/// \code auto [keys, values] = tx::sort_by_key<1>(x, i); \endcode
 template <ct::integral auto Axis, order Direction = order::ascending, ct::tile_like T, ct::tile_like U>
 TILE2CU_FUNCTION auto sort_by_key(T keys, U values) {
   using S = ct::tile_shape_t<T>;
@@ -50,6 +53,7 @@ TILE2CU_FUNCTION auto sort_by_key(T keys, U values) {
 }
 
 /// The `Count` largest elements, largest first, and their `int` positions. Of equal ones the earlier comes first.
+/// \code auto [best, positions] = tx::top_k<2, 1>(x); \endcode
 template <ct::integral auto Count, ct::integral auto Axis, ct::tile_like T>
 TILE2CU_FUNCTION auto top_k(T x) {
   using S = ct::tile_shape_t<T>;

@@ -134,6 +134,7 @@ struct dynamic_extents<Rank, std::index_sequence<Axes...>> {
 namespace tile2cu {
 
 /// A dense row-major span with run-time lengths, which are `long long`.
+/// \code tx::span<const float, 3> volume{data, 10, n, 64}; \endcode
 template <class E, size_t Rank>
 struct span : ct::tensor_span<E, typename language::dynamic_extents<Rank>::type> {
   using extents_type = typename language::dynamic_extents<Rank>::type;
@@ -152,12 +153,14 @@ struct span : ct::tensor_span<E, typename language::dynamic_extents<Rank>::type>
 };
 
 /// The tile whose first element is `span[offsets...]`, with `fill` outside the span.
+/// \code auto scores = tx::load_at_or<Shape>(matrix, -INFINITY, 0, n); \endcode
 template <ct::shape_like S, ct::tensor_span_like Span, ct::scalar Fill, language::index... Offsets>
 TILE2CU_FUNCTION auto load_at_or(Span span, Fill fill, Offsets... offsets) {
   return language::box<S, Span, sizeof...(Offsets)>::load(span, fill, offsets...);
 }
 
 /// With zeros outside the span, or with one border for all its axes, or with one for each.
+/// \code auto halo = tx::load_at<ct::shape<6, 10>, tx::border::clamp>(matrix, -1, -1); \endcode
 template <ct::shape_like S, border... Borders, ct::tensor_span_like Span, language::index... Offsets>
 TILE2CU_FUNCTION auto load_at(Span span, Offsets... offsets) {
   return language::box<S, Span, sizeof...(Offsets)>::template load<Borders...>(span, ct::integral_constant<0>{},
@@ -165,6 +168,7 @@ TILE2CU_FUNCTION auto load_at(Span span, Offsets... offsets) {
 }
 
 /// Stores the elements that fall inside the span.
+/// \code tx::store_at(matrix, x, 4 * ct::bid().x, -1); \endcode
 template <ct::tensor_span_like Span, ct::tile_like T, language::index... Offsets>
 TILE2CU_FUNCTION void store_at(Span span, T values, Offsets... offsets) {
   language::box<ct::tile_shape_t<T>, Span, sizeof...(Offsets)>::template write<language::atomic_kind::store>(
@@ -172,6 +176,7 @@ TILE2CU_FUNCTION void store_at(Span span, T values, Offsets... offsets) {
 }
 
 /// Adds the elements that fall inside the span: relaxed, at device scope.
+/// \code tx::atomic_add_at(matrix, x, 0, 8); \endcode
 template <ct::tensor_span_like Span, ct::tile_like T, language::index... Offsets>
 TILE2CU_FUNCTION void atomic_add_at(Span span, T values, Offsets... offsets) {
   language::box<ct::tile_shape_t<T>, Span, sizeof...(Offsets)>::template write<language::atomic_kind::add>(span, values,
@@ -179,12 +184,14 @@ TILE2CU_FUNCTION void atomic_add_at(Span span, T values, Offsets... offsets) {
 }
 
 /// Which elements of the tile at `offsets` fall inside the span.
+/// \code auto is_real = tx::inside<Shape>(matrix, 98, 0); \endcode
 template <ct::shape_like S, ct::tensor_span_like Span, language::index... Offsets>
 TILE2CU_FUNCTION auto inside(Span span, Offsets... offsets) {
   return language::box<S, Span, sizeof...(Offsets)>::inside(span, offsets...);
 }
 
 /// The elements of `span` at `positions`, which broadcast together.
+/// \code auto warped = tx::load_gather<tx::border::clamp>(matrix, i, j); \endcode
 template <border... Borders, ct::tensor_span_like Span, language::operand... Positions>
   requires(!language::takes_whole_pixels<Span, sizeof...(Positions)> && !language::complex_span<Span>)
 TILE2CU_FUNCTION auto load_gather(Span span, Positions... positions) {

@@ -45,6 +45,7 @@ namespace tile2cu {
 
 /// Calls `function` once for each element of the broadcast operands. Of several overloads it takes the one that gives
 /// the first operand's type.
+/// \code auto bits = tx::map([](int word) { return __popc(word); }, i); \endcode
 TILE2CU_CALLS_TILE_CODE
 template <class First, class... Rest,
           class Function = language::argument_t<First> (*)(language::argument_t<First>, language::argument_t<Rest>...)>
@@ -67,6 +68,7 @@ auto map(Function function, First first, Rest... rest) {
 }
 
 /// Calls `function(thread)` on each of `Threads` threads.
+/// \code tx::per_thread<64>([=](int thread) { counts[thread] = __shfl_xor_sync(~0U, thread, 1); }); \endcode
 TILE2CU_CALLS_TILE_CODE
 template <int Threads, class Function = void (*)(int)>
 TILE2CU_CONSTRUCT(per_thread)
@@ -83,6 +85,13 @@ auto per_thread(Function function) {
 }
 
 /// Joins the threads of a `per_thread`.
+/// \code
+/// tx::per_thread<64>([=](int thread) {
+///   counts[thread] = thread;
+///   tx::sync_threads();
+///   data[thread] = counts[63 - thread];
+/// });
+/// \endcode
 TILE2CU_CONSTRUCT(sync_threads) inline void sync_threads() {
 #ifndef __TILE2CU_PARSING__
   language::reference::sync_threads();

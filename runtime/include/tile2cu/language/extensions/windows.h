@@ -64,6 +64,7 @@ TILE2CU_FUNCTION auto replace_window(const T& x, const Part& part, std::index_se
 namespace tile2cu {
 
 /// Element i is `x[offset + i * step]`. The window must lie inside `x`.
+/// \code auto right = tx::window<ct::shape<4, 6>>(x, 0, 2); \endcode
 template <ct::shape_like S, ct::shape_like Steps = typename language::line_shape<1, 0, S::rank()>::type,
           ct::tile_like T, language::index... Offsets>
 TILE2CU_FUNCTION auto window(T x, Offsets... offsets) {
@@ -78,6 +79,7 @@ TILE2CU_FUNCTION auto window(T x, Offsets... offsets) {
 }
 
 /// `x` with the window at `offsets` replaced by `part`.
+/// \code auto patched = tx::with_window(x, ct::zeros<ct::tile<float, ct::shape<2, 2>>>(), 1, 3); \endcode
 template <ct::tile_like T, ct::tile_like Part, language::index... Offsets>
 TILE2CU_FUNCTION T with_window(T x, Part part, Offsets... offsets) {
   using E = ct::tile_element_t<T>;
@@ -95,6 +97,7 @@ TILE2CU_FUNCTION T with_window(T x, Part part, Offsets... offsets) {
 }
 
 /// The elements of `x` at `positions`, which broadcast together and must lie inside.
+/// \code auto reversed = tx::gather(x, tx::arange<4, 0, 2>(), 7 - tx::arange<8, 1, 2>()); \endcode
 template <ct::tile_like T, language::operand... Positions>
 TILE2CU_FUNCTION auto gather(T x, Positions... positions) {
   constexpr bool valid =
@@ -108,6 +111,9 @@ TILE2CU_FUNCTION auto gather(T x, Positions... positions) {
 }
 
 /// `start`, `start + 1`, ... along `Axis`, with length 1 on the other axes. They are `int` unless `start` is wider.
+/// \code
+/// auto columns = tx::arange<8, 1, 2>(8 * ct::bid().x);  // 1 x 8
+/// \endcode
 template <size_t Length, size_t Axis = 0, size_t Rank = 1, language::index Start = int>
 TILE2CU_FUNCTION auto arange(Start start = 0) {
   static_assert(Axis < Rank, "the axis of arange must be below its rank: write arange<Length, Axis, Rank>");
