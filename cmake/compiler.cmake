@@ -1,6 +1,5 @@
 # The compiler: its stages and its executable.
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-find_package(Clang REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/clang)
+include(${CMAKE_CURRENT_LIST_DIR}/clang.cmake)
 
 # One static library for each stage, made of every source under its folder.
 function(tile2cu_add_stage stage)
@@ -31,10 +30,11 @@ function(tile2cu_embed stage pattern)
   target_include_directories(tile2cu_${stage} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-tile2cu_add_stage(ir LLVM)
+tile2cu_add_stage(ir tile2cu_clang)
 tile2cu_add_stage(transforms tile2cu_ir)
-tile2cu_add_stage(codegen tile2cu_ir clang-cpp)
-tile2cu_add_stage(frontend tile2cu_ir clang-cpp)
+tile2cu_add_stage(codegen tile2cu_ir)
+tile2cu_add_stage(cache tile2cu_ir)
+tile2cu_add_stage(frontend tile2cu_cache)
 
 target_precompile_headers(tile2cu_frontend PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
@@ -44,6 +44,7 @@ target_precompile_headers(tile2cu_ir PRIVATE
   <llvm/ADT/ilist.h> <llvm/Support/raw_ostream.h> <cmath> <deque> <map> <memory> <numeric> <set> <variant>)
 target_precompile_headers(tile2cu_transforms REUSE_FROM tile2cu_ir)
 target_precompile_headers(tile2cu_codegen REUSE_FROM tile2cu_ir)
+target_precompile_headers(tile2cu_cache REUSE_FROM tile2cu_ir)
 
 # Where tile2cu looks when it finds nothing beside its own binary.
 set_property(SOURCE frontend/installation.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
@@ -62,3 +63,4 @@ add_executable(tile2cu driver/main.cpp)
 add_executable(tile2cu::tile2cu ALIAS tile2cu)
 target_compile_definitions(tile2cu PRIVATE TILE2CU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tile2cu PRIVATE tile2cu_driver)
+add_dependencies(tile2cu tile2cu_lazy)

@@ -4,11 +4,20 @@ include(CMakePackageConfigHelpers)
 set_target_properties(tile2cu PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tile2cu tile2cu_runtime tile2cu_emulator tile2cu_on_emulator tile2cu_on_reference
         EXPORT tile2cu_targets RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
+install(TARGETS tile2cu_lazy ARCHIVE DESTINATION lib)
+if(TILE2CU_STATIC_CLANG)
+  install(DIRECTORY ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/ DESTINATION lib/tile2cu/clang/include)
+endif()
+# The notices of what is linked in, where the system has them.
+foreach(package llvm-22-dev libclang-22-dev libboost-context-dev libzstd-dev zlib1g-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  install(FILES ${notice} DESTINATION share/doc/tile2cu/third-party RENAME ${package}.txt OPTIONAL)
+endforeach()
 # A folder of its own, since its cuda_tile.h must come before the toolkit's and hide it from no one else.
 install(DIRECTORY runtime/include DESTINATION lib/tile2cu FILES_MATCHING PATTERN "*.h")
 foreach(folder tests/device examples bench/selftest)
-  install(DIRECTORY ${folder}/ DESTINATION lib/tile2cu/selftest/${folder} FILES_MATCHING REGEX "\\.(h|cuh?)$"
-          PATTERN "*.generated.cu" EXCLUDE PATTERN mpi EXCLUDE)
+  install(DIRECTORY ${folder}/ DESTINATION lib/tile2cu/selftest/${folder} FILES_MATCHING REGEX "\\.(h|cuh?|py)$"
+          PATTERN "*.generated.cu" EXCLUDE PATTERN mpi EXCLUDE PATTERN __pycache__ EXCLUDE)
 endforeach()
 install(DIRECTORY docs/ DESTINATION share/doc/tile2cu)
 
@@ -28,6 +37,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   # The toolkit is not listed, since it is often installed without apt.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-cpp22, libllvm22, libclang-common-22-dev, libboost-context-dev, g++")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS g++)
+  if(NOT TILE2CU_STATIC_CLANG)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libclang-cpp22, libllvm22, libclang-common-22-dev")
+  endif()
   include(CPack)
 endif()

@@ -101,7 +101,7 @@ function(tile2cu_add_program_tests name source)
     list(APPEND others sm_100f sm_120f)
   endif()
   # Their own arrays or channels need more than 99 KiB.
-  if(name MATCHES "(roles_matmul|launch/small_gpus|roles/products)$")
+  if(name MATCHES "(launch/small_gpus|roles/products)$")
     list(REMOVE_ITEM others sm_120f)
   endif()
   # One program serves all, which spares a parse.

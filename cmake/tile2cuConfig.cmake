@@ -1,5 +1,17 @@
 # What find_package(tile2cu) reads. See docs/cmake.md.
 include(CMakeFindDependencyMacro)
+# NVIDIA's wheels lie beside the Python package. They cannot hold the link by which CMake knows their runtime.
+cmake_path(SET _tile2cu_wheels NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../../../nvidia/cu13")
+if(EXISTS "${_tile2cu_wheels}/bin/nvcc" AND NOT CUDAToolkit_ROOT AND NOT DEFINED ENV{CUDAToolkit_ROOT})
+  if(NOT CMAKE_CUDA_COMPILER_LOADED)
+    set(CUDAToolkit_ROOT "${_tile2cu_wheels}")
+    set(CMAKE_CUDA_COMPILER "${_tile2cu_wheels}/bin/nvcc" CACHE FILEPATH "The CUDA compiler")
+  endif()
+  if(CMAKE_CUDA_COMPILER STREQUAL "${_tile2cu_wheels}/bin/nvcc")
+    set(CUDA_CUDART "${_tile2cu_wheels}/lib/libcudart.so.13" CACHE FILEPATH "CUDA's runtime")
+    string(APPEND CMAKE_CUDA_FLAGS_INIT " -L\"${_tile2cu_wheels}/lib\"")
+  endif()
+endif()
 find_dependency(CUDAToolkit 13)
 find_dependency(Threads)
 
@@ -12,7 +24,3 @@ include(${CMAKE_CURRENT_LIST_DIR}/toolkit_paths.cmake)
 _tile2cu_use_toolkit(tile2cu::runtime tile2cu::emulator)
 # As a system folder it would come after the toolkit's, which may hold another cuda_tile.h.
 set_target_properties(tile2cu::runtime PROPERTIES IMPORTED_NO_SYSTEM ON SYSTEM OFF)
-
-# Only the emulator needs Boost.
-find_package(Boost CONFIG QUIET COMPONENTS context)
-target_link_libraries(tile2cu::emulator INTERFACE $<LINK_ONLY:$<IF:$<TARGET_EXISTS:Boost::context>,Boost::context,boost_context>>)

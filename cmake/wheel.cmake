@@ -1,5 +1,5 @@
 # What pip builds: the Python package, and the compiler too if this machine has what that needs.
-set(TILE2CU_WHEEL_COMPILER AUTO CACHE STRING "Whether the wheel holds the compiler: ON, OFF or AUTO")
+set(TILE2CU_WHEEL_COMPILER AUTO CACHE STRING "Whether the wheel holds the compiler: ON, OFF, AUTO, or the folder of an installation to take it from")
 set(TILE2CU_BUILD_TESTS OFF CACHE BOOL "")
 
 add_subdirectory(runtime/python)
@@ -15,4 +15,14 @@ if(TILE2CU_WHEEL_COMPILER STREQUAL "AUTO")
   else()
     message(WARNING "The compiler needs Clang 22, CUDA 13 and Boost.Context, so this wheel will be without it.")
   endif()
+endif()
+
+if(wheel_has_compiler)
+  foreach(name tile2cuConfig tile2cuConfigVersion)
+    install(FILES cmake/wheel_config.cmake DESTINATION ${SKBUILD_DATA_DIR}/lib/cmake/tile2cu RENAME ${name}.cmake)
+  endforeach()
+endif()
+if(IS_ABSOLUTE "${wheel_has_compiler}")
+  install(DIRECTORY ${wheel_has_compiler}/ DESTINATION . USE_SOURCE_PERMISSIONS)
+  set(wheel_has_compiler OFF)
 endif()

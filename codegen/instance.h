@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringSet.h>
 
 #include <map>
 #include <memory>
@@ -51,6 +52,21 @@ struct PrintOptions {
   /// Is filled in, unless null.
   Descriptions* descriptions = nullptr;
 };
+
+/// An instance's code, unformatted and without its namespaces.
+struct InstanceText {
+  struct Variant {
+    std::string function, shared_struct, text;
+  };
+  std::string constants;
+  std::vector<Variant> variants;
+  std::string launcher;
+};
+
+InstanceText print_parts(const Instance& instance, const PrintOptions& options);
+
+/// The headers that are slow to compile, for the types and functions that `words` name.
+std::string includes_for(const llvm::StringSet<>& words);
 
 /// The CUDA kernels and their launchers.
 std::string print_instances(llvm::ArrayRef<Instance> instances, const PrintOptions& options);

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "driver/transcript.h"
 #include "ir/base/activity.h"
 
 namespace tile2cu::driver {
@@ -27,6 +28,7 @@ void report_fault(llvm::StringRef what, const ir::Location& location, llvm::Stri
   // A report that hangs, on a lock that the fault left held, ends with this alarm.
   std::signal(SIGALRM, [](int) { _exit(static_cast<int>(ExitStatus::internal_fault)); });
   alarm(10);
+  Transcript::end();
   if (const ir::Activity* activity = ir::Activity::innermost()) {
     report_fault(strsignal(number), activity->location, activity->pass, activity->kernel);
   } else {

@@ -2,11 +2,12 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 #include <unistd.h>
 
+#include "cache/inputs.h"
 #include "driver/failure.h"
-#include "frontend/lookups.h"
 
 namespace tile2cu::driver {
 namespace {
@@ -56,7 +57,7 @@ std::string escape_for_make(llvm::StringRef path) {
 }  // namespace
 
 std::string read_file(const std::string& path) {
-  frontend::note_lookup(path);
+  cache::note_input(path);
   const auto buffer = llvm::MemoryBuffer::getFile(path);
   if (!buffer) fail("read", path, buffer.getError());
   return (*buffer)->getBuffer().str();
@@ -99,10 +100,14 @@ std::string make_rule(const std::string& target, const std::set<std::string>& de
 
 TemporaryFolder::TemporaryFolder() {
   llvm::SmallString<256> created;
-  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("tile2cu", created)) {
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, created);
+  // GCC would end the name of its list of headers at a space.
+  const fs::path parent = created.str().contains(' ') ? "/tmp" : fs::absolute(created.c_str());
+  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory((parent / "tile2cu").string(), created)) {
     fail("create a folder in", "$TMPDIR", error);
   }
   path_ = created.c_str();
+  cache::note_scratch(created);
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -3,18 +3,16 @@
 
 #include <cstdlib>
 
+#include "driver/build.h"
 #include "driver/editor.h"
 #include "driver/explain.h"
 #include "driver/failure.h"
 #include "driver/files.h"
 #include "driver/gpu.h"
 #include "driver/options.h"
-#include "driver/output_compiler.h"
 #include "driver/process.h"
 #include "driver/run_pass.h"
 #include "driver/selftest/selftest.h"
-#include "driver/settings.h"
-#include "driver/toolchain.h"
 #include "driver/translate.h"
 #include "driver/tune/tune.h"
 #include "frontend/installation.h"
@@ -48,8 +46,9 @@ void check_files(const Options& options) {
 
   const frontend::Installation& installed = frontend::installation();
   if (!fs::exists(installed.cuda_toolkit + "/include/cuda_runtime.h", error)) {
-    throw Failure(ExitStatus::bad_input, "cannot find the CUDA toolkit's headers in '" + installed.cuda_toolkit +
-                                             "'; install CUDA Toolkit 13, or set CUDA_HOME to its folder");
+    throw Failure(ExitStatus::bad_input,
+                  "cannot find the CUDA toolkit's headers in '" + installed.cuda_toolkit +
+                      "'; install CUDA Toolkit 13 or tile2cu[cuda], or set CUDA_HOME to its folder");
   }
   for (const std::string& folder : {installed.runtime_include, installed.clang_resources}) {
     if (!fs::exists(folder, error))
@@ -86,41 +85,59 @@ void choose_machine_and_targets(Options& options) {
 }
 
 /// The dependency file goes first: a new one beside an old output does no harm.
-void write_outputs(const Options& options, const Translation& translation, llvm::StringRef contents) {
-  check_output(options.output, translation.dependencies);
-  check_output(options.dependency_file, translation.dependencies);
-  check_output(options.header, translation.dependencies);
-  if (!options.dependency_file.empty()) {
-    write_file(options.dependency_file, make_rule(options.output, translation.dependencies));
-  }
+void write_outputs(const Options& options, const std::set<std::string>& dependencies, llvm::StringRef contents,
+                   llvm::StringRef header) {
+  for (const std::string& path : {options.output, options.dependency_file, options.header})
+    check_output(path, dependencies);
+  if (!options.dependency_file.empty()) write_file(options.dependency_file, make_rule(options.output, dependencies));
   write_file(options.output, contents, /*is_executable=*/options.command == Command::build);
-  if (!options.header.empty() && !translation.header.empty()) write_file(options.header, translation.header);
+  if (!options.header.empty() && !header.empty()) write_file(options.header, header);
 }
 
 int build_or_run(const Options& options) {
-  const Toolchain toolchain(options);
-  const Translation translation = translate(options);
   const TemporaryFolder folder;
-  const std::string program = toolchain.compile(translation.text, folder.path());
-  if (options.command == Command::build) {
-    write_outputs(options, translation, read_file(program));
+  const Built built = build(options, folder.path());
+  if (options.command == Command::load) {
+    write_file("", built.cached_path + "\n");
     return 0;
   }
+  if (options.command == Command::build) {
+    write_outputs(options, built.dependencies, read_file(built.path), built.header);
+    return 0;
+  }
+  const std::string program = folder.path() / "program";
+  write_file(program, read_file(built.path), /*is_executable=*/true);
   if (options.seed) setenv("TILE2CU_SEED", std::to_string(*options.seed).c_str(), /*overwrite=*/1);
   std::vector<std::string> command = {program};
   llvm::append_range(command, options.program_arguments);
   return run_process(command);
 }
 
-int execute(Options options) {
-  if (options.command == Command::help || options.command == Command::version) {
-    write_file("", options.command == Command::help ? usage()
-                                                    : "tile2cu " TILE2CU_VERSION " (Clang " CLANG_VERSION_STRING ")\n");
-    return 0;
+/// For the commands that only print something.
+std::optional<std::string> answer_to(Command command) {
+  const frontend::Installation& installed = frontend::installation();
+  switch (command) {
+    case Command::help:
+      return usage().str();
+    case Command::version:
+      return "tile2cu " TILE2CU_VERSION " (Clang " CLANG_VERSION_STRING ")\n";
+    case Command::include_dir:
+      return installed.runtime_include + "\n";
+    case Command::examples_dir:
+      return installed.selftest_sources + "/examples\n";
+    case Command::cmake_dir:
+      if (fs::exists(installed.cmake_package)) return installed.cmake_package + "\n";
+      throw Failure(ExitStatus::bad_input, "this tile2cu is not installed, so it has no CMake package");
+    case Command::clangd_config:
+      return clangd_config();
+    default:
+      return std::nullopt;
   }
-  if (options.command == Command::include_dir || options.command == Command::clangd_config) {
-    write_file("", options.command == Command::include_dir ? frontend::installation().runtime_include + "\n"
-                                                           : clangd_config());
+}
+
+int execute(Options options) {
+  if (const auto answer = answer_to(options.command)) {
+    write_file("", *answer);
     return 0;
   }
   if (options.command == Command::selftest) return selftest(options);
@@ -130,14 +147,12 @@ int execute(Options options) {
     return 0;
   }
   choose_machine_and_targets(options);
-  follow_output_compiler(options);
   if (options.command == Command::tune) return tune(options);
-  llvm::for_each(options.hints, parse_hint);
-  apply_tuning(options);
+  if (options.command != Command::translate && options.command != Command::explain) return build_or_run(options);
+  complete_options(options);
   if (options.command == Command::explain) return explain(options);
-  if (options.command != Command::translate) return build_or_run(options);
   const Translation translation = translate(options);
-  write_outputs(options, translation, translation.text);
+  write_outputs(options, translation.dependencies, translation.text, translation.header);
   return 0;
 }
 

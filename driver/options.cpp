@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Process.h>
 
 #include "driver/failure.h"
 #include "transforms/pipeline.h"
@@ -14,6 +15,7 @@ constexpr llvm::StringLiteral kUsage = R"(Translates CUDA Tile C++ into CUDA C++
 usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output without -o)
        tile2cu build FILE -o PROGRAM [options]   translate and compile
        tile2cu run FILE [options] [-- ARGS]      build and run
+       tile2cu load FILE [options]               build a library in the cache, for Python
        tile2cu explain FILE [options]            each kernel's schedule, and why
        tile2cu tune FILE [options] [-- ARGS]     search macro values and hints
        tile2cu selftest [--arch] [--prepare DIR] test and time the generated code on this GPU
@@ -29,6 +31,7 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
                           make a kernel, such as 'fill<16>', callable from C, C++ and Python
   --export-all            the same for every tile kernel that is not a template
   --header OUT.h          declare the launchers of what is exported
+  --standalone            write one file that needs only nvcc
   --line-directives       point debuggers and profilers at the source
   -Wmissed-fast-path      warn where TMA, tensor cores, vectors or pipelining are lost
   --hint [KERNEL:]KEY=N   set a kernel's hint, over the source's
@@ -36,11 +39,13 @@ usage: tile2cu FILE [-o OUT.cu] [options]        translate (to standard output w
   --dump-ir=PASS|all      print the IR after a pass; the first is frontend
   --run-pass=PASS         read FILE as IR, run this pass on it, and print the result
   --skip-pass=PASS|all    leave out a pass that only serves speed
+  --cmake-dir             print the folder of the CMake package
+  --examples-dir          print the folder of the examples
   --include-dir           print the folder of the headers that the output includes
   --clangd-config         print a .clangd file for tile programs
   -h, --help, --version
 
-build and run:
+build, run and load:
   -g                      debug information
   --sanitize              check the program with the host compiler's sanitizers
   -l LIBRARY, -L DIR      link a library
@@ -53,7 +58,8 @@ explain:
   --no-ptxas              leave out registers, spills and occupancy, which take a compilation
 
 tune, with -l and -L:
-  -D NAME=A,B...          values to try; so with --hint KEY=A,B...
+  -D NAME=A,B...          values to try; so with --hint KEY=A,B...; else the next-best plans
+  --size FUNCTION:N=V,... record the winner for these values of a function's parameters
   -o FILE                 the results; by default the input's name with .tuning.json
   --kernel NAME           count only the time of this kernel
   --runs N                runs of each of the fastest candidates (3)
@@ -61,6 +67,8 @@ tune, with -l and -L:
   --jobs N                compilations at a time
   --prepare DIR           only fill a folder, to be measured on another machine
 )";
+
+constexpr auto kNotForBuild = std::to_array<llvm::StringRef>({"-o", "-MD", "-MF", "--header", "--on", "--arch"});
 
 [[noreturn]] void refuse(const llvm::Twine& message) {
   throw Failure(ExitStatus::wrong_call, (message + "; see tile2cu --help").str());
@@ -103,6 +111,9 @@ class OptionReader {
       options_.command = Command::build;
     } else if (flag("run")) {
       options_.command = Command::run;
+    } else if (flag("load")) {
+      options_.command = Command::load;
+      options_.shared = true;
     } else if (flag("explain")) {
       options_.command = Command::explain;
     } else if (flag("tune")) {
@@ -114,7 +125,10 @@ class OptionReader {
       if (flag("--help") || flag("-h")) return {.command = Command::help};
       if (flag("--version")) return {.command = Command::version};
       if (flag("--include-dir")) return {.command = Command::include_dir};
+      if (flag("--cmake-dir")) return {.command = Command::cmake_dir};
+      if (flag("--examples-dir")) return {.command = Command::examples_dir};
       if (flag("--clangd-config")) return {.command = Command::clangd_config};
+      const llvm::ArrayRef<std::string> before = rest_;
       const std::string word = rest_.front();
       if (options_.command == Command::selftest) {
         read_selftest_option();
@@ -127,8 +141,12 @@ class OptionReader {
       } else if (!read_schedule_option() && !read_source_option() && !read_output_option() && !read_export_option()) {
         read_operand();
       }
+      const auto starts = [&](llvm::StringRef name) { return word.starts_with(name); };
+      if (word != "--" && llvm::none_of(kNotForBuild, starts))
+        llvm::append_range(options_.words_for_build, before.drop_back(rest_.size()));
     }
     if (options_.command != Command::selftest) finish();
+    options_.has_colors = llvm::sys::Process::StandardErrHasColors();
     return options_;
   }
 
@@ -186,7 +204,8 @@ class OptionReader {
       check_pass(value_, {"all"}, /*must_be_optional=*/true);
     } else {
       return valued("-o", options_.output) || flag("-MD", wants_dependencies_) ||
-             valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives);
+             valued("-MF", options_.dependency_file) || flag("--line-directives", options_.line_directives) ||
+             flag("--standalone", options_.standalone);
     }
     return true;
   }
@@ -212,7 +231,7 @@ class OptionReader {
 
   bool takes_build_option(llvm::StringRef word) const {
     if (options_.command == Command::tune) return word.starts_with_insensitive("-l");
-    return options_.command == Command::build || options_.command == Command::run;
+    return llvm::is_contained({Command::build, Command::run, Command::load}, options_.command);
   }
 
   bool listed(llvm::StringRef name, std::vector<std::string>& values) {
@@ -238,8 +257,22 @@ class OptionReader {
     return flag("--json", explain.json) || valued("--html", explain.html) || flag("--no-ptxas", explain.skips_ptxas);
   }
 
+  void read_sizes() {
+    const auto [function, sizes] = value_.rsplit(':');
+    options_.tune.function = function;
+    for (const llvm::StringRef size : llvm::split(sizes, ',')) {
+      const auto [name, value] = size.split('=');
+      if (function.empty() || name.empty() || value.getAsInteger(10, options_.tune.sizes[name.str()]))
+        refuse("--size takes a function and values of its parameters, as in matmul:m=512,n=4096, not '" + value_ + "'");
+    }
+  }
+
   bool read_tune_option() {
     TuneOptions& tune = options_.tune;
+    if (valued("--size")) {
+      read_sizes();
+      return true;
+    }
     return valued("--prepare", tune.prepared_folder) || listed("--kernel", tune.kernels) ||
            counted("--jobs", tune.jobs) || counted("--runs", tune.runs) || counted("--timeout", tune.timeout_seconds);
   }
@@ -286,6 +319,11 @@ class OptionReader {
     if (options_.command == Command::run && (options_.shared || !options_.output.empty())) {
       refuse("-o and --shared are for tile2cu build");
     }
+    if (options_.command == Command::load && !options_.output.empty())
+      refuse("tile2cu load takes no -o; use tile2cu build --shared");
+    if (options_.standalone &&
+        (options_.command != Command::translate || options_.machine.value_or(Machine::gpu) != Machine::gpu))
+      refuse("--standalone is for translating for the GPU");
     if ((wants_dependencies_ || !options_.dependency_file.empty()) && options_.output.empty()) refuse("-MD needs -o");
     if (wants_dependencies_ && options_.dependency_file.empty()) options_.dependency_file = options_.output + ".d";
     if (!options_.header.empty() && options_.command != Command::translate && options_.command != Command::build) {

@@ -10,6 +10,7 @@
 
 #include "frontend/parse_options.h"
 #include "frontend/rewrite/options.h"
+#include "frontend/winners.h"
 #include "ir/target/target.h"
 
 namespace tile2cu::driver {
@@ -20,12 +21,15 @@ enum class Command : uint8_t {
   translate,
   build,
   run,
+  load,
   explain,
   tune,
   selftest,
   help,
   version,
   include_dir,
+  cmake_dir,
+  examples_dir,
   clangd_config
 };
 
@@ -42,6 +46,9 @@ struct TuneOptions {
   std::string prepared_folder;
   /// Those whose time counts; all if empty.
   std::vector<std::string> kernels;
+  /// What the search is recorded for; empty for every launch.
+  std::string function;
+  std::map<std::string, int64_t> sizes;
   /// 0 jobs are as many as there are processors.
   unsigned jobs = 0, runs = 3, timeout_seconds = 60;
 };
@@ -77,11 +84,16 @@ struct Options {
   /// Each as `[KERNEL:]KEY=VALUE`.
   std::vector<std::string> hints;
   std::string tuning_file;
+  /// From that, if it has several winners for the targets.
+  std::vector<frontend::TunedFunction> tuned;
   Profile profile = Profile::none;
   bool warns_of_missed_paths = false;
   ExplainOptions explain;
   TuneOptions tune;
-  bool debug = false, sanitize = false, shared = false, line_directives = false, strict = false;
+  bool debug = false, sanitize = false, shared = false, line_directives = false, strict = false, standalone = false;
+  bool has_colors = false;
+  /// The words of the command line on which what is built depends, but for the machine and the targets.
+  std::vector<std::string> words_for_build;
 };
 
 /// Throws `Failure` for a wrong call.

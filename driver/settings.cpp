@@ -1,50 +1,13 @@
 #include "driver/settings.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/JSON.h>
 
 #include "driver/failure.h"
-#include "driver/files.h"
 #include "ir/base/text.h"
 #include "ir/hints.h"
 
 namespace tile2cu::driver {
 namespace {
-
-namespace json = llvm::json;
-
-[[noreturn]] void refuse_tuning(const Options& options, const std::string& problem) {
-  throw Failure(ExitStatus::bad_input, cat("cannot use '", options.tuning_file, "': ", problem));
-}
-
-/// Each member of `best[key]` as `NAME=VALUE`, sorted.
-std::vector<std::string> settings_in(const json::Object& best, llvm::StringRef key, const Options& options) {
-  const json::Object* members = best.getObject(key);
-  if (!members) refuse_tuning(options, cat("'best' has no object '", key, "'"));
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : *members) {
-    const std::string text = value.getAsString() ? value.getAsString()->str() : cat(value);
-    if (value.getAsObject() || value.getAsArray() || value.getAsNull() || text.find('\n') != std::string::npos)
-      refuse_tuning(options, cat("'", name.str(), "' must be one line of text, a number or a truth value"));
-    settings.push_back(cat(name.str(), "=", text));
-  }
-  llvm::sort(settings);
-  return settings;
-}
-
-void add_macros(llvm::ArrayRef<std::string> macros, Options& options) {
-  for (const std::string& macro : macros) {
-    const llvm::StringRef name = llvm::StringRef(macro).split('=').first;
-    const auto given = llvm::find_if(options.source_flags, [&](llvm::StringRef flag) {
-      return (flag.starts_with("-D") || flag.starts_with("-U")) && flag.drop_front(2).split('=').first == name;
-    });
-    if (given == options.source_flags.end()) {
-      options.source_flags.push_back("-D" + macro);
-    } else if (*given != "-D" + macro) {
-      print_diagnostic("warning", nullptr, cat(*given, " overrides ", macro, " of '", options.tuning_file, "'"));
-    }
-  }
-}
 
 void set_hint(ir::Signature& signature, const HintSetting& hint, const Options& options) {
   const ir::HintRule& rule = *ir::find_hint(hint.key);
@@ -60,6 +23,38 @@ void set_hint(ir::Signature& signature, const HintSetting& hint, const Options& 
                                        hint.value, " from --hint or --tuning")});
   }
   signature.hints[hint.key] = {hint.value, signature.location};
+}
+
+/// That of the winner whose copy the kernel is, or empty.
+llvm::StringRef suffix_of(const ir::Signature& signature, const Options& options) {
+  for (const frontend::TunedFunction& function : options.tuned) {
+    for (const frontend::Winner& winner : function.winners) {
+      if (!winner.suffix.empty() && signature.name.ends_with(winner.suffix)) return winner.suffix;
+    }
+  }
+  return "";
+}
+
+bool applies_to(const HintSetting& hint, const ir::Signature& signature, const Options& options) {
+  const llvm::StringRef suffix = suffix_of(signature, options);
+  const auto is_named = [&](std::string name) {
+    if (const size_t at = name.find(suffix); at != std::string::npos) name.erase(at, suffix.size());
+    return name == hint.kernel;
+  };
+  return hint.kernel.empty() || is_named(signature.name) || is_named(signature.display_name);
+}
+
+void set_hints_of_winners(ir::Signature& signature, const Options& options) {
+  const llvm::StringRef suffix = suffix_of(signature, options);
+  for (const frontend::TunedFunction& function : options.tuned) {
+    for (const frontend::Winner& winner : function.winners) {
+      if (winner.target != signature.target || winner.suffix != suffix) continue;
+      for (const std::string& setting : winner.hints) {
+        if (const HintSetting hint = parse_hint(setting); applies_to(hint, signature, options))
+          set_hint(signature, hint, options);
+      }
+    }
+  }
 }
 
 void warn_of_overridden(llvm::ArrayRef<std::string> settings) {
@@ -93,35 +88,18 @@ HintSetting parse_hint(llvm::StringRef setting) {
   return hint;
 }
 
-void apply_tuning(Options& options) {
-  if (options.tuning_file.empty()) return;
-  llvm::Expected<json::Value> parsed = json::parse(read_file(options.tuning_file));
-  if (!parsed) refuse_tuning(options, "it is not JSON: " + llvm::toString(parsed.takeError()));
-  const json::Object* file = parsed->getAsObject();
-  if (!file || file->getString("format") != "tile2cu-tuning") refuse_tuning(options, "it is no result of tile2cu tune");
-  if (file->getInteger("version") != kTuningVersion)
-    refuse_tuning(options, cat("this tile2cu reads version ", kTuningVersion, " of the format; tune again"));
-  const json::Object* best = file->getObject("best");
-  if (!best) refuse_tuning(options, "no candidate has been measured");
-  const llvm::StringRef arch = file->getString("arch").value_or("");
-  if (options.machine == Machine::gpu && !llvm::is_contained(options.targets, ir::find_target(arch)))
-    print_diagnostic("warning", nullptr,
-                     cat("'", options.tuning_file, "' was tuned for ", arch, ", which is no target here"));
-
-  if (file->getBoolean("complete") == false)
-    print_diagnostic("warning", nullptr, cat("'", options.tuning_file, "' is from a search that has not ended"));
-
-  add_macros(settings_in(*best, "macros", options), options);
-  const std::vector<std::string> hints = settings_in(*best, "hints", options);
-  try {
-    llvm::for_each(hints, parse_hint);
-  } catch (const Failure& failure) {
-    refuse_tuning(options, failure.what());
-  }
-  options.hints.insert(options.hints.begin(), hints.begin(), hints.end());
+bool names_other_kernels(const Options& options, const frontend::Program& program) {
+  return llvm::any_of(options.hints, [&](llvm::StringRef setting) {
+    return llvm::none_of(program.instances, [&](const frontend::KernelInstance& instance) {
+      return applies_to(parse_hint(setting), instance.kernels.front()->signature, options);
+    });
+  });
 }
 
 void apply_hints(const Options& options, frontend::Program& program) {
+  for (frontend::KernelInstance& instance : program.instances) {
+    for (const auto& kernel : instance.kernels) set_hints_of_winners(kernel->signature, options);
+  }
   // A hint for one kernel wins over one for all, and otherwise the later one does.
   std::vector<std::string> settings;
   for (const bool is_for_all : {true, false}) {
@@ -134,9 +112,8 @@ void apply_hints(const Options& options, frontend::Program& program) {
     bool is_used = hint.kernel.empty();
     for (frontend::KernelInstance& instance : program.instances) {
       for (const auto& kernel : instance.kernels) {
-        ir::Signature& signature = kernel->signature;
-        if (!hint.kernel.empty() && hint.kernel != signature.name && hint.kernel != signature.display_name) continue;
-        set_hint(signature, hint, options);
+        if (!applies_to(hint, kernel->signature, options)) continue;
+        set_hint(kernel->signature, hint, options);
         is_used = true;
       }
     }

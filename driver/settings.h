@@ -6,9 +6,6 @@
 
 namespace tile2cu::driver {
 
-/// The format of tuning files that this compiler writes and reads.
-constexpr int kTuningVersion = 1;
-
 struct HintSetting {
   /// Empty for every kernel.
   std::string kernel;
@@ -19,8 +16,8 @@ struct HintSetting {
 /// Of `[KERNEL:]KEY=VALUE`. Throws `Failure` for anything else.
 HintSetting parse_hint(llvm::StringRef setting);
 
-/// Adds the tuning file's macros and hints to the options, below those that they have. The targets have been chosen.
-void apply_tuning(Options& options);
+/// Whether a hint is for a kernel that is not among the program's instances.
+bool names_other_kernels(const Options& options, const frontend::Program& program);
 
 /// Throws `Failure` if a hint names a kernel that the program lacks.
 void apply_hints(const Options& options, frontend::Program& program);

@@ -154,6 +154,9 @@ void Toolchain::compile_for_gpu(const std::string& source, const std::string& pr
   Words command = nvcc_command();
   add(command, {source, "-o", program});
   add(command, options_.link_flags);
+  // NVIDIA's wheels lack the folder in which their nvcc looks.
+  const std::filesystem::path toolkit = std::filesystem::path(compiler_).parent_path().parent_path();
+  if (!exists(toolkit / "lib64") && exists(toolkit / "lib/libcudart_static.a")) add(command, {"-L", toolkit / "lib"});
   run(command);
 }
 
@@ -183,7 +186,7 @@ void Toolchain::compile_for_cpu(const std::string& source, const std::string& pr
   add(link, options_.link_flags);
   // A library offers the whole runtime to its callers, and keeps to it in a process that has loaded another.
   if (options_.shared) add(link, {"-shared", "-Wl,-Bsymbolic", "-Wl,--whole-archive"});
-  add(link, {installed.emulator_library, "-Wl,--no-whole-archive", "-lboost_context", "-pthread", "-ldl"});
+  add(link, {installed.emulator_library, "-Wl,--no-whole-archive", "-pthread", "-ldl"});
   add(link, sanitizer_flags(options_));
   run(link);
 }

@@ -6,10 +6,14 @@
 
 #include "codegen/instance.h"
 #include "driver/failure.h"
+#include "driver/output_compiler.h"
 #include "driver/profile/profile.h"
 #include "driver/second_opinion.h"
 #include "driver/settings.h"
+#include "driver/tuning_file.h"
+#include "driver/winners.h"
 #include "frontend/program.h"
+#include "frontend/standalone/standalone.h"
 #include "ir/base/activity.h"
 #include "ir/base/text.h"
 #include "ir/printer.h"
@@ -20,14 +24,17 @@ namespace tile2cu::driver {
 namespace {
 
 frontend::ProgramOptions program_options(const Options& options) {
-  frontend::ProgramOptions result{.parsing = {.file = options.input,
-                                              .flags = options.source_flags,
-                                              .compiler = options.compiler,
-                                              .ask_nvcc = nvcc_as_judge(options)},
-                                  .lowering = {.strict = options.strict},
-                                  .rewriting = {.machine = options.machine.value_or(Machine::gpu)},
-                                  .targets = options.targets,
-                                  .exporting = {options.exports, options.exports_all}};
+  frontend::ProgramOptions result{
+      .parsing = {.file = options.input,
+                  .flags = options.source_flags,
+                  .compiler = options.compiler,
+                  .ask_nvcc = nvcc_as_judge(options),
+                  .has_colors = options.has_colors},
+      .lowering = {.strict = options.strict},
+      .rewriting = {.machine = options.machine.value_or(Machine::gpu), .is_standalone = options.standalone},
+      .targets = options.targets,
+      .exporting = {options.exports, options.exports_all},
+      .tuned = options.tuned};
   // A build's translation is gone by the time that anyone reads a message about it.
   const bool is_kept = options.command == Command::translate;
   result.rewriting.line_directives = options.line_directives || result.rewriting.on_cpu() || !is_kept;
@@ -59,10 +66,11 @@ codegen::Instance schedule(const frontend::KernelInstance& source, const Options
                            transforms::Rankings& rankings) {
   codegen::Instance instance{.identifier = source.name.identifier, .tag = source.name.tag};
   for (const auto& [type, name] : source.name.parameters) instance.parameters.push_back({type, name});
-  const transforms::Options passes{.dump_after = options.dump_ir == "frontend" ? "" : options.dump_ir,
-                                   .dump = &llvm::outs(),
-                                   .skipped = options.skipped_passes,
-                                   .rankings = options.command == Command::explain ? &rankings : nullptr};
+  const transforms::Options passes{
+      .dump_after = options.dump_ir == "frontend" ? "" : options.dump_ir,
+      .dump = &llvm::outs(),
+      .skipped = options.skipped_passes,
+      .rankings = options.command == Command::explain || options.command == Command::tune ? &rankings : nullptr};
   for (const auto& kernel : source.kernels) {
     auto variants = on_kernel("transforms", *kernel, [&] { return transforms::schedule(*kernel, passes); });
     std::ranges::move(variants, std::back_inserter(instance.variants));
@@ -104,28 +112,72 @@ void print_warnings(const codegen::Instance& instance, const Options& options, s
   }
 }
 
+void prepare_kernels(frontend::Program& program, const Options& options) {
+  apply_hints(options, program);
+  print_frontend_warnings(program);
+  if (!options.tuning_file.empty())
+    program.dependencies.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(options.tuning_file)));
+  check_frontend(program, options);
+}
+
+std::vector<codegen::Instance> schedule_all(const frontend::Program& program, const Options& options,
+                                            transforms::Rankings& rankings) {
+  std::vector<codegen::Instance> instances;
+  std::set<std::string> printed;
+  for (const frontend::KernelInstance& source : program.instances)
+    print_warnings(instances.emplace_back(schedule(source, options, rankings)), options, printed);
+  return instances;
+}
+
+bool needs_nvcc(const ir::Kernel& kernel) {
+  bool names_program = false;
+  ir::walk(kernel.body, [&](ir::Op& op) {
+    names_program |=
+        std::holds_alternative<ir::Routine>(op.attributes) || std::holds_alternative<ir::Symbol>(op.attributes);
+  });
+  return names_program || kernel.signature.joins_grid || kernel.schedule.space() != ir::MemorySpace::Shared;
+}
+
 }  // namespace
+
+void complete_options(Options& options) {
+  follow_output_compiler(options);
+  llvm::for_each(options.hints, parse_hint);
+  apply_tuning(options);
+}
+
+std::optional<KernelsAlone> translate_kernels_alone(const Options& options) {
+  std::optional<frontend::Program> program = frontend::read_kernels_alone(program_options(options));
+  if (!program) throw Failure(ExitStatus::bad_input, "");
+  const auto is_for_nvcc = [](const frontend::KernelInstance& instance) {
+    return needs_nvcc(*instance.kernels.front());
+  };
+  if (program->text.empty() || llvm::any_of(program->instances, is_for_nvcc) || names_other_kernels(options, *program))
+    return std::nullopt;
+  prepare_kernels(*program, options);
+  transforms::Rankings rankings;
+  const std::vector<codegen::Instance> instances = schedule_all(*program, options, rankings);
+  for (const codegen::Instance& instance : instances) {
+    if (llvm::any_of(llvm::make_pointee_range(instance.variants), needs_nvcc)) return std::nullopt;
+  }
+  KernelsAlone alone{codegen::print_separately(instances, {.macros = program->macros}),
+                     std::move(program->dependencies)};
+  alone.code.host += program->text;
+  return alone;
+}
 
 Translation translate(const Options& options) {
   const frontend::ProgramOptions reading = program_options(options);
   std::optional<frontend::Program> program = frontend::read_program(reading);
   if (!program) throw Failure(ExitStatus::bad_input, "");
-  apply_hints(options, *program);
-  print_frontend_warnings(*program);
-  if (!options.tuning_file.empty())
-    program->dependencies.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(options.tuning_file)));
-  check_frontend(*program, options);
+  const std::string choices = reading.rewriting.replaces_kernels() ? add_winners_of_kernels(options, *program) : "";
+  prepare_kernels(*program, options);
 
   const bool only_dumps = !options.dump_ir.empty() && options.command == Command::translate && options.output.empty();
   if (only_dumps && options.dump_ir == "frontend") return {};
   std::vector<codegen::Instance> instances;
   transforms::Rankings rankings;
-  if (reading.rewriting.replaces_kernels()) {
-    std::set<std::string> printed;
-    for (const frontend::KernelInstance& source : program->instances) {
-      print_warnings(instances.emplace_back(schedule(source, options, rankings)), options, printed);
-    }
-  }
+  if (reading.rewriting.replaces_kernels()) instances = schedule_all(*program, options, rankings);
   if (only_dumps) return {};
 
   const Profiler profiler(options.profile, *program, instances);
@@ -138,7 +190,8 @@ Translation translate(const Options& options) {
                                          .descriptions = &descriptions};
     generated = "\n" + codegen::print_instances(instances, printing);
   }
-  return {.text = profiler.complete(program->text + generated, descriptions),
+  const std::string text = profiler.complete(program->text + generated, descriptions) + choices;
+  return {.text = options.standalone ? frontend::make_standalone(text, program->macros_ever_defined) : text,
           .dependencies = std::move(program->dependencies),
           .header = std::move(program->header),
           .generated = generated,

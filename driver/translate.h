@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "codegen/instance.h"
+#include "codegen/separate.h"
 #include "driver/options.h"
 #include "transforms/pipeline.h"
 
@@ -23,7 +23,19 @@ struct Translation {
   transforms::Rankings rankings;
 };
 
-/// The options' machine and targets have been chosen. Prints warnings and the IR; throws on errors.
+struct KernelsAlone {
+  /// Its host's part ends with the exported launchers.
+  codegen::SeparateKernels code;
+  std::set<std::string> dependencies;
+};
+
+/// Adds what the output's compiler and the tuning file say. The machine and the targets have been chosen.
+void complete_options(Options& options);
+
+/// The options are complete. Prints warnings and the IR; throws on errors.
 Translation translate(const Options& options);
+
+/// The same for the exported kernels. Nothing if they need the program's own code, or more than shared memory.
+std::optional<KernelsAlone> translate_kernels_alone(const Options& options);
 
 }  // namespace tile2cu::driver

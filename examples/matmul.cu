@@ -26,7 +26,7 @@ __tile_global__ void matmul(const bf16* __restrict__ a, const bf16* __restrict__
 }
 
 int main() {
-  const int m = 200, n = 264, k = 392;
+  const int m = 328, n = 264, k = 392;
   const auto a = random_values<bf16>(m * k), b = random_values<bf16>(n * k);
   DeviceArray<bf16> device_a(a), device_b(b), device_c(m * n);
   const dim3 grid((m + TM - 1) / TM, (n + TN - 1) / TN);

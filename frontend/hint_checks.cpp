@@ -70,7 +70,7 @@ class HintChecker : public clang::DynamicRecursiveASTVisitor {
   }
 
   std::vector<ir::Diagnostic> run() {
-    for (clang::Decl* declaration : context_.getTranslationUnitDecl()->decls()) {
+    for (clang::Decl* declaration : context_.getTranslationUnitDecl()->noload_decls()) {
       if (is_export_namespace(*declaration)) exports_.TraverseDecl(declaration);
     }
     TraverseAST(context_);

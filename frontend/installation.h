@@ -9,12 +9,14 @@ namespace tile2cu::frontend {
 struct Installation {
   /// Holds cuda_tile.h.
   std::string runtime_include;
-  std::string emulator_library;
-  std::string clang_resources;
+  std::string emulator_library, lazy_library;
+  std::string clang_resources, cmake_package;
   /// Holds the programs of `tile2cu selftest`, where a checkout has them.
   std::string selftest_sources;
   /// Holds include/ and bin/nvcc. The variable CUDA_HOME or CUDA_PATH overrides it.
   std::string cuda_toolkit;
+  /// The toolkit's library.
+  std::string nvrtc;
 };
 
 const Installation& installation();

@@ -47,7 +47,7 @@ struct ParseOptions {
   std::function<std::optional<std::vector<NvccError>>()> ask_nvcc;
   /// Parse as the host compiler would, without `__CUDA_ARCH__`.
   bool host_side = false;
-  bool warns = true;
+  bool warns = true, has_colors = false;
   KernelCalls kernel_calls = KernelCalls::refuse;
   /// Text to read in place of the file of that name.
   std::map<std::string, std::string> contents;

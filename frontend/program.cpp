@@ -12,6 +12,7 @@
 #include "frontend/guards/macro_guards.h"
 #include "frontend/hint_checks.h"
 #include "frontend/parse.h"
+#include "frontend/precompiled.h"
 #include "frontend/rewrite/rewriter.h"
 #include "frontend/spelling.h"
 #include "ir/base/activity.h"
@@ -29,7 +30,7 @@ ir::Location location_of(const clang::FunctionDecl& kernel) {
   const llvm::StringRef rest = sources.getBufferData(file).substr(offset + 1 - column);
   return std::make_shared<ir::Statement>(
       ir::Statement{.file = sources.getFilename(where).str(),
-                    .line = static_cast<int>(sources.getLineNumber(file, offset)),
+                    .line = static_cast<int>(sources.getPresumedLineNumber(where)),
                     .column = column,
                     .source_line = rest.substr(0, rest.find_first_of("\r\n")).str()});
 }
@@ -52,7 +53,20 @@ class Reader {
   }
 
   std::optional<Program> read() {
-    if (!add_exports() || !rewrite() || !lower()) return std::nullopt;
+    if (!add_tuned_copies() || !add_exports() || !rewrite() || !lower()) return std::nullopt;
+    return finish();
+  }
+
+  std::optional<Program> read_alone() {
+    if (!add_export_probe(parsing_, options_.exporting) || !rewrite()) return std::nullopt;
+    if (!first_unit_ || host_depends_on_architecture_) return Program();
+    if (!lower_all(*first_unit_, *options_.targets.front())) return std::nullopt;
+    program_.text = export_kernels_alone(first_unit_->getASTContext(), options_, program_.instances).value_or("");
+    return has_errors(*first_unit_) ? std::nullopt : std::optional(finish());
+  }
+
+ private:
+  Program finish() {
     std::set<std::string> taken;
     for (KernelInstance& instance : program_.instances) {
       const std::string stem = instance.name.identifier;
@@ -63,10 +77,16 @@ class Reader {
     return std::move(program_);
   }
 
- private:
+  bool add_tuned_copies() {
+    if (llvm::none_of(options_.tuned, std::mem_fn(&TunedFunction::has_copies))) return true;
+    auto functions = add_winners(parsing_, *options_.targets.front(), options_.tuned);
+    if (functions) program_.functions_with_winners = *std::move(functions);
+    return functions.has_value();
+  }
+
   bool add_exports() {
     if (!options_.exporting.any()) return true;
-    std::optional<Exported> exported = export_functions(options_);
+    std::optional<Exported> exported = export_functions(options_, parsing_);
     if (!exported) return false;
     parsing_.contents[parsing_.file] = std::move(exported->source);
     program_.header = std::move(exported->header);
@@ -79,7 +99,7 @@ class Reader {
       if (!gather_edits(rewriter)) return false;
       const auto expanded = rewriter.expand_macros();
       if (expanded.empty()) {
-        program_.text = rewriter.finish(definitions_in(parsing_.flags), all_guards(), macros_ever_defined_);
+        program_.text = rewriter.finish(definitions_in(parsing_.flags), all_guards(), program_.macros_ever_defined);
         parsing_.contents[parsing_.file] = rewriter.main_file().text;
         return true;
       }
@@ -99,7 +119,8 @@ class Reader {
     if (!first_unit_) return false;
     const size_t first_count = addresses_.size();
     tests_architecture_ = rewriter.tests_architecture();
-    if (rewriter.host_depends_on_architecture()) {
+    host_depends_on_architecture_ = rewriter.host_depends_on_architecture();
+    if (host_depends_on_architecture_) {
       if (!add_parse(rewriter, *options_.targets.front(), /*host_side=*/true)) return false;
       for (const ir::Target* target : llvm::drop_begin(options_.targets)) {
         if (!add_parse(rewriter, *target, /*host_side=*/false)) return false;
@@ -156,9 +177,10 @@ class Reader {
       llvm::SmallString<256> path;
       if (!llvm::sys::fs::real_path(entry.first.getName(), path)) program_.dependencies.emplace(path);
     }
+    program_.dependencies.merge(precompiled_files(unit.getPreprocessor()));
     for (const clang::IdentifierInfo* macro : llvm::make_first_range(unit.getPreprocessor().macros())) {
       if (macro->getName().starts_with("_")) continue;
-      macros_ever_defined_.emplace(macro->getName());
+      program_.macros_ever_defined.emplace(macro->getName());
       if (macro->hasMacroDefinition()) program_.macros.emplace(macro->getName());
     }
   }
@@ -222,14 +244,17 @@ class Reader {
   std::optional<GuardList> common_layouts_;
   std::map<std::string, size_t> by_launcher_;
   std::map<std::string, std::string> routine_names_;
-  std::set<std::string> macros_ever_defined_;
-  bool tests_architecture_ = false, calls_kernels_ = false;
+  bool tests_architecture_ = false, host_depends_on_architecture_ = false, calls_kernels_ = false;
 };
 
 }  // namespace
 
 std::optional<Program> read_program(const ProgramOptions& options) {
   return ir::in_activity("frontend", "", nullptr, [&] { return Reader(options).read(); });
+}
+
+std::optional<Program> read_kernels_alone(const ProgramOptions& options) {
+  return ir::in_activity("frontend", "", nullptr, [&] { return Reader(options).read_alone(); });
 }
 
 }  // namespace tile2cu::frontend

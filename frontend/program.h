@@ -11,6 +11,7 @@
 #include "frontend/lower/lower.h"
 #include "frontend/parse_options.h"
 #include "frontend/rewrite/options.h"
+#include "frontend/winners.h"
 
 namespace tile2cu::frontend {
 
@@ -20,6 +21,7 @@ struct ProgramOptions {
   RewriteOptions rewriting;
   std::vector<const ir::Target*> targets;
   ExportOptions exporting;
+  std::vector<TunedFunction> tuned;
 };
 
 struct KernelInstance {
@@ -43,9 +45,17 @@ struct Program {
   std::vector<ir::Diagnostic> warnings;
   /// Declares the launchers of what is exported.
   std::string header;
+  /// The host functions that choose among winners.
+  std::set<std::string> functions_with_winners;
+  /// All that were defined at any time.
+  std::set<std::string> macros_ever_defined;
 };
 
 /// Empty after errors, which have been printed.
 std::optional<Program> read_program(const ProgramOptions& options);
+
+/// The same with only the exported kernels, and as its text their launchers of `export_kernels_alone`. That is empty if
+/// the exports need more of the program.
+std::optional<Program> read_kernels_alone(const ProgramOptions& options);
 
 }  // namespace tile2cu::frontend

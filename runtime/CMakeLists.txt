@@ -6,11 +6,21 @@ target_include_directories(tile2cu_runtime INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 target_compile_features(tile2cu_runtime INTERFACE cxx_std_20)
 
 find_package(Threads REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
+
+# The emulator's library holds the three switches of Boost.Context, so that its users need no Boost.
+get_target_property(boost_archive Boost::context LOCATION)
+set(boost_folder ${CMAKE_CURRENT_BINARY_DIR}/boost_context)
+if(NOT EXISTS ${boost_folder})
+  file(MAKE_DIRECTORY ${boost_folder})
+  execute_process(COMMAND ${CMAKE_AR} x ${boost_archive} WORKING_DIRECTORY ${boost_folder} COMMAND_ERROR_IS_FATAL ANY)
+endif()
+file(GLOB boost_objects ${boost_folder}/make_*.o ${boost_folder}/jump_*.o ${boost_folder}/ontop_*.o)
 
 # Takes the place of libcudart.
 file(GLOB emulator_sources CONFIGURE_DEPENDS emulator/*.cpp)
-add_library(tile2cu_emulator STATIC ${emulator_sources})
+add_library(tile2cu_emulator STATIC ${emulator_sources} ${boost_objects})
 tile2cu_group_sources(tile2cu_emulator)
 set_target_properties(tile2cu_emulator PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -21,11 +31,17 @@ target_compile_options(tile2cu_emulator PRIVATE -O2 -fno-strict-aliasing)
 target_precompile_headers(tile2cu_emulator PRIVATE <algorithm> <boost/context/fiber.hpp> <deque> <functional> <map>
                                                    <mutex> <string> <unordered_map> <vector>)
 target_link_libraries(tile2cu_emulator PUBLIC tile2cu_runtime
-                      PRIVATE $<BUILD_INTERFACE:Boost::context> Threads::Threads ${CMAKE_DL_LIBS})
+                      PRIVATE $<BUILD_INTERFACE:Boost::headers> Threads::Threads ${CMAKE_DL_LIBS})
 # Each shared library keeps to its own emulator, even in a process that has loaded another one or the real runtime.
 target_compile_options(tile2cu_emulator PUBLIC $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 target_link_options(tile2cu_emulator INTERFACE
                     $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:LINKER:-Bsymbolic>)
+
+add_library(tile2cu_lazy STATIC lazy/compile.cpp)
+set_target_properties(tile2cu_lazy PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(tile2cu_lazy PRIVATE -O1)
+target_link_libraries(tile2cu_lazy PRIVATE tile2cu_runtime)
 
 include(../cmake/toolkit_paths.cmake)
 _tile2cu_use_toolkit(tile2cu_runtime tile2cu_emulator)

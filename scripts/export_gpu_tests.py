@@ -28,6 +28,8 @@ LIBRARIES = {
         (ROOT / "tests/exports/options.txt").read_text().split(),
     ),
 }
+# Python builds these, with the compiler.
+FOR_PYTHON = ("examples/transformer", "tests/python")
 FOR_LIBRARIES = ("runtime/python", "tests/examples", "tests/exports", "tests/python")
 
 
@@ -102,7 +104,8 @@ def main() -> int:
 
     copy_sources(folder)
     sources = sorted(file.relative_to(folder) for file in folder.rglob("*.cu"))
-    sources = [source for source in sources if not source.is_relative_to(INCLUDED_KERNELS)]
+    others = (INCLUDED_KERNELS, *FOR_PYTHON)
+    sources = [source for source in sources if not any(map(source.is_relative_to, others))]
     jobs = []
     for source in (source for source in sources if options.only.search(str(source))):
         if source.is_relative_to(PLAIN_CUDA):

@@ -83,7 +83,7 @@ class Tools:
         code = Path(f"{program}.o")
         outcome = call(*self._clang, *common, *mode, *flags, "-c", source, "-o", code)
         if outcome.status == 0:
-            libraries = (self._library, "-lboost_context", "-pthread", "-ldl")
+            libraries = (self._library, "-pthread", "-ldl")
             outcome = call(*self._clang, "-fuse-ld=lld", code, *libraries, "-o", program)
             code.unlink()
         return outcome

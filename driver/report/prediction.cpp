@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "driver/report/data.h"
+#include "transforms/alternatives.h"
 #include "transforms/cost/bottlenecks.h"
 #include "transforms/cost/parameters.h"
 
@@ -80,6 +81,10 @@ json::Object prediction_of(const Kernel& kernel, const transforms::Ranking* rank
   prediction["multiply_adds"] = multiply_adds_of(estimate);
   prediction["loops"] = loops_of(estimate);
   prediction["plans"] = ranking ? plans_of(ranking->plans) : json::Array();
+  json::Array alternatives;
+  for (const auto& hints : ranking ? alternatives_of(kernel, *ranking) : std::vector<std::vector<std::string>>())
+    alternatives.push_back(json::Array(hints));
+  prediction["alternatives"] = std::move(alternatives);
   json::Array causes;
   for (const auto& [location, cause, reason, remedy] :
        ranking ? bottlenecks_of(kernel, estimate, *ranking) : std::vector<Remark>())

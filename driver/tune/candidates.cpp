@@ -4,7 +4,9 @@
 
 #include "driver/failure.h"
 #include "driver/settings.h"
+#include "driver/translate.h"
 #include "ir/base/text.h"
+#include "transforms/alternatives.h"
 
 namespace tile2cu::driver {
 namespace {
@@ -47,6 +49,30 @@ void multiply(std::vector<Candidate>& candidates, llvm::ArrayRef<std::string> ch
   candidates = std::move(product);
 }
 
+/// One kernel changes at a time.
+void add_next_best_plans(std::vector<Candidate>& candidates) {
+  const Candidate plain = candidates.front();
+  const Translation translation = translate(plain.options);
+  const std::vector<std::string>& counted = plain.options.tune.kernels;
+  for (const codegen::Instance& instance : translation.instances) {
+    const ir::Kernel& kernel = *instance.variants.front();
+    const auto ranking = translation.rankings.find(&kernel);
+    const bool counts = counted.empty() || llvm::is_contained(counted, kernel.signature.name) ||
+                        llvm::is_contained(counted, kernel.signature.display_name);
+    if (!counts || ranking == translation.rankings.end()) continue;
+    for (const std::vector<std::string>& hints : transforms::alternatives_of(kernel, ranking->second)) {
+      Candidate& candidate = candidates.emplace_back(plain);
+      for (const std::string& hint : hints) {
+        candidate.options.hints.push_back(candidate.hints.emplace_back(cat(kernel.signature.display_name, ":", hint)));
+      }
+    }
+  }
+  if (candidates.size() == 1)
+    throw Failure(
+        ExitStatus::wrong_call,
+        "the compiler has no other plans; give values to choose from, as in -D TM=64,128 or --hint stages=3,4");
+}
+
 }  // namespace
 
 std::vector<Candidate> candidates_of(const Options& options) {
@@ -66,9 +92,7 @@ std::vector<Candidate> candidates_of(const Options& options) {
       candidate.hints.push_back(hint);
     });
   }
-  if (candidates.size() == 1)
-    throw Failure(ExitStatus::wrong_call,
-                  "tile2cu tune needs values to choose from, as in -D TM=64,128 or --hint stages=3,4");
+  if (candidates.size() == 1) add_next_best_plans(candidates);
   return candidates;
 }
 

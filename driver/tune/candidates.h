@@ -12,7 +12,8 @@ struct Candidate {
   std::vector<std::string> macros, hints;
 };
 
-/// Throws `Failure` if there is no choice, too much of it, or a wrong hint.
+/// Without lists they are the compiler's own plan and its next best. Throws `Failure` if there is no choice, too much
+/// of it, or a wrong hint.
 std::vector<Candidate> candidates_of(const Options& options);
 
 }  // namespace tile2cu::driver

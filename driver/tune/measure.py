@@ -115,7 +115,7 @@ class Candidate:
         self.status, self.detail, self.runs_us = status, detail, []
 
     def __str__(self) -> str:
-        settings = " ".join(self.macros + self.hints)
+        settings = " ".join(self.macros + self.hints) or "the compiler's own plan"
         if self.runs_us:
             return f"{self.us:10.1f} us  {settings}"
         return f"{self.status:>13}  {settings}{': ' if self.detail else ''}{self.detail}"
@@ -189,24 +189,37 @@ class Search:
     def ranking(self) -> list[Candidate]:
         return sorted(self.having("measured"), key=lambda candidate: candidate.us)
 
-    def earlier_results(self) -> dict[str, Any]:
+    @staticmethod
+    def subject_of(search: dict[str, Any]) -> tuple[Any, ...]:
+        return search["arch"], search.get("function") or "", search.get("sizes") or {}
+
+    def earlier_searches(self) -> list[dict[str, Any]]:
         """Return what the results' file holds, unless it is from no search of this source."""
         if not self.results.exists():
-            return {"best": None, "candidates": []}
+            return []
         try:
-            earlier = json.loads(self.results.read_text()) if self.results.is_file() else {}
-            is_own = (
-                (earlier["format"], earlier["version"]) == (FORMAT, self.plan["version"])
-                and {"source", "device", "best"} <= earlier.keys()
-                and all(each.keys() >= RESUMED_KEYS for each in earlier["candidates"])
+            earlier = json.loads(self.results.read_bytes()) if self.results.is_file() else {}
+            kind, version, source = (earlier.pop(key) for key in ("format", "version", "source"))
+            # A file of version 1 is one search.
+            searches: Any = {1: [earlier], self.plan["version"]: earlier.get("searches")}[version]
+            is_own = kind == FORMAT and all(
+                {"arch", "device", "best"} <= search.keys()
+                and all(each.keys() >= RESUMED_KEYS for each in search["candidates"])
+                for search in searches
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             is_own = False
         if not is_own:
             fail(f"'{self.results}' is no tuning file of this version; remove it, or name another")
-        if earlier["source"] != self.plan["source"]:
-            fail(f"'{self.results}' is for '{earlier['source']}'; remove it, or name another")
-        return dict(earlier)
+        if source != self.plan["source"]:
+            fail(f"'{self.results}' is for '{source}'; remove it, or name another")
+        return list(searches)
+
+    def is_own(self, search: dict[str, Any]) -> bool:
+        return self.subject_of(search) == self.subject_of(self.plan)
+
+    def earlier_results(self) -> dict[str, Any]:
+        return next(filter(self.is_own, self.earlier_searches()), {"best": None, "candidates": []})
 
     def resume(self) -> None:
         earlier = self.earlier_results()
@@ -225,15 +238,18 @@ class Search:
         if self.earlier_results()["best"] and not ranking:
             return
         best = ranking[0].to_json() if ranking else None
-        contents = {
-            "format": FORMAT,
-            "version": self.plan["version"],
-            "source": self.plan["source"],
-            "arch": self.plan["arch"],
+        search = {name: self.plan[name] for name in ("arch", "function", "sizes")} | {
             "device": self.device,
             "complete": is_complete,
             "best": best and {name: best[name] for name in ("macros", "hints", "us")},
             "candidates": [candidate.to_json() for candidate in self.candidates],
+        }
+        others = [each for each in self.earlier_searches() if not self.is_own(each)]
+        contents = {
+            "format": FORMAT,
+            "version": self.plan["version"],
+            "source": self.plan["source"],
+            "searches": [*others, search],
         }
         # A link keeps pointing at the file.
         results = self.results.resolve()

@@ -12,12 +12,13 @@
 
 #include "driver/failure.h"
 #include "driver/files.h"
+#include "driver/output_compiler.h"
 #include "driver/process.h"
-#include "driver/settings.h"
 #include "driver/toolchain.h"
 #include "driver/translate.h"
 #include "driver/tune/candidates.h"
 #include "driver/tune/folder.h"
+#include "driver/tuning_file.h"
 #include "frontend/installation.h"
 #include "ir/base/text.h"
 
@@ -168,10 +169,15 @@ void prepare(const Options& options, llvm::ArrayRef<Candidate> candidates, const
                                 {"hints", words_of(candidate.hints)},
                                 {"flags", compile_flags(candidate.options)}});
   }
+  json::Object sizes;
+  for (const auto& [name, value] : options.tune.sizes)
+    sizes[words_of({name}).front().getAsString().value_or("").str()] = value;
   json::Object plan{{"version", kTuningVersion},
                     {"source", words_of({fs::path(options.input).filename()}).front()},
                     {"results", words_of({results.filename()}).front()},
                     {"arch", options.targets.front()->name},
+                    {"function", words_of({options.tune.function}).front()},
+                    {"sizes", std::move(sizes)},
                     {"link_flags", words_of(options.link_flags)},
                     {"arguments", words_of(options.program_arguments)},
                     {"kernels", words_of(options.tune.kernels)},
@@ -218,7 +224,8 @@ int prepare_and_measure(const Options& options) {
 
 }  // namespace
 
-int tune(const Options& options) {
+int tune(Options options) {
+  follow_output_compiler(options);
   try {
     return prepare_and_measure(options);
   } catch (const fs::filesystem_error& error) {

@@ -6,6 +6,6 @@
 namespace tile2cu::driver {
 
 /// Gives the exit status.
-int tune(const Options& options);
+int tune(Options options);
 
 }  // namespace tile2cu::driver

@@ -33,6 +33,10 @@ Request read_request(llvm::StringRef text) {
   return {"", text.str()};
 }
 
+llvm::SmallVector<Request> requests_of(const ExportOptions& exporting) {
+  return llvm::to_vector(llvm::map_range(exporting.functions, read_request));
+}
+
 /// Has Clang resolve each expression. If it cannot, it quotes the line with its comment.
 std::string write_probe(llvm::ArrayRef<Request> requests) {
   std::string text = cat("__attribute__((host, device)) inline void ", kProbeName, "() {\n#line 1 \"--export\"\n");
@@ -106,6 +110,7 @@ class Finder {
                       .name = request.name.empty() ? instance->identifier : request.name,
                       .written = request.expression,
                       .callee = llvm::StringRef(instance->address).drop_front(cast_length).drop_back().str(),
+                      .launcher_key = instance->launcher_key(),
                       .returns_status = !declaration.getReturnType()->isVoidType()};
     if (llvm::any_of(functions_, [&](const Function& other) { return other.name == function.name; })) {
       return error(declaration.getLocation(),
@@ -159,6 +164,7 @@ class Finder {
         throw exports::Unsupported{"a reference, other than to a constant scalar or struct"};
       }
       parameter.type = types_.read(value, function.name + "_" + name);
+      parameter.bytes = context_.getTypeSizeInChars(value).getQuantity();
     } catch (const exports::Unsupported& unsupported) {
       error(declaration.getLocation(), cat("cannot export the parameter '", name, "': it is or holds ",
                                            unsupported.what, "; pass numbers, pointers, spans, or structs of them"));
@@ -208,18 +214,46 @@ std::optional<std::string> main_text(const ParseOptions& parsing) {
 
 }  // namespace
 
-std::optional<Exported> export_functions(const ProgramOptions& options) {
-  ParseOptions parsing = options.parsing;
-  const std::optional<std::string> text = main_text(parsing);
+std::optional<std::string> add_export_probe(ParseOptions& parsing, const ExportOptions& exporting) {
+  std::optional<std::string> text = main_text(parsing);
+  if (text) parsing.contents[parsing.file] = *text + "\n\n" + write_probe(requests_of(exporting));
+  return text;
+}
+
+std::optional<std::string> export_kernels_alone(clang::ASTContext& context, const ProgramOptions& options,
+                                                std::vector<KernelInstance>& instances) {
+  const std::vector<Function> functions = Finder(context, options).find(requests_of(options.exporting));
+  std::vector<KernelInstance> exported;
+  std::vector<std::string> tags;
+  std::map<std::string, std::string> tags_by_key;
+  for (const Function& function : functions) {
+    if (function.kind != Function::Kind::kernel) return std::nullopt;
+    std::string& tag = tags_by_key[function.launcher_key];
+    if (tag.empty()) {
+      const auto found = llvm::find_if(
+          instances, [&](const KernelInstance& one) { return one.name.launcher_key() == function.launcher_key; });
+      if (found == instances.end()) return std::nullopt;
+      KernelInstance& instance = exported.emplace_back(found->name, std::move(found->kernels));
+      tag = instance.name.tag = cat("Value<", exported.size(), ">");
+      for (auto&& [own, parameter] : llvm::zip(instance.name.parameters, function.parameters))
+        own.type = cat("const Bytes<", parameter.bytes, ">&");
+      for (ir::Parameter& parameter : instance.kernels.front()->signature.parameters) parameter.source_type.clear();
+    }
+    tags.push_back(tag);
+  }
+  instances = std::move(exported);
+  return exports::write_launchers_alone(functions, tags, exports::write_description(functions, options));
+}
+
+std::optional<Exported> export_functions(const ProgramOptions& options, ParseOptions parsing) {
+  const std::optional<std::string> text = add_export_probe(parsing, options.exporting);
   if (!text) return std::nullopt;
-  const auto requests = llvm::to_vector(llvm::map_range(options.exporting.functions, read_request));
-  parsing.contents[parsing.file] = *text + "\n\n" + write_probe(requests);
   parsing.host_side = true;
   parsing.warns = false;
   if (!options.lowering.strict) parsing.kernel_calls = KernelCalls::skip;
   const auto unit = parse(parsing, *options.targets.front());
   if (!unit) return std::nullopt;
-  const std::vector<Function> functions = Finder(unit->getASTContext(), options).find(requests);
+  const std::vector<Function> functions = Finder(unit->getASTContext(), options).find(requests_of(options.exporting));
   if (has_errors(*unit)) return std::nullopt;
 
   const std::string launchers = exports::write_launchers(functions, exports::write_description(functions, options),

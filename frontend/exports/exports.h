@@ -7,8 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "frontend/parse_options.h"
+
+namespace clang {
+class ASTContext;
+}  // namespace clang
+
 namespace tile2cu::frontend {
 
+struct KernelInstance;
 struct ProgramOptions;
 
 struct ExportOptions {
@@ -28,6 +35,14 @@ struct Exported {
 };
 
 /// Parses the program to find the functions. Empty after errors, which have been printed.
-std::optional<Exported> export_functions(const ProgramOptions& options);
+std::optional<Exported> export_functions(const ProgramOptions& options, ParseOptions parsing);
+
+/// Appends what has the parser look up the functions. Gives the text before that, or nothing after an error.
+std::optional<std::string> add_export_probe(ParseOptions& parsing, const ExportOptions& exporting);
+
+/// After a parse with the probe: launchers that need nothing of the program, and follow the generated ones. Leaves only
+/// the exported instances, with parameters that are plain bytes. Nothing unless all exports are tile kernels.
+std::optional<std::string> export_kernels_alone(clang::ASTContext& context, const ProgramOptions& options,
+                                                std::vector<KernelInstance>& instances);
 
 }  // namespace tile2cu::frontend

@@ -126,6 +126,30 @@ std::string define_launcher(const Function& function) {
   return cat("TILE2CU_EXPORT ", signature(function), " {\n", body, "}\n\n");
 }
 
+std::string define_launcher_alone(const Function& function, const std::string& tag) {
+  std::string body, arguments;
+  for (const Parameter& parameter : function.parameters) {
+    const std::string target = own_name(function, parameter.name + "_value");
+    body += cat("::tile2cu::exports::Assembled<Bytes<", parameter.bytes, ">> ", target, ";\n",
+                assemble(target, parameter.type, parameter.name, 0));
+    arguments += cat(", ", target, ".get()");
+  }
+  return cat("TILE2CU_EXPORT ", signature(function), " {\n", body, "::tile2cu::runtime::configure(",
+             own_name(function, "grid"), ", 1, 0, ", own_name(function, "stream"),
+             ");\n::tile2cu::runtime::launch_tile_kernel(::tile2cu::runtime::", tag, "{}", arguments,
+             ");\nreturn cudaGetLastError();\n}\n");
+}
+
+std::string registration_type(llvm::ArrayRef<Function> functions) {
+  const std::string entries = join(functions, ", ", [](const Function& one) { return "launch_" + one.name; });
+  return cat("// For the Python package.\nusing Registration = ::tile2cu::exports::Registration<", entries, ">;\n");
+}
+
+std::string registration(const std::string& description) {
+  return cat("static const Registration kRegistration(R\"json(", description,
+             ")json\");\n\n}  // namespace tile2cu_exports\n");
+}
+
 std::string undefine(llvm::StringRef code, const std::set<std::string>& macros) {
   const auto is_in_word = [](char character) { return llvm::isAlnum(character) || character == '_'; };
   std::set<std::string> clashing;
@@ -160,12 +184,16 @@ std::string write_launchers(llvm::ArrayRef<Function> functions, const std::strin
     if (function.kind == Function::Kind::tile_function) code += define_kernel(function);
     code += define_launcher(function);
   }
-  const std::string entries = join(functions, ", ", [](const Function& one) { return "launch_" + one.name; });
-  code = formatted(cat(define_structs(functions), code, "// For the Python package.\n",
-                       "using Registration = ::tile2cu::exports::Registration<", entries, ">;\n"));
+  code = formatted(cat(define_structs(functions), code, registration_type(functions)));
   return cat("// The launchers of --export.\n", undefine(code, macros), "#include <tile2cu/launch/exports.h>\n\n", code,
-             "static const Registration kRegistration(R\"json(", description,
-             ")json\");\n\n}  // namespace tile2cu_exports\n");
+             registration(description));
+}
+
+std::string write_launchers_alone(llvm::ArrayRef<Function> functions, llvm::ArrayRef<std::string> tags,
+                                  const std::string& description) {
+  std::string code = define_structs(functions) + "namespace tile2cu_exports {\nusing ::tile2cu::runtime::Bytes;\n";
+  for (const auto [function, tag] : llvm::zip(functions, tags)) code += define_launcher_alone(function, tag);
+  return code + registration_type(functions) + registration(description);
 }
 
 }  // namespace tile2cu::frontend::exports

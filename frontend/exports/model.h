@@ -50,6 +50,8 @@ struct Parameter {
   /// As a value in the program.
   std::string spelling;
   Type type;
+  /// In the program.
+  int64_t bytes = 0;
   bool is_stream = false, is_restrict = false;
 
   bool is_given_by_caller() const { return !is_stream && !type.is_empty(); }
@@ -64,6 +66,8 @@ struct Function {
   std::string written;
   /// With its scope and template arguments.
   std::string callee;
+  /// That of its instance.
+  std::string launcher_key;
   std::vector<Parameter> parameters;
   /// Attributes for the kernel that is made of a tile function.
   std::vector<std::string> hints;

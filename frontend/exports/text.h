@@ -15,6 +15,10 @@ std::string write_header(llvm::ArrayRef<Function> functions, const std::string& 
 std::string write_launchers(llvm::ArrayRef<Function> functions, const std::string& description,
                             const std::set<std::string>& macros);
 
+/// Plain C++, for kernels whose launchers have these tags and take `Bytes`.
+std::string write_launchers_alone(llvm::ArrayRef<Function> functions, llvm::ArrayRef<std::string> tags,
+                                  const std::string& description);
+
 /// The JSON of docs/exports.md, which the Python package reads from a library.
 std::string write_description(llvm::ArrayRef<Function> functions, const ProgramOptions& options);
 

@@ -88,7 +88,7 @@ Type TypeReader::read(clang::QualType type, const std::string& place) {
 clang::QualType TypeReader::with_alias(clang::QualType type) const {
   if (type->getAs<clang::TypedefType>() || !llvm::isa_and_present<Specialization>(type->getAsCXXRecordDecl()))
     return type;
-  for (const clang::Decl* declaration : context_.getTranslationUnitDecl()->decls()) {
+  for (const clang::Decl* declaration : context_.getTranslationUnitDecl()->noload_decls()) {
     const auto* alias = llvm::dyn_cast<clang::TypedefNameDecl>(declaration);
     if (alias && context_.hasSameType(alias->getUnderlyingType(), type)) {
       return context_.getTypeDeclType(static_cast<const clang::TypeDecl*>(alias));

@@ -16,7 +16,7 @@ std::string forwarding_call(const clang::FunctionDecl& kernel, const std::string
   for (const auto [parameter, name] : llvm::zip_equal(kernel.parameters(), names)) {
     arguments.push_back(name + (parameter->isParameterPack() ? "..." : ""));
   }
-  std::string call = indentation + "tile2cu::runtime::launch_instance(";
+  std::string call = indentation + "tile2cu::runtime::launch_tile_kernel(";
   const std::string on_one_line = call + llvm::join(arguments, ", ") + ");";
   if (on_one_line.size() <= kColumnLimit) return on_one_line + "\n";
 

@@ -13,6 +13,8 @@ enum class Machine : uint8_t { gpu, emulator, reference };
 struct RewriteOptions {
   Machine machine = Machine::gpu;
   bool line_directives = false;
+  /// The output is to need no other file of the program's or of tile2cu's.
+  bool is_standalone = false;
   /// Where the output will lie, for its quoted includes to start from. If that is unknown they become absolute.
   std::optional<std::string> output_folder;
 

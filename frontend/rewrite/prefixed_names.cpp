@@ -8,9 +8,9 @@
 namespace tile2cu::frontend {
 namespace {
 
-constexpr auto kPrefixed =
-    std::to_array<llvm::StringRef>({"runtime", "emulator", "by_address", "Kernel", "Value", "Template", "configure",
-                                    "launch_instance", "launcher", "tile_launcher", "dynamic_shared", "static_shared"});
+constexpr auto kPrefixed = std::to_array<llvm::StringRef>({"runtime", "emulator", "by_address", "Kernel", "Value",
+                                                           "Template", "configure", "launch_tile_kernel", "launcher",
+                                                           "tile_launcher", "dynamic_shared", "static_shared"});
 
 }  // namespace
 

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "frontend/installation.h"
+
 namespace tile2cu::frontend {
 namespace {
 
@@ -32,6 +34,11 @@ class Renderer {
  public:
   Renderer(SourceFile& main_file, const RewriteOptions& options) : options_(options) {
     const std::vector<SourceFile*> files = main_file.tree();
+    for (const SourceFile* file : files) {
+      for (const SourceFile::Include& include : llvm::make_second_range(file->includes)) {
+        if (options.is_standalone && !include.is_angled && include.entered) include.entered->is_changed = true;
+      }
+    }
     // Inlining a header is an edit to those that include it, so this goes on until nothing is added.
     for (bool has_grown = true; has_grown;) {
       has_grown = false;
@@ -59,7 +66,8 @@ class Renderer {
   bool needs_inlining(const SourceFile& file) const {
     return !file.edits.empty() || file.is_changed || once_only_copies_.contains(file.real_path) ||
            llvm::any_of(llvm::make_second_range(file.includes), [&](const SourceFile::Include& include) {
-             return inlined_.contains(include.entered.get()) || once_only_copies_.contains(include.real_path);
+             return inlined_.contains(include.entered.get()) || once_only_copies_.contains(include.real_path) ||
+                    (options_.is_standalone && include.real_path.starts_with(installation().runtime_include));
            });
   }
 

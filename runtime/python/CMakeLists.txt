@@ -15,3 +15,5 @@ target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
 
 install(TARGETS _native LIBRARY DESTINATION .)
 install(DIRECTORY tile2cu/ DESTINATION . PATTERN __pycache__ EXCLUDE)
+# For xla_handler.cpp.
+install(FILES ../include/tile2cu/launch/library_format.h DESTINATION .)

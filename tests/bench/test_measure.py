@@ -19,7 +19,7 @@ try:
 except ModuleNotFoundError as error:
     raise unittest.SkipTest(str(error)) from None
 
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile.programs import FROM_PYTHON, PROGRAMS
 
 CEILINGS = Ceilings(1e6, 2e6, 8e6, 1e6, 0)
 
@@ -93,7 +93,7 @@ class Workers(unittest.TestCase):
 
 class Problems(unittest.TestCase):
     def test_each_tuned_one_suits_its_program_and_its_peers(self):
-        programs = {n: p for n, p in PROGRAMS.items() if not p.is_field and n != OVERHEAD}
+        programs = {n: p for n, p in PROGRAMS.items() if not p.is_field and n not in FROM_PYTHON}
         for program in programs.values():
             importlib.import_module(f"bench.{program.problem[0].rpartition('.')[0]}")
         on_cpu(self)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bench import chart, table
 from bench.harness import records, report
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile.programs import FROM_PYTHON, PROGRAMS
 from tests.bench.runs import entry, measured, row, run_of
 
 
@@ -80,5 +80,5 @@ class Recorded(unittest.TestCase):
     def test_it_has_every_workload(self):
         figures = records.recorded()
         names = {workload["name"] for workload in figures["workloads"]}
-        self.assertEqual(PROGRAMS.keys() - {OVERHEAD}, names)
+        self.assertEqual(PROGRAMS.keys() - FROM_PYTHON, names)
         self.assertTrue(any(name.startswith("tile2cu launch") for name in figures["overheads"]))

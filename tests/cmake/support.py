@@ -19,16 +19,21 @@ CACHE = dict(
 CMAKE, NVCC = CACHE["CMAKE_COMMAND"], Path(CACHE["CUDAToolkit_NVCC_EXECUTABLE"])
 
 
-def _hiding(*folders):
-    """Returns the start of a command to which these folders look empty, if the system allows it."""
-    mounts = "".join(f"mount -t tmpfs none {shlex.quote(str(each))} && " for each in folders)
+def hiding(*paths):
+    """Returns the start of a command to which these paths look empty, if the system allows it."""
+    kinds = {True: "-t tmpfs none", False: "--bind /dev/null"}
+    mounts = "".join(
+        f"mount {kinds[each.is_dir()]} {shlex.quote(str(each))} && "
+        for each in paths
+        if each.exists()
+    )
     start = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounts + 'exec "$@"', "sh"]
     trial = subprocess.run(["env", *start, "true"], capture_output=True)
     return start if trial.returncode == 0 else []
 
 
 # The rest of the checkout may hold the CUDA toolkit.
-HIDING = _hiding(BUILD, *(ROOT / name for name in ("cmake", "runtime", "src", "tests")))
+HIDING = hiding(BUILD, *(ROOT / name for name in ("cmake", "runtime", "tests")))
 
 
 def run(*command, **options):

@@ -9,7 +9,7 @@ namespace test {
 
 template <int Amount>
 void add(int* data) {
-  launch_instance(Kernel<"add", Value<Amount>>{}, data);
+  launch_tile_kernel(Kernel<"add", Value<Amount>>{}, data);
 }
 
 __constant__ int factor = 1;

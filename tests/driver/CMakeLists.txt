@@ -1,4 +1,5 @@
-foreach(suite command_line flags growth guards layout limits names ordinary_cuda rewriting selftest)
+foreach(suite cache command_line flags growth guards layout limits names ordinary_cuda rewriting selftest standalone
+              winners)
   add_test(NAME driver/${suite} COMMAND Python3::Interpreter -m unittest tests.driver.test_${suite}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(driver/${suite} PROPERTIES TIMEOUT 600

@@ -8,7 +8,7 @@ from tests.driver.support import PROGRAMS, DriverTest
 TEMPLATE = (PROGRAMS / "many_features.cu").read_text()
 KEYWORDS = """auto bool break char const constexpr continue defined do double else endif false float
 for if include inline int long namespace nullptr pragma reinterpret_cast return short sizeof
-static static_cast struct true typedef union unsigned using void while"""
+static static_assert static_cast struct true typedef union unsigned using void while"""
 ARCHITECTURES = "sm_90a,sm_80"
 
 

@@ -10,11 +10,11 @@ ROOT = Path(__file__).resolve().parents[2]
 class Tutorial(unittest.TestCase):
     def test_each_listing_is_part_of_an_example(self):
         examples = [path.read_text() for path in (ROOT / "examples").glob("*.cu")]
-        for page in "tutorial.md", "images.md":
-            text = (ROOT / "docs" / page).read_text()
-            listings = re.findall(r"```cpp\n(.*?)```", text, re.DOTALL)
+        for page in ROOT / "docs/images.md", *ROOT.glob("docs/tutorial/*.md"):
+            listings = re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
             self.assertTrue(listings)
-            for listing in listings:
+            # Those that start with a file's name are whole programs, which tests/docs runs.
+            for listing in (each for each in listings if not re.match(r"// \w+\.cu\n", each)):
                 self.assertTrue(any(listing in example for example in examples), listing)
 
     def test_the_readme_quotes_a_kernel_and_its_output(self):

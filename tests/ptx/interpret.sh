@@ -15,5 +15,5 @@ if grep -q __tile_global__ "$source"; then
 fi
 "$NVCC" -std=c++20 --no-compress -gencode "arch=${arch/sm/compute},code=${arch/sm/compute}" \
   -I"$root/runtime/include" "${includes[@]}" -c "$source" -o "$folder/program.o"
-"$CXX" "$folder/program.o" "$@" -lboost_context -pthread -ldl -Wl,--wrap=cudaFuncGetAttributes -o "$folder/program"
+"$CXX" "$folder/program.o" "$@" -pthread -ldl -Wl,--wrap=cudaFuncGetAttributes -o "$folder/program"
 "$folder/program"

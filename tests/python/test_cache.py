@@ -26,8 +26,12 @@ __tile_global__ void put(int* out) { *out = VALUE; }
 """
 
 
-class RebuildError(Exception):
-    pass
+# The host's compiler, behind a script that can refuse, or change a file after its use.
+COMPILER = """#!/bin/sh
+[ -e tools/forbidden ] && exit 1
+g++ "$@" || exit
+case "$*" in *-shared*) [ ! -e tools/action ] || sh tools/action ;; esac
+"""
 
 
 class Cache(unittest.TestCase):
@@ -43,6 +47,9 @@ class Cache(unittest.TestCase):
         for folder in ("early", "one", "two", "tools"):
             os.mkdir(folder)
         os.environ["PATH"] = f"{scratch.name}/tools:{os.environ['PATH']}"
+        Path("compiler").write_text(COMPILER)
+        Path("compiler").chmod(0o755)
+        os.environ["CXX"] = os.path.abspath("compiler")
         Path("put.cu").write_text(SOURCE)
         Path("cpu_only.h").write_text("")
         Path("one/value.h").write_text("#define VALUE 1")
@@ -59,25 +66,25 @@ class Cache(unittest.TestCase):
 
     def value(self):
         out = np.zeros(1, np.int32)
-        self.load().put(1, out)
+        self.last = self.load()
+        self.last.put(1, out)
         return out[0]
 
     def is_cached(self):
-        with mock.patch("subprocess.run", side_effect=RebuildError):
-            try:
-                return bool(self.load())
-            except RebuildError:
-                return False
+        """Whether the next load would give the library that the last has given."""
+        (Path("tools") / "forbidden").touch()
+        try:
+            return self.load() is self.last
+        except tile2cu.BuildError:
+            return False
+        finally:
+            (Path("tools") / "forbidden").unlink()
 
     @contextmanager
-    def after_each_build(self, action):
-        def run_and_act(*arguments, run=subprocess.run, **keywords):
-            result = run(*arguments, **keywords)
-            action()
-            return result
-
-        with mock.patch("subprocess.run", run_and_act):
-            yield
+    def during_each_build(self, action):
+        Path("tools/action").write_text(action)
+        yield
+        Path("tools/action").unlink()
 
     def test_what_would_be_read_otherwise(self):
         self.assertEqual(self.value(), 1)
@@ -126,9 +133,9 @@ class Cache(unittest.TestCase):
         self.assertFalse(self.is_cached())
 
     def test_changes_during_a_build(self):
-        with self.after_each_build(lambda: self.point_at("two")):
+        with self.during_each_build("ln -sfn two current"):
             self.assertEqual(self.value(), 1)
-        with self.after_each_build(lambda: Path("two/value.h").write_text("#define VALUE 3")):
+        with self.during_each_build("echo '#define VALUE 3' >two/value.h"):
             self.assertEqual(self.value(), 2)
         self.assertFalse(self.is_cached())
 
@@ -143,7 +150,8 @@ class Cache(unittest.TestCase):
             path.write_text("{}")
         self.assertIs(self.load(), first)
 
-        limit = (2 * size >> 20) + 2
+        headers = sum(path.stat().st_size for path in Path().glob("*.pch"))
+        limit = (2 * size + headers >> 20) + 2
         os.environ["TILE2CU_CACHE_MB"] = str(limit)
         self.options["defines"] = {"OTHER": np.True_}
         second = self.load()

@@ -45,6 +45,10 @@ class Tune(DriverTest):
     def results(self, path="work/a.tuning.json"):
         return json.loads((self.folder / path).read_text())
 
+    def search(self, path="work/a.tuning.json"):
+        [only] = self.results(path)["searches"]
+        return only
+
     def take_runs(self):
         runs = (self.folder / "runs").read_text().split()
         (self.folder / "runs").unlink()
@@ -65,10 +69,11 @@ class Tune(DriverTest):
         result = self.tile2cu(*call, CUDACXX=NVCC, LD_LIBRARY_PATH=str(self.folder))
         self.assertIn("Build with --tuning a.tuning.json", result.stdout)
         self.assertIn("--quick", self.take_runs())
-        results = self.results("a.tuning.json")
+        results = self.search("a.tuning.json")
         self.assertEqual(results["best"], {"macros": {"SIZE": "16"}, "hints": {WARPS: 2}, "us": 64})
         self.assertEqual(
-            (results["version"], results["arch"], results["complete"]), (1, "sm_80", True)
+            (self.results("a.tuning.json")["version"], results["arch"], results["complete"]),
+            (2, "sm_80", True),
         )
         outcomes = [(each["status"], len(each["runs_us"])) for each in results["candidates"]]
         self.assertEqual(
@@ -98,7 +103,7 @@ class Tune(DriverTest):
         self.assertIn("interrupted", self.finish(process, 130))
         self.assertEqual(self.take_runs(), ["8", "1", "2", "16"])
         self.assertEqual(
-            (self.results()["complete"], self.results()["best"]["macros"]), (False, {"SIZE": "8"})
+            (self.search()["complete"], self.search()["best"]["macros"]), (False, {"SIZE": "8"})
         )
 
         self.finish(self.measure(CUDACXX=NVCC))
@@ -112,11 +117,11 @@ class Tune(DriverTest):
             ("measured", ""),
             ("duplicate", "SIZE=16"),
         ]
-        for candidate, (status, detail) in zip(self.results()["candidates"], expected, strict=True):
+        for candidate, (status, detail) in zip(self.search()["candidates"], expected, strict=True):
             self.assertEqual(candidate["status"], status)
             self.assertIn(detail, candidate["detail"])
         # Without --kernel, all kernels count.
-        self.assertEqual(self.results()["best"]["us"], 32 + 64 + 8000)
+        self.assertEqual(self.search()["best"]["us"], 32 + 64 + 8000)
 
         output = self.finish(self.measure(CUDACXX=NVCC, DEVICE="Model B"))
         self.assertIn("starting over on Model B", output)
@@ -172,7 +177,7 @@ class Tune(DriverTest):
         prepare("work", 0)
         self.assertIn("--kernel pot names no kernel", self.finish(self.measure(CUDACXX=NVCC)))
         self.assertEqual([path.read_text() for path in others], ["mine"] * 2)
-        self.assertTrue(self.results("kept.json")["complete"])
+        self.assertTrue(self.search("kept.json")["complete"])
 
     def test_the_folder_compiles_without_the_sources(self):
         self.write("project/near.h", "constexpr int kNear = 1;\n")
@@ -189,10 +194,44 @@ class Tune(DriverTest):
         self.assertIn("compiled 1/1\n", self.finish(self.measure("--build-only")))
         self.assertEqual(len(list(self.folder.glob("work/programs/*"))), 1)
 
+    def test_without_lists_it_tries_the_next_best_plans(self):
+        self.tile2cu("tune", "a.cu", "-DSIZE=int{(1,16)}", "-DT=pair<int,int>", "--prepare", "work")
+        plan = self.results("work/plan.json")
+        first, *others = ([*each["macros"], *each["hints"]] for each in plan["candidates"])
+        self.assertEqual(first, [])
+        self.assertIn([f"put:{WARPS}=2"], others)
+
+    def test_sizes_are_added_to_a_file_of_version_1(self):
+        best = {"macros": {"SIZE": "8"}, "hints": {}, "us": 5.0}
+        tried = best | {"status": "measured", "detail": "", "runs_us": [5.0], "key": "0"}
+        old = {
+            "arch": "sm_90a",
+            "device": "Model A",
+            "complete": True,
+            "best": best,
+            "candidates": [tried],
+        }
+        self.write(
+            "kept.json",
+            json.dumps({"format": "tile2cu-tuning", "version": 1, "source": "a.cu"} | old),
+        )
+        for size, values in ((100, "8,16"), (5000, "20,24"), (100, "8,16")):
+            self.tile2cu(
+                *f"tune a.cu -DSIZE={values} --size run:n={size} --kernel put".split(),
+                "--prepare",
+                "work",
+            )
+            self.finish(self.measure("-o", "kept.json", CUDACXX=NVCC))
+        first, *others = self.results("kept.json")["searches"]
+        self.assertEqual(first, old)
+        found = [
+            (each["function"], each["sizes"], each["best"]["macros"]["SIZE"]) for each in others
+        ]
+        self.assertEqual(found, [("run", {"n": 5000}, "20"), ("run", {"n": 100}, "16")])
+
     def test_wrong_calls(self):
         for call, message in {
-            "tune a.cu -DSIZE=8 --prepare w": "needs values to choose from",
-            "tune a.cu -DSIZE=f(1,2) -DT=pair<int,int> --prepare w": "needs values to choose from",
+            "tune a.cu -DSIZE=8,16 --size put:n=many": "--size takes a function",
             "tune a.cu -DSIZE=8, --prepare w": "lists an empty value",
             "tune a.cu --hint stage=1,2 --prepare w": "unknown hint 'stage'",
             "tune a.cu -DSIZE=1,2 --arch sm_80,sm_90a": "one architecture",
@@ -216,7 +255,7 @@ class Tune(DriverTest):
         for contents, message in [
             ("{", "not JSON"),
             ("[]", "no result of tile2cu tune"),
-            (json.dumps(head | {"version": 2}), "reads version 1"),
+            (json.dumps(head | {"version": 3}), "reads versions 1 and 2"),
             (json.dumps(head | {"best": None}), "no candidate has been measured"),
             (json.dumps(head | {"best": {"macros": {"A": []}}}), "'A' must be"),
             (json.dumps(head | {"best": {"macros": {}, "hints": {"speed": 9}}}), "unknown hint"),

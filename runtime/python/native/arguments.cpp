@@ -206,7 +206,7 @@ void Packer::take_array(const Slot& named, const Slot& pointer, const Array& arr
   if (is_for_gpu_) {
     take_device_and_stream(named, array);
   } else {
-    if (array.is_empty()) return store(at, nullptr);
+    if (array.is_empty() && !lists_empty_arrays_) return store(at, nullptr);
     regions_.push_back(region_of(array, at, !pointer.points_to_const));
     call_.regions = regions_.data();
     call_.region_count = regions_.size();

@@ -38,8 +38,8 @@ Slot read_parameters(nb::handle parameters);
 class Packer {
  public:
   // It takes the device from the arrays, and the stream too if `finds_stream`.
-  Packer(exports::Call& call, bool is_for_gpu, bool finds_stream)
-      : call_(call), is_for_gpu_(is_for_gpu), finds_stream_(finds_stream) {}
+  Packer(exports::Call& call, bool is_for_gpu, bool finds_stream, bool lists_empty_arrays = false)
+      : call_(call), is_for_gpu_(is_for_gpu), finds_stream_(finds_stream), lists_empty_arrays_(lists_empty_arrays) {}
 
   // `base` is the offset of what holds the slot.
   void pack(const Slot& slot, nb::handle value, size_t base);
@@ -62,7 +62,7 @@ class Packer {
   void store(size_t at, T value);
 
   exports::Call& call_;
-  bool is_for_gpu_, finds_stream_;
+  bool is_for_gpu_, finds_stream_, lists_empty_arrays_;
   // The first array.
   const Slot* leader_ = nullptr;
   // The library whose pending work is known to come before the kernel.

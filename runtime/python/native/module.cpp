@@ -1,6 +1,8 @@
 // tile2cu._native: opens libraries, and calls their kernels.
 #include <dlfcn.h>
 
+#include <span>
+
 #include "arguments.h"
 
 namespace tile2cu::python {
@@ -30,19 +32,17 @@ class Kernel {
   }
 
   void call(PyObject* arguments, PyObject* keywords) {
-    const size_t first = takes_grid_ ? 1 : 0, count = PyTuple_Size(arguments);
-    if (count != first + parameters_.members.size()) {
-      throw Refusal{PyExc_TypeError, "got " + std::to_string(count) + " arguments for " + signature_};
+    if (keywords != nullptr && PyDict_Size(keywords) > (PyDict_GetItemString(keywords, "stream") != nullptr ? 1 : 0)) {
+      const nb::object plain = from_module("tile2cu._arguments", "without_keywords")(
+          description_, nb::handle(arguments), nb::handle(keywords));
+      return call(PyTuple_GetItem(plain.ptr(), 0), PyTuple_GetItem(plain.ptr(), 1));
     }
     unsigned char few_bytes[512];
     std::vector<unsigned char> many_bytes(parameters_.bytes > sizeof(few_bytes) ? parameters_.bytes : 0);
     exports::Call call{{1, 1, 1}, -1, nullptr, many_bytes.empty() ? few_bytes : many_bytes.data(), nullptr, 0};
-    if (takes_grid_) read_grid(PyTuple_GetItem(arguments, 0), call);
     const bool has_stream = keywords != nullptr && read_stream(keywords, call);
     Packer packer(call, is_for_gpu_, !has_stream);
-    for (size_t index = first; index < count; ++index) {
-      packer.pack(parameters_.members[index - first], PyTuple_GetItem(arguments, static_cast<Py_ssize_t>(index)), 0);
-    }
+    read_arguments(arguments, call, packer);
     if (call.grid[0] == 0 || call.grid[1] == 0 || call.grid[2] == 0) return;
     packer.tensors().tell_autograd(name_);
     const exports::Outcome outcome = enter(call);
@@ -51,7 +51,40 @@ class Kernel {
     throw Refusal{from_module("tile2cu", has_stopped_ ? "EmulatorFault" : "LaunchError").ptr(), outcome.error};
   }
 
+  // For a caller that launches by itself, with stand-ins on the CPU for its arrays: the entry, whether that is for the
+  // GPU, the grid, the arguments' bytes, and for each pointer its offset, its stand-in's address and whether it is
+  // written.
+  nb::tuple pack(const nb::tuple& arguments) const {
+    std::vector<unsigned char> bytes(parameters_.bytes + 1);
+    exports::Call call{{1, 1, 1}, -1, nullptr, bytes.data(), nullptr, 0};
+    Packer packer(call, /*is_for_gpu=*/false, /*finds_stream=*/false, /*lists_empty_arrays=*/true);
+    try {
+      read_arguments(arguments.ptr(), call, packer);
+    } catch (const Refusal& refusal) {
+      PyErr_Format(refusal.exception, "%s: %s", name_.c_str(), refusal.message.c_str());
+      throw nb::python_error();
+    }
+    nb::list pointers;
+    for (const exports::Region& region : std::span(call.regions, call.region_count))
+      pointers.append(
+          nb::make_tuple(region.pointer_offset, reinterpret_cast<uintptr_t>(region.begin), region.is_writable));
+    return nb::make_tuple(reinterpret_cast<uintptr_t>(entry_), is_for_gpu_,
+                          nb::make_tuple(call.grid[0], call.grid[1], call.grid[2]),
+                          nb::bytes(bytes.data(), bytes.size()), pointers);
+  }
+
  private:
+  void read_arguments(PyObject* arguments, exports::Call& call, Packer& packer) const {
+    const size_t first = takes_grid_ ? 1 : 0, count = PyTuple_Size(arguments);
+    if (count != first + parameters_.members.size()) {
+      throw Refusal{PyExc_TypeError, "got " + std::to_string(count) + " arguments for " + signature_};
+    }
+    if (takes_grid_) read_grid(PyTuple_GetItem(arguments, 0), call);
+    for (size_t index = first; index < count; ++index) {
+      packer.pack(parameters_.members[index - first], PyTuple_GetItem(arguments, static_cast<Py_ssize_t>(index)), 0);
+    }
+  }
+
   // A launch waits if the GPU's queue is full. The emulator keeps the lock, as a fault leaves its own one taken.
   exports::Outcome enter(const exports::Call& call) const {
     if (!is_for_gpu_) return entry_(call);
@@ -80,9 +113,6 @@ class Kernel {
 
   bool read_stream(nb::handle keywords, exports::Call& call) const {
     const nb::handle stream = PyDict_GetItemString(keywords.ptr(), "stream");
-    if (nb::len(keywords) != (stream.is_valid() ? 1 : 0)) {
-      throw Refusal{PyExc_TypeError, "only stream can be given by name; the call is " + signature_};
-    }
     if (!stream.is_valid() || stream.is_none()) return false;
     uintptr_t handle = 0;
     if (!PyLong_CheckExact(stream.ptr()) || !nb::try_cast(stream, handle)) {
@@ -151,6 +181,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param, rea
       .def_prop_ro("name", [](const Kernel& kernel) { return nb::str(kernel.name().c_str()); })
       .def_prop_ro("description", &Kernel::description)
       .def_prop_ro("has_stopped", &Kernel::has_stopped)
+      .def("pack", &Kernel::pack)
       .def("__copy__", [](nb::handle kernel) { return nb::borrow(kernel); })
       .def("__deepcopy__", [](nb::handle kernel, nb::handle /*memo*/) { return nb::borrow(kernel); })
       .def("__reduce__", &Kernel::reduce)

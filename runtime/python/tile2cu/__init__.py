@@ -1,4 +1,4 @@
-"""Call tile kernels on PyTorch, CuPy and NumPy arrays.
+"""Call tile kernels on PyTorch, JAX, CuPy and NumPy arrays.
 
 kernels = tile2cu.load("saxpy.cu")
 kernels.saxpy(tile2cu.blocks(n, 1024), 2.0, x, y, n)
@@ -8,6 +8,7 @@ from tile2cu._arguments import Address, Strided, blocks
 from tile2cu._errors import BuildError, EmulatorFault, Error, LaunchError, LoadError
 from tile2cu._library import Library, load
 from tile2cu._native import Kernel
+from tile2cu._tuning.tuned import Tuned, tune
 
 __all__ = [
     "Address",
@@ -19,6 +20,8 @@ __all__ = [
     "Library",
     "LoadError",
     "Strided",
+    "Tuned",
     "blocks",
     "load",
+    "tune",
 ]

@@ -12,7 +12,7 @@ _JOINS_CAPTURE = 906
 
 
 @cache
-def _driver() -> ctypes.CDLL | None:
+def driver() -> ctypes.CDLL | None:
     try:
         return ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -21,26 +21,29 @@ def _driver() -> ctypes.CDLL | None:
 
 def is_capturing(stream: int) -> bool:
     """Return whether the stream's work goes into a graph, or must not touch one that does."""
-    driver, status = _driver(), ctypes.c_int()
-    error = driver and driver.cuStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status))
+    cuda, status = driver(), ctypes.c_int()
+    error = cuda and cuda.cuStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status))
     return error == _JOINS_CAPTURE or status.value != 0
+
+
+def architecture_of(index: int) -> str | None:
+    """Return the target that suits a GPU, unless that is older than Ampere."""
+    cuda = driver()
+    device, major, minor = (ctypes.c_int() for _ in range(3))
+    if not cuda or cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index):
+        return None
+    cuda.cuDeviceGetAttribute(ctypes.byref(major), _MAJOR, device)
+    cuda.cuDeviceGetAttribute(ctypes.byref(minor), _MINOR, device)
+    capability = 10 * major.value + minor.value
+    if capability == _HOPPER:
+        return "sm_90a"
+    return next((f"sm_{known}" for known in reversed(_PORTABLE) if known <= capability), None)
 
 
 @cache
 def architectures() -> tuple[str, ...]:
-    """Return the targets that suit this machine's GPUs: none, if it has none from Ampere on."""
-    driver = _driver()
-    count, device, major, minor = (ctypes.c_int() for _ in range(4))
-    if not driver or driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+    """Return the targets that suit this machine's GPUs."""
+    cuda, count = driver(), ctypes.c_int()
+    if not cuda or cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
         return ()
-    found = set()
-    for index in range(count.value):
-        driver.cuDeviceGet(ctypes.byref(device), index)
-        driver.cuDeviceGetAttribute(ctypes.byref(major), _MAJOR, device)
-        driver.cuDeviceGetAttribute(ctypes.byref(minor), _MINOR, device)
-        capability = 10 * major.value + minor.value
-        if capability == _HOPPER:
-            found.add("sm_90a")
-        elif capability >= _PORTABLE[0]:
-            found.add(f"sm_{max(known for known in _PORTABLE if known <= capability)}")
-    return tuple(sorted(found))
+    return tuple(sorted(set(filter(None, map(architecture_of, range(count.value))))))

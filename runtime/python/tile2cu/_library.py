@@ -5,18 +5,21 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tile2cu import _gpu, _native
 from tile2cu._adapters import plain_number
-from tile2cu._build import build
+from tile2cu._build import run_compiler
 from tile2cu._errors import LoadError
 from tile2cu._native import Kernel
 
 _ELF_MAGIC = b"\x7fELF"
+_ONLY_FOR_BUILDS = ("-g", "-l", "-L", "--sanitize", "--seed=", "--profile")
 
 Machine = Literal["gpu", "emulator", "reference"]
 PathLike = str | os.PathLike[str]
@@ -120,8 +123,89 @@ def _listed(values: Any) -> list[str]:
     return [str(each) for each in ([values] if isinstance(values, str | os.PathLike) else values)]
 
 
-def _spell_macro(value: object) -> str:
+def spell_macro(value: object) -> str:
     return f"{value}".lower() if isinstance(plain_number(value), bool) else f"{value}"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A tile program, with the arguments of `load`."""
+
+    path: Path
+    exports: list[str]
+    on: Machine | None
+    arch: list[str]
+    defines: dict[str, str]
+    include_dirs: list[str]
+    options: list[str]
+
+    @staticmethod
+    def of(
+        path: PathLike,
+        exports: Any,
+        on: Machine | None,
+        arch: Any,
+        defines: Mapping[str, object],
+        include_dirs: Any,
+        options: Any,
+    ) -> "Source":
+        folders = [str(Path(folder).absolute()) for folder in _listed(include_dirs)]
+        plain = Source(Path(path).resolve(), _listed(exports), on, _listed(arch), {}, folders, [])
+        return plain.with_settings(defines, _listed(options))
+
+    def with_settings(self, defines: Mapping[str, object], options: Sequence[str]) -> "Source":
+        macros = {name: spell_macro(value) for name, value in defines.items()}
+        return replace(self, defines=self.defines | macros, options=[*self.options, *options])
+
+    @property
+    def machine(self) -> Machine:
+        return self.on or ("gpu" if _gpu.architectures() else "emulator")
+
+    def _targets(self) -> Sequence[str]:
+        return self.arch or (_gpu.architectures() if self.machine == "gpu" else ())
+
+    def target_for(self, device: int | None) -> str:
+        """Return the target whose code runs on that GPU, or on the CPU."""
+        own = None if device is None else _gpu.architecture_of(device)
+        return own if own and own in self._targets() else next(iter(self._targets()), "sm_90a")
+
+    def _flags(self) -> list[str]:
+        flags = [f"--arch={target}" for target in self._targets()]
+        flags += [f"--export={function}" for function in self.exports] or ["--export-all"]
+        flags += [f"-I{folder}" for folder in self.include_dirs]
+        return flags + [f"-D{name}={value}" for name, value in self.defines.items()]
+
+    def explain(self) -> str:
+        """Return the compiler's report as JSON."""
+        # The report is of the code for the GPU, and nothing is built or linked for it.
+        options = [word for word in self.options if not word.startswith(_ONLY_FOR_BUILDS)]
+        return run_compiler(
+            "explain", self.path, ["--json", "--no-ptxas", *self._flags(), *options]
+        ).output
+
+    def build(self) -> tuple[Library, str]:
+        """Return the library, and the compiler's warnings."""
+        while True:
+            answer = run_compiler(
+                "load", self.path, [f"--on={self.machine}", *self._flags(), *self.options]
+            )
+            library = Path(answer.output.splitlines()[-1])
+            load_again = partial(
+                load,
+                self.path,
+                self.exports,
+                on=self.on,
+                arch=self.arch,
+                defines=self.defines,
+                include_dirs=self.include_dirs,
+                options=self.options,
+            )
+            try:
+                return _open(library, load_again), answer.warnings
+            except (FileNotFoundError, LoadError):
+                # Another process may just have trimmed the cache.
+                if library.exists():
+                    raise
 
 
 def load(
@@ -147,29 +231,9 @@ def load(
             raise ValueError(f"{path} is built already, so it takes no options")
         return _open(path, partial(load, path))
 
-    machine = on or ("gpu" if _gpu.architectures() else "emulator")
-    targets = _listed(arch) or (_gpu.architectures() if machine == "gpu" else [])
-    flags = [f"--on={machine}", *(f"--arch={target}" for target in targets)]
-    flags += [f"--export={function}" for function in _listed(exports)] or ["--export-all"]
-    folders = [str(Path(folder).absolute()) for folder in _listed(include_dirs)]
-    macros = {name: _spell_macro(value) for name, value in (defines or {}).items()}
-    flags += [f"-I{folder}" for folder in folders]
-    flags += [*(f"-D{name}={value}" for name, value in macros.items()), *_listed(options)]
-    load_again = partial(
-        load,
-        path,
-        _listed(exports),
-        on=on,
-        arch=_listed(arch),
-        defines=macros,
-        include_dirs=folders,
-        options=_listed(options),
-    )
-    while True:
-        library = build(path, flags)
-        try:
-            return _open(library, load_again)
-        except (FileNotFoundError, LoadError):
-            # Another process may just have trimmed the cache.
-            if library.exists():
-                raise
+    library, messages = Source.of(
+        path, exports, on, arch, defines or {}, include_dirs, options
+    ).build()
+    if messages:
+        warnings.warn(messages, stacklevel=2)
+    return library

@@ -6,15 +6,18 @@ and put together again before the launch.
 
 import itertools
 import keyword
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from tile2cu._adapters import plain_number
+from tile2cu._arguments import in_order, parameter_names
+from tile2cu._functions import Arguments, Function, number_type
 from tile2cu._native import Kernel
 from tile2cu._tensors import increment_versions, record_writes
+from tile2cu._tuning.tuned import Tuned
 
 Type = Mapping[str, Any]
 
@@ -42,10 +45,6 @@ class _Argument:
     is_written: bool = False
 
 
-def _number_type(number: str) -> str:
-    return "bool" if number == "bool" else "SymInt" if "int" in number else "float"
-
-
 def _take_apart(name: str, path: str, described: Type, arguments: list[_Argument]) -> _Part:
     """Return the shape of a value, and add the operator's arguments for it."""
     kind = described["kind"]
@@ -67,7 +66,7 @@ def _take_apart(name: str, path: str, described: Type, arguments: list[_Argument
         path += "_"
     if kind in ("scalar", "array"):
         number, is_list = described.get("element", described)["number"], kind == "array"
-        arguments.append(_Argument(path, _number_type(number) + "[]" * is_list))
+        arguments.append(_Argument(path, number_type(number) + "[]" * is_list))
         return _Part(name, number=number, is_list=is_list)
     pointer = described if kind == "pointer" else described["members"][0]["type"]
     tensor = "Tensor" if pointer["const"] else f"Tensor(a{len(arguments)}!)"
@@ -121,6 +120,7 @@ class Operator:
     def __init__(self, kernel: Kernel, name: str) -> None:
         self.kernel, self.name = kernel, name
         self._takes_grid = kernel.description["takes_grid"]
+        self._names = parameter_names(kernel.description)
         self._arguments = [_Argument("grid", "SymInt[]")] * self._takes_grid
         parts = [_Part("grid", number="int32", is_list=True)] * self._takes_grid
         for each in kernel.description["parameters"]:
@@ -164,7 +164,9 @@ class Operator:
         with torch._C._AutoDispatchBelowAutograd():
             self._registered(*values)
 
-    def __call__(self, *values: Any) -> None:
+    def __call__(self, *values: Any, **named: Any) -> None:
+        if named:
+            values = in_order(self.name, self._names, values, named)
         if self._takes_grid and values and not isinstance(values[0], (list, tuple)):
             values = ([values[0]], *values[1:])
         self._registered(*_flatten(self._whole, values))
@@ -183,13 +185,29 @@ _operators: dict[str, Operator] = {}
 _replacements = itertools.count(1)
 
 
+def _check_name(name: str) -> None:
+    if name.count("::") != 1:
+        raise ValueError(f"an operator's name has the form namespace::name, unlike {name!r}")
+
+
+def function(
+    kernel: Kernel | Tuned, name: str, arguments: Arguments, returns: str | Sequence[str] = ()
+) -> Function:
+    """Register an operator that returns new tensors, and whose parameters are those of `arguments`.
+
+    Those that have the name of one of the kernel's go to it. `arguments` returns a dict of the
+    others: the grid, sizes, and new tensors, of which `returns` names the results.
+    """
+    _check_name(name)
+    return Function(kernel, name, arguments, returns)
+
+
 def operator(kernel: Kernel, name: str) -> Operator:
     """Register `kernel` as `namespace::name`, in place of an earlier kernel of that name.
 
     PyTorch is told that the kernel writes every array whose elements are not const.
     """
-    if name.count("::") != 1:
-        raise ValueError(f"an operator's name has the form namespace::name, unlike {name!r}")
+    _check_name(name)
     if name in _operators and _operators[name].kernel is not kernel:
         _operators.pop(name)._vacate_name()
     if name not in _operators:

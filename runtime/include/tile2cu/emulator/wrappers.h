@@ -174,7 +174,7 @@ TILE2CU_WRAPPER T* peer(T* shared, int rank) {
   return rank >= 0 && rank < emulator::cluster_size() ? runtime::in_block(shared, rank) : nullptr;
 }
 
-template <int Bytes, Evict = Evict::normal>
+template <int Bytes>
 TILE2CU_WRAPPER void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
   emulator::copy_async(shared, global, Bytes, source_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <tile2cu/device/arguments.h>
 #include <tile2cu/launch/attributes.h>
 #include <tile2cu/launch/default_stream.h>
 #include <tile2cu/launch/device.h>
@@ -35,19 +36,6 @@ template <auto>
 struct Value {};
 template <template <class...> class>
 struct Template {};
-
-__host__ __device__ inline bool is_aligned(const volatile void* pointer, size_t bytes) {
-  return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
-}
-
-// A member of a kernel's struct parameter, private ones included.
-template <class T, class Struct>
-__host__ __device__ T field(const Struct& object, size_t byte_offset) {
-  T value;
-  __builtin_memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(__builtin_addressof(object)) + byte_offset,
-                   sizeof(T));
-  return value;
-}
 
 namespace detail {
 
@@ -90,7 +78,7 @@ inline void configure(dim3 grid, dim3 block = 1, size_t shared_bytes = 0, cudaSt
 
 // The body of a tile kernel's host function. Generated code defines `launch` at the end of the file.
 template <class Tag, class... Arguments>
-static void launch_instance(Tag tag, const Arguments&... arguments) {
+static void launch_tile_kernel(Tag tag, const Arguments&... arguments) {
   Launch pending;
   if (!detail::pending_launches().pop(pending)) return report_launch_error(cudaErrorMissingConfiguration);
   // Tile code cannot reach the launch's own shared memory, so that only has to be possible.

@@ -25,6 +25,16 @@ struct Probe {
   Geometry geometry;
 };
 
+// What CUDA knows a kernel by, be it a function or a LazyKernel.
+template <class Function>
+const void* handle_of(Function* function) {
+  if constexpr (std::is_function_v<Function>) {
+    return reinterpret_cast<const void*>(function);
+  } else {
+    return function->handle();
+  }
+}
+
 inline bool set_shared_bytes(const void* function, size_t bytes) {
 #ifndef TILE2CU_ON_CPU
   // The runtime's call clears an earlier error, of which the driver knows nothing.
@@ -45,7 +55,7 @@ bool allow_shared_bytes(size_t bytes) {
   if (bytes == 0) return true;
   const int device = current_device();
   if (allowed.get(device) >= bytes) return true;
-  if (!set_shared_bytes(reinterpret_cast<const void*>(Function), bytes)) return false;
+  if (!set_shared_bytes(detail::handle_of(Function), bytes)) return false;
   allowed.set(device, bytes);
   return true;
 }
@@ -76,6 +86,16 @@ cudaError_t start(void (*function)(Parameters...), const LaunchConfig& config,
 #endif
 }
 
+#ifndef TILE2CU_ON_CPU
+// Launchers give their arguments the very types of the parameters.
+template <class Lazy, class... Arguments>
+  requires std::is_class_v<Lazy>
+cudaError_t start(Lazy* kernel, const LaunchConfig& config, const Arguments&... arguments) {
+  const void* pointers[] = {__builtin_addressof(arguments)..., nullptr};
+  return cudaLaunchKernelExC(&config.get(), kernel->handle(), const_cast<void**>(pointers));
+}
+#endif
+
 }  // namespace TILE2CU_STREAM_KIND
 
 inline unsigned count_resident_blocks(const void* function, const Geometry& geometry, int device) {
@@ -95,7 +115,7 @@ inline namespace TILE2CU_STREAM_KIND {
 // Failures surface in cudaGetLastError.
 template <auto Function, class... Arguments>
 void start_kernel(const Geometry& geometry, cudaStream_t stream, const Arguments&... arguments) {
-  const void* function = reinterpret_cast<const void*>(Function);
+  const void* function = detail::handle_of(Function);
   const detail::LaunchState& state = detail::launch_state();
   if (state.probe != nullptr) {
     if (detail::set_shared_bytes(function, geometry.shared_bytes)) *state.probe = {function, geometry};
@@ -136,7 +156,7 @@ unsigned resident_blocks(int threads, size_t shared_bytes, int cluster = 1) {
   if (const uint64_t answer = known.get(device); answer >> kCountBits == question) return answer % (1U << kCountBits);
   if (!detail::allow_shared_bytes<Function>(shared_bytes)) return cluster;
   const Geometry geometry{dim3(cluster), threads, shared_bytes, cluster};
-  const unsigned count = detail::count_resident_blocks(reinterpret_cast<const void*>(Function), geometry, device);
+  const unsigned count = detail::count_resident_blocks(detail::handle_of(Function), geometry, device);
   if (count == 0) return cluster;
   known.set(device, question << kCountBits | count);
   return count;

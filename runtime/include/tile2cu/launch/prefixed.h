@@ -21,8 +21,8 @@ inline void tile2cu_configure(dim3 grid, dim3 block = 1, size_t shared_bytes = 0
 }  // namespace TILE2CU_STREAM_KIND
 
 template <class... Arguments>
-static void tile2cu_launch_instance(const Arguments&... arguments) {
-  runtime::launch_instance(arguments...);
+static void tile2cu_launch_tile_kernel(const Arguments&... arguments) {
+  runtime::launch_tile_kernel(arguments...);
 }
 
 }  // namespace tile2cu::runtime
