@@ -17,7 +17,8 @@ from bench.harness.measure import Result
 from bench.harness.selection import add_only_option, select
 from bench.peers.overhead import measure_overheads
 from bench.tile import folder, nvcc_tile
-from bench.tile.programs import OVERHEAD
+from bench.tile.programs import FROM_PYTHON, OVERHEAD, TRAINING
+from bench.tile.training import measure_training
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -65,7 +66,7 @@ def _run(
 ) -> None:
     """Fill `figures`, and keep the JSON file current in case the run is cut short."""
     started, with_peers = time.monotonic(), not options.no_peers
-    names = [name for name in chosen if name != OVERHEAD]
+    names = [name for name in chosen if name not in FROM_PYTHON]
 
     def progress(message: str, **sections: Any) -> None:
         print(f"[{time.monotonic() - started:3.0f} s] {message}", file=sys.stderr, flush=True)
@@ -98,6 +99,8 @@ def _run(
         progress(report.brief(results[-1]))
     if OVERHEAD in chosen:
         progress(OVERHEAD, overheads=_overheads(teams[report.OURS], with_peers))
+    for candidate in (each for each in teams[report.OURS] if each.workload == TRAINING):
+        progress(TRAINING, overheads=figures.get("overheads", {}) | measure_training(candidate))
 
 
 def main() -> int:

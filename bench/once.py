@@ -9,13 +9,13 @@ import torch
 from bench.harness.runner import make_case
 from bench.tile import folder
 from bench.tile.contender import contender
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile.programs import FROM_PYTHON, PROGRAMS
 
 
 def main() -> int:
     """Return 1 if the result is wrong."""
     parser = argparse.ArgumentParser(prog="python3 -m bench.once", description=__doc__)
-    parser.add_argument("workload", choices=PROGRAMS.keys() - {OVERHEAD}, metavar="WORKLOAD")
+    parser.add_argument("workload", choices=PROGRAMS.keys() - FROM_PYTHON, metavar="WORKLOAD")
     parser.add_argument("index", type=int, nargs="?", default=0, help="which candidate (0)")
     parser.add_argument(
         "--folder", type=Path, default=folder.DEFAULT_FOLDER, help="what bench.translate wrote"

@@ -94,5 +94,5 @@ def record(run: Figures) -> None:
     # The machine that is named is the one that most rows ran on.
     if 2 * len(new) > len(rows):
         tuned |= {"versions": run["versions"], "ceilings": run["ceilings"]}
-    tuned["overheads"] = run.get("overheads", tuned["overheads"])
+    tuned["overheads"] = tuned["overheads"] | run.get("overheads", {})
     _write(TUNED, tuned | {"workloads": [rows[name] for name in PROGRAMS if name in rows]})

@@ -83,7 +83,7 @@ def _corner(
 
 
 @triton.jit
-def _matmul(
+def matmul_kernel(
     a: tl.tensor_descriptor,
     b: tl.tensor_descriptor,
     bias: tl.tensor,
@@ -147,7 +147,7 @@ def triton_matmul(
     tile_m, tile_n, tile_k = tile
     out = new_output((m, n), torch.bfloat16)
     tiles = triton.cdiv(m, tile_m) * triton.cdiv(n, tile_n)
-    _matmul[(min(tiles, multiprocessors()) if persistent else tiles,)](
+    matmul_kernel[(min(tiles, multiprocessors()) if persistent else tiles,)](
         TensorDescriptor.from_tensor(a, [tile_m, tile_k]),
         TensorDescriptor.from_tensor(b, [tile_k, tile_n] if b_is_kn else [tile_n, tile_k]),
         bias,

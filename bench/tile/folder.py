@@ -19,7 +19,7 @@ from pathlib import Path
 from bench.harness.config import Config
 from bench.harness.nvcc import build_library
 from bench.tile import package
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile.programs import FROM_PYTHON, PROGRAMS
 
 ROOT = Path(__file__).resolve().parents[2]
 DEFAULT_FOLDER = ROOT / "build" / "bench"
@@ -78,7 +78,7 @@ def _translate(
     program, output = PROGRAMS[candidate.workload], candidate.source(folder)
     flags = [str(program.source), "--arch", program.arch, *program.flags(candidate.config)]
     if exports:
-        flags.append("--export-all" if candidate.workload == OVERHEAD else "--export=run")
+        flags += program.exports
     # The output names the headers beside its source by a path from its own place.
     stamp = _digest(sorted(_with_includes(program.source)), tools, str(output.resolve()), *flags)
     stamp_file = output.with_suffix(".stamp")
@@ -179,7 +179,7 @@ def build(folder: Path, candidates: Sequence[Candidate]) -> list[Candidate]:
         return replace(candidate, library=str(library))
 
     with ThreadPoolExecutor(CORES) as pool:
-        needs_package = any(each.workload == OVERHEAD for each in candidates)
+        needs_package = any(each.workload in FROM_PYTHON for each in candidates)
         importable = pool.submit(package.make_importable, folder) if needs_package else None
         built = list(pool.map(build_one, candidates))
     if importable:

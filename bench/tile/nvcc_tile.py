@@ -16,7 +16,7 @@ from bench.harness.config import Config, configs
 from bench.harness.nvcc import build_library
 from bench.tile import folder
 from bench.tile.folder import Candidate
-from bench.tile.programs import OVERHEAD, PROGRAMS
+from bench.tile.programs import FROM_PYTHON, PROGRAMS
 
 NAME = "nvcc-tile"
 _FLAGS = ("--enable-tile", "-std=c++20", "-O3", "-gencode=arch=compute_90,code=sm_90")
@@ -59,7 +59,7 @@ def _competes(workload: str) -> bool:
     """Return whether the workload is a tuned one for sm_90, written in the base language."""
     program = PROGRAMS[workload]
     is_extended = "<tile2cu/tile.h>" in program.source.read_text()
-    is_timed = workload != OVERHEAD and not program.is_field
+    is_timed = workload not in FROM_PYTHON and not program.is_field
     return is_timed and program.arch == "sm_90a" and not is_extended
 
 

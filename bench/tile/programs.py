@@ -14,7 +14,9 @@ from bench.harness.config import Config, configs
 if TYPE_CHECKING:
     from bench.harness.case import Case
 
-OVERHEAD = "overhead"
+OVERHEAD, TRAINING = "overhead", "transformer"
+FROM_PYTHON = {OVERHEAD, TRAINING}
+"""They are timed on the host, through the Python package, and have no Case."""
 HINTS = "hints"
 """In a setting, the words for `--hint`."""
 BENCH = Path(__file__).resolve().parents[1]
@@ -34,6 +36,7 @@ class Program:
     candidates: list[Config]
     arch: str = "sm_90a"
     group: str = "tuned"
+    exports: tuple[str, ...] = ("--export=run",)
 
     @property
     def is_field(self) -> bool:
@@ -123,7 +126,9 @@ _ATTENTION_KEYS = "tile_q tile_k warps stages"
 _IMAGE_KEYS = "tile_h tile_w warps"
 _STENCIL = configs(_IMAGE_KEYS, (16, 128, 4), (32, 128, 4), (24, 128, 4))
 _GAUSSIAN = configs(_IMAGE_KEYS, (48, 128, 4), (64, 64, 4))
-_BYTE_FILTER = configs(_IMAGE_KEYS, (32, 128, 4), (64, 128, 4), (32, 256, 4))
+_BYTE_FILTER = configs(
+    _IMAGE_KEYS, (32, 128, 4), (64, 128, 4), (32, 256, 4), (16, 256, 2), (16, 512, 4)
+)
 _CONVOLUTION_KEYS = "tile_h tile_w tile_n warps stages cluster"
 _LINES = configs("tile_rows warps", (1, 1), (2, 1), (2, 2), (4, 4), (4, 2))
 _KMEANS: Config = {"points": 1 << 22, "features": 32, "clusters": 64}
@@ -278,6 +283,12 @@ _TUNED = {
         {"length": 1 << 26},
         configs("tile_size warps per_sm", (4096, 8, 4), (2048, 4, 8)),
     ),
+    "one_pass_compaction_2^26": _sized(
+        "one_pass_compaction",
+        "irregular.compaction",
+        {"length": 1 << 26},
+        configs("tile_size warps per_sm", (4096, 8, 4), (2048, 4, 8)),
+    ),
     "mandelbrot_4096": _sized(
         "mandelbrot",
         "irregular.mandelbrot",
@@ -332,7 +343,21 @@ _TUNED = {
     "attention_d128": _attention(128, False, (128, 128, 8, 2), (128, 160, 8, 2)),
     "attention_d128_causal": _attention(128, True, (128, 128, 8, 2), (128, 64, 8, 3)),
     "attention_d64": _attention(64, False, (192, 128, 12, 3), (192, 128, 12, 2)),
-    OVERHEAD: Program(BENCH / "kernels" / "launches.cu", (), {}, [{}]),
+    OVERHEAD: Program(BENCH / "kernels" / "launches.cu", (), {}, [{}], exports=("--export-all",)),
+    TRAINING: Program(
+        BENCH.parent / "examples" / "transformer" / "kernels.cu",
+        (),
+        {},
+        [{}],
+        exports=(
+            "--export-all",
+            *(
+                f"--export={layer}{way}"
+                for layer in ("attention", "feed_forward")
+                for way in ("", "_backward")
+            ),
+        ),
+    ),
 }
 # The peers' sources have a second suffix.
 _FIELD = sorted(file for file in BENCH.glob("field/*/*.cu") if len(file.suffixes) == 1)
