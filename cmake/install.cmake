@@ -19,7 +19,7 @@ foreach(folder tests/device examples bench/selftest)
   install(DIRECTORY ${folder}/ DESTINATION lib/tile2cu/selftest/${folder} FILES_MATCHING REGEX "\\.(h|cuh?|py)$"
           PATTERN "*.generated.cu" EXCLUDE PATTERN mpi EXCLUDE PATTERN __pycache__ EXCLUDE)
 endforeach()
-install(DIRECTORY docs/ DESTINATION share/doc/tile2cu)
+install(DIRECTORY docs/ DESTINATION share/doc/tile2cu PATTERN site EXCLUDE PATTERN "*.css" EXCLUDE)
 
 set(package_folder lib/cmake/tile2cu)
 install(EXPORT tile2cu_targets NAMESPACE tile2cu:: FILE tile2cuTargets.cmake DESTINATION ${package_folder})
