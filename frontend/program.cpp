@@ -80,8 +80,9 @@ class Reader {
   bool add_tuned_copies() {
     if (llvm::none_of(options_.tuned, std::mem_fn(&TunedFunction::has_copies))) return true;
     auto functions = add_winners(parsing_, *options_.targets.front(), options_.tuned);
-    if (functions) program_.functions_with_winners = *std::move(functions);
-    return functions.has_value();
+    if (!functions) return false;
+    program_.functions_with_winners = *std::move(functions);
+    return true;
   }
 
   bool add_exports() {

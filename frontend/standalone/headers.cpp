@@ -70,8 +70,9 @@ void JoinedHeaders::add(llvm::StringRef name) {
   for (const llvm::StringRef written : llvm::split((*buffer)->getBuffer().split("#pragma once\n").second, '\n')) {
     std::string line = written.str();
     if (!branches.admit(line) || line.starts_with("// clang-format")) continue;
-    llvm::StringRef included = line;
-    if (included.consume_front("#include ") && is_own_header(included = included.trim("<>\""))) {
+    const auto [directive, argument] = llvm::StringRef(line).split(' ');
+    const llvm::StringRef included = argument.trim("<>\"");
+    if (directive == "#include" && is_own_header(included)) {
       add(included);
     } else {
       text_ += line + "\n";
