@@ -18,6 +18,7 @@ void open_if_due(Barrier& barrier, int live_threads) {
   }
   barrier.waiters.clear();
   barrier.arrived = barrier.votes = 0;
+  barrier.passed_warps = 0;
 }
 
 void wait_until_open(Thread& thread, Barrier::Wait& wait, const char* reason) {
@@ -72,6 +73,16 @@ void arrive_as_warp(Warp& warp, uint32_t /*lanes*/) {
   const NamedArrival first = operands_of<NamedArrival>(warp.lanes[0]);
   Block& block = *warp.lanes->block;
   Barrier& barrier = block.barriers[first.barrier];
+  // PTX leaves this undefined: the warp would be counted twice.
+  const uint32_t own_bit = 1U << (&warp - block.warps.data());
+  if ((barrier.passed_warps & own_bit) != 0) {
+    fault_at({address_of(warp.lanes->site)},
+             "a warp comes to a barrier again before that has opened, in " + describe(*warp.lanes));
+  }
+  if (!first.waits) {
+    barrier.passed_warps |= own_bit;
+    barrier.passed_at = warp.lanes->site;
+  }
   for (int i = 0; i < kWarpSize; ++i) {
     Thread& lane = warp.lanes[i];
     auto& own = operands_of<NamedArrival>(lane);

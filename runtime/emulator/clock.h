@@ -8,7 +8,7 @@
 
 namespace tile2cu::emulator {
 
-// A moment in the life of an actor: a thread, an mbarrier (time counts its phases) or a warpgroup's tensor core
+// A moment in the life of an actor: a thread, an mbarrier (time counts its phases) or a warp's tensor core
 // (time counts its groups of products). Actors are numbered within their cluster, and times start at 1.
 struct Stamp {
   uint32_t cluster = 0;

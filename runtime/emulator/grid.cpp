@@ -45,6 +45,10 @@ void require_no_later_visitors(const Block& block) {
 
 void leave_multiprocessor(Grid& grid, const Block& block) {
   require_no_later_visitors(block);
+  for (const Barrier& barrier : block.barriers) {
+    if (barrier.passed_warps != 0)
+      fault_at({address_of(barrier.passed_at)}, "a block exits before any warp has waited for this arrival");
+  }
   if (const auto& held = block.tensor.allocations(); !held.empty())
     fault_at({address_of(held.front().site)}, "a block exits without freeing this tensor memory");
   --grid.resident_blocks[block.multiprocessor];
@@ -87,7 +91,7 @@ std::unique_ptr<Block> make_block(Grid& grid, Cluster& cluster, int rank) {
   for (size_t i = 0; i < block->warpgroups.size(); ++i) {
     Warpgroup& warpgroup = block->warpgroups[i];
     warpgroup.threads = &block->threads[i * kWarpgroupSize];
-    warpgroup.actor = cluster.actors++;
+    warpgroup.actor = std::exchange(cluster.actors, cluster.actors + kWarpgroupSize / kWarpSize);
     warpgroup.registers = std::min(kRegistersPerBlock / count / 8 * 8, 256);  // as with __launch_bounds__(count, 1)
   }
   for (int number = 0; number < count; ++number) {

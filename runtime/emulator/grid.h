@@ -124,6 +124,9 @@ struct Warp {
   bool has_yielded = false;
   std::vector<Meeting> meetings;
   uint32_t asking_for_mask = 0;
+  // The last group of products that it has waited for.
+  uint32_t announced_group = 0;
+  Announcement products_done;
   // The first of its lanes that waits at the block's barrier, if any, and where.
   const Thread* at_barrier = nullptr;
   source_location barrier_place;
@@ -147,10 +150,9 @@ struct Warpgroup {
   void (*instruction)(Warpgroup&) = nullptr;
   int registers = 0;
 
+  // Each warp's tensor core is an actor; this is the first.
   uint32_t actor = 0;
   std::deque<Product> products;  // not computed yet
-  uint32_t announced_group = 0;
-  Announcement done;
 };
 
 struct Barrier {
@@ -163,6 +165,9 @@ struct Barrier {
   int expected = 0;  // 0 for all the threads that have not exited
   int arrived = 0;
   int votes = 0;
+  // The warps that have arrived without waiting, and where the last one did.
+  uint32_t passed_warps = 0;
+  Site passed_at = 0;
   Arrivals arrivals;
   std::vector<std::pair<Thread*, Wait*>> waiters;
 };

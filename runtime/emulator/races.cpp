@@ -55,9 +55,12 @@ void RaceCheck::require_order(const Access& earlier, bool in_shared_memory) {
   const Stamp end = end_of(earlier);
   const bool changes_proxy = uses_async_proxy(access_.kind) && !uses_async_proxy(earlier.kind) &&
                              (settings.needs_all_fences || !is_asynchronous(earlier.kind));
+  const uint32_t actors = earlier.kind == AccessKind::wgmma_read ? kWarpgroupSize / kWarpSize : 1;
   for (int warp = 0; warp < warps_; ++warp) {
     const Thread& issuer = (&thread_)[static_cast<ptrdiff_t>(warp) * kWarpSize];
-    if (!issuer.knows(end)) report_race(issuer, earlier, in_shared_memory);
+    for (uint32_t actor = end.actor; actor < end.actor + actors; ++actor) {
+      if (!issuer.knows({end.cluster, actor, end.time})) report_race(issuer, earlier, in_shared_memory);
+    }
     if (changes_proxy) require_proxy_fence(issuer, earlier, in_shared_memory);
   }
   last_ordered_ = earlier;

@@ -178,7 +178,7 @@ void wgmma_commit() {
   ++call.thread.products_committed;
 }
 
-// One thread's wait speaks for the reads of the whole warpgroup's products.
+// A wait speaks for the reads of one warp. The others may lag behind.
 void wgmma_wait(int pending) {
   const Call call;
   Thread& thread = call.thread;
@@ -188,10 +188,12 @@ void wgmma_wait(int pending) {
   compute_through(warpgroup, group);
   if (!settings.checks()) return;
   thread.registers.note_wait();
-  if (std::exchange(warpgroup.announced_group, group) != group) {
-    warpgroup.done.reset(Clock::of({{thread.cluster->number, warpgroup.actor, group}}));
+  Warp& warp = *thread.warp;
+  if (std::exchange(warp.announced_group, group) != group) {
+    const auto actor = static_cast<uint32_t>(warpgroup.actor + (&warp - warpgroup.threads->warp));
+    warp.products_done.reset(Clock::of({{thread.cluster->number, actor, group}}));
   }
-  warpgroup.done.acquire(thread.clock);
+  warp.products_done.acquire(thread.clock);
 }
 
 }  // namespace tile2cu::emulator

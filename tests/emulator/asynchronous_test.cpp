@@ -187,6 +187,18 @@ FAULTY_KERNEL(CopyThenProductWithoutFence) {
 }
 EXPECT_FAULT(CopyThenProductWithoutFence, "missing proxy fence: wgmma read", 1, 128, sizeof(Operands))
 
+FAULTY_KERNEL(OperandOfASlowerWarp) {
+  auto& tile = shared_memory<Operands>();
+  float d[4];
+  wgmma_fence();
+  wgmma<8, bf16>(d, tile.k_major(0, 0), tile.k_major(0, 0), false);
+  wgmma_commit();
+  wgmma_wait<0>();
+  if (mended) sync_block();
+  if (threadIdx.x == 0) *tile.at(0, 0) = 0;
+}
+EXPECT_FAULT(OperandOfASlowerWarp, "while a wgmma read of it may still be in flight", 1, 128, sizeof(Operands))
+
 FAULTY_KERNEL(OverBudget) {
   if (threadIdx.x < 128) return mended ? shrink_registers<24>() : shrink_registers<32>();
   grow_registers<240>();

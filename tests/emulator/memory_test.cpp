@@ -114,6 +114,18 @@ EXPECT_FAULT(MisalignedVector, "misaligned read", 1, 1)
 FAULTY_KERNEL(MisalignedElement) { *reinterpret_cast<int*>(reinterpret_cast<char*>(data) + (mended ? 4 : 2)) = 1; }
 EXPECT_FAULT(MisalignedElement, "misaligned write", 1, 1)
 
+FAULTY_KERNEL(SecondArrival) {
+  if (threadIdx.x < 32) arrive_threads(1, 64);
+  if (threadIdx.x / 32 == (mended ? 1 : 0)) arrive_threads(1, 64);
+}
+EXPECT_FAULT(SecondArrival, "comes to a barrier again before that has opened", 1, 64)
+
+FAULTY_KERNEL(ArrivalLeftOver) {
+  if (threadIdx.x < 32) return arrive_threads(1, 64);
+  if (mended) sync_threads(1, 64);
+}
+EXPECT_FAULT(ArrivalLeftOver, "exits before any warp has waited for this arrival", 1, 64)
+
 FAULTY_KERNEL(DivergentBarriers) { sync_threads(mended ? 1 : 1 + static_cast<int>(threadIdx.x) / 32, 64); }
 EXPECT_FAULT(DivergentBarriers, "deadlock.*and 63 more. waits for other warps at a named barrier", 1, 64)
 
