@@ -84,3 +84,16 @@ __tile_global__ void one_vector_both_ways(In x, Out out, int n) {
   const auto line = box<ct::shape<1, 64>>(x, n, 0, 0) * 2.0f;
   put(out, n, line * ct::transpose(line));
 }
+
+template <int Rounds>
+__tile__ auto mixed_with_transpose(ct::tile<float, Square> x) {
+  if constexpr (Rounds > 0) x = mixed_with_transpose<Rounds - 1>(x * ct::transpose(x) + tx::arange<64, 0, 2>());
+  return x;
+}
+
+// However many large buffers there are, the warps' totals have memory of their own, and need no barrier before them.
+// has: x_31 is needed no more
+// lacks: x_32 is needed no more
+__tile_global__ void sum_after_many_buffers(In in, Out out) {
+  *out = ct::sum(mixed_with_transpose<32>(ct::load(in + ct::iota<ct::tile<int, Square>>())));
+}

@@ -20,8 +20,8 @@
 namespace tile2cu::transforms {
 namespace {
 
-/// Sharing costs barriers, which small buffers are not worth.
-constexpr int64_t kWorthSharing = 2048;
+/// Sharing costs barriers, which small buffers are not worth, unless there are many.
+constexpr int64_t kWorthSharing = 2048, kMostApart = 31;
 
 struct Lifetime {
   int64_t first = INT64_MAX, last = -1;
@@ -187,10 +187,10 @@ void allocate_shared(Kernel& kernel, const Plan& plan) {
   }
 
   std::multimap<int64_t, Buffer*, std::greater<>> by_size, apart;
-  for (const auto& [start, buffer] : by_start) {
-    const bool is_small = buffer->bytes() < kWorthSharing && by_start.size() < 32;
-    is_small ? apart.emplace(buffer->alignment(), buffer) : by_size.emplace(buffer->bytes(), buffer);
-  }
+  const auto is_small = [](const Buffer* buffer) { return buffer->bytes() < kWorthSharing; };
+  const bool are_few = llvm::count_if(llvm::make_second_range(by_start), is_small) <= kMostApart;
+  for (Buffer* buffer : llvm::make_second_range(by_start))
+    are_few&& is_small(buffer) ? apart.emplace(buffer->alignment(), buffer) : by_size.emplace(buffer->bytes(), buffer);
   const auto largest_first = llvm::to_vector(llvm::make_second_range(by_size));
   std::vector<Area> areas = std::min(arrange(largest_first, lifetimes, true), arrange(largest_first, lifetimes, false),
                                      [](const auto& a, const auto& b) { return total_bytes(a) < total_bytes(b); });

@@ -29,6 +29,14 @@ std::string name_of_loaded(const Op& load, const Value& tile) {
   return is_named ? user->result()->name : array_name(load) + "_tile";
 }
 
+/// Where every cp.async has become a plain copy, no group has anything in it.
+void drop_empty_groups(Kernel& kernel) {
+  if (!collect(kernel.body, OpKind::CopyAsync).empty()) return;
+  for (const OpKind kind : {OpKind::CopyCommit, OpKind::CopyWait}) {
+    for (Op* op : collect(kernel.body, kind)) op->erase();
+  }
+}
+
 }  // namespace
 
 Op& branch_on(Value* condition, llvm::ArrayRef<Op*> ops) {
@@ -72,6 +80,7 @@ bool is_moved_by_threads(const Op& op) {
 
 void version_regions(Kernel& kernel, const Plan& plan) {
   version_alignment(kernel, plan);
+  drop_empty_groups(kernel);
   version_bounds(kernel);
   version_masks(kernel);
   remove_dead_code(kernel.body);
