@@ -86,7 +86,8 @@ __tile_global__ void to_bitmap(tx::image<const uint8_t> gray, tx::image<uint8_t>
   tx::store_at(bits, ct::repack<uint8_t, 1>(tx::load_at<Tile>(gray, y, x) >= 128), y, x / 8);
 }
 
-constexpr int kHeight = 42, kWidth = 150;
+// Large enough for a tile whose halo lies inside the image.
+constexpr int kHeight = 74, kWidth = 278;
 const dim3 kGrid((kWidth + TW - 1) / TW, (kHeight + TH - 1) / TH);
 
 template <class E>

@@ -43,7 +43,7 @@ __tile_global__ void int4_matmul(const bf16* __restrict__ x, const int* __restri
 }
 
 int main() {
-  const int m = 19, n = 136, k = 384;
+  const int m = 19, n = 136, k = 512;
   const auto x = random_values<bf16>(m * k);
   auto w = random_values<float>(n * k);
   std::fill_n(w.begin(), kGroup, 0.0f);

@@ -23,6 +23,8 @@ REPORT = re.compile(r"^(\S*?):\d+: error: (.+?)(, in thread|:|$)", re.MULTILINE)
 # Each timing of asynchronous work, with the warps in turn and shuffled.
 SEEDS = (0, 1, 2, 3, 4, 5)
 WANTED_SHARE = 0.95
+# Programs that run the example of their name, and then its kernels on other arguments.
+MORE_INPUTS = Path(__file__).with_name("more_inputs")
 
 
 @dataclass
@@ -98,7 +100,9 @@ def verdicts(
 
 def main() -> int:
     examples = [
-        file for file in sorted(ROOT.glob("examples/*.cu")) if ".generated" not in file.name
+        MORE_INPUTS / file.name if (MORE_INPUTS / file.name).exists() else file
+        for file in sorted(ROOT.glob("examples/*.cu"))
+        if ".generated" not in file.name
     ]
     examples.append(Path(__file__).with_name("blur.cu"))
     parser = argparse.ArgumentParser(prog="python3 -m tests.mutation", description=__doc__)
