@@ -303,10 +303,6 @@ __global__ __launch_bounds__(256) void convolution_general(const f16* __restrict
   }
 
   // 24: auto sum = ct::zeros<ct::tile<float, ct::shape<TH * TW, K>>>();
-  // 23: auto halo = tx::load_at<ct::shape<TH + 2, TW + 2, C>>(input, n, y - 1, x - 1, 0);
-  copy_commit();
-  copy_wait<0>();
-
   // 25: for (int dy = 0; dy < 3; ++dy)
   float sum[64] = {};
 #pragma unroll
