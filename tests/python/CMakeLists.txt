@@ -28,6 +28,8 @@ function(add_python_test name)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${TILE2CU_TEST_PYTHON} -m ${ARGN})
   set(variables PYTHONPATH=${site} TILE2CU=$<TARGET_FILE:tile2cu> TILE2CU_LIBRARY=$<TARGET_FILE:exported_kernels>
                 COMPILE_LAZILY=$<TARGET_FILE:compile_lazily> CUDA_HOME=${cuda_folder})
+  # Without a cache of bytecode, each import of PyTorch or JAX takes seconds more.
+  list(APPEND variables PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/bytecode)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT "${variables}")
 endfunction()
 
