@@ -189,8 +189,13 @@ void allocate_shared(Kernel& kernel, const Plan& plan) {
   std::multimap<int64_t, Buffer*, std::greater<>> by_size, apart;
   const auto is_small = [](const Buffer* buffer) { return buffer->bytes() < kWorthSharing; };
   const bool are_few = llvm::count_if(llvm::make_second_range(by_start), is_small) <= kMostApart;
-  for (Buffer* buffer : llvm::make_second_range(by_start))
-    are_few&& is_small(buffer) ? apart.emplace(buffer->alignment(), buffer) : by_size.emplace(buffer->bytes(), buffer);
+  for (Buffer* buffer : llvm::make_second_range(by_start)) {
+    if (are_few && is_small(buffer)) {
+      apart.emplace(buffer->alignment(), buffer);
+    } else {
+      by_size.emplace(buffer->bytes(), buffer);
+    }
+  }
   const auto largest_first = llvm::to_vector(llvm::make_second_range(by_size));
   std::vector<Area> areas = std::min(arrange(largest_first, lifetimes, true), arrange(largest_first, lifetimes, false),
                                      [](const auto& a, const auto& b) { return total_bytes(a) < total_bytes(b); });
