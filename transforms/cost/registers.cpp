@@ -236,10 +236,12 @@ int peak_registers(const Kernel& kernel, const Block& block) {
   return static_cast<int>(RegisterPressure(kernel).peak(block)) + kScalarRegisters;
 }
 
-int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
-  const std::vector<Op*> mmas = collect(scope, OpKind::Mma);
+namespace {
+
+int most_accumulator_registers(const Kernel& kernel, const Block& scope, llvm::ArrayRef<const Op*> mmas, int warps,
+                               bool with_partial_sums) {
   if (mmas.empty()) return kScalarRegisters;
-  const auto accumulators = accumulators_of(mmas);
+  const auto accumulators = accumulators_of(collect(scope, OpKind::Mma));
   // In words of the whole block.
   const RegisterPressure pressure(
       kernel, [&](const Value& value) { return accumulators.contains(&value) ? value.type.bytes() / 4 : 0; });
@@ -255,6 +257,16 @@ int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, b
     most = std::max(most, pressure.across(*mma) / threads + partial_sums);
   }
   return static_cast<int>(most) + kScalarRegisters;
+}
+
+}  // namespace
+
+int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums) {
+  return most_accumulator_registers(kernel, scope, collect(scope, OpKind::Mma), warps, with_partial_sums);
+}
+
+int accumulator_registers_at(const Kernel& kernel, const Block& scope, const Op& mma, int warps) {
+  return most_accumulator_registers(kernel, scope, &mma, warps, /*with_partial_sums=*/true);
 }
 
 }  // namespace tile2cu::transforms

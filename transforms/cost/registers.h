@@ -62,5 +62,7 @@ int peak_registers(const Kernel& kernel, const Block& block);
 /// What can be told before there are layouts: the most that each thread of `warps` warps needs at an MMA in `scope`,
 /// for the live accumulators, the tiles that are computed from them in place, and `kScalarRegisters`.
 int accumulator_registers(const Kernel& kernel, const Block& scope, int warps, bool with_partial_sums = true);
+/// The same at one MMA of `scope`.
+int accumulator_registers_at(const Kernel& kernel, const Block& scope, const Op& mma, int warps);
 
 }  // namespace tile2cu::transforms

@@ -36,7 +36,7 @@ std::optional<MmaAttributes> among_groups(const Kernel& kernel, const Op& produc
   const int at_launch = register_limit(role ? kernel.schedule.warps : warps + atom.warps());
   // One instruction must fit the registers of the launch, with about 32 more for its operands.
   if (atom.warp_rows() * columns / kWarpSize + 32 > at_launch ||
-      accumulator_registers(kernel, role ? role->region() : kernel.body, warps) >
+      accumulator_registers_at(kernel, role ? role->region() : kernel.body, product, warps) >
           registers_for_products(kernel, product, warps))
     return fail(cat("the sums do not fit the registers of ", warps, " warps"),
                 warps == kBestWarps ? "use smaller tiles" : cat("use smaller tiles, or ", kBestWarps, " warps"));

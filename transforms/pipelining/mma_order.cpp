@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 #include "ir/access.h"
 #include "ir/analysis/effects.h"
@@ -51,18 +52,45 @@ class MmaOrder {
     for (Op* mma : mmas_) mma->result()->uses().front().user->add_operand(token_of(*mma));
     if (!may_move) return;
     for (Op* mma : mmas_) chain(*mma);
-    const std::vector<Op*> given = block_.ops();
-    const int room = std::max(registers_at(kernel_, *mmas_.front()) - kMmaHeadroom, peak_registers(kernel_, block_));
-    for (const bool starts_early : {true, false}) {
-      for (size_t i = 1; starts_early && i < mmas_.size(); ++i) start_after(*mmas_[i], *mmas_[i - 1]);
-      sink_waits();
-      if (block_.ops() == given || peak_registers(kernel_, block_) <= room) break;
-      for (Op* op : given) op->move_before(block_.yield());
-    }
+    given_ = block_.ops();
+    room_ = std::max(registers_at(kernel_, *mmas_.front()) - kMmaHeadroom, peak_registers(kernel_, block_));
+    if (!arrange(Moves(mmas_.size(), Move::Both))) arrange(most_that_fit());
     merge_waits();
   }
 
  private:
+  /// For each MMA, whether it is awaited late, and whether it also starts early.
+  enum class Move : uint8_t { None, LateWait, Both };
+  using Moves = llvm::SmallVector<Move>;
+
+  /// False if the registers do not suffice for that order.
+  bool arrange(llvm::ArrayRef<Move> moves) {
+    for (Op* op : llvm::drop_end(given_)) op->move_before(given_.back());
+    llvm::SmallPtrSet<const Op*, 4> prompt;
+    for (const auto [index, move] : llvm::enumerate(moves)) {
+      if (move == Move::Both && index > 0) start_after(*mmas_[index], *mmas_[index - 1]);
+      if (move == Move::None) prompt.insert(mmas_[index]);
+    }
+    sink_waits(prompt);
+    return block_.ops() == given_ || peak_registers(kernel_, block_) <= room_;
+  }
+
+  /// Only the MMAs give way that the registers have no room for.
+  Moves most_that_fit() {
+    // Each trial counts the registers anew.
+    constexpr size_t kMostTried = 8;
+    Moves moves(mmas_.size(), Move::LateWait);
+    if (!arrange(moves)) llvm::fill(moves, Move::None);
+    for (const Move bolder : {Move::LateWait, Move::Both}) {
+      for (Move& move : llvm::MutableArrayRef(moves).take_front(kMostTried)) {
+        if (move >= bolder) continue;
+        const Move before = std::exchange(move, bolder);
+        if (!arrange(moves)) move = before;
+      }
+    }
+    return moves;
+  }
+
   /// An MMA can add to sums that are still in flight.
   static void chain(Op& mma) {
     Value* start = mma.operand(2);
@@ -117,17 +145,21 @@ class MmaOrder {
            });
   }
 
-  /// Each wait, with the releases that follow it, goes to just before what needs it. They keep their order.
-  void sink_waits() {
+  /// Each wait, with the releases that follow it, goes to just before what needs it. They keep their order. Those
+  /// for the `prompt` MMAs stay.
+  void sink_waits(const llvm::SmallPtrSetImpl<const Op*>& prompt) {
     std::vector<Op*> deferred;
     for (Op* op : block_.ops()) {
       const auto is_needed = [&](const Op* other) { return other->is(OpKind::MmaWait) && needs(*op, *other); };
       const auto last = std::find_if(deferred.rbegin(), deferred.rend(), is_needed);
-      if (op->is(OpKind::MmaWait) ? !tokens_of(*op).empty() : op->is(OpKind::QueueRelease) && last != deferred.rend()) {
+      const bool stays = op->is(OpKind::MmaWait) &&
+                         llvm::any_of(tokens_of(*op), [&](const Value* token) { return prompt.contains(token->op()); });
+      if (op->is(OpKind::MmaWait) ? !tokens_of(*op).empty() && !stays
+                                  : op->is(OpKind::QueueRelease) && last != deferred.rend()) {
         deferred.push_back(op);
         continue;
       }
-      auto end = op->is(OpKind::Yield) || !can_pass(*op) ? deferred.end() : last.base();
+      auto end = op->is(OpKind::Yield) || stays || !can_pass(*op) ? deferred.end() : last.base();
       while (end != deferred.begin() && end != deferred.end() && (*end)->is(OpKind::QueueRelease)) ++end;
       for (Op* due : llvm::make_range(deferred.begin(), end)) due->move_before(op);
       deferred.erase(deferred.begin(), end);
@@ -158,7 +190,8 @@ class MmaOrder {
 
   Kernel& kernel_;
   Block& block_;
-  std::vector<Op*> mmas_;
+  std::vector<Op*> mmas_, given_;
+  int room_ = 0;
 };
 
 }  // namespace
