@@ -269,6 +269,9 @@ void write_op(Frame& frame, Op& op) {
       return write_tensor_load(frame, op);
     case OpKind::TensorStore:
       return write_tensor_store(frame, op);
+    case OpKind::Pin:
+      return frame.out.line("pin(", frame.initialize(op.result(), op.operand(0), op).name,
+                            ");  // its tests are made again, to save registers");
     case OpKind::Pack:
       return write_pack(frame, op);
     case OpKind::PingPong:

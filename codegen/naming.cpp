@@ -160,6 +160,13 @@ std::string purpose_name(const Value* value) {
   return {};
 }
 
+/// What the first side of a branch loads for this result, as for a load that runs ahead; else null.
+const Value* guarded_load(const Value* value) {
+  const Op* branch = defined_by(value, OpKind::If);
+  const Value* first = branch ? branch->region(0).yield()->operand(value->index()) : nullptr;
+  return first && defined_by(first, OpKind::Load) && first->block() == &branch->region(0) ? first : nullptr;
+}
+
 }  // namespace
 
 std::optional<std::pair<const Op*, size_t>> use_as(Value* Dimension::* part, const Value* value) {
@@ -204,7 +211,10 @@ std::string name_for(const Value* value) {
       break;
   }
   const Op* op = value->op();
-  if (!op) return "carried";
+  if (!op) {
+    const auto iter_arg = carried(value);
+    return iter_arg && guarded_load(iter_arg->initial_value()) ? name_for(iter_arg->initial_value()) : "carried";
+  }
   if (op->is(OpKind::GridSize)) return "blocks";
   const bool is_computed_scalar = value->type.is_scalar() && op->is(OpKind::Elementwise) && !is_size_conversion(*op);
   if (std::string name = is_computed_scalar ? purpose_name(value) : ""; !name.empty()) return name;
@@ -241,7 +251,7 @@ std::string name_for(const Value* value) {
   if (op->is(OpKind::Mma)) return "product";
   if (is_view(*op)) return name_for(op->operand(0)) + (value->type.is_scalar() ? "_value" : "_part");
   if (value->element().is_bool()) return "condition";
-  if (op->is(OpKind::If)) return "chosen";
+  if (op->is(OpKind::If)) return guarded_load(value) ? name_for(guarded_load(value)) : "chosen";
   return op->is(OpKind::Elementwise) ? noun_for(op->as<Arithmetic>().math) : "result";
 }
 

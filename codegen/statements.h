@@ -49,6 +49,8 @@ void write_tma_store(Frame& frame, const Op& op);
 void write_queue_step(Frame& frame, const Op& op);
 
 // roles.cpp
+/// With threads that are counted from the role's first.
+void write_role_body(Frame& frame, const Op& op);
 void write_roles(Frame& frame, const Op& specialize);
 void write_map(Frame& frame, const Op& op);
 /// Numbers the groups of threads, short of the whole block, that `sync_threads` joins. Gives their sizes.

@@ -250,6 +250,8 @@ struct LoopHints {
   std::optional<int> stages;
   /// From `#pragma unroll`: 0 for all the way.
   std::optional<int> unroll;
+  /// The iterations of the program's loop that each of its own makes.
+  int steps = 1;
   /// Its iterations are blocks of the logical grid, which are not ordered with one another.
   bool walks_grid = false;
   /// Its iterations are bands of the same tiles, so no two of them store to one address.

@@ -47,15 +47,15 @@ TILE2CU_FIELDS(Merging, axis, sorted, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout, guards);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
-TILE2CU_FIELDS(LoopHints, stages, unroll, walks_grid, walks_parts, wraps_in, may_descend);
+TILE2CU_FIELDS(LoopHints, stages, unroll, steps, walks_grid, walks_parts, wraps_in, may_descend);
 TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders,
                eviction);
 TILE2CU_FIELDS(Border, kind, cell);
 TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end, border);
 TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimensions);
 
-TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_fallback, map, map_order, halved_axis,
-               lane_copies);
+TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_fallback, by_producer, map, map_order,
+               halved_axis, lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(TensorTransfer, layout, row_warps, column_warps, follows_barrier);
 TILE2CU_FIELDS(PatchGrid, counts, steps);

@@ -12,6 +12,10 @@ inline Op* role_of(const Op& op) { return role_of(*op.block()); }
 int warps_in(const Kernel& kernel, const Block& block);
 inline int warps_at(const Kernel& kernel, const Op& op) { return warps_in(kernel, *op.block()); }
 
+/// Whether it is the role that the compiler has split off for the loads.
+inline bool is_producer(const Kernel& kernel, const RoleAttributes& role) {
+  return role.first_warp == kernel.schedule.warps;
+}
 /// Whether the program divides its warps itself.
 bool has_own_roles(const Kernel& kernel);
 /// The roles of a `Specialize`.

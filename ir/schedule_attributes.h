@@ -43,6 +43,8 @@ struct TensorMap;
   X(SetSlice, "set_slice", NoAttributes)                                                                           \
   /* (tile of 16-bit numbers, held as an accumulator is) -> pairs of neighbours as u32: a first operand of Mma. */ \
   X(Pack, "pack", NoAttributes)                                                                                    \
+  /* (tile in registers) -> the same elements, of which nvcc then knows nothing. */                                \
+  X(Pin, "pin", NoAttributes)                                                                                      \
   /* (the stage, if the buffer has several) -> a tile in tensor memory. */                                         \
   X(TensorTile, "tensor_tile", BufferRef)                                                                          \
   /* (tile in tensor memory, maybe a bool) -> its sums in registers; zeros if the bool is false. */                \
@@ -102,6 +104,8 @@ struct Transfer {
   bool is_flat = false;
   /// It stands in for the access on the other side of a branch, where an array is not aligned.
   bool is_fallback = false;
+  /// Of a CopyAsync: a producer's warpgroup makes it, and the layout counts those warps.
+  bool by_producer = false;
   /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
   llvm::SmallVector<int, 4> map_order;

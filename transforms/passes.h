@@ -63,6 +63,7 @@ void split_off_issuer(Kernel& kernel, const Plan& plan);
 void join_products(Kernel& kernel, const Plan& plan);
 void place_in_tensor_memory(Kernel& kernel, const Plan& plan);
 void skip_idle_iterations(Kernel& kernel, const Plan& plan);
+void double_steps(Kernel& kernel, const Plan& plan);
 void schedule_loops(Kernel& kernel, const Plan& plan);
 void expand_pipelines(Kernel& kernel, const Plan& plan);
 void place_waits(Kernel& kernel, const Plan& plan);
@@ -80,6 +81,7 @@ void realign_accesses(Kernel& kernel, const Plan& plan);
 void add_late_remarks(Kernel& kernel, const Plan& plan);
 void version_regions(Kernel& kernel, const Plan& plan);
 void narrow_indices(Kernel& kernel, const Plan& plan);
+void retest_tiles(Kernel& kernel, const Plan& plan);
 void pair_elements(Kernel& kernel, const Plan& plan);
 void pack_blocks(Kernel& kernel, const Plan& plan);
 

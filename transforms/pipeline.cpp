@@ -80,6 +80,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"issuer", split_off_issuer, kOptional},
     {"joint-products", join_products, kOptional},
     {"skip-idle", skip_idle_iterations, kOptional},
+    {"double-steps", double_steps, kOptional},
     {"schedule", schedule_loops, kOptional},
     {"expand", expand_pipelines},
     {"waits", place_waits},
@@ -99,6 +100,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"version", version_regions},
     {"narrow-indices", narrow_indices, kOptional},
     {"last-bounds", drop_bounds, kOptional},
+    {"retest", retest_tiles, kOptional},
     {"pairs", pair_elements, kOptional},
     {"pack-blocks", pack_blocks, kOptional},
 });

@@ -287,7 +287,7 @@ _TUNED = {
         "one_pass_compaction",
         "irregular.compaction",
         {"length": 1 << 26},
-        configs("tile_size warps per_sm", (4096, 8, 4), (2048, 4, 8)),
+        configs("tile_size warps per_sm", (4096, 8, 4), (8192, 8, 4), (8192, 4, 4), (2048, 1, 16)),
     ),
     "mandelbrot_4096": _sized(
         "mandelbrot",

@@ -36,20 +36,7 @@ void write_role(Frame& frame, const Op& op, bool grows) {
                               : cat(role.warps, " warps"),
            ".");
   if (grows) out.line("grow_registers<", role.registers, ">();");
-  if (role.first_warp > 0) {
-    out.define("const int", "thread", cat("threadIdx.x - ", role.first_warp * kWarpSize));
-    out.define("const int", "warp", "warp_uniform(thread / 32)");
-  }
-  const llvm::SaveAndRestore team(frame.team, Team{role.warps, role.barrier, role.single_thread});
-  out.guarded(role.single_thread ? "thread == 0" : "", [&] {
-    write_block(frame, op.region());
-    const auto copies = [](const Op* commit) { return !fillers_of(*commit, OpKind::CopyAsync).empty(); };
-    if (llvm::any_of(collect(op.region(), OpKind::QueueCommit), copies)) {
-      out.line("copy_commit();");
-      out.line("copy_wait<0>();  // no thread leaves with copies under way");
-    }
-    write_drain_checks(frame, op);
-  });
+  write_role_body(frame, op);
 }
 
 using Branches = std::vector<std::pair<Expr, std::function<void()>>>;
@@ -103,6 +90,25 @@ std::string group_key(const Op& op) {
 }
 
 }  // namespace
+
+void write_role_body(Frame& frame, const Op& op) {
+  const RoleAttributes& role = attributes_of(&op);
+  Writer& out = frame.out;
+  if (role.first_warp > 0) {
+    out.define("const int", "thread", cat("threadIdx.x - ", role.first_warp * kWarpSize));
+    out.define("const int", "warp", "warp_uniform(thread / 32)");
+  }
+  const llvm::SaveAndRestore team(frame.team, Team{role.warps, role.barrier, role.single_thread});
+  out.guarded(role.single_thread ? "thread == 0" : "", [&] {
+    write_block(frame, op.region());
+    const auto copies = [](const Op* commit) { return !fillers_of(*commit, OpKind::CopyAsync).empty(); };
+    if (llvm::any_of(collect(op.region(), OpKind::QueueCommit), copies)) {
+      out.line("copy_commit();");
+      out.line("copy_wait<0>();  // no thread leaves with copies under way");
+    }
+    write_drain_checks(frame, op);
+  });
+}
 
 void write_roles(Frame& frame, const Op& specialize) {
   const std::vector<Op*> all = roles_in(specialize);

@@ -29,7 +29,14 @@ void take_stage(Frame& frame, const Op& op, const std::string& position, const s
   frame.bind(op.result(), {stage});
   if (is_only_acquire(frame.kernel, op)) return;
   const bool waits = op.is(OpKind::QueueWait) || has_empty_barriers(queue);
-  if (waits) frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
+  // Nothing would wait for a thread that has no part in a stage, so it could miss a whole round of the barrier.
+  const bool is_first_alone =
+      op.is(OpKind::QueueAcquire) && !frame.team.single_thread && queue.bytes && queue.commits == 1;
+  if (waits) {
+    frame.out.guarded(is_first_alone ? "thread == 0" : "", [&] {
+      frame.out.line("shared.", barriers, "[", stage, "].wait(", position, ".parity", parity, ");");
+    });
+  }
   frame.out.line(position, ".advance();", waits ? "" : "  // a wait above has shown this stage to be free too");
   if (queue.holds_sums && !is_released_unread(op)) frame.out.line("tensor_fence_after();");
 }
@@ -161,16 +168,17 @@ void write_tma_store(Frame& frame, const Op& op) {
 void write_queue_step(Frame& frame, const Op& op) {
   const Queue& queue = *op.as<QueueRef>().queue;
   const Resources::QueueNames& names = frame.resources.queues.at(&queue);
+  const char* own_guard = frame.team.single_thread ? "" : "thread == 0";
   if (queue.is_single_use) {
-    return frame.out.line(
-        "shared.", names.full,
-        op.is(OpKind::QueueWait) ? ".wait(0);" : cat(".arrive_expecting(", expected_bytes(frame, queue), ");"));
+    if (op.is(OpKind::QueueWait)) return frame.out.line("shared.", names.full, ".wait(0);");
+    return frame.out.guarded(own_guard, [&] {
+      frame.out.line("shared.", names.full, ".arrive_expecting(", expected_bytes(frame, queue), ");");
+    });
   }
   if (op.is(OpKind::QueueWait)) return take_stage(frame, op, names.read_position, names.full, "");
   if (op.is(OpKind::QueueAcquire)) {
     take_stage(frame, op, names.position, names.empty, " ^ 1");
     if (queue.bytes == 0) return;
-    const char* own_guard = frame.team.single_thread ? "" : "thread == 0";
     return frame.out.guarded(queue.is_joint ? "cluster_rank() == 0" : own_guard, [&] {
       const Expr bytes = expected_bytes(frame, queue);
       frame.out.line("shared.", names.full, "[", frame.scalar(op.result()), "].arrive_expecting(",

@@ -154,7 +154,7 @@ bool has_effect(const Op& op) {
   if (op.is(OpKind::Map)) return op.as<Routine>().accesses_memory;
   if (op.is(OpKind::Mma)) return op.operand(2)->storage == Storage::Tensor;
   if (op.is(OpKind::Sum) || op.is(OpKind::Slide) || op.is(OpKind::SetSlice)) return false;
-  if (op.is(OpKind::Merge) || op.is(OpKind::Permutation)) return false;
+  if (op.is(OpKind::Merge) || op.is(OpKind::Permutation) || op.is(OpKind::Pin)) return false;
   if (op.is(OpKind::Sort) || op.is(OpKind::SharedArray) || op.is(OpKind::Channel)) return false;
   return !is_pure(op) && op.regions().empty() && !op.is(OpKind::Load) && !op.is(OpKind::TensorLoad) &&
          !op.is(OpKind::ReadShared) && !op.is(OpKind::Pack) && !op.is(OpKind::Shuffle) && !op.is(OpKind::Yield);

@@ -201,3 +201,19 @@ __tile_global__ void indirect_gather(const int* __restrict__ columns, const floa
   const auto own = tx::arange<2048>(ct::bid().x * 2048);
   ct::store(y + own, ct::load(x + ct::load(columns + own)));
 }
+
+// has: pin(values)
+[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
+__tile_global__ void kept_by_mask(const float* __restrict__ in, float* __restrict__ out, float limit) {
+  auto values = ct::load(in + tx::arange<4096>());
+  auto is_kept = values > limit;
+  ct::store_masked(out + ct::partial_sum<0>(ct::element_cast<int>(is_kept)), values, is_kept);
+}
+
+// has: pin(keys)
+[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
+__tile_global__ void partitioned(const int* __restrict__ in, int* __restrict__ out) {
+  auto keys = tx::load_at<ct::shape<4096>>(tx::span<const int, 1>{in, 4096}, 0);
+  auto low = ct::partial_sum<0>(ct::select(keys < 0, 1, 0));
+  ct::store(out + ct::select(keys < 0, low - 1, 4095 - tx::arange<4096>() + low), keys);
+}

@@ -270,3 +270,66 @@ __tile_global__ void unfused_doubles(const double* __restrict__ a, const double*
                                      int side) {
   multiply_in<32, 32, 16>(a, b, c, side);
 }
+
+// has: its threads share the gathers | cp.async stages | TMA stages | shrink_registers<72> | wgmma_wait<1>
+// lacks: sync_threads(
+__tile_global__ void gathered_rows(In a, In b, const int* __restrict__ order, Out c, int side) {
+  const auto rows = ct::load(order + ct::iota<Ints<128, 1>>());
+  auto acc = ct::zeros<Floats<128, 256>>();
+  for (int step : ct::irange(0, side / 64)) {
+    acc = ct::mma(ct::load(a + rows * side + step * 64 + ct::iota<Ints<1, 64>>()),
+                  tiles<64, 256>(b, side).load(step, ct::bid().x), acc);
+  }
+  tiles<128, 256>(c, side).store(ct::element_cast<__half>(acc), 0, ct::bid().x);
+}
+
+// The positions change with each step, and the consumers need them too.
+// has: its threads share the gathers | wgmma_wait<1>
+__tile_global__ void gathered_keys(In q, In k, In v, const int* __restrict__ chosen, Out c, int side) {
+  const auto queries = tiles<128, 64>(q, side).load(ct::bid().x, 0);
+  auto acc = ct::zeros<Floats<128, 64>>();
+  for (int first = 0; first < side; first += 64) {
+    const auto at = ct::load(chosen + first + ct::iota<Ints<64>>());
+    const auto offsets = ct::reshape<ct::shape<64, 1>>(at) * 64 + ct::iota<Ints<1, 64>>();
+    const auto scores = ct::mma(queries, ct::transpose(ct::load(k + offsets)), ct::zeros<Floats<128, 64>>());
+    acc = ct::mma(ct::element_cast<__half>(ct::select(at > 0, ct::exp2(scores), 0.0F)), ct::load(v + offsets), acc);
+  }
+  tiles<128, 64>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, 0);
+}
+
+// has: product_2 | wgmma_wait<1>
+__tile_global__ void scaled_steps(In a, In b, const float* __restrict__ scales, Out c, int side) {
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 64)) {
+    acc += scales[step] * ct::mma(tiles<128, 64>(a, side).load(0, step), tiles<64, 128>(b, side).load(step, 0),
+                                  ct::zeros<Floats<128, 128>>());
+  }
+  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+}
+
+// has: exact_2 | wgmma_wait<1>
+__tile_global__ void scaled_integers(const int8_t* __restrict__ a, const int8_t* __restrict__ b,
+                                     const float* __restrict__ scales, Out c, int side) {
+  auto acc = ct::zeros<Floats<128, 64>>();
+  for (int k = 0; k < side; k += 128) {
+    const auto exact =
+        ct::matmul(tiles<128, 128>(a, side).load(0, k / 128), ct::transpose(tiles<64, 128>(b, side).load(0, k / 128)));
+    acc = ct::fma(ct::element_cast<float>(exact), ct::load(scales + k + ct::iota<Ints<128, 1>>()), acc);
+  }
+  tiles<128, 64>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+}
+
+// Two of the products can be in flight at once, but not all four.
+// has: wgmma_wait<1>
+// lacks: wgmma_wait<3>
+__tile_global__ void four_products(In a, In b, float* __restrict__ c, int side) {
+  const auto rows = tiles<128, 64>(a, side).load(0, 0);
+  for (int step : ct::irange(0, side / 512)) {
+    const auto largest = [&](int i) {
+      return ct::reduce_max<1>(
+          ct::mma(rows, tiles<64, 128>(b, side).load(0, 4 * step + i), ct::zeros<Floats<128, 128>>()));
+    };
+    const auto first = largest(0), second = largest(1), third = largest(2), fourth = largest(3);
+    tiles<128, 1>(c, side).store(first + second + third + fourth, 0, step);
+  }
+}

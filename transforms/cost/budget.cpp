@@ -76,10 +76,10 @@ int warps_short_of_registers(const Kernel& kernel, const Op& specialize) {
   return is_short && warps >= 8 && warps <= 16 && warps < kernel.schedule.warps ? warps : 0;
 }
 
-int registers_after_handover(int warps, int all_warps) {
+int registers_after_handover(int warps, int all_warps, int kept) {
   constexpr int kMost = 232;
   const int groups = warps / 4, all_groups = (all_warps + 3) / 4;
-  const int pool = register_limit(all_warps) * all_groups - kProducerRegisters * (all_groups - groups);
+  const int pool = register_limit(all_warps) * all_groups - kept * (all_groups - groups);
   return std::min(pool / groups / 8 * 8, kMost);
 }
 

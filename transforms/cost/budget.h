@@ -24,8 +24,8 @@ bool accumulators_fit(const Kernel& kernel, int blocks);
 bool is_short_of_registers(const Kernel& kernel, const Block& scope, int warps, int all_warps);
 /// The warps of the roles with products, if they are the first of the block and need the others' registers; else 0.
 int warps_short_of_registers(const Kernel& kernel, const Op& specialize);
-/// What each thread of `warps` warps has, once the other warpgroups have given theirs away.
-int registers_after_handover(int warps, int all_warps);
+/// What each thread of `warps` warps has, once the other warpgroups have given away all but `kept` of theirs.
+int registers_after_handover(int warps, int all_warps, int kept = kProducerRegisters);
 
 /// How deep to pipeline a loop that loads `stage_bytes` in each iteration; `deepest` is the default where room allows.
 int pipeline_stages(Kernel& kernel, const Plan& plan, const Op& loop, int64_t stage_bytes, int deepest);

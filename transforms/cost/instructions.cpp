@@ -326,6 +326,7 @@ Demand demand_of(const Op& op, int warps) {
     case OpKind::Slot:
     case OpKind::TensorTile:
     case OpKind::Pack:
+    case OpKind::Pin:
     case OpKind::SetSlice:
     case OpKind::Concatenate:
     case OpKind::Check:

@@ -185,14 +185,15 @@ class Estimator {
   void join_roles() {
     for (LoopEstimate& producer : result_.loops) {
       const Op* role = role_of(*producer.loop);
-      if (!role || !role->as<RoleAttributes>().single_thread || role->as<RoleAttributes>().is_issuer ||
-          !producer.loop->location)
-        continue;
+      if (!role || !producer.loop->location) continue;
+      const auto& attributes = role->as<RoleAttributes>();
+      if (!is_producer(kernel_, attributes) && (!attributes.single_thread || attributes.is_issuer)) continue;
       for (LoopEstimate& consumer : result_.loops) {
         if (consumer.loop->location != producer.loop->location || role_of(*consumer.loop) == role) continue;
         producer.is_producers = true;
-        consumer.cost.busy.add(producer.cost.busy);
-        consumer.cost.alone = std::max(consumer.cost.alone, producer.cost.alone);
+        const int steps = consumer.loop->as<LoopHints>().steps;
+        consumer.cost.busy.add(producer.cost.busy, steps);
+        consumer.cost.alone = std::max(consumer.cost.alone, producer.cost.alone * steps);
       }
     }
   }
@@ -212,7 +213,12 @@ class Estimator {
 
   /// Of two sides, the first is the usual one wherever the compiler has made the branch.
   void visit_branch(const Op& op, Scope& scope) {
-    const Block& side = op.region(op.region(0).front() == op.region(0).yield() ? 1 : 0);
+    const auto is_doubled = [](const Value* value) {
+      return defined_by(value, OpKind::For) && value->op()->as<LoopHints>().steps > 1;
+    };
+    // The assumed number of iterations leaves no step over.
+    const bool is_remainder = llvm::any_of(op.region(1).yield()->operands(), is_doubled);
+    const Block& side = op.region(is_remainder || op.region(0).front() == op.region(0).yield() ? 1 : 0);
     visit(side, scope);
     for (const auto [result, value] : llvm::zip(op.results(), side.yield()->operands()))
       scope.ready[result] = Stalls(scope.ready.lookup(value));
@@ -222,7 +228,8 @@ class Estimator {
     if (loop.as<LoopHints>().walks_grid) return 1;
     const auto is_data = [&](const Value* bound) { return traffic_.depends_on_data(bound); };
     const bool is_ragged = loop.is(OpKind::Loop) || llvm::any_of(loop.operands().take_front(kLoopBounds), is_data);
-    return is_ragged && collect(loop.region(), OpKind::Mma).empty() ? kAssumedRaggedTrips : kAssumedTrips;
+    return is_ragged && collect(loop.region(), OpKind::Mma).empty() ? kAssumedRaggedTrips
+                                                                    : kAssumedTrips / loop.as<LoopHints>().steps;
   }
 
   void visit_loop(const Op& loop, Scope& outer) {

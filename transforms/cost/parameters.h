@@ -79,6 +79,8 @@ constexpr int kOperandRegisters = 32;
 constexpr int kNarrowestPartialSum = 32;
 /// What a thread keeps that only starts copies.
 constexpr int kProducerRegisters = 40;
+/// And one that also holds the positions of a gather's rows: with 128 rows, ptxas spills below this.
+constexpr int kGatherRegisters = 72;
 
 // Pipelines.
 

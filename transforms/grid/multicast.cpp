@@ -154,11 +154,12 @@ void multicast_loads(Kernel& kernel, const Plan& plan) {
   }
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
   if (hint.value_or(2) != 2 || !kernel.schedule.producer_warps || !kernel.schedule.persistent ||
-      !pair_loads(grid_loop(roles.front()->region()))) {
+      !roles.front()->as<RoleAttributes>().single_thread || !pair_loads(grid_loop(roles.front()->region()))) {
     if (hint)
       reject_hint(kernel, kClusterHint,
-                  *hint != 2 ? "blocks are paired at most"
-                             : "pairs need a persistent kernel with TMA loads in loops that are as long in all blocks");
+                  *hint != 2
+                      ? "blocks are paired at most"
+                      : "pairs need a persistent kernel with only TMA loads, in loops that are as long in all blocks");
   } else {
     kernel.schedule.cluster = 2;
     for (const Op* reader : llvm::drop_begin(roles)) release_in_both(grid_loop(reader->region()));

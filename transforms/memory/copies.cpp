@@ -75,7 +75,7 @@ std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad
   // A buffer that each side of a branch fills in its own way cannot be a queue's.
   if (staged.shared()->block() != staged.load->block())
     return Obstacle{"tiles at a border are loaded in another way", "pad with zero"};
-  return producer_needs(kernel, staged.load).obstacle;
+  return producer_needs(kernel, staged.load, Producer::Thread).obstacle;
 }
 
 Obstacle vector_obstacle(const Op& load, Assumptions& facts) {

@@ -1,6 +1,7 @@
 // Turns loads that only pass through registers on their way to a buffer into copies: TMA from a producer warp where
-// loads repeat, TMA from the block's first thread where they do not, else cp.async or a plain copy. The pipelining
-// passes add the waits of those that repeat.
+// loads repeat, TMA from the block's first thread where they do not, else cp.async, which for a gather may be the
+// producer's too, or a plain copy. The pipelining passes add the waits of those that repeat.
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
@@ -11,6 +12,7 @@
 #include "transforms/memory/copies.h"
 #include "transforms/passes.h"
 #include "transforms/pipelining/buffer_loads.h"
+#include "transforms/pipelining/gathers.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -20,7 +22,7 @@ bool repeats(const Kernel& kernel, const StagedLoad& staged) {
   return kernel.schedule.persistent || enclosing_loop(*staged.load);
 }
 
-bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> by_tma) {
+bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> by_tma, bool has_gathers) {
   const auto hint = plan.pinned.specialize;
   if (has_own_roles(kernel)) {
     if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
@@ -34,7 +36,8 @@ bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad>
   const auto benefits = [&](const StagedLoad& staged) {
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
   };
-  const bool wants = has_room && hint.value_or(plan.pinned.stages != 1) && llvm::any_of(by_tma, benefits);
+  const bool wants =
+      has_room && hint.value_or(plan.pinned.stages != 1) && (has_gathers || llvm::any_of(by_tma, benefits));
   if (!wants && hint.value_or(0) && kernel.target().has_tma()) {
     reject_hint(
         kernel, "warp_specialize",
@@ -85,6 +88,17 @@ void await_in_place(Kernel& kernel, Op& load) {
   Builder(place_of_wait(kernel, load)).create(OpKind::QueueWait, {}, {}, QueueRef{buffer.queue});
 }
 
+/// Such as those that brought a gather's positions to the consumers' threads.
+void remove_unread_writes(Kernel& kernel) {
+  llvm::DenseMap<const Buffer*, size_t> users;
+  for (const Op* slot : collect(kernel.body, OpKind::Slot))
+    users[slot->as<BufferRef>().buffer] += users_through_views(slot->result()).size();
+  const auto is_unread = [&](const Op& op) {
+    return op.is(OpKind::WriteShared) && users.lookup(&buffer_of(op.operand(0))) == 1;
+  };
+  remove_dead_code(kernel.body, [&](const Op& op) { return has_effect(op) && !is_unread(op); });
+}
+
 }  // namespace
 
 void select_copies(Kernel& kernel, const Plan& plan) {
@@ -106,7 +120,9 @@ void select_copies(Kernel& kernel, const Plan& plan) {
     obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
   }
 
-  const bool has_producer = wants_producer(kernel, plan, by_tma);
+  Gathers gathers(kernel, plan, by_threads, facts);
+  const bool has_producer = wants_producer(kernel, plan, by_tma, !gathers.empty());
+  if (has_producer) gathers.hand_to_producer();
   std::vector<Op*> in_place;
   for (const StagedLoad& staged : by_tma) {
     if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
@@ -128,6 +144,7 @@ void select_copies(Kernel& kernel, const Plan& plan) {
   }
   for (Op* load : in_place) await_in_place(kernel, *load);
   remove_dead_code(kernel.body);
+  if (has_producer && !gathers.empty()) remove_unread_writes(kernel);
   add_spare_rows(kernel);
 }
 

@@ -12,7 +12,7 @@
 namespace tile2cu::transforms {
 namespace {
 
-constexpr int64_t kMostDimensions = 5, kLongestBox = 256;
+constexpr int64_t kMostDimensions = 5;
 constexpr int64_t kLongStride = int64_t{1} << 30;
 /// The runtime keeps wider coordinates below this.
 constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);

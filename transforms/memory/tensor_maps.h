@@ -6,6 +6,9 @@
 
 namespace tile2cu::transforms {
 
+/// The most elements along one axis that a TMA copy moves.
+constexpr int64_t kLongestBox = 256;
+
 /// Empty if TMA can move the tile of `access`, or parts of it, to or from `buffer`. Assumes no alignment, and says
 /// nothing of memory order.
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Op& access, const Buffer& buffer, Assumptions& facts);

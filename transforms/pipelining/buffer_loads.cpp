@@ -101,7 +101,7 @@ bool joins_queue(const Kernel& kernel, const Plan& plan, Op& load, const Buffer&
   };
   return plan.may_assume && plan.may_use_queues && plan.pinned.specialize != 0 && plan.pinned.stages != 1 &&
          !has_own_roles(kernel) && llvm::any_of(load.block()->ops(), is_read_by_threads) &&
-         !producer_needs(kernel, &load).obstacle && suits_tma(kernel, load, buffer, facts);
+         !producer_needs(kernel, &load, Producer::Thread).obstacle && suits_tma(kernel, load, buffer, facts);
 }
 
 std::optional<Obstacle> add_buffer_for(Kernel& kernel, const Plan& plan, Op& load, Assumptions& facts) {
@@ -113,6 +113,8 @@ std::optional<Obstacle> add_buffer_for(Kernel& kernel, const Plan& plan, Op& loa
   Buffer buffer = buffer_ahead_of(load);
   buffer.name = buffer_name(tile);
   const bool is_small = std::max(buffer.bytes(), bytes_in_threads(kernel, load)) < kSmallestPrefetch;
+  // For a single row, a swizzle would only take the room of eight, and a TMA copy for each slab.
+  if (buffer.rows() == 1 && buffer.columns() <= kLongestBox) buffer.swizzle = 0;
   if (is_small && !joins_queue(kernel, plan, load, buffer, facts)) return std::nullopt;
   if (buffer.bytes() > kLargestPrefetch)
     return Obstacle{cat("the tile goes to registers, and has over ", kLargestPrefetch, " bytes"),

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/access.h"
+#include "ir/analysis/alias.h"
 #include "ir/analysis/effects.h"
 #include "ir/analysis/scalars.h"
 #include "ir/analysis/slices.h"
@@ -44,6 +45,13 @@ Obstacle beyond_producer(const Kernel& kernel, const Value& value) {
   }
   return {"its address, its mask or its loop depends on a tile or an atomic, which a producer warp does not have",
           "compute them from scalars, and mask only by bounds"};
+}
+
+bool warpgroup_computes(const Kernel& kernel, const Value& tile) {
+  const Op* op = tile.op();
+  if (tile.type.is_scalar() || is_control(op) || tile.storage == Storage::Shared) return false;
+  if (!op->is(OpKind::Load)) return is_pure(*op);
+  return !may_be_shared(kernel, op->operand(0)) && conflicts_in(kernel, kernel.body, *op).empty();
 }
 
 bool runs_early(const Kernel& kernel, const Op& loop, const Value& value) {
@@ -95,12 +103,15 @@ bool producer_computes(const Kernel& kernel, const Value& value) {
          (is_pure(*op) || (op->is(OpKind::Load) && conflicts_in(kernel, kernel.body, *op).empty()));
 }
 
-ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads) {
+ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads, Producer producer) {
   ProducerNeeds needs;
   for (Op* load : loads) {
     const Op* loop = enclosing_loop(*load);
     const bool is_innermost = loop && llvm::none_of(loops_inside_out(loop->region()), has_loads);
-    const auto is_foreign = [&](const Value* value) { return !producer_computes(kernel, *value); };
+    const auto is_foreign = [&](const Value* value) {
+      return !producer_computes(kernel, *value) &&
+             !(producer == Producer::Warpgroup && warpgroup_computes(kernel, *value));
+    };
     const Slice slice(inputs_of_loads(load, nullptr), nullptr, is_foreign);
     for (Value* value : llvm::make_filter_range(slice.values(), is_foreign)) {
       // A producer that waited for the consumers in each iteration would not be ahead of them.

@@ -6,7 +6,11 @@
 
 namespace tile2cu::transforms {
 
-/// What a producer warp needs to make some loads. It computes scalars, from memory that the kernel does not change.
+/// One thread computes scalars, and a warpgroup also tiles, element by element. Both read only memory that the kernel
+/// does not change.
+enum class Producer : uint8_t { Thread, Warpgroup };
+
+/// What a producer needs to make some loads.
 struct ProducerNeeds {
   /// The other scalars, which the consumers have to hand it. None lies in an innermost loop of loads.
   Values forwarded;
@@ -15,7 +19,7 @@ struct ProducerNeeds {
 
 /// Whether one thread can compute it from its operands.
 bool producer_computes(const Kernel& kernel, const Value& value);
-ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads);
+ProducerNeeds producer_needs(const Kernel& kernel, llvm::ArrayRef<Op*> loads, Producer producer);
 
 /// What it takes to make some loads of a loop for a later iteration than the present one.
 struct Lookahead {

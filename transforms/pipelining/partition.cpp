@@ -1,6 +1,6 @@
-// Splits a kernel with TMA loads into two roles, which both follow the program's control flow. The producer issues the
-// loads, and the consumers do the rest. A scalar that the producer needs but cannot compute, such as a tile's number
-// from an atomic counter, comes to it through a queue.
+// Splits a kernel into two roles, which both follow the program's control flow. The producer issues the TMA loads and
+// the gathers that are marked as its, and the consumers do the rest. A scalar that the producer needs but cannot
+// compute, such as a tile's number from an atomic counter, comes to it through a queue.
 //
 //   for k {                         role producer { for k { acquire; tma_load } }
 //     tma_load; mma                 role consumers { for k { wait; mma; release } }
@@ -10,10 +10,12 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/clone.h"
+#include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/cost/registers.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
+#include "transforms/pipelining/gathers.h"
 #include "transforms/pipelining/iterations.h"
 #include "transforms/pipelining/lookahead.h"
 #include "transforms/pipelining/queues.h"
@@ -23,9 +25,10 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Where an MMA runs an iteration late, all sums of its loop and its register operand are live at once.
-bool is_short_for_late_mmas(const Kernel& kernel, const Plan& plan) {
-  if (!kernel.target().reallocates_registers || plan.pinned.blocks.value_or(plan.blocks) > 1) return false;
-  return llvm::any_of(loops_inside_out(kernel.body), [&](const Op* loop) {
+int64_t registers_for_late_mmas(const Kernel& kernel, const Plan& plan) {
+  if (!kernel.target().reallocates_registers || plan.pinned.blocks.value_or(plan.blocks) > 1) return 0;
+  int64_t most = 0;
+  for (const Op* loop : loops_inside_out(kernel.body)) {
     int64_t sums = 0, operands = 0;
     for (const Op* mma : collect(loop->region(), OpKind::Mma)) {
       if (!is_asynchronous_mma(*mma) || enclosing_loop(*mma) != loop) continue;
@@ -35,21 +38,27 @@ bool is_short_for_late_mmas(const Kernel& kernel, const Plan& plan) {
       sums += copies * registers_of(*mma->result());
       operands += registers_of(*mma->operand(0));
     }
-    return operands > 0 &&
-           sums + operands + kScalarRegisters + 2 * kMmaHeadroom > register_limit(kernel.schedule.warps + 1);
-  });
+    if (operands > 0) most = std::max(most, sums + operands + kScalarRegisters + 2 * kMmaHeadroom);
+  }
+  return most;
 }
 
 /// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
-std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel, const Plan& plan) {
+/// One that gathers keeps more, as far as the consumers can spare them.
+std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel, const Plan& plan, bool gathers) {
   const int warps = kernel.schedule.warps;
-  RoleAttributes producer{"producer", warps, 1, true}, consumer{"consumers", 0, warps};
-  if (warps % 4 == 0 && warps >= 8 && warps <= 16 &&
-      (is_short_of_registers(kernel, kernel.body, warps, warps + 1) || is_short_for_late_mmas(kernel, plan))) {
-    producer.warps = 4;
-    producer.registers = kProducerRegisters;
-    consumer.registers = registers_after_handover(warps, warps + 4);
-  }
+  RoleAttributes producer{"producer", warps, gathers ? kGatherWarps : 1, !gathers}, consumer{"consumers", 0, warps};
+  const int64_t late = registers_for_late_mmas(kernel, plan);
+  if (warps % 4 != 0 || warps < 8 || warps > 16 ||
+      (!is_short_of_registers(kernel, kernel.body, warps, warps + producer.warps) && late <= register_limit(warps + 1)))
+    return {producer, consumer};
+  producer.warps = 4;
+  const int64_t needed = std::max<int64_t>(late, accumulator_registers(kernel, kernel.body, warps) + kOperandRegisters);
+  producer.registers = gathers ? kGatherRegisters : kProducerRegisters;
+  while (producer.registers > kProducerRegisters &&
+         registers_after_handover(warps, warps + 4, producer.registers) < needed)
+    producer.registers -= Limits().register_unit;
+  consumer.registers = registers_after_handover(warps, warps + 4, producer.registers);
   return {producer, consumer};
 }
 
@@ -86,14 +95,18 @@ std::array<Op*, 3> receive(Value* scalar, Buffer& buffer) {
 }  // namespace
 
 void partition_roles(Kernel& kernel, const Plan& plan) {
-  const std::vector<Op*> loads = collect(kernel.body, OpKind::TmaLoad);
+  std::vector<Op*> loads;
+  walk(kernel.body, [&](Op& op) {
+    if (is_producers_load(op)) loads.push_back(&op);
+  });
   if (loads.empty() || !kernel.schedule.queues.empty()) return;
-  const auto [forwarded, obstacle] = producer_needs(kernel, loads);
+  const bool gathers = llvm::any_of(loads, [](const Op* load) { return load->is(OpKind::CopyAsync); });
+  const auto [forwarded, obstacle] = producer_needs(kernel, loads, gathers ? Producer::Warpgroup : Producer::Thread);
   if (obstacle) throw InternalError("a producer cannot make a load: " + obstacle->reason, loads.front()->location);
   build_queues(kernel, plan, loads);
   std::vector<Buffer*> mailboxes;
   for (const Value* scalar : forwarded) mailboxes.push_back(&add_scalar_queue(kernel, *scalar));
-  const auto [producer, consumer] = plan_roles(kernel, plan);
+  const auto [producer, consumer] = plan_roles(kernel, plan, gathers);
   kernel.schedule.producer_warps = producer.warps;
 
   const std::vector<Op*> body = kernel.body.ops();
@@ -104,13 +117,13 @@ void partition_roles(Kernel& kernel, const Plan& plan) {
     Builder inside(region, nullptr);
     Cloner cloner;
     for (const Op* op : body) cloner.clone(*op, inside);
+    const bool produces = is_producer(kernel, role);
     llvm::DenseSet<const Op*> messages;
     for (const auto [scalar, buffer] : llvm::zip(forwarded, mailboxes))
-      messages.insert_range(role.single_thread ? receive(cloner[scalar], *buffer)
-                                               : send(kernel, cloner[scalar], *buffer));
+      messages.insert_range(produces ? receive(cloner[scalar], *buffer) : send(kernel, cloner[scalar], *buffer));
     remove_dead_code(region, [&](const Op& op) {
-      const bool is_producers = op.is(OpKind::TmaLoad) || op.is(OpKind::QueueAcquire);
-      return messages.contains(&op) || (has_effect(op) && is_producers == role.single_thread);
+      const bool is_producers = is_producers_load(op) || op.is(OpKind::QueueAcquire) || op.is(OpKind::QueueCommit);
+      return messages.contains(&op) || (has_effect(op) && is_producers == produces);
     });
   }
   for (Op* op : llvm::reverse(llvm::drop_end(body))) op->erase();

@@ -70,6 +70,9 @@ void use_queue(const Group& group, Queue& queue) {
     sink_with_views(*tile->op(), deadline);
     last = last_reader(tile, *last);
   }
+  // TMA commits a stage with its bytes.
+  if (llvm::any_of(loads, [](const Op* load) { return load->is(OpKind::CopyAsync); }))
+    Builder::after(loads.back()).create(OpKind::QueueCommit, {filled}, {}, QueueRef{&queue});
   Builder::after(last).create(OpKind::QueueRelease, {read}, {}, QueueRef{&queue});
 }
 
@@ -131,7 +134,7 @@ void build_queues(Kernel& kernel, const Plan& plan, llvm::ArrayRef<Op*> loads) {
       Buffer& buffer = group.buffer(i);
       buffer.queue = &kernel.schedule.queues.back();
       buffer.stages = buffer.queue->stages;
-      buffer.queue->bytes += buffer.tile_bytes();
+      if (group.loads[i]->is(OpKind::TmaLoad)) buffer.queue->bytes += buffer.tile_bytes();
     }
   }
   for (const Group& group : groups) {

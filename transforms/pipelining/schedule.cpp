@@ -123,7 +123,8 @@ class LoopScheduler {
 
   /// nvcc moves no load across a wait, so in a loop that has one, small loads go into registers an iteration ahead.
   void choose_loads() {
-    const bool waits = !copies_.empty() || !own(OpKind::QueueWait).empty() || !own(OpKind::TmaLoad).empty();
+    const bool waits = !copies_.empty() || !own(OpKind::QueueWait).empty() || !own(OpKind::TmaLoad).empty() ||
+                       !own(OpKind::QueueCommit).empty();
     if (!waits || !loops_inside_out(body_).empty() || loop_.as<LoopHints>().unroll || trip_count(loop_) == 1) return;
     int64_t registers = 0;
     for (Op* load : own(OpKind::Load)) {

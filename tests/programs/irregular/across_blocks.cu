@@ -57,6 +57,25 @@ void test_sums(int n, double scale) {
   expect::equal(expect::label("sums in tiles of %d", Tile), out, x);
 }
 
+/// Each thread has so many elements that it tests them again after the look-back.
+[[cutile::hint(0, num_worker_warps_per_cta = 2)]]
+__tile_global__ void compact(const float* __restrict__ in, float* __restrict__ out, tx::scan_state<int> state, int n) {
+  const int tile = state.next_tile();
+  const auto values = tx::load_at<ct::shape<2048>>(tx::span<const float, 1>{in, n}, tile * 2048);
+  const auto ranks = tx::device_partial_sum(ct::element_cast<int>(values > 0.0F), state, tile);
+  ct::store_masked(out + (ranks - 1), values, values > 0.0F);
+}
+
+void test_compact() {
+  auto x = expect::integers(7000, 3);
+  const Buffer<float> in(x), out(x.size());
+  const Buffer<long long> memory(zeros_for<int>(4));
+  compact<<<4, 1>>>(in.data(), out.data(), tx::scan_state<int>(memory.data()), 7000);
+  std::erase_if(x, [](double each) { return each <= 0; });
+  x.resize(7000, expect::untouched);
+  expect::equal("compaction", out, x);
+}
+
 /// Composes maps `x -> a * x + b` of 16-bit numbers, which do not commute.
 __tile__ unsigned then(unsigned first, unsigned second) {
   return (first >> 16) * (second >> 16) << 16 | ((first * (second >> 16) + second) & 0xFFFFU);
@@ -130,6 +149,7 @@ int main() {
   test_rotate();
   test_sums<int, 1024>(9000, 1);
   test_sums<double, 16>(700, 0x1p33 + 1);
+  test_compact();
   test_compose();
   test_packed();
   return expect::finish("across_blocks");
