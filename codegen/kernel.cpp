@@ -372,13 +372,13 @@ class KernelWriter {
 
   void write_role(const Op& op) {
     const auto& role = op.as<RoleAttributes>();
-    const bool produces = is_producer(kernel_, role), gathers = produces && !role.single_thread;
+    const bool produces = is_producer(kernel_, role), copies = produces && !role.single_thread;
     out_.line("// The ", role.name,
-              gathers    ? ": its threads share the gathers."
+              copies     ? ": its threads share the copies."
               : produces ? ": one thread issues the loads."
                          : ".");
     if (role.registers) out_.line(produces ? "shrink_registers<" : "grow_registers<", role.registers, ">();");
-    if (gathers) return write_role_body(frame_, op);
+    if (copies) return write_role_body(frame_, op);
     frame_.team = {role.warps, role.barrier, role.single_thread};
     out_.guarded(role.single_thread ? cat("thread == ", in_warps(role.first_warp * kWarpSize)) : "",
                  [&] { write_block(frame_, op.region()); });

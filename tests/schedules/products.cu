@@ -271,7 +271,7 @@ __tile_global__ void unfused_doubles(const double* __restrict__ a, const double*
   multiply_in<32, 32, 16>(a, b, c, side);
 }
 
-// has: its threads share the gathers | cp.async stages | TMA stages | shrink_registers<72> | wgmma_wait<1>
+// has: its threads share the copies | cp.async stages | TMA stages | shrink_registers<72> | wgmma_wait<1>
 // lacks: sync_threads(
 __tile_global__ void gathered_rows(In a, In b, const int* __restrict__ order, Out c, int side) {
   const auto rows = ct::load(order + ct::iota<Ints<128, 1>>());
@@ -284,7 +284,7 @@ __tile_global__ void gathered_rows(In a, In b, const int* __restrict__ order, Ou
 }
 
 // The positions change with each step, and the consumers need them too.
-// has: its threads share the gathers | wgmma_wait<1>
+// has: its threads share the copies | wgmma_wait<1>
 __tile_global__ void gathered_keys(In q, In k, In v, const int* __restrict__ chosen, Out c, int side) {
   const auto queries = tiles<128, 64>(q, side).load(ct::bid().x, 0);
   auto acc = ct::zeros<Floats<128, 64>>();
@@ -295,6 +295,20 @@ __tile_global__ void gathered_keys(In q, In k, In v, const int* __restrict__ cho
     acc = ct::mma(ct::element_cast<__half>(ct::select(at > 0, ct::exp2(scores), 0.0F)), ct::load(v + offsets), acc);
   }
   tiles<128, 64>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, 0);
+}
+
+// A position from memory may be negative, which keeps these rows from TMA.
+// has: its threads share the copies | wgmma_wait<1>
+__tile_global__ void packed_rows(In a, In b, const int* __restrict__ starts, Out c, int side) {
+  const int end = starts[ct::bid().x + 1];
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int k : ct::irange(starts[ct::bid().x], end, 64)) {
+    const auto rows = [&](In data) {
+      return tile2cu::load_at<ct::shape<64, 128>>(tile2cu::span<const __half, 2>{data, end, side}, k, 0);
+    };
+    acc = ct::mma(ct::transpose(rows(a)), rows(b), acc);
+  }
+  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, 0);
 }
 
 // has: product_2 | wgmma_wait<1>

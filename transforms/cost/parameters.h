@@ -80,7 +80,7 @@ constexpr int kNarrowestPartialSum = 32;
 /// What a thread keeps that only starts copies.
 constexpr int kProducerRegisters = 40;
 /// And one that also holds the positions of a gather's rows: with 128 rows, ptxas spills below this.
-constexpr int kGatherRegisters = 72;
+constexpr int kCopyingRegisters = 72;
 
 // Pipelines.
 

@@ -12,7 +12,7 @@
 #include "transforms/memory/copies.h"
 #include "transforms/passes.h"
 #include "transforms/pipelining/buffer_loads.h"
-#include "transforms/pipelining/gathers.h"
+#include "transforms/pipelining/producer_copies.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -22,7 +22,7 @@ bool repeats(const Kernel& kernel, const StagedLoad& staged) {
   return kernel.schedule.persistent || enclosing_loop(*staged.load);
 }
 
-bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> by_tma, bool has_gathers) {
+bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> by_tma, bool has_copies) {
   const auto hint = plan.pinned.specialize;
   if (has_own_roles(kernel)) {
     if (hint.value_or(0)) reject_hint(kernel, "warp_specialize", "the program has roles of its own");
@@ -37,7 +37,7 @@ bool wants_producer(Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad>
     return suits_producer(kernel, staged) && (hint || repeats(kernel, staged));
   };
   const bool wants =
-      has_room && hint.value_or(plan.pinned.stages != 1) && (has_gathers || llvm::any_of(by_tma, benefits));
+      has_room && hint.value_or(plan.pinned.stages != 1) && (has_copies || llvm::any_of(by_tma, benefits));
   if (!wants && hint.value_or(0) && kernel.target().has_tma()) {
     reject_hint(
         kernel, "warp_specialize",
@@ -120,9 +120,9 @@ void select_copies(Kernel& kernel, const Plan& plan) {
     obstacle ? leave_to_threads(staged, *obstacle) : by_tma.push_back(staged);
   }
 
-  Gathers gathers(kernel, plan, by_threads, facts);
-  const bool has_producer = wants_producer(kernel, plan, by_tma, !gathers.empty());
-  if (has_producer) gathers.hand_to_producer();
+  ProducerCopies copies(kernel, plan, by_threads, facts);
+  const bool has_producer = wants_producer(kernel, plan, by_tma, !copies.empty());
+  if (has_producer) copies.hand_to_producer();
   std::vector<Op*> in_place;
   for (const StagedLoad& staged : by_tma) {
     if (has_producer ? !suits_producer(kernel, staged) : repeats(kernel, staged)) {
@@ -144,7 +144,7 @@ void select_copies(Kernel& kernel, const Plan& plan) {
   }
   for (Op* load : in_place) await_in_place(kernel, *load);
   remove_dead_code(kernel.body);
-  if (has_producer && !gathers.empty()) remove_unread_writes(kernel);
+  if (has_producer && !copies.empty()) remove_unread_writes(kernel);
   add_spare_rows(kernel);
 }
 

@@ -1,5 +1,5 @@
 // Splits a kernel into two roles, which both follow the program's control flow. The producer issues the TMA loads and
-// the gathers that are marked as its, and the consumers do the rest. A scalar that the producer needs but cannot
+// the cp.async that are marked as its, and the consumers do the rest. A scalar that the producer needs but cannot
 // compute, such as a tile's number from an atomic counter, comes to it through a queue.
 //
 //   for k {                         role producer { for k { acquire; tma_load } }
@@ -15,9 +15,9 @@
 #include "transforms/cost/registers.h"
 #include "transforms/memory/buffers.h"
 #include "transforms/passes.h"
-#include "transforms/pipelining/gathers.h"
 #include "transforms/pipelining/iterations.h"
 #include "transforms/pipelining/lookahead.h"
+#include "transforms/pipelining/producer_copies.h"
 #include "transforms/pipelining/queues.h"
 #include "transforms/simplify/dce.h"
 
@@ -44,17 +44,17 @@ int64_t registers_for_late_mmas(const Kernel& kernel, const Plan& plan) {
 }
 
 /// If the consumers need more registers than an even split gives, the producer is a warpgroup that hands its own over.
-/// One that gathers keeps more, as far as the consumers can spare them.
-std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel, const Plan& plan, bool gathers) {
+/// One that copies keeps more, as far as the consumers can spare them.
+std::pair<RoleAttributes, RoleAttributes> plan_roles(const Kernel& kernel, const Plan& plan, bool copies) {
   const int warps = kernel.schedule.warps;
-  RoleAttributes producer{"producer", warps, gathers ? kGatherWarps : 1, !gathers}, consumer{"consumers", 0, warps};
+  RoleAttributes producer{"producer", warps, copies ? kCopyingWarps : 1, !copies}, consumer{"consumers", 0, warps};
   const int64_t late = registers_for_late_mmas(kernel, plan);
   if (warps % 4 != 0 || warps < 8 || warps > 16 ||
       (!is_short_of_registers(kernel, kernel.body, warps, warps + producer.warps) && late <= register_limit(warps + 1)))
     return {producer, consumer};
   producer.warps = 4;
   const int64_t needed = std::max<int64_t>(late, accumulator_registers(kernel, kernel.body, warps) + kOperandRegisters);
-  producer.registers = gathers ? kGatherRegisters : kProducerRegisters;
+  producer.registers = copies ? kCopyingRegisters : kProducerRegisters;
   while (producer.registers > kProducerRegisters &&
          registers_after_handover(warps, warps + 4, producer.registers) < needed)
     producer.registers -= Limits().register_unit;
@@ -100,13 +100,13 @@ void partition_roles(Kernel& kernel, const Plan& plan) {
     if (is_producers_load(op)) loads.push_back(&op);
   });
   if (loads.empty() || !kernel.schedule.queues.empty()) return;
-  const bool gathers = llvm::any_of(loads, [](const Op* load) { return load->is(OpKind::CopyAsync); });
-  const auto [forwarded, obstacle] = producer_needs(kernel, loads, gathers ? Producer::Warpgroup : Producer::Thread);
+  const bool copies = llvm::any_of(loads, [](const Op* load) { return load->is(OpKind::CopyAsync); });
+  const auto [forwarded, obstacle] = producer_needs(kernel, loads, copies ? Producer::Warpgroup : Producer::Thread);
   if (obstacle) throw InternalError("a producer cannot make a load: " + obstacle->reason, loads.front()->location);
   build_queues(kernel, plan, loads);
   std::vector<Buffer*> mailboxes;
   for (const Value* scalar : forwarded) mailboxes.push_back(&add_scalar_queue(kernel, *scalar));
-  const auto [producer, consumer] = plan_roles(kernel, plan, gathers);
+  const auto [producer, consumer] = plan_roles(kernel, plan, copies);
   kernel.schedule.producer_warps = producer.warps;
 
   const std::vector<Op*> body = kernel.body.ops();

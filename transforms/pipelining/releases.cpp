@@ -25,7 +25,7 @@ bool encloses(const QueueSteps& outer, const QueueSteps& inner) {
 }  // namespace
 
 void share_releases(Kernel& kernel, const Plan& /*plan*/) {
-  // The threads of a producer that gathers wait only for the stages that they fill.
+  // The threads of a producer that makes copies wait only for the stages that they fill.
   if (!kernel.schedule.producer_warps ||
       !collect(kernel.body, OpKind::Role).front()->as<RoleAttributes>().single_thread)
     return;

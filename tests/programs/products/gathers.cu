@@ -1,6 +1,6 @@
-// Operands whose rows are chosen by numbers from memory, which a producer gathers.
+// Operands whose rows are chosen by numbers from memory, which the threads of a producer copy.
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "matrices.h"
 
@@ -54,6 +54,17 @@ __tile_global__ void two_loops(In a, In b, Positions order, float* __restrict__ 
                   tx::load_gather(tx::span<const __half, 2>{b, k, n}, inner, tx::arange<64, 1, 2>()), sum);
   }
   tiles_of<128, 64>(c, m, n).store_masked(sum, i, 0);
+}
+
+// The rows from `bounds[0]`, which may be negative, up to `bounds[1]`.
+__tile_global__ void packed(In a, In b, Positions bounds, float* __restrict__ c, int m, int n) {
+  const int end = bounds[1];
+  auto sum = zero_sums<128, 64>();
+  for (const int p : ct::irange(bounds[0], end, 32)) {
+    sum = ct::mma(ct::transpose(tx::load_at<ct::shape<32, 128>>(tx::span<const __half, 2>{a, end, m}, p, 0)),
+                  tx::load_at<ct::shape<32, 64>>(tx::span<const __half, 2>{b, end, n}, p, 0), sum);
+  }
+  tiles_of<128, 64>(c, m, n).store_masked(sum, 0, 0);
 }
 
 constexpr int kHead = 128, kPage = 16;
@@ -111,6 +122,17 @@ void check_two_loops(Size size) {
   expect::equal(size.label("two loops"), c, n, [&](int i, int j) { return 2 * dot(a, b, i, j, size.k); });
 }
 
+void check_packed(Size size, int first) {
+  const auto [m, n, k] = size;
+  const Matrix<__half> a(m, k, 1, Order::by_columns), b(k, n, 2);
+  const Buffer<int> bounds(std::vector<double>{double(first), double(k)});
+  Buffer<float> c(m * n);
+  packed<<<1>>>(a.data(), b.data(), bounds.data(), c.data(), m, n);
+  expect::equal(size.label("packed"), c, n, [&](int i, int j) {
+    return expect::sum(std::max(first, 0), size.k, [&](int p) { return a(i, p) * b(p, j); });
+  });
+}
+
 void check_paged(int m, int length) {
   const int page_count = tiles(length, kPage);
   const Matrix<__half> q(m, kHead, 1, Order::by_rows, -1, 1), keys(page_count * kPage, kHead, 2),
@@ -140,6 +162,9 @@ int main() {
     queued_rows<<<2>>>(a, b, order, c, next.data(), m, n, k);
   });
   check_two_loops({136, 56, 200});
+  check_packed({120, 56, 250}, 13);
+  check_packed({120, 56, 20}, -5);
+  check_packed({117, 53, 70}, -40);
   check_paged(130, 300);
   check_paged(8, 20);
   return expect::finish("gathers");

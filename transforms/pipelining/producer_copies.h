@@ -1,5 +1,5 @@
-// Gathers that a producer makes. TMA cannot gather, so the producer is then a warpgroup, whose threads all start
-// cp.async.
+// Operands that TMA cannot load, such as gathers, but that a producer can still fetch. It is then a warpgroup, whose
+// threads all start cp.async.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -8,13 +8,13 @@
 
 namespace tile2cu::transforms {
 
-constexpr int kGatherWarps = kWarpgroupSize / kWarpSize;
+constexpr int kCopyingWarps = kWarpgroupSize / kWarpSize;
 
-/// Those of some loads that are better left to a producer: none, unless one of them is at positions from memory.
-/// Their positions and masks get twins in the layouts of a warpgroup, which are dead code until they are handed over.
-class Gathers {
+/// Those of some loads that are better left to a producer. Their positions and masks get twins in the layouts of a
+/// warpgroup, which are dead code until they are handed over.
+class ProducerCopies {
  public:
-  Gathers(const Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> loads, Assumptions& facts);
+  ProducerCopies(const Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> loads, Assumptions& facts);
 
   bool empty() const { return loads_.empty(); }
   void hand_to_producer();

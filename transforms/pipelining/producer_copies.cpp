@@ -1,4 +1,4 @@
-#include "transforms/pipelining/gathers.h"
+#include "transforms/pipelining/producer_copies.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -14,7 +14,7 @@ namespace tile2cu::transforms {
 namespace {
 
 /// Lanes cover only one cache line of a row, so that each thread has few rows, whose positions it must hold.
-Layout gather_layout(const Op& access) {
+Layout warpgroup_layout(const Op& access) {
   constexpr int64_t kLineBytes = 128;
   const auto& attributes = access.as<AccessAttributes>();
   const int axis = attributes.transfer.axis;
@@ -22,11 +22,11 @@ Layout gather_layout(const Op& access) {
   const int64_t lines = attributes.shape[axis] % line == 0 ? attributes.shape[axis] / line : 1;
   Shape part = attributes.shape;
   part[axis] /= lines;
-  const Layout first = blocked_layout(part, memory_order(access), attributes.transfer.vector, kGatherWarps);
+  const Layout first = blocked_layout(part, memory_order(access), attributes.transfer.vector, kCopyingWarps);
   llvm::SmallVector<Layout::Digits> axes;
   for (int each = 0; each < first.rank(); ++each) axes.push_back(first.digits(each));
   if (first.extent(axis) != part[axis])
-    return blocked_layout(attributes.shape, memory_order(access), attributes.transfer.vector, kGatherWarps);
+    return blocked_layout(attributes.shape, memory_order(access), attributes.transfer.vector, kCopyingWarps);
   axes[axis].push_back({Owner::Register, lines, first.registers()});
   return Layout(axes);
 }
@@ -51,43 +51,46 @@ Value* moved_by(const Op& op) {
 
 }  // namespace
 
-Gathers::Gathers(const Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> loads, Assumptions& facts)
+ProducerCopies::ProducerCopies(const Kernel& kernel, const Plan& plan, llvm::ArrayRef<StagedLoad> loads,
+                               Assumptions& facts)
     : kernel_(kernel), facts_(facts) {
   // Smaller blocks share a multiprocessor and fill each other's waits, and a producer would take their registers.
   const int warps = kernel.schedule.warps;
-  if (!plan.may_assume || !plan.may_use_queues || warps < 2 * kGatherWarps || warps > 3 * kGatherWarps ||
+  if (!plan.may_assume || !plan.may_use_queues || warps < 2 * kCopyingWarps || warps > 3 * kCopyingWarps ||
       plan.pinned.blocks > 1)
     return;
   for (const StagedLoad& staged : loads) {
     if (suits_warpgroup(staged)) loads_.push_back(staged.load);
   }
-  if (llvm::none_of(loads_, [](const Op* load) { return has_held_operand(*load); })) loads_.clear();
 }
 
-void Gathers::hand_to_producer() {
+void ProducerCopies::hand_to_producer() {
   for (Op* load : loads_) {
     Transfer& transfer = load->as<AccessAttributes>().transfer;
-    transfer.layout = gather_layout(*load);
+    transfer.layout = warpgroup_layout(*load);
     transfer.by_producer = true;
     follow(*load, transfer.layout);
   }
 }
 
-bool Gathers::suits_warpgroup(const StagedLoad& staged) {
+bool ProducerCopies::suits_warpgroup(const StagedLoad& staged) {
   Op& load = *staged.load;
   const auto comes_first = [&](Op* other) { return may_precede(*other, load); };
-  if (!enclosing_loop(load) || !feeds_asynchronous_mma(staged) || async_copy_obstacle(kernel_, staged) ||
-      staged.shared()->block() != load.block() || llvm::any_of(conflicts_in(kernel_, kernel_.body, load), comes_first))
+  // Four warps could not start narrower copies fast enough.
+  const int64_t bytes = load.as<AccessAttributes>().transfer.vector * load.result()->element().bytes();
+  if (!enclosing_loop(load) || bytes < kVectorBytes || !feeds_asynchronous_mma(staged) ||
+      async_copy_obstacle(kernel_, staged) || staged.shared()->block() != load.block() ||
+      llvm::any_of(conflicts_in(kernel_, kernel_.body, load), comes_first))
     return false;
   Builder builder(&load);
   Op* trial = Cloner().clone(load, builder);
   const bool suits =
-      follow(*trial, gather_layout(load)) && !producer_needs(kernel_, trial, Producer::Warpgroup).obstacle;
+      follow(*trial, warpgroup_layout(load)) && !producer_needs(kernel_, trial, Producer::Warpgroup).obstacle;
   trial->erase();
   return suits;
 }
 
-bool Gathers::follow(Op& op, const Layout& layout) {
+bool ProducerCopies::follow(Op& op, const Layout& layout) {
   for (const auto [index, operand] : llvm::enumerate(op.operands())) {
     if (!needs_layout(operand)) continue;
     const auto own = rearranges(op) ? layout_before(op, layout) : layout.sliced(operand->shape());
@@ -98,7 +101,7 @@ bool Gathers::follow(Op& op, const Layout& layout) {
   return true;
 }
 
-Value* Gathers::twin_of(Value* tile, const Layout& layout) {
+Value* ProducerCopies::twin_of(Value* tile, const Layout& layout) {
   if (!needs_layout(tile)) return tile;
   if (!tile->op()) return nullptr;
   if (Value* moved = moved_by(*tile->op())) return twin_of(moved, layout);
