@@ -22,6 +22,7 @@
 #include "transforms/pipelining/late_mmas.h"
 #include "transforms/pipelining/lookahead.h"
 #include "transforms/pipelining/mma_order.h"
+#include "transforms/pipelining/producer_copies.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -124,7 +125,7 @@ class LoopScheduler {
   /// nvcc moves no load across a wait, so in a loop that has one, small loads go into registers an iteration ahead.
   void choose_loads() {
     const bool waits = !copies_.empty() || !own(OpKind::QueueWait).empty() || !own(OpKind::TmaLoad).empty() ||
-                       !own(OpKind::QueueCommit).empty();
+                       llvm::any_of(own(OpKind::CopyAsync), [](const Op* copy) { return is_producers_load(*copy); });
     if (!waits || !loops_inside_out(body_).empty() || loop_.as<LoopHints>().unroll || trip_count(loop_) == 1) return;
     int64_t registers = 0;
     for (Op* load : own(OpKind::Load)) {

@@ -34,7 +34,8 @@ Value* tested_tile(const Value* flags) {
   if (!held || held->block() != flags->block() || held->layout != flags->layout || held->type.shape != flags->shape())
     return nullptr;
   if (held->element().is_bool()) return tested_tile(held);
-  const bool fills_registers = held->element().bits() == 32 && held->layout.registers() >= kFewestFlags;
+  const bool fills_registers = llvm::is_contained({Scalar::F32, Scalar::I32, Scalar::U32}, held->element()) &&
+                               held->layout.registers() >= kFewestFlags;
   // A pin would hide the range by which computed integers can be paired.
   const bool may_pair = held->element().is_integer() && held->op() && is_pure(*held->op());
   return is_comparison(op->as<Arithmetic>().math) && fills_registers && !may_pair ? held : nullptr;
