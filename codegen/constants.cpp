@@ -42,7 +42,9 @@ void Constants::declare(const Kernel& kernel, Writer& out) {
       declare(op->result()->name, op->result()->element(), op->as<Constant>(), out);
   }
   const auto declare_own = [&](const std::string& name, int value) {
-    declare(name, Scalar::I32, {value}, out, cat(name, "_", kernel.target().name));
+    const int parts = kernel.schedule.parts;
+    declare(name, Scalar::I32, {value}, out,
+            parts > 1 ? cat(name, parts == 2 ? "OfHalves" : "OfQuarters") : cat(name, "_", kernel.target().name));
   };
   for (const Queue& queue : kernel.schedule.queues) {
     if (queue.stages > 1) declare_own(stages_name(kernel, queue), queue.stages);

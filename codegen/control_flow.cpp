@@ -168,6 +168,7 @@ void write_counted_loop(Frame& frame, Op& loop) {
 void write_loop(Frame& frame, Op& loop) {
   declare_carried(frame, loop);
   const std::string again = frame.out.name("again");
+  if (loop.as<LoopHints>().pauses) frame.out.line("pause_before_polling();");
   write_unroll_pragma(frame, loop.as<LoopHints>().unroll);
   frame.out.block(cat("for (bool ", again, " = true; ", again, ";)"), [&] {
     write_block(frame, loop.region());

@@ -15,12 +15,15 @@ std::vector<VariantNames> name_variants(const Instance& instance, bool has_sever
   std::vector<VariantNames> names;
   for (const auto& variant : instance.variants) {
     const auto same_target = [&](const auto& other) { return &other->target() == &variant->target(); };
-    const bool is_alone = llvm::count_if(instance.variants, same_target) == 1,
+    const auto is_whole = [&](const auto& other) { return same_target(other) && other->schedule.parts == 1; };
+    const int parts = variant->schedule.parts;
+    const bool is_alone = parts == 1 && llvm::count_if(instance.variants, is_whole) == 1,
                is_first = variant == *llvm::find_if(instance.variants, same_target),
                is_compact = variant->signature.is_compact;
-    const llvm::StringRef word = !variant->schedule.is_conditional() ? "General"
-                                 : is_first || is_compact            ? "Fast"
-                                                                     : "Unaligned";
+    const llvm::StringRef word = parts > 1                             ? (parts == 2 ? "Halves" : "Quarters")
+                                 : !variant->schedule.is_conditional() ? "General"
+                                 : is_first || is_compact              ? "Fast"
+                                                                       : "Unaligned";
     const std::string kind = word.lower(), target = has_several_targets ? cat("_", variant->target().name) : "";
     const std::string function = is_alone ? "kernel" : cat(is_compact ? "compact_" : "", kind),
                       shared = is_alone ? "" : cat(is_compact ? "Compact" : "", word);

@@ -61,6 +61,7 @@ std::string summary(const Kernel& kernel) {
   if (llvm::any_of(schedule.queues, [](const Queue& queue) { return queue.holds_sums; }))
     parts.back() += ", with an issuer";
   if (schedule.packed > 1) parts.push_back(cat("up to ", schedule.packed, " tile blocks in a CUDA block"));
+  if (schedule.parts > 1) parts.push_back(cat(schedule.parts, " CUDA blocks share a tile"));
   if (kernel.signature.joins_grid) parts.emplace_back("cooperative");
   if (kernel.signature.cluster > 1) parts.push_back(cat("clusters of ", schedule.cluster, " blocks"));
   for (const Op* specialize : collect(kernel.body, OpKind::Specialize)) {

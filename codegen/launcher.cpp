@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/images.h"
 #include "codegen/statements.h"
@@ -85,7 +86,11 @@ class LauncherWriter {
     const Targets targets = targets_of(instance_);
     const auto write_variants = [&](const Target* target) {
       for (auto&& [variant, own] : llvm::zip(instance_.variants, names)) {
-        if (&variant->target() == target) write_variant(*variant, own, targets.size() > 1);
+        if (&variant->target() == target && variant->schedule.parts > 1) write_split_variant(*variant, own);
+      }
+      for (auto&& [variant, own] : llvm::zip(instance_.variants, names)) {
+        if (&variant->target() == target && variant->schedule.parts == 1)
+          write_variant(*variant, own, targets.size() > 1);
       }
     };
     if (targets.size() == 1) return write_variants(targets.front());
@@ -163,6 +168,17 @@ class LauncherWriter {
                  cat("{", join(map.box, ", "), "}"), number(map.swizzle)});
   }
 
+  void write_split_variant(const Kernel& kernel, VariantNames& names) {
+    const int parts = kernel.schedule.parts;
+    names.description.checks.push_back(cat("the GPU has ", parts, " multiprocessors for each block of the grid"));
+    out_.guarded(call("leaves_room", {launch_, number(parts)}), [&] {
+      const std::string wider = out_.name("wider");
+      out_.line("const Launch ", wider, " = ", call("widened", {launch_, number(parts)}), ";");
+      const llvm::SaveAndRestore in_parts(launch_, wider);
+      write_variant(kernel, names, true);
+    });
+  }
+
   void write_variant(const Kernel& kernel, VariantNames& names, bool must_return) {
     const Schedule& schedule = kernel.schedule;
     Frame frame(kernel, Inlining::for_launcher(schedule.host), constants_, out_);
@@ -215,6 +231,8 @@ class LauncherWriter {
         const Expr is_all_aligned = frame.scalar(schedule.all_aligned);
         names.description.all_aligned = spelled_out(frame, schedule.all_aligned).text;
         out_.guarded(is_all_aligned, [&] { write_start(kernel, names, names.function + "<true>", leading, true); });
+        // A small grid is not worth a second copy of the kernel.
+        if (schedule.parts > 1) return;
       }
       write_start(kernel, names, names.function + (schedule.all_aligned ? "<false>" : ""), leading,
                   must_return || !condition.empty());

@@ -217,10 +217,17 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
         for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
       }
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        first_fused_scale[r] = mul<Rounding::unfused>(first_fused_scale[r], 0.5f);
+        first_offset[r] = mul<Rounding::unfused>(first_offset[r], 0.5f);
+      }
       float first_weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
-        first_weights[r] = exp2(fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
+        const float root = exp2<Rounding::nearest, true>(
+            fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
+        first_weights[r] = mul<Rounding::unfused>(root, root);
       }
 
       // 34: auto decay = ct::exp2(peak - new_peak);
@@ -232,11 +239,9 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
       float first_weights_sum[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        first_weights_sum[r] = first_weights[r * 2] + first_weights[r * 2 + 1];
+        first_weights_sum[r] = first_weights[r * 2];
 #pragma unroll
-        for (int i = 2; i < 32; i += 2) {
-          first_weights_sum[r] += first_weights[i * 2 + r * 2] + first_weights[i * 2 + r * 2 + 1];
-        }
+        for (int i = 1; i < 32; ++i) first_weights_sum[r] += first_weights[i / 2 * 4 + r * 2 + i % 2];
       }
       float current_total_by_lane[2];
 #pragma unroll
@@ -335,10 +340,17 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
 #pragma unroll
           for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
         }
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+          fused_scale[r] = mul<Rounding::unfused>(fused_scale[r], 0.5f);
+          offset[r] = mul<Rounding::unfused>(offset[r], 0.5f);
+        }
         float weights[64];
 #pragma unroll
         for (int r = 0; r < 64; ++r) {
-          weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+          const float root =
+              exp2<Rounding::nearest, true>(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+          weights[r] = mul<Rounding::unfused>(root, root);
         }
 
         // 34: auto decay = ct::exp2(peak - new_peak);
@@ -348,11 +360,9 @@ __global__ __launch_bounds__(384, 1) void attention_fast(const __grid_constant__
         float weights_sum[2];
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
-          weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
+          weights_sum[r] = weights[r * 2];
 #pragma unroll
-          for (int i = 2; i < 32; i += 2) {
-            weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
-          }
+          for (int i = 1; i < 32; ++i) weights_sum[r] += weights[i / 2 * 4 + r * 2 + i % 2];
         }
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
@@ -603,10 +613,17 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
       for (int r = 0; r < 64; ++r) first_unscaled[r] *= first_early_scale[own_row(r)];
     }
+#pragma unroll
+    for (int r = 0; r < 2; ++r) {
+      first_fused_scale[r] = mul<Rounding::unfused>(first_fused_scale[r], 0.5f);
+      first_offset[r] = mul<Rounding::unfused>(first_offset[r], 0.5f);
+    }
     float first_weights[64];
 #pragma unroll
     for (int r = 0; r < 64; ++r) {
-      first_weights[r] = exp2(fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
+      const float root = exp2<Rounding::nearest, true>(
+          fma(first_unscaled[r], first_fused_scale[own_row(r)], first_offset[own_row(r)]));
+      first_weights[r] = mul<Rounding::unfused>(root, root);
     }
 
     // 34: auto decay = ct::exp2(peak - new_peak);
@@ -618,11 +635,9 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
     float first_weights_sum[2];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      first_weights_sum[r] = first_weights[r * 2] + first_weights[r * 2 + 1];
+      first_weights_sum[r] = first_weights[r * 2];
 #pragma unroll
-      for (int i = 2; i < 32; i += 2) {
-        first_weights_sum[r] += first_weights[i * 2 + r * 2] + first_weights[i * 2 + r * 2 + 1];
-      }
+      for (int i = 1; i < 32; ++i) first_weights_sum[r] += first_weights[i / 2 * 4 + r * 2 + i % 2];
     }
     float current_total_by_lane[2];
 #pragma unroll
@@ -757,10 +772,16 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
 #pragma unroll
         for (int r = 0; r < 64; ++r) unscaled[r] *= early_scale[own_row(r)];
       }
+#pragma unroll
+      for (int r = 0; r < 2; ++r) {
+        fused_scale[r] = mul<Rounding::unfused>(fused_scale[r], 0.5f);
+        offset[r] = mul<Rounding::unfused>(offset[r], 0.5f);
+      }
       float weights[64];
 #pragma unroll
       for (int r = 0; r < 64; ++r) {
-        weights[r] = exp2(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+        const float root = exp2<Rounding::nearest, true>(fma(unscaled[r], fused_scale[own_row(r)], offset[own_row(r)]));
+        weights[r] = mul<Rounding::unfused>(root, root);
       }
 
       // 34: auto decay = ct::exp2(peak - new_peak);
@@ -770,11 +791,9 @@ __global__ __launch_bounds__(256, 1) void attention_general(const f16* __restric
       float weights_sum[2];
 #pragma unroll
       for (int r = 0; r < 2; ++r) {
-        weights_sum[r] = weights[r * 2] + weights[r * 2 + 1];
+        weights_sum[r] = weights[r * 2];
 #pragma unroll
-        for (int i = 2; i < 32; i += 2) {
-          weights_sum[r] += weights[i * 2 + r * 2] + weights[i * 2 + r * 2 + 1];
-        }
+        for (int i = 1; i < 32; ++i) weights_sum[r] += weights[i / 2 * 4 + r * 2 + i % 2];
       }
 #pragma unroll
       for (int r = 0; r < 2; ++r) {

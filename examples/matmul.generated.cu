@@ -49,6 +49,7 @@ constexpr int TN = 256;
 constexpr int TK = 64;
 constexpr int kStages = 4;
 constexpr int kConsumerWarps = 8;
+constexpr int kStagesOfQuarters = 6;
 
 struct FastShared {
   SharedTile<bf16, TN, TK, 128> b_tile[kStages];
@@ -211,6 +212,257 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
   sync_cluster();  // no block leaves while its partner can still signal it
 }
 
+struct QuartersShared {
+  union {
+    struct {
+      SharedTile<bf16, TM, TK, 128> a_tile[kStagesOfQuarters];
+      SharedTile<bf16, 64, TK, 128> b_tile[kStagesOfQuarters];
+    };
+    SharedTile<bf16, 128, 64, 128> c_bands;
+  };
+  Mbarrier full[kStagesOfQuarters], empty[kStagesOfQuarters];
+};
+
+// Schedule for sm_90a: 8 consumer warps and 1 producer warp; 4 CUDA blocks share a tile; a_tile and b_tile in 6 TMA
+// stages; wgmma; TMA stores; 145 KiB of shared memory.
+template <bool AllAligned>
+__global__ __launch_bounds__(288) void matmul_quarters(const __grid_constant__ TensorMap c_map,
+                                                       const __grid_constant__ TensorMap a_map,
+                                                       const __grid_constant__ TensorMap b_map, bf16* __restrict__ c,
+                                                       int m, int n, int k) {
+  auto& shared = shared_memory<QuartersShared>();
+  const int thread = threadIdx.x;
+  const int warp = warp_uniform(thread / 32);
+  const int lane = thread % 32;
+
+  if (thread == 0) {
+    if (AllAligned) prefetch_tensor_map(c_map);
+    prefetch_tensor_map(a_map);
+    prefetch_tensor_map(b_map);
+    for (int stage = 0; stage < kStagesOfQuarters; ++stage) {
+      shared.full[stage].init(1);
+      shared.empty[stage].init(kConsumerWarps);
+    }
+    fence_barrier_init();
+  }
+  sync_block();  // the barriers are initialised
+
+  Ring<kStagesOfQuarters> ring;
+  if (warp >= kConsumerWarps) {
+    // The producer: one thread issues the loads.
+    if (thread == kConsumerWarps * 32) {
+      const int part = int(blockIdx.x % 4);
+
+      // 17: int i = ct::bid().x, j = ct::bid().y;
+      const int i = int(blockIdx.x / 4);
+      const int j = int(blockIdx.y);
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 21: auto a_tile = a_tiles.load_masked(i, step);
+        const int stage = ring.stage;
+        shared.empty[stage].wait(ring.parity ^ 1);
+        ring.advance();
+        shared.full[stage].arrive_expecting(sizeof(shared.a_tile[0]) + sizeof(shared.b_tile[0]));
+        tma_load(shared.a_tile[stage].start(0, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM);
+
+        // 22: auto b_tile = b_tiles.load_masked(j, step);
+        tma_load(shared.b_tile[stage].start(0, 0), b_map, shared.full[stage], step * TK, (j * 4 + part) * 64);
+      }
+    }
+  } else {
+    // The consumers.
+    const int part = int(blockIdx.x % 4);
+
+    // 17: int i = ct::bid().x, j = ct::bid().y;
+    const int i = int(blockIdx.x / 4);
+    const int j = int(blockIdx.y);
+
+    // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+    float acc[32] = {};
+    pin(acc);
+    int previous_stage = -1;
+#pragma unroll 1
+    for (int step = 0; step < ceildiv(k, TK); ++step) {
+      // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
+      const int stage = ring.stage;
+      shared.full[stage].wait(ring.parity);
+      ring.advance();
+      wgmma_fence();
+#pragma unroll
+      for (int kk = 0; kk < TK; kk += 16) {
+        wgmma<64, bf16>(acc, shared.a_tile[stage].k_major(warp / 4 * 64, kk), shared.b_tile[stage].k_major(0, kk));
+      }
+      wgmma_commit();
+      wgmma_wait<1>();  // the iteration before has read its stage
+      if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+      previous_stage = stage;
+    }
+    wgmma_wait<0>();
+    pin(acc);
+    if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+
+    // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
+    const int64_t first_column = (j * 4 + part) * 64;
+    sync_threads(1, kConsumerWarps * 32);  // a_tile and b_tile are needed no more
+    bf16 acc_bf16[32];
+#pragma unroll
+    for (int r = 0; r < 32; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
+#pragma unroll
+    for (int e = 0; e < 32; e += 8) {
+      store_matrices<4>(shared.c_bands.at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8), &acc_bf16[e]);
+    }
+    fence_async_proxy();
+    sync_warp();  // the warp's rows of c_bands are whole
+    if (AllAligned || (is_aligned(c, 16) && n % 8 == 0)) {
+      if (lane == 0) {
+        tma_store(c_map, shared.c_bands.start(warp * 16, 0), first_column, int64_t(i) * TM + warp * 16);
+        tma_store_commit();
+      }
+    } else {
+#pragma unroll 8
+      for (int r = 0; r < 16; ++r) {
+#pragma unroll
+        for (int first = 0; first < 64; first += 32) {
+          const int64_t row = int64_t(i) * TM + warp * 16 + r;
+          const int64_t column = first_column + first + lane;
+          if (row < m && column < n) c[row * n + column] = shared.c_bands(warp * 16 + r, first + lane);
+        }
+      }
+    }
+    if (lane == 0) tma_store_wait<0>();
+  }
+}
+
+struct HalvesShared {
+  union {
+    struct {
+      SharedTile<bf16, TM, TK, 128> a_tile[kStagesOfQuarters];
+      SharedTile<bf16, 128, TK, 128> b_tile[kStagesOfQuarters];
+    };
+    SharedTile<bf16, 128, 64, 128> c_bands[2];
+  };
+  Mbarrier full[kStagesOfQuarters], empty[kStagesOfQuarters];
+};
+
+// Schedule for sm_90a: 8 consumer warps and 1 producer warp; 2 CUDA blocks share a tile; a_tile and b_tile in 6 TMA
+// stages; wgmma; TMA stores; 193 KiB of shared memory.
+template <bool AllAligned>
+__global__ __launch_bounds__(288) void matmul_halves(const __grid_constant__ TensorMap c_map,
+                                                     const __grid_constant__ TensorMap a_map,
+                                                     const __grid_constant__ TensorMap b_map, bf16* c, int m, int n,
+                                                     int k) {
+  auto& shared = shared_memory<HalvesShared>();
+  const int thread = threadIdx.x;
+  const int warp = warp_uniform(thread / 32);
+  const int lane = thread % 32;
+
+  if (thread == 0) {
+    if (AllAligned) prefetch_tensor_map(c_map);
+    prefetch_tensor_map(a_map);
+    prefetch_tensor_map(b_map);
+    for (int stage = 0; stage < kStagesOfQuarters; ++stage) {
+      shared.full[stage].init(1);
+      shared.empty[stage].init(kConsumerWarps);
+    }
+    fence_barrier_init();
+  }
+  sync_block();  // the barriers are initialised
+
+  Ring<kStagesOfQuarters> ring;
+  if (warp >= kConsumerWarps) {
+    // The producer: one thread issues the loads.
+    if (thread == kConsumerWarps * 32) {
+      const int part = int(blockIdx.x % 2);
+
+      // 17: int i = ct::bid().x, j = ct::bid().y;
+      const int i = int(blockIdx.x / 2);
+      const int j = int(blockIdx.y);
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 21: auto a_tile = a_tiles.load_masked(i, step);
+        const int stage = ring.stage;
+        shared.empty[stage].wait(ring.parity ^ 1);
+        ring.advance();
+        shared.full[stage].arrive_expecting(sizeof(shared.a_tile[0]) + sizeof(shared.b_tile[0]));
+        tma_load(shared.a_tile[stage].start(0, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM);
+
+        // 22: auto b_tile = b_tiles.load_masked(j, step);
+        tma_load(shared.b_tile[stage].start(0, 0), b_map, shared.full[stage], step * TK, (j * 2 + part) * 128);
+      }
+    }
+  } else {
+    // The consumers.
+    const int part = int(blockIdx.x % 2);
+
+    // 17: int i = ct::bid().x, j = ct::bid().y;
+    const int i = int(blockIdx.x / 2);
+    const int j = int(blockIdx.y);
+
+    // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+    float acc[64] = {};
+    pin(acc);
+    int previous_stage = -1;
+#pragma unroll 1
+    for (int step = 0; step < ceildiv(k, TK); ++step) {
+      // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
+      const int stage = ring.stage;
+      shared.full[stage].wait(ring.parity);
+      ring.advance();
+      wgmma_fence();
+#pragma unroll
+      for (int kk = 0; kk < TK; kk += 16) {
+        wgmma<128, bf16>(acc, shared.a_tile[stage].k_major(warp / 4 * 64, kk), shared.b_tile[stage].k_major(0, kk));
+      }
+      wgmma_commit();
+      wgmma_wait<1>();  // the iteration before has read its stage
+      if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+      previous_stage = stage;
+    }
+    wgmma_wait<0>();
+    pin(acc);
+    if (previous_stage >= 0 && lane == 0) shared.empty[previous_stage].arrive();
+
+    // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
+    bf16 acc_bf16[64];
+#pragma unroll
+    for (int r = 0; r < 64; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
+    const int64_t first_column = (j * 2 + part) * 128;
+    sync_threads(1, kConsumerWarps * 32);  // a_tile and b_tile are needed no more
+#pragma unroll
+    for (int piece = 0; piece < 2; ++piece) {
+#pragma unroll
+      for (int e = 0; e < 32; e += 8) {
+        store_matrices<4>(shared.c_bands[piece].at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8),
+                          &acc_bf16[piece * 32 + e]);
+      }
+      fence_async_proxy();
+      sync_warp();  // the warp's rows of c_bands are whole
+      if (AllAligned || (is_aligned(c, 16) && n % 8 == 0)) {
+        if (lane == 0) {
+          tma_store(c_map, shared.c_bands[piece].start(warp * 16, 0), first_column + piece * 64,
+                    int64_t(i) * TM + warp * 16);
+          tma_store_commit();
+        }
+      } else {
+#pragma unroll 8
+        for (int r = 0; r < 16; ++r) {
+#pragma unroll
+          for (int first = 0; first < 64; first += 32) {
+            const int64_t row = int64_t(i) * TM + warp * 16 + r;
+            const int64_t column = first_column + piece * 64 + first + lane;
+            if (row < m && column < n) {
+              c[row * n + column] = shared.c_bands[piece](warp * 16 + r, first + lane);
+            }
+          }
+        }
+      }
+    }
+    if (lane == 0) tma_store_wait<0>();
+  }
+}
+
 struct GeneralShared {
   union {
     struct {
@@ -339,6 +591,34 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 [[maybe_unused]] static void launch(Kernel<"matmul">, const Launch& configuration, const ::bf16* a, const ::bf16* b,
                                     ::bf16* c, int m, int n, int k) {
   using namespace matmul_kernels;
+  if (leaves_room(configuration, 4)) {
+    const Launch wider = widened(configuration, 4);
+    TensorMap c_map{}, a_map, b_map;
+    // matmul_quarters needs aligned rows in a, b.
+    if (ceildiv(k, TK) >= 16 && is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) &&
+        (!(is_aligned(c, 16) && n % 8 == 0) || encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128)) &&
+        encode_tensor_map(a_map, a, {k, m}, {k}, {64, 128}, 128) &&
+        encode_tensor_map(b_map, b, {k, n}, {k}, {64, 64}, 128)) {
+      if (is_aligned(c, 16) && n % 8 == 0) {
+        return start_kernel<matmul_quarters<true>>({wider.grid, 288, sizeof(QuartersShared)}, wider.stream, c_map,
+                                                   a_map, b_map, c, m, n, k);
+      }
+    }
+  }
+  if (leaves_room(configuration, 2)) {
+    const Launch wider = widened(configuration, 2);
+    TensorMap c_map{}, a_map, b_map;
+    // matmul_halves needs aligned rows in a, b.
+    if (ceildiv(k, TK) >= 16 && is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) &&
+        (!(is_aligned(c, 16) && n % 8 == 0) || encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128)) &&
+        encode_tensor_map(a_map, a, {k, m}, {k}, {64, 128}, 128) &&
+        encode_tensor_map(b_map, b, {k, n}, {k}, {64, 128}, 128)) {
+      if (is_aligned(c, 16) && n % 8 == 0) {
+        return start_kernel<matmul_halves<true>>({wider.grid, 288, sizeof(HalvesShared)}, wider.stream, c_map, a_map,
+                                                 b_map, c, m, n, k);
+      }
+    }
+  }
   TensorMap c_map{}, a_map, b_map;
   // matmul_fast needs aligned rows in a, b.
   if (is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) && block_count(configuration.grid) <= INT32_MAX &&

@@ -244,6 +244,300 @@ __global__ __launch_bounds__(384, 1) void matmul_fast(const __grid_constant__ Te
   }
 }
 
+struct QuartersShared {
+  SharedTile<bf16, TM, TK, 128> a_tile[kStages];
+  SharedTile<bf16, 64, TK, 128> b_tile[kStages];
+  SharedTile<bf16, 128, 64, 128> c_bands;
+  Mbarrier full[kStages], empty[kStages];
+  Mbarrier acc_full[1], acc_empty[1];
+  TensorMemory<64> tensor_memory;
+};
+
+// Schedule for sm_100f: 8 consumer warps and 1 producer warp, with an issuer; 4 CUDA blocks share a tile; a_tile and
+// b_tile in 6 TMA stages; tcgen05; TMA stores; 64 columns of tensor memory; 161 KiB of shared memory.
+template <bool AllAligned>
+__global__ __launch_bounds__(320) void matmul_quarters(const __grid_constant__ TensorMap c_map,
+                                                       const __grid_constant__ TensorMap a_map,
+                                                       const __grid_constant__ TensorMap b_map, bf16* __restrict__ c,
+                                                       int m, int n, int k) {
+  auto& shared = shared_memory<QuartersShared>();
+  const int thread = threadIdx.x;
+  const int warp = warp_uniform(thread / 32);
+  const int lane = thread % 32;
+
+  if (thread == 0) {
+    if (AllAligned) prefetch_tensor_map(c_map);
+    prefetch_tensor_map(a_map);
+    prefetch_tensor_map(b_map);
+    for (int stage = 0; stage < kStages; ++stage) {
+      shared.full[stage].init(1);
+      shared.empty[stage].init(1);
+    }
+    shared.acc_full[0].init(1);
+    shared.acc_empty[0].init(kConsumerWarps);
+    fence_barrier_init();
+  }
+  if (warp == 0) shared.tensor_memory.allocate();
+  sync_block();  // the barriers are initialised
+
+  const TensorTile<TM, 64> acc_columns{shared.tensor_memory.address};
+  Ring<kStages> ring;
+  Ring<1> acc_ring;
+  if (warp >= kConsumerWarps) {
+    if (warp == kConsumerWarps && elect_one()) {
+      // The producer: one thread issues the loads.
+      const int part = int(blockIdx.x % 4);
+
+      // 17: int i = ct::bid().x, j = ct::bid().y;
+      const int i = int(blockIdx.x / 4);
+      const int j = int(blockIdx.y);
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 21: auto a_tile = a_tiles.load_masked(i, step);
+        const int stage = ring.stage;
+        shared.empty[stage].wait(ring.parity ^ 1);
+        ring.advance();
+        shared.full[stage].arrive_expecting(sizeof(shared.a_tile[0]) + sizeof(shared.b_tile[0]));
+        tma_load(shared.a_tile[stage].start(0, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM);
+
+        // 22: auto b_tile = b_tiles.load_masked(j, step);
+        tma_load(shared.b_tile[stage].start(0, 0), b_map, shared.full[stage], step * TK, (j * 4 + part) * 64);
+      }
+    } else if (warp == kConsumerWarps + 1 && elect_one()) {
+      // The issuer: one thread issues the products.
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      const int acc_stage = acc_ring.stage;
+#pragma unroll 1
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
+        const int stage = ring.stage;
+        shared.full[stage].wait(ring.parity);
+        ring.advance();
+#pragma unroll
+        for (int kk = 0; kk < TK; kk += 16) {
+          tensor_mma<128, 64, bf16>(acc_columns.at(0, 0), shared.a_tile[stage].k_major(0, kk),
+                                    shared.b_tile[stage].k_major(0, kk), step > 0 || kk > 0);
+        }
+        tensor_commit(shared.empty[stage]);  // once the products have read the stage
+      }
+      tensor_commit(shared.acc_full[acc_stage]);  // once the sums are whole
+    }
+  } else {
+    // The consumers.
+    const int part = int(blockIdx.x % 4);
+
+    // 17: int i = ct::bid().x, j = ct::bid().y;
+    const int i = int(blockIdx.x / 4);
+    const int j = int(blockIdx.y);
+
+    // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+    const int acc_stage = acc_ring.stage;
+    shared.acc_full[acc_stage].wait(acc_ring.parity);
+    acc_ring.advance();
+    tensor_fence_after();
+    float acc[32];
+    if (ceildiv(k, TK) > 0) {
+      acc_columns.load<64>(acc, warp / 4, 0);
+      tensor_wait_loads();
+      pin(acc);
+    } else {
+#pragma unroll
+      for (int r = 0; r < 32; ++r) acc[r] = 0.0f;
+    }
+    tensor_fence_before();
+    sync_warp();  // all lanes have taken the sums
+    if (lane == 0) shared.acc_empty[acc_stage].arrive();
+
+    // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
+    const int64_t first_column = (j * 4 + part) * 64;
+    bf16 acc_bf16[32];
+#pragma unroll
+    for (int r = 0; r < 32; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
+#pragma unroll
+    for (int e = 0; e < 32; e += 8) {
+      store_matrices<4>(shared.c_bands.at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8), &acc_bf16[e]);
+    }
+    fence_async_proxy();
+    sync_warp();  // the warp's rows of c_bands are whole
+    if (AllAligned || (is_aligned(c, 16) && n % 8 == 0)) {
+      if (lane == 0) {
+        tma_store(c_map, shared.c_bands.start(warp * 16, 0), first_column,
+                  int64_t(i) * TM + warp % 4 * 32 + warp / 4 * 16);
+        tma_store_commit();
+      }
+    } else {
+#pragma unroll 8
+      for (int r = 0; r < 16; ++r) {
+#pragma unroll
+        for (int first = 0; first < 64; first += 32) {
+          const int64_t row = int64_t(i) * TM + warp % 4 * 32 + warp / 4 * 16 + r;
+          const int64_t column = first_column + first + lane;
+          if (row < m && column < n) c[row * n + column] = shared.c_bands(warp * 16 + r, first + lane);
+        }
+      }
+    }
+    if (lane == 0) tma_store_wait<0>();
+
+    sync_threads(1, kConsumerWarps * 32);  // tensor memory is needed no more
+    if (warp == 0) {
+      tensor_fence_after();
+      shared.tensor_memory.release();
+    }
+  }
+}
+
+struct HalvesShared {
+  SharedTile<bf16, TM, TK, 128> a_tile[kStages];
+  SharedTile<bf16, 128, TK, 128> b_tile[kStages];
+  SharedTile<bf16, 128, 64, 128> c_bands[2];
+  Mbarrier full[kStages], empty[kStages];
+  Mbarrier acc_full[1], acc_empty[1];
+  TensorMemory<128> tensor_memory;
+};
+
+// Schedule for sm_100f: 8 consumer warps and 1 producer warp, with an issuer; 2 CUDA blocks share a tile; a_tile and
+// b_tile in 6 TMA stages; tcgen05; TMA stores; 128 columns of tensor memory; 225 KiB of shared memory.
+template <bool AllAligned>
+__global__ __launch_bounds__(320) void matmul_halves(const __grid_constant__ TensorMap c_map,
+                                                     const __grid_constant__ TensorMap a_map,
+                                                     const __grid_constant__ TensorMap b_map, bf16* __restrict__ c,
+                                                     int m, int n, int k) {
+  auto& shared = shared_memory<HalvesShared>();
+  const int thread = threadIdx.x;
+  const int warp = warp_uniform(thread / 32);
+  const int lane = thread % 32;
+
+  if (thread == 0) {
+    if (AllAligned) prefetch_tensor_map(c_map);
+    prefetch_tensor_map(a_map);
+    prefetch_tensor_map(b_map);
+    for (int stage = 0; stage < kStages; ++stage) {
+      shared.full[stage].init(1);
+      shared.empty[stage].init(1);
+    }
+    shared.acc_full[0].init(1);
+    shared.acc_empty[0].init(kConsumerWarps);
+    fence_barrier_init();
+  }
+  if (warp == 0) shared.tensor_memory.allocate();
+  sync_block();  // the barriers are initialised
+
+  const TensorTile<TM, 128> acc_columns{shared.tensor_memory.address};
+  Ring<kStages> ring;
+  Ring<1> acc_ring;
+  if (warp >= kConsumerWarps) {
+    if (warp == kConsumerWarps && elect_one()) {
+      // The producer: one thread issues the loads.
+      const int part = int(blockIdx.x % 2);
+
+      // 17: int i = ct::bid().x, j = ct::bid().y;
+      const int i = int(blockIdx.x / 2);
+      const int j = int(blockIdx.y);
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 21: auto a_tile = a_tiles.load_masked(i, step);
+        const int stage = ring.stage;
+        shared.empty[stage].wait(ring.parity ^ 1);
+        ring.advance();
+        shared.full[stage].arrive_expecting(sizeof(shared.a_tile[0]) + sizeof(shared.b_tile[0]));
+        tma_load(shared.a_tile[stage].start(0, 0), a_map, shared.full[stage], step * TK, int64_t(i) * TM);
+
+        // 22: auto b_tile = b_tiles.load_masked(j, step);
+        tma_load(shared.b_tile[stage].start(0, 0), b_map, shared.full[stage], step * TK, (j * 2 + part) * 128);
+      }
+    } else if (warp == kConsumerWarps + 1 && elect_one()) {
+      // The issuer: one thread issues the products.
+
+      // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+      const int acc_stage = acc_ring.stage;
+#pragma unroll 1
+      for (int step = 0; step < ceildiv(k, TK); ++step) {
+        // 23: acc = ct::mma(a_tile, ct::transpose(b_tile), acc);
+        const int stage = ring.stage;
+        shared.full[stage].wait(ring.parity);
+        ring.advance();
+#pragma unroll
+        for (int kk = 0; kk < TK; kk += 16) {
+          tensor_mma<128, 128, bf16>(acc_columns.at(0, 0), shared.a_tile[stage].k_major(0, kk),
+                                     shared.b_tile[stage].k_major(0, kk), step > 0 || kk > 0);
+        }
+        tensor_commit(shared.empty[stage]);  // once the products have read the stage
+      }
+      tensor_commit(shared.acc_full[acc_stage]);  // once the sums are whole
+    }
+  } else {
+    // The consumers.
+    const int part = int(blockIdx.x % 2);
+
+    // 17: int i = ct::bid().x, j = ct::bid().y;
+    const int i = int(blockIdx.x / 2);
+    const int j = int(blockIdx.y);
+
+    // 20: for (int step : ct::irange(0, ct::ceildiv(k, TK)))
+    const int acc_stage = acc_ring.stage;
+    shared.acc_full[acc_stage].wait(acc_ring.parity);
+    acc_ring.advance();
+    tensor_fence_after();
+    float acc[64];
+    if (ceildiv(k, TK) > 0) {
+      acc_columns.load<128>(acc, warp / 4, 0);
+      tensor_wait_loads();
+      pin(acc);
+    } else {
+#pragma unroll
+      for (int r = 0; r < 64; ++r) acc[r] = 0.0f;
+    }
+    tensor_fence_before();
+    sync_warp();  // all lanes have taken the sums
+    if (lane == 0) shared.acc_empty[acc_stage].arrive();
+
+    // 25: c_tiles.store_masked(ct::element_cast<bf16>(acc), i, j);
+    bf16 acc_bf16[64];
+#pragma unroll
+    for (int r = 0; r < 64; ++r) acc_bf16[r] = convert<bf16>(acc[r]);
+    const int64_t first_column = (j * 2 + part) * 128;
+#pragma unroll
+    for (int piece = 0; piece < 2; ++piece) {
+#pragma unroll
+      for (int e = 0; e < 32; e += 8) {
+        store_matrices<4>(shared.c_bands[piece].at(warp * 16 + lane % 16, e * 2 + lane / 16 * 8),
+                          &acc_bf16[piece * 32 + e]);
+      }
+      fence_async_proxy();
+      sync_warp();  // the warp's rows of c_bands are whole
+      if (AllAligned || (is_aligned(c, 16) && n % 8 == 0)) {
+        if (lane == 0) {
+          tma_store(c_map, shared.c_bands[piece].start(warp * 16, 0), first_column + piece * 64,
+                    int64_t(i) * TM + warp % 4 * 32 + warp / 4 * 16);
+          tma_store_commit();
+        }
+      } else {
+#pragma unroll 8
+        for (int r = 0; r < 16; ++r) {
+#pragma unroll
+          for (int first = 0; first < 64; first += 32) {
+            const int64_t row = int64_t(i) * TM + warp % 4 * 32 + warp / 4 * 16 + r;
+            const int64_t column = first_column + piece * 64 + first + lane;
+            if (row < m && column < n) {
+              c[row * n + column] = shared.c_bands[piece](warp * 16 + r, first + lane);
+            }
+          }
+        }
+      }
+    }
+    if (lane == 0) tma_store_wait<0>();
+
+    sync_threads(1, kConsumerWarps * 32);  // tensor memory is needed no more
+    if (warp == 0) {
+      tensor_fence_after();
+      shared.tensor_memory.release();
+    }
+  }
+}
+
 struct GeneralShared {
   union {
     struct {
@@ -395,6 +689,34 @@ __global__ __launch_bounds__(256, 1) void matmul_general(const bf16* __restrict_
 [[maybe_unused]] static void launch(Kernel<"matmul">, const Launch& configuration, const ::bf16* a, const ::bf16* b,
                                     ::bf16* c, int m, int n, int k) {
   using namespace matmul_kernels;
+  if (leaves_room(configuration, 4)) {
+    const Launch wider = widened(configuration, 4);
+    TensorMap c_map{}, a_map, b_map;
+    // matmul_quarters needs aligned rows in a, b.
+    if (ceildiv(k, TK) >= 16 && is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) &&
+        (!(is_aligned(c, 16) && n % 8 == 0) || encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128)) &&
+        encode_tensor_map(a_map, a, {k, m}, {k}, {64, 128}, 128) &&
+        encode_tensor_map(b_map, b, {k, n}, {k}, {64, 64}, 128)) {
+      if (is_aligned(c, 16) && n % 8 == 0) {
+        return start_kernel<matmul_quarters<true>>({wider.grid, 320, sizeof(QuartersShared)}, wider.stream, c_map,
+                                                   a_map, b_map, c, m, n, k);
+      }
+    }
+  }
+  if (leaves_room(configuration, 2)) {
+    const Launch wider = widened(configuration, 2);
+    TensorMap c_map{}, a_map, b_map;
+    // matmul_halves needs aligned rows in a, b.
+    if (ceildiv(k, TK) >= 16 && is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) &&
+        (!(is_aligned(c, 16) && n % 8 == 0) || encode_tensor_map(c_map, c, {n, m}, {n}, {64, 16}, 128)) &&
+        encode_tensor_map(a_map, a, {k, m}, {k}, {64, 128}, 128) &&
+        encode_tensor_map(b_map, b, {k, n}, {k}, {64, 128}, 128)) {
+      if (is_aligned(c, 16) && n % 8 == 0) {
+        return start_kernel<matmul_halves<true>>({wider.grid, 320, sizeof(HalvesShared)}, wider.stream, c_map, a_map,
+                                                 b_map, c, m, n, k);
+      }
+    }
+  }
   TensorMap c_map{}, a_map, b_map;
   // matmul_fast needs aligned rows in a, b.
   if (is_aligned(a, 16) && k % 8 == 0 && is_aligned(b, 16) && block_count(configuration.grid) <= INT32_MAX &&

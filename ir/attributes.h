@@ -256,6 +256,8 @@ struct LoopHints {
   bool walks_grid = false;
   /// Its iterations are bands of the same tiles, so no two of them store to one address.
   bool walks_parts = false;
+  /// It polls what other blocks publish, and gives them time for that before it starts.
+  bool pauses = false;
   /// Until the pass `steps`, a `For` may break its rules in two ways. The program's counter has this type, and goes on
   /// if it wraps around; or the step may be negative, and the index then falls towards the end.
   std::optional<Element> wraps_in;

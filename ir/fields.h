@@ -47,7 +47,7 @@ TILE2CU_FIELDS(Merging, axis, sorted, layout);
 TILE2CU_FIELDS(ArrayAttributes, type, buffer);
 TILE2CU_FIELDS(Routine, callee, definition, captures, accesses_memory, joins_threads, threads, shape, layout, guards);
 TILE2CU_FIELDS(ChannelAttributes, depth, readers);
-TILE2CU_FIELDS(LoopHints, stages, unroll, steps, walks_grid, walks_parts, wraps_in, may_descend);
+TILE2CU_FIELDS(LoopHints, stages, unroll, steps, walks_grid, walks_parts, pauses, wraps_in, may_descend);
 TILE2CU_FIELDS(AccessAttributes, shape, axes, allow_tma, atomic, order, scope, is_volatile, transfer, borders,
                eviction);
 TILE2CU_FIELDS(Border, kind, cell);
@@ -59,7 +59,7 @@ TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_f
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(TensorTransfer, layout, row_warps, column_warps, follows_barrier);
 TILE2CU_FIELDS(PatchGrid, counts, steps);
-TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector);
+TILE2CU_FIELDS(MatrixForm, k_major, group_rows, vector, members, member);
 TILE2CU_FIELDS(MmaAttributes, atom, row_warps, column_warps, from_registers, forms, partial_columns, may_fuse,
                subtracts, blocks);
 TILE2CU_FIELDS(BufferRef, buffer);
@@ -76,9 +76,9 @@ TILE2CU_FIELDS(TensorMap, name, base, extents, strides, box, swizzle, condition,
 TILE2CU_FIELDS(Assumption, value, promise, array);
 TILE2CU_FIELDS(Remark, location, path, reason, remedy);
 TILE2CU_FIELDS(Diagnostic, location, message);
-TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, shared_bytes, tensor_columns,
-               spare_bytes, buffers, members, queues, maps, assumptions, widest_grid, device_bytes, all_aligned, host,
-               warnings, has_cut_stages, remarks);
+TILE2CU_FIELDS(Schedule, warps, producer_warps, occupancy, cluster, persistent, packed, parts, shared_bytes,
+               tensor_columns, spare_bytes, buffers, members, queues, maps, assumptions, widest_grid, device_bytes,
+               all_aligned, host, warnings, has_cut_stages, remarks);
 
 TILE2CU_FIELDS(Parameter, source_index, byte_offset, is_restrict, source_type);
 TILE2CU_FIELDS(Hint, value, location);

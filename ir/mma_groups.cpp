@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <array>
+
 #include "ir/schedule.h"
 
 namespace tile2cu::ir {
@@ -21,14 +23,29 @@ bool is_same_view(const Value* a, const Value* b) {
          are_equal(x->attributes, y->attributes) && llvm::equal(x->operands(), y->operands(), is_same_view);
 }
 
+/// Whether both read members of the same two buffers, as the four products of complex numbers do.
+bool read_same_vectors(const Op& a, const Op& b) {
+  return is_thread_mma(b) && llvm::all_of(std::array{0U, 1U}, [&](unsigned index) {
+           const auto reads_member = [&](const Op& op) { return op.as<MmaAttributes>().forms.at(index).members > 1; };
+           return reads_member(a) && reads_member(b) && a.operand(index)->type == b.operand(index)->type &&
+                  slot_of(a.operand(index)) == slot_of(b.operand(index));
+         });
+}
+
 /// Follows `op` with as many products as can join it.
 llvm::SmallVector<Op*, 2> group_from(Op& first) {
   llvm::SmallVector<Op*, 2> group{&first};
   for (Op* op = first.next(); op && group.size() < kLargestGroup; op = op->next()) {
-    if (llvm::any_of(op->operands(), [&](Value* value) { return value && llvm::is_contained(group, value->op()); }))
-      break;
-    if (has_no_code(*op)) continue;
-    if (!common_operand(first, *op)) break;
+    const auto is_pending = [&](const Value* value) { return value && llvm::is_contained(group, value->op()); };
+    // A chain of products into one accumulator is one sum, whose terms may come in any order.
+    if (read_same_vectors(first, *op)) {
+      const Value* sum = op->operand(2);
+      if (is_pending(sum) && (sum->uses().size() > 1 || sum->layout != op->result()->layout)) break;
+    } else {
+      if (llvm::any_of(op->operands(), is_pending)) break;
+      if (has_no_code(*op)) continue;
+      if (!common_operand(first, *op)) break;
+    }
     group.push_back(op);
   }
   return group;

@@ -15,6 +15,11 @@ int warps_in(const Kernel& kernel, const Block& block) {
   return role ? role->as<RoleAttributes>().warps : kernel.schedule.warps;
 }
 
+bool has_single_producer(const Kernel& kernel) {
+  return kernel.schedule.producer_warps &&
+         collect(kernel.body, OpKind::Role).front()->as<RoleAttributes>().single_thread;
+}
+
 bool has_own_roles(const Kernel& kernel) { return !collect(kernel.body, OpKind::Specialize).empty(); }
 
 std::vector<Op*> roles_in(const Op& specialize) { return collect(specialize.region(), OpKind::Role); }

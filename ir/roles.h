@@ -16,6 +16,8 @@ inline int warps_at(const Kernel& kernel, const Op& op) { return warps_in(kernel
 inline bool is_producer(const Kernel& kernel, const RoleAttributes& role) {
   return role.first_warp == kernel.schedule.warps;
 }
+/// Whether the compiler has split off a producer, and one thread makes all its loads.
+bool has_single_producer(const Kernel& kernel);
 /// Whether the program divides its warps itself.
 bool has_own_roles(const Kernel& kernel);
 /// The roles of a `Specialize`.

@@ -128,6 +128,8 @@ struct Schedule {
   bool persistent = false;
   /// The most tile blocks that share a CUDA block, each with a warp and shared memory of its own.
   int packed = 1;
+  /// The CUDA blocks that share a tile block. The launcher checks that the GPU has a multiprocessor for each.
+  int parts = 1;
   int64_t shared_bytes = 0;
   int64_t tensor_columns = 0;
   /// Shared memory that only keeps more blocks from the multiprocessor than its tensor memory holds.
@@ -159,7 +161,8 @@ struct Schedule {
   MemorySpace space() const { return members.empty() ? MemorySpace::Shared : members.front()->space; }
   /// Whether some launches cannot use this variant.
   bool is_conditional() const {
-    return !assumptions.empty() || !maps.empty() || widest_grid || (persistent && space() == MemorySpace::Shared);
+    return !assumptions.empty() || !maps.empty() || widest_grid || parts > 1 ||
+           (persistent && space() == MemorySpace::Shared);
   }
 };
 

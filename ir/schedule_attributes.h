@@ -150,6 +150,8 @@ struct MatrixForm {
   int64_t group_rows = 8;
   /// Where threads load their own elements: the neighbours in a row of the buffer that they read at once.
   int64_t vector = 1;
+  /// Such a vector may be one member of interleaved ones, as real parts are. The others are read with it.
+  int64_t members = 1, member = 0;
 };
 
 struct MmaAttributes {

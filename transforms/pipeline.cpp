@@ -12,6 +12,7 @@
 #include "ir/verifier.h"
 #include "transforms/analysis/rounding.h"
 #include "transforms/cost/budget.h"
+#include "transforms/grid/split_tiles.h"
 #include "transforms/hints.h"
 #include "transforms/passes.h"
 #include "transforms/search.h"
@@ -29,13 +30,16 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"induction", close_inductions, kOptional},
     {"delinearize", delinearize, kOptional},
     {"gather-words", gather_words, kOptional},
+    {"pack-stores", pack_stores, kOptional},
     {"raise-accesses", raise_accesses},
     {"roles", place_roles},
     {"pad-mma", pad_mma},
     {"strip-mine-batches", strip_mine_batches, kOptional},
+    {"split-tiles", split_tiles, kOptional},
     {"strip-mine-accumulators", strip_mine_accumulators, kOptional},
     {"resimplify", simplify, kOptional},
     {"bounds", drop_bounds, kOptional},
+    {"fill-waits", fill_waits, kOptional},
     {"privatize-atomics", privatize_atomics, kOptional},
     {"arrays", place_arrays},
     {"deinterleave", deinterleave, kOptional},
@@ -105,6 +109,11 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"pack-blocks", pack_blocks, kOptional},
 });
 
+bool is_skipped(const Pass& pass, const Options& options) {
+  return llvm::is_contained(options.skipped, pass.name) ||
+         (pass.is_optional && llvm::is_contained(options.skipped, "all"));
+}
+
 /// What a device must give a block of `kernel`, if some that run the target's code have less.
 std::optional<int64_t> scarce_bytes(const Kernel& kernel) {
   const int64_t bytes = kernel.schedule.shared_bytes + kernel.shared_capacity() - shared_limit(kernel);
@@ -143,6 +152,18 @@ void add_fallbacks(const Kernel& source, const Options& options, std::vector<std
   variants.push_back(std::move(general));
 }
 
+/// They follow the first variant, and give its bits. More parts come first.
+void add_split_variants(const Kernel& source, const Options& options, std::vector<std::unique_ptr<Kernel>>& variants) {
+  const Kernel& first = *variants.front();
+  if (!may_split_tiles(source) || is_skipped(*find_pass("split-tiles"), options)) return;
+  for (const int parts : {2, 4}) {
+    auto split = plan_split(source, parts, options);
+    if (!split || !round_alike(first, *split) || !multiply_alike(first, *split)) return;
+    split->schedule.device_bytes = scarce_bytes(*split);
+    variants.insert(variants.begin() + 1, std::move(split));
+  }
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Options& options) {
@@ -160,6 +181,7 @@ std::vector<std::unique_ptr<Kernel>> schedule(const Kernel& kernel, const Option
     variants.push_back(std::move(compact));
 
   for (const auto& variant : llvm::drop_end(variants)) variant->schedule.device_bytes = scarce_bytes(*variant);
+  add_split_variants(kernel, options, variants);
   // Hints and fast paths are about the fast variant.
   for (const auto& variant : llvm::drop_begin(variants)) {
     variant->schedule.warnings.clear();
@@ -176,9 +198,7 @@ std::unique_ptr<Kernel> run_passes(const Kernel& source, const Plan& plan, const
   size_t size = 0;
   walk(kernel->body, [&](Op& /*op*/) { ++size; });
   for (const Pass& pass : kPasses) {
-    if (llvm::is_contained(options.skipped, pass.name) ||
-        (pass.is_optional && llvm::is_contained(options.skipped, "all")))
-      continue;
+    if (is_skipped(pass, options)) continue;
     Activity activity(pass.name, source.signature.display_name, source.signature.location);
     try {
       pass.run(*kernel, plan);

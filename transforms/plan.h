@@ -34,6 +34,8 @@ struct Plan {
   int max_depth = INT_MAX;
   /// The blocks that are to share a multiprocessor, unless a hint says.
   int blocks = 1;
+  /// The blocks that are to share each tile of the program.
+  int parts = 1;
   /// Both keep a queue's memory from other buffers.
   bool may_persist = true, may_use_queues = true;
   /// Products may use tensor memory, and the issuer may have two stages of sums there.

@@ -279,6 +279,13 @@ std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& option
   return std::move(search.chosen().kernel);
 }
 
+std::unique_ptr<Kernel> plan_split(const Kernel& source, int parts, const Options& options) {
+  std::string dump;
+  auto kernel = fit(source, {.parts = parts, .may_persist = false}, {.skipped = options.skipped}, dump);
+  return kernel->schedule.parts == parts && kernel->schedule.space() == MemorySpace::Shared ? std::move(kernel)
+                                                                                            : nullptr;
+}
+
 std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, Plan plan, const Options& options) {
   std::string dump;
   plan.warps = fastest.schedule.warps;

@@ -11,4 +11,7 @@ std::unique_ptr<Kernel> plan_fastest(const Kernel& source, const Options& option
 /// Another variant, with what `plan` lets it assume. It has the warps of `fastest`, so that both add in the same order.
 std::unique_ptr<Kernel> plan_like(const Kernel& source, const Kernel& fastest, Plan plan, const Options& options);
 
+/// The variant in which so many blocks share each tile; null if they cannot.
+std::unique_ptr<Kernel> plan_split(const Kernel& source, int parts, const Options& options);
+
 }  // namespace tile2cu::transforms

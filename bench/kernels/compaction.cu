@@ -1,49 +1,34 @@
-// The values above a threshold, in order. Each block packs those of its own stretch, and a second kernel joins the
-// runs.
+// The values above a threshold, in order, in one pass. A block learns by look-back how many the blocks before it keep.
 #include <tile2cu/tile.h>
+
+#include <functional>
 
 namespace ct = cuda::tiles;
 namespace tx = tile2cu;
 
-constexpr int kStretch = 16384, kStretches = LENGTH / kStretch;
+constexpr int kTiles = LENGTH / TILE_SIZE;
+constexpr size_t kStateBytes = tx::scan_state<int>::bytes(kTiles);
 
-// Only the start of each stretch is touched.
-__tile__ float runs[LENGTH];
-__tile__ int lengths[kStretches];
+__device__ long long state_memory[kStateBytes / sizeof(long long)];
 
-template <int Tile>
 [[cutile::hint(0, num_worker_warps_per_cta = WARPS, occupancy = PER_SM)]]
-__tile_global__ void pack(const float* __restrict__ values, float threshold) {
-  ct::partition_view tiles{ct::tensor_span{ct::assume_aligned<16>(values), ct::shape<LENGTH>{}}, ct::shape<Tile>{}};
-  int stretch = ct::bid().x, length = 0;
-#pragma unroll 1
-  for (int step = 0; step < kStretch / Tile; ++step) {
-    auto chunk = tiles.load(stretch * (kStretch / Tile) + step);
-    auto flags = ct::element_cast<int>(chunk > threshold);
-    int start = stretch * kStretch + length;
-    length += ct::sum(flags);
-    ct::store_masked(runs + start + (ct::partial_sum<0>(flags) - 1), chunk, chunk > threshold);
-  }
-  lengths[stretch] = length;
-}
-
-[[cutile::hint(0, num_worker_warps_per_cta = 4)]]
-__tile_global__ void join(float* __restrict__ kept, int* __restrict__ count) {
-  constexpr int kTile = 2048;
-  int stretch = ct::bid().x, length = lengths[stretch];
-  auto other = tx::arange<kStretches>();
-  int before = ct::sum(ct::load_masked(lengths + other, other < stretch));
-  for (int first : ct::irange(0, length, kTile)) {
-    auto index = tx::arange<kTile>(first);
-    ct::store_masked(kept + before + index, ct::load_masked(runs + stretch * kStretch + index, index < length),
-                     index < length);
-  }
-  if (stretch == kStretches - 1) *count = before + length;
+__tile_global__ void compact(const float* __restrict__ values, float threshold, float* __restrict__ kept,
+                             int* __restrict__ count, tx::scan_state<int> state) {
+  ct::partition_view tiles{ct::tensor_span{ct::assume_aligned<16>(values), ct::shape<LENGTH>{}},
+                           ct::shape<TILE_SIZE>{}};
+  const int tile = state.next_tile();
+  auto chunk = tiles.load(tile);
+  auto flags = ct::element_cast<int>(chunk > threshold);
+  const int own = ct::sum(flags), before = tx::look_back(std::plus<>{}, 0, own, state, tile);
+  ct::store_masked(kept + before + (ct::partial_sum<0>(flags) - 1), chunk, chunk > threshold);
+  if (tile == kTiles - 1) *count = before + own;
 }
 
 extern "C" int run(const float* values, float threshold, float* kept, int* count, cudaStream_t stream) {
-  static_assert(LENGTH % kStretch == 0 && kStretch % TILE_SIZE == 0);
-  pack<TILE_SIZE><<<kStretches, 1, 0, stream>>>(values, threshold);
-  join<<<kStretches, 1, 0, stream>>>(kept, count);
+  static_assert(LENGTH % TILE_SIZE == 0);
+  void* memory = nullptr;
+  cudaGetSymbolAddress(&memory, state_memory);
+  cudaMemsetAsync(memory, 0, kStateBytes, stream);
+  compact<<<kTiles, 1, 0, stream>>>(values, threshold, kept, count, tx::scan_state<int>(memory));
   return cudaGetLastError();
 }

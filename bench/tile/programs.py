@@ -281,13 +281,7 @@ _TUNED = {
         "compaction",
         "irregular.compaction",
         {"length": 1 << 26},
-        configs("tile_size warps per_sm", (4096, 8, 4), (2048, 4, 8)),
-    ),
-    "one_pass_compaction_2^26": _sized(
-        "one_pass_compaction",
-        "irregular.compaction",
-        {"length": 1 << 26},
-        configs("tile_size warps per_sm", (4096, 8, 4), (8192, 8, 4), (8192, 4, 4), (2048, 1, 16)),
+        configs("tile_size warps per_sm", (8192, 4, 4), (4096, 4, 8)),
     ),
     "mandelbrot_4096": _sized(
         "mandelbrot",

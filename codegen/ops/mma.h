@@ -18,16 +18,18 @@ std::string scaled_types(const Op& op);
 /// nvcc would otherwise keep an address in a register for each load.
 class OperandPart {
  public:
-  /// `first` are the coordinates of the thread's first element.
-  OperandPart(Frame& frame, const Value* operand, const Coordinates& first);
+  /// `first` are the coordinates of the thread's first element. Addresses lie `member` elements before their own.
+  OperandPart(Frame& frame, const Value* operand, const Coordinates& first, int64_t member = 0);
   Expr address(const Coordinates& at) const { return place(at).call("at"); }
   Expr element(const Coordinates& at) const;
 
  private:
+  Frame::Place in_buffer(const Coordinates& at) const;
   Frame::Place place(const Coordinates& at) const;
 
   Frame& frame_;
   const Value* operand_;
+  int64_t member_;
   Expr name_;
 };
 

@@ -1,5 +1,7 @@
 // Products by the threads' own arithmetic: FMA, or an instruction for a few terms such as dp4a. A thread reads the
 // elements for the rows and for the columns of its sums once, and multiplies them all with one another.
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "codegen/ops/mma.h"
@@ -11,15 +13,18 @@ namespace {
 
 class ThreadMma {
  public:
-  ThreadMma(Frame& frame, const Op& op)
+  /// `continues`: it adds to the sums of an earlier product of its group, in the same loop.
+  ThreadMma(Frame& frame, const Op& op, bool continues)
       : frame_(frame),
         out_(frame.out),
         op_(op),
         product_(op.as<MmaAttributes>()),
         atom_(*product_.atom),
         layout_(op.result()->layout),
-        sum_(frame.initialize(op.result(), op.operand(2), op)),
-        parts_{part_of(0), part_of(1)} {}
+        sum_(continues ? frame.variable(op.operand(2)) : frame.initialize(op.result(), op.operand(2), op)),
+        parts_{part_of(0), part_of(1)} {
+    if (continues) frame.bind(op.result(), sum_);
+  }
 
   /// One loop over K for all. nvcc merges the reads of the operand that they share.
   static void write(Frame& frame, llvm::MutableArrayRef<ThreadMma> group) {
@@ -70,7 +75,8 @@ class ThreadMma {
   }
 
   OperandPart part_of(unsigned operand) const {
-    return {frame_, op_.operand(operand), in_operand(operand, frame_.coordinates(needed_of(operand), 0), 0)};
+    return {frame_, op_.operand(operand), in_operand(operand, frame_.coordinates(needed_of(operand), 0), 0),
+            product_.forms.at(operand).member};
   }
 
   Variable declare_values(unsigned operand, int64_t terms) {
@@ -81,12 +87,15 @@ class ThreadMma {
   /// One vector, from the thread's row or column `r` and the term `k` on.
   void read(unsigned operand, const Index& r, const Index& k, const Variable& values, const Index& first) {
     const Layout needed = needed_of(operand);
-    const int64_t vector = product_.forms.at(operand).vector;
+    const MatrixForm& form = product_.forms.at(operand);
     const Coordinates at = frame_.coordinates(needed, r);
     const Coordinates from = in_operand(operand, at, k);
     out_.guarded(Frame::is_inside(needed, op_.result()->shape(), at), [&] {
-      if (vector == 1) return out_.line(values[first], " = ", parts_.at(operand).element(from), ";");
-      out_.line(call(cat("load<", vector, ">"), {values.address(first), parts_.at(operand).address(from)}), ";");
+      if (form.vector == 1) return out_.line(values[first], " = ", parts_.at(operand).element(from), ";");
+      const std::string function = form.members > 1
+                                       ? cat("load_member<", form.vector, ", ", form.members, ", ", form.member, ">")
+                                       : cat("load<", form.vector, ">");
+      out_.line(call(function, {values.address(first), parts_.at(operand).address(from)}), ";");
     });
   }
 
@@ -179,7 +188,8 @@ void write_thread_mma(Frame& frame, const Op& op) {
   const auto products = mma_group_of(*op.result()->op());
   if (&op != products.back()) return;
   llvm::SmallVector<ThreadMma, 1> group;
-  for (const Op* product : products) group.emplace_back(frame, *product);
+  for (const Op* product : products)
+    group.emplace_back(frame, *product, llvm::is_contained(products, product->operand(2)->op()));
   ThreadMma::write(frame, group);
 }
 

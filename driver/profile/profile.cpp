@@ -39,7 +39,7 @@ Profiler::Subject Profiler::add_twin(const frontend::KernelInstance& source, cod
   for (const auto& kernel : source.kernels) {
     ir::in_activity("counting", kernel->signature.display_name, kernel->signature.location, [&] {
       const transforms::CountingTwin counting = transforms::counting_twin(*kernel);
-      twin.variants.push_back(std::move(transforms::schedule(*counting.kernel, {}).back()));
+      twin.variants.push_back(std::move(transforms::schedule(*counting.kernel, {.skipped = {"split-tiles"}}).back()));
       reads_memory |= counting.reads_memory;
       for (const ir::Location& location : counting.uncounted) {
         if (!llvm::is_contained(places, place_of(location))) places.push_back(place_of(location));

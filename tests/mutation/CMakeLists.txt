@@ -1,6 +1,6 @@
 add_test(NAME mutation
          COMMAND Python3::Interpreter -m tests.mutation ${emulated_tools}
-                 examples/matmul.cu examples/softmax.cu examples/transpose.cu
+                 tests/mutation/more_inputs/matmul.cu examples/softmax.cu examples/transpose.cu
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME mutation:sm_100f
          COMMAND Python3::Interpreter -m tests.mutation ${emulated_tools} --arch sm_100f --only "_fast.*: (?!sync_)"

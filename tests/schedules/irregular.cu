@@ -217,3 +217,40 @@ __tile_global__ void partitioned(const int* __restrict__ in, int* __restrict__ o
   auto low = ct::partial_sum<0>(ct::select(keys < 0, 1, 0));
   ct::store(out + ct::select(keys < 0, low - 1, 4095 - tx::arange<4096>() + low), keys);
 }
+
+// has: packed[running | [index] = packed_tile[r]
+// lacks: flags_by_warp_2 | )[running
+__tile_global__ void compaction(const float* __restrict__ values, float* __restrict__ kept, tx::scan_state<int> state) {
+  const int tile = state.next_tile();
+  auto x = ct::load(values + tx::arange<4096>(tile * 4096));
+  auto flags = ct::element_cast<int>(x > 0.0f);
+  const int before = tx::look_back([](int a, int b) { return a + b; }, 0, int(ct::sum(flags)), state, tile);
+  ct::store_masked(kept + before + (ct::partial_sum<0>(flags) - 1), x, x > 0.0f);
+}
+
+// has: pause_before_polling();
+__tile_global__ void running_sum(const int* __restrict__ in, int* __restrict__ out, tx::scan_state<int> state) {
+  const int tile = state.next_tile();
+  auto at = tx::arange<4096>(tile * 4096);
+  ct::store(out + at, tx::device_partial_sum(ct::load(in + at), state, tile));
+}
+
+// A barrier must not be slowed down.
+// lacks: pause_before_polling
+__tile_global__ void meeting(int* flags) {
+  ct::atomic_store<relaxed>(flags + ct::bid().x, 1);
+  while (bool(ct::any_of<0>(ct::atomic_load<relaxed>(flags + tx::arange<32>()) == 0))) {
+  }
+}
+
+// has: load_if<4, Evict::last> | store<4, Evict::first>
+// lacks: the writes to out are done
+__tile_global__ void normalise(const float* __restrict__ in, float* __restrict__ out, int rows, int n) {
+  const tx::span<const float, 2> all{in, rows, n};
+  float total = 0;
+  for (int first : ct::irange(0, n, 16384)) total += ct::sum(tx::load_at<ct::shape<1, 16384>>(all, ct::bid().x, first));
+  for (int first : ct::irange(0, n, 16384)) {
+    tx::store_at(tx::span<float, 2>{out, rows, n}, tx::load_at<ct::shape<1, 16384>>(all, ct::bid().x, first) * total,
+                 ct::bid().x, first);
+  }
+}

@@ -283,8 +283,9 @@ __tile_global__ void gathered_rows(In a, In b, const int* __restrict__ order, Ou
   tiles<128, 256>(c, side).store(ct::element_cast<__half>(acc), 0, ct::bid().x);
 }
 
-// The positions change with each step, and the consumers need them too.
-// has: its threads share the copies | wgmma_wait<1>
+// Attention is faster without a producer that copies.
+// has: cp.async stages | wgmma
+// lacks: its threads share the copies
 __tile_global__ void gathered_keys(In q, In k, In v, const int* __restrict__ chosen, Out c, int side) {
   const auto queries = tiles<128, 64>(q, side).load(ct::bid().x, 0);
   auto acc = ct::zeros<Floats<128, 64>>();

@@ -27,7 +27,22 @@ std::set<std::string> roundings_in(const ir::Kernel& kernel) {
   return roundings;
 }
 
+/// Each product's instruction, and what else orders its terms.
+std::set<std::string> products_in(const ir::Kernel& kernel) {
+  std::set<std::string> products;
+  for (ir::Op* op : collect(kernel.body, ir::OpKind::Mma)) {
+    const auto& product = op->as<ir::MmaAttributes>();
+    std::string order = cat(product.atom->name, product.partial_columns > 0 ? " in runs" : "");
+    for (const ir::MatrixForm& form : product.forms)
+      order += form.members > 1 ? cat(" ", form.k_major ? form.vector : 1) : "";
+    products.insert(order);
+  }
+  return products;
+}
+
 }  // namespace
+
+bool multiply_alike(const ir::Kernel& a, const ir::Kernel& b) { return products_in(a) == products_in(b); }
 
 bool round_alike(const ir::Kernel& a, const ir::Kernel& b) { return roundings_in(a) == roundings_in(b); }
 

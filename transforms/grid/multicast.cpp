@@ -153,8 +153,8 @@ void multicast_loads(Kernel& kernel, const Plan& plan) {
     return;
   }
   const std::vector<Op*> roles = collect(kernel.body, OpKind::Role);
-  if (hint.value_or(2) != 2 || !kernel.schedule.producer_warps || !kernel.schedule.persistent ||
-      !roles.front()->as<RoleAttributes>().single_thread || !pair_loads(grid_loop(roles.front()->region()))) {
+  if (hint.value_or(2) != 2 || !has_single_producer(kernel) || !kernel.schedule.persistent ||
+      !pair_loads(grid_loop(roles.front()->region()))) {
     if (hint)
       reject_hint(kernel, kClusterHint,
                   *hint != 2

@@ -60,21 +60,24 @@ std::vector<StagedLoad> staged_loads(const Kernel& kernel) {
   return found;
 }
 
+Op* earlier_conflict(const Kernel& kernel, Op& load) {
+  for (Op* other : conflicts_in(kernel, kernel.body, load)) {
+    if (may_precede(*other, load)) return other;
+  }
+  return nullptr;
+}
+
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Plan& plan, const StagedLoad& staged,
                                      Assumptions& facts) {
   if (!plan.may_assume) return Obstacle{"this variant serves every launch", "meet the fast variant's checks"};
   if (!plan.may_use_queues) return lack_of_shared_memory();
-  for (Op* other : conflicts_in(kernel, kernel.body, *staged.load)) {
-    if (may_precede(*other, *staged.load)) return interference(*staged.load, *other);
-  }
+  if (const Op* other = earlier_conflict(kernel, *staged.load)) return interference(*staged.load, *other);
   if (!staged.is_direct()) return indirection(staged);
   return tma_obstacle(kernel, *staged.load, staged.buffer(), facts);
 }
 
 std::optional<Obstacle> producer_obstacle(const Kernel& kernel, const StagedLoad& staged) {
-  // A buffer that each side of a branch fills in its own way cannot be a queue's.
-  if (staged.shared()->block() != staged.load->block())
-    return Obstacle{"tiles at a border are loaded in another way", "pad with zero"};
+  if (!staged.fills_alone()) return Obstacle{"tiles at a border are loaded in another way", "pad with zero"};
   return producer_needs(kernel, staged.load, Producer::Thread).obstacle;
 }
 

@@ -12,12 +12,16 @@ struct StagedLoad {
   Buffer& buffer() const { return buffer_of(shared()); }
   /// Whether it fills the whole buffer, along its rows.
   bool is_direct() const;
+  /// A buffer that each side of a branch fills in its own way cannot be a queue's.
+  bool fills_alone() const { return shared()->block() == load->block(); }
   /// Whether its floats become tf32 on the way, which of all copies only TMA does.
   bool rounds() const { return write->operand(1) != load->result(); }
 };
 
 std::vector<StagedLoad> staged_loads(const Kernel& kernel);
 
+/// An operation that must stay ahead of `load`, which a producer would overtake; null if there is none.
+Op* earlier_conflict(const Kernel& kernel, Op& load);
 /// Empty if TMA can make the load; what that needs is then assumed.
 std::optional<Obstacle> tma_obstacle(const Kernel& kernel, const Plan& plan, const StagedLoad& staged,
                                      Assumptions& facts);

@@ -1,5 +1,6 @@
 // Tells L2 what to keep, where no hint does. A part of an array that one loop of a block reads, and a later one reads
-// again, stays until then. What a block reads once, beside scattered atomics, leaves first, so that their table stays.
+// again, stays until then, and what that later loop stores leaves first. So does what a block reads once, beside
+// scattered atomics, so that their table stays.
 //
 //   for k { load base=%x ... }         for k { load eviction=last base=%x ... }
 //   for k { load base=%x ... }    ->   for k { load eviction=first base=%x ... }
@@ -82,12 +83,20 @@ void choose_evictions(Kernel& kernel, const Plan& /*plan*/) {
   });
   // Products tile their operands for L2 in ways of their own.
   if (loads.size() > kMostLoads || !collect(kernel.body, OpKind::Mma).empty()) return;
+  llvm::SmallVector<const Op*> second_loops;
   for (Op* load : loads) {
     const bool returns = llvm::any_of(loads, [&](const Op* later) { return reads_again(*load, *later); });
     const bool has_returned = llvm::any_of(loads, [&](const Op* earlier) { return reads_again(*earlier, *load); });
     const bool streams = scatters && !access_of(*load).offsets && !is_array_written(kernel, *load);
-    if ((returns || has_returned || streams) && is_own_part(kernel, *load))
-      load->as<AccessAttributes>().eviction = returns ? Eviction::Last : Eviction::First;
+    if (!(returns || has_returned || streams) || !is_own_part(kernel, *load)) continue;
+    load->as<AccessAttributes>().eviction = returns ? Eviction::Last : Eviction::First;
+    if (has_returned) second_loops.push_back(load->parent());
+  }
+  for (const Op* loop : second_loops) {
+    for (Op* store : collect(loop->region(), OpKind::Store)) {
+      Eviction& eviction = store->as<AccessAttributes>().eviction;
+      if (eviction == Eviction::Unspecified && is_in_global_memory(kernel, *store)) eviction = Eviction::First;
+    }
   }
 }
 

@@ -121,14 +121,15 @@ std::optional<OperandPlan> plan_along(const Op& op, unsigned index, const Value*
   return plan;
 }
 
-/// For threads that multiply on their own.
-OperandPlan plan_for_threads(const Op& product, unsigned index, const AxisSource& source, int column_axis) {
+/// For threads that multiply on their own. `source` has that many members for each element of the operand.
+OperandPlan plan_for_threads(const Op& product, unsigned index, const AxisSource& source, int column_axis,
+                             int64_t members = 1) {
   constexpr int64_t kMostHeld = 64;
   const Value* operand = product.operand(index);
   const int last = operand->type.rank() - 1, k_axis = last - static_cast<int>(index);
   const int across = index == 0 ? last - 1 : last;
   const Layout needed = product.result()->layout.without_digits(k_axis);
-  const int64_t widest = kVectorBytes / operand->element().bytes();
+  const int64_t widest = kVectorBytes / operand->element().bytes() / members;
   OperandPlan plan{buffer_for(*source.tile, column_axis), {source.axes[k_axis] == column_axis}};
   if (!plan.form.k_major) {
     if (source.axes[across] == column_axis && needed.registers() <= kMostHeld)
@@ -137,7 +138,7 @@ OperandPlan plan_for_threads(const Op& product, unsigned index, const AxisSource
   }
   const int64_t depth = operand->shape()[k_axis], vector = std::gcd(depth, widest);
   // Lanes that read one column of different rows would meet in one bank.
-  if (needed.extent(across, Owner::Lane) > 1) plan.buffer.swizzle = widest_swizzle(depth, operand->element());
+  if (needed.extent(across, Owner::Lane) > 1) plan.buffer.swizzle = widest_swizzle(depth * members, operand->element());
   if (needed.registers() * vector <= kMostHeld * atom_of(product).k) plan.form.vector = vector;
   return plan;
 }
@@ -170,7 +171,44 @@ OperandPlan plan_for_fragments(const Kernel& kernel, const Op& product, unsigned
   return plan;
 }
 
+/// The window that the operand is, apart from its layout and the order of its axes; else null.
+const Op* window_under(Value* operand) {
+  const Value* tile = trace_axes(operand).tile;
+  const Op* relayout = defined_by(tile, OpKind::ConvertLayout);
+  return defined_by(relayout ? relayout->operand(0) : tile, OpKind::Window);
+}
+
 }  // namespace
+
+Value* interleaved_source(const Op& product, unsigned index) {
+  const Op* window =
+      is_on_tensor_cores(product) || atom_of(product).k > 1 ? nullptr : window_under(product.operand(index));
+  const Op* load = window ? defined_by(window->operand(0), OpKind::Load) : nullptr;
+  if (!load) return nullptr;
+  const int last = load->result()->type.rank() - 1;
+  const int64_t members = window->as<Steps>().steps[last];
+  Shape whole = window->result()->shape();
+  whole[last] *= members;
+  const auto member = integer_of(window->operands().back());
+  const bool is_member = members > 1 && kVectorBytes % (members * load->result()->element().bytes()) == 0 &&
+                         member >= 0 && member < members && whole == load->result()->shape() && whole[last] > members &&
+                         contiguous_axis(*load) == last &&
+                         llvm::all_of(window->operands().drop_front().drop_back(), is_zero);
+  return is_member ? load->result() : nullptr;
+}
+
+OperandPlan plan_for_member(const Op& product, unsigned index) {
+  const Op& window = *window_under(product.operand(index));
+  AxisSource source = trace_axes(product.operand(index));
+  source.tile = window.operand(0);
+  const int64_t members = window.as<Steps>().steps.back();
+  OperandPlan plan = plan_for_threads(product, index, source, source.tile->type.rank() - 1, members);
+  if (plan.form.vector > 1) {
+    plan.form.members = members;
+    plan.form.member = *integer_of(window.operands().back());
+  }
+  return plan;
+}
 
 std::optional<OperandPlan> plan_operand(const Op& product, unsigned index, const Value* bottom, int column_axis) {
   const auto plan = plan_along(product, index, bottom, column_axis, true);

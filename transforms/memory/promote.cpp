@@ -211,7 +211,12 @@ class Stager {
     const AxisSource own = trace_axes(operand);
     Value* bottom = product.atom->path == OperandPath::Loads ? own.tile : bottom_of(operand);
     std::optional<OperandPlan> plan;
-    if (product.atom->path == OperandPath::Loads) plan = plan_for_loads(kernel_, op, index, natural_axis(bottom));
+    if (Value* interleaved = interleaved_source(op, index)) {
+      bottom = interleaved;
+      plan = plan_for_member(op, index);
+    } else if (product.atom->path == OperandPath::Loads) {
+      plan = plan_for_loads(kernel_, op, index, natural_axis(bottom));
+    }
     if (!plan) plan = plan_operand(op, index, bottom, natural_axis(bottom));
     if (!plan) plan = plan_operand(op, index, bottom = own.tile, natural_axis(own.tile));
     if (!plan) plan = plan_operand(op, index, own.tile, own.axes[1 - index]);

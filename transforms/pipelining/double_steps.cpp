@@ -7,7 +7,6 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "ir/analysis/effects.h"
-#include "ir/roles.h"
 #include "ir/tensor_memory.h"
 #include "transforms/cost/parameters.h"
 #include "transforms/cost/registers.h"

@@ -37,6 +37,12 @@ bool feeds_asynchronous_mma(const StagedLoad& staged) {
                       [](const Op* user) { return is_asynchronous_mma(*user) && !uses_tensor_memory(*user); });
 }
 
+/// Consumers that compute an operand, as attention's do, have gaps for the copies, and need a producer's registers.
+bool computes_operand(const Op& loop) {
+  return llvm::any_of(collect(loop.region(), OpKind::Mma),
+                      [](const Op* mma) { return mma->as<MmaAttributes>().from_registers; });
+}
+
 /// The tile that `op` only brings to other threads or to a buffer; null if it does anything else.
 Value* moved_by(const Op& op) {
   if (op.is(OpKind::Shuffle)) return op.operand(0)->type == op.result()->type ? op.operand(0) : nullptr;
@@ -75,12 +81,11 @@ void ProducerCopies::hand_to_producer() {
 
 bool ProducerCopies::suits_warpgroup(const StagedLoad& staged) {
   Op& load = *staged.load;
-  const auto comes_first = [&](Op* other) { return may_precede(*other, load); };
   // Four warps could not start narrower copies fast enough.
   const int64_t bytes = load.as<AccessAttributes>().transfer.vector * load.result()->element().bytes();
-  if (!enclosing_loop(load) || bytes < kVectorBytes || !feeds_asynchronous_mma(staged) ||
-      async_copy_obstacle(kernel_, staged) || staged.shared()->block() != load.block() ||
-      llvm::any_of(conflicts_in(kernel_, kernel_.body, load), comes_first))
+  const Op* loop = enclosing_loop(load);
+  if (!loop || bytes < kVectorBytes || !feeds_asynchronous_mma(staged) || computes_operand(*loop) ||
+      async_copy_obstacle(kernel_, staged) || !staged.fills_alone() || earlier_conflict(kernel_, load))
     return false;
   Builder builder(&load);
   Op* trial = Cloner().clone(load, builder);

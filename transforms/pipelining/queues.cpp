@@ -102,9 +102,10 @@ int stages_for(Kernel& kernel, const Plan& plan, const Group& group, llvm::Array
     const int64_t depth = std::clamp<int64_t>(kernel.hint("stages").value_or(3), 1, plan.max_stages);
     return loop_of(group) && depth > 1 && 2 * outer_bytes + depth * inner_bytes <= room ? 2 : 1;
   }
-  // Small stages are better spent on a second block for the multiprocessor than on depth.
+  // Small stages are better spent on a second block for the multiprocessor than on depth, if there is one.
   constexpr int64_t kLargeStage = 24 * 1024;
-  return pipeline_stages(kernel, plan, *loop_of(group), inner_bytes, inner_bytes >= kLargeStage ? 6 : 4);
+  const int deepest = inner_bytes >= kLargeStage ? 6 : plan.parts > 1 ? 8 : 4;
+  return pipeline_stages(kernel, plan, *loop_of(group), inner_bytes, deepest);
 }
 
 }  // namespace

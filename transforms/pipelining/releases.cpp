@@ -26,9 +26,7 @@ bool encloses(const QueueSteps& outer, const QueueSteps& inner) {
 
 void share_releases(Kernel& kernel, const Plan& /*plan*/) {
   // The threads of a producer that makes copies wait only for the stages that they fill.
-  if (!kernel.schedule.producer_warps ||
-      !collect(kernel.body, OpKind::Role).front()->as<RoleAttributes>().single_thread)
-    return;
+  if (!has_single_producer(kernel)) return;
   llvm::MapVector<Queue*, QueueSteps> queues;
   for (Op* op : collect(kernel.body, OpKind::QueueAcquire)) queues[op->as<QueueRef>().queue].acquires.push_back(op);
   for (Op* op : collect(kernel.body, OpKind::QueueRelease)) queues[op->as<QueueRef>().queue].releases.push_back(op);

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "ir/analysis/effects.h"
+#include "ir/analysis/signs.h"
 #include "transforms/passes.h"
 
 namespace tile2cu::transforms {
@@ -28,7 +29,7 @@ void share_in(const Block& block, AvailableValues& available) {
   available.in_scope([&] {
     for (Op* op : block.ops()) {
       for (const auto& region : op->regions()) share_in(*region, available);
-      Value* first = is_pure(*op) ? available.find_or_add(*op) : nullptr;
+      Value* first = can_share(*op) ? available.find_or_add(*op) : nullptr;
       if (!first || first == op->result()) continue;
       if (first->name.empty()) first->name = op->result()->name;
       op->result()->replace_uses_with(first);
@@ -39,10 +40,17 @@ void share_in(const Block& block, AvailableValues& available) {
 
 }  // namespace
 
+bool can_share(const Op& op) {
+  if (!op.is(OpKind::Reduce) && !op.is(OpKind::Scan)) return is_pure(op);
+  const Op* step = op.result_count() == 1 && op.result()->storage == Storage::Undecided ? sole_step_of(op) : nullptr;
+  return step && step->is(OpKind::Elementwise);
+}
+
 bool give_same_value(const Op& a, const Op& b) {
   // Equal constants with different names read better apart.
   return a.kind == b.kind && a.result()->type == b.result()->type && are_equal(a.attributes, b.attributes) &&
          canonical_operands(a) == canonical_operands(b) &&
+         (a.regions().empty() || are_equal(a.region().front()->attributes, b.region().front()->attributes)) &&
          (!a.is(OpKind::Constant) || a.result()->name == b.result()->name);
 }
 

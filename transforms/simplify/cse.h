@@ -12,7 +12,9 @@
 
 namespace tile2cu::transforms {
 
-/// Whether two pure operations give the same value.
+/// It is pure; or a reduction or a scan whose function is one operation, and that has no layout yet.
+bool can_share(const ir::Op& op);
+/// Whether two such operations give the same value.
 bool give_same_value(const ir::Op& a, const ir::Op& b);
 
 /// The pure operations that dominate the present place of a walk.

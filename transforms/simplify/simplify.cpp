@@ -75,6 +75,7 @@ class Simplifier {
 
  private:
   void visit(Op& op) {
+    if (!op.regions().empty() && can_share(op)) return replace(op.result(), available_.find_or_add(op));
     for (const auto& region : op.regions()) run(*region);
     if (op.is(OpKind::If)) return simplify_branch(op);
     if (is_loop(op)) return simplify_loop(op);

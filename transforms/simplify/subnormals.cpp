@@ -1,15 +1,21 @@
 // The hardware's exponential flushes a subnormal result, and keeping one takes three more instructions. They go where
-// no such result can occur, or where nothing could tell it from zero.
+// no such result can occur, or where nothing could tell it from zero. The weights of a softmax, which are only summed
+// and narrowed, become squares instead: that keeps subnormals for one instruction, and costs a bit or two that nothing
+// shows.
 //
 //   %e = exp2 %x                   %e = exp2 flush_subnormals %x
 //   %sum = add %e, %one      ->    %sum = add %e, %one
 #include <llvm/ADT/STLExtras.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "ir/analysis/signs.h"
+#include "ir/builder.h"
+#include "ir/reductions.h"
 #include "ir/schedule.h"
 #include "transforms/passes.h"
+#include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
 namespace {
@@ -39,6 +45,60 @@ bool stays_above(const Value* value, double floor) {
          });
 }
 
+/// The errors of a long sum and of a conversion to 16 bits or fewer are far larger than those of a square.
+struct Readers {
+  bool narrows = false, are_coarse = true;
+
+  void add(const Value* value) {
+    constexpr int64_t kFewestTerms = 32;
+    for (const Use& use : value->uses()) {
+      const Op& user = *use.user;
+      const Op* step = user.is(OpKind::Reduce) ? plain_step_of(user) : nullptr;
+      if (is_view(user) || user.is(Math::Select)) {
+        add(user.result());
+      } else if (user.is(Math::Convert) && user.result()->element().is_floating() &&
+                 user.result()->element().bytes() <= 2) {
+        narrows = true;
+      } else {
+        are_coarse &= step && step->is(Math::Add) && value->shape()[user.as<Reduction>().axis] >= kFewestTerms;
+      }
+    }
+  }
+};
+
+/// `exponent / 2`, exactly, and in as many instructions as `exponent`; null if it takes more.
+Value* halved(Value* exponent, Builder& builder) {
+  const auto half = [&](Value* value) {
+    return builder.math(Arithmetic{Math::Mul, Rounding::Unfused}, {value, builder.real(Scalar::F32, 0.5)});
+  };
+  const auto is_small = [&](const Value* value) { return value->type.size() * 8 <= exponent->type.size(); };
+  const Op* op = exponent->uses().size() == 1 ? defined_by(exponent, OpKind::Elementwise) : nullptr;
+  if (!op || !op->as<Arithmetic>().has_default_modes()) return nullptr;
+  if (op->is(Math::Sub) && is_small(op->operand(1)) && !is_small(op->operand(0))) {
+    return builder.math(Math::Fma, {op->operand(0), builder.real(Scalar::F32, 0.5),
+                                    builder.math(Math::Negate, {half(op->operand(1))})});
+  }
+  if (op->is(Math::Fma) && is_small(op->operand(1)) && is_small(op->operand(2)))
+    return builder.math(Math::Fma, {op->operand(0), half(op->operand(1)), half(op->operand(2))});
+  return nullptr;
+}
+
+void make_square(Op& op) {
+  Readers readers;
+  readers.add(op.result());
+  // An approximation may always be one.
+  if (op.is(Math::Exp2) && !(readers.narrows && readers.are_coarse)) return;
+  Builder builder(&op);
+  Value* exponent = op.is(Math::Exp2)
+                        ? halved(op.operand(0), builder)
+                        : builder.math(Math::Mul, {op.operand(0), builder.real(Scalar::F32, std::numbers::log2e / 2)});
+  if (!exponent) return;
+  Value* root = builder.math(Arithmetic{.math = Math::Exp2, .flush_subnormals = true}, {exponent});
+  root->name = "root";
+  op.result()->replace_uses_with(
+      &builder.math(Arithmetic{Math::Mul, Rounding::Unfused}, {root, root})->describe_as(*op.result()));
+}
+
 }  // namespace
 
 void flush_harmless_subnormals(Kernel& kernel, const Plan& /*plan*/) {
@@ -49,7 +109,9 @@ void flush_harmless_subnormals(Kernel& kernel, const Plan& /*plan*/) {
     if ((!is_natural && !op->is(Math::Exp2)) || op->result()->element() != Scalar::F32) continue;
     arithmetic.flush_subnormals |= llvm::all_of(op->result()->uses(), absorbs) ||
                                    stays_above(op->operand(0), is_natural ? kLowestLogarithm : kLowestPower);
+    if (!arithmetic.flush_subnormals && !op->result()->type.is_scalar() && kernel.may_fuse()) make_square(*op);
   }
+  remove_dead_code(kernel.body);
 }
 
 }  // namespace tile2cu::transforms

@@ -4,6 +4,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "ir/analysis/slices.h"
 #include "ir/base/text.h"
 #include "ir/builder.h"
 #include "ir/roles.h"
@@ -42,6 +43,30 @@ bool stay_in_one_thread(const Kernel& kernel, const Op& a, const Op& b, bool is_
   return !is_stale && is_plain(a) && is_plain(b) && first.shape == second.shape && first.axes == second.axes &&
          first.transfer.layout.same_threads(second.transfer.layout) &&
          first.transfer.layout.unused_digits(warps_at(kernel, a)).empty() && addressing_of(a) == addressing_of(b);
+}
+
+/// Whether no two iterations of `loop` store to one address: each takes its own stretch of one row.
+bool moves_along_row(const Op& store, const Op& loop) {
+  const auto step = loop.is(OpKind::For) ? integer_of(loop.operand(2)) : std::nullopt;
+  if (!step || !store.is(OpKind::Store)) return false;
+  const Access access = access_of(store);
+  const Shape& shape = store.as<AccessAttributes>().shape;
+  const auto is_fixed = [&](Value* value) {
+    const Sources sources = Slice(value, &loop.region()).sources();
+    return sources.loops.empty() && !sources.memory && !sources.control;
+  };
+  const auto is_index = [&](const Value* value) {
+    const Op* widening = value && value->element() == Scalar::I64 ? defined_by(value, Math::Convert) : nullptr;
+    return (widening ? widening->operand(0) : value) == loop.region().argument(0);
+  };
+  int moving = 0;
+  for (const Dimension& each : access.dimensions) {
+    const int64_t length = each.axis < 0 ? 1 : shape[each.axis];
+    const bool moves = is_index(each.origin) && length <= *step && integer_of(each.stride).value_or(0) != 0;
+    if (!moves && (length > 1 || !is_fixed(each.origin) || !is_fixed(each.stride))) return false;
+    moving += moves;
+  }
+  return moving == 1 && !access.offsets && access.base->type.is_scalar() && is_fixed(access.base);
 }
 
 /// The accesses to a shared array are followed one by one, and mbarriers order those to a channel and TMA's writes.
@@ -276,7 +301,7 @@ Sightings Paths::in_other_iterations(const Op& loop, Direction direction) {
       // The blocks of the logical grid are not ordered with one another.
       if (hints.walks_grid && !may_be_shared(kernel_, effect.op->operand(0))) continue;
       sighting.is_stale |= llvm::any_of(addressing_of(*effect.op), varies);
-      sighting.is_of_other_part = hints.walks_parts;
+      sighting.is_of_other_part = hints.walks_parts || moves_along_row(*effect.op, loop);
     }
     // The calls for one tile have no order.
     if (effect.op->is(OpKind::Map)) sighting.is_of_other_part = hints.walks_parts;

@@ -52,7 +52,7 @@ class Cut {
 
   bool is_possible() const { return is_possible_; }
 
-  void apply(int64_t parts, int64_t length) {
+  Op* apply(int64_t parts, int64_t length) {
     Builder builder(range_.front());
     const auto number = [&](int64_t value) { return builder.integer(Scalar::I32, value); };
     Op* loop = builder.counted_loop(number(0), number(parts), number(1));
@@ -67,6 +67,7 @@ class Cut {
     for (const auto& [op, axis] : ops_) {
       if (is_access(*op)) cut_access(*op, axis, part, length);
     }
+    return loop;
   }
 
  private:
@@ -185,10 +186,9 @@ class Cut {
 
 }  // namespace
 
-bool cut_into_parts(const Kernel& kernel, Value* tile, int axis, int64_t parts) {
+Op* cut_into_parts(const Kernel& kernel, Value* tile, int axis, int64_t parts) {
   Cut cut(kernel, tile, axis);
-  if (cut.is_possible()) cut.apply(parts, tile->shape()[axis] / parts);
-  return cut.is_possible();
+  return cut.is_possible() ? cut.apply(parts, tile->shape()[axis] / parts) : nullptr;
 }
 
 }  // namespace tile2cu::transforms

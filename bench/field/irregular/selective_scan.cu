@@ -1,7 +1,7 @@
 // A selective state-space scan with 16 states a channel: h = exp(dt a) h + dt b u, y = c . h. u, dt and y are
 // [batch, length, channels], and b and c [batch, length, 16]. A block takes TL steps of TC channels at a time.
 // try: -DTC=32 -DTL=16
-// try: -DTC=32 -DTL=16 --hint num_worker_warps_per_cta=4
+// try: -DTC=64 -DTL=16 --hint num_worker_warps_per_cta=4
 // try: -DTC=16 -DTL=16 --hint num_worker_warps_per_cta=2
 #include <cuda_bf16.h>
 #include <tile2cu/tile.h>

@@ -113,6 +113,15 @@ TILE2CU_WRAPPER void load_shifted(T* registers, Address aligned, int shift) {
   for (int i = 0; i < N; ++i) registers[i] = vectors[shift % N + i * Step];
 }
 
+// One of the interleaved members of N elements, which are one vector together.
+template <int N, int Members, int Member, class T>
+TILE2CU_WRAPPER void load_member(T* registers, const std::type_identity_t<T>* from) {
+  T all[N * Members];
+  runtime::load<N * Members>(all, from);
+  TILE2CU_UNROLLED
+  for (int i = 0; i < N; ++i) registers[i] = all[i * Members + Member];
+}
+
 // The first `count` elements, then `pad`. The count may be negative or above N.
 template <int N, Evict E = Evict::normal, class T, class Count>
 TILE2CU_WRAPPER void load_first(T* registers, const std::type_identity_t<T>* from, Count count,

@@ -111,6 +111,7 @@ constexpr bool kIsRegisterCount = Count >= 24 && Count <= 256 && Count % 8 == 0;
 TILE2CU_WRAPPER void sync_block(std::source_location place = std::source_location::current()) {
   emulator::sync_block(false, place);
 }
+TILE2CU_WRAPPER void pause_before_polling() { emulator::yield(); }
 TILE2CU_WRAPPER void sync_diverged_block() { emulator::sync_diverged_block(); }
 TILE2CU_WRAPPER void sync_warp() { emulator::sync_warp(~0U); }
 TILE2CU_WRAPPER void sync_threads(int barrier, int threads,

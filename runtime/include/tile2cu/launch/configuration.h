@@ -20,6 +20,19 @@ struct Launch {
   size_t shared_bytes = 0;
 };
 
+// Whether the device has a multiprocessor for each of that many parts of each block. Attributes, and questions about
+// the kernel, are about whole blocks.
+inline bool leaves_room(const Launch& launch, unsigned parts) {
+  const detail::LaunchState& state = detail::launch_state();
+  return state.probe == nullptr && state.request == nullptr &&
+         block_count(launch.grid) <= device_multiprocessors() / parts;
+}
+
+inline Launch widened(Launch launch, unsigned parts) {
+  launch.grid.x *= parts;
+  return launch;
+}
+
 template <size_t Size>
 struct Name {
   char characters[Size] = {};

@@ -52,4 +52,10 @@ inline size_t device_shared_bytes() {
                            [&] { return detail::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device); });
 }
 
+inline uint64_t device_multiprocessors() {
+  static detail::PerDevice known;
+  const int device = detail::current_device();
+  return known.get_or_find(device, [&] { return detail::device_attribute(cudaDevAttrMultiProcessorCount, device); });
+}
+
 }  // namespace tile2cu::runtime

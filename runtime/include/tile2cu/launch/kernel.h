@@ -135,11 +135,7 @@ void start_kernel(const Geometry& geometry, cudaStream_t stream, const Arguments
 // fill. The attributes of a launch are about its own blocks.
 inline Geometry with_packed_blocks(Geometry geometry, unsigned most) {
   constexpr uint64_t kBlocksOfMultiprocessor = 64;
-  static detail::PerDevice known;
-  const int device = detail::current_device();
-  const uint64_t multiprocessors =
-      known.get_or_find(device, [&] { return detail::device_attribute(cudaDevAttrMultiProcessorCount, device); });
-  const bool is_large = block_count(geometry.grid) >= multiprocessors * kBlocksOfMultiprocessor;
+  const bool is_large = block_count(geometry.grid) >= device_multiprocessors() * kBlocksOfMultiprocessor;
   // A short row of the grid would leave many warps without a block.
   if (is_large && geometry.grid.x >= 8 * most && detail::launch_state().request == nullptr) geometry.packed = most;
   return geometry;

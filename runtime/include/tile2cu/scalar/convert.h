@@ -21,7 +21,14 @@ TILE2CU_SCALAR float widen(T value) {
   if constexpr (kIsOneOf<T, tf32>) {
     return runtime::bit_cast<float>(value);
   } else if constexpr (kIsOneOf<T, bf16>) {
+#if TILE2CU_SCALAR_PTX
+    // For the upper half of a word, nvcc makes two instructions of a shift.
+    float result;
+    asm("mov.b32 %0, {0, %1};" : "=f"(result) : "h"(runtime::bit_cast<std::uint16_t>(value)));
+    return result;
+#else
     return runtime::bit_cast<float>(static_cast<unsigned>(runtime::bit_cast<std::uint16_t>(value)) << 16);
+#endif
 #if TILE2CU_SCALAR_PTX
   } else if constexpr (kIsOneOf<T, f16, e5m2>) {
     // e5m2 is the upper half of an f16.

@@ -79,6 +79,8 @@ TILE2CU_WRAPPER void load_vector_if(T* registers, const T* from, bool inside) {
 
 template <size_t Bytes>
 using WordSuffix = Pasted<Text(Bytes == 1 ? ".u8" : (Bytes == 2 ? ".u16" : ".u32"))>;
+template <Evict E>
+using CacheHints = Pasted<Text(E == Evict::first ? ".L1::evict_first" : ".L1::evict_last", ".L2::cache_hint")>;
 
 // These two are for global memory alone.
 template <size_t Bytes, Evict E>
@@ -89,15 +91,15 @@ TILE2CU_WRAPPER void load_evicting(void* registers, const void* from, bool insid
   asm volatile("{ .reg .pred p; setp.ne.u32 p, " operands "; }"                                 \
                : __VA_ARGS__                                                                    \
                : "r"(int{inside}), "l"(__cvta_generic_to_global(from)), "l"(cache_policy<E>()), \
-                 "C"(WordSuffix<Bytes>::text)                                                   \
+                 "C"(WordSuffix<Bytes>::text), "C"(CacheHints<E>::text)                         \
                : "memory")
   if constexpr (Bytes == 16) {
-    TILE2CU_LOAD("%4, 0; @p ld.global.L2::cache_hint.v4%7 {%0, %1, %2, %3}, [%5], %6", "+r"(w[0]), "+r"(w[1]),
-                 "+r"(w[2]), "+r"(w[3]));
+    TILE2CU_LOAD("%4, 0; @p ld.global%8.v4%7 {%0, %1, %2, %3}, [%5], %6", "+r"(w[0]), "+r"(w[1]), "+r"(w[2]),
+                 "+r"(w[3]));
   } else if constexpr (Bytes == 8) {
-    TILE2CU_LOAD("%2, 0; @p ld.global.L2::cache_hint.v2%5 {%0, %1}, [%3], %4", "+r"(w[0]), "+r"(w[1]));
+    TILE2CU_LOAD("%2, 0; @p ld.global%6.v2%5 {%0, %1}, [%3], %4", "+r"(w[0]), "+r"(w[1]));
   } else {
-    TILE2CU_LOAD("%1, 0; @p ld.global.L2::cache_hint%4 %0, [%2], %3", "+r"(w[0]));
+    TILE2CU_LOAD("%1, 0; @p ld.global%5%4 %0, [%2], %3", "+r"(w[0]));
   }
 #undef TILE2CU_LOAD
   __builtin_memcpy(registers, w, Bytes);
@@ -107,9 +109,9 @@ template <size_t Bytes, Evict E>
 TILE2CU_WRAPPER void store_evicting(void* to, const void* registers) {
   uint32_t w[4] = {};
   __builtin_memcpy(w, registers, Bytes);
-#define TILE2CU_STORE(operands)                                                                                 \
-  asm volatile("st.global.L2::cache_hint" operands ", %1;" ::"l"(__cvta_generic_to_global(to)),                 \
-               "l"(cache_policy<E>()), "C"(WordSuffix<Bytes>::text), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) \
+#define TILE2CU_STORE(operands)                                                                                   \
+  asm volatile("st.global%7" operands ", %1;" ::"l"(__cvta_generic_to_global(to)), "l"(cache_policy<E>()),        \
+               "C"(WordSuffix<Bytes>::text), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]), "C"(CacheHints<E>::text) \
                : "memory")
   if constexpr (Bytes == 16) {
     TILE2CU_STORE(".v4%2 [%0], {%3, %4, %5, %6}");

@@ -19,6 +19,12 @@ TILE2CU_WRAPPER void arrive_threads(int barrier, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
+// Few blocks do not get in each other's way.
+TILE2CU_WRAPPER void pause_before_polling() {
+  constexpr unsigned kManyBlocks = 512, kNanoseconds = 1500;
+  if (gridDim.x * gridDim.y * gridDim.z >= kManyBlocks) __nanosleep(kNanoseconds);
+}
+
 TILE2CU_WRAPPER void sync_cluster() {
   TILE2CU_PTX_SM90("barrier.cluster.arrive;\nbarrier.cluster.wait;" :: : "memory");
 }
