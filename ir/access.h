@@ -26,6 +26,9 @@ struct Dimension {
   bool folds() const { return border.kind != Border::Kind::Zero && (first || end); }
 };
 
+/// Of an access by TMA, whose map starts at 0: whether the dimension has a lower bound that the map does not check.
+inline bool has_inner_bound(const Dimension& dimension) { return dimension.first && integer_of(dimension.first) != 0; }
+
 /// An element lies at `base + offsets + the sum of position * stride`, and is accessed where `mask` and all bounds
 /// hold. Tiles among the values are scalars, or have the rank of the access and stretch to its shape.
 ///

@@ -55,7 +55,7 @@ TILE2CU_FIELDS(Dimension, axis, origin, stride, extent, first, end, border);
 TILE2CU_FIELDS(Access, base, offsets, mask, data, expected, shared, piece, dimensions);
 
 TILE2CU_FIELDS(Transfer, axis, vector, layout, is_cut, is_rounded, is_flat, is_fallback, by_producer, map, map_order,
-               halved_axis, lane_copies);
+               row_map, halved_axis, lane_copies);
 TILE2CU_FIELDS(SharedTransfer, axis, vector, matrices, layout, shifted_step, reads_padding);
 TILE2CU_FIELDS(TensorTransfer, layout, row_warps, column_warps, follows_barrier);
 TILE2CU_FIELDS(PatchGrid, counts, steps);

@@ -109,6 +109,8 @@ struct Transfer {
   /// Of TMA: the map, and the dimensions of the access in the map's order.
   TensorMap* map = nullptr;
   llvm::SmallVector<int, 4> map_order;
+  /// Of a TmaLoad whose lower bound may lie inside the tile, which then comes row by row: the map whose box is one row.
+  TensorMap* row_map = nullptr;
   /// Of a TmaLoad whose `Access::mask` says that the partner needs the same tile: each loads half of this axis for
   /// both.
   int halved_axis = -1;

@@ -74,23 +74,23 @@ void add_coordinates(Frame& frame, const Op& op, const Coordinates& corner, llvm
 }
 
 /// A tile that is larger than the box takes one copy for each.
-void for_each_box(Frame& frame, const Op& op, const Shape& shape, size_t level, Coordinates corner,
-                  llvm::function_ref<void(const Coordinates&)> copy) {
+void for_each_box(Frame& frame, const Op& op, const TensorMap& map, const Shape& shape, size_t level,
+                  Coordinates corner, llvm::function_ref<void(const Coordinates&)> copy) {
   const auto& attributes = op.as<AccessAttributes>();
   const Transfer& transfer = attributes.transfer;
   if (level == transfer.map_order.size()) return copy(corner);
   const int axis = attributes.axes[transfer.map_order[level]];
-  if (axis < 0) return for_each_box(frame, op, shape, level + 1, corner, copy);
+  if (axis < 0) return for_each_box(frame, op, map, shape, level + 1, corner, copy);
   const Value* tile = access_of(op).shared;
   const Count length = tile->shape() == shape ? frame.length(tile, axis) : shape[axis];
   frame.repeat(
-      level == 0 ? "column|box_column" : "row|box_row", length, transfer.map->box[level],
+      level == 0 ? "column|box_column" : "row|box_row", length, map.box[level],
       [&](const Index& at) {
         Coordinates moved = corner;
         moved[axis] = corner[axis] + at;
-        for_each_box(frame, op, shape, level + 1, moved, copy);
+        for_each_box(frame, op, map, shape, level + 1, moved, copy);
       },
-      0, Frame::kWithoutPragma);
+      0, &map == transfer.row_map ? 1 : Frame::kWithoutPragma);
 }
 
 }  // namespace
@@ -105,20 +105,36 @@ void write_tma_load(Frame& frame, const Op& op) {
   const std::string alone = queue.is_joint     ? "tma_load_for_pair"
                             : eviction.empty() ? "tma_load"
                                                : cat("tma_load<", eviction, ">");
-  const auto load = [&](bool is_for_both) {
+  const Access access = access_of(op);
+  const auto* bounded = llvm::find_if(access.dimensions, has_inner_bound);
+  const auto load_by = [&](const TensorMap& map, bool is_for_both) {
     Shape shape = shared->shape();
     Coordinates start(shape.size());
     if (is_for_both)
       start[transfer.halved_axis] = Index::counter("cluster_rank()", 2) * (shape[transfer.halved_axis] /= 2);
-    for_each_box(frame, op, shape, 0, start, [&](const Coordinates& corner) {
-      llvm::SmallVector<Expr> arguments{frame.place(shared, corner).call("start"),
-                                        frame.resources.maps.at(transfer.map), full};
+    for_each_box(frame, op, map, shape, 0, start, [&](const Coordinates& corner) {
+      llvm::SmallVector<Expr> arguments{frame.place(shared, corner).call("start"), frame.resources.maps.at(&map), full};
       if (is_for_both) arguments.emplace_back("0b11");
+      const size_t first = arguments.size();
       add_coordinates(frame, op, corner, arguments);
+      for (const auto [index, row] : llvm::zip(transfer.map_order, llvm::drop_begin(arguments, first))) {
+        if (&map == transfer.row_map && &access.dimensions[index] == bounded)
+          row = conditional(binary(row, "<", frame.scalar(bounded->first)), "-1", row);
+      }
       frame.out.line(call(is_for_both ? "tma_multicast" : alone, arguments), ";");
     });
   };
-  if (const Value* is_shared = access_of(op).mask)
+  const auto load = [&](bool is_for_both) {
+    if (!transfer.row_map) return load_by(*transfer.map, is_for_both);
+    frame.out.if_else(
+        binary(frame.scalar(bounded->first), "<=", frame.scalar(bounded->origin)),
+        [&] { load_by(*transfer.map, is_for_both); },
+        [&] {
+          frame.out.line("// The tile starts before the array.");
+          load_by(*transfer.row_map, is_for_both);
+        });
+  };
+  if (const Value* is_shared = access.mask)
     return frame.out.if_else(frame.scalar(is_shared), [&] { load(true); }, [&] { load(false); });
   frame.out.guarded(frame.team.single_thread ? "" : "thread == 0", [&] {
     if (queue.is_single_use && !frame.kernel.schedule.producer_warps)

@@ -13,6 +13,8 @@ namespace tile2cu::transforms {
 namespace {
 
 constexpr int64_t kMostDimensions = 5;
+/// In bytes of shared memory.
+constexpr int64_t kBoxAlignment = 128;
 constexpr int64_t kLongStride = int64_t{1} << 30;
 /// The runtime keeps wider coordinates below this.
 constexpr int64_t kLongestExtent = (int64_t{1} << 31) - (1 << 16);
@@ -36,9 +38,9 @@ llvm::SmallVector<int, 4> map_order(const Access& access, const Buffer& buffer) 
 
 /// A few long rows come piece by piece, each of which must start on a whole line of shared memory.
 std::optional<Shape> piece_of_row(const Access& access, const Buffer& buffer) {
-  constexpr int64_t kLineBytes = 128, kMostCopies = 64;
+  constexpr int64_t kMostCopies = 64;
   const int64_t piece = std::gcd(buffer.columns(), kLongestBox);
-  if (piece * access.element().bytes() % kLineBytes != 0 || buffer.type.size() > kMostCopies * piece)
+  if (piece * access.element().bytes() % kBoxAlignment != 0 || buffer.type.size() > kMostCopies * piece)
     return std::nullopt;
   Shape box(access.dimensions.size(), 1);
   box.front() = piece;
@@ -76,11 +78,17 @@ bool has_ragged_dimension(const Access& access, Assumptions& facts) {
   return llvm::any_of(access.dimensions, [&](const Dimension& dimension) { return is_ragged(dimension, facts); });
 }
 
-/// `may_be_ragged`: it is a load's, and not the innermost.
-std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, bool may_be_ragged, Assumptions& facts) {
+/// Whether the dimension alone makes the buffer's rows, and a box of TMA can start at each.
+bool can_load_by_rows(const Dimension& dimension, const Buffer& buffer) {
+  return dimension.axis >= 0 && buffer.type.shape[dimension.axis] == buffer.rows() && buffer.rows() > 1 &&
+         buffer.swizzle == kBoxAlignment;
+}
+
+std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, const Buffer& buffer, bool stores,
+                                        Assumptions& facts) {
   const Value* extent = extent_for(dimension);
   const bool knows_stride = facts.is_known_at_launch(dimension.stride);
-  const bool ragged = may_be_ragged && is_ragged(dimension, facts);
+  const bool ragged = !stores && dimension.axis != buffer.column_axis() && is_ragged(dimension, facts);
   if (!knows_stride || (extent && !ragged && !facts.is_known_at_launch(extent))) {
     return Obstacle{cat(knows_stride ? "an extent" : "a stride",
                         " does not follow from the parameters alone, so the launcher cannot describe the array"),
@@ -93,7 +101,8 @@ std::optional<Obstacle> bounds_obstacle(const Dimension& dimension, bool may_be_
                     "load through a view with extents, or compute it as an int"};
   if (dimension.first && integer_of(dimension.first) != 0)
     return Obstacle{"a lower bound is not 0", "move the base pointer to that bound"};
-  const bool may_start_outside = ragged ? !dimension.first : dimension.first || dimension.extent;
+  const bool may_start_outside =
+      ragged ? !dimension.first || can_load_by_rows(dimension, buffer) : dimension.first || dimension.extent;
   if (may_start_outside || !dimension.origin || facts.require_natural(dimension.origin)) return std::nullopt;
   return unknown_sign("the tile's position");
 }
@@ -171,7 +180,9 @@ int dimensions_for(const Access& access, const Derivation& derivation, int64_t u
 
 /// Makes a ragged dimension as long as the tile, and starts the tile so far into it that the rows beyond the real end
 /// fall outside. Gives the elements by which the base has to move to make up for that; they may be negative.
-Value* end_at_tile(Dimension& dimension, int64_t length, Builder& builder) {
+/// No map can cut off both ends, so a lower bound that the tile may cross stays in the dimension.
+Value* end_at_tile(Dimension& dimension, int64_t length, Builder& builder, Assumptions& facts) {
+  const bool may_cross = dimension.first && dimension.origin && !facts.require_natural(dimension.origin);
   const auto wide = [&](Value* value) {
     return value ? builder.convert(value, Scalar::I64) : builder.integer(Scalar::I64, 0);
   };
@@ -179,7 +190,9 @@ Value* end_at_tile(Dimension& dimension, int64_t length, Builder& builder) {
   Value* excess = builder.math(Math::Sub, {builder.math(Math::Add, {origin, extent}), wide(dimension.end)});
   Value* outside = builder.math(Math::Min, builder.math(Math::Max, excess, 0), length);
   outside->name = "rows_outside";
-  dimension = {dimension.axis, outside, dimension.stride, extent, nullptr, extent};
+  Value* first = may_cross ? builder.math(Math::Sub, {outside, origin}) : nullptr;
+  if (first) first->name = "first_row";
+  dimension = {dimension.axis, outside, dimension.stride, extent, first, extent};
   return builder.math(Math::Mul, {builder.math(Math::Sub, {origin, outside}), wide(dimension.stride)});
 }
 
@@ -197,7 +210,7 @@ void start_at_root(Op& op, Assumptions& facts) {
   for (Dimension& dimension : access.dimensions) {
     if (!is_ragged(dimension, facts)) continue;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
-    distance = builder.math(Math::Add, {distance, end_at_tile(dimension, length, builder)});
+    distance = builder.math(Math::Add, {distance, end_at_tile(dimension, length, builder, facts)});
   }
   // Where the map is not used, the steps need not be whole units.
   if (writes_global(op) && facts.divisor(distance) < unit)
@@ -236,6 +249,11 @@ bool same_map(const TensorMap& a, const TensorMap& b) {
          same_expression(a.condition, b.condition) && a.rounds == b.rounds;
 }
 
+TensorMap* find_or_add(std::deque<TensorMap>& maps, const TensorMap& map) {
+  const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });
+  return same == maps.end() ? &maps.emplace_back(map) : &*same;
+}
+
 }  // namespace
 
 Op* rounded_load(const Kernel& kernel, const Value* tile) {
@@ -271,8 +289,7 @@ std::optional<Obstacle> obstacle_to_aligned_tma(const Kernel& kernel, const Op& 
                     "merge dimensions, or index one in place of moving the pointer"};
   }
   for (const Dimension& dimension : access.dimensions) {
-    const bool may_be_ragged = !stores && dimension.axis != buffer.column_axis();
-    if (auto obstacle = bounds_obstacle(dimension, may_be_ragged, facts)) return obstacle;
+    if (auto obstacle = bounds_obstacle(dimension, buffer, stores, facts)) return obstacle;
     const int64_t length = dimension.axis < 0 ? 1 : op.as<AccessAttributes>().shape[dimension.axis];
     covered *= length;
     // A store cannot start before the array: it must lie wholly outside then.
@@ -315,9 +332,11 @@ void attach_tensor_map(Kernel& kernel, Op& op, const Buffer& buffer, Assumptions
                                  : Builder(kernel.schedule.host, nullptr).integer(Scalar::I64, kUnbounded));
     if (!extent) map.extents.back()->name = "kUnbounded";
   }
-  auto& maps = kernel.schedule.maps;
-  const auto same = llvm::find_if(maps, [&](const TensorMap& other) { return same_map(map, other); });
-  transfer.map = same == maps.end() ? &maps.emplace_back(std::move(map)) : &*same;
+  transfer.map = find_or_add(kernel.schedule.maps, map);
+  if (llvm::none_of(access.dimensions, has_inner_bound)) return;
+  map.name = array_name(op) + "_row_map";
+  std::fill(map.box.begin() + 1, map.box.end(), 1);
+  transfer.row_map = find_or_add(kernel.schedule.maps, map);
 }
 
 }  // namespace tile2cu::transforms

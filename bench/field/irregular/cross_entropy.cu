@@ -1,7 +1,7 @@
 // Each row's cross-entropy and its gradient with respect to the logits, in two passes over the row.
+// try: -DWIDTH=32768
+// try: -DWIDTH=32768 --hint num_worker_warps_per_cta=16
 // try: -DWIDTH=8192
-// try: -DWIDTH=16384 --hint num_worker_warps_per_cta=32 --hint stages=4
-// try: -DWIDTH=32768 --hint num_worker_warps_per_cta=32
 #include <cuda_bf16.h>
 #include <tile2cu/tile.h>
 

@@ -1,7 +1,7 @@
 // Sorts a long vector of ints: one pass counts all digits, and four move the keys, a byte at a time, with look-back.
-// try: -DTILE=4096
-// try: -DTILE=8192 --hint pass:num_worker_warps_per_cta=8
-// try: -DTILE=6144 --hint pass:num_worker_warps_per_cta=8
+// try: -DTILE=6144
+// try: -DTILE=6144 --hint pass:num_worker_warps_per_cta=8 --hint pass:occupancy=3
+// try: -DTILE=8192 --hint pass:num_worker_warps_per_cta=8 --hint pass:occupancy=3
 #include <tile2cu/tile.h>
 
 #include <climits>
@@ -12,6 +12,7 @@ namespace tx = tile2cu;
 constexpr auto relaxed = ct::memory_order::relaxed;
 constexpr auto device = ct::thread_scope::device;
 constexpr int kOwn = 1 << 29, kRunning = 1 << 30;  // what the count in a status covers
+constexpr int kWindow = 8;                         // the tiles that one look back sees
 using Bins = ct::shape<256>;
 
 __tile__ auto load_keys(const int* keys, int n, int tile) {
@@ -46,9 +47,15 @@ __tile_global__ void pass(const int* __restrict__ in, int* __restrict__ out, con
 
   auto before = ct::zeros<ct::tile<int, Bins>>(), other = before + (tile - 1);
   while (bool(ct::any_of<0>(other >= 0))) {
-    auto seen = ct::atomic_load_masked<relaxed, device>(status + other * 256 + bin, other >= 0, kRunning);
-    before += seen & (kOwn - 1);
-    other = ct::select(seen >= kRunning, -1, other - ct::element_cast<int>(seen != 0));
+    const auto start = other;
+    auto window =
+        ct::atomic_load<relaxed, device>(status + ct::max(start - tx::arange<kWindow, 0, 2>(), 0) * 256 + bin);
+#pragma unroll
+    for (int i = 0; i < kWindow; ++i) {
+      auto seen = ct::select(other == ct::max(start - i, 0), window[i], 0);
+      before += seen & (kOwn - 1);
+      other = ct::select(seen >= kRunning, -1, other - ct::element_cast<int>(seen != 0));
+    }
   }
   ct::atomic_store<relaxed, device>(status + tile * 256 + bin, (before + own) | kRunning);
 

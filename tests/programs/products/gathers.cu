@@ -1,4 +1,4 @@
-// Operands whose rows are chosen by numbers from memory, which the threads of a producer copy.
+// Operands whose rows are chosen by numbers from memory, which a producer loads.
 #include <cmath>
 #include <utility>
 
@@ -67,6 +67,20 @@ __tile_global__ void packed(In a, In b, Positions bounds, float* __restrict__ c,
   tiles_of<128, 64>(c, m, n).store_masked(sum, 0, 0);
 }
 
+// The same for rows of both operands, in pairs of blocks that load a common tile once.
+[[cutile::hint(0, stages = 3), cutile::hint(900, num_cta_in_cga = 2, persistent = true),
+  cutile::hint(1000, num_cta_in_cga = 2, persistent = true)]]
+__tile_global__ void packed_pairs(In a, Positions bounds, float* __restrict__ c, int side, int k) {
+  const tx::span<const __half, 2> rows{a, bounds[1], k};
+  const int i = ct::bid().x, j = ct::bid().y;
+  auto sum = zero_sums<128, 128>();
+  for (const int p : ct::irange(0, k, 64)) {
+    sum = ct::mma(tx::load_at<ct::shape<128, 64>>(rows, bounds[0] + 128 * i, p),
+                  ct::transpose(tx::load_at<ct::shape<128, 64>>(rows, bounds[0] + 128 * j, p)), sum);
+  }
+  tiles_of<128, 128>(c, side, side).store_masked(sum, i, j);
+}
+
 constexpr int kHead = 128, kPage = 16;
 
 // Attention without a softmax, over keys and values in pages.
@@ -133,6 +147,17 @@ void check_packed(Size size, int first) {
   });
 }
 
+void check_packed_pairs(int first, int end) {
+  constexpr int kSide = 200, kTerms = 72;
+  const Matrix<__half> a(end, kTerms, 1);
+  const Buffer<int> bounds(std::vector<double>{double(first), double(end)});
+  Buffer<float> c(kSide * kSide);
+  packed_pairs<<<dim3(2, 2)>>>(a.data(), bounds.data(), c.data(), kSide, kTerms);
+  const auto at = [&](int row, int p) { return first + row >= 0 && first + row < end ? a(first + row, p) : 0; };
+  expect::equal(expect::label("pairs, rows %d to %d", first, end), c, kSide,
+                [&](int i, int j) { return expect::sum(0, kTerms, [&](int p) { return at(i, p) * at(j, p); }); });
+}
+
 void check_paged(int m, int length) {
   const int page_count = tiles(length, kPage);
   const Matrix<__half> q(m, kHead, 1, Order::by_rows, -1, 1), keys(page_count * kPage, kHead, 2),
@@ -165,6 +190,9 @@ int main() {
   check_packed({120, 56, 250}, 13);
   check_packed({120, 56, 20}, -5);
   check_packed({117, 53, 70}, -40);
+  check_packed({120, 56, 70}, -40);
+  check_packed_pairs(-21, 150);
+  check_packed_pairs(-141, 35);
   check_paged(130, 300);
   check_paged(8, 20);
   return expect::finish("gathers");

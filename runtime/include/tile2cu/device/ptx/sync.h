@@ -19,9 +19,9 @@ TILE2CU_WRAPPER void arrive_threads(int barrier, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-// Few blocks do not get in each other's way.
+// In a grid of a wave or two, the pause would only add to the time of the last block.
 TILE2CU_WRAPPER void pause_before_polling() {
-  constexpr unsigned kManyBlocks = 512, kNanoseconds = 1500;
+  constexpr unsigned kManyBlocks = 2048, kNanoseconds = 2500;
   if (gridDim.x * gridDim.y * gridDim.z >= kManyBlocks) __nanosleep(kNanoseconds);
 }
 
