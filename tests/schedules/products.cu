@@ -348,3 +348,33 @@ __tile_global__ void four_products(In a, In b, float* __restrict__ c, int side) 
     tiles<128, 1>(c, side).store(first + second + third + fourth, 0, step);
   }
 }
+
+// Both ends of its rows come from memory.
+// has: TMA stages | a_row_map
+__tile_global__ void packed_sequence(In a, In b, const int* __restrict__ starts, Out c, int side) {
+  const tile2cu::span<const __half, 2> rows{a, starts[1], side};
+  auto acc = ct::zeros<Floats<128, 128>>();
+  for (int step : ct::irange(0, side / 64)) {
+    acc = ct::mma(tile2cu::load_at<ct::shape<128, 64>>(rows, starts[0], step * 64),
+                  tiles<64, 128>(b, side).load(step, 0), acc);
+  }
+  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
+}
+
+// The real part of a complex product takes one loop, and no copy of its operands.
+// has: load_member<2, 2, 0> | load_member<2, 2, 1>
+// lacks: is whole | are whole
+__tile_global__ void real_part(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c,
+                               int side) {
+  using Pairs = ct::shape<1, 2>;
+  auto acc = ct::zeros<Floats<64, 64>>();
+  for (int step : ct::irange(0, side / 16)) {
+    const auto x = tiles<64, 16>(a, side).load(0, step);
+    const auto y = tiles<8, 128>(b, side).load(step, 0);
+    acc = ct::mma(tile2cu::window<ct::shape<64, 8>, Pairs>(x, 0, 0), tile2cu::window<ct::shape<8, 64>, Pairs>(y, 0, 0),
+                  acc);
+    acc = ct::mma(-tile2cu::window<ct::shape<64, 8>, Pairs>(x, 0, 1), tile2cu::window<ct::shape<8, 64>, Pairs>(y, 0, 1),
+                  acc);
+  }
+  tiles<64, 64>(c, side).store(acc, 0, 0);
+}
