@@ -218,7 +218,7 @@ __tile_global__ void partitioned(const int* __restrict__ in, int* __restrict__ o
   ct::store(out + ct::select(keys < 0, low - 1, 4095 - tx::arange<4096>() + low), keys);
 }
 
-// has: packed[running | [index] = packed_tile
+// has: packed[running | index] = packed_tile
 // lacks: flags_by_warp_2 | )[running
 __tile_global__ void compaction(const float* __restrict__ values, float* __restrict__ kept, tx::scan_state<int> state) {
   const int tile = state.next_tile();

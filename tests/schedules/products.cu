@@ -298,8 +298,8 @@ __tile_global__ void gathered_keys(In q, In k, In v, const int* __restrict__ cho
   tiles<128, 64>(c, side).store(ct::element_cast<__half>(acc), ct::bid().x, 0);
 }
 
-// A position from memory may be negative, which keeps these rows from TMA.
-// has: its threads share the copies | wgmma_wait<1>
+// A position from memory may be negative, and such a tile comes row by row.
+// has: TMA stages | a_row_map | wgmma_wait<1>
 __tile_global__ void packed_rows(In a, In b, const int* __restrict__ starts, Out c, int side) {
   const int end = starts[ct::bid().x + 1];
   auto acc = ct::zeros<Floats<128, 128>>();
@@ -347,18 +347,6 @@ __tile_global__ void four_products(In a, In b, float* __restrict__ c, int side) 
     const auto first = largest(0), second = largest(1), third = largest(2), fourth = largest(3);
     tiles<128, 1>(c, side).store(first + second + third + fourth, 0, step);
   }
-}
-
-// Both ends of its rows come from memory.
-// has: TMA stages | a_row_map
-__tile_global__ void packed_sequence(In a, In b, const int* __restrict__ starts, Out c, int side) {
-  const tile2cu::span<const __half, 2> rows{a, starts[1], side};
-  auto acc = ct::zeros<Floats<128, 128>>();
-  for (int step : ct::irange(0, side / 64)) {
-    acc = ct::mma(tile2cu::load_at<ct::shape<128, 64>>(rows, starts[0], step * 64),
-                  tiles<64, 128>(b, side).load(step, 0), acc);
-  }
-  tiles<128, 128>(c, side).store(ct::element_cast<__half>(acc), 0, 0);
 }
 
 // The real part of a complex product takes one loop, and no copy of its operands.
