@@ -138,7 +138,11 @@ __tile_global__ void signed_offset(In a, In b, Out c, Indices starts, int n) {
 __tile_global__ void signed_position(In a, In b, Out c, Indices starts, int n) {
   const tx::span<const __half, 2> sequence{a, starts[1], n};
   const int start = EDIT(*starts, ct::assume_bounded_below<0>(*starts));
-  multiply(b, c, n, [&](int k) { return tx::load_at<ct::shape<64, 64>>(sequence, start, k * 64); });
+  // Rows of 128 bytes could come one by one.
+  auto sums = ct::zeros<ct::tile<float, ct::shape<64, 64>>>();
+  for (int k : ct::irange(0, n / 32))
+    sums = ct::mma(tx::load_at<ct::shape<64, 32>>(sequence, start, k * 32), tiles<32, 64>(b, n).load(k, 0), sums);
+  tiles(c, n).store(ct::element_cast<__half>(sums), 0, 0);
 }
 
 // sm_90a | TMA load | is not known to be a multiple of 8 elements | assume_divisible<8>
