@@ -48,8 +48,9 @@ void test(const char* name, Size size, auto launch) {
   const std::vector<float> whole = result(multiprocessors, a.data());
   std::vector<double> exact;
   for (int i = 0; i < m * n; ++i) {
-    const double sum = expect::sum(0, k, [&](int p) { return a[i / n * k + p] * b[p * n + i % n]; });
-    exact.push_back(sum + bias[i % n] + i / n);
+    const int row = i / n, column = i % n;
+    const double sum = expect::sum(0, k, [&](int p) { return a[row * k + p] * b[p * n + column]; });
+    exact.push_back(sum + bias[column] + row);
   }
   check::close(name, whole, exact, 1e-3, 0);
   const std::vector<double> bits(whole.begin(), whole.end());
