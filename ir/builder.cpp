@@ -149,6 +149,13 @@ Value* Builder::mma(Value* a, Value* b, Value* accumulator) {
   return create(OpKind::Mma, {a, b, accumulator}, {accumulator->type}, MmaAttributes{})->result();
 }
 
+Value* Builder::reduce(Value* tile, int axis, Math operation) {
+  Op* op = combine(OpKind::Reduce, {tile}, {axis, true});
+  Builder inside(op->region(), location);
+  inside.yield({inside.math(operation, op->region().arguments())});
+  return op->result();
+}
+
 Op* Builder::combine(OpKind kind, llvm::ArrayRef<Value*> tiles, Reduction combination) {
   const int axis = combination.axis;
   Op* op = create(kind, tiles, {}, std::move(combination));
@@ -202,6 +209,12 @@ Value* add_carried(Op& loop, Value* initial) {
   loop.add_operand(initial);
   loop.add_result(initial->type);
   return loop.region().add_argument(initial->type);
+}
+
+void move_out(Block& region) {
+  for (Op* op : region.ops()) {
+    if (op != region.yield()) op->move_before(region.parent());
+  }
 }
 
 Value* without_broadcast(Value* value) {

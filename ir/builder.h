@@ -58,6 +58,8 @@ class Builder {
   Value* mma(Value* a, Value* b, Value* accumulator);
   /// A `Reduce` or a `Scan`, whose region has its arguments and is yet to be filled.
   Op* combine(OpKind kind, llvm::ArrayRef<Value*> tiles, Reduction combination);
+  /// Combines the elements along `axis` by one operation, in any order.
+  Value* reduce(Value* tile, int axis, Math operation);
 
   /// A `Load`, a `Store` or an `Atomic` of `attributes.shape`. The values of `access` may have fewer axes.
   Op* access(OpKind kind, Access access, AccessAttributes attributes);
@@ -87,6 +89,9 @@ Value* add_carried(Op& loop, Value* initial);
 
 /// Sets what a loop hands to the next iteration for a carried value, the newest if it has none yet.
 void set_next(const Value* argument, Value* next);
+
+/// Moves the operations of `region`, but for its `Yield`, ahead of the operation that holds it.
+void move_out(Block& region);
 
 /// The four faces of one value that a `For` or a `Loop` carries.
 struct IterArg {

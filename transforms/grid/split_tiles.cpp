@@ -55,8 +55,7 @@ bool are_independent(const Kernel& kernel, const Op& parts) {
 
 void keep_one_iteration(Op& loop, Value* index) {
   loop.region().argument(0)->replace_uses_with(index);
-  const std::vector<Op*> body = loop.region().ops();
-  for (Op* op : llvm::drop_end(body)) op->move_before(&loop);
+  move_out(loop.region());
   loop.erase();
 }
 

@@ -26,11 +26,7 @@ Op* row_sum(const Value* value, const Op& loop) {
 }
 
 Value* sum_along(Builder& builder, Value* tile, int axis) {
-  if (tile->shape()[axis] == 1) return tile;
-  Op* sum = builder.combine(OpKind::Reduce, {tile}, {axis, true});
-  Builder inside(sum->region(), builder.location);
-  inside.yield({inside.math(Math::Add, sum->region().arguments())});
-  return sum->result();
+  return tile->shape()[axis] == 1 ? tile : builder.reduce(tile, axis, Math::Add);
 }
 
 /// Terms of one sign cannot cancel, and a factor from 0 to 1 neither turns a sign nor makes NaN of a lane's zero.

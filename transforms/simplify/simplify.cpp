@@ -91,15 +91,9 @@ class Simplifier {
     changed = true;
   }
 
-  static void move_out(Op& op, Block& region) {
-    for (Op* inner : region.ops()) {
-      if (inner != region.yield()) inner->move_before(&op);
-    }
-  }
-
   /// Puts the operations of `region` in the place of `op`, whose results become what it yields.
   void inline_region(Op& op, Block& region) {
-    move_out(op, region);
+    move_out(region);
     for (Value* result : op.results()) replace(result, region.yield()->operand(result->index()));
     discard(op);
   }
@@ -114,7 +108,7 @@ class Simplifier {
     if (const auto known = integer_of(op.operand(0))) return inline_region(op, op.region(*known ? 0 : 1));
     if (guarded_loop(op)) return inline_region(op, op.region(0));
     const bool is_speculated = only_chooses_pointers(op);
-    for (const auto& side : op.regions().take_front(is_speculated ? 2 : 0)) move_out(op, *side);
+    for (const auto& side : op.regions().take_front(is_speculated ? 2 : 0)) move_out(*side);
     for (Value* result : op.results()) {
       if (result->uses().empty()) continue;
       Value *a = op.region(0).yield()->operand(result->index()), *b = op.region(1).yield()->operand(result->index());

@@ -83,11 +83,15 @@ Value* halved(Value* exponent, Builder& builder) {
   return nullptr;
 }
 
-void make_square(Op& op) {
+bool are_weights(const Value* powers) {
   Readers readers;
-  readers.add(op.result());
-  // An approximation may always be one.
-  if (op.is(Math::Exp2) && !(readers.narrows && readers.are_coarse)) return;
+  readers.add(powers);
+  return readers.narrows && readers.are_coarse;
+}
+
+/// The approximate `exp` may always be one, whatever reads it.
+void make_square(Op& op) {
+  if (op.is(Math::Exp2) && !are_weights(op.result())) return;
   Builder builder(&op);
   Value* exponent = op.is(Math::Exp2)
                         ? halved(op.operand(0), builder)

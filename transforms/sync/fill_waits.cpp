@@ -101,7 +101,8 @@ class WaitFiller {
           is_closed &= !operand || !operand->op() || region->contains(operand->block()) || !is_late(*operand->op());
       });
     }
-    return is_closed && (moved_.insert(&op), true);
+    if (is_closed) moved_.insert(&op);
+    return is_closed;
   }
 
   /// Whether more bytes of tiles would be held across the wait.

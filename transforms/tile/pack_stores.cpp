@@ -12,10 +12,10 @@
 #include "ir/analysis/signs.h"
 #include "ir/analysis/slices.h"
 #include "ir/builder.h"
-#include "ir/clone.h"
 #include "ir/roles.h"
 #include "transforms/cost/budget.h"
 #include "transforms/passes.h"
+#include "transforms/pipelining/iterations.h"
 #include "transforms/simplify/dce.h"
 
 namespace tile2cu::transforms {
@@ -58,19 +58,11 @@ Value* shifted_by(const Value* value) {
   return shifts ? gather->operand(0) : nullptr;
 }
 
-Values terms_of(Value* mask) {
-  const Op* both = defined_by(mask, Math::And);
-  if (!both) return {mask};
-  Values terms = terms_of(both->operand(0));
-  terms.append(terms_of(both->operand(1)));
-  return terms;
-}
-
 /// Computes tiles again for the kept elements alone, from the number of those before each.
 class KeptElements {
  public:
   KeptElements(Value* keep, Value* before, Builder& builder) : keep_(keep), before_(before), builder_(builder) {
-    for (Value* term : terms_of(keep)) known_[term] = builder.boolean(true);
+    for (Value* term : conjuncts_of(keep)) known_[term] = builder.boolean(true);
   }
 
   /// Null if `tile` follows from more than that number and scalars.
@@ -108,11 +100,11 @@ Op* ranking_of(const Op& store) {
   const Slice slice(access.base, nullptr, [](const Value* value) {
     return value->type.is_scalar() || !(defined_by(value, OpKind::Elementwise) || defined_by(value, OpKind::Gather));
   });
-  const Values demands = terms_of(access.mask);
+  const Values demands = conjuncts_of(access.mask);
   for (const Value* value : slice.values()) {
     Value* keep = counted_by(value->op());
     if (keep && keep->shape() == store.as<AccessAttributes>().shape &&
-        llvm::all_of(terms_of(keep), [&](Value* term) { return llvm::is_contained(demands, term); }))
+        llvm::all_of(conjuncts_of(keep), [&](Value* term) { return llvm::is_contained(demands, term); }))
       return value->op();
   }
   return nullptr;
@@ -133,10 +125,8 @@ bool pack(Op& store, const Op& ranking) {
                               ArrayAttributes{{access.element(), {length}}})
                       ->result();
   packed->name = "packed";
-  Op* sum = builder.combine(OpKind::Reduce, ranking.operands(), {axis, true});
-  Builder step(sum->region(), builder.location);
-  step.yield({step.math(Math::Add, sum->region().arguments())});
-  Value* count = builder.convert(builder.reshape(sum->result(), {}), Scalar::I32);
+  Value* sum = builder.reduce(ranking.operand(0), axis, Math::Add);
+  Value* count = builder.convert(builder.reshape(sum, {}), Scalar::I32);
   Op* loop =
       builder.counted_loop(builder.integer(Scalar::I32, 0), count, builder.integer(Scalar::I32, piece.shape[axis]));
   loop->as<LoopHints>() = {.unroll = 1, .walks_parts = true};
@@ -153,7 +143,7 @@ bool pack(Op& store, const Op& ranking) {
   inside.access(OpKind::Store, {.base = addresses, .mask = inside.math(Math::And, {exists, allowed}), .data = data},
                 piece);
 
-  builder = Builder(sum);
+  builder = Builder(sum->op());
   Value* place = builder.math(Math::Sub, builder.convert(ranking.result(), Scalar::I32), 1);
   builder.access(OpKind::Store,
                  {.base = builder.math(Math::Offset, {packed, place}), .mask = keep, .data = access.data},

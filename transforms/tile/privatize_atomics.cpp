@@ -64,10 +64,7 @@ Value* fold_along(Builder& builder, Value* tile, int axis, Math math) {
   const Element type = tile->element();
   const bool wraps = math == Math::Add && type.is_signed_integer();
   if (wraps) tile = builder.convert(tile, type.bytes() == 8 ? Scalar::U64 : Scalar::U32);
-  Op* fold = builder.combine(OpKind::Reduce, {tile}, {axis, true});
-  Builder inside(fold->region(), builder.location);
-  inside.yield({inside.math(math, fold->region().arguments())});
-  return builder.convert(fold->result(), type);
+  return builder.convert(builder.reduce(tile, axis, math), type);
 }
 
 void combine_equal_addresses(Op& op, const Monoid& monoid) {
